@@ -1,0 +1,98 @@
+# The languages that moai-loop can tell apart.
+#
+#   extensions  file extension: its language id in the Language Server Protocol
+#   manifests   files that make their folder a package
+#   toolchain   the code that finds its programs and runs its tests
+#   tests       names of test files, wherever they are
+#   auxiliary   names of code files that coverage leaves out
+#   generated   names of files that a program wrote
+#   checkers    tools.yaml entries that look for errors. Those that the project configures run;
+#               where it configures none, the first that works.
+#   linters     tools.yaml entries that run beside them
+#
+# A package in a language with no checker is reported as unknown.
+
+- name: Python
+  extensions: {py: python, pyi: python}
+  manifests: [pyproject.toml, setup.py, setup.cfg, requirements.txt, Pipfile]
+  manifest_optional: true
+  toolchain: python
+  tests: ["test_*.py", "*_test.py", conftest.py, tests.py]
+  auxiliary: [setup.py, noxfile.py, manage.py, "*.pyi"]
+  generated: ["*_pb2.py", "*_pb2.pyi", "*_pb2_grpc.py"]
+  checkers: [pyright, basedpyright, ty]
+  linters: [ruff]
+
+- name: Rust
+  extensions: {rs: rust}
+  manifests: [Cargo.toml]
+  toolchain: cargo
+  tests: [tests.rs]
+  auxiliary: [build.rs]
+  checkers: [cargo-check]
+
+- name: TypeScript
+  extensions:
+    ts: typescript
+    mts: typescript
+    cts: typescript
+    tsx: typescriptreact
+    js: javascript
+    mjs: javascript
+    cjs: javascript
+    jsx: javascriptreact
+  manifests: [package.json, tsconfig.json, jsconfig.json]
+  tests: ["*.{test,spec}.*", "*.test-d.ts", "test.*", "test-*", "*[-_]test.*"]
+  auxiliary: ["*.config.*", "*.setup.*", "*.bench.*", "*.d.{ts,mts,cts}", ".*"]
+  generated: ["*.min.js", "*.bundle.js"]
+
+- name: Go
+  extensions: {go: go}
+  manifests: [go.work, go.mod]
+  tests: ["*_test.go"]
+  generated: ["*.pb.go"]
+
+- name: C
+  extensions: {c: c, h: c, cc: cpp, cpp: cpp, cxx: cpp, hh: cpp, hpp: cpp}
+  manifests: [CMakeLists.txt, meson.build, compile_commands.json, compile_flags.txt]
+  tests: ["test_*", "*_test.*"]
+
+- name: Java
+  extensions: {java: java, kt: kotlin, scala: scala}
+  manifests: [pom.xml, build.gradle, build.gradle.kts, build.sbt]
+
+- name: C#
+  extensions: {cs: csharp}
+  manifests: ["*.sln", "*.csproj"]
+
+- name: Ruby
+  extensions: {rb: ruby}
+  manifests: [Gemfile]
+  tests: ["*_spec.rb", "*_test.rb"]
+
+- name: PHP
+  extensions: {php: php}
+  manifests: [composer.json]
+
+- name: Swift
+  extensions: {swift: swift}
+  manifests: [Package.swift]
+
+- name: Elixir
+  extensions: {ex: elixir, exs: elixir}
+  manifests: [mix.exs]
+
+- name: Dart
+  extensions: {dart: dart}
+  manifests: [pubspec.yaml]
+
+- name: Zig
+  extensions: {zig: zig}
+  manifests: [build.zig]
+
+- name: Haskell
+  extensions: {hs: haskell}
+  manifests: ["*.cabal", stack.yaml]
+
+- name: Other
+  extensions: {sh: shellscript, bash: shellscript, lua: lua, pl: perl, vue: vue, svelte: svelte}

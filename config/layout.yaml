@@ -1,0 +1,28 @@
+# What the name of a file or folder says about it, in any language.
+
+# Not part of the project at all.
+skipped_folders:
+  - "{.git,.hg,.svn,.jj,.moai,.ralph,.aiwg,node_modules,__pycache__,site-packages,__pypackages__}"
+  - "{.tox,.nox,.eggs,htmlcov,.hypothesis,.next,.nuxt,.turbo,.yarn,.gradle,.nyc_output}"
+  - "{*.egg-info,.*_cache,.cache}"
+# The same, where the folder holds one of these.
+skipped_if_holding: [pyvenv.cfg, conda-meta, CACHEDIR.TAG]
+# The same, where the folder lies beside a manifest.
+output_folders: [build, dist, target, coverage]
+skipped_files: ["*.{log,pyc,tmp,swp,profraw,tsbuildinfo}", "*~", ".coverage", ".coverage.*", .DS_Store]
+
+vendored_folders: [vendor, _vendor, vendored, third_party, third-party, testdata]
+test_folders: [tests, test, __tests__, __mocks__]
+# Only beside a manifest or at the root: src/app/docs is source.
+auxiliary_folders: ["{example,sample,doc,bench,benchmark,fixture}{,s}", benches, fuzz, ".*"]
+
+config_files:
+  - "*.{toml,ini,cfg}"
+  - "{ralph,environment,pnpm-workspace,sgconfig}.{yaml,yml}"
+  - "{pyrightconfig,tsconfig*,jsconfig*,biome,.lsp}.{json,jsonc}"
+  - "{requirements*.txt,.coveragerc,.gitignore,.eslintrc*,.prettierrc*,.clangd,Makefile}"
+# Hand-written, though no checker reads them.
+other_work: ["*.{sql,css,scss,proto,graphql,jinja,j2,tf}"]
+
+# A comment near the top of a file that a program wrote.
+generated_marks: ["@generated", "DO NOT EDIT"]

@@ -1,0 +1,24 @@
+use camino::Utf8Path;
+
+use crate::model::{Outcome, Subject};
+use crate::sys::process::Command;
+
+/// `text` as the formatter lays it out, or `None` if it declines. No file is touched.
+pub async fn format(
+    subject: Subject<'_>,
+    line: &[String],
+    path: &Utf8Path,
+    text: &str,
+) -> Outcome<Option<String>> {
+    let file = subject.tree.root.join(path);
+    let member = subject.toolchain.cargo.as_ref().and_then(|workspace| workspace.member_of(&file));
+    let edition = member.map_or("2021", |member| &member.edition);
+    let line: Vec<String> = line
+        .iter()
+        .map(|word| word.replace("{edition}", edition).replace("{file}", file.as_str()))
+        .collect();
+    // A formatter that reads standard input looks for its settings from its working folder up.
+    let command = Command::tool_line(subject, &line).dir(file.parent().unwrap_or(&file));
+    let output = command.input(text).run().await?;
+    Ok((output.success() && !output.stdout.trim().is_empty()).then_some(output.stdout))
+}

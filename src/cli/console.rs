@@ -1,0 +1,101 @@
+//! The report goes to standard output, alone. Progress and notices go to standard error.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use anstyle::AnsiColor;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use serde_json::Value;
+
+use super::args::Format;
+use crate::engine::round::Played;
+use crate::model::Event;
+use crate::render::{self, Look};
+use crate::text;
+
+pub struct Console {
+    format: Format,
+    /// Draws nothing unless standard error is a terminal.
+    spinners: MultiProgress,
+    running: RefCell<BTreeMap<String, (Instant, ProgressBar)>>,
+}
+
+impl Console {
+    pub fn new(format: Format) -> Self {
+        Self { format, spinners: MultiProgress::new(), running: RefCell::default() }
+    }
+
+    pub fn progress(&self, event: Event) {
+        match event {
+            Event::Started { task } => {
+                let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}")
+                    .unwrap_or_else(|_| ProgressStyle::default_spinner());
+                let spinner = self
+                    .spinners
+                    .add(ProgressBar::new_spinner().with_style(style).with_message(task.clone()));
+                if !self.spinners.is_hidden() {
+                    spinner.enable_steady_tick(Duration::from_millis(100));
+                }
+                self.running.borrow_mut().insert(task, (Instant::now(), spinner));
+            }
+            Event::Finished { task, result } => {
+                if let Some((started, spinner)) = self.running.borrow_mut().remove(&task) {
+                    spinner.finish_and_clear();
+                    self.note(&format!(
+                        "{task}: {result} ({:.1}s)",
+                        started.elapsed().as_secs_f64()
+                    ));
+                }
+            }
+            Event::Note(note) => self.note(&note),
+        }
+    }
+
+    pub fn note(&self, note: &str) {
+        self.spinners.suspend(|| _ = writeln!(std::io::stderr(), "{}", text::plain(note)));
+    }
+
+    pub fn notes(&self, notes: &[String]) {
+        notes.iter().for_each(|note| self.note(note));
+    }
+
+    /// Prints one of the two forms. `piped` is the look of text that no person is watching.
+    pub fn report(
+        &self,
+        piped: Look,
+        text: impl FnOnce(Look) -> String,
+        json: impl FnOnce() -> Value,
+    ) {
+        let report = match self.format {
+            Format::Json => format!("{:#}\n", json()),
+            Format::Text if std::io::stdout().is_terminal() => text(Look::Terminal),
+            Format::Text => text(piped),
+        };
+        // A reader that has gone away changes nothing about the verdict.
+        _ = anstream::stdout().write_all(report.as_bytes());
+    }
+
+    pub fn round(&self, played: &Played) {
+        self.notes(&played.notices);
+        self.report(
+            Look::Brief,
+            |look| render::round(played.view(), look),
+            || render::json::round(Some(played.view())),
+        );
+    }
+
+    pub fn no_loop(&self) {
+        self.report(Look::Brief, |_| "No loop is active.\n".into(), || render::json::round(None));
+    }
+}
+
+pub fn error(error: &anyhow::Error) {
+    let style = AnsiColor::Red.on_default().bold();
+    _ = writeln!(
+        anstream::stderr(),
+        "{style}error:{style:#} {}",
+        text::plain(&format!("{error:#}"))
+    );
+}

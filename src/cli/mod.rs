@@ -1,0 +1,78 @@
+//! The command line. Each command has a file, and stays thin.
+
+mod args;
+mod check;
+mod console;
+mod end;
+mod run;
+mod status;
+
+use anyhow::Context;
+use camino::{Utf8Path, Utf8PathBuf};
+use clap::Parser;
+
+use self::args::{Cli, Command, Global};
+use self::console::Console;
+use crate::engine::{EngineError, Site};
+use crate::hook;
+use crate::model::Exit;
+use crate::sys::{self, fs};
+
+pub fn main() -> Exit {
+    if args::names_a_hook(std::env::args_os()) {
+        return hook::guarded(|| match Cli::try_parse() {
+            Err(help) if !help.use_stderr() => Ok(show(&help)),
+            parsed => execute(parsed?),
+        });
+    }
+    match Cli::try_parse().and_then(Cli::validate).map(execute) {
+        Ok(Ok(exit)) => exit,
+        Ok(Err(error)) => {
+            console::error(&error);
+            error.downcast_ref::<EngineError>().map_or(Exit::Usage, EngineError::exit)
+        }
+        Err(usage) => show(&usage),
+    }
+}
+
+fn show(message: &clap::Error) -> Exit {
+    _ = message.print();
+    if message.use_stderr() { Exit::Usage } else { Exit::Complete }
+}
+
+fn execute(cli: Cli) -> anyhow::Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(sys::signal::unless_interrupted(dispatch(cli)));
+    // A thread may still be waiting for a lock or for input.
+    runtime.shutdown_background();
+    result.unwrap_or(Ok(Exit::Interrupted))
+}
+
+async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
+    let Global { directory, config, format } = cli.global;
+    let start = existing_folder(directory.as_deref().unwrap_or(".".into()))?;
+    let config = config.map(|file| crate::text::normalize_path(&start.join(file)));
+    let command = cli.command.unwrap_or(Command::Run(cli.run));
+    if let Command::Hook(event) = command {
+        return hook::answer(event, hook::Origin { start, is_named: directory.is_some(), config })
+            .await;
+    }
+    let (site, console) = (&Site::find(&start, config).await, &Console::new(format));
+    Ok(match command {
+        Command::Run(args) => run::run(site, console, args).await?,
+        Command::Check(args) => check::check(site, console, args).await?,
+        Command::Status(args) => status::status(site, console, &args)?,
+        Command::Cancel(args) => end::cancel(site, console, &args)?,
+        Command::Blocked { reason, which } => {
+            end::blocked(site, console, &which, &reason.join(" "))?
+        }
+        Command::Hook(_) => unreachable!("answered above"),
+    })
+}
+
+fn existing_folder(path: &Utf8Path) -> anyhow::Result<Utf8PathBuf> {
+    let folder =
+        path.canonicalize().and_then(fs::utf8).with_context(|| format!("cannot work in {path}"))?;
+    anyhow::ensure!(folder.is_dir(), "{path} is not a folder. Point -C at the project's folder");
+    Ok(folder)
+}

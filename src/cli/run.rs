@@ -1,0 +1,39 @@
+use super::args::RunArgs;
+use super::console::Console;
+use crate::engine::lifecycle::{Desk, Wishes};
+use crate::engine::round::{self, Played};
+use crate::engine::{self, EngineError, Local, Site};
+use crate::loops::Turn;
+use crate::model::Exit;
+
+pub async fn run(site: &Site, console: &Console, args: RunArgs) -> Result<Exit, EngineError> {
+    let wishes = Wishes {
+        gates: args.gates.into(),
+        max_iterations: args.max_iterations,
+        auto_fix: args.auto_fix,
+    };
+    engine::refuse_reentry(&site.root)?;
+    engine::refuse_unknown_commands(&site.root, &wishes.gates.completion).await?;
+    let mut desk = Desk::open(site)?;
+    if let Some(cancelled) = desk.cancelled.take() {
+        console.round(&Played::as_stored(&mut desk, cancelled)?);
+        return Ok(Exit::Stopped);
+    }
+    if desk.inherited.active == Some(false) {
+        console.note("MOAI_LOOP_ACTIVE is false, so no loop was started. Unset it, or use `moai-loop check`.");
+        console.no_loop();
+        return Ok(Exit::Stopped);
+    }
+    let state = match desk.current(None)? {
+        Some(state) => desk.resume(state, &wishes)?,
+        None => desk.start(&wishes)?,
+    };
+    console.notes(&desk.ledger.take_notices()?);
+    drop(desk);
+    let played = round::play(site, &Local::default(), state, &Turn::default(), &|event| {
+        console.progress(event)
+    })
+    .await?;
+    console.round(&played);
+    Ok(played.exit())
+}

@@ -1,0 +1,197 @@
+//! Languages, tools and advice: data that ships inside the binary.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use camino::Utf8Path;
+use globset::{Glob, GlobSet};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::yaml;
+use crate::model::Finding;
+
+macro_rules! embedded {
+    ($file:literal) => {
+        LazyLock::new(|| {
+            yaml::read($file, include_str!(concat!("../../config/", $file)))
+                .unwrap_or_else(|error| panic!("{error}"))
+        })
+    };
+}
+
+pub static LANGUAGES: LazyLock<Vec<Language>> = embedded!("languages.yaml");
+pub static LAYOUT: LazyLock<Layout> = embedded!("layout.yaml");
+pub static TOOLS: LazyLock<BTreeMap<String, Tool>> = embedded!("tools.yaml");
+pub static ADVICE: LazyLock<Vec<Advice>> = embedded!("advice.yaml");
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Language {
+    pub name: String,
+    pub extensions: BTreeMap<String, String>,
+    pub manifests: Names,
+    pub manifest_optional: bool,
+    pub toolchain: Option<Kit>,
+    pub tests: Names,
+    pub auxiliary: Names,
+    pub generated: Names,
+    pub checkers: Vec<String>,
+    pub linters: Vec<String>,
+}
+
+/// Which code prepares a language's tools and runs its tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kit {
+    Python,
+    Cargo,
+}
+
+impl Language {
+    pub fn of(path: &Utf8Path) -> Option<&'static Self> {
+        let extension = path.extension()?;
+        LANGUAGES.iter().find(|language| language.extensions.contains_key(extension))
+    }
+
+    pub fn owns(&self, path: &Utf8Path) -> bool {
+        self.protocol_id(path).is_some()
+    }
+
+    /// What the Language Server Protocol calls the file's language.
+    pub fn protocol_id(&self, path: &Utf8Path) -> Option<&str> {
+        self.extensions.get(path.extension()?).map(String::as_str)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Layout {
+    pub skipped_folders: Names,
+    pub skipped_if_holding: Vec<String>,
+    pub output_folders: Names,
+    pub skipped_files: Names,
+    pub vendored_folders: Names,
+    pub test_folders: Names,
+    pub auxiliary_folders: Names,
+    pub config_files: Names,
+    pub other_work: Names,
+    pub generated_marks: Vec<String>,
+}
+
+/// An entry of `config/tools.yaml`, which explains the fields.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tool {
+    pub method: Method,
+    pub command: Vec<String>,
+    pub configured_by: Vec<String>,
+    pub stands_in_for: Option<String>,
+    pub settings: Value,
+    pub scope: Option<Scope>,
+    pub log_errors: bool,
+    pub harmless: Vec<String>,
+    pub unconfigured: Option<Unconfigured>,
+    pub install: String,
+    pub needs_dependencies: bool,
+    pub sort_action: Option<String>,
+    pub formats: bool,
+    pub format_command: Vec<String>,
+    pub yields_to: Yields,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    #[default]
+    Pull,
+    Cargo,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scope {
+    Pyright,
+    Ty,
+    Ruff,
+}
+
+/// Markers of other tools that the project gives a job to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Yields {
+    pub sorting: Vec<String>,
+    pub formatting: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Unconfigured {
+    pub beside: Value,
+    pub alone: Value,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Advice {
+    pub kind: String,
+    pub codes: Vec<String>,
+    pub action: String,
+}
+
+impl Advice {
+    pub fn kind_of(finding: &Finding) -> Option<&'static str> {
+        Self::find(finding.code.as_deref()).map(|(_, advice)| advice.kind.as_str())
+    }
+
+    /// The entry for a code, and its place in the table.
+    pub fn find(code: Option<&str>) -> Option<(usize, &'static Self)> {
+        let code = code?;
+        ADVICE.iter().enumerate().find(|(_, advice)| advice.codes.iter().any(|known| known == code))
+    }
+}
+
+/// Glob patterns for the name of a file or folder.
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Names(GlobSet);
+
+impl Names {
+    pub fn matches(&self, name: &str) -> bool {
+        self.0.is_match(name)
+    }
+}
+
+impl TryFrom<Vec<String>> for Names {
+    type Error = globset::Error;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
+        let glob =
+            |pattern: &String| globset::GlobBuilder::new(pattern).empty_alternates(true).build();
+        let globs: Vec<Glob> = patterns.iter().map(glob).collect::<Result<_, _>>()?;
+        GlobSet::new(globs).map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_tool_that_a_language_names_exists() {
+        for language in LANGUAGES.iter() {
+            for name in language.checkers.iter().chain(&language.linters) {
+                assert!(TOOLS.contains_key(name), "{name}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_code_belongs_to_two_kinds() {
+        for (place, advice) in ADVICE.iter().enumerate() {
+            for code in &advice.codes {
+                assert_eq!(Advice::find(Some(code)).unwrap().0, place, "{code}");
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Every key that `ralph.yaml` may hold.
+
+use super::values::Kind::{self, Any, Bool, Count, Seconds, Text, Texts, Threshold};
+
+pub struct Key {
+    /// Dotted, with `*` for a name that the user chooses or a place in a list.
+    pub path: &'static str,
+    pub kind: Kind,
+    /// Why the key changes nothing here, if it does not.
+    pub inert: Option<&'static str>,
+}
+
+const fn key(path: &'static str, kind: Kind) -> Key {
+    Key { path, kind, inert: None }
+}
+
+const fn inert(path: &'static str, why: &'static str) -> Key {
+    Key { path, kind: Any, inert: Some(why) }
+}
+
+const NO_AGENT: &str = "moai-loop starts no agent";
+
+pub const KEYS: &[Key] = &[
+    key("ralph.enabled", Bool),
+    key("ralph.exclude", Texts),
+    key("ralph.timeout_seconds", Seconds),
+    key("ralph.commands.*", Text),
+    key("ralph.lsp.timeout_seconds", Seconds),
+    key("ralph.lsp.graceful_degradation", Bool),
+    inert("ralph.lsp.auto_start", "servers start whenever a gate needs them"),
+    inert("ralph.lsp.poll_interval_ms", "nothing polls"),
+    inert("ralph.ast_grep", "no ast-grep rules are run"),
+    key("ralph.loop.max_iterations", Count),
+    key("ralph.loop.auto_fix", Bool),
+    inert("ralph.loop.require_confirmation", "unsafe fixes are never applied unasked"),
+    inert("ralph.loop.cooldown_seconds", NO_AGENT),
+    key("ralph.loop.completion.zero_errors", Bool),
+    key("ralph.loop.completion.zero_warnings", Bool),
+    key("ralph.loop.completion.tests_pass", Bool),
+    key("ralph.loop.completion.coverage_threshold", Threshold),
+    inert("ralph.hooks.post_tool_lsp", "there is no hook for edits"),
+    key("ralph.hooks.stop_loop_controller.enabled", Bool),
+    key("ralph.hooks.stop_loop_controller.check_completion", Bool),
+    inert("ralph.git", "a loop makes no branch or pull request on its own"),
+    // MoAI's flat dialect.
+    key("ralph.max_iterations", Count),
+    inert("ralph.auto_converge", "a stall always stops the loop, and is never a success"),
+    inert("ralph.human_review", "a loop has no review phase"),
+    inert("ralph.lint_as_instruction", "guidance always lists the findings"),
+    inert("ralph.warn_as_instruction", "guidance lists warnings unless --errors-only is given"),
+    inert("ralph.stale_seconds", "every round measures the current files"),
+    // ralph-orchestrator's sections.
+    key("backpressure.gates.*.name", Text),
+    key("backpressure.gates.*.command", Text),
+    key("backpressure.gates.*.on_fail", Text),
+    inert("cli", NO_AGENT),
+    inert("event_loop", NO_AGENT),
+    inert("hats", NO_AGENT),
+    inert("core", NO_AGENT),
+];
+
+impl Key {
+    /// Whether the key's path starts with `path`, and if so whether it goes on.
+    fn fit(&self, path: &[String]) -> Option<bool> {
+        let mut parts = self.path.split('.');
+        let fits = path.iter().all(|name| parts.next().is_some_and(|p| p == "*" || p == name));
+        fits.then(|| parts.next().is_some())
+    }
+
+    pub fn at(path: &[String]) -> Option<&'static Key> {
+        KEYS.iter().find(|key| key.fit(path) == Some(false))
+    }
+
+    /// The names that may follow `path`; none unless it is a section.
+    pub fn children(path: &[String]) -> impl Iterator<Item = &'static str> {
+        (KEYS.iter().filter(|key| key.fit(path) == Some(true)))
+            .filter_map(|key| key.path.split('.').nth(path.len()))
+    }
+
+    /// The known key that the unknown `path` was most likely meant to be.
+    pub fn nearest(path: &[String]) -> Option<String> {
+        let (name, section) = path.split_last()?;
+        let misplaced = KEYS.iter().find(|key| {
+            key.path.contains(&format!(".{name}.")) || key.path.ends_with(&format!(".{name}"))
+        });
+        if let Some(key) = misplaced {
+            let depth = key.path.split('.').position(|part| part == name)?;
+            return Some(key.path.split('.').take(depth + 1).collect::<Vec<_>>().join("."));
+        }
+        let sibling = crate::text::nearest(name, Self::children(section))?;
+        Some([section, &[sibling.to_owned()]].concat().join("."))
+    }
+}

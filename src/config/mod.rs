@@ -1,0 +1,16 @@
+//! `ralph.yaml`, and the tables that are embedded from `config/`.
+
+pub mod catalog;
+mod keys;
+mod overrides;
+mod settings;
+mod values;
+mod yaml;
+
+pub use overrides::{GateFlags, loosenings};
+pub use settings::{ConfigFile, Settings};
+pub use values::boolean;
+pub use yaml::{ConfigError, Place};
+
+/// Where a project's configuration may be, from its root.
+pub const FILES: [&str; 3] = [".moai/config/sections/ralph.yaml", "ralph.yaml", "ralph.yml"];

@@ -1,0 +1,131 @@
+//! What the command line does to the gates.
+
+use crate::model::{CommandGate, Percent, Policy, gates};
+use crate::text;
+
+const DEFAULT_THRESHOLD: Percent = Percent::whole(85);
+const COMPLETION: &str = "completion";
+
+#[derive(Clone, Debug, Default)]
+pub struct GateFlags {
+    pub errors_only: bool,
+    pub include_coverage: bool,
+    pub completion: Vec<String>,
+    pub only: Vec<String>,
+}
+
+impl GateFlags {
+    /// `policy` with the flags applied. The error is a usage message.
+    pub fn apply(&self, mut policy: Policy) -> Result<Policy, String> {
+        for command in &self.completion {
+            if policy.commands.iter().all(|gate| gate.command != *command) {
+                let name = free_name(&policy);
+                policy.commands.push(CommandGate { name, command: command.clone(), on_fail: None });
+            }
+        }
+        if !self.only.is_empty() {
+            self.keep_only(&mut policy)?;
+        }
+        if self.include_coverage {
+            policy.coverage.get_or_insert(DEFAULT_THRESHOLD);
+        }
+        if self.errors_only {
+            policy.warnings = false;
+        }
+        policy.hide_warnings = (policy.hide_warnings || self.errors_only) && !policy.warnings;
+        Ok(policy)
+    }
+
+    /// Naming a gate turns it on, and a gate that another flag asks for stays on.
+    fn keep_only(&self, policy: &mut Policy) -> Result<(), String> {
+        let commands = policy.commands.iter().map(|gate| gate.name.as_str());
+        let known: Vec<&str> = gates::BUILT_IN.into_iter().chain(commands).collect();
+        if let Some(unknown) = self.only.iter().find(|name| !known.contains(&name.as_str())) {
+            let gates = text::list(known, usize::MAX);
+            return Err(format!("--only: there is no gate `{unknown}`. The gates are {gates}."));
+        }
+        let named = |gate: &str| self.only.iter().any(|name| name == gate);
+        if self.errors_only && named(gates::WARNINGS) {
+            return Err(
+                "--errors-only turns off the gate that --only names. Drop one of them.".into()
+            );
+        }
+        policy.errors = named(gates::ERRORS);
+        policy.warnings = named(gates::WARNINGS);
+        policy.tests = named(gates::TESTS);
+        policy.coverage = (named(gates::COVERAGE) || self.include_coverage)
+            .then(|| policy.coverage.unwrap_or(DEFAULT_THRESHOLD));
+        policy.commands.retain(|gate| named(&gate.name) || self.completion.contains(&gate.command));
+        Ok(())
+    }
+}
+
+fn free_name(policy: &Policy) -> String {
+    (std::iter::once(COMPLETION.to_owned()).chain((2..).map(|n| format!("{COMPLETION}-{n}"))))
+        .find(|name| policy.commands.iter().all(|gate| gate.name != *name))
+        .unwrap_or_default()
+}
+
+/// Each way in which `new` asks for less than `old`.
+pub fn loosenings(old: &Policy, new: &Policy) -> Vec<String> {
+    let switches = [
+        (gates::ERRORS, old.errors, new.errors),
+        (gates::WARNINGS, old.warnings, new.warnings),
+        (gates::TESTS, old.tests, new.tests),
+        (gates::COVERAGE, old.coverage.is_some(), new.coverage.is_some()),
+    ];
+    let commands = old.commands.iter().map(|gate| {
+        (gate.name.as_str(), true, new.commands.iter().any(|kept| kept.command == gate.command))
+    });
+    let mut found: Vec<String> = (switches.into_iter().chain(commands))
+        .filter(|(_, was, is)| *was && !is)
+        .map(|(name, ..)| format!("turns off the {name} gate"))
+        .collect();
+    if let (Some(was), Some(is)) = (old.coverage, new.coverage)
+        && is < was
+    {
+        found.push(format!("lowers the coverage threshold from {was} to {is}"));
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn strict() -> Policy {
+        let coverage = Some(Percent::whole(90));
+        Policy { errors: true, warnings: true, tests: true, coverage, ..Policy::default() }
+    }
+
+    fn only(names: &[&str]) -> GateFlags {
+        GateFlags {
+            only: names.iter().map(|name| name.to_string()).collect(),
+            ..Default::default()
+        }
+    }
+
+    #[test]
+    fn errors_only_leaves_the_tests_on() {
+        let policy = GateFlags { errors_only: true, ..Default::default() }.apply(strict()).unwrap();
+        assert_eq!(policy, Policy { warnings: false, hide_warnings: true, ..strict() });
+        assert_eq!(loosenings(&strict(), &policy), ["turns off the warnings gate"]);
+    }
+
+    #[test]
+    fn coverage_keeps_the_threshold_of_the_file() {
+        let flags = GateFlags { include_coverage: true, ..only(&["tests"]) };
+        assert_eq!(flags.apply(strict()).unwrap().coverage, Some(Percent::whole(90)));
+        assert_eq!(flags.apply(Policy::default()).unwrap().coverage, Some(Percent::whole(85)));
+    }
+
+    #[test]
+    fn only_keeps_what_it_names_and_what_was_asked_for() {
+        let flags = GateFlags { completion: vec!["a".into(), "b".into()], ..only(&["tests"]) };
+        let policy = flags.apply(strict()).unwrap();
+        let names: Vec<_> = policy.commands.iter().map(|gate| &gate.name).collect();
+        assert_eq!(names, ["completion", "completion-2"]);
+        assert!(policy.tests && !policy.errors && !policy.warnings && policy.coverage.is_none());
+        assert!(only(&["test"]).apply(strict()).unwrap_err().contains("errors, warnings, tests"));
+    }
+}

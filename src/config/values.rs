@@ -1,0 +1,95 @@
+//! The values that keys take, in every spelling that people use.
+
+use super::yaml::Node;
+use crate::model::Percent;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Bool,
+    Count,
+    /// A count above 0.
+    Seconds,
+    Threshold,
+    Text,
+    /// A list, or one text.
+    Texts,
+    /// Accepted and not read.
+    Any,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Bool(bool),
+    Count(u32),
+    Threshold(Percent),
+    Text(String),
+    Texts(Vec<String>),
+    Ignored,
+}
+
+impl Kind {
+    /// The error completes a sentence that starts with the key.
+    pub fn read(self, node: &Node) -> Result<Value, String> {
+        let expected = || format!("must be {}", self.describe());
+        let text = match (self, node) {
+            (Self::Any, _) => return Ok(Value::Ignored),
+            (Self::Texts, Node::List(items)) => {
+                let texts = items.iter().map(|item| match &item.value {
+                    Node::Scalar(text) => Ok(text.clone()),
+                    _ => Err(expected()),
+                });
+                return texts.collect::<Result<_, _>>().map(Value::Texts);
+            }
+            (_, Node::Scalar(text)) => text,
+            _ => return Err(expected()),
+        };
+        let value = match self {
+            Self::Bool => boolean(text).map(Value::Bool),
+            Self::Count => whole(text).map(Value::Count),
+            Self::Seconds => whole(text).filter(|seconds| *seconds > 0).map(Value::Count),
+            Self::Threshold => threshold(text)?.map(Value::Threshold),
+            Self::Texts => Some(Value::Texts(vec![text.clone()])),
+            Self::Text | Self::Any => (!text.trim().is_empty()).then(|| Value::Text(text.clone())),
+        };
+        value.ok_or_else(|| format!("{}, not `{text}`", expected()))
+    }
+
+    fn describe(self) -> &'static str {
+        match self {
+            Self::Bool => "true or false",
+            Self::Count => "a whole number, 0 or more",
+            Self::Seconds => "a whole number of seconds, 1 or more",
+            Self::Threshold => "a percentage from 0 to 100",
+            Self::Text | Self::Any => "some text",
+            Self::Texts => "a list of texts",
+        }
+    }
+}
+
+pub fn boolean(text: &str) -> Option<bool> {
+    match text.trim().to_lowercase().as_str() {
+        "true" | "yes" | "y" | "on" | "1" => Some(true),
+        "false" | "no" | "n" | "off" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+fn whole(text: &str) -> Option<u32> {
+    text.trim().trim_end_matches(".0").parse().ok()
+}
+
+fn threshold(text: &str) -> Result<Option<Percent>, String> {
+    let text = text.trim();
+    let digits = text.trim_end_matches('%').trim_end();
+    let Some(number) = digits.parse::<f64>().ok().filter(|number| (0.0..=100.0).contains(number))
+    else {
+        return Ok(None);
+    };
+    if digits == text && number > 0.0 && number <= 1.0 && text != "1" {
+        let meant = Percent::from(number * 100.0);
+        return Err(format!(
+            "is ambiguous: {text} could be {meant} or {text}%. Write the one you mean"
+        ));
+    }
+    Ok(Some(number.into()))
+}

@@ -1,0 +1,156 @@
+//! Applies fixes, measures again, and keeps only those that did no harm.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::Utf8PathBuf;
+
+use super::propose::propose;
+use super::{EngineError, Measurer, Request};
+use crate::fix::{self, FixReport, Kind, Step, Undone};
+use crate::gate::judge;
+use crate::lsp::Servers;
+use crate::model::{Event, Measurement, Progress, Status, gates};
+use crate::store::Transaction;
+use crate::sys::git;
+use crate::text;
+
+/// One fix can uncover the next.
+const MAX_PASSES: usize = 3;
+/// Each trial is a whole measurement.
+const MAX_TRIALS: usize = 16;
+
+/// Returns a measurement of the files as they are left.
+pub async fn autofix(
+    measurer: &impl Measurer,
+    request: &Request,
+    measurement: Measurement,
+    banned: &BTreeSet<Step>,
+    progress: Progress<'_>,
+) -> Result<(Measurement, FixReport), EngineError> {
+    let Some(mut transaction) = Transaction::begin(&request.root)? else {
+        let notes = vec!["No fix was tried: another moai-loop is fixing this project.".to_owned()];
+        return Ok((measurement, FixReport { notes, ..FixReport::default() }));
+    };
+    transaction.roll_back()?;
+    let mut scope = git::changed_files(&request.root).await.unwrap_or_default();
+    scope.extend(measurement.findings().filter_map(|finding| finding.path.clone()));
+    let mut fixing = Fixing {
+        request,
+        progress,
+        servers: Servers::default(),
+        transaction,
+        scope,
+        current: measurement,
+        is_current: true,
+        trials: 0,
+        report: FixReport::default(),
+        texts: BTreeMap::new(),
+    };
+    for _ in 0..MAX_PASSES {
+        if !fixing.pass(measurer, banned).await? {
+            break;
+        }
+    }
+    let Fixing { current, is_current, mut report, texts, .. } = fixing;
+    report.diff =
+        texts.iter().map(|(path, (before, after))| fix::diff(path, before, after)).collect();
+    Ok((if is_current { current } else { measurer.measure(request, progress).await? }, report))
+}
+
+struct Fixing<'a> {
+    request: &'a Request,
+    progress: Progress<'a>,
+    servers: Servers,
+    transaction: Transaction,
+    scope: BTreeSet<Utf8PathBuf>,
+    /// Of the files with every kept fix.
+    current: Measurement,
+    /// False after an undo, during which someone may have edited a file.
+    is_current: bool,
+    trials: usize,
+    report: FixReport,
+    /// Each fixed file, as it was at first and as it is now.
+    texts: BTreeMap<Utf8PathBuf, (String, String)>,
+}
+
+impl Fixing<'_> {
+    /// Tries all that is on offer, and halves a batch that does harm until the guilty step stands
+    /// alone. Returns whether anything was kept.
+    async fn pass(
+        &mut self,
+        measurer: &impl Measurer,
+        banned: &BTreeSet<Step>,
+    ) -> Result<bool, EngineError> {
+        let kept = self.report.applied.len();
+        // Only a test can show that an import was there for its effect.
+        let tests =
+            judge(&self.current, &self.request.policy).gate(gates::TESTS).map(|gate| gate.status);
+        let mut batches: Vec<Option<Vec<Step>>> = vec![None];
+        while let Some(batch) = batches.pop().filter(|_| self.trials < MAX_TRIALS) {
+            let allows = |step: &Step| {
+                (step.kind == Kind::Layout || tests != Some(Status::Unknown))
+                    && !banned.contains(step)
+                    && self.report.undone.iter().all(|undone| undone.step != *step)
+                    && batch.as_ref().is_none_or(|steps| steps.contains(step))
+            };
+            let proposal =
+                propose(&self.servers, &self.current, &self.request.tooling, &self.scope, &allows)
+                    .await;
+            self.report.notes = proposal.notes.into_iter().collect();
+            let Some((mut steps, harm)) = self.try_drafts(measurer, proposal.drafts).await? else {
+                continue;
+            };
+            steps.sort();
+            steps.dedup();
+            match steps.split_at(steps.len() / 2) {
+                ([], [step]) => self.report.undone.push(Undone { step: step.clone(), harm }),
+                (first, second) => batches.extend([Some(second.to_vec()), Some(first.to_vec())]),
+            }
+        }
+        Ok(self.report.applied.len() > kept)
+    }
+
+    /// Keeps the drafts, or takes them back and returns their steps and the harm that they did.
+    async fn try_drafts(
+        &mut self,
+        measurer: &impl Measurer,
+        mut drafts: Vec<fix::Draft>,
+    ) -> Result<Option<(Vec<Step>, String)>, EngineError> {
+        if drafts.is_empty() {
+            return Ok(None);
+        }
+        let written = self
+            .transaction
+            .write(drafts.iter().map(|draft| (&*draft.path, &*draft.original, draft.content())))?;
+        drafts.retain(|draft| written.contains(&draft.path));
+        if drafts.is_empty() {
+            self.transaction.keep()?;
+            return Ok(None);
+        }
+        self.trials += 1;
+        (self.progress)(Event::Note(format!(
+            "Fixed {}; measuring again.",
+            text::count(drafts.len(), "file")
+        )));
+        let after = measurer.measure(self.request, self.progress).await?;
+        let policy = &self.request.policy;
+        let harm = fix::harm(
+            (&self.current, &judge(&self.current, policy)),
+            (&after, &judge(&after, policy)),
+        );
+        let steps = drafts.iter().flat_map(|draft| draft.steps.clone()).collect();
+        self.is_current = harm.is_none();
+        if let Some(harm) = harm {
+            self.transaction.roll_back()?;
+            return Ok(Some((steps, harm)));
+        }
+        self.transaction.keep()?;
+        self.current = after;
+        self.report.applied.extend(steps);
+        for draft in drafts {
+            let content = draft.content();
+            self.texts.entry(draft.path).or_insert((draft.original, String::new())).1 = content;
+        }
+        Ok(None)
+    }
+}

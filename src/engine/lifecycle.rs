@@ -1,0 +1,159 @@
+//! Starting, finding, resuming and ending loops.
+
+use super::{EngineError, Site};
+use crate::config::{GateFlags, loosenings};
+use crate::loops::{Ending, LoopState};
+use crate::model::Hash;
+use crate::store::{self, Ledger, Mirror, MirrorEdit, Transaction};
+use crate::sys::{self, env::Inherited};
+use crate::text;
+
+/// What the command line asks of a loop.
+#[derive(Clone, Debug, Default)]
+pub struct Wishes {
+    pub gates: GateFlags,
+    pub max_iterations: Option<u32>,
+    pub auto_fix: bool,
+}
+
+/// The project's loops, once everything that happened between commands has been taken in.
+pub struct Desk<'a> {
+    site: &'a Site,
+    pub ledger: Ledger,
+    pub inherited: Inherited,
+    /// A loop that was found cancelled just now.
+    pub cancelled: Option<LoopState>,
+}
+
+impl<'a> Desk<'a> {
+    pub fn open(site: &'a Site) -> Result<Self, EngineError> {
+        let mut desk = Self {
+            site,
+            ledger: Ledger::open(&site.root)?,
+            inherited: Inherited::read(&site.root),
+            cancelled: None,
+        };
+        let restored = Transaction::recover(&site.root)?;
+        if !restored.is_empty() {
+            desk.ledger
+                .tell(format!("An interrupted fix was taken back in {}.", text::list(restored, 5)));
+        }
+        match desk.ledger.mirror_edit()? {
+            Some(MirrorEdit::Cancels { id, how }) => desk.cancel(&id, how)?,
+            Some(MirrorEdit::Starts(mirror)) => desk.adopt(&mirror)?,
+            None => {}
+        }
+        if desk.inherited.active == Some(false)
+            && let Ok(Some(state)) = desk.current(None)
+        {
+            desk.cancel(&state.id, "by MOAI_LOOP_ACTIVE=false")?;
+        }
+        desk.ledger.refresh_mirror()?;
+        Ok(desk)
+    }
+
+    /// For a command that starts no loop, and so leaves a project that has had none untouched.
+    pub fn open_existing(site: &'a Site, id: Option<&str>) -> Result<Option<Self>, EngineError> {
+        let desk = store::exists(&site.root).then(|| Self::open(site)).transpose()?;
+        if let Some(id) = id
+            && desk.as_ref().map_or(Ok(None), |desk| desk.ledger.find(id))?.is_none()
+        {
+            return Err(EngineError::Usage(format!(
+                "there is no loop {id}. `moai-loop status` shows the active one"
+            )));
+        }
+        Ok(desk)
+    }
+
+    fn cancel(&mut self, id: &str, how: &str) -> Result<(), EngineError> {
+        if let Some(mut state) = self.ledger.get(id).cloned() {
+            state.end(Ending::Cancelled(how.to_owned()), sys::now());
+            self.ledger.save(&state)?;
+            self.announce_end(&state)?;
+            self.cancelled = Some(state);
+        }
+        Ok(())
+    }
+
+    /// Has the next hook or command say that the loop ended outside a round.
+    pub fn announce_end(&mut self, state: &LoopState) -> Result<(), EngineError> {
+        let reason = text::sentence(&state.ending().map(Ending::reason).unwrap_or_default());
+        self.ledger
+            .tell(format!("Loop {} stopped, and its work is not complete. {reason}", state.id));
+        Ok(self.ledger.refresh_mirror()?)
+    }
+
+    fn adopt(&mut self, mirror: &Mirror) -> Result<(), EngineError> {
+        let mut state =
+            self.new_loop(&Wishes { max_iterations: mirror.max_iterations, ..Wishes::default() })?;
+        state.iteration = mirror.iteration;
+        let started = mirror
+            .start_time
+            .and_then(|seconds| jiff::Timestamp::from_millisecond((seconds * 1000.0) as i64).ok());
+        state.started = started.unwrap_or(state.started).min(state.started);
+        Ok(self.ledger.save(&state)?)
+    }
+
+    /// The loop with this id, else the one in `RALPH_LOOP_ID`, else the only one.
+    pub fn current(&self, id: Option<&str>) -> Result<Option<LoopState>, EngineError> {
+        match (id.or(self.inherited.loop_id.as_deref()), self.ledger.live()) {
+            (Some(id), _) => Ok(self.ledger.get(id).cloned()),
+            (None, []) => Ok(None),
+            (None, [only]) => Ok(Some(only.clone())),
+            (None, several) => {
+                let ids = text::list(several.iter().map(|state| &state.id), usize::MAX);
+                Err(EngineError::Usage(format!(
+                    "several loops are active: {ids}. Name one with --loop-id"
+                )))
+            }
+        }
+    }
+
+    fn new_loop(&mut self, wishes: &Wishes) -> Result<LoopState, EngineError> {
+        let (settings, now) = (self.site.settings()?, sys::now());
+        let salt = Hash::of(format!("{now:?} {}", std::process::id()));
+        let mut state = LoopState::new(LoopState::generate_id("gates", salt), &settings, now);
+        state.policy = wishes.gates.apply(state.policy).map_err(EngineError::Usage)?;
+        state.config.clone_from(&self.site.config);
+        settings.warnings.into_iter().for_each(|warning| self.ledger.tell(warning));
+        self.adjust(&mut state, wishes);
+        Ok(state)
+    }
+
+    pub fn start(&mut self, wishes: &Wishes) -> Result<LoopState, EngineError> {
+        let state = self.new_loop(wishes)?;
+        self.ledger.save(&state)?;
+        Ok(state)
+    }
+
+    /// Flags may tighten a running loop's gates, and never loosen them.
+    pub fn resume(
+        &mut self,
+        mut state: LoopState,
+        wishes: &Wishes,
+    ) -> Result<LoopState, EngineError> {
+        let before = state.clone();
+        state.policy = wishes.gates.apply(state.policy).map_err(EngineError::Usage)?;
+        if let Some(loosening) = loosenings(&before.policy, &state.policy).first() {
+            return Err(EngineError::Usage(format!(
+                "this {loosening} of loop {}, which keeps the gates that it started with. Drop the flag, or end the loop with `moai-loop cancel`",
+                state.id
+            )));
+        }
+        self.adjust(&mut state, wishes);
+        if state != before {
+            self.ledger.save(&state)?;
+        }
+        Ok(state)
+    }
+
+    fn adjust(&mut self, state: &mut LoopState, wishes: &Wishes) {
+        state.auto_fix |= wishes.auto_fix;
+        state.max_iterations = wishes.max_iterations.unwrap_or(state.max_iterations);
+        if state.max_iterations == 0 && (state.rounds == 0 || wishes.max_iterations.is_some()) {
+            self.ledger.tell(
+                "This loop has no limit on its iterations. `moai-loop cancel` ends it.".into(),
+            );
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Workflows: the order in which tools are run, files are fixed and loops move on.
+
+mod autofix;
+mod diagnose;
+pub mod lifecycle;
+mod measure;
+mod propose;
+pub mod round;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+pub use measure::{Local, Measurer, Request, refuse_reentry, refuse_unknown_commands};
+
+use crate::config::Settings;
+use crate::model::Exit;
+use crate::project::{self, SettingsError};
+use crate::store::StoreError;
+
+/// The project that a command was pointed at.
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub root: Utf8PathBuf,
+    /// The file that `--config` named.
+    pub config: Option<Utf8PathBuf>,
+}
+
+impl Site {
+    pub async fn find(start: &Utf8Path, config: Option<Utf8PathBuf>) -> Self {
+        Self { root: project::find_root(start).await, config }
+    }
+
+    pub fn settings(&self) -> Result<Settings, SettingsError> {
+        project::settings(&self.root, self.config.as_deref())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum EngineError {
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl EngineError {
+    pub fn exit(&self) -> Exit {
+        match self {
+            Self::Usage(_) | Self::Settings(_) | Self::Store(StoreError::TooNew { .. }) => {
+                Exit::Usage
+            }
+            Self::Store(StoreError::Io(_)) => Exit::Unmeasured,
+        }
+    }
+}
+
+impl From<std::io::Error> for EngineError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Store(error.into())
+    }
+}

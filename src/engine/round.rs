@@ -1,0 +1,131 @@
+//! One round of a loop: the same for the hook and for `run`.
+
+use camino::Utf8PathBuf;
+
+use super::autofix::autofix;
+use super::lifecycle::Desk;
+use super::{EngineError, Measurer, Request, Site};
+use crate::config::loosenings;
+use crate::fix::FixReport;
+use crate::gate::judge;
+use crate::loops::{Decision, Delta, LoopState, Mark, Round, Tally, Turn, decide};
+use crate::model::{Exit, Progress};
+use crate::render::{self, LoopView};
+use crate::store::Objects;
+use crate::sys::{self, env};
+
+/// A loop as a command leaves it.
+pub struct Played {
+    pub state: LoopState,
+    /// The latest round, if there has been one.
+    pub round: Option<Round>,
+    pub report_path: Utf8PathBuf,
+    pub notices: Vec<String>,
+}
+
+impl Played {
+    /// Where the loop stands, with no new measurement.
+    pub fn as_stored(desk: &mut Desk, state: LoopState) -> Result<Self, EngineError> {
+        Ok(Self {
+            round: desk.ledger.round(&state.id, state.rounds)?,
+            report_path: desk.ledger.report_path(&state.id),
+            notices: desk.ledger.take_notices()?,
+            state,
+        })
+    }
+
+    pub fn view(&self) -> LoopView<'_> {
+        LoopView { state: &self.state, round: self.round.as_ref(), report_path: &self.report_path }
+    }
+
+    pub fn exit(&self) -> Exit {
+        match (self.state.ending(), &self.round) {
+            (Some(ending), _) => ending.exit(),
+            (None, Some(round)) => round.exit(),
+            (None, None) => Exit::Continue,
+        }
+    }
+}
+
+/// Measures, fixes, decides and stores. No lock on the loops is held while the tools run, so the
+/// loop is read again afterwards: it may have been cancelled, or tightened.
+pub async fn play(
+    site: &Site,
+    measurer: &impl Measurer,
+    mut state: LoopState,
+    turn: &Turn,
+    progress: Progress<'_>,
+) -> Result<Played, EngineError> {
+    loop {
+        let vars = env::loop_vars(&site.root, &state.id, state.iteration + 1);
+        let request = Request {
+            root: site.root.clone(),
+            policy: state.policy.clone(),
+            tooling: state.tooling.clone(),
+            vars,
+        };
+        let objects = Objects::open(&site.root)?;
+        let mut measurement = measurer.measure(&request, progress).await?;
+        let start_tree =
+            state.start_tree.map_or_else(|| objects.put_listing(&measurement.tree), Ok)?;
+        let before_fixes = Tally::from(&judge(&measurement, &state.policy));
+        let mut fixes = FixReport::default();
+        if state.auto_fix {
+            (measurement, fixes) =
+                autofix(measurer, &request, measurement, &state.banned, progress).await?;
+        }
+
+        let mut desk = Desk::open(site)?;
+        state = desk.ledger.find(&state.id)?.ok_or_else(|| {
+            EngineError::Usage(format!("loop {} was removed during its round", state.id))
+        })?;
+        if !state.is_active() {
+            return Played::as_stored(&mut desk, state);
+        }
+        if state.policy != request.policy {
+            continue;
+        }
+        let (tree, mut verdict) = (&measurement.tree, judge(&measurement, &state.policy));
+        verdict.notes.extend(configuration_notes(site, &state));
+        let mark = Mark::of(tree, &verdict);
+        let decision = decide(&state, &verdict, &mark, turn);
+        let changed_since = |listing| {
+            objects.listing(listing).map(|earlier| tree.work_since(&earlier)).unwrap_or_default()
+        };
+        let previous = desk.ledger.round(&state.id, state.rounds)?;
+        let round = Round {
+            number: state.rounds + 1,
+            iteration: state.iteration + u32::from(decision == Decision::Continue),
+            at: sys::now(),
+            delta: previous.map(|previous| {
+                Delta::between(&previous.verdict, &verdict, changed_since(previous.tree))
+            }),
+            tree: objects.put_listing(tree)?,
+            decision,
+            verdict,
+            before_fixes,
+            fixes,
+        };
+        (state.start_tree, state.files_modified) = (Some(start_tree), changed_since(start_tree));
+        state.advance(&round, mark);
+        let view = LoopView { state: &state, round: Some(&round), report_path: "".into() };
+        desk.ledger.record(&state.id, &round, &render::round(view, render::Look::Whole))?;
+        desk.ledger.save(&state)?;
+        let (report_path, notices) =
+            (desk.ledger.report_path(&state.id), desk.ledger.take_notices()?);
+        return Ok(Played { state, round: Some(round), report_path, notices });
+    }
+}
+
+/// An edit of the configuration changes nothing in a running loop, but it is not passed over.
+fn configuration_notes(site: &Site, state: &LoopState) -> Vec<String> {
+    const KEPT: &str = "This loop keeps the gates that it started with.";
+    match (Site { root: site.root.clone(), config: state.config.clone() }).settings() {
+        Err(error) => vec![format!("The configuration is broken: {error}. {KEPT}")],
+        Ok(settings) if settings.policy == state.configured => Vec::new(),
+        Ok(settings) => match loosenings(&state.configured, &settings.policy)[..] {
+            [] => vec![format!("The configuration's gates have changed. {KEPT}")],
+            ref found => vec![format!("The configuration now {}. {KEPT}", found.join(", and "))],
+        },
+    }
+}

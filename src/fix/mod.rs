@@ -1,0 +1,61 @@
+//! Fixes as data: which are safe, what they make of a file, and whether they did harm.
+
+mod draft;
+mod harm;
+mod safety;
+
+use std::fmt;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+pub use draft::Draft;
+pub use harm::harm;
+pub use safety::{is_safe_removal, tidy_whitespace};
+
+/// One fix to one file. It is the same step wherever in the file it has moved to.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Step {
+    pub kind: Kind,
+    pub path: Utf8PathBuf,
+    pub title: String,
+}
+
+/// In the order applied, which is also from the most likely to do harm to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    UnusedImport,
+    ImportOrder,
+    Layout,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FixReport {
+    pub applied: Vec<Step>,
+    pub undone: Vec<Undone>,
+    /// Of what was kept, in the unified format.
+    pub diff: String,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Undone {
+    pub step: Step,
+    pub harm: String,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.title)
+    }
+}
+
+pub fn diff(path: &camino::Utf8Path, before: &str, after: &str) -> String {
+    let mut config = similar::TextDiff::configure();
+    let diff = config.algorithm(similar::Algorithm::Myers).diff_lines(before, after);
+    diff.unified_diff()
+        .context_radius(2)
+        .header(&format!("a/{path}"), &format!("b/{path}"))
+        .to_string()
+}

@@ -1,0 +1,88 @@
+//! What may be changed without asking.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8Path;
+
+use crate::model::{Fix, Role};
+use crate::syntax;
+use crate::text::{apply_edits, regex};
+
+/// Whether an import that a tool calls unused can go. A name that still occurs may be needed under
+/// another `cfg`, or as a fixture; a package's imports are its public names.
+pub fn is_safe_removal(path: &Utf8Path, role: Role, text: &str, fix: &Fix) -> bool {
+    let Some(after) = apply_edits(text, &fix.edits) else { return false };
+    let is_reexport = matches!(path.file_name(), Some("__init__.py" | "conftest.py"))
+        || path.extension() == Some("pyi");
+    let removed: Vec<&str> =
+        fix.edits.iter().filter_map(|edit| text.get(edit.start..edit.end)).collect();
+    let may_be_fixture = role == Role::Test
+        && removed.iter().any(|line| regex!("(?i)fixture|conftest").is_match(line));
+    let (bound_before, bound_after) =
+        (syntax::imported_names(path, text), syntax::imported_names(path, &after));
+    let used: BTreeSet<String> = syntax::words_outside_imports(path, &after);
+    let is_needed = bound_before.difference(&bound_after).any(|name| used.contains(name));
+    !(is_reexport || may_be_fixture || is_needed)
+}
+
+/// Drops trailing white space outside string literals, and ends the text with a newline.
+pub fn tidy_whitespace(path: &Utf8Path, text: &str) -> String {
+    let literals = syntax::literals(path, text);
+    let mut tidy = regex!(r"(?mR)[ \t]+$")
+        .replace_all(text, |found: &regex::Captures| {
+            let found = found.get_match();
+            // Without the space, a backslash would join two lines.
+            let matters = text[..found.start()].ends_with('\\')
+                || literals.iter().any(|range| range.contains(&found.start()));
+            if matters { found.as_str().to_owned() } else { String::new() }
+        })
+        .into_owned();
+    if !tidy.is_empty() && !tidy.ends_with('\n') {
+        tidy.push('\n');
+    }
+    tidy
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::Edit;
+
+    #[test]
+    fn only_an_import_that_nothing_could_need_is_removed() {
+        let table = [
+            ("a.py", "import os\n", "x = 1\n", true),
+            ("a.py", "import os\n", "# os is fine\nx = 1\n", true),
+            ("a.py", "from m import a as b\n", "a = 1\n", true),
+            ("pkg/__init__.py", "from .core import run\n", "", false),
+            ("test_a.py", "from helpers import db\n", "def test_x(db): pass\n", false),
+            (
+                "test_a.py",
+                "from helpers import db\n",
+                "@mark.usefixtures('db')\ndef test_x(): pass\n",
+                false,
+            ),
+            ("test_a.py", "from tests.fixtures import auto\n", "", false),
+            ("a.rs", "use std::fmt;\n", "fn f() {}\n", true),
+            ("a.rs", "use std::fs::File;\n", "#[cfg(windows)] fn f(_: File) {}\n", false),
+        ];
+        for (path, import, rest, expected) in table {
+            let fix = Fix {
+                title: String::new(),
+                edits: vec![Edit { start: 0, end: import.len(), text: String::new() }],
+            };
+            let role = if path.starts_with("test") { Role::Test } else { Role::Source };
+            assert_eq!(
+                is_safe_removal(path.into(), role, &format!("{import}{rest}"), &fix),
+                expected,
+                "{import}{rest}"
+            );
+        }
+    }
+
+    #[test]
+    fn white_space_in_a_string_is_content() {
+        let text = "x = 1  \r\ny = '''a  \nb'''\t";
+        assert_eq!(tidy_whitespace("a.py".into(), text), "x = 1\r\ny = '''a  \nb'''\n");
+    }
+}

@@ -1,0 +1,77 @@
+//! The `coverage` gate.
+
+use std::cmp::Reverse;
+
+use camino::Utf8Path;
+
+use super::{Evidence, finding, off};
+use crate::model::{
+    Coverage, FileCoverage, Finding, Measurement, Policy, Unavailable, Verdict, gates,
+};
+use crate::text;
+
+const RANGES_SHOWN: usize = 30;
+
+pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
+    let Some(threshold) = policy.coverage else {
+        return verdict.gates.push(off(gates::COVERAGE));
+    };
+    let mut evidence = Evidence::of(&measurement.coverage, measurement);
+    let mut coverage = Coverage::default();
+    for (path, file) in evidence.measured.iter().flat_map(|(_, part)| &part.files) {
+        coverage.add(path.clone(), file.clone());
+    }
+    let totals = coverage.totals();
+    if evidence.is_whole() && totals.total == 0 {
+        evidence.obstacles.push(Unavailable::new(
+            "the coverage report holds no line of the project's source",
+            "Check that the project has source outside its tests, and that its coverage settings include it.",
+        ));
+    }
+    // The share of a part says nothing about the share of the whole.
+    let shortfall = if evidence.is_whole() { totals.shortfall(threshold) } else { 0 };
+    let mut detail = format!(
+        "{} ({} of {} lines; needs {threshold}",
+        totals.percent(),
+        totals.covered,
+        totals.total
+    );
+    if shortfall > 0 {
+        detail += &format!(", which is {}", text::count(shortfall, "more line"));
+        let mut files: Vec<_> = coverage.files.iter().collect();
+        files.sort_by_cached_key(|(_, file)| Reverse(missed(file)));
+        verdict.findings.extend(files.into_iter().filter_map(|(path, file)| uncovered(path, file)));
+    }
+    verdict.gates.push(evidence.gate(gates::COVERAGE, true, shortfall > 0, detail + ")"));
+    verdict.coverage = evidence.is_whole().then_some(totals);
+    verdict.tools.extend(evidence.tools());
+}
+
+fn missed(file: &FileCoverage) -> u64 {
+    let totals = file.totals();
+    totals.total - totals.covered
+}
+
+fn uncovered(path: &Utf8Path, file: &FileCoverage) -> Option<Finding> {
+    let gaps = file.gaps();
+    let ranges = gaps.iter().map(|gap| match (gap.start(), gap.end()) {
+        (start, end) if start == end => start.to_string(),
+        (start, end) => format!("{start}-{end}"),
+    });
+    let message = format!(
+        "{} not covered: {}",
+        text::count(missed(file), "line"),
+        text::list(ranges, RANGES_SHOWN)
+    );
+    Some(Finding {
+        code: Some("uncovered".into()),
+        path: Some(path.to_owned()),
+        line: Some(*gaps.first()?.start()),
+        ..finding(
+            gates::COVERAGE,
+            "coverage",
+            message,
+            "Add tests that run these lines and check their results.",
+        )
+    })
+}

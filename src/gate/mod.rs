@@ -1,0 +1,95 @@
+//! Is the code good? One pure function answers for the hook, the loop and CI alike.
+
+mod commands;
+mod coverage;
+mod diagnostics;
+mod testing;
+
+use std::collections::BTreeSet;
+
+use crate::model::{
+    Finding, Gate, Measurement, Policy, Reading, Status, Unavailable, Verdict, gates,
+};
+
+pub fn judge(measurement: &Measurement, policy: &Policy) -> Verdict {
+    let mut verdict = Verdict { notes: measurement.notes.clone(), ..Verdict::default() };
+    diagnostics::judge(measurement, policy, &mut verdict);
+    testing::judge(measurement, policy, &mut verdict);
+    coverage::judge(measurement, policy, &mut verdict);
+    commands::judge(measurement, policy, &mut verdict);
+    // Warnings are rarely the cause of anything else.
+    verdict.findings.sort_by_key(|finding| finding.gate == gates::WARNINGS);
+    if verdict.gates.iter().all(|gate| gate.status == Status::Off) {
+        verdict.notes.push(
+            "No gate is enabled. Turn one on under `ralph.loop.completion`, or pass --completion."
+                .into(),
+        );
+    }
+    let mut seen = BTreeSet::new();
+    verdict.tools.retain(|tool| seen.insert(tool.clone()));
+    verdict
+}
+
+/// One kind of reading, split into what was measured and what stood in the way.
+struct Evidence<'a, T> {
+    measured: Vec<(&'a Reading<T>, &'a T)>,
+    obstacles: Vec<Unavailable>,
+}
+
+impl<'a, T> Evidence<'a, T> {
+    /// No readings at all is an obstacle too: silence never passes.
+    fn of(readings: impl IntoIterator<Item = &'a Reading<T>>, measurement: &Measurement) -> Self {
+        let mut evidence = Self { measured: Vec::new(), obstacles: Vec::new() };
+        if let Some(void) = &measurement.void {
+            evidence.obstacles.push(void.clone());
+            return evidence;
+        }
+        for reading in readings {
+            match &reading.outcome {
+                Ok(value) => evidence.measured.push((reading, value)),
+                Err(obstacle) if evidence.obstacles.contains(obstacle) => {}
+                Err(obstacle) => evidence.obstacles.push(obstacle.clone()),
+            }
+        }
+        if evidence.measured.is_empty() && evidence.is_whole() {
+            evidence.obstacles.push(Unavailable::new(
+                format!("there is nothing to measure in {}", measurement.tree.root),
+                "Run moai-loop in a project's folder, or point -C at one.",
+            ));
+        }
+        evidence
+    }
+
+    fn is_whole(&self) -> bool {
+        self.obstacles.is_empty()
+    }
+
+    fn tools(&self) -> impl Iterator<Item = String> {
+        self.measured.iter().map(|(reading, _)| reading.tool.clone())
+    }
+
+    /// The gate that this evidence supports. A part can fail it; only the whole can pass it.
+    fn gate(&self, name: &str, enabled: bool, failed: bool, detail: String) -> Gate {
+        let explain = |obstacle: &Unavailable| format!("{}. {}", obstacle.cause, obstacle.remedy);
+        let (status, detail) = match (enabled, failed, self.is_whole()) {
+            (false, ..) => return off(name),
+            (_, true, _) => (Status::Fail, detail),
+            (_, false, true) => (Status::Pass, detail),
+            (_, false, false) => {
+                (Status::Unknown, self.obstacles.iter().map(explain).collect::<Vec<_>>().join(" "))
+            }
+        };
+        Gate { name: name.into(), status, detail, obstacles: self.obstacles.clone() }
+    }
+}
+
+fn off(name: &str) -> Gate {
+    Gate { name: name.into(), status: Status::Off, detail: "off".into(), obstacles: Vec::new() }
+}
+
+fn finding(gate: &str, source: &str, message: impl Into<String>, action: &str) -> Finding {
+    Finding { gate: gate.into(), action: Some(action.into()), ..Finding::error(source, message) }
+}
+
+#[cfg(test)]
+mod tests;

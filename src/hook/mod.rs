@@ -1,0 +1,56 @@
+//! Answers to agent clients. Whatever goes wrong here must neither trap the agent nor look like
+//! success.
+
+mod payload;
+mod reply;
+mod stop;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use camino::Utf8PathBuf;
+use clap::Subcommand;
+
+use self::payload::Payload;
+use self::reply::Reply;
+use crate::engine::Site;
+use crate::model::Exit;
+
+#[derive(Debug, Subcommand)]
+pub enum Event {
+    /// Judge the active loop when the agent wants to stop: exit 1 sends it back, 0 lets it go
+    #[command(after_help = "Example:\n  moai-loop hook stop < /dev/null")]
+    Stop,
+}
+
+/// Where the hook was started.
+pub struct Origin {
+    pub start: Utf8PathBuf,
+    /// Whether `-C` named that folder.
+    pub is_named: bool,
+    pub config: Option<Utf8PathBuf>,
+}
+
+pub async fn answer(event: Event, origin: Origin) -> anyhow::Result<Exit> {
+    let payload = Payload::read().await;
+    let from_client = payload
+        .cwd
+        .as_ref()
+        .filter(|_| !origin.is_named)
+        .and_then(|dir| dir.canonicalize_utf8().ok());
+    let site = Site::find(from_client.as_ref().unwrap_or(&origin.start), origin.config).await;
+    let reply = match event {
+        Event::Stop => stop::stop(&site, &payload).await?,
+    };
+    Ok(reply.send())
+}
+
+/// Clients take exit 2, and some a panic's 101, as an order to go on for ever.
+pub fn guarded(hook: impl FnOnce() -> anyhow::Result<Exit>) -> Exit {
+    let why = match catch_unwind(AssertUnwindSafe(hook)) {
+        Ok(Ok(exit)) => return exit,
+        Ok(Err(error)) => format!("{error:#}"),
+        Err(_) => "it crashed. Please report this, with what it printed".to_owned(),
+    };
+    let why = why.trim_start_matches("error: ").lines().next().unwrap_or_default();
+    Reply::Release(format!("moai-loop verified nothing: {why}")).send()
+}

@@ -1,0 +1,7 @@
+//! What a list of paths says about a project: each file's role, and where the packages are.
+
+mod packages;
+mod roles;
+
+pub use packages::packages;
+pub use roles::{Roles, is_generated, is_manifest};

@@ -1,0 +1,151 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Ending, LoopState};
+use crate::model::{Hash, Status, Tree, Verdict};
+
+const IDLE_ROUNDS: usize = 3;
+const RETURNS: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Continue,
+    End(Ending),
+}
+
+/// What the agent did since the last round.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Turn {
+    pub blocked: Option<String>,
+}
+
+impl Turn {
+    pub fn from_message(message: &str) -> Self {
+        Self {
+            blocked: crate::parse::tags::stated(message, "blocked").filter(|why| !why.is_empty()),
+        }
+    }
+}
+
+/// Enough of a round to tell whether a later one repeats it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    /// The files and the findings.
+    pub state: Hash,
+    /// Why gates were unknown, where none failed.
+    pub obstacles: Vec<String>,
+}
+
+impl Mark {
+    pub fn of(tree: &Tree, verdict: &Verdict) -> Self {
+        let mut parts: Vec<Hash> =
+            verdict.findings.iter().map(|finding| finding.identity()).collect();
+        parts.sort();
+        parts.push(tree.digest(|_, role| role.is_work()));
+        let obstacles =
+            verdict.obstacles().into_iter().filter(|_| verdict.status() == Status::Unknown);
+        Self {
+            state: Hash::of_parts(parts.iter().map(|part| part.0)),
+            obstacles: obstacles.map(|obstacle| obstacle.cause.clone()).collect(),
+        }
+    }
+}
+
+/// Only a passing verdict completes a loop, and it does so even after the last iteration.
+pub fn decide(state: &LoopState, verdict: &Verdict, mark: &Mark, turn: &Turn) -> Decision {
+    let earlier_obstacles = state.marks.last().map_or(&[][..], |last| &last.obstacles);
+    let ending = if verdict.status() == Status::Pass {
+        Ending::Complete
+    } else if let Some(why) = &turn.blocked {
+        Ending::Blocked(why.clone())
+    } else if state.max_iterations > 0 && state.iteration >= state.max_iterations {
+        Ending::Limit
+    } else if let Some(cause) =
+        mark.obstacles.iter().find(|cause| earlier_obstacles.contains(cause))
+    {
+        Ending::Unmeasurable(cause.clone())
+    } else if state.marks.iter().rev().take_while(|old| old.state == mark.state).count()
+        >= IDLE_ROUNDS
+    {
+        Ending::Stalled
+    } else if returns(state.marks.iter().chain([mark])) >= RETURNS {
+        Ending::Cycling
+    } else {
+        return Decision::Continue;
+    };
+    Decision::End(ending)
+}
+
+/// How often the work left a state and came back to it.
+fn returns<'a>(marks: impl Iterator<Item = &'a Mark>) -> usize {
+    let mut states: Vec<Hash> = marks.map(|mark| mark.state).collect();
+    states.dedup();
+    states.len() - states.iter().collect::<std::collections::BTreeSet<_>>().len()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::Gate;
+
+    /// Plays one round for each letter: `+` passes, `?` and `!` are unknown for two causes, and
+    /// any other fails in a state of that name. Returns the round that ended the loop, and how.
+    fn play(script: &str, max_iterations: u32) -> Option<(usize, Ending)> {
+        let mut state = LoopState { max_iterations, ..LoopState::default() };
+        for (round, letter) in script.chars().enumerate() {
+            let status = match letter {
+                '+' => Status::Pass,
+                '?' | '!' => Status::Unknown,
+                _ => Status::Fail,
+            };
+            let gate =
+                Gate { name: "errors".into(), status, detail: String::new(), obstacles: vec![] };
+            let obstacles = Vec::from_iter((status == Status::Unknown).then(|| letter.to_string()));
+            let mark = Mark { state: Hash::of(letter.to_string()), obstacles };
+            match decide(
+                &state,
+                &Verdict { gates: vec![gate], ..Verdict::default() },
+                &mark,
+                &Turn::default(),
+            ) {
+                Decision::End(ending) => return Some((round + 1, ending)),
+                Decision::Continue => state.iteration += 1,
+            }
+            state.marks.push(mark);
+        }
+        None
+    }
+
+    #[test]
+    fn a_loop_ends_when_it_should() {
+        let table = [
+            ("+", 1, Some((1, Ending::Complete))),
+            ("ab+", 2, Some((3, Ending::Complete))),
+            ("abc", 2, Some((3, Ending::Limit))),
+            ("abcdefghijklmnop", 0, None),
+            ("aaa", 0, None),
+            ("aaaa", 0, Some((4, Ending::Stalled))),
+            ("aaabbbccc+", 0, Some((10, Ending::Complete))),
+            ("abab", 0, None),
+            ("ababa", 0, Some((5, Ending::Cycling))),
+            ("a??", 0, Some((3, Ending::Unmeasurable("?".into())))),
+            ("?!a?+", 0, Some((5, Ending::Complete))),
+        ];
+        for (script, limit, expected) in table {
+            assert_eq!(play(script, limit), expected, "{script}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn only_a_pass_completes_and_every_limit_holds(script in "[abc+?!]{12}", limit in 1..10u32) {
+            let (round, ending) = play(&script, limit).unwrap();
+            prop_assert!(round <= limit as usize + 1);
+            prop_assert_eq!(ending == Ending::Complete, script.as_bytes()[round - 1] == b'+');
+        }
+    }
+}

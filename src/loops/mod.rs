@@ -1,0 +1,9 @@
+//! Complete, continue or stop? One pure function answers for every way of running a loop.
+
+mod decide;
+mod round;
+mod state;
+
+pub use decide::{Decision, Mark, Turn, decide};
+pub use round::{Delta, Round};
+pub use state::{Ending, LoopState, Phase, Tally};

@@ -1,0 +1,68 @@
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Decision, Tally};
+use crate::fix::FixReport;
+use crate::model::{Exit, Hash, Status, Verdict, gates};
+
+/// The record of one round. Guidance, status and reports are views of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    pub number: u32,
+    /// The count after this round.
+    pub iteration: u32,
+    pub at: Timestamp,
+    pub decision: Decision,
+    pub verdict: Verdict,
+    pub before_fixes: Tally,
+    pub fixes: FixReport,
+    /// The stored listing of the files that were judged.
+    pub tree: Hash,
+    /// `None` in the first round.
+    pub delta: Option<Delta>,
+}
+
+impl Round {
+    pub fn exit(&self) -> Exit {
+        match &self.decision {
+            Decision::End(ending) => ending.exit(),
+            Decision::Continue if self.verdict.status() == Status::Unknown => Exit::Unmeasured,
+            Decision::Continue => Exit::Continue,
+        }
+    }
+}
+
+/// What changed since the round before.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Delta {
+    pub files: Vec<Utf8PathBuf>,
+    pub resolved: usize,
+    pub new: usize,
+}
+
+impl Delta {
+    /// Only gates that both rounds measured are compared: a finding that went unseen is not resolved.
+    pub fn between(before: &Verdict, after: &Verdict, files: Vec<Utf8PathBuf>) -> Self {
+        let is_comparable = |gate: &str| {
+            let is_measured = |verdict: &Verdict| match gate {
+                gates::COVERAGE => false,
+                gates::TESTS => verdict.tests.is_some() && verdict.is_whole(gate),
+                gates::WARNINGS => verdict.is_whole(gates::ERRORS) || verdict.is_whole(gate),
+                _ => verdict.is_whole(gate),
+            };
+            is_measured(before) && is_measured(after)
+        };
+        let mut balance: BTreeMap<Hash, isize> = BTreeMap::new();
+        for (verdict, sign) in [(before, -1), (after, 1)] {
+            for finding in verdict.findings.iter().filter(|finding| is_comparable(&finding.gate)) {
+                *balance.entry(finding.identity()).or_default() += sign;
+            }
+        }
+        let total =
+            |sign: isize| balance.values().map(|count| (count * sign).max(0) as usize).sum();
+        Self { files, resolved: total(-1), new: total(1) }
+    }
+}

@@ -1,0 +1,174 @@
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Decision, Mark, Round};
+use crate::config::Settings;
+use crate::fix::Step;
+use crate::model::{Exit, Hash, Policy, Tooling, Verdict};
+
+const SLUG_LENGTH: usize = 30;
+
+/// All that a loop remembers between rounds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LoopState {
+    pub id: String,
+    pub phase: Phase,
+    pub started: Timestamp,
+    pub updated: Timestamp,
+    /// Rounds of guidance so far.
+    pub iteration: u32,
+    /// Measurements so far.
+    pub rounds: u32,
+    /// 0 means no limit.
+    pub max_iterations: u32,
+    pub auto_fix: bool,
+    pub stop_hook: bool,
+    pub policy: Policy,
+    pub tooling: Tooling,
+    /// The gates as the configuration had them at the start, before any flag.
+    pub configured: Policy,
+    /// The file that `--config` named.
+    pub config: Option<Utf8PathBuf>,
+    /// The stored listing of the files at the start.
+    pub start_tree: Option<Hash>,
+    pub files_modified: Vec<Utf8PathBuf>,
+    pub marks: Vec<Mark>,
+    pub first: Option<Tally>,
+    pub last: Option<Tally>,
+    pub fixed: Vec<Step>,
+    /// Fixes that made things worse.
+    pub banned: BTreeSet<Step>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    #[default]
+    Active,
+    Ended(Ending),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Complete,
+    Limit,
+    Stalled,
+    Cycling,
+    Unmeasurable(String),
+    Blocked(String),
+    Cancelled(String),
+}
+
+/// The figures of one round. What was not measured is `None`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub errors: Option<usize>,
+    pub warnings: Option<usize>,
+    pub tests: Option<crate::model::TestCounts>,
+    pub coverage: Option<crate::model::CoverageTotals>,
+}
+
+impl From<&Verdict> for Tally {
+    fn from(verdict: &Verdict) -> Self {
+        Self {
+            errors: verdict.errors,
+            warnings: verdict.warnings,
+            tests: verdict.tests,
+            coverage: verdict.coverage,
+        }
+    }
+}
+
+impl LoopState {
+    pub fn new(id: String, settings: &Settings, now: Timestamp) -> Self {
+        Self {
+            id,
+            started: now,
+            updated: now,
+            max_iterations: settings.max_iterations,
+            auto_fix: settings.auto_fix,
+            stop_hook: settings.stop_hook,
+            policy: settings.policy.clone(),
+            tooling: settings.tooling.clone(),
+            configured: settings.policy.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// `ralph-<slug>-<8 hex>`.
+    pub fn generate_id(topic: &str, salt: Hash) -> String {
+        let lower = topic.to_lowercase();
+        let words: Vec<&str> = lower
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect();
+        let slug: String = words.join("-").chars().take(SLUG_LENGTH).collect();
+        let slug =
+            Some(slug.trim_end_matches('-')).filter(|slug| !slug.is_empty()).unwrap_or("loop");
+        format!("ralph-{slug}-{:.8}", salt.to_string())
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.phase == Phase::Active
+    }
+
+    pub fn ending(&self) -> Option<&Ending> {
+        match &self.phase {
+            Phase::Ended(ending) => Some(ending),
+            Phase::Active => None,
+        }
+    }
+
+    pub fn end(&mut self, ending: Ending, now: Timestamp) {
+        (self.phase, self.updated) = (Phase::Ended(ending), now);
+    }
+
+    /// Takes in a round that has been decided.
+    pub fn advance(&mut self, round: &Round, mark: Mark) {
+        (self.rounds, self.iteration, self.updated) = (round.number, round.iteration, round.at);
+        self.marks.push(mark);
+        self.first.get_or_insert(round.before_fixes);
+        self.last = Some(Tally::from(&round.verdict));
+        self.fixed.extend(round.fixes.applied.iter().cloned());
+        self.banned.extend(round.fixes.undone.iter().map(|undone| undone.step.clone()));
+        if let Decision::End(ending) = &round.decision {
+            self.end(ending.clone(), round.at);
+        }
+    }
+
+    /// One word for where the loop stands.
+    pub fn status(&self) -> &'static str {
+        match &self.phase {
+            Phase::Active => "active",
+            Phase::Ended(Ending::Complete) => "complete",
+            Phase::Ended(Ending::Blocked(_)) => "blocked",
+            Phase::Ended(Ending::Cancelled(_)) => "cancelled",
+            Phase::Ended(_) => "stopped",
+        }
+    }
+}
+
+impl Ending {
+    /// The state file's `completion_reason`. The first two are MoAI's own words.
+    pub fn reason(&self) -> String {
+        match self {
+            Self::Complete => "All conditions met".into(),
+            Self::Limit => "Max iterations reached".into(),
+            Self::Stalled => "Stalled: nothing changed in 3 rounds".into(),
+            Self::Cycling => {
+                "Stalled: the work came back to an earlier state for the third time".into()
+            }
+            Self::Unmeasurable(cause) => format!("Could not measure, twice in a row: {cause}"),
+            Self::Blocked(why) => format!("Blocked: {why}"),
+            Self::Cancelled(how) => format!("Cancelled {how}"),
+        }
+    }
+
+    pub fn exit(&self) -> Exit {
+        if *self == Self::Complete { Exit::Complete } else { Exit::Stopped }
+    }
+}

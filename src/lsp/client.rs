@@ -1,0 +1,175 @@
+//! Requests and their answers. While it waits for one, the client serves the server's own.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use lsp_types::error_codes::{CONTENT_MODIFIED, REQUEST_CANCELLED, SERVER_CANCELLED};
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout_at};
+
+use super::ServerError;
+use super::transport::{Message, Transport};
+
+const IN_FLIGHT: usize = 32;
+const RETRIES: u32 = 20;
+const METHOD_NOT_FOUND: i64 = -32601;
+/// The share of one processor, in ticks a second, above which a quiet server counts as working.
+const BUSY_TICKS: u64 = 5;
+
+pub struct Client {
+    transport: Transport,
+    settings: Value,
+    folders: Value,
+    next_id: i64,
+    pub silence: Duration,
+    pub heard: Heard,
+}
+
+/// What the server has said unasked.
+#[derive(Default)]
+pub struct Heard {
+    /// Errors that it showed to the user.
+    pub shown: Vec<String>,
+    /// Errors that it logged.
+    pub logged: Vec<String>,
+}
+
+impl Client {
+    pub fn new(transport: Transport, settings: Value, folders: Value, silence: Duration) -> Self {
+        Self { transport, settings, folders, next_id: 0, silence, heard: Heard::default() }
+    }
+
+    pub fn notify(&self, method: &str, params: Value) {
+        self.transport.send(json!({"method": method, "params": params}));
+    }
+
+    pub fn printed(&self) -> String {
+        self.transport.printed()
+    }
+
+    pub async fn request(&mut self, method: &str, params: Value) -> Result<Value, ServerError> {
+        Ok(self.request_all(method, vec![params]).await?.remove(0))
+    }
+
+    /// Keeps several requests in flight, and returns the answers in the order asked.
+    pub async fn request_all(
+        &mut self,
+        method: &str,
+        params: Vec<Value>,
+    ) -> Result<Vec<Value>, ServerError> {
+        let mut answers = vec![Value::Null; params.len()];
+        let mut unsent: VecDeque<(usize, u32)> =
+            (0..params.len()).map(|index| (index, 0)).collect();
+        let mut pending = BTreeMap::new();
+        while !unsent.is_empty() || !pending.is_empty() {
+            while let Some((index, tries)) = unsent.pop_front_if(|_| pending.len() < IN_FLIGHT) {
+                self.next_id += 1;
+                pending.insert(self.next_id, (index, tries));
+                self.transport
+                    .send(json!({"id": self.next_id, "method": method, "params": params[index]}));
+            }
+            let Some(response) = self.next().await? else { continue };
+            let Some((index, tries)) = response.id.and_then(|id| pending.remove(&id.as_i64()?))
+            else {
+                continue;
+            };
+            match response.error {
+                None => answers[index] = response.result,
+                Some(error)
+                    if tries < RETRIES
+                        && [CONTENT_MODIFIED, REQUEST_CANCELLED, SERVER_CANCELLED]
+                            .contains(&error.code) =>
+                {
+                    unsent.push_back((index, tries + 1));
+                }
+                Some(error) => {
+                    return Err(ServerError::Refused {
+                        method: method.into(),
+                        message: error.message,
+                    });
+                }
+            }
+        }
+        Ok(answers)
+    }
+
+    /// Waits for a sign of progress, and returns it if it is a response. Chatter is no such sign;
+    /// using the processor is.
+    async fn next(&mut self) -> Result<Option<Message>, ServerError> {
+        let mut deadline = Instant::now() + self.silence / 2;
+        let mut ticks = None;
+        loop {
+            let Ok(message) = timeout_at(deadline, self.transport.receive()).await else {
+                let now = self.transport.ticks();
+                let busy = BUSY_TICKS * self.silence.as_secs().div_ceil(2);
+                if ticks.replace(now).is_some_and(|before| now < before + busy) {
+                    return Err(ServerError::Silent {
+                        seconds: self.silence.as_secs(),
+                        output: self.printed(),
+                    });
+                }
+                deadline = Instant::now() + self.silence / 2;
+                continue;
+            };
+            match message? {
+                Message { method: Some(method), id: Some(id), params, .. } => {
+                    self.serve(id, &method, &params)
+                }
+                Message { method: Some(method), params, .. } => {
+                    if self.heard.note(&method, params) {
+                        return Ok(None);
+                    }
+                }
+                response => return Ok(Some(response)),
+            }
+        }
+    }
+
+    fn serve(&mut self, id: Value, method: &str, params: &Value) {
+        let result = match method {
+            "workspace/configuration" => {
+                let items = params["items"].as_array().into_iter().flatten();
+                items
+                    .map(|item| self.setting(item["section"].as_str().unwrap_or_default()))
+                    .collect()
+            }
+            "workspace/workspaceFolders" => self.folders.clone(),
+            // Only the fix transaction writes files.
+            "workspace/applyEdit" => json!({"applied": false}),
+            "window/showMessageRequest" => {
+                self.heard.note("window/showMessage", params.clone());
+                Value::Null
+            }
+            "client/registerCapability"
+            | "client/unregisterCapability"
+            | "window/workDoneProgress/create" => Value::Null,
+            _ if method.ends_with("/refresh") => Value::Null,
+            _ => {
+                let error = json!({"code": METHOD_NOT_FOUND, "message": "not supported"});
+                return self.transport.send(json!({"id": id, "error": error}));
+            }
+        };
+        self.transport.send(json!({"id": id, "result": result}));
+    }
+
+    fn setting(&self, section: &str) -> Value {
+        section.split_terminator('.').fold(&self.settings, |value, name| &value[name]).clone()
+    }
+}
+
+impl Heard {
+    const MAX_KEPT: usize = 20;
+
+    /// Returns whether the notification shows progress.
+    fn note(&mut self, method: &str, params: Value) -> bool {
+        let errors = match method {
+            "window/showMessage" => &mut self.shown,
+            "window/logMessage" => &mut self.logged,
+            _ => return matches!(method, "$/progress" | "textDocument/publishDiagnostics"),
+        };
+        if params["type"] == 1 && errors.len() < Self::MAX_KEPT {
+            errors.extend(params["message"].as_str().map(str::to_owned));
+        }
+        false
+    }
+}

@@ -1,0 +1,41 @@
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+
+use super::{ServerError, Session};
+use crate::model::{Checker, Hash, Outcome, Subject};
+
+/// The servers that are running, by name and package. Dropping this ends them.
+#[derive(Default)]
+pub struct Servers {
+    idle: RefCell<BTreeMap<(String, Utf8PathBuf), (Hash, Session)>>,
+}
+
+impl Servers {
+    /// Lends a server to `work`. One is kept for the next time only if the work ends well, and used
+    /// again only under the same configuration.
+    pub async fn with<T>(
+        &self,
+        subject: Subject<'_>,
+        checker: &Checker,
+        work: impl AsyncFnOnce(&mut Session) -> Result<T, ServerError>,
+    ) -> Outcome<T> {
+        let key = (checker.name.clone(), subject.package.dir.clone());
+        let setup = subject.setup_digest(checker);
+        let warm = self.idle.borrow_mut().remove(&key).filter(|(known, _)| *known == setup);
+        let attempt = async {
+            let mut session = match warm {
+                Some((_, session)) => session,
+                None => Session::start(subject, checker).await?,
+            };
+            let result = work(&mut session).await?;
+            self.idle.borrow_mut().insert(key, (setup, session));
+            Ok(result)
+        };
+        let late = ServerError::TimedOut(subject.tooling.timeout_seconds);
+        let result =
+            tokio::time::timeout(subject.tooling.timeout(), attempt).await.unwrap_or(Err(late));
+        result.map_err(|error| error.about(&checker.name))
+    }
+}

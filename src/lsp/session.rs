@@ -1,0 +1,228 @@
+//! One running server, kept in step with a tree.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use lsp_types::{Diagnostic, FileChangeType, Url};
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::transport::Transport;
+use super::{ServerError, convert};
+use crate::model::{Change, Checker, Finding, Subject, Tree, Unavailable};
+use crate::sys::{fs, process::Command};
+use crate::text::Encoding;
+
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+pub struct Session {
+    pub(super) client: Client,
+    pub(super) checker: Checker,
+    pub(super) encoding: Encoding,
+    /// The tree as the server was last told of it.
+    announced: Tree,
+    open: BTreeMap<Utf8PathBuf, Document>,
+}
+
+struct Document {
+    version: i32,
+    text: String,
+}
+
+impl Session {
+    pub(super) async fn start(
+        subject: Subject<'_>,
+        checker: &Checker,
+    ) -> Result<Self, ServerError> {
+        let home = checker.home(subject);
+        let transport =
+            Transport::start(&Command::tool_line(subject, &checker.tool.command).dir(&home))?;
+        let folders = json!([{"uri": uri(&home), "name": home.file_name().unwrap_or("root")}]);
+        let settings = subject.expand_value(&checker.tool.settings);
+        let mut client =
+            Client::new(transport, settings, folders.clone(), subject.tooling.silence());
+        let hello = json!({
+            "processId": std::process::id(),
+            "clientInfo": {"name": "moai-loop"},
+            "rootUri": uri(&home),
+            "workspaceFolders": folders,
+            "initializationOptions": subject.expand_value(&checker.options),
+            "capabilities": capabilities(),
+        });
+        let answer = client.request("initialize", hello).await?;
+        let encoding = match answer["capabilities"]["positionEncoding"].as_str() {
+            Some("utf-8") => Encoding::Utf8,
+            Some("utf-32") => Encoding::Utf32,
+            _ => Encoding::Utf16,
+        };
+        client.notify("initialized", json!({}));
+        Ok(Self {
+            client,
+            checker: checker.clone(),
+            encoding,
+            announced: subject.tree.clone(),
+            open: BTreeMap::new(),
+        })
+    }
+
+    /// Everything that the server finds in `files`.
+    pub async fn diagnose(
+        &mut self,
+        subject: Subject<'_>,
+        files: &BTreeSet<Utf8PathBuf>,
+    ) -> Result<Vec<Finding>, ServerError> {
+        self.catch_up(subject, files)?;
+        let reports = self.pull(files).await;
+        self.check_configuration()?;
+        let mut findings = Vec::new();
+        for (path, diagnostics) in files.iter().zip(reports?) {
+            let source = convert::Source::new(
+                &self.checker.name,
+                path,
+                &self.open[path].text,
+                self.encoding,
+            );
+            findings.extend(diagnostics.iter().filter_map(|diagnostic| source.finding(diagnostic)));
+        }
+        Ok(findings)
+    }
+
+    /// Changes on disk are announced first: pyright ignores new text for a file that it has
+    /// already read as an import. A file that is not open would pull as clean.
+    fn catch_up(
+        &mut self,
+        subject: Subject,
+        files: &BTreeSet<Utf8PathBuf>,
+    ) -> Result<(), ServerError> {
+        self.client.silence = subject.tooling.silence();
+        let changes = subject.tree.changes_since(&self.announced).map(|(path, _, change)| {
+            let kind = match change {
+                Change::Added => FileChangeType::CREATED,
+                Change::Modified => FileChangeType::CHANGED,
+                Change::Removed => FileChangeType::DELETED,
+            };
+            json!({"uri": self.uri(path), "type": kind})
+        });
+        let changes: Vec<Value> = changes.collect();
+        if !changes.is_empty() {
+            self.client.notify("workspace/didChangeWatchedFiles", json!({"changes": changes}));
+            self.announced = subject.tree.clone();
+        }
+        let is_gone = |path: &Utf8PathBuf| !subject.tree.files.contains_key(path);
+        for path in self.open.keys().filter(|path| is_gone(path)).cloned().collect::<Vec<_>>() {
+            self.open.remove(&path);
+            self.client.notify("textDocument/didClose", self.identify(&path));
+        }
+        for path in self.open.keys().chain(files).cloned().collect::<BTreeSet<_>>() {
+            let text = read(&subject.tree.root, &path)?;
+            self.show(subject, &path, &text);
+        }
+        Ok(())
+    }
+
+    /// Has the server see `text` as the file's content.
+    pub(super) fn show(&mut self, subject: Subject, path: &Utf8Path, text: &str) {
+        let uri = self.uri(path);
+        match self.open.get_mut(path) {
+            Some(document) if document.text == text => {}
+            Some(document) => {
+                *document = Document { version: document.version + 1, text: text.to_owned() };
+                let id = json!({"uri": uri, "version": document.version});
+                self.client.notify(
+                    "textDocument/didChange",
+                    json!({"textDocument": id, "contentChanges": [{"text": text}]}),
+                );
+            }
+            None => {
+                self.open.insert(path.to_owned(), Document { version: 1, text: text.to_owned() });
+                let language = subject.package.language.protocol_id(path);
+                let item = json!({"uri": uri, "languageId": language, "version": 1, "text": text});
+                self.client.notify("textDocument/didOpen", json!({"textDocument": item}));
+            }
+        }
+    }
+
+    async fn pull(
+        &mut self,
+        files: &BTreeSet<Utf8PathBuf>,
+    ) -> Result<Vec<Vec<Diagnostic>>, ServerError> {
+        let questions = files.iter().map(|path| self.identify(path)).collect();
+        let reports = self.client.request_all("textDocument/diagnostic", questions).await?;
+        let items = reports
+            .into_iter()
+            .map(|mut report| serde_json::from_value(report.get_mut("items")?.take()).ok());
+        items
+            .collect::<Option<_>>()
+            .ok_or_else(|| ServerError::Protocol("its answer holds no list of diagnostics".into()))
+    }
+
+    /// A server with a broken configuration goes on with its defaults, and only mentions it.
+    fn check_configuration(&self) -> Result<(), ServerError> {
+        let (heard, tool) = (&self.client.heard, &self.checker.tool);
+        let complaints = heard.shown.iter().chain(heard.logged.iter().filter(|_| tool.log_errors));
+        let mut complaints: Vec<String> = complaints
+            .filter(|text| !tool.harmless.iter().any(|harmless| text.contains(harmless)))
+            .cloned()
+            .collect();
+        if complaints.is_empty() {
+            return Ok(());
+        }
+        if !heard.shown.is_empty() {
+            let printed = self.client.printed();
+            complaints.extend(
+                printed
+                    .lines()
+                    .skip_while(|line| !line.contains("ERROR"))
+                    .take(8)
+                    .map(str::to_owned),
+            );
+        }
+        Err(ServerError::Configuration(complaints.join("\n")))
+    }
+
+    pub(super) fn uri(&self, path: &Utf8Path) -> Option<Url> {
+        uri(&self.announced.root.join(path))
+    }
+
+    pub(super) fn identify(&self, path: &Utf8Path) -> Value {
+        json!({"textDocument": {"uri": self.uri(path)}})
+    }
+}
+
+fn uri(path: &Utf8Path) -> Option<Url> {
+    Url::from_file_path(path).ok()
+}
+
+fn read(root: &Utf8Path, path: &Utf8Path) -> Result<String, Unavailable> {
+    let file = root.join(path);
+    if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
+        return Err(Unavailable::new(
+            format!("{path} is larger than 16 MB"),
+            "Split it, or list it under `ralph.exclude`.",
+        ));
+    }
+    Ok(fs::read_text(&file)?)
+}
+
+fn capabilities() -> Value {
+    let kinds = ["quickfix", "source", "source.organizeImports"];
+    json!({
+        "general": {"positionEncodings": ["utf-8", "utf-16"]},
+        "window": {"workDoneProgress": true},
+        "workspace": {
+            "configuration": true,
+            "workspaceFolders": true,
+            "didChangeWatchedFiles": {"dynamicRegistration": true},
+            "workspaceEdit": {"documentChanges": true},
+        },
+        "textDocument": {
+            "diagnostic": {"dynamicRegistration": true},
+            "publishDiagnostics": {"versionSupport": true, "dataSupport": true, "tagSupport": {"valueSet": [1, 2]}},
+            "codeAction": {
+                "codeActionLiteralSupport": {"codeActionKind": {"valueSet": kinds}},
+                "dataSupport": true,
+                "resolveSupport": {"properties": ["edit"]},
+            },
+        },
+    })
+}

@@ -1,0 +1,95 @@
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::Hash;
+use crate::text::Edit;
+
+/// One thing to put right: a diagnostic, a failing test, a stretch of uncovered lines.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// Set by the judge.
+    pub gate: String,
+    pub severity: Severity,
+    /// The tool that reported it.
+    pub source: String,
+    pub code: Option<String>,
+    pub path: Option<Utf8PathBuf>,
+    pub line: Option<u32>,
+    /// In characters, from 1.
+    pub column: Option<u32>,
+    pub message: String,
+    pub action: Option<String>,
+    /// The column after the last one marked, where the mark ends on the same line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub end_column: Option<u32>,
+    /// The text of `line`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snippet: Option<String>,
+    /// The name of the failing test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
+    /// A traceback, or the end of a command's output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// The command that shows this finding again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Fix>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    #[default]
+    Error,
+    Warning,
+}
+
+/// A tool's own repair, as edits to the finding's file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fix {
+    pub title: String,
+    pub edits: Vec<Edit>,
+}
+
+impl Finding {
+    pub fn error(source: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { source: source.into(), message: message.into(), ..Self::default() }
+    }
+
+    /// What stays the same when the finding moves to another line.
+    pub fn identity(&self) -> Hash {
+        // A test's message may hold an address or a time, which differ in every run.
+        if let Some(test) = &self.test {
+            return Hash::of_parts(["test", test]);
+        }
+        Hash::of_parts([
+            self.source.as_str(),
+            self.code.as_deref().unwrap_or_default(),
+            self.path.as_ref().map_or("", |path| path.as_str()),
+            self.headline(),
+        ])
+    }
+
+    /// The first line of the message.
+    pub fn headline(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
+    /// The first name that the message puts in backticks or quotes.
+    pub fn quoted(&self) -> Option<&str> {
+        Some(
+            crate::text::regex!(r#"[`'"]([^`'"]+)[`'"]"#)
+                .captures(self.headline())?
+                .get(1)?
+                .as_str(),
+        )
+    }
+
+    /// `path:line`, or as much of it as is known.
+    pub fn place(&self) -> Option<String> {
+        let path = self.path.as_ref()?;
+        Some(self.line.map_or_else(|| path.to_string(), |line| format!("{path}:{line}")))
+    }
+}

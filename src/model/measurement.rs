@@ -1,0 +1,104 @@
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::{Coverage, Finding, Subject, TestCase, TestRun, Tree};
+
+/// What the tools said about one tree. A list is empty when no tool was asked.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Measurement {
+    pub tree: Tree,
+    pub diagnostics: Vec<Reading<Diagnostics>>,
+    pub tests: Vec<Reading<TestRun>>,
+    pub coverage: Vec<Reading<Coverage>>,
+    /// The tool of each is its gate's name.
+    pub commands: Vec<Reading<CommandRun>>,
+    /// Why none of the readings can be believed, if that is so.
+    pub void: Option<Unavailable>,
+    pub notes: Vec<String>,
+}
+
+impl Measurement {
+    /// All that the checkers found, before any gate has had a say.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.diagnostics
+            .iter()
+            .flat_map(|reading| &reading.outcome)
+            .flat_map(|found| &found.findings)
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = &TestCase> {
+        self.tests.iter().flat_map(|reading| &reading.outcome).flat_map(|run| &run.cases)
+    }
+}
+
+/// The result of one probe: one tool on one package.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reading<T> {
+    pub tool: String,
+    pub package: Utf8PathBuf,
+    pub outcome: Outcome<T>,
+}
+
+impl<T> Reading<T> {
+    pub fn new(tool: &str, subject: Subject, outcome: Outcome<T>) -> Self {
+        Self { tool: tool.to_owned(), package: subject.package.dir.clone(), outcome }
+    }
+}
+
+pub type Outcome<T> = Result<T, Unavailable>;
+
+/// Why something could not be measured. There is no way from here to a number.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{cause}")]
+pub struct Unavailable {
+    /// The same words whenever the cause is the same.
+    pub cause: String,
+    pub remedy: String,
+    /// What the tool printed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+}
+
+impl Unavailable {
+    pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { cause: cause.into(), remedy: remedy.into(), output: None }
+    }
+
+    pub fn broken_configuration(tool: &str, complaint: &str) -> Self {
+        Self::new(format!("{tool} cannot use its configuration"), "Repair the file that it names.")
+            .with_output(complaint)
+    }
+
+    pub fn needs_whole_run() -> Self {
+        Self::new("coverage needs a whole test run", "Repair the test run first.")
+    }
+
+    pub fn with_output(self, output: &str) -> Self {
+        let output = crate::text::excerpt(output);
+        Self { output: (!output.is_empty()).then_some(output), ..self }
+    }
+}
+
+impl From<std::io::Error> for Unavailable {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(error.to_string(), "Check the file's permissions and the free space on the disk.")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diagnostics {
+    pub findings: Vec<Finding>,
+    /// The files that the tool looked at.
+    pub checked: BTreeSet<Utf8PathBuf>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommandRun {
+    pub success: bool,
+    /// "exited with 1", or the like.
+    pub ending: String,
+    pub output: String,
+}

@@ -1,0 +1,69 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Percent;
+
+/// The names of the built-in gates.
+pub mod gates {
+    pub const ERRORS: &str = "errors";
+    pub const WARNINGS: &str = "warnings";
+    pub const TESTS: &str = "tests";
+    pub const COVERAGE: &str = "coverage";
+    pub const BUILT_IN: [&str; 4] = [ERRORS, WARNINGS, TESTS, COVERAGE];
+}
+
+/// Which gates are on. A loop stores this when it starts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Policy {
+    pub errors: bool,
+    pub warnings: bool,
+    pub tests: bool,
+    pub coverage: Option<Percent>,
+    pub commands: Vec<CommandGate>,
+    pub hide_warnings: bool,
+}
+
+impl Policy {
+    pub fn needs_diagnostics(&self) -> bool {
+        self.errors || self.warnings
+    }
+
+    pub fn needs_test_run(&self) -> bool {
+        self.tests || self.coverage.is_some()
+    }
+}
+
+/// A gate that passes when a shell command exits with 0.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommandGate {
+    pub name: String,
+    pub command: String,
+    /// What to tell the agent when it fails.
+    #[serde(default)]
+    pub on_fail: Option<String>,
+}
+
+/// How the tools are run. A loop stores this too.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tooling {
+    /// How long a language server may be idle without answering.
+    pub silence_seconds: u64,
+    /// How long any one tool may run.
+    pub timeout_seconds: u64,
+    /// Whether the next checker may stand in for one that does not work.
+    pub degrade: bool,
+    /// Patterns in the style of `.gitignore`.
+    pub exclude: Vec<String>,
+}
+
+impl Tooling {
+    pub fn silence(&self) -> Duration {
+        Duration::from_secs(self.silence_seconds)
+    }
+
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(self.timeout_seconds)
+    }
+}

@@ -1,0 +1,12 @@
+use serde::{Deserialize, Serialize};
+
+/// Something that happened while the user waits.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Event {
+    Started { task: String },
+    Finished { task: String, result: String },
+    Note(String),
+}
+
+/// Where events go.
+pub type Progress<'a> = &'a dyn Fn(Event);

@@ -1,0 +1,93 @@
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+/// What one runner reported.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestRun {
+    pub cases: Vec<TestCase>,
+    /// A failure of the run that no case accounts for.
+    pub fault: Option<RunFault>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunFault {
+    pub message: String,
+    pub output: String,
+    pub rerun: Option<String>,
+    /// Whether the code did not compile, which a checker will have said better.
+    pub is_build: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestCase {
+    /// The test's name, free of line numbers.
+    pub id: String,
+    pub status: TestStatus,
+    /// Where it failed, else where it is defined.
+    pub path: Option<Utf8PathBuf>,
+    pub line: Option<u32>,
+    pub message: Option<String>,
+    pub output: Option<String>,
+    pub rerun: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TestStatus {
+    Passed,
+    /// Passed after failing in the same run.
+    Flaky,
+    #[default]
+    Failed,
+    /// Skipped, or failed as it was expected to.
+    Skipped,
+}
+
+impl TestCase {
+    pub fn new(id: impl Into<String>, status: TestStatus) -> Self {
+        Self { id: id.into(), status, ..Self::default() }
+    }
+}
+
+impl TestRun {
+    pub fn has_failed_case(&self) -> bool {
+        self.cases.iter().any(|case| case.status == TestStatus::Failed)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestCounts {
+    pub total: usize,
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+    /// Among the passed.
+    pub flaky: usize,
+}
+
+impl TestCounts {
+    pub fn of<'a>(cases: impl IntoIterator<Item = &'a TestCase>) -> Self {
+        let mut counts = Self::default();
+        for case in cases {
+            counts.total += 1;
+            match case.status {
+                TestStatus::Passed | TestStatus::Flaky => counts.passed += 1,
+                TestStatus::Failed => counts.failed += 1,
+                TestStatus::Skipped => counts.skipped += 1,
+            }
+            counts.flaky += usize::from(case.status == TestStatus::Flaky);
+        }
+        counts
+    }
+}
+
+impl std::fmt::Display for TestCounts {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}/{} passing", self.passed, self.total)?;
+        let extras = [(self.failed, "failing"), (self.skipped, "skipped"), (self.flaky, "flaky")];
+        extras
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .try_for_each(|(count, word)| write!(f, ", {count} {word}"))
+    }
+}

@@ -1,0 +1,84 @@
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::{CoverageTotals, Exit, Finding, TestCounts, Unavailable};
+
+/// The judge's answer. What was not measured is `None`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub gates: Vec<Gate>,
+    pub errors: Option<usize>,
+    pub warnings: Option<usize>,
+    pub tests: Option<TestCounts>,
+    pub coverage: Option<CoverageTotals>,
+    /// Causes come before their effects.
+    pub findings: Vec<Finding>,
+    /// The tools that gave a result.
+    pub tools: Vec<String>,
+    /// Code that no checker looked at.
+    pub unchecked: Vec<Utf8PathBuf>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gate {
+    pub name: String,
+    pub status: Status,
+    pub detail: String,
+    /// What could not be measured for this gate. A failing gate may have some too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub obstacles: Vec<Unavailable>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pass,
+    Fail,
+    Unknown,
+    Off,
+}
+
+impl Verdict {
+    /// A pass needs an enabled gate, and every enabled gate to pass.
+    pub fn status(&self) -> Status {
+        let mut enabled = self.gates.iter().filter(|gate| gate.status != Status::Off).peekable();
+        if self.gates.iter().any(|gate| gate.status == Status::Fail) {
+            Status::Fail
+        } else if enabled.peek().is_some() && enabled.all(|gate| gate.status == Status::Pass) {
+            Status::Pass
+        } else {
+            Status::Unknown
+        }
+    }
+
+    pub fn exit(&self) -> Exit {
+        match self.status() {
+            Status::Pass => Exit::Complete,
+            Status::Fail => Exit::Continue,
+            _ => Exit::Unmeasured,
+        }
+    }
+
+    pub fn gate(&self, name: &str) -> Option<&Gate> {
+        self.gates.iter().find(|gate| gate.name == name)
+    }
+
+    /// Whether the gate is on, and all of it was measured.
+    pub fn is_whole(&self, name: &str) -> bool {
+        self.gate(name).is_some_and(|gate| {
+            matches!(gate.status, Status::Pass | Status::Fail) && gate.obstacles.is_empty()
+        })
+    }
+
+    /// Each obstacle once, however many gates it affects.
+    pub fn obstacles(&self) -> Vec<&Unavailable> {
+        let mut distinct: Vec<&Unavailable> = Vec::new();
+        for obstacle in self.gates.iter().flat_map(|gate| &gate.obstacles) {
+            if distinct.iter().all(|seen| seen.cause != obstacle.cause) {
+                distinct.push(obstacle);
+            }
+        }
+        distinct
+    }
+}

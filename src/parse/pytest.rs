@@ -1,0 +1,151 @@
+//! The log that moai-loop's pytest plugin writes, one JSON object a line.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::BufRead;
+
+use camino::Utf8PathBuf;
+use serde::Deserialize;
+
+use crate::model::{TestCase, TestStatus};
+use crate::text::{self, regex};
+
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+enum Event {
+    Planned { ids: Vec<String> },
+    Started { id: String },
+    Report(Report),
+    Imported { modules: BTreeMap<String, Utf8PathBuf> },
+    Finished,
+}
+
+#[derive(Deserialize)]
+struct Report {
+    id: String,
+    phase: String,
+    outcome: String,
+    #[serde(default)]
+    message: String,
+    #[serde(default)]
+    traceback: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Session {
+    /// By node id. Paths are as pytest wrote them.
+    pub cases: BTreeMap<String, TestCase>,
+    /// The test that started last.
+    pub last_started: Option<String>,
+    /// Where each of the project's top-level modules was imported from.
+    pub imported: Vec<(String, Utf8PathBuf)>,
+    pub finished: bool,
+    planned: BTreeSet<String>,
+    rerun: BTreeSet<String>,
+}
+
+impl Session {
+    /// Stops at the first line that is not whole, which leaves the session unfinished.
+    pub fn read(log: impl BufRead) -> Self {
+        let mut session = Self::default();
+        for event in log.lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
+            match event {
+                Event::Planned { ids } => session.planned.extend(ids),
+                Event::Started { id } => session.last_started = Some(id),
+                Event::Report(report) => session.record(report),
+                Event::Imported { modules } => session.imported.extend(modules),
+                Event::Finished => session.finished = true,
+            }
+        }
+        session
+    }
+
+    /// How many tests were collected and got no result.
+    pub fn unrun(&self) -> usize {
+        self.planned.iter().filter(|id| !self.cases.contains_key(*id)).count()
+    }
+
+    /// A test reports on its setup, its call, its subtests and its teardown. Any failure stands.
+    fn record(&mut self, report: Report) {
+        let earlier = self.cases.get(&report.id).map(|case| case.status);
+        let case = match (report.outcome.as_str(), earlier) {
+            (_, Some(TestStatus::Failed)) => return,
+            ("failed", _) => failure(&report),
+            ("rerun", _) => {
+                self.rerun.insert(report.id);
+                return;
+            }
+            ("skipped", None) => TestCase::new(&report.id, TestStatus::Skipped),
+            ("passed", _) if report.phase == "call" => {
+                let flaky = self.rerun.contains(&report.id);
+                TestCase::new(
+                    &report.id,
+                    if flaky { TestStatus::Flaky } else { TestStatus::Passed },
+                )
+            }
+            _ => return,
+        };
+        let file = report.id.split("::").next().map(Utf8PathBuf::from);
+        self.cases.insert(report.id, TestCase { path: case.path.clone().or(file), ..case });
+    }
+}
+
+fn failure(report: &Report) -> TestCase {
+    let lines = || report.traceback.lines();
+    let explanation = lines().filter_map(|line| line.strip_prefix("E ")).map(str::trim);
+    let explanation: Vec<&str> = explanation.collect();
+    let message = match (report.phase.as_str(), report.message.as_str()) {
+        ("collect", _) => format!("could not be loaded: {}", explanation.last().unwrap_or(&"")),
+        (_, "") if explanation.is_empty() => report.traceback.clone(),
+        (_, "") => explanation.join("\n"),
+        ("call", message) => message.to_owned(),
+        (phase, message) => format!("in {phase}: {message}"),
+    };
+    let frame = regex!(r#"^(?:file )?(\S.*?\.py)(?::|, line )(\d+)"#);
+    let frames: Vec<(&str, &str)> = (lines().filter_map(|line| frame.captures(line)))
+        .map(|found| found.extract().1.into())
+        .collect();
+    // The outermost frame in the project: libraries have absolute paths, or climb out of it.
+    let own = |path: &str| {
+        !path.starts_with(['/', '<']) && !path.starts_with("..") && !path.contains("site-packages")
+    };
+    let place = frames.iter().find(|(path, _)| own(path));
+    let calls =
+        lines().filter(|line| !line.starts_with("E ") && !regex!(r"^\s*[\^~]+$").is_match(line));
+    let output = match report.phase.as_str() {
+        "collect" => Some(text::excerpt(&report.traceback)),
+        _ => (frames.len() > 1).then(|| text::excerpt(&calls.collect::<Vec<_>>().join("\n"))),
+    };
+    TestCase {
+        path: place.map(|(path, _)| path.into()),
+        line: place.and_then(|(_, line)| line.parse().ok()),
+        message: Some(text::head(&message)),
+        output,
+        ..TestCase::new(&report.id, TestStatus::Failed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::TestStatus::{Failed, Flaky, Passed, Skipped};
+
+    #[test]
+    fn the_reports_of_one_test_make_one_case() {
+        let table: [(&[(&str, &str)], _); 6] = [
+            (&[("setup", "passed"), ("call", "passed")], Some(Passed)),
+            (&[("setup", "skipped"), ("teardown", "passed")], Some(Skipped)),
+            (&[("call", "passed"), ("teardown", "failed")], Some(Failed)),
+            (&[("call", "failed"), ("call", "passed")], Some(Failed)),
+            (&[("call", "rerun"), ("call", "passed")], Some(Flaky)),
+            (&[("setup", "passed")], None),
+        ];
+        for (reports, expected) in table {
+            let line = |(phase, outcome): &(&str, &str)| {
+                format!(r#"{{"event":"report","id":"t","phase":"{phase}","outcome":"{outcome}"}}"#)
+            };
+            let log: Vec<_> = reports.iter().map(line).collect();
+            let session = Session::read(log.join("\n").as_bytes());
+            assert_eq!(session.cases.get("t").map(|case| case.status), expected, "{reports:?}");
+        }
+    }
+}

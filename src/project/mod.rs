@@ -1,0 +1,60 @@
+//! A project on disk: its root, its files, its configuration and its own tools.
+
+mod cargo;
+mod checkers;
+mod python;
+mod root;
+mod scan;
+mod scope;
+
+pub use checkers::{Lineup, find_marker, lineup};
+pub use root::find_root;
+pub use scan::scan;
+pub use scope::scope;
+
+use camino::Utf8Path;
+
+use crate::config::catalog::Kit;
+use crate::config::{self, ConfigError, ConfigFile, Settings};
+use crate::model::{Package, Toolchain, Tree};
+use crate::sys::fs;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error(transparent)]
+    Invalid(#[from] ConfigError),
+    #[error("{0}. Name a configuration file that can be read")]
+    Unreadable(#[from] std::io::Error),
+}
+
+/// Reads `named`, or else whichever of the usual files exist.
+pub fn settings(root: &Utf8Path, named: Option<&Utf8Path>) -> Result<Settings, SettingsError> {
+    let mut files = Vec::new();
+    if let Some(path) = named {
+        let name = path.strip_prefix(root).unwrap_or(path).to_string();
+        files.push(ConfigFile { name, text: fs::read_text(path)? });
+    } else {
+        for name in config::FILES {
+            let text = fs::if_present(fs::read_text(&root.join(name)))?;
+            files.extend(text.map(|text| ConfigFile { name: name.into(), text }));
+        }
+    }
+    Ok(Settings::read(&files)?)
+}
+
+/// Finds a package's own tools, and clears what they have cached and would wrongly trust.
+pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
+    match package.language.toolchain {
+        Some(Kit::Python) => python::toolchain(tree, package).await,
+        Some(Kit::Cargo) => cargo::toolchain(tree, package).await,
+        None => Toolchain::default(),
+    }
+}
+
+/// A package's folder, then each above it as far as the root.
+fn up_to_root<'a>(
+    tree: &'a Tree,
+    package: &'a Package,
+) -> impl Iterator<Item = camino::Utf8PathBuf> + 'a {
+    package.dir.ancestors().map(|dir| crate::text::normalize_path(&tree.root.join(dir)))
+}

@@ -1,0 +1,60 @@
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::config::catalog::LAYOUT;
+use crate::sys::{env, fs, git};
+use crate::{config, layout};
+
+const STATE_MARKERS: [&str; 2] = [".moai/cache/.moai_loop_state.json", ".moai/ralph"];
+
+/// The root of the project that `start` lies in: the nearest folder that moai-loop is set up in,
+/// else the repository, else the package.
+pub async fn find_root(start: &Utf8Path) -> Utf8PathBuf {
+    let home = env::path("HOME");
+    let above = start.ancestors().take_while(|dir| *dir == start || Some(*dir) != home.as_deref());
+    let mut dirs: Vec<&Utf8Path> = above.collect();
+    let repository = dirs.iter().position(|dir| dir.join(".git").exists());
+    dirs.truncate(repository.map_or(dirs.len(), |top| top + 1));
+
+    let is_set_up = |dir: &Utf8Path| {
+        config::FILES.iter().chain(&STATE_MARKERS).any(|name| dir.join(name).exists())
+    };
+    let set_up = dirs.iter().copied().find(|dir| is_set_up(dir));
+    let top = set_up.or(repository.map(|top| dirs[top]));
+    if top == Some(start) {
+        return start.to_owned();
+    }
+    let package = outermost_owner(&dirs).filter(|dir| top.is_none_or(|top| dir.starts_with(top)));
+    match (top, package) {
+        // A project unpacked in an ignored folder is no part of the repository around it.
+        (Some(top), Some(package)) if top != package && git::ignores(package).await => package,
+        (Some(top), _) => top,
+        (None, package) => package.unwrap_or(start),
+    }
+    .to_owned()
+}
+
+/// The nearest package, or the one that it is a member or an example of.
+fn outermost_owner<'a>(dirs: &[&'a Utf8Path]) -> Option<&'a Utf8Path> {
+    let has_manifest = |dir: &&Utf8Path| {
+        fs::children(dir).iter().any(|path| path.file_name().is_some_and(layout::is_manifest))
+    };
+    dirs.iter().copied().filter(has_manifest).reduce(|inner, outer| {
+        let first = inner.strip_prefix(outer).ok().and_then(|below| below.iter().next());
+        let is_aside = first.is_some_and(|name| {
+            !name.starts_with('.')
+                && (LAYOUT.auxiliary_folders.matches(name) || LAYOUT.test_folders.matches(name))
+        });
+        if is_aside || (is_workspace(outer) && !is_workspace(inner)) { outer } else { inner }
+    })
+}
+
+fn is_workspace(dir: &Utf8Path) -> bool {
+    const MARKERS: [&str; 5] = [
+        "Cargo.toml#[workspace",
+        "pyproject.toml#[tool.uv.workspace",
+        "package.json#\"workspaces\"",
+        "pnpm-workspace.yaml",
+        "go.work",
+    ];
+    MARKERS.iter().any(|marker| super::checkers::has_marker(dir, marker))
+}

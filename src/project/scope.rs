@@ -1,0 +1,84 @@
+//! Which of a package's files a checker's own configuration has it check.
+
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
+
+use crate::config::catalog::Scope;
+use crate::model::{Checker, Outcome, Subject, Unavailable};
+use crate::parse::scope::{Patterns, read_config};
+use crate::sys::fs;
+use crate::sys::process::Command;
+use crate::text::normalize_path;
+
+const MAX_EXTENDS: usize = 16;
+
+pub async fn scope(subject: Subject<'_>, checker: &Checker) -> Outcome<BTreeSet<Utf8PathBuf>> {
+    let home = checker.home(subject);
+    let matching = |accepts: &dyn Fn(&Utf8Path) -> bool| {
+        let files = subject.code().filter(|(path, _)| accepts(&subject.tree.root.join(path)));
+        files.map(|(path, _)| path.to_owned()).collect::<BTreeSet<_>>()
+    };
+    let files = match checker.tool.scope {
+        None => matching(&|_| true),
+        Some(Scope::Pyright) => matching(&pyright(&home).matcher(&home)),
+        Some(Scope::Ty) => matching(&ty(&home).matcher(&home)),
+        Some(Scope::Ruff) => {
+            let listed = ruff(subject, checker).await?;
+            matching(&|path| listed.contains(path))
+        }
+    };
+    if files.is_empty() {
+        return Err(Unavailable::new(
+            format!("the configuration of {} leaves it no file to check", checker.name),
+            "Correct what it includes and excludes.",
+        ));
+    }
+    Ok(files)
+}
+
+/// A broken file reads as absent here: the checker itself reports it.
+fn section(file: &Utf8Path, pointers: &[&str]) -> Option<Value> {
+    let config = read_config(file, &fs::read_text(file).ok()?)?;
+    pointers.iter().find_map(|pointer| config.pointer(pointer).cloned())
+}
+
+fn pyright(home: &Utf8Path) -> Patterns {
+    let mut patterns = Patterns::default();
+    let mut next = ["pyrightconfig.json", "pyproject.toml"]
+        .iter()
+        .map(|name| home.join(name))
+        .find(|file| file.is_file());
+    for _ in 0..MAX_EXTENDS {
+        let Some(file) = next.take() else { break };
+        let pointers: &[&str] = match file.extension() {
+            Some("toml") => &["/tool/basedpyright", "/tool/pyright"],
+            _ => &[""],
+        };
+        let (Some(config), Some(dir)) = (section(&file, pointers), file.parent()) else { break };
+        patterns.inherit(&config, dir);
+        next = config["extends"].as_str().map(|base| normalize_path(&dir.join(base)));
+    }
+    patterns
+}
+
+fn ty(home: &Utf8Path) -> Patterns {
+    let mut patterns = Patterns::default();
+    let own = section(&home.join("ty.toml"), &["/src"]);
+    if let Some(config) = own.or_else(|| section(&home.join("pyproject.toml"), &["/tool/ty/src"])) {
+        patterns.inherit(&config, home);
+    }
+    patterns
+}
+
+async fn ruff(subject: Subject<'_>, checker: &Checker) -> Outcome<BTreeSet<Utf8PathBuf>> {
+    // Without --no-fix, a project's `fix = true` would have this rewrite files.
+    let listing =
+        Command::tool(subject, "ruff").args(["check", "--show-files", "--no-fix", "--no-cache"]);
+    let output = listing.run().await?;
+    if !output.success() {
+        return Err(Unavailable::broken_configuration(&checker.name, &output.tail));
+    }
+    Ok(output.stdout.lines().map(Utf8PathBuf::from).collect())
+}

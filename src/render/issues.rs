@@ -1,0 +1,227 @@
+//! The numbered issues and actions of a report, chosen to fit a budget.
+
+use std::collections::BTreeMap;
+
+use super::Look;
+use crate::config::catalog::Advice;
+use crate::model::{Finding, Status, Unavailable, Verdict, gates};
+use crate::text;
+
+/// After the first few, a file's syntax errors are effects of those.
+const SYNTAX_ERRORS_PER_FILE: usize = 3;
+const UNGATED_IN_BRIEF: usize = 10;
+/// What the numbers around an entry take.
+const NUMBERING_BYTES: usize = 32;
+
+#[derive(Default)]
+pub struct Issues {
+    pub entries: Vec<String>,
+    pub actions: Vec<String>,
+    /// "12 errors", and the like.
+    pub left_out: Vec<String>,
+}
+
+struct Entry {
+    /// The gate, or "unknown".
+    group: String,
+    is_gated: bool,
+    text: String,
+    action: String,
+    /// How many findings it stands for.
+    weight: usize,
+}
+
+/// Each gate gets a turn at the budget, so that a flood of one kind hides no other. Findings of a
+/// gate that is off get what is left.
+pub fn select(verdict: &Verdict, look: Look, mut budget: usize) -> Issues {
+    let entries = entries(verdict, look);
+    let mut turns: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut queue: Vec<(bool, usize, usize)> = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        let turn = turns.entry(&entry.group).or_default();
+        queue.push((!entry.is_gated, *turn, index));
+        *turn += 1;
+    }
+    queue.sort_unstable();
+    let mut is_shown = vec![false; entries.len()];
+    let mut said = std::collections::BTreeSet::new();
+    for (is_ungated, turn, index) in queue {
+        let entry = &entries[index];
+        let cost = entry.text.len()
+            + NUMBERING_BYTES
+            + if said.contains(&entry.action) { 0 } else { entry.action.len() };
+        let is_noise = look == Look::Brief && is_ungated && turn >= UNGATED_IN_BRIEF;
+        if !entry.text.is_empty() && !is_noise && cost <= budget {
+            budget -= cost;
+            is_shown[index] = true;
+            said.insert(&entry.action);
+        }
+    }
+    number(entries.iter().zip(is_shown))
+}
+
+fn number<'a>(entries: impl Iterator<Item = (&'a Entry, bool)>) -> Issues {
+    let mut issues = Issues::default();
+    let mut left_out: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut actions: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for (entry, is_shown) in entries {
+        if is_shown {
+            issues.entries.push(format!("{}. {}", issues.entries.len() + 1, entry.text));
+            actions.entry(&entry.action).or_default().push(issues.entries.len());
+        } else {
+            *left_out.entry(&entry.group).or_default() += entry.weight;
+        }
+    }
+    let mut actions: Vec<_> = actions.into_iter().collect();
+    actions.sort_by_key(|(_, numbers)| numbers[0]);
+    for (place, (action, numbers)) in actions.into_iter().enumerate() {
+        let noun = if numbers.len() == 1 { "Issue" } else { "Issues" };
+        issues.actions.push(format!("{}. {noun} {}: {action}", place + 1, text::list(numbers, 8)));
+    }
+    let noun = |group| match group {
+        gates::ERRORS => "error",
+        gates::WARNINGS => "warning",
+        gates::TESTS => "failing test",
+        gates::COVERAGE => "uncovered file",
+        _ => "other finding",
+    };
+    issues.left_out =
+        left_out.into_iter().map(|(group, count)| text::count(count, noun(group))).collect();
+    issues
+}
+
+fn entries(verdict: &Verdict, look: Look) -> Vec<Entry> {
+    // Coverage that waits for a failing test run is no issue of its own.
+    let obstacles = verdict.obstacles().into_iter().filter(|obstacle| {
+        **obstacle != Unavailable::needs_whole_run() || verdict.status() != Status::Fail
+    });
+    let mut entries: Vec<Entry> =
+        obstacles.map(|obstacle| obstacle_entry(obstacle, look)).collect();
+    let mut syntax_errors = BTreeMap::new();
+    for alike in group_alike(&verdict.findings) {
+        let finding = alike[0];
+        let seen = syntax_errors.entry(&finding.path).or_insert(0);
+        *seen += usize::from(Advice::kind_of(finding) == Some("syntax"));
+        let is_echo = look == Look::Brief
+            && *seen > SYNTAX_ERRORS_PER_FILE
+            && Advice::kind_of(finding) == Some("syntax");
+        entries.push(Entry {
+            group: finding.gate.clone(),
+            is_gated: verdict.gate(&finding.gate).is_some_and(|gate| gate.status != Status::Off),
+            text: if is_echo { String::new() } else { describe(&alike, look) },
+            action: text::clip(finding.action.as_deref().unwrap_or_default(), 400)
+                .replace('\n', " "),
+            weight: alike.len(),
+        });
+    }
+    entries
+}
+
+/// Tests that fail with the same words are one entry.
+fn group_alike(findings: &[Finding]) -> Vec<Vec<&Finding>> {
+    let mut groups: Vec<Vec<&Finding>> = Vec::new();
+    let mut places = BTreeMap::new();
+    for finding in findings {
+        // A bare assertion says too little to show a common cause.
+        let is_telling =
+            finding.test.is_some() && (finding.output.is_some() || finding.message.len() > 60);
+        let place = if is_telling {
+            *places.entry(&finding.message).or_insert(groups.len())
+        } else {
+            groups.len()
+        };
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(finding);
+    }
+    groups
+}
+
+fn obstacle_entry(obstacle: &Unavailable, look: Look) -> Entry {
+    let heading = format!(
+        "{} {}",
+        look.by_status(Status::Unknown, "[UNKNOWN]"),
+        text::clip(&obstacle.cause, 400)
+    );
+    let text = indent(heading, obstacle.output.iter().map(|output| quote(output, look)));
+    Entry {
+        group: "unknown".into(),
+        is_gated: true,
+        text,
+        action: text::clip(&obstacle.remedy, 1000).into_owned(),
+        weight: 1,
+    }
+}
+
+fn describe(alike: &[&Finding], look: Look) -> String {
+    let finding = alike[0];
+    let tag = match finding.gate.as_str() {
+        gates::ERRORS => look.by_status(Status::Fail, "[ERROR]"),
+        gates::WARNINGS => look.by_status(Status::Unknown, "[WARNING]"),
+        gates::TESTS => look.by_status(Status::Fail, "[TEST]"),
+        gate => look.by_status(Status::Fail, &format!("[{}]", gate.to_uppercase())),
+    };
+    let place = finding
+        .place()
+        .map(|place| format!("{} - ", look.bold(&text::clip(&place, 300))))
+        .unwrap_or_default();
+    let (headline, rest) = match &finding.test {
+        Some(test) => (format!("{} failed", text::clip(test, 200)), finding.message.as_str()),
+        None => (
+            text::clip(finding.headline(), 400).into_owned(),
+            finding.message.split_once('\n').map_or("", |(_, rest)| rest),
+        ),
+    };
+    let origin = match (finding.gate.as_str(), &finding.code) {
+        (gates::ERRORS | gates::WARNINGS, Some(code)) => {
+            look.dim(&format!(" ({} {})", finding.source, text::clip(code, 80)))
+        }
+        (gates::ERRORS | gates::WARNINGS, None) => look.dim(&format!(" ({})", finding.source)),
+        _ => String::new(),
+    };
+    let others = alike[1..].iter().filter_map(|other| Some(text::clip(other.test.as_ref()?, 120)));
+    let details = [
+        (!rest.is_empty()).then(|| first_lines(rest, look)),
+        look.snippet(finding),
+        finding.output.as_ref().map(|output| quote(output, look)),
+        (alike.len() > 1).then(|| {
+            format!(
+                "The same in: {}",
+                text::list(others, if look == Look::Whole { usize::MAX } else { 3 })
+            )
+        }),
+        finding
+            .rerun
+            .as_ref()
+            .filter(|command| command.len() < 500)
+            .map(|command| format!("Rerun: {command}")),
+    ];
+    indent(format!("{tag} {place}{headline}{origin}"), details.into_iter().flatten())
+}
+
+fn indent(heading: String, details: impl Iterator<Item = String>) -> String {
+    details.fold(heading, |text, detail| format!("{text}\n   {}", detail.replace('\n', "\n   ")))
+}
+
+/// The lines that fit a share of a brief report.
+fn fitting<'a>(lines: impl Iterator<Item = &'a str>, look: Look) -> Vec<&'a str> {
+    let mut room: isize = if look == Look::Brief { 700 } else { isize::MAX };
+    let fits = |line: &&str| {
+        let had_room = room > 0;
+        room -= line.len() as isize + 6;
+        had_room
+    };
+    lines.take_while(fits).collect()
+}
+
+fn first_lines(message: &str, look: Look) -> String {
+    fitting(message.lines().map(str::trim), look).join("\n")
+}
+
+/// A tool explains itself at the end, unless it starts with the error.
+fn quote(output: &str, look: Look) -> String {
+    let lines = match output.starts_with("error") {
+        true => fitting(output.lines(), look),
+        false => fitting(output.lines().rev(), look).into_iter().rev().collect(),
+    };
+    lines.iter().map(|line| look.dim(&format!("> {line}"))).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,80 @@
+//! The JSON reports. Their fields are a contract, so they are spelled out here and not derived
+//! from the model.
+
+use serde_json::{Value, json};
+
+use super::{Look, LoopView};
+use crate::loops::Ending;
+use crate::model::{Finding, Verdict};
+
+const SCHEMA: u32 = 1;
+
+pub fn check(verdict: &Verdict) -> Value {
+    let gates = verdict.gates.iter().map(|gate| {
+        let mut entry = json!({"name": gate.name, "status": gate.status, "detail": gate.detail});
+        if !gate.obstacles.is_empty() {
+            entry["obstacles"] = json!(gate.obstacles);
+        }
+        entry
+    });
+    let coverage = verdict.coverage.map(|totals| json!({"covered": totals.covered, "total": totals.total, "percent": totals.percent()}));
+    json!({
+        "schema": SCHEMA,
+        "verdict": verdict.status(),
+        "gates": gates.collect::<Value>(),
+        "errors": verdict.errors,
+        "warnings": verdict.warnings,
+        "tests": verdict.tests,
+        "coverage": coverage,
+        "findings": verdict.findings.iter().map(finding).collect::<Value>(),
+        "tools": verdict.tools,
+        "unchecked": verdict.unchecked,
+        "notes": verdict.notes,
+    })
+}
+
+fn finding(finding: &Finding) -> Value {
+    let mut entry = json!({
+        "gate": finding.gate,
+        "severity": finding.severity,
+        "source": finding.source,
+        "code": finding.code,
+        "path": finding.path,
+        "line": finding.line,
+        "column": finding.column,
+        "message": finding.message,
+        "action": finding.action,
+    });
+    for (name, value) in
+        [("test", &finding.test), ("output", &finding.output), ("rerun", &finding.rerun)]
+    {
+        if let Some(value) = value {
+            entry[name] = json!(value);
+        }
+    }
+    entry
+}
+
+/// The report of the latest round, with a `loop` member.
+pub fn round(view: Option<LoopView>) -> Value {
+    let round = view.and_then(|view| view.round);
+    let mut report = check(round.map_or(&Verdict::default(), |round| &round.verdict));
+    report["loop"] = view.map_or(Value::Null, |view| {
+        let state = view.state;
+        json!({
+            "id": state.id,
+            "status": state.status(),
+            "active": state.is_active(),
+            "iteration": state.iteration,
+            "max_iterations": state.max_iterations,
+            "completion_reason": state.ending().map(Ending::reason),
+            "started_at": state.started,
+            "updated_at": state.updated,
+            "files_modified": state.files_modified,
+            "fixes": round.map(|round| &round.fixes),
+            "report": round.map(|_| view.report_path),
+            "guidance": super::round(view, Look::Brief),
+        })
+    });
+    report
+}

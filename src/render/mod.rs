@@ -1,0 +1,23 @@
+//! Text for agents, people and programs.
+
+mod issues;
+pub mod json;
+mod look;
+mod markdown;
+mod status_lines;
+
+use camino::Utf8Path;
+
+pub use look::Look;
+pub use markdown::{check, round, status};
+
+use crate::loops::{LoopState, Round};
+
+/// A loop and its latest round.
+#[derive(Clone, Copy)]
+pub struct LoopView<'a> {
+    pub state: &'a LoopState,
+    pub round: Option<&'a Round>,
+    /// Where the round's whole text is.
+    pub report_path: &'a Utf8Path,
+}

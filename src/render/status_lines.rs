@@ -1,0 +1,115 @@
+//! The lists of figures in a report.
+
+use super::Look;
+use crate::fix::Step;
+use crate::loops::{Delta, LoopState, Tally};
+use crate::model::{Gate, Status, Verdict, gates};
+use crate::text::{self, count};
+
+const FILES_NAMED: usize = 5;
+
+pub fn gates(verdict: &Verdict, look: Look) -> Vec<String> {
+    let mut lines: Vec<String> =
+        verdict.gates.iter().filter_map(|gate| gate_line(verdict, gate, look)).collect();
+    let off: Vec<&str> = verdict
+        .gates
+        .iter()
+        .filter(|gate| gate.status == Status::Off)
+        .map(|gate| &*gate.name)
+        .collect();
+    if !off.is_empty() {
+        lines.push(format!("Gates off: {}", off.join(", ")));
+    }
+    if !verdict.tools.is_empty() {
+        lines.push(format!("Measured with: {}", text::list(&verdict.tools, 12)));
+    }
+    if !verdict.unchecked.is_empty() {
+        lines
+            .push(format!("No checker looked at: {}", text::list(&verdict.unchecked, FILES_NAMED)));
+    }
+    lines
+}
+
+fn gate_line(verdict: &Verdict, gate: &Gate, look: Look) -> Option<String> {
+    let (label, figure) = match gate.name.as_str() {
+        gates::ERRORS => ("Errors", verdict.errors.map(|errors| errors.to_string())),
+        gates::WARNINGS => ("Warnings", verdict.warnings.map(|warnings| warnings.to_string())),
+        gates::TESTS => ("Tests", verdict.tests.map(|counts| counts.to_string())),
+        gates::COVERAGE => ("Coverage", None),
+        name => (name, None),
+    };
+    let figure = match (gate.status, figure) {
+        (Status::Unknown, _) => "unknown".to_owned(),
+        (Status::Off, figure) => figure?,
+        (_, Some(figure)) if !gate.obstacles.is_empty() => {
+            format!("{figure}, of what could be measured")
+        }
+        (_, Some(figure)) => figure,
+        (_, None) => text::clip(&gate.detail, 200).into_owned(),
+    };
+    Some(format!("{label}: {}", look.by_status(gate.status, &figure)))
+}
+
+pub fn delta(delta: &Delta) -> String {
+    let files = match &delta.files[..] {
+        [] => "no source, test or configuration file changed".to_owned(),
+        files => format!("changed {}", text::list(files, FILES_NAMED)),
+    };
+    format!("Since the last round: {} resolved, {} new; {files}", delta.resolved, delta.new)
+}
+
+/// What the loop has brought about, from its first measurement to its last.
+pub fn changes(state: &LoopState) -> Vec<String> {
+    let (first, last) = (state.first.unwrap_or_default(), state.last.unwrap_or_default());
+    let fall = |from: &Tally, to: &Tally, figure: fn(&Tally) -> Option<usize>| {
+        figure(from)?.checked_sub(figure(to)?).filter(|fall| *fall > 0)
+    };
+    let coverage = first.coverage.zip(last.coverage).map(|(was, is)| (was.percent(), is.percent()));
+    let lines = [
+        fall(&first, &last, |tally| tally.errors).map(|n| format!("Fixed {}", count(n, "error"))),
+        fall(&first, &last, |tally| tally.warnings)
+            .map(|n| format!("Resolved {}", count(n, "warning"))),
+        fall(&first, &last, |tally| Some(tally.tests?.failed))
+            .map(|n| format!("Fixed {}", count(n, "failing test"))),
+        fall(&last, &first, |tally| Some(tally.tests?.total))
+            .map(|n| format!("Added {}", count(n, "test case"))),
+        coverage
+            .filter(|(was, is)| was != is)
+            .map(|(was, is)| format!("Coverage went from {was} to {is}")),
+        (!state.files_modified.is_empty())
+            .then(|| format!("Changed {}", text::list(&state.files_modified, 10))),
+    ];
+    let mut lines: Vec<String> = lines.into_iter().flatten().chain(fixes(&state.fixed)).collect();
+    if lines.is_empty() {
+        lines.push("None".into());
+    }
+    lines
+}
+
+pub fn fixes(steps: &[Step]) -> Vec<String> {
+    const SHOWN: usize = 8;
+    let shown = steps
+        .iter()
+        .take(SHOWN)
+        .map(|step| format!("Auto-fixed {}", text::clip(&step.to_string(), 160)));
+    shown
+        .chain(
+            (steps.len() > SHOWN).then(|| format!("and {} more auto-fixes", steps.len() - SHOWN)),
+        )
+        .collect()
+}
+
+pub fn duration(state: &LoopState) -> Vec<String> {
+    let clock = |time: jiff::Timestamp| time.strftime("%H:%M:%S UTC").to_string();
+    let seconds = state.updated.duration_since(state.started).as_secs().max(0);
+    let total = match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
+        (0, 0, seconds) => format!("{seconds}s"),
+        (0, minutes, seconds) => format!("{minutes}m {seconds}s"),
+        (hours, minutes, _) => format!("{hours}h {minutes}m"),
+    };
+    vec![
+        format!("Start: {}", clock(state.started)),
+        format!("End: {}", clock(state.updated)),
+        format!("Total: {total}"),
+    ]
+}

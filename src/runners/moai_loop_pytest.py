@@ -1,0 +1,78 @@
+"""A pytest plugin that logs what was planned and how each test ended, a JSON object a line.
+
+JUnit cannot show that a run stopped early, or which copy of the project was imported.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+import pytest
+
+MAX_TEXT = 20_000
+
+
+class Recorder:
+    def __init__(self, config: pytest.Config, log: str, modules: list[str]) -> None:
+        self.config = config
+        self.modules = modules
+        # Bound now, since a test may replace these or change folder.
+        self.file = open(log, "a", encoding="utf-8", buffering=1)  # noqa: SIM115
+        self.encode = json.JSONEncoder().encode
+        self.is_worker = hasattr(config, "workerinput")
+
+    def write(self, event: str, **fields: object) -> None:
+        # Under xdist the controller hears of every test, and only a worker knows its imports.
+        if not self.is_worker or event == "imported":
+            self.file.write(self.encode({"event": event, **fields}) + "\n")
+
+    def name(self, node_id: str) -> str:
+        return self.config.cwd_relative_nodeid(node_id)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.write("planned", ids=[self.name(item.nodeid) for item in session.items])
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        self.write("planned", ids=[self.name(each) for each in ids])
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.write("started", id=self.name(nodeid))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self.pytest_runtest_logreport(report)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        crash = getattr(report.longrepr, "reprcrash", None)
+        self.write(
+            "report",
+            id=self.name(report.nodeid),
+            phase=report.when,
+            outcome=report.outcome,
+            message=getattr(crash, "message", "")[:MAX_TEXT],
+            traceback=report.longreprtext[-MAX_TEXT:] if report.failed else "",
+        )
+
+    def pytest_sessionfinish(self) -> None:
+        files = {name: getattr(sys.modules.get(name), "__file__", None) for name in self.modules}
+        found = {name: os.path.realpath(file) for name, file in files.items() if file}
+        self.write("imported", modules=found)
+        self.write("finished")
+
+    def pytest_unconfigure(self) -> None:
+        self.file.close()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--moai-loop-log")
+    parser.addoption("--moai-loop-modules", default="")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    log: str | None = config.option.moai_loop_log
+    if log:
+        modules: str = config.option.moai_loop_modules
+        config.pluginmanager.register(Recorder(config, log, modules.split(",")))

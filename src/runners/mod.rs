@@ -1,0 +1,105 @@
+//! Test runners. Each gives results and coverage from one run, with its reports in a new folder.
+
+mod cargo;
+mod cargo_results;
+mod pytest;
+mod rust_coverage;
+
+use std::io::BufReader;
+
+use camino::Utf8Path;
+
+use crate::config::catalog::Kit;
+use crate::model::{Coverage, Outcome, Role, Subject, TestRun, Unavailable};
+use crate::parse::ReportError;
+use crate::syntax;
+use crate::sys::fs;
+
+/// What is asked of a run.
+#[derive(Clone, Copy, Debug)]
+pub struct Wanted {
+    pub coverage: bool,
+}
+
+pub struct Run {
+    pub runner: String,
+    pub tests: Outcome<TestRun>,
+    /// `None` unless it was wanted.
+    pub coverage: Option<Outcome<Coverage>>,
+}
+
+impl Run {
+    fn unavailable(runner: &str, wanted: Wanted, obstacle: Unavailable) -> Self {
+        Self {
+            runner: runner.into(),
+            coverage: wanted.coverage.then(|| Err(obstacle.clone())),
+            tests: Err(obstacle),
+        }
+    }
+
+    /// The run of a package that has no tests: all of its source is uncovered.
+    fn empty(runner: &str, subject: Subject, wanted: Wanted) -> Self {
+        let mut coverage = Coverage::default();
+        add_unseen(subject, subject.sources(), &mut coverage);
+        Self {
+            runner: runner.into(),
+            tests: Ok(TestRun::default()),
+            coverage: wanted.coverage.then_some(Ok(coverage)),
+        }
+    }
+}
+
+pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Run {
+    let (runner, result) = match subject.package.language.toolchain {
+        Some(Kit::Python) => ("pytest", pytest::run(subject, wanted).await),
+        Some(Kit::Cargo) => ("cargo test", cargo::run(subject, wanted).await),
+        None => {
+            let cause = format!("no test runner is known for {}", subject.describe());
+            let remedy = "Gate it with `--only completion --completion CMD`, or list it under `ralph.exclude`.";
+            ("tests", Err(Unavailable::new(cause, remedy)))
+        }
+    };
+    result.unwrap_or_else(|obstacle| Run::unavailable(runner, wanted, obstacle))
+}
+
+/// Reads a report that `tool` has just been asked to write.
+fn read_report<T>(
+    tool: &str,
+    path: &Utf8Path,
+    read: impl FnOnce(BufReader<std::fs::File>) -> Result<T, ReportError>,
+) -> Outcome<T> {
+    let remedy = "Check that no setting of the project turns the report off or ends the run early.";
+    let file = std::fs::File::open(path)
+        .map_err(|_| Unavailable::new(format!("{tool} left no report"), remedy))?;
+    read(BufReader::new(file))
+        .map_err(|error| Unavailable::new(format!("the report of {tool} {error}"), remedy))
+}
+
+/// The part of a report that is about the package's non-test source, by path from the root.
+fn own_source(subject: Subject, report: Coverage) -> Coverage {
+    let mut coverage = Coverage::default();
+    for (path, file) in report.files {
+        if let Some(path) =
+            subject.locate(path).filter(|path| subject.tree.role(path) == Some(Role::Source))
+        {
+            coverage.add(path, file);
+        }
+    }
+    coverage
+}
+
+/// Counts files that the report leaves out as uncovered.
+fn add_unseen<'a>(
+    subject: Subject,
+    paths: impl Iterator<Item = &'a Utf8Path>,
+    coverage: &mut Coverage,
+) {
+    for path in paths {
+        if !coverage.files.contains_key(path)
+            && let Ok(text) = fs::read_text(&subject.tree.root.join(path))
+        {
+            let lines = syntax::statement_lines(path, &text);
+            coverage.add(path.to_owned(), lines.into_iter().map(|line| (line, false)).collect());
+        }
+    }
+}

@@ -1,0 +1,270 @@
+//! The loops of one project, read and changed under one lock.
+//!
+//! A change is written to the loop's own files, then to the state file, then to the registry.
+//! Each later one can be made again from those before it, so a kill at any point loses nothing.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use super::stored::{self, Found};
+use super::{Mirror, MirrorEdit, STATE_FILE, StoreError};
+use crate::loops::{LoopState, Round};
+use crate::model::Hash;
+use crate::sys::fs::{self, Lock};
+
+const STATE: &str = "state.json";
+const BACKUP: &str = "state.backup.json";
+const REPORT: &str = "report.md";
+
+pub struct Ledger {
+    root: Utf8PathBuf,
+    dir: Utf8PathBuf,
+    /// The loops that have not ended, oldest first.
+    live: Vec<LoopState>,
+    registry: Registry,
+    written: Option<Registry>,
+    _lock: Lock,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Registry {
+    active_loops: Vec<Listed>,
+    /// The loop that the state file shows, and the file's hash as it was written.
+    mirrored: Option<(String, Hash)>,
+    /// What the next hook or command has to say.
+    notices: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Listed {
+    loop_id: String,
+    status: String,
+    started_at: jiff::Timestamp,
+    iteration: u32,
+    max_iterations: u32,
+}
+
+impl Ledger {
+    /// Takes the lock, and mends whatever a kill or a damaged file left behind.
+    pub fn open(root: &Utf8Path) -> Result<Self, StoreError> {
+        let dir = super::open(root)?;
+        let lock = Lock::take(&dir.join("lock"))?;
+        for name in ["loops", "shared", "archive"] {
+            fs_err::create_dir_all(dir.join(name))?;
+        }
+        let mut ledger = Self {
+            root: root.to_owned(),
+            dir,
+            live: Vec::new(),
+            registry: Registry::default(),
+            written: None,
+            _lock: lock,
+        };
+        let index = ledger.dir.join("registry.json");
+        match stored::read::<Registry>(&index)? {
+            Found::Whole(registry) => {
+                (ledger.written, ledger.registry) = (Some(registry.clone()), registry)
+            }
+            Found::Absent => {}
+            Found::Damaged => ledger.set_aside(&index, "it was rebuilt from the loops")?,
+        }
+        for folder in fs::children(&ledger.dir.join("loops")).iter().filter(|path| path.is_dir()) {
+            match ledger.recover(folder)? {
+                Some(state) if state.ending().is_some() => ledger.archive(&state.id)?,
+                Some(state) => ledger.live.push(state),
+                None => {}
+            }
+        }
+        ledger.live.sort_by_key(|state| state.started);
+        ledger.write_registry()?;
+        Ok(ledger)
+    }
+
+    fn recover(&mut self, folder: &Utf8Path) -> Result<Option<LoopState>, StoreError> {
+        let (file, id) = (folder.join(STATE), folder.file_name().unwrap_or_default());
+        let named = |state: LoopState| LoopState { id: id.to_owned(), ..state };
+        let found = stored::read::<LoopState>(&file)?;
+        if let Found::Whole(state) = found {
+            return Ok(Some(named(state)));
+        }
+        let backup = stored::read::<LoopState>(&folder.join(BACKUP))?.whole().map(named);
+        match (found, &backup) {
+            (Found::Damaged, Some(_)) => {
+                self.set_aside(&file, "the loop goes on from its backup")?
+            }
+            (Found::Damaged, None) => {
+                self.set_aside(&file, "that loop's gates and history are lost")?;
+                // The state file is all that is left of it, and will be adopted.
+                self.registry.mirrored.take_if(|(shown, _)| shown == id);
+            }
+            _ => {}
+        }
+        backup.iter().try_for_each(|state| stored::write(&file, state))?;
+        Ok(backup)
+    }
+
+    fn set_aside(&mut self, file: &Utf8Path, consequence: &str) -> Result<(), StoreError> {
+        let kept = stored::set_aside(file, "damaged")?;
+        let [file, kept] = [file, &kept].map(|path| path.strip_prefix(&self.root).unwrap_or(path));
+        self.registry
+            .notices
+            .push(format!("{file} was damaged and is kept as {kept}; {consequence}."));
+        Ok(())
+    }
+
+    /// What has been done to the state file since it was written.
+    pub fn mirror_edit(&mut self) -> Result<Option<MirrorEdit>, StoreError> {
+        let file = self.root.join(STATE_FILE);
+        let bytes = fs::if_present(fs_err::read(&file))?;
+        let shown = self
+            .registry
+            .mirrored
+            .clone()
+            .filter(|(id, _)| self.get(id).is_some())
+            .map(|(id, _)| id);
+        let is_untouched =
+            bytes.as_ref().map(Hash::of) == self.registry.mirrored.as_ref().map(|(_, hash)| *hash);
+        let cancels = |how| shown.clone().map(|id| MirrorEdit::Cancels { id, how });
+        Ok(match bytes.as_deref().map(Mirror::read) {
+            _ if is_untouched => None,
+            None => cancels("by deleting the state file"),
+            Some(Some(mirror))
+                if !mirror.active
+                    && mirror.loop_id.as_ref().is_none_or(|id| Some(id) == shown.as_ref()) =>
+            {
+                cancels("by `active: false` in the state file")
+            }
+            Some(Some(mirror)) => {
+                (mirror.active && self.live.is_empty()).then_some(MirrorEdit::Starts(mirror))
+            }
+            Some(None) => {
+                let consequence = if self.live.is_empty() {
+                    "no loop is active, and nothing was verified"
+                } else {
+                    "it was written again"
+                };
+                self.set_aside(&file, consequence)?;
+                None
+            }
+        })
+    }
+
+    pub fn live(&self) -> &[LoopState] {
+        &self.live
+    }
+
+    pub fn get(&self, id: &str) -> Option<&LoopState> {
+        self.live.iter().find(|state| state.id == id)
+    }
+
+    /// A loop, ended or not.
+    pub fn find(&self, id: &str) -> Result<Option<LoopState>, StoreError> {
+        Ok(stored::read(&self.folder(id).join(STATE))?.whole())
+    }
+
+    /// The loop that the state file shows.
+    pub fn newest(&self) -> Result<Option<LoopState>, StoreError> {
+        match (self.live.last(), &self.registry.mirrored) {
+            (Some(state), _) => Ok(Some(state.clone())),
+            (None, Some((id, _))) => self.find(id),
+            (None, None) => Ok(None),
+        }
+    }
+
+    fn folder(&self, id: &str) -> Utf8PathBuf {
+        Some(self.dir.join("loops").join(id))
+            .filter(|live| live.exists())
+            .unwrap_or_else(|| self.dir.join("archive").join(id))
+    }
+
+    pub fn save(&mut self, state: &LoopState) -> Result<(), StoreError> {
+        let folder = self.dir.join("loops").join(&state.id);
+        for name in ["iterations", "checkpoints", "debug-memory"] {
+            fs_err::create_dir_all(folder.join(name))?;
+        }
+        stored::write(&folder.join(STATE), state)?;
+        stored::write(&folder.join(BACKUP), state)?;
+        self.live.retain(|other| other.id != state.id);
+        match state.ending() {
+            Some(_) => self.archive(&state.id)?,
+            None => self.live.push(state.clone()),
+        }
+        self.live.sort_by_key(|state| state.started);
+        self.write_mirror(&self.live.last().unwrap_or(state).clone())
+    }
+
+    fn archive(&self, id: &str) -> Result<(), StoreError> {
+        let place = self.dir.join("archive").join(id);
+        if place.exists() {
+            stored::set_aside(&place, "earlier")?;
+        }
+        Ok(fs_err::rename(self.dir.join("loops").join(id), place)?)
+    }
+
+    /// Brings the state file up to date, unless it was deleted after its loop ended.
+    pub fn refresh_mirror(&mut self) -> Result<(), StoreError> {
+        match self.newest()? {
+            Some(state) if state.ending().is_none() || self.root.join(STATE_FILE).exists() => {
+                self.write_mirror(&state)
+            }
+            _ => self.write_registry(),
+        }
+    }
+
+    fn write_mirror(&mut self, state: &LoopState) -> Result<(), StoreError> {
+        let (file, bytes) = (self.root.join(STATE_FILE), stored::encode(&Mirror::of(state))?);
+        if std::fs::read(&file).ok().as_ref() != Some(&bytes) {
+            super::hide_from_git(file.parent().unwrap_or(&file))?;
+            fs::write_atomic(&file, &bytes)?;
+        }
+        self.registry.mirrored = Some((state.id.clone(), Hash::of(bytes)));
+        self.write_registry()
+    }
+
+    fn write_registry(&mut self) -> Result<(), StoreError> {
+        let listed = |state: &LoopState| Listed {
+            loop_id: state.id.clone(),
+            status: state.status().into(),
+            started_at: state.started,
+            iteration: state.iteration,
+            max_iterations: state.max_iterations,
+        };
+        self.registry.active_loops = self.live.iter().map(listed).collect();
+        if self.written.as_ref() != Some(&self.registry) {
+            stored::write(&self.dir.join("registry.json"), &self.registry)?;
+            self.written = Some(self.registry.clone());
+        }
+        Ok(())
+    }
+
+    fn round_file(&self, id: &str, number: u32) -> Utf8PathBuf {
+        self.folder(id).join(format!("iterations/{number:03}.json"))
+    }
+
+    pub fn round(&self, id: &str, number: u32) -> Result<Option<Round>, StoreError> {
+        Ok(stored::read(&self.round_file(id, number))?.whole())
+    }
+
+    /// Stores a round and its whole text. It counts once the loop's state is saved.
+    pub fn record(&self, id: &str, round: &Round, report: &str) -> Result<(), StoreError> {
+        stored::write(&self.round_file(id, round.number), round)?;
+        Ok(fs::write_atomic(&self.folder(id).join(REPORT), report.as_bytes())?)
+    }
+
+    /// Where the whole text of the last round is, from the root.
+    pub fn report_path(&self, id: &str) -> Utf8PathBuf {
+        let path = self.folder(id).join(REPORT);
+        path.strip_prefix(&self.root).unwrap_or(&path).to_owned()
+    }
+
+    pub fn tell(&mut self, notice: String) {
+        self.registry.notices.push(notice);
+    }
+
+    /// Each notice is handed out once.
+    pub fn take_notices(&mut self) -> Result<Vec<String>, StoreError> {
+        let notices = std::mem::take(&mut self.registry.notices);
+        self.write_registry()?;
+        Ok(notices)
+    }
+}

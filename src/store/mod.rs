@@ -1,0 +1,46 @@
+//! What moai-loop keeps under `.moai/`: loops, their rounds, and the contents of files.
+
+mod ledger;
+mod mirror;
+mod objects;
+mod stored;
+mod transaction;
+
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+pub use ledger::Ledger;
+pub use mirror::{Mirror, MirrorEdit};
+pub use objects::Objects;
+pub use transaction::Transaction;
+
+use crate::sys::fs;
+
+pub const STATE_FILE: &str = ".moai/cache/.moai_loop_state.json";
+const STORE: &str = ".moai/ralph";
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("{0}. Check that the project can be written to and that its disk has room")]
+    Io(#[from] io::Error),
+    #[error("{path} has format version {version}, from a later moai-loop. Upgrade moai-loop")]
+    TooNew { path: Utf8PathBuf, version: u64 },
+}
+
+/// Whether any loop has left a trace in `root`.
+pub fn exists(root: &Utf8Path) -> bool {
+    root.join(STORE).exists() || root.join(STATE_FILE).exists()
+}
+
+/// The store's folder, made if need be.
+fn open(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
+    let dir = root.join(STORE);
+    hide_from_git(&dir)?;
+    Ok(dir)
+}
+
+fn hide_from_git(dir: &Utf8Path) -> io::Result<()> {
+    let file = dir.join(".gitignore");
+    if file.exists() { Ok(()) } else { fs::write_atomic(&file, b"*\n") }
+}

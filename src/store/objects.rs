@@ -1,0 +1,48 @@
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::model::{Hash, Tree};
+use crate::sys::fs;
+
+/// Contents by their hash: the one store behind undo and a loop's listings.
+#[derive(Clone)]
+pub struct Objects {
+    root: Utf8PathBuf,
+    dir: Utf8PathBuf,
+}
+
+impl Objects {
+    pub fn open(root: &Utf8Path) -> io::Result<Self> {
+        Ok(Self { root: root.to_owned(), dir: super::open(root)?.join("objects") })
+    }
+
+    fn path(&self, hash: Hash) -> Utf8PathBuf {
+        self.dir.join(hash.to_string())
+    }
+
+    pub fn put(&self, content: &[u8]) -> io::Result<Hash> {
+        let hash = Hash::of(content);
+        if self.get(hash).is_err() {
+            fs::write_atomic(&self.path(hash), content)?;
+        }
+        Ok(hash)
+    }
+
+    pub fn get(&self, hash: Hash) -> io::Result<Vec<u8>> {
+        let content = fs_err::read(self.path(hash))?;
+        if Hash::of(&content) == hash {
+            Ok(content)
+        } else {
+            Err(io::Error::other(format!("{} is damaged", self.path(hash))))
+        }
+    }
+
+    pub fn put_listing(&self, tree: &Tree) -> io::Result<Hash> {
+        self.put(&serde_json::to_vec(&tree.files)?)
+    }
+
+    pub fn listing(&self, hash: Hash) -> io::Result<Tree> {
+        Ok(Tree { root: self.root.clone(), files: serde_json::from_slice(&self.get(hash)?)? })
+    }
+}

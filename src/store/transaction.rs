@@ -1,0 +1,125 @@
+//! The one way in which source files are written. The old contents and a journal reach the disk
+//! first, so whatever was not kept is taken back: on drop, or by the next command after a kill.
+
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use super::{Objects, StoreError, stored};
+use crate::model::Hash;
+use crate::sys::fs::{self, Attempt, Lock};
+
+const JOURNAL: &str = "pending-fix.json";
+const LOCK: &str = "fix.lock";
+
+pub struct Transaction {
+    root: Utf8PathBuf,
+    journal_file: Utf8PathBuf,
+    objects: Objects,
+    pending: Journal,
+    _lock: Lock,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Journal {
+    files: Vec<Rewrite>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Rewrite {
+    path: Utf8PathBuf,
+    before: Hash,
+    after: Hash,
+}
+
+impl Transaction {
+    /// `None` while another process is fixing this project.
+    pub fn begin(root: &Utf8Path) -> Result<Option<Self>, StoreError> {
+        let dir = super::open(root)?;
+        let Attempt::Taken(lock) = Lock::attempt(&dir.join(LOCK))? else { return Ok(None) };
+        let journal_file = dir.join(JOURNAL);
+        let pending = stored::read(&journal_file)?.whole().unwrap_or_default();
+        Ok(Some(Self {
+            root: root.to_owned(),
+            journal_file,
+            objects: Objects::open(root)?,
+            pending,
+            _lock: lock,
+        }))
+    }
+
+    /// Takes back what a killed process left unproven, and returns the files.
+    pub fn recover(root: &Utf8Path) -> Result<Vec<Utf8PathBuf>, StoreError> {
+        if !root.join(super::STORE).join(JOURNAL).exists() {
+            return Ok(Vec::new());
+        }
+        Self::begin(root)?.map_or(Ok(Vec::new()), |mut transaction| transaction.roll_back())
+    }
+
+    /// Replaces each file that still holds its old text, and returns those.
+    pub fn write<'a>(
+        &mut self,
+        files: impl IntoIterator<Item = (&'a Utf8Path, &'a str, String)>,
+    ) -> Result<Vec<Utf8PathBuf>, StoreError> {
+        let mut planned = Vec::new();
+        for (path, before, after) in files {
+            let (before, after) =
+                (self.objects.put(before.as_bytes())?, self.objects.put(after.as_bytes())?);
+            planned.push(Rewrite { path: path.to_owned(), before, after });
+        }
+        self.pending.files.extend(planned.iter().cloned());
+        stored::write(&self.journal_file, &self.pending)?;
+        let mut written = Vec::new();
+        for Rewrite { path, before, after } in planned {
+            if self.swap(&path, before, after)? {
+                written.push(path);
+            }
+        }
+        Ok(written)
+    }
+
+    pub fn keep(&mut self) -> Result<(), StoreError> {
+        fs::if_present(fs_err::remove_file(&self.journal_file))?;
+        self.pending.files.clear();
+        Ok(())
+    }
+
+    /// A file that someone has edited since is left as they have it.
+    pub fn roll_back(&mut self) -> Result<Vec<Utf8PathBuf>, StoreError> {
+        let mut restored = Vec::new();
+        for Rewrite { path, before, after } in self.pending.files.iter().rev() {
+            if self.swap(path, *after, *before)? {
+                restored.push(path.clone());
+            }
+        }
+        self.keep()?;
+        Ok(restored)
+    }
+
+    /// Writes through a link, but never outside the root or to a file marked read-only.
+    fn swap(&self, path: &Utf8Path, from: Hash, to: Hash) -> io::Result<bool> {
+        let Some(file) = self
+            .root
+            .join(path)
+            .canonicalize_utf8()
+            .ok()
+            .filter(|file| file.starts_with(&self.root))
+        else {
+            return Ok(false);
+        };
+        let is_unchanged =
+            Hash::of(fs_err::read(&file)?) == from && !file.metadata()?.permissions().readonly();
+        if is_unchanged {
+            fs::write_atomic(&file, &self.objects.get(to)?)?;
+        }
+        Ok(is_unchanged)
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        // On failure the journal stays, and the next command tries again.
+        _ = self.roll_back();
+    }
+}

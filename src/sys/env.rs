@@ -1,0 +1,69 @@
+//! The environment, and the variables through which a loop speaks to what it starts.
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::config::boolean;
+
+const ACTIVE: &str = "MOAI_LOOP_ACTIVE";
+const ITERATION: &str = "MOAI_LOOP_ITERATION";
+const LOOP_ID: &str = "RALPH_LOOP_ID";
+/// The root that the three above were set for.
+const ROOT: &str = "MOAI_LOOP_ROOT";
+/// The roots whose measurement started this process, one on a line.
+const MEASURING: &str = "MOAI_LOOP_MEASURING";
+
+/// An empty variable is unset.
+pub fn var(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub fn flag(name: &str) -> Option<bool> {
+    boolean(&var(name)?)
+}
+
+pub fn path(name: &str) -> Option<Utf8PathBuf> {
+    var(name).map(Utf8PathBuf::from)
+}
+
+/// What the environment says about loops in one root.
+#[derive(Debug, Default)]
+pub struct Inherited {
+    pub active: Option<bool>,
+    pub iteration: Option<u32>,
+    pub loop_id: Option<String>,
+}
+
+impl Inherited {
+    pub fn read(root: &Utf8Path) -> Self {
+        if var(ROOT).is_some_and(|owner| owner != root.as_str()) {
+            return Self::default();
+        }
+        Self {
+            active: flag(ACTIVE),
+            iteration: var(ITERATION).and_then(|text| text.trim().parse().ok()),
+            loop_id: var(LOOP_ID),
+        }
+    }
+}
+
+pub fn loop_vars(root: &Utf8Path, id: &str, iteration: u32) -> BTreeMap<String, String> {
+    let vars = [
+        (ACTIVE, "true"),
+        (ITERATION, &iteration.to_string()),
+        (LOOP_ID, id),
+        (ROOT, root.as_str()),
+    ];
+    vars.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+pub fn is_inside_measurement_of(root: &Utf8Path) -> bool {
+    var(MEASURING).is_some_and(|roots| roots.lines().any(|line| line == root.as_str()))
+}
+
+/// The variable that tells a measurement's children that they are inside it.
+pub fn measuring_var(root: &Utf8Path) -> (String, String) {
+    let outer = var(MEASURING).map(|roots| roots + "\n").unwrap_or_default();
+    (MEASURING.to_owned(), outer + root.as_str())
+}

@@ -1,0 +1,171 @@
+//! Files: atomic replacement, locks, and folders outside the project.
+
+use std::fs::{File, Metadata, Permissions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::env;
+use crate::model::Hash;
+
+/// A file's text, however it was saved.
+pub fn read_text(path: &Utf8Path) -> io::Result<String> {
+    Ok(crate::text::decode(&fs_err::read(path)?).into_owned())
+}
+
+/// Turns "no such file" into `None`, and keeps every other error.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    match result {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Replaces a file in one step, so that a kill or a full disk leaves the old one or the new.
+pub fn write_atomic(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
+    let write = || {
+        let dir = path.parent().unwrap_or(path);
+        std::fs::create_dir_all(dir)?;
+        let mut draft = (tempfile::Builder::new().prefix(".moai-loop-").suffix(".tmp"))
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(dir)?;
+        if let Ok(old) = path.metadata() {
+            // Only root may give a file away, and only root needs to.
+            _ = std::os::unix::fs::fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.write_all(bytes)?;
+        draft.as_file().sync_data()?;
+        draft.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|error| io::Error::new(error.kind(), format!("cannot write {path}: {error}")))
+}
+
+/// When a file changed, in nanoseconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Times {
+    /// What the file claims, and what build tools believe.
+    pub modified: i128,
+    /// What the system saw. No program can set it.
+    pub changed: i128,
+}
+
+impl Times {
+    pub fn of(path: &Utf8Path) -> Option<Self> {
+        path.metadata().ok().as_ref().map(Self::from)
+    }
+}
+
+impl From<&Metadata> for Times {
+    fn from(metadata: &Metadata) -> Self {
+        let nanoseconds = |seconds, rest| i128::from(seconds) * 1_000_000_000 + i128::from(rest);
+        Self {
+            modified: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
+            changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+}
+
+/// What a folder holds, in order; nothing if it cannot be read.
+pub fn children(dir: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let entries = dir.read_dir_utf8().into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(camino::Utf8DirEntry::into_path).collect();
+    paths.sort();
+    paths
+}
+
+/// A new, empty folder outside the project, removed on drop. A report found in it is fresh.
+pub struct Scratch {
+    path: Utf8PathBuf,
+    _remover: tempfile::TempDir,
+}
+
+impl Scratch {
+    pub fn new() -> io::Result<Self> {
+        let dir = tempfile::Builder::new().prefix("moai-loop-").tempdir()?;
+        Ok(Self { path: utf8(dir.path().canonicalize()?)?, _remover: dir })
+    }
+}
+
+impl std::ops::Deref for Scratch {
+    type Target = Utf8Path;
+
+    fn deref(&self) -> &Utf8Path {
+        &self.path
+    }
+}
+
+pub fn utf8(path: std::path::PathBuf) -> io::Result<Utf8PathBuf> {
+    Utf8PathBuf::try_from(path).map_err(camino::FromPathBufError::into_io_error)
+}
+
+/// This user's private folder for one project, outside that project.
+pub fn cache_dir(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
+    let user = rustix::process::getuid().as_raw();
+    let home = env::path("XDG_CACHE_HOME").or_else(|| Some(env::path("HOME")?.join(".cache")));
+    let temporary = utf8(std::env::temp_dir())?.join(format!("moai-loop-{user}"));
+    let open = |base: Utf8PathBuf| {
+        let dir = base.join(Hash::of(root.as_str()).to_string());
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&dir)?;
+        rustix::fs::access(dir.as_std_path(), rustix::fs::Access::WRITE_OK)?;
+        if base.symlink_metadata()?.uid() == user {
+            Ok(dir)
+        } else {
+            Err(io::Error::other(format!("{base} belongs to another user. Set XDG_CACHE_HOME")))
+        }
+    };
+    let usable = home.filter(|home| home.is_absolute());
+    usable.and_then(|home| open(home.join("moai-loop")).ok()).map_or_else(|| open(temporary), Ok)
+}
+
+/// An exclusive lock. The system releases it when its process ends, however that happens.
+pub struct Lock(File);
+
+pub enum Attempt {
+    Taken(Lock),
+    /// By the process with this id, where it is known.
+    Held(Option<i32>),
+}
+
+impl Lock {
+    pub fn attempt(path: &Utf8Path) -> io::Result<Attempt> {
+        let file = Self::open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Attempt::Taken(Self::sign(file))),
+            Err(TryLockError::WouldBlock) => {
+                Ok(Attempt::Held(io::read_to_string(file)?.parse().ok()))
+            }
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    /// Blocks the thread, so it is for locks that are held for moments.
+    pub fn take(path: &Utf8Path) -> io::Result<Self> {
+        let file = Self::open(path)?;
+        file.lock()?;
+        Ok(Self::sign(file))
+    }
+
+    pub async fn wait(path: &Utf8Path) -> io::Result<Self> {
+        let path = path.to_owned();
+        tokio::task::spawn_blocking(move || Self::take(&path)).await?
+    }
+
+    fn open(path: &Utf8Path) -> io::Result<File> {
+        let file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?;
+        Ok(file.into())
+    }
+
+    fn sign(mut file: File) -> Self {
+        _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
+        Self(file)
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
+}

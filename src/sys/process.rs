@@ -1,0 +1,296 @@
+//! The one place that starts processes: each in its own group, with its pipes drained, its output
+//! bounded and a deadline.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use tokio::io::AsyncWriteExt;
+use tokio::time::timeout;
+
+pub use super::group::Group;
+pub use super::output::drain;
+use super::output::{Lines, Tail};
+use crate::model::{Subject, Unavailable};
+use crate::text;
+
+const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_STDOUT: usize = 256 << 20;
+/// How long to keep reading a pipe that a process which left the group still holds open.
+const LAST_OUTPUT: Duration = Duration::from_secs(1);
+
+/// A git hook sets these, and they would turn any git that a child runs on the wrong repository.
+const GIT_VARIABLES: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+];
+
+#[derive(Clone, Debug)]
+pub struct Command {
+    program: String,
+    args: Vec<String>,
+    dir: Utf8PathBuf,
+    bins: Vec<Utf8PathBuf>,
+    vars: BTreeMap<String, String>,
+    input: Option<Vec<u8>>,
+    timeout: Duration,
+}
+
+pub struct Output {
+    pub status: ExitStatus,
+    /// All of standard output; empty after `stream`.
+    pub stdout: String,
+    /// The end of standard error; after `stream`, of both.
+    pub tail: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ProcessError {
+    #[error("`{0}` was not found")]
+    NotFound(String),
+    #[error("`{program}` could not be started: {source}")]
+    Start { program: String, source: io::Error },
+    #[error("`{program}` did not finish within {seconds} seconds")]
+    TimedOut { program: String, seconds: u64, tail: String },
+    #[error("`{0}` printed more than 256 MB")]
+    Flooded(String),
+}
+
+impl Command {
+    pub fn new(program: impl Into<String>, dir: &Utf8Path) -> Self {
+        Self {
+            program: program.into(),
+            args: Vec::new(),
+            dir: dir.to_owned(),
+            bins: Vec::new(),
+            vars: BTreeMap::new(),
+            input: None,
+            timeout: QUERY_TIMEOUT,
+        }
+    }
+
+    pub fn shell(script: &str, dir: &Utf8Path) -> Self {
+        Self::new("/bin/sh", dir).args(["-c", script])
+    }
+
+    /// One of a package's tools: in its folder, with the project's own copy first.
+    pub fn tool(subject: Subject, program: impl Into<String>) -> Self {
+        Self {
+            bins: subject.toolchain.bins.clone(),
+            vars: subject.toolchain.vars.clone(),
+            timeout: subject.tooling.timeout(),
+            ..Self::new(program, &subject.dir())
+        }
+    }
+
+    /// The same, from a command line in the catalog.
+    pub fn tool_line(subject: Subject, line: &[String]) -> Self {
+        let (program, args) = line.split_first().map_or(("", line), |(first, rest)| (first, rest));
+        Self::tool(subject, program).args(args)
+    }
+
+    pub fn arg(self, arg: impl AsRef<str>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    pub fn var(mut self, name: impl AsRef<str>, value: impl AsRef<str>) -> Self {
+        self.vars.insert(name.as_ref().into(), value.as_ref().into());
+        self
+    }
+
+    pub fn vars<'a>(self, vars: impl IntoIterator<Item = (&'a String, &'a String)>) -> Self {
+        vars.into_iter().fold(self, |command, (name, value)| command.var(name, value))
+    }
+
+    pub fn dir(self, dir: &Utf8Path) -> Self {
+        Self { dir: dir.to_owned(), ..self }
+    }
+
+    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: Some(input.into()), ..self }
+    }
+
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Where the program is. Finding it does not show that it works.
+    pub fn find(&self) -> Option<std::path::PathBuf> {
+        which::which_in(&self.program, Some(self.search_path()), &self.dir).ok()
+    }
+
+    fn search_path(&self) -> String {
+        let own = self.bins.iter().map(Utf8PathBuf::to_string);
+        own.chain(super::env::var("PATH")).collect::<Vec<_>>().join(":")
+    }
+
+    /// Runs to the end, keeping standard output.
+    pub async fn run(&self) -> Result<Output, ProcessError> {
+        let mut group = self.start(self.stdin(), Stdio::piped(), Stdio::piped())?;
+        let pipes = group.child.stdout.take().zip(group.child.stderr.take());
+        let (mut stdout, mut tail) = (Vec::new(), Tail::default());
+        let reading = async {
+            let Some((out, err)) = pipes else { return };
+            let keep = |bytes: &[u8]| {
+                if stdout.len() <= MAX_STDOUT {
+                    stdout.extend_from_slice(bytes);
+                }
+            };
+            tokio::join!(drain(out, keep), drain(err, |bytes| tail.push(bytes)));
+        };
+        let status = self.supervise(group, reading).await;
+        if stdout.len() > MAX_STDOUT {
+            return Err(ProcessError::Flooded(self.name()));
+        }
+        self.finish(status, String::from_utf8_lossy(&stdout).into_owned(), &tail)
+    }
+
+    /// Runs to the end, handing over each line of either stream in the order written.
+    pub async fn stream(&self, mut on_line: impl FnMut(&str)) -> Result<Output, ProcessError> {
+        let pipe = || {
+            let (reader, writer) = io::pipe()?;
+            let reader = tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?;
+            Ok((reader, writer.try_clone()?, writer))
+        };
+        let (reader, stdout, stderr) = pipe().map_err(|source| self.start_error(source))?;
+        let group = self.start(self.stdin(), stdout.into(), stderr.into())?;
+        let (mut lines, mut tail) = (Lines::default(), Tail::default());
+        let reading = drain(reader, |bytes| {
+            tail.push(bytes);
+            lines.push(bytes, &mut on_line);
+        });
+        let status = self.supervise(group, reading).await;
+        lines.flush(&mut on_line);
+        self.finish(status, String::new(), &tail)
+    }
+
+    /// Starts a server. The caller drains its pipes and keeps its deadlines.
+    pub fn spawn(&self) -> Result<Group, ProcessError> {
+        self.start(Stdio::piped(), Stdio::piped(), Stdio::piped())
+    }
+
+    fn stdin(&self) -> Stdio {
+        if self.input.is_some() { Stdio::piped() } else { Stdio::null() }
+    }
+
+    fn start(&self, stdin: Stdio, stdout: Stdio, stderr: Stdio) -> Result<Group, ProcessError> {
+        let program = self.find().ok_or_else(|| ProcessError::NotFound(self.program.clone()))?;
+        let mut command = tokio::process::Command::new(program);
+        for name in GIT_VARIABLES {
+            command.env_remove(name);
+        }
+        command.env("PATH", self.search_path()).env("PWD", &self.dir).envs(&self.vars);
+        command.args(&self.args).current_dir(&self.dir).process_group(0);
+        let child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn();
+        child.map(Group::new).map_err(|source| self.start_error(source))
+    }
+
+    /// Feeds and reads the process until it exits. `None` means that the deadline came first.
+    async fn supervise(
+        &self,
+        mut group: Group,
+        reading: impl Future<Output = ()>,
+    ) -> Option<io::Result<ExitStatus>> {
+        let stdin = group.child.stdin.take();
+        let feeding = async {
+            if let (Some(mut stdin), Some(input)) = (stdin, &self.input) {
+                _ = stdin.write_all(input).await;
+            }
+        };
+        let mut pipes = std::pin::pin!(async { _ = tokio::join!(feeding, reading) });
+        let mut exit = Box::pin(timeout(self.timeout, group.child.wait()));
+        let (status, drained) = tokio::select! {
+            status = &mut exit => (status, false),
+            () = &mut pipes => ((&mut exit).await, true),
+        };
+        drop(exit);
+        group.end();
+        if !drained {
+            _ = timeout(LAST_OUTPUT, pipes).await;
+        }
+        status.ok()
+    }
+
+    fn finish(
+        &self,
+        status: Option<io::Result<ExitStatus>>,
+        stdout: String,
+        tail: &Tail,
+    ) -> Result<Output, ProcessError> {
+        let tail = tail.text();
+        match status {
+            Some(Ok(status)) => Ok(Output { status, stdout, tail }),
+            Some(Err(source)) => Err(self.start_error(source)),
+            None => {
+                let seconds = self.timeout.as_secs();
+                Err(ProcessError::TimedOut { program: self.name(), seconds, tail })
+            }
+        }
+    }
+
+    fn start_error(&self, source: io::Error) -> ProcessError {
+        ProcessError::Start { program: self.name(), source }
+    }
+
+    /// What a person would call this command: `cargo test`, `pytest`, or a shell script's text.
+    fn name(&self) -> String {
+        let program = self.program.rsplit('/').next().unwrap_or_default();
+        match self.args.as_slice() {
+            [flag, target, ..] if flag == "-m" || program == "sh" => text::clip(target, 80).into(),
+            [word, ..] if word.starts_with(char::is_alphabetic) => format!("{program} {word}"),
+            _ => program.to_owned(),
+        }
+    }
+}
+
+impl Output {
+    pub fn success(&self) -> bool {
+        self.status.success()
+    }
+
+    pub fn ending(&self) -> String {
+        ending(self.status)
+    }
+
+    /// All that was kept of both streams.
+    pub fn printed(&self) -> String {
+        format!("{}\n{}", self.stdout, self.tail)
+    }
+}
+
+/// "exited with 1", or "was killed by signal 9".
+pub fn ending(status: ExitStatus) -> String {
+    match status.signal() {
+        Some(signal) => format!("was killed by signal {signal}"),
+        None => format!("exited with {}", status.code().unwrap_or_default()),
+    }
+}
+
+impl From<ProcessError> for Unavailable {
+    fn from(error: ProcessError) -> Self {
+        let cause = error.to_string();
+        match error {
+            ProcessError::NotFound(_) => Self::new(cause, "Install it, or put it on PATH."),
+            ProcessError::Start { .. } => Self::new(cause, "Install it again."),
+            ProcessError::Flooded(_) => Self::new(cause, "Run it by hand to see why."),
+            ProcessError::TimedOut { tail, .. } => Self::new(
+                cause,
+                "Find what hangs, or raise `ralph.timeout_seconds` if it is only slow.",
+            )
+            .with_output(&tail),
+        }
+    }
+}
