@@ -1,0 +1,248 @@
+//! A scratch project with a home and a `PATH` of its own, holding only the tools that a test names.
+
+mod outcome;
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub use outcome::Outcome;
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_moai-loop");
+pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+pub const STATE_FILE: &str = ".moai/cache/.moai_loop_state.json";
+
+/// A project with these tools, or an early return where one is not installed.
+macro_rules! project {
+    ($($tool:expr),*) => {
+        match $crate::support::Project::with(&[$($tool),*]) {
+            Some(project) => project,
+            None => return,
+        }
+    };
+}
+
+pub struct Project {
+    pub root: PathBuf,
+    pub outside: PathBuf,
+    vars: Vec<(String, String)>,
+    _remover: tempfile::TempDir,
+}
+
+pub fn tools() -> PathBuf {
+    Path::new(REPOSITORY).join("target/tools")
+}
+
+fn programs(tool: &str) -> Vec<&str> {
+    match tool {
+        "pytest" => vec!["python3"],
+        "pyright" => vec!["pyright-langserver", "node"],
+        "basedpyright" => vec!["basedpyright-langserver"],
+        other => vec![other],
+    }
+}
+
+/// How many cases of a large suite to run.
+pub fn sample(few: usize, all: usize) -> usize {
+    if std::env::var_os("MOAI_LOOP_TEST_FULL").is_some() { all } else { few }
+}
+
+/// Waits for something that another process does. The limit only keeps a failure from hanging.
+pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !condition() {
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+impl Project {
+    pub fn with(wanted: &[&str]) -> Option<Self> {
+        let remover = tempfile::Builder::new().prefix("moai-test-").tempdir().unwrap();
+        let outside = remover.path().canonicalize().unwrap();
+        for dir in ["bin", "home", "tmp", "project"] {
+            fs::create_dir(outside.join(dir)).unwrap();
+        }
+        for program in wanted.iter().flat_map(|tool| programs(tool)) {
+            let installed = tools().join("bin").join(program);
+            if !installed.exists() {
+                skip(program);
+                return None;
+            }
+            _ = symlink(installed, outside.join("bin").join(program));
+        }
+        symlink(BINARY, outside.join("bin/moai-loop")).unwrap();
+        Some(Self { root: outside.join("project"), outside, vars: Vec::new(), _remover: remover })
+    }
+
+    pub fn moved_to(mut self, name: &str) -> Self {
+        let root = self.outside.join(name);
+        fs::rename(&self.root, &root).unwrap();
+        self.root = root;
+        self
+    }
+
+    pub fn var(mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) -> Self {
+        self.vars.push((name.into(), value.as_ref().to_str().unwrap().into()));
+        self
+    }
+
+    pub fn fixture(self, name: &str) -> Self {
+        self.sh(&format!("cp -R '{REPOSITORY}/fixtures/{name}/.' . && if [ -f Cargo.toml.in ]; then mv Cargo.toml.in Cargo.toml; fi"));
+        self
+    }
+
+    /// A healthy, fully covered Python package.
+    pub fn python(self) -> Self {
+        self.write("pyproject.toml", "[project]\nname = \"app\"\nversion = \"1\"\n");
+        self.write("src/app/__init__.py", "");
+        self.write("src/app/core.py", "def add(a: int, b: int) -> int:\n    return a + b\n");
+        self.write(
+            "tests/test_core.py",
+            "from app.core import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n",
+        );
+        self
+    }
+
+    /// A healthy, fully covered crate.
+    pub fn rust(self) -> Self {
+        self.write(
+            "Cargo.toml",
+            "[package]\nname = \"app\"\nversion = \"1.0.0\"\nedition = \"2021\"\n\n[workspace]\n",
+        );
+        self.write("src/lib.rs", "pub fn add(a: u32, b: u32) -> u32 {\n    a + b\n}\n");
+        self.write(
+            "tests/sums.rs",
+            "#[test]\nfn adds() {\n    assert_eq!(app::add(1, 2), 3);\n}\n",
+        );
+        self
+    }
+
+    /// A project whose one gate passes once the file `done` exists.
+    pub fn gated_by_a_file(self) -> Self {
+        let gates = "ralph:\n  loop:\n    completion: {zero_errors: false, tests_pass: false}\n  commands: {done: test -f done}\n";
+        self.write("ralph.yaml", gates);
+        self
+    }
+
+    pub fn committed(self) -> Self {
+        self.write(".gitignore", "target/\nCargo.lock\nnode_modules\n");
+        self.sh("git init -q -b main && git add -A && git commit -qm start");
+        self
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        let file = self.root.join(path);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, content).unwrap();
+    }
+
+    pub fn append(&self, path: &str, text: &str) {
+        self.write(path, fs::read_to_string(self.root.join(path)).unwrap_or_default() + text);
+    }
+
+    #[track_caller]
+    pub fn replace(&self, path: &str, old: &str, new: &str) {
+        let text = self.read(path);
+        assert!(text.contains(old), "{path} does not hold {old:?}:\n{text}");
+        self.write(path, text.replacen(old, new, 1));
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.root.join(path).exists()
+    }
+
+    pub fn state(&self) -> Value {
+        serde_json::from_str(&self.read(STATE_FILE)).unwrap()
+    }
+
+    /// Puts a shell script on `PATH`.
+    pub fn program(&self, name: &str, script: &str) {
+        let file = self.outside.join("bin").join(name);
+        _ = fs::remove_file(&file);
+        // Written by another process: one that this process holds open could not be run.
+        let mut writer = Command::new("/bin/sh");
+        writer
+            .args(["-c", "printf '#!/bin/sh\\n%s\\n' \"$1\" > \"$0\""])
+            .arg(&file)
+            .arg(script)
+            .status()
+            .unwrap();
+        fs::set_permissions(file, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let toolchain = Path::new(env!("CARGO")).parent().unwrap();
+        let mut command = Command::new(program);
+        command
+            .current_dir(&self.root)
+            .env_clear()
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command.env(
+            "PATH",
+            format!("{}/bin:{}:/usr/bin:/bin", self.outside.display(), toolchain.display()),
+        );
+        command
+            .env("HOME", self.outside.join("home"))
+            .env("TMPDIR", self.outside.join("tmp"))
+            .env("LANG", "C.UTF-8");
+        for role in ["AUTHOR", "COMMITTER"] {
+            command
+                .env(format!("GIT_{role}_NAME"), "test")
+                .env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
+        }
+        command.envs(self.vars.iter().cloned());
+        command
+    }
+
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        self.try_sh(script).exits(0).stdout
+    }
+
+    pub fn try_sh(&self, script: &str) -> Outcome {
+        Outcome::of(self.command("/bin/sh").args(["-c", script]).spawn().unwrap())
+    }
+
+    pub fn spawn(&self, line: &str) -> Child {
+        self.command(BINARY).args(shlex::split(line).unwrap()).spawn().unwrap()
+    }
+
+    pub fn run(&self, line: &str) -> Outcome {
+        self.feed(line, "")
+    }
+
+    pub fn feed(&self, line: &str, input: impl AsRef<[u8]>) -> Outcome {
+        let mut child = self.spawn(line);
+        _ = child.stdin.take().unwrap().write_all(input.as_ref());
+        Outcome::of(child)
+    }
+
+    /// Whether the process whose id is in this file still runs.
+    pub fn is_running(&self, pid_file: &str) -> bool {
+        let pid = self.read(pid_file);
+        match fs::read_to_string(format!("/proc/{}/stat", pid.trim())) {
+            Ok(stat) => !stat.contains(") Z "),
+            Err(_) => self.try_sh(&format!("kill -0 {pid}")).code == Some(0),
+        }
+    }
+}
+
+fn skip(program: &str) {
+    let note = format!("{}: needs {program}", std::thread::current().name().unwrap_or("a test"));
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "{note}");
+    eprintln!("skipped {note}");
+    if let Ok(mut list) = fs::File::options().append(true).open(tools().join("skipped")) {
+        _ = list.write_all(format!("{note}\n").as_bytes());
+    }
+}
