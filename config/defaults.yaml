@@ -13,6 +13,12 @@ ralph:
     # Where the project names no checker, try the next when one does not work.
     graceful_degradation: true
 
+  ast_grep:
+    enabled: true
+    # The built-in rules, which only ever warn.
+    security_scan: true
+    quality_scan: true
+
   loop:
     # Rounds of guidance before the loop stops short. 0 means no limit.
     max_iterations: 10

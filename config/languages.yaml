@@ -2,6 +2,7 @@
 #
 #   extensions  file extension: its language id in the Language Server Protocol
 #   manifests   files that make their folder a package
+#   weak_manifests  those of them that do not speak for the packages below
 #   toolchain   the code that finds its programs and runs its tests
 #   tests       names of test files, wherever they are
 #   auxiliary   names of code files that coverage leaves out
@@ -15,12 +16,13 @@
 - name: Python
   extensions: {py: python, pyi: python}
   manifests: [pyproject.toml, setup.py, setup.cfg, requirements.txt, Pipfile]
+  weak_manifests: [requirements.txt, setup.cfg, Pipfile]
   manifest_optional: true
   toolchain: python
   tests: ["test_*.py", "*_test.py", conftest.py, tests.py]
   auxiliary: [setup.py, noxfile.py, manage.py, "*.pyi"]
   generated: ["*_pb2.py", "*_pb2.pyi", "*_pb2_grpc.py"]
-  checkers: [pyright, basedpyright, ty]
+  checkers: [pyright, basedpyright, ty, mypy]
   linters: [ruff]
 
 - name: Rust
@@ -29,9 +31,10 @@
   toolchain: cargo
   tests: [tests.rs]
   auxiliary: [build.rs]
-  checkers: [cargo-check]
+  checkers: [cargo-check, clippy]
+  linters: [rust-analyzer]
 
-- name: TypeScript
+- name: JavaScript
   extensions:
     ts: typescript
     mts: typescript
@@ -45,12 +48,18 @@
   tests: ["*.{test,spec}.*", "*.test-d.ts", "test.*", "test-*", "*[-_]test.*"]
   auxiliary: ["*.config.*", "*.setup.*", "*.bench.*", "*.d.{ts,mts,cts}", ".*"]
   generated: ["*.min.js", "*.bundle.js"]
+  toolchain: node
+  checkers: [node-check, typescript, typescript-language-server, tsc]
+  linters: [eslint, biome]
 
 - name: Go
   extensions: {go: go}
   manifests: [go.work, go.mod]
   tests: ["*_test.go"]
   generated: ["*.pb.go"]
+  weak_manifests: [go.mod]
+  toolchain: go
+  checkers: [gopls, go-vet]
 
 - name: C
   extensions: {c: c, h: c, cc: cpp, cpp: cpp, cxx: cpp, hh: cpp, hpp: cpp}

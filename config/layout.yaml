@@ -11,16 +11,18 @@ skipped_if_holding: [pyvenv.cfg, conda-meta, CACHEDIR.TAG]
 output_folders: [build, dist, target, coverage]
 skipped_files: ["*.{log,pyc,tmp,swp,profraw,tsbuildinfo}", "*~", ".coverage", ".coverage.*", .DS_Store]
 
-vendored_folders: [vendor, _vendor, vendored, third_party, third-party, testdata]
+vendored_folders: [_vendor, vendored, third_party, third-party, testdata]
+# Only beside a manifest or at the root: src/shop/vendor is source.
+vendored_at_home: [vendor]
 test_folders: [tests, test, __tests__, __mocks__]
-# Only beside a manifest or at the root: src/app/docs is source.
-auxiliary_folders: ["{example,sample,doc,bench,benchmark,fixture}{,s}", benches, fuzz, ".*"]
+# The same.
+auxiliary_folders: ["{example,sample,demo,doc,bench,benchmark,fixture}{,s}", benches, documentation, fuzz, ".*"]
 
 config_files:
   - "*.{toml,ini,cfg}"
   - "{ralph,environment,pnpm-workspace,sgconfig}.{yaml,yml}"
   - "{pyrightconfig,tsconfig*,jsconfig*,biome,.lsp}.{json,jsonc}"
-  - "{requirements*.txt,.coveragerc,.gitignore,.eslintrc*,.prettierrc*,.clangd,Makefile}"
+  - "{requirements*.txt,.coveragerc,.gitignore,.eslintrc*,.prettierrc*,.clangd,Makefile,go.sum}"
 # Hand-written, though no checker reads them.
 other_work: ["*.{sql,css,scss,proto,graphql,jinja,j2,tf}"]
 

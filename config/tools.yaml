@@ -1,15 +1,23 @@
 # The tools that look for errors.
 #
-#   method         how its findings are had: `pull` is a language server's textDocument/diagnostic
-#   configured_by  files that show a project uses it; FILE#TEXT needs the text in the file
+#   server         for a language server, the signal that its diagnostics are complete
+#   driver         for a command, the code that runs it; by default its output is just read
+#   configured_by  files that show a project uses it. FILE#TEXT needs the text in the file, and
+#                  **/FILE may be anywhere in the package.
+#   when           a condition on the package, without which the tool does not apply
 #   stands_in_for  a checker whose configuration it also reads
+#   replaces       a checker whose findings are among its own
+#   spare          whether it may be missing where another configured checker runs
+#   options        initialization options
 #   settings       answers to workspace/configuration. {python} is the project's interpreter.
 #   scope          whose rules tell which files it checks
 #   log_errors     whether an error in its log means a broken configuration, unless `harmless`
-#   unconfigured   initialization options for a project that does not configure it: `beside`
-#                  another checker, or `alone`. A linter without them runs only where configured.
-#   install        how to get it
+#   signs_off      what it prints after a clean run
+#   unconfigured   options for a project that does not configure it: `beside` another checker, or
+#                  `alone`. A linter without them runs only where configured.
 #   needs_dependencies  whether it resolves imports, so that a missing dependency makes it unknown
+#   version        the command that tells its version
+#   install        how to get it
 #
 # For --auto-fix:
 #   sort_action    the code action that sorts imports
@@ -18,7 +26,7 @@
 #   yields_to      markers, as in configured_by, of another tool that does the job in a project
 
 pyright:
-  method: pull
+  server: pull
   command: [pyright-langserver, --stdio]
   configured_by: [pyrightconfig.json, "pyproject.toml#[tool.pyright"]
   settings:
@@ -31,11 +39,12 @@ pyright:
     - subdirectory not found in venv path
     - is not a valid directory
     - Enumeration of workspace source files is taking longer
-  install: Run `{pip} pyright`.
   needs_dependencies: true
+  version: [pyright, --version]
+  install: Run `{pip} pyright`.
 
 basedpyright:
-  method: pull
+  server: pull
   command: [basedpyright-langserver, --stdio]
   configured_by: ["pyproject.toml#[tool.basedpyright"]
   stands_in_for: pyright
@@ -45,21 +54,33 @@ basedpyright:
   scope: pyright
   log_errors: true
   harmless: *pyright-harmless
-  install: Run `{pip} basedpyright`.
   needs_dependencies: true
+  version: [basedpyright, --version]
+  install: Run `{pip} basedpyright`.
 
 ty:
-  method: pull
+  server: pull
   command: [ty, server]
   configured_by: [ty.toml, "pyproject.toml#[tool.ty]", "pyproject.toml#[tool.ty."]
   settings:
     ty: {configuration: {environment: {python: "{python}"}}}
   scope: ty
-  install: Run `{pip} ty`.
   needs_dependencies: true
+  install: Run `{pip} ty`.
+
+mypy:
+  driver: mypy
+  command: [mypy, "--python-executable={python}", --show-column-numbers, --show-error-codes,
+            --no-pretty, --no-color-output, --error-summary, --hide-error-context]
+  configured_by: [mypy.ini, .mypy.ini, "pyproject.toml#[tool.mypy", "setup.cfg#[mypy"]
+  when: configured
+  spare: true
+  signs_off: "Success: no issues"
+  needs_dependencies: true
+  install: Run `{pip} mypy`.
 
 ruff:
-  method: pull
+  server: pull
   command: [ruff, server]
   configured_by: [ruff.toml, .ruff.toml, "pyproject.toml#[tool.ruff"]
   unconfigured:
@@ -81,8 +102,94 @@ ruff:
                  .style.yapf, ".pre-commit-config.yaml#id: black"]
 
 cargo-check:
-  method: cargo
+  driver: cargo
   command: [cargo, check]
   configured_by: [Cargo.toml]
   install: Install Rust from https://rustup.rs.
-  format_command: [rustfmt, --edition, "{edition}"]
+  format_command: &rustfmt [rustfmt, --edition, "{edition}"]
+
+clippy:
+  driver: cargo
+  command: [cargo, clippy]
+  configured_by: [clippy.toml, .clippy.toml, "Cargo.toml#lints.clippy]"]
+  when: configured
+  replaces: cargo-check
+  version: [cargo, clippy, --version]
+  install: Run `rustup component add clippy`.
+  format_command: *rustfmt
+
+# Never the only judge: it misses borrow errors and a build script that panics.
+rust-analyzer:
+  server: rust-analyzer
+  command: [rust-analyzer]
+  configured_by: [rust-analyzer.toml, .rust-analyzer.toml]
+  spare: true
+  options: &rust-analyzer {checkOnSave: false, cachePriming: {enable: false}}
+  settings: {rust-analyzer: *rust-analyzer}
+  install: Run `rustup component add rust-analyzer rust-src`.
+
+node-check:
+  driver: node-check
+  command: [node, --check]
+  when: plain-javascript
+  install: Install Node.js from https://nodejs.org.
+
+typescript:
+  server: pull
+  command: [tsc, --lsp, --stdio]
+  configured_by: &tsconfig ["**/tsconfig.json", "**/jsconfig.json"]
+  when: native-typescript
+  settings: {js/ts: {disableAutomaticTypeAcquisition: true}, typescript: {disableAutomaticTypeAcquisition: true}}
+  scope: typescript
+  needs_dependencies: true
+  install: Run `{npm} add -D typescript`.
+
+typescript-language-server:
+  server: tsserver
+  command: [typescript-language-server, --stdio]
+  configured_by: *tsconfig
+  when: classic-typescript
+  options: {disableAutomaticTypingAcquisition: true, tsserver: {useSyntaxServer: never}}
+  scope: typescript
+  needs_dependencies: true
+  install: Run `{npm} add -D typescript-language-server`.
+
+tsc:
+  driver: tsc
+  command: [tsc, --noEmit, --pretty, "false"]
+  when: classic-typescript
+  stands_in_for: typescript-language-server
+  scope: typescript
+  needs_dependencies: true
+  install: Run `{npm} add -D typescript`.
+
+eslint:
+  command: [eslint, ., --format, json]
+  configured_by: [eslint.config.js, eslint.config.mjs, eslint.config.cjs, eslint.config.ts,
+                  eslint.config.mts, .eslintrc, .eslintrc.js, .eslintrc.cjs, .eslintrc.json,
+                  .eslintrc.yml, .eslintrc.yaml, 'package.json#"eslintConfig"']
+  signs_off: filePath
+  needs_dependencies: true
+  install: Run `{npm} add -D eslint`.
+
+# As a command: its server says nothing about a file that it excludes, or under a broken
+# configuration, and leaves a daemon behind.
+biome:
+  command: [biome, lint, --reporter=github, --max-diagnostics=none, --no-errors-on-unmatched]
+  configured_by: [biome.json, biome.jsonc]
+  install: Run `{npm} add -D @biomejs/biome`.
+
+gopls:
+  server: gopls
+  command: [gopls]
+  scope: go
+  needs_dependencies: true
+  version: [gopls, version]
+  install: Run `go install golang.org/x/tools/gopls@latest`.
+
+go-vet:
+  command: [go, vet, "{packages}"]
+  scope: go
+  needs_dependencies: true
+  version: [go, version]
+  install: Install Go from https://go.dev/dl.

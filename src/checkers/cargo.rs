@@ -1,6 +1,6 @@
 //! `cargo check`: its JSON and its exit status decide together.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -11,6 +11,7 @@ use crate::parse::cargo::{self, Message, Stop};
 use crate::syntax;
 use crate::sys::fs;
 use crate::sys::process::{Command, Output};
+use crate::text::BOM;
 
 pub async fn check(subject: Subject<'_>, checker: &Checker) -> Outcome<Diagnostics> {
     let command = Command::tool_line(subject, &checker.tool.command);
@@ -68,7 +69,7 @@ pub async fn check(subject: Subject<'_>, checker: &Checker) -> Outcome<Diagnosti
         // Which files a failed build reached cannot be told, and it fails the gate anyway.
         found.checked.extend(subject.code().map(|(path, _)| path.to_owned()));
     }
-    found.findings.extend(check_orphans(subject, checker, &workspace).await?);
+    found.findings.extend(check_unread(subject, checker, &workspace, &found.checked).await?);
     Ok(found)
 }
 
@@ -88,9 +89,9 @@ fn sources_of(artifact: &Utf8Path) -> Vec<Utf8PathBuf> {
 
 /// rustc counts a byte order mark in its offsets, and a fix's edits do not.
 fn discount_bom(subject: Subject, finding: &mut Finding) {
-    const BOM: &[u8] = "\u{feff}".as_bytes();
     if let (Some(fix), Some(path)) = (&mut finding.fix, &finding.path)
-        && std::fs::read(subject.tree.root.join(path)).is_ok_and(|bytes| bytes.starts_with(BOM))
+        && std::fs::read(subject.tree.root.join(path))
+            .is_ok_and(|bytes| bytes.starts_with(BOM.as_bytes()))
     {
         for edit in &mut fix.edits {
             (edit.start, edit.end) =
@@ -135,6 +136,14 @@ fn explain_stop(
                 ),
             }
         }
+        _ if output.tail.contains("is not installed")
+            || output.tail.contains("no such command") =>
+        {
+            return Err(Unavailable::new(
+                format!("{} is not installed", checker.name),
+                subject.install_hint(&checker.tool),
+            ));
+        }
         _ => {
             let cause = format!(
                 "`{}` {} and reported no error in the project",
@@ -157,20 +166,25 @@ fn explain_stop(
     })
 }
 
-/// Cargo never reads a file that no `mod` names. rustc still parses a crate that is switched off.
-async fn check_orphans(
+/// Cargo never reads a file that no enabled `mod` names. rustc still parses a crate that is
+/// switched off.
+async fn check_unread(
     subject: Subject<'_>,
     checker: &Checker,
     workspace: &CargoWorkspace,
+    read: &BTreeSet<Utf8PathBuf>,
 ) -> Outcome<Vec<Finding>> {
     let root = &subject.tree.root;
-    let read = |(path, _): (&Utf8Path, Role)| {
-        Some((path.to_owned(), fs::read_text(&root.join(path)).ok()?))
+    let texts = fs::texts(root, subject.sources());
+    // A file that is pasted in by a macro need not parse alone.
+    let is_pasted = |path: &Utf8Path| {
+        texts
+            .values()
+            .any(|text| text.contains(&format!("{}\")", path.file_name().unwrap_or_default())))
     };
-    let texts: BTreeMap<Utf8PathBuf, String> = subject.code().filter_map(read).collect();
+    let unread = texts.keys().filter(|path| !read.contains(*path));
     let mut findings = Vec::new();
-    for path in syntax::rust::orphans(&texts).filter(|path| syntax::faults(path, &texts[*path]) > 0)
-    {
+    for path in unread.filter(|path| syntax::faults(path, &texts[*path]) > 0 && !is_pasted(path)) {
         let Some(member) = workspace.member_of(&root.join(path)) else { continue };
         let rustc = Command::tool(subject, "rustc").args([
             "-",

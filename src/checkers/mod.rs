@@ -1,7 +1,31 @@
-//! Compilers, linters and formatters that are run as commands.
+//! Compilers, linters and formatters that are run as commands, and ast-grep's rules.
 
 mod cargo;
+mod command;
 mod format;
+mod javascript;
+mod mypy;
+mod rules;
 
-pub use cargo::check as cargo;
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
 pub use format::format;
+pub use rules::check as rules;
+
+use crate::config::catalog::Driver;
+use crate::model::{Checker, Diagnostics, Outcome, Subject};
+
+pub async fn check(
+    subject: Subject<'_>,
+    checker: &Checker,
+    scope: BTreeSet<Utf8PathBuf>,
+) -> Outcome<Diagnostics> {
+    match checker.tool.driver {
+        Driver::Plain => command::check(subject, checker, scope).await,
+        Driver::Cargo => cargo::check(subject, checker).await,
+        Driver::Mypy => mypy::check(subject, checker).await,
+        Driver::Tsc => javascript::tsc(subject, checker, scope).await,
+        Driver::NodeCheck => javascript::syntax_only(subject, checker, scope).await,
+    }
+}

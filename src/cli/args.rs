@@ -64,6 +64,18 @@ pub enum Command {
     /// Measure and judge once, changing nothing: the CI job
     #[command(after_help = "Example:\n  moai-loop check --only errors,tests --format json")]
     Check(CheckArgs),
+    /// Write a starting ralph.yaml for this project
+    #[command(after_help = "Example:\n  moai-loop init")]
+    Init,
+    /// Show which tools will run, whether they work, and how to install what is missing
+    #[command(after_help = "Example:\n  moai-loop doctor")]
+    Doctor,
+    /// Check a configuration file, and name the keys that have no effect
+    #[command(after_help = "Example:\n  moai-loop validate ralph.yaml")]
+    Validate {
+        /// [default: the project's files]
+        file: Option<Utf8PathBuf>,
+    },
     /// Answer an agent client
     #[command(subcommand)]
     Hook(hook::Event),
@@ -99,7 +111,17 @@ pub struct RunArgs {
 }
 
 #[derive(Debug, Default, PartialEq, Args)]
+#[command(group = clap::ArgGroup::new("reports").multiple(true))]
 pub struct CheckArgs {
+    /// Judge these JUnit reports in place of running the tests (repeatable)
+    #[arg(long, value_name = "GLOB", num_args = 1.., group = "reports")]
+    pub tests_report: Vec<String>,
+    /// Judge these coverage reports, merged (repeatable)
+    #[arg(long, value_name = "GLOB", num_args = 1.., group = "reports")]
+    pub coverage_report: Vec<String>,
+    /// Call it unknown unless there are at least this many reports of each kind
+    #[arg(long, value_name = "N", requires = "reports")]
+    pub expect_reports: Option<usize>,
     #[command(flatten)]
     pub gates: GateArgs,
 }

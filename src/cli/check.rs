@@ -1,12 +1,19 @@
+use camino::Utf8PathBuf;
+
 use super::args::CheckArgs;
 use super::console::Console;
 use crate::config::GateFlags;
-use crate::engine::{self, EngineError, Local, Measurer, Request, Site};
+use crate::engine::{self, EngineError, Local, Measurer, Request, Site, Supplied};
 use crate::gate::judge;
 use crate::model::Exit;
 use crate::render::{self, Look};
 
-pub async fn check(site: &Site, console: &Console, args: CheckArgs) -> Result<Exit, EngineError> {
+pub async fn check(
+    site: &Site,
+    console: &Console,
+    args: CheckArgs,
+    dir: Utf8PathBuf,
+) -> Result<Exit, EngineError> {
     let (settings, flags) = (site.settings()?, GateFlags::from(args.gates));
     console.notes(&settings.warnings);
     let policy = flags.apply(settings.policy).map_err(EngineError::Usage)?;
@@ -15,7 +22,13 @@ pub async fn check(site: &Site, console: &Console, args: CheckArgs) -> Result<Ex
         root: site.root.clone(),
         policy,
         tooling: settings.tooling,
-        vars: Default::default(),
+        supplied: Supplied {
+            dir,
+            tests: args.tests_report,
+            coverage: args.coverage_report,
+            expected: args.expect_reports.unwrap_or(0),
+        },
+        ..Request::default()
     };
     let measurement = Local::default().measure(&request, &|event| console.progress(event)).await?;
     let verdict = judge(&measurement, &request.policy);

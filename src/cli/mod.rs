@@ -3,9 +3,12 @@
 mod args;
 mod check;
 mod console;
+mod doctor;
 mod end;
+mod init;
 mod run;
 mod status;
+mod validate;
 
 use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -51,8 +54,13 @@ fn execute(cli: Cli) -> anyhow::Result<Exit> {
 async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     let Global { directory, config, format } = cli.global;
     let start = existing_folder(directory.as_deref().unwrap_or(".".into()))?;
-    let config = config.map(|file| crate::text::normalize_path(&start.join(file)));
     let command = cli.command.unwrap_or(Command::Run(cli.run));
+    let config = if let Command::Validate { file: Some(file) } = &command {
+        Some(file.clone())
+    } else {
+        config
+    };
+    let config = config.map(|file| crate::text::normalize_path(&start.join(file)));
     if let Command::Hook(event) = command {
         return hook::answer(event, hook::Origin { start, is_named: directory.is_some(), config })
             .await;
@@ -60,7 +68,10 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     let (site, console) = (&Site::find(&start, config).await, &Console::new(format));
     Ok(match command {
         Command::Run(args) => run::run(site, console, args).await?,
-        Command::Check(args) => check::check(site, console, args).await?,
+        Command::Check(args) => check::check(site, console, args, start).await?,
+        Command::Init => init::init(site, console).await?,
+        Command::Doctor => doctor::doctor(site, console).await?,
+        Command::Validate { .. } => validate::validate(site, console)?,
         Command::Status(args) => status::status(site, console, &args)?,
         Command::Cancel(args) => end::cancel(site, console, &args)?,
         Command::Blocked { reason, which } => {

@@ -8,7 +8,7 @@ use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::yaml;
+use super::{ConfigFile, yaml};
 use crate::model::Finding;
 
 macro_rules! embedded {
@@ -25,12 +25,38 @@ pub static LAYOUT: LazyLock<Layout> = embedded!("layout.yaml");
 pub static TOOLS: LazyLock<BTreeMap<String, Tool>> = embedded!("tools.yaml");
 pub static ADVICE: LazyLock<Vec<Advice>> = embedded!("advice.yaml");
 
+/// The built-in ast-grep rules.
+pub fn built_in_rules(security: bool, quality: bool) -> Vec<ConfigFile> {
+    let sets = [
+        (security, include_str!("../../config/rules/security.yaml")),
+        (quality, include_str!("../../config/rules/quality.yaml")),
+    ];
+    let for_each_dialect = |rule: &'static str| {
+        let dialects = if rule.contains("language: javascript") {
+            &["javascript", "typescript", "tsx"][..]
+        } else {
+            &[""]
+        };
+        dialects.iter().map(move |dialect| {
+            rule.replace("language: javascript", &format!("language: {dialect}"))
+        })
+    };
+    let rules =
+        sets.into_iter().filter(|(is_on, _)| *is_on).flat_map(|(_, text)| text.split("\n---\n"));
+    rules
+        .flat_map(for_each_dialect)
+        .map(|text| ConfigFile { name: "the built-in rules".into(), text })
+        .collect()
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Language {
     pub name: String,
     pub extensions: BTreeMap<String, String>,
     pub manifests: Names,
+    /// Manifests that do not speak for the packages below them.
+    pub weak_manifests: Names,
     pub manifest_optional: bool,
     pub toolchain: Option<Kit>,
     pub tests: Names,
@@ -46,11 +72,16 @@ pub struct Language {
 pub enum Kit {
     Python,
     Cargo,
+    Node,
+    Go,
 }
 
 impl Language {
     pub fn of(path: &Utf8Path) -> Option<&'static Self> {
-        let extension = path.extension()?;
+        Self::of_extension(path.extension()?)
+    }
+
+    pub fn of_extension(extension: &str) -> Option<&'static Self> {
         LANGUAGES.iter().find(|language| language.extensions.contains_key(extension))
     }
 
@@ -72,6 +103,7 @@ pub struct Layout {
     pub output_folders: Names,
     pub skipped_files: Names,
     pub vendored_folders: Names,
+    pub vendored_at_home: Names,
     pub test_folders: Names,
     pub auxiliary_folders: Names,
     pub config_files: Names,
@@ -83,11 +115,20 @@ pub struct Layout {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tool {
-    pub method: Method,
+    pub server: Option<Signal>,
+    pub driver: Driver,
     pub command: Vec<String>,
     pub configured_by: Vec<String>,
     pub stands_in_for: Option<String>,
+    pub when: Option<Condition>,
+    pub replaces: Option<String>,
+    pub spare: bool,
+    /// For a tool that a project adds: each extension that it checks, with its language id.
+    pub extensions: BTreeMap<String, String>,
+    pub options: Value,
     pub settings: Value,
+    pub signs_off: Option<String>,
+    pub version: Vec<String>,
     pub scope: Option<Scope>,
     pub log_errors: bool,
     pub harmless: Vec<String>,
@@ -100,12 +141,42 @@ pub struct Tool {
     pub yields_to: Yields,
 }
 
+impl Tool {
+    pub fn language_id(&self, path: &Utf8Path) -> Option<&str> {
+        self.extensions.get(path.extension()?).map(String::as_str)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Signal {
+    Pull,
+    Tsserver,
+    Gopls,
+    RustAnalyzer,
+    /// The best that the server turns out to offer.
+    Strongest,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Method {
+pub enum Driver {
     #[default]
-    Pull,
+    Plain,
     Cargo,
+    Mypy,
+    Tsc,
+    NodeCheck,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Condition {
+    Configured,
+    /// TypeScript 7 or later, or none yet.
+    NativeTypescript,
+    ClassicTypescript,
+    PlainJavascript,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,6 +185,8 @@ pub enum Scope {
     Pyright,
     Ty,
     Ruff,
+    Typescript,
+    Go,
 }
 
 /// Markers of other tools that the project gives a job to.

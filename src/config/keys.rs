@@ -1,6 +1,6 @@
 //! Every key that `ralph.yaml` may hold.
 
-use super::values::Kind::{self, Any, Bool, Count, Seconds, Text, Texts, Threshold};
+use super::values::Kind::{self, Any, Bool, Count, Json, Seconds, Text, Texts, Threshold};
 
 pub struct Key {
     /// Dotted, with `*` for a name that the user chooses or a place in a list.
@@ -29,7 +29,22 @@ pub const KEYS: &[Key] = &[
     key("ralph.lsp.graceful_degradation", Bool),
     inert("ralph.lsp.auto_start", "servers start whenever a gate needs them"),
     inert("ralph.lsp.poll_interval_ms", "nothing polls"),
-    inert("ralph.ast_grep", "no ast-grep rules are run"),
+    key("ralph.coverage_exclude", Texts),
+    key("ralph.tools.*", Bool),
+    key("ralph.servers.*.command", Texts),
+    key("ralph.servers.*.args", Texts),
+    key("ralph.servers.*.extensions", Texts),
+    key("ralph.servers.*.settings", Json),
+    key("ralph.servers.*.initialization_options", Json),
+    key("ralph.checkers.*.command", Texts),
+    key("ralph.checkers.*.extensions", Texts),
+    key("ralph.tests.command", Text),
+    key("ralph.tests.reports", Texts),
+    key("ralph.ast_grep.enabled", Bool),
+    key("ralph.ast_grep.security_scan", Bool),
+    key("ralph.ast_grep.quality_scan", Bool),
+    key("ralph.ast_grep.config_path", Text),
+    inert("ralph.ast_grep.auto_fix", "a rule's fix is only suggested"),
     key("ralph.loop.max_iterations", Count),
     key("ralph.loop.auto_fix", Bool),
     inert("ralph.loop.require_confirmation", "unsafe fixes are never applied unasked"),

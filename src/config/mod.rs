@@ -3,14 +3,18 @@
 pub mod catalog;
 mod keys;
 mod overrides;
+mod own_tools;
 mod settings;
+mod store;
 mod values;
 mod yaml;
 
 pub use overrides::{GateFlags, loosenings};
 pub use settings::{ConfigFile, Settings};
 pub use values::boolean;
-pub use yaml::{ConfigError, Place};
+pub use yaml::{ConfigError, Place, read as read_yaml, read_documents};
 
 /// Where a project's configuration may be, from its root.
 pub const FILES: [&str; 3] = [".moai/config/sections/ralph.yaml", "ralph.yaml", "ralph.yml"];
+/// Claude Code's list of language servers.
+pub const LSP_FILE: &str = ".lsp.json";

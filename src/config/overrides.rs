@@ -68,19 +68,12 @@ fn free_name(policy: &Policy) -> String {
 
 /// Each way in which `new` asks for less than `old`.
 pub fn loosenings(old: &Policy, new: &Policy) -> Vec<String> {
-    let switches = [
-        (gates::ERRORS, old.errors, new.errors),
-        (gates::WARNINGS, old.warnings, new.warnings),
-        (gates::TESTS, old.tests, new.tests),
-        (gates::COVERAGE, old.coverage.is_some(), new.coverage.is_some()),
-    ];
-    let commands = old.commands.iter().map(|gate| {
-        (gate.name.as_str(), true, new.commands.iter().any(|kept| kept.command == gate.command))
-    });
-    let mut found: Vec<String> = (switches.into_iter().chain(commands))
-        .filter(|(_, was, is)| *was && !is)
-        .map(|(name, ..)| format!("turns off the {name} gate"))
-        .collect();
+    let kept = |name: &&str| match old.commands.iter().find(|gate| gate.name == *name) {
+        Some(gate) => new.commands.iter().any(|other| other.command == gate.command),
+        None => new.enabled().contains(name),
+    };
+    let dropped = old.enabled().into_iter().filter(|name| !kept(name));
+    let mut found: Vec<String> = dropped.map(|name| format!("turns off the {name} gate")).collect();
     if let (Some(was), Some(is)) = (old.coverage, new.coverage)
         && is < was
     {

@@ -13,6 +13,8 @@ pub enum Kind {
     Text,
     /// A list, or one text.
     Texts,
+    /// Handed to another program as it is.
+    Json,
     /// Accepted and not read.
     Any,
 }
@@ -24,7 +26,29 @@ pub enum Value {
     Threshold(Percent),
     Text(String),
     Texts(Vec<String>),
+    Json(serde_json::Value),
     Ignored,
+}
+
+impl Value {
+    pub fn text(&self) -> Option<String> {
+        if let Self::Text(text) = self { Some(text.clone()) } else { None }
+    }
+}
+
+fn json(node: &Node) -> serde_json::Value {
+    match node {
+        Node::Null => serde_json::Value::Null,
+        Node::Scalar(text) => text
+            .parse()
+            .ok()
+            .filter(|value: &serde_json::Value| value.is_number() || value.is_boolean())
+            .unwrap_or_else(|| text.as_str().into()),
+        Node::List(items) => items.iter().map(|item| json(&item.value)).collect(),
+        Node::Map(entries) => {
+            entries.iter().map(|(name, item)| (name.value.clone(), json(&item.value))).collect()
+        }
+    }
 }
 
 impl Kind {
@@ -33,6 +57,7 @@ impl Kind {
         let expected = || format!("must be {}", self.describe());
         let text = match (self, node) {
             (Self::Any, _) => return Ok(Value::Ignored),
+            (Self::Json, _) => return Ok(Value::Json(json(node))),
             (Self::Texts, Node::List(items)) => {
                 let texts = items.iter().map(|item| match &item.value {
                     Node::Scalar(text) => Ok(text.clone()),
@@ -49,7 +74,9 @@ impl Kind {
             Self::Seconds => whole(text).filter(|seconds| *seconds > 0).map(Value::Count),
             Self::Threshold => threshold(text)?.map(Value::Threshold),
             Self::Texts => Some(Value::Texts(vec![text.clone()])),
-            Self::Text | Self::Any => (!text.trim().is_empty()).then(|| Value::Text(text.clone())),
+            Self::Text | Self::Json | Self::Any => {
+                (!text.trim().is_empty()).then(|| Value::Text(text.clone()))
+            }
         };
         value.ok_or_else(|| format!("{}, not `{text}`", expected()))
     }
@@ -60,7 +87,7 @@ impl Kind {
             Self::Count => "a whole number, 0 or more",
             Self::Seconds => "a whole number of seconds, 1 or more",
             Self::Threshold => "a percentage from 0 to 100",
-            Self::Text | Self::Any => "some text",
+            Self::Text | Self::Json | Self::Any => "some text",
             Self::Texts => "a list of texts",
         }
     }

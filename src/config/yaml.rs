@@ -6,6 +6,8 @@ use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess};
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
 
+use super::ConfigFile;
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{place}: {message}")]
 pub struct ConfigError {
@@ -37,15 +39,25 @@ impl fmt::Display for Place {
 }
 
 pub fn read<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, ConfigError> {
-    // Only a key that takes a boolean reads `no` and `on` as one.
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-        let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
-        let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        let message = crate::text::regex!(r" at line \d+, column \d+").replace_all(&message, "");
-        Place { file: file.into(), line, column }
-            .error(format!("this is not valid YAML: {message}"))
-    })
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| explain(file, &error))
+}
+
+/// Each document of a file that may hold several.
+pub fn read_documents(file: &ConfigFile) -> Result<Vec<serde_json::Value>, ConfigError> {
+    serde_saphyr::from_multiple_with_options(&file.text, options())
+        .map_err(|error| explain(&file.name, &error))
+}
+
+/// Only a key that takes a boolean reads `no` and `on` as one.
+fn options() -> serde_saphyr::Options {
+    serde_saphyr::options! { strict_booleans: true, with_snippet: false }
+}
+
+fn explain(file: &str, error: &serde_saphyr::Error) -> ConfigError {
+    let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
+    let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let message = crate::text::regex!(r" at line \d+, column \d+").replace_all(&message, "");
+    Place { file: file.into(), line, column }.error(format!("this is not valid YAML: {message}"))
 }
 
 /// A document whose every part knows where it stands.

@@ -45,13 +45,15 @@ pub async fn autofix(
         trials: 0,
         report: FixReport::default(),
         texts: BTreeMap::new(),
+        warnings: Vec::new(),
     };
     for _ in 0..MAX_PASSES {
         if !fixing.pass(measurer, banned).await? {
             break;
         }
     }
-    let Fixing { current, is_current, mut report, texts, .. } = fixing;
+    let Fixing { current, is_current, mut report, texts, warnings, .. } = fixing;
+    report.notes.extend(warnings);
     report.diff =
         texts.iter().map(|(path, (before, after))| fix::diff(path, before, after)).collect();
     Ok((if is_current { current } else { measurer.measure(request, progress).await? }, report))
@@ -69,6 +71,7 @@ struct Fixing<'a> {
     is_current: bool,
     trials: usize,
     report: FixReport,
+    warnings: Vec<String>,
     /// Each fixed file, as it was at first and as it is now.
     texts: BTreeMap<Utf8PathBuf, (String, String)>,
 }
@@ -138,19 +141,34 @@ impl Fixing<'_> {
             (&self.current, &judge(&self.current, policy)),
             (&after, &judge(&after, policy)),
         );
-        let steps = drafts.iter().flat_map(|draft| draft.steps.clone()).collect();
         self.is_current = harm.is_none();
         if let Some(harm) = harm {
-            self.transaction.roll_back()?;
-            return Ok(Some((steps, harm)));
+            let restored = self.transaction.roll_back()?;
+            let (undone, edited): (Vec<_>, Vec<_>) =
+                drafts.into_iter().partition(|draft| restored.contains(&draft.path));
+            if edited.is_empty() {
+                return Ok(Some((
+                    undone.into_iter().flat_map(|draft| draft.steps).collect(),
+                    harm,
+                )));
+            }
+            let files = text::list(edited.iter().map(|draft| &draft.path), 5);
+            self.warnings.push(format!("The fix to {files} could not be taken back, since the file was edited meanwhile. Check the diff: {harm}."));
+            self.trials = MAX_TRIALS;
+            self.record(edited);
+            return Ok(None);
         }
         self.transaction.keep()?;
         self.current = after;
-        self.report.applied.extend(steps);
+        self.record(drafts);
+        Ok(None)
+    }
+
+    fn record(&mut self, drafts: Vec<fix::Draft>) {
         for draft in drafts {
             let content = draft.content();
+            self.report.applied.extend(draft.steps);
             self.texts.entry(draft.path).or_insert((draft.original, String::new())).1 = content;
         }
-        Ok(None)
     }
 }

@@ -96,7 +96,10 @@ impl<'a> Desk<'a> {
 
     /// The loop with this id, else the one in `RALPH_LOOP_ID`, else the only one.
     pub fn current(&self, id: Option<&str>) -> Result<Option<LoopState>, EngineError> {
-        match (id.or(self.inherited.loop_id.as_deref()), self.ledger.live()) {
+        // A variable left over from a loop that has ended must not hide the one that is active.
+        let inherited =
+            self.inherited.loop_id.as_deref().filter(|id| self.ledger.get(id).is_some());
+        match (id.or(inherited), self.ledger.live()) {
             (Some(id), _) => Ok(self.ledger.get(id).cloned()),
             (None, []) => Ok(None),
             (None, [only]) => Ok(Some(only.clone())),

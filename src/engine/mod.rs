@@ -2,14 +2,18 @@
 
 mod autofix;
 mod diagnose;
+mod doctor;
 pub mod lifecycle;
 mod measure;
 mod propose;
 pub mod round;
+mod testing;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use measure::{Local, Measurer, Request, refuse_reentry, refuse_unknown_commands};
+pub use doctor::examine;
+pub use measure::{Local, Measurer, Request, Supplied, refuse_reentry};
+pub use testing::refuse_unknown_commands;
 
 use crate::config::Settings;
 use crate::model::Exit;

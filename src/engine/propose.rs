@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::measure::equip;
 use crate::config::catalog::Advice;
-use crate::fix::{self, Draft, Kind, Step};
+use crate::fix::{self, Draft, Kind, Modules, Step};
 use crate::lsp::Servers;
-use crate::model::{Checker, Hash, Measurement, Outcome, Role, Subject, Tooling};
+use crate::model::{Checker, Finding, Hash, Measurement, Outcome, Role, Subject, Tooling};
 use crate::project::{self, Lineup};
+use crate::sys::fs;
 use crate::{checkers, syntax};
 
 #[derive(Default)]
@@ -27,9 +28,15 @@ pub async fn propose(
     allows: &dyn Fn(&Step) -> bool,
 ) -> Proposal {
     let (tree, mut proposal) = (&measurement.tree, Proposal::default());
-    for (package, toolchain) in &equip(tree).await {
+    for (package, toolchain) in &equip(tree, tooling).await {
         let subject = Subject { tree, package, toolchain, tooling };
         let fixers = Fixers::of(subject).await;
+        let read = |path: &Utf8Path| fs::read_text(&tree.root.join(path)).ok();
+        let modules = toolchain.python.as_ref().map(|python| Modules {
+            tree,
+            stdlib: &python.stdlib,
+            read: &read,
+        });
         for (path, role) in subject.code().filter(|(path, _)| scope.contains(*path)) {
             let content = std::fs::read(tree.root.join(path))
                 .ok()
@@ -39,7 +46,15 @@ pub async fn propose(
             else {
                 continue;
             };
-            remove_imports(&mut draft, role, measurement, allows);
+            remove_imports(&mut draft, role, measurement, modules.as_ref(), allows);
+            let is_asked = |finding: &Finding| {
+                finding.path.as_deref() == Some(path)
+                    && Advice::kind_of(finding) == Some("import-order")
+            };
+            let may_sort = measurement.findings().any(is_asked)
+                || modules.as_ref().is_none_or(|modules| modules.can_reorder(path, &draft.text));
+            let allows =
+                &|step: &Step| allows(step) && (may_sort || step.kind != Kind::ImportOrder);
             if let Err(obstacle) = fixers.arrange(servers, subject, &mut draft, allows).await {
                 proposal.notes.insert(format!("Some fixes were not tried: {obstacle}."));
             }
@@ -53,6 +68,7 @@ fn remove_imports(
     draft: &mut Draft,
     role: Role,
     measurement: &Measurement,
+    modules: Option<&Modules>,
     allows: &dyn Fn(&Step) -> bool,
 ) {
     let unused = measurement.findings().filter(|finding| {
@@ -67,7 +83,7 @@ fn remove_imports(
         Some((draft.step(Kind::UnusedImport, &title), finding.fix.as_ref()?))
     });
     let safe = fixes.filter(|(step, fix)| {
-        allows(step) && fix::is_safe_removal(&draft.path, role, &draft.text, fix)
+        allows(step) && fix::is_safe_removal(&draft.path, role, &draft.text, fix, modules)
     });
     draft.apply_fixes(safe.collect::<Vec<_>>());
 }

@@ -63,6 +63,7 @@ pub async fn play(
             policy: state.policy.clone(),
             tooling: state.tooling.clone(),
             vars,
+            ..Request::default()
         };
         let objects = Objects::open(&site.root)?;
         let mut measurement = measurer.measure(&request, progress).await?;

@@ -3,9 +3,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{Kind, Step};
 use crate::model::Fix;
 use crate::syntax;
-use crate::text::{Edit, apply_edits};
-
-const BOM: &str = "\u{feff}";
+use crate::text::{BOM, Edit, apply_edits};
 
 /// A file on its way to being fixed.
 #[derive(Debug)]

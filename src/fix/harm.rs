@@ -30,10 +30,11 @@ fn lost_test(before: &Measurement, after: &Measurement) -> Option<String> {
             .map(|case| &case.id)
             .collect()
     };
-    passing(before)
-        .difference(&passing(after))
-        .next()
-        .map(|test| format!("{test} no longer passed"))
+    let (was, is) = (passing(before), passing(after));
+    // A test with a random parameter has a new name in every run.
+    let is_lost =
+        |test: &&&String| is.len() < was.len() || after.cases().any(|case| case.id == ***test);
+    was.difference(&is).find(is_lost).map(|test| format!("{test} no longer passed"))
 }
 
 fn fallen_gate(before: &Verdict, after: &Verdict) -> Option<String> {

@@ -2,6 +2,7 @@
 
 mod draft;
 mod harm;
+mod python;
 mod safety;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use draft::Draft;
 pub use harm::harm;
+pub use python::Modules;
 pub use safety::{is_safe_removal, tidy_whitespace};
 
 /// One fix to one file. It is the same step wherever in the file it has moved to.

@@ -4,16 +4,22 @@ use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 
+use super::Modules;
 use crate::model::{Fix, Role};
 use crate::syntax;
 use crate::text::{apply_edits, regex};
 
 /// Whether an import that a tool calls unused can go. A name that still occurs may be needed under
-/// another `cfg`, or as a fixture; a package's imports are its public names.
-pub fn is_safe_removal(path: &Utf8Path, role: Role, text: &str, fix: &Fix) -> bool {
+/// another `cfg`, or as a fixture.
+pub fn is_safe_removal(
+    path: &Utf8Path,
+    role: Role,
+    text: &str,
+    fix: &Fix,
+    python: Option<&Modules>,
+) -> bool {
     let Some(after) = apply_edits(text, &fix.edits) else { return false };
-    let is_reexport = matches!(path.file_name(), Some("__init__.py" | "conftest.py"))
-        || path.extension() == Some("pyi");
+    let may_act = python.is_some_and(|modules| !modules.can_drop(path, text, &after));
     let removed: Vec<&str> =
         fix.edits.iter().filter_map(|edit| text.get(edit.start..edit.end)).collect();
     let may_be_fixture = role == Role::Test
@@ -21,8 +27,14 @@ pub fn is_safe_removal(path: &Utf8Path, role: Role, text: &str, fix: &Fix) -> bo
     let (bound_before, bound_after) =
         (syntax::imported_names(path, text), syntax::imported_names(path, &after));
     let used: BTreeSet<String> = syntax::words_outside_imports(path, &after);
-    let is_needed = bound_before.difference(&bound_after).any(|name| used.contains(name));
-    !(is_reexport || may_be_fixture || is_needed)
+    // A trait is used without being named, perhaps by code that this build leaves out.
+    let has_other_builds =
+        regex!(r"cfg(_attr)?!?\(").find_iter(text).count() > text.matches("cfg(test)").count();
+    let may_be_trait = |name: &String| has_other_builds && !name.starts_with(char::is_lowercase);
+    let mut lost = bound_before.difference(&bound_after);
+    let is_needed = lost.any(|name| used.contains(name) || may_be_trait(name))
+        || (has_other_builds && removed.concat().contains('*'));
+    !(may_act || may_be_fixture || is_needed)
 }
 
 /// Drops trailing white space outside string literals, and ends the text with a newline.
@@ -54,7 +66,7 @@ mod tests {
             ("a.py", "import os\n", "x = 1\n", true),
             ("a.py", "import os\n", "# os is fine\nx = 1\n", true),
             ("a.py", "from m import a as b\n", "a = 1\n", true),
-            ("pkg/__init__.py", "from .core import run\n", "", false),
+            ("a.rs", "use std::io::Write;\n", "#[cfg(windows)] fn f() { out().flush(); }\n", false),
             ("test_a.py", "from helpers import db\n", "def test_x(db): pass\n", false),
             (
                 "test_a.py",
@@ -73,7 +85,7 @@ mod tests {
             };
             let role = if path.starts_with("test") { Role::Test } else { Role::Source };
             assert_eq!(
-                is_safe_removal(path.into(), role, &format!("{import}{rest}"), &fix),
+                is_safe_removal(path.into(), role, &format!("{import}{rest}"), &fix, None),
                 expected,
                 "{import}{rest}"
             );

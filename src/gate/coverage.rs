@@ -6,22 +6,22 @@ use camino::Utf8Path;
 
 use super::{Evidence, finding, off};
 use crate::model::{
-    Coverage, FileCoverage, Finding, Measurement, Policy, Unavailable, Verdict, gates,
+    CoverageTotals, FileCoverage, Finding, Measurement, Percent, Policy, Unavailable, Verdict,
+    gates,
 };
 use crate::text;
 
 const RANGES_SHOWN: usize = 30;
 
 pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
-    let Some(threshold) = policy.coverage else {
+    if policy.coverage.is_none() && measurement.coverage.is_empty() {
         return verdict.gates.push(off(gates::COVERAGE));
-    };
-    let mut evidence = Evidence::of(&measurement.coverage, measurement);
-    let mut coverage = Coverage::default();
-    for (path, file) in evidence.measured.iter().flat_map(|(_, part)| &part.files) {
-        coverage.add(path.clone(), file.clone());
     }
-    let totals = coverage.totals();
+    let threshold = policy.coverage.unwrap_or(Percent::whole(0));
+    let mut evidence = Evidence::of(&measurement.coverage, measurement);
+    // No two packages share a file.
+    let mut files: Vec<_> = evidence.measured.iter().flat_map(|(_, part)| &part.files).collect();
+    let totals: CoverageTotals = files.iter().map(|(_, file)| file.totals()).sum();
     if evidence.is_whole() && totals.total == 0 {
         evidence.obstacles.push(Unavailable::new(
             "the coverage report holds no line of the project's source",
@@ -30,21 +30,33 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     }
     // The share of a part says nothing about the share of the whole.
     let shortfall = if evidence.is_whole() { totals.shortfall(threshold) } else { 0 };
+    let unit =
+        if files.iter().all(|(_, file)| file.unit() == "line") { "line" } else { "statement" };
     let mut detail = format!(
-        "{} ({} of {} lines; needs {threshold}",
+        "{} ({} of {} {unit}s; needs {threshold}",
         totals.percent(),
         totals.covered,
         totals.total
     );
     if shortfall > 0 {
-        detail += &format!(", which is {}", text::count(shortfall, "more line"));
-        let mut files: Vec<_> = coverage.files.iter().collect();
+        detail += &format!(", which is {}", text::count(shortfall, &format!("more {unit}")));
         files.sort_by_cached_key(|(_, file)| Reverse(missed(file)));
         verdict.findings.extend(files.into_iter().filter_map(|(path, file)| uncovered(path, file)));
     }
-    verdict.gates.push(evidence.gate(gates::COVERAGE, true, shortfall > 0, detail + ")"));
+    detail += if measurement.supplied.1 { "), from supplied reports" } else { ")" };
+    verdict.gates.push(evidence.gate(
+        gates::COVERAGE,
+        policy.coverage.is_some(),
+        shortfall > 0,
+        detail,
+    ));
     verdict.coverage = evidence.is_whole().then_some(totals);
     verdict.tools.extend(evidence.tools());
+    if policy.coverage.is_none() {
+        verdict.notes.push(
+            "The coverage reports were not judged: the gate is off. Add --include-coverage.".into(),
+        );
+    }
 }
 
 fn missed(file: &FileCoverage) -> u64 {
@@ -60,7 +72,7 @@ fn uncovered(path: &Utf8Path, file: &FileCoverage) -> Option<Finding> {
     });
     let message = format!(
         "{} not covered: {}",
-        text::count(missed(file), "line"),
+        text::count(missed(file), file.unit()),
         text::list(ranges, RANGES_SHOWN)
     );
     Some(Finding {

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use camino::Utf8Path;
+
 use super::{Evidence, off};
 use crate::config::catalog::{Advice, Language};
-use crate::model::{Finding, Measurement, Policy, Severity, Verdict, gates};
+use crate::model::{Finding, Measurement, Policy, Role, Severity, Verdict, gates};
 use crate::text;
 
 pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
@@ -31,6 +33,15 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     verdict.tools.extend(evidence.tools());
     verdict.notes.extend(readings().flat_map(|diagnostics| diagnostics.notes.clone()));
 
+    let is_set_aside = |(path, role): &(&Utf8Path, Role)| {
+        *role == Role::Foreign && (Language::of(path).is_some() || path.as_str().ends_with('/'))
+    };
+    verdict.set_aside = measurement
+        .tree
+        .under("".into())
+        .filter(is_set_aside)
+        .map(|(path, _)| path.to_owned())
+        .collect();
     if evidence.is_whole() {
         let files = measurement.tree.files.iter();
         verdict.unchecked = (files

@@ -11,8 +11,11 @@ use crate::model::{
     Finding, Gate, Measurement, Policy, Reading, Status, Unavailable, Verdict, gates,
 };
 
+/// For each gate. The counts stay exact.
+const MAX_FINDINGS: usize = 10_000;
+
 pub fn judge(measurement: &Measurement, policy: &Policy) -> Verdict {
-    let mut verdict = Verdict { notes: measurement.notes.clone(), ..Verdict::default() };
+    let mut verdict = Verdict::default();
     diagnostics::judge(measurement, policy, &mut verdict);
     testing::judge(measurement, policy, &mut verdict);
     coverage::judge(measurement, policy, &mut verdict);
@@ -25,6 +28,13 @@ pub fn judge(measurement: &Measurement, policy: &Policy) -> Verdict {
                 .into(),
         );
     }
+    let mut kept = std::collections::BTreeMap::new();
+    let all = verdict.findings.len();
+    verdict.findings.retain(|finding| {
+        *kept.entry(finding.gate.clone()).and_modify(|count| *count += 1).or_insert(1)
+            <= MAX_FINDINGS
+    });
+    verdict.left_out += all - verdict.findings.len();
     let mut seen = BTreeSet::new();
     verdict.tools.retain(|tool| seen.insert(tool.clone()));
     verdict

@@ -1,6 +1,6 @@
 //! The `tests` gate.
 
-use super::{Evidence, finding, off};
+use super::{Evidence, MAX_FINDINGS, finding, off};
 use crate::model::{
     Finding, Measurement, Policy, RunFault, TestCase, TestCounts, TestStatus, Verdict, gates,
 };
@@ -9,7 +9,7 @@ const TURN_OFF: &str = "If this project is meant to have none, a person can put 
                         `ralph: {loop: {completion: {tests_pass: false}}}` in ralph.yaml.";
 
 pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
-    if !policy.needs_test_run() {
+    if !policy.tests && measurement.tests.is_empty() {
         return verdict.gates.push(off(gates::TESTS));
     }
     let evidence = Evidence::of(&measurement.tests, measurement);
@@ -21,9 +21,11 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
             fault_finding(&reading.tool, fault, is_explained)
         }));
         let failed = run.cases.iter().filter(|case| case.status == TestStatus::Failed);
-        findings.extend(failed.map(|case| case_finding(&reading.tool, case)));
+        findings.extend(failed.take(MAX_FINDINGS).map(|case| case_finding(&reading.tool, case)));
+        verdict.notes.extend(run.notes.clone());
     }
-    let has_run = counts.total > 0 || (evidence.is_whole() && findings.is_empty());
+    let has_run = counts.total > 0
+        || (evidence.is_whole() && (findings.is_empty() || measurement.supplied.0));
     let mut detail = counts.to_string();
     if findings.is_empty() && evidence.is_whole() && counts.passed == 0 {
         let (message, action) = match counts.skipped {
@@ -38,10 +40,15 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     } else if let Some(fault) = findings.first().filter(|_| counts.failed == 0) {
         detail = fault.headline().to_owned();
     }
+    if measurement.supplied.0 {
+        detail = format!("{}, from supplied reports", detail.trim_end_matches('.'));
+    }
     verdict.gates.push(evidence.gate(gates::TESTS, policy.tests, !findings.is_empty(), detail));
     verdict.tests = has_run.then_some(counts);
     verdict.tools.extend(evidence.tools().filter(|_| counts.total > 0));
     if policy.tests {
+        verdict.left_out +=
+            counts.failed - findings.iter().filter(|finding| finding.test.is_some()).count();
         verdict.findings.extend(findings);
     }
 }

@@ -25,7 +25,7 @@ fn diagnostics(tool: &str, found: &[(&str, u32)]) -> Reading<Diagnostics> {
 
 fn tests(statuses: &[TestStatus]) -> Reading<TestRun> {
     let cases = statuses.iter().map(|status| TestCase::new("t", *status)).collect();
-    reading("runner", Ok(TestRun { cases, fault: None }))
+    reading("runner", Ok(TestRun { cases, ..TestRun::default() }))
 }
 
 fn coverage(covered: u32, total: u32) -> Reading<Coverage> {

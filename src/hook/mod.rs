@@ -14,6 +14,7 @@ use self::payload::Payload;
 use self::reply::Reply;
 use crate::engine::Site;
 use crate::model::Exit;
+use crate::store;
 
 #[derive(Debug, Subcommand)]
 pub enum Event {
@@ -37,7 +38,14 @@ pub async fn answer(event: Event, origin: Origin) -> anyhow::Result<Exit> {
         .as_ref()
         .filter(|_| !origin.is_named)
         .and_then(|dir| dir.canonicalize_utf8().ok());
-    let site = Site::find(from_client.as_ref().unwrap_or(&origin.start), origin.config).await;
+    let mut site = Site::find(&origin.start, origin.config.clone()).await;
+    if let Some(dir) = from_client {
+        // An agent that has wandered into another repository is still in its loop.
+        let theirs = Site::find(&dir, origin.config).await;
+        if store::exists(&theirs.root) || !store::exists(&site.root) {
+            site = theirs;
+        }
+    }
     let reply = match event {
         Event::Stop => stop::stop(&site, &payload).await?,
     };

@@ -1,25 +1,37 @@
+use std::collections::BTreeMap;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Roles;
+use super::{Roles, is_manifest};
 use crate::config::catalog::{LANGUAGES, Language};
-use crate::model::{Package, Role, Tree};
+use crate::model::{Package, Role, Tooling, Tree};
 
-/// The packages of a tree. An outer manifest speaks for all below it, unless its language builds
-/// each on its own.
-pub fn packages(tree: &Tree) -> Vec<Package> {
-    let paths: Vec<Utf8PathBuf> = tree.files.keys().cloned().collect();
-    let roles = Roles::new(&paths, &[]);
+/// The packages of a tree. An outer manifest speaks for all below it, unless it is a weak one.
+pub fn packages(tree: &Tree, tooling: &Tooling) -> Vec<Package> {
+    let manifests: Vec<Utf8PathBuf> = (tree.under("".into()))
+        .filter(|(path, role)| {
+            *role != Role::Foreign && is_manifest(path.file_name().unwrap_or_default())
+        })
+        .map(|(path, _)| path.to_owned())
+        .collect();
+    let roles = Roles::new(&manifests, tooling);
     let mut found: Vec<Package> = Vec::new();
     for language in LANGUAGES.iter() {
-        let manifests = tree.under("".into()).filter(|(path, role)| {
-            *role != Role::Foreign
-                && language.manifests.matches(path.file_name().unwrap_or_default())
-        });
-        let mut dirs: Vec<&Utf8Path> = manifests.filter_map(|(path, _)| path.parent()).collect();
-        dirs.retain(|dir| roles.zone(dir) == Some(Role::Source));
-        dirs.sort();
-        dirs.dedup_by(|inner, outer| inner.starts_with(outer));
-        let own = dirs.into_iter().map(|dir| Package { language, dir: dir.to_owned() });
+        // Each folder, with whether it speaks for those below.
+        let mut dirs: BTreeMap<&Utf8Path, bool> = BTreeMap::new();
+        for (dir, name) in manifests.iter().filter_map(|path| path.parent().zip(path.file_name())) {
+            let is_module = tree.files.contains_key(&dir.join("__init__.py")) && dir != "";
+            if language.manifests.matches(name)
+                && !is_module
+                && !matches!(roles.zone(dir), Some(Role::Auxiliary | Role::Test))
+            {
+                *dirs.entry(dir).or_default() |= !language.weak_manifests.matches(name);
+            }
+        }
+        let is_spoken_for =
+            |dir: &&Utf8Path| dir.ancestors().skip(1).any(|above| dirs.get(above) == Some(&true));
+        let dirs: Vec<&Utf8Path> = dirs.keys().copied().filter(|dir| !is_spoken_for(dir)).collect();
+        let own = dirs.iter().map(|dir| package(language, dir, dirs.iter().copied()));
         found.extend(own.filter(|package| code(tree, package).any(|role| role != Role::Auxiliary)));
     }
     for language in LANGUAGES.iter().filter(|language| language.manifest_optional) {
@@ -28,28 +40,40 @@ pub fn packages(tree: &Tree) -> Vec<Package> {
     found
 }
 
+fn package<'a>(
+    language: &'static Language,
+    dir: &Utf8Path,
+    others: impl Iterator<Item = &'a Utf8Path>,
+) -> Package {
+    let inner = others.filter(|other| *other != dir && other.starts_with(dir));
+    Package { language, dir: dir.to_owned(), inner: inner.map(Utf8Path::to_owned).collect() }
+}
+
 /// Loose scripts are a package where they are all there is, or where they have tests.
 fn without_manifest(
     tree: &Tree,
     language: &'static Language,
     found: &[Package],
 ) -> Option<Package> {
-    if found.iter().any(|package| package.language.name == language.name) {
-        return None;
-    }
-    let package = Package { language, dir: Utf8PathBuf::new() };
+    let siblings = || {
+        found
+            .iter()
+            .filter(|package| package.language.name == language.name)
+            .map(|package| package.dir.as_path())
+    };
+    let loose = package(language, "".into(), siblings());
     let has_tests = tree.under("".into()).any(|(path, role)| {
         role == Role::Test
             && language.tests.matches(path.file_name().unwrap_or_default())
-            && language.owns(path)
+            && loose.holds(path)
     });
-    let is_alone = found.is_empty() && code(tree, &package).next().is_some();
-    (has_tests || is_alone).then_some(package)
+    let is_alone = found.is_empty() && code(tree, &loose).next().is_some();
+    (siblings().all(|dir| dir != "") && (has_tests || is_alone)).then_some(loose)
 }
 
 fn code<'a>(tree: &'a Tree, package: &'a Package) -> impl Iterator<Item = Role> {
     (tree.under(&package.dir))
-        .filter(|(path, role)| role.is_code() && package.language.owns(path))
+        .filter(|(path, role)| role.is_code() && package.holds(path))
         .map(|(_, role)| role)
 }
 
@@ -60,12 +84,12 @@ mod tests {
 
     fn found(listing: &str) -> Vec<String> {
         let paths: Vec<Utf8PathBuf> = listing.split_whitespace().map(Into::into).collect();
-        let roles = Roles::new(&paths, &[]);
+        let roles = Roles::new(&paths, &Tooling::default());
         let entry = |path: &Utf8PathBuf| {
             Some((path.clone(), Entry { hash: Hash::of(""), role: roles.of(path)? }))
         };
         let tree = Tree { root: "/p".into(), files: paths.iter().filter_map(entry).collect() };
-        packages(&tree)
+        packages(&tree, &Tooling::default())
             .iter()
             .map(|package| format!("{}:{}", package.language.name, package.dir))
             .collect()
@@ -73,7 +97,11 @@ mod tests {
 
     #[test]
     fn manifests_decide_the_packages() {
-        let table: [(&str, &[&str]); 7] = [
+        let table: [(&str, &[&str]); 11] = [
+            ("requirements.txt api/pyproject.toml api/a.py", &["Python:api"]),
+            ("api/pyproject.toml api/a.py job.py tests/test_job.py", &["Python:api", "Python:"]),
+            ("go.mod a.go tools/go.mod tools/b.go", &["Go:", "Go:tools"]),
+            ("go.work a/go.mod a/a.go b/go.mod b/b.go", &["Go:"]),
             ("pyproject.toml a.py examples/x/pyproject.toml examples/x/b.py", &["Python:"]),
             (
                 "api/pyproject.toml api/a.py core/Cargo.toml core/src/lib.rs",

@@ -1,10 +1,11 @@
 use std::collections::HashSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::config::catalog::{LANGUAGES, LAYOUT, Language};
-use crate::model::Role;
+use crate::config::catalog::{LANGUAGES, LAYOUT, Language, Names};
+use crate::model::{Role, Tooling};
 use crate::text::regex;
 
 /// Tells the role of each file in one listing.
@@ -16,25 +17,40 @@ pub struct Roles<'a> {
     /// Folders that are importable code, whatever their name.
     importable: HashSet<&'a Utf8Path>,
     excluded: Gitignore,
+    uncounted: Gitignore,
+    /// The extensions that the project's own tools check.
+    own_extensions: HashSet<String>,
 }
 
 impl<'a> Roles<'a> {
-    pub fn new(paths: &'a [Utf8PathBuf], exclude: &[String]) -> Self {
-        let mut patterns = GitignoreBuilder::new("");
-        for pattern in exclude {
-            _ = patterns.add_line(None, pattern);
-        }
+    pub fn new(paths: &'a [Utf8PathBuf], tooling: &Tooling) -> Self {
+        let compile = |patterns: &[String]| {
+            let mut builder = GitignoreBuilder::new("");
+            patterns.iter().for_each(|pattern| _ = builder.add_line(None, pattern));
+            builder.build().unwrap_or_else(|_| Gitignore::empty())
+        };
         let folders_holding = |test: &dyn Fn(&str) -> bool| {
             let found = paths.iter().filter(|path| path.file_name().is_some_and(test));
             found.filter_map(|path| path.parent()).collect::<HashSet<_>>()
         };
         let mut homes = folders_holding(&is_manifest);
+        let python_packages = folders_holding(&|name| name == "__init__.py");
+        homes.retain(|dir| !python_packages.contains(dir));
         homes.insert(Utf8Path::new(""));
         Self {
             homes,
             skipped: folders_holding(&|name| LAYOUT.skipped_if_holding.iter().any(|n| n == name)),
-            importable: folders_holding(&|name| name == "__init__.py" || name.ends_with(".go")),
-            excluded: patterns.build().unwrap_or_else(|_| Gitignore::empty()),
+            importable: folders_holding(&|name| {
+                matches!(name, "__init__.py" | "Cargo.toml" | "pyproject.toml")
+                    || name.ends_with(".go")
+            }),
+            excluded: compile(&tooling.exclude),
+            uncounted: compile(&tooling.coverage_exclude),
+            own_extensions: tooling
+                .own_tools
+                .values()
+                .flat_map(|tool| tool.extensions.keys().cloned())
+                .collect(),
         }
     }
 
@@ -46,23 +62,32 @@ impl<'a> Roles<'a> {
             return None;
         }
         let language = Language::of(path);
-        let is_code = language.is_some() || LAYOUT.other_work.matches(name);
-        let named = |names: fn(&Language) -> &_| {
-            language
-                .map(names)
-                .is_some_and(|names: &crate::config::catalog::Names| names.matches(name))
+        let is_own =
+            path.extension().is_some_and(|extension| self.own_extensions.contains(extension));
+        let is_code = language.is_some() || is_own || LAYOUT.other_work.matches(name);
+        let named = |names: fn(&Language) -> &Names| {
+            language.is_some_and(|language| names(language).matches(name))
         };
-        let is_excluded = self.excluded.matched_path_or_any_parents(path, false).is_ignore();
-        Some(if zone == Role::Foreign || is_excluded || named(|language| &language.generated) {
+        let is_foreign = match self.excluded.matched_path_or_any_parents(path, false) {
+            Match::None => zone == Role::Foreign || named(|language| &language.generated),
+            choice => choice.is_ignore(),
+        };
+        // A package's own setup.py is one of its modules.
+        let is_script = named(|language| &language.auxiliary)
+            && (self.homes.contains(path.parent()?) || path.extension() != Some("py"));
+        Some(if is_foreign {
             Role::Foreign
         } else if !is_code {
-            let is_config = LAYOUT.config_files.matches(name) || is_manifest(name);
-            if is_config { Role::Config } else { Role::Data }
-        } else if zone != Role::Source {
+            if LAYOUT.config_files.matches(name) || is_manifest(name) {
+                Role::Config
+            } else {
+                Role::Data
+            }
+        } else if matches!(zone, Role::Test | Role::Auxiliary) {
             zone
         } else if named(|language| &language.tests) {
             Role::Test
-        } else if named(|language| &language.auxiliary) {
+        } else if is_script || self.uncounted.matched_path_or_any_parents(path, false).is_ignore() {
             Role::Auxiliary
         } else {
             Role::Source
@@ -83,6 +108,7 @@ impl<'a> Roles<'a> {
         }
         Some(match outer {
             _ if LAYOUT.vendored_folders.matches(name) => Role::Foreign,
+            _ if at_home && LAYOUT.vendored_at_home.matches(name) => Role::Foreign,
             Role::Source if LAYOUT.test_folders.matches(name) => Role::Test,
             Role::Source if at_home && LAYOUT.auxiliary_folders.matches(name) => Role::Auxiliary,
             outer => outer,
@@ -123,6 +149,9 @@ mod tests {
             ("src/app/_vendor/six.py", Some(Foreign)),
             ("src/app/api_pb2.py", Some(Foreign)),
             ("legacy/old.py", Some(Foreign)),
+            ("src/app/vendor/models.py", Some(Source)),
+            ("vendor/six.py", Some(Foreign)),
+            ("third_party/ours/a.py", Some(Source)),
             ("README.md", Some(Data)),
             ("coverage/__init__.py", Some(Source)),
             ("build/lib/app/core.py", None),
@@ -131,7 +160,13 @@ mod tests {
             ("run.log", None),
         ];
         let paths: Vec<Utf8PathBuf> = table.iter().map(|(path, _)| path.into()).collect();
-        let roles = Roles::new(&paths, &["legacy/".into()]);
+        let roles = Roles::new(
+            &paths,
+            &Tooling {
+                exclude: vec!["legacy/".into(), "!third_party/ours".into()],
+                ..Tooling::default()
+            },
+        );
         for (path, role) in table {
             assert_eq!(roles.of(path.into()), role, "{path}");
         }

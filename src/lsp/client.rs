@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use super::ServerError;
+use super::heard::Heard;
 use super::transport::{Message, Transport};
 
 const IN_FLIGHT: usize = 32;
@@ -23,15 +24,6 @@ pub struct Client {
     next_id: i64,
     pub silence: Duration,
     pub heard: Heard,
-}
-
-/// What the server has said unasked.
-#[derive(Default)]
-pub struct Heard {
-    /// Errors that it showed to the user.
-    pub shown: Vec<String>,
-    /// Errors that it logged.
-    pub logged: Vec<String>,
 }
 
 impl Client {
@@ -113,10 +105,13 @@ impl Client {
             };
             match message? {
                 Message { method: Some(method), id: Some(id), params, .. } => {
-                    self.serve(id, &method, &params)
+                    self.serve(id, &method, &params);
+                    if self.hear(&method, params)? {
+                        return Ok(None);
+                    }
                 }
                 Message { method: Some(method), params, .. } => {
-                    if self.heard.note(&method, params) {
+                    if self.hear(&method, params)? {
                         return Ok(None);
                     }
                 }
@@ -125,7 +120,24 @@ impl Client {
         }
     }
 
-    fn serve(&mut self, id: Value, method: &str, params: &Value) {
+    /// Returns whether the message shows progress.
+    fn hear(&mut self, method: &str, params: Value) -> Result<bool, ServerError> {
+        let before = self.heard.activity;
+        self.heard.note(method, params)?;
+        Ok(self.heard.activity > before)
+    }
+
+    pub async fn wait_until(
+        &mut self,
+        condition: impl Fn(&Heard) -> bool,
+    ) -> Result<(), ServerError> {
+        while !condition(&self.heard) {
+            self.next().await?;
+        }
+        Ok(())
+    }
+
+    fn serve(&self, id: Value, method: &str, params: &Value) {
         let result = match method {
             "workspace/configuration" => {
                 let items = params["items"].as_array().into_iter().flatten();
@@ -136,11 +148,8 @@ impl Client {
             "workspace/workspaceFolders" => self.folders.clone(),
             // Only the fix transaction writes files.
             "workspace/applyEdit" => json!({"applied": false}),
-            "window/showMessageRequest" => {
-                self.heard.note("window/showMessage", params.clone());
-                Value::Null
-            }
-            "client/registerCapability"
+            "window/showMessageRequest"
+            | "client/registerCapability"
             | "client/unregisterCapability"
             | "window/workDoneProgress/create" => Value::Null,
             _ if method.ends_with("/refresh") => Value::Null,
@@ -154,22 +163,5 @@ impl Client {
 
     fn setting(&self, section: &str) -> Value {
         section.split_terminator('.').fold(&self.settings, |value, name| &value[name]).clone()
-    }
-}
-
-impl Heard {
-    const MAX_KEPT: usize = 20;
-
-    /// Returns whether the notification shows progress.
-    fn note(&mut self, method: &str, params: Value) -> bool {
-        let errors = match method {
-            "window/showMessage" => &mut self.shown,
-            "window/logMessage" => &mut self.logged,
-            _ => return matches!(method, "$/progress" | "textDocument/publishDiagnostics"),
-        };
-        if params["type"] == 1 && errors.len() < Self::MAX_KEPT {
-            errors.extend(params["message"].as_str().map(str::to_owned));
-        }
-        false
     }
 }

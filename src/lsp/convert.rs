@@ -29,9 +29,14 @@ impl<'a> Source<'a> {
         };
         let code = match &diagnostic.code {
             Some(NumberOrString::String(code)) => Some(code.clone()),
+            Some(NumberOrString::Number(code)) if self.server.starts_with("typescript") => {
+                Some(format!("TS{code}"))
+            }
             Some(NumberOrString::Number(code)) => Some(code.to_string()),
             // pyright names a rule for everything but its syntax errors.
-            None => self.server.ends_with("pyright").then(|| "syntax".to_owned()),
+            None => (self.server.ends_with("pyright")
+                || diagnostic.source.as_deref() == Some("syntax"))
+            .then(|| "syntax".to_owned()),
         };
         let (message, help) = diagnostic
             .message

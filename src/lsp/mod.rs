@@ -3,7 +3,9 @@
 
 mod actions;
 mod client;
+mod completion;
 mod convert;
+mod heard;
 mod pool;
 mod session;
 mod transport;

@@ -23,7 +23,11 @@ impl Servers {
     ) -> Outcome<T> {
         let key = (checker.name.clone(), subject.package.dir.clone());
         let setup = subject.setup_digest(checker);
-        let warm = self.idle.borrow_mut().remove(&key).filter(|(known, _)| *known == setup);
+        let warm = self
+            .idle
+            .borrow_mut()
+            .remove(&key)
+            .filter(|(known, session)| *known == setup && session.is_reusable);
         let attempt = async {
             let mut session = match warm {
                 Some((_, session)) => session,

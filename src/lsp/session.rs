@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use lsp_types::{Diagnostic, FileChangeType, Url};
+use lsp_types::{FileChangeType, Url};
 use serde_json::{Value, json};
 
 use super::client::Client;
 use super::transport::Transport;
 use super::{ServerError, convert};
-use crate::model::{Change, Checker, Finding, Subject, Tree, Unavailable};
+use crate::model::{Change, Checker, Diagnostics, Subject, Tree, Unavailable};
 use crate::sys::{fs, process::Command};
 use crate::text::Encoding;
 
@@ -19,6 +19,7 @@ pub struct Session {
     pub(super) client: Client,
     pub(super) checker: Checker,
     pub(super) encoding: Encoding,
+    pub(super) is_reusable: bool,
     /// The tree as the server was last told of it.
     announced: Tree,
     open: BTreeMap<Utf8PathBuf, Document>,
@@ -46,7 +47,7 @@ impl Session {
             "clientInfo": {"name": "moai-loop"},
             "rootUri": uri(&home),
             "workspaceFolders": folders,
-            "initializationOptions": subject.expand_value(&checker.options),
+            "initializationOptions": subject.expand_value(&checker.tool.options),
             "capabilities": capabilities(),
         });
         let answer = client.request("initialize", hello).await?;
@@ -55,11 +56,13 @@ impl Session {
             Some("utf-32") => Encoding::Utf32,
             _ => Encoding::Utf16,
         };
+        client.heard.offers_pull |= !answer["capabilities"]["diagnosticProvider"].is_null();
         client.notify("initialized", json!({}));
         Ok(Self {
             client,
             checker: checker.clone(),
             encoding,
+            is_reusable: true,
             announced: subject.tree.clone(),
             open: BTreeMap::new(),
         })
@@ -70,12 +73,12 @@ impl Session {
         &mut self,
         subject: Subject<'_>,
         files: &BTreeSet<Utf8PathBuf>,
-    ) -> Result<Vec<Finding>, ServerError> {
+    ) -> Result<Diagnostics, ServerError> {
         self.catch_up(subject, files)?;
-        let reports = self.pull(files).await;
+        let reports = self.collect(files).await;
         self.check_configuration()?;
-        let mut findings = Vec::new();
-        for (path, diagnostics) in files.iter().zip(reports?) {
+        let ((reports, evidence), mut findings) = (reports?, Vec::new());
+        for (path, diagnostics) in files.iter().zip(reports) {
             let source = convert::Source::new(
                 &self.checker.name,
                 path,
@@ -84,7 +87,12 @@ impl Session {
             );
             findings.extend(diagnostics.iter().filter_map(|diagnostic| source.finding(diagnostic)));
         }
-        Ok(findings)
+        Ok(Diagnostics {
+            findings,
+            checked: files.clone(),
+            evidence: Some(evidence.into()),
+            notes: Vec::new(),
+        })
     }
 
     /// Changes on disk are announced first: pyright ignores new text for a file that it has
@@ -135,25 +143,15 @@ impl Session {
             }
             None => {
                 self.open.insert(path.to_owned(), Document { version: 1, text: text.to_owned() });
-                let language = subject.package.language.protocol_id(path);
+                let language = self
+                    .checker
+                    .tool
+                    .language_id(path)
+                    .or(subject.package.language.protocol_id(path));
                 let item = json!({"uri": uri, "languageId": language, "version": 1, "text": text});
                 self.client.notify("textDocument/didOpen", json!({"textDocument": item}));
             }
         }
-    }
-
-    async fn pull(
-        &mut self,
-        files: &BTreeSet<Utf8PathBuf>,
-    ) -> Result<Vec<Vec<Diagnostic>>, ServerError> {
-        let questions = files.iter().map(|path| self.identify(path)).collect();
-        let reports = self.client.request_all("textDocument/diagnostic", questions).await?;
-        let items = reports
-            .into_iter()
-            .map(|mut report| serde_json::from_value(report.get_mut("items")?.take()).ok());
-        items
-            .collect::<Option<_>>()
-            .ok_or_else(|| ServerError::Protocol("its answer holds no list of diagnostics".into()))
     }
 
     /// A server with a broken configuration goes on with its defaults, and only mentions it.
@@ -181,7 +179,15 @@ impl Session {
     }
 
     pub(super) fn uri(&self, path: &Utf8Path) -> Option<Url> {
-        uri(&self.announced.root.join(path))
+        uri(&self.absolute(path))
+    }
+
+    pub(super) fn absolute(&self, path: &Utf8Path) -> Utf8PathBuf {
+        self.announced.root.join(path)
+    }
+
+    pub(super) fn version(&self, path: &Utf8Path) -> i32 {
+        self.open.get(path).map_or(0, |document| document.version)
     }
 
     pub(super) fn identify(&self, path: &Utf8Path) -> Value {
@@ -209,6 +215,7 @@ fn capabilities() -> Value {
     json!({
         "general": {"positionEncodings": ["utf-8", "utf-16"]},
         "window": {"workDoneProgress": true},
+        "experimental": {"serverStatusNotification": true},
         "workspace": {
             "configuration": true,
             "workspaceFolders": true,

@@ -16,6 +16,10 @@ impl Coverage {
         self.files.entry(path).or_default().merge(file);
     }
 
+    pub fn merge(&mut self, other: Self) {
+        other.files.into_iter().for_each(|(path, file)| self.add(path, file));
+    }
+
     pub fn totals(&self) -> CoverageTotals {
         self.files.values().map(FileCoverage::totals).sum()
     }
@@ -26,49 +30,101 @@ impl Coverage {
 pub struct FileCoverage {
     /// Sorted and unique: a line's number doubled, plus one if no test reached it.
     lines: Vec<u32>,
+    /// In place of lines, for Go. Sorted and unique, each with whether no test reached it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    blocks: Vec<(Block, bool)>,
+}
+
+/// A run of statements between two positions, each a line and a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Block {
+    pub start: (u32, u32),
+    pub end: (u32, u32),
+    pub statements: u32,
 }
 
 impl FromIterator<(u32, bool)> for FileCoverage {
     fn from_iter<I: IntoIterator<Item = (u32, bool)>>(lines: I) -> Self {
-        let pack = |(line, hit): (u32, bool)| line.min(u32::MAX / 2) * 2 + u32::from(!hit);
-        let mut file = Self { lines: lines.into_iter().map(pack).collect() };
+        let mut file = Self::default();
+        lines.into_iter().for_each(|(line, hit)| file.push(line, hit));
         file.settle();
         file
     }
 }
 
 impl FileCoverage {
-    pub fn merge(&mut self, other: Self) {
+    /// Leaves the records unsorted, until they are added to a `Coverage`.
+    pub fn push(&mut self, line: u32, hit: bool) {
+        self.lines.push(line.min(u32::MAX / 2) * 2 + u32::from(!hit));
+    }
+
+    pub fn push_block(&mut self, block: Block, hit: bool) {
+        self.blocks.push((block, !hit));
+    }
+
+    fn merge(&mut self, mut other: Self) {
+        if self.lines.len() < other.lines.len() {
+            std::mem::swap(self, &mut other);
+        }
         self.lines.extend(other.lines);
+        self.blocks.extend(other.blocks);
         self.settle();
     }
 
-    /// A line's covered record sorts first, so that is the one kept.
+    /// A covered record sorts first, so that is the one kept.
     fn settle(&mut self) {
         self.lines.sort();
         self.lines.dedup_by_key(|packed| *packed / 2);
         self.lines.shrink_to_fit();
+        self.blocks.sort();
+        self.blocks.dedup_by_key(|(block, _)| (block.start, block.end));
     }
 
     pub fn lines(&self) -> impl Iterator<Item = (u32, bool)> {
         self.lines.iter().map(|packed| (packed / 2, packed % 2 == 0))
     }
 
+    /// Each record's lines, its weight, and whether a test reached it.
+    fn records(&self) -> impl Iterator<Item = (RangeInclusive<u32>, u64, bool)> {
+        let blocks = self.blocks.iter().filter(|(block, _)| block.statements > 0);
+        (self.lines().map(|(line, hit)| (line..=line, 1, hit))).chain(
+            blocks.map(|(block, missed)| {
+                (block.start.0..=block.end.0, block.statements.into(), !missed)
+            }),
+        )
+    }
+
+    /// What its totals count.
+    pub fn unit(&self) -> &'static str {
+        if self.blocks.is_empty() { "line" } else { "statement" }
+    }
+
     pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
         self.lines.retain(|packed| keep(packed / 2));
+        self.blocks.retain(|(block, _)| (block.start.0..=block.end.0).any(&keep));
     }
 
     pub fn totals(&self) -> CoverageTotals {
-        let covered = self.lines().filter(|(_, hit)| *hit).count();
-        CoverageTotals { covered: covered as u64, total: self.lines.len() as u64 }
+        self.records()
+            .map(|(_, weight, hit)| CoverageTotals {
+                covered: weight * u64::from(hit),
+                total: weight,
+            })
+            .sum()
     }
 
     /// Runs of uncovered lines. Blank lines and comments do not end a run.
     pub fn gaps(&self) -> Vec<RangeInclusive<u32>> {
-        (self.lines.chunk_by(|a, b| a % 2 == b % 2))
-            .filter(|run| run[0] % 2 == 1)
-            .map(|run| run[0] / 2..=run[run.len() - 1] / 2)
-            .collect()
+        let (mut gaps, mut is_open) = (Vec::<RangeInclusive<u32>>::new(), false);
+        for (lines, _, hit) in self.records() {
+            match gaps.last_mut() {
+                _ if hit => {}
+                Some(gap) if is_open => *gap = *gap.start()..=*lines.end(),
+                _ => gaps.push(lines),
+            }
+            is_open = !hit;
+        }
+        gaps
     }
 }
 

@@ -16,7 +16,8 @@ pub struct Measurement {
     pub commands: Vec<Reading<CommandRun>>,
     /// Why none of the readings can be believed, if that is so.
     pub void: Option<Unavailable>,
-    pub notes: Vec<String>,
+    /// Whether the tests, or coverage, were read from reports made elsewhere.
+    pub supplied: (bool, bool),
 }
 
 impl Measurement {
@@ -42,6 +43,11 @@ pub struct Reading<T> {
 }
 
 impl<T> Reading<T> {
+    /// Of the whole tree.
+    pub fn whole(tool: &str, outcome: Outcome<T>) -> Self {
+        Self { tool: tool.to_owned(), package: Utf8PathBuf::new(), outcome }
+    }
+
     pub fn new(tool: &str, subject: Subject, outcome: Outcome<T>) -> Self {
         Self { tool: tool.to_owned(), package: subject.package.dir.clone(), outcome }
     }
@@ -75,6 +81,13 @@ impl Unavailable {
         Self::new("coverage needs a whole test run", "Repair the test run first.")
     }
 
+    pub fn ended_early(test: &str) -> Self {
+        Self::new(
+            format!("{test} ended the process with 0 before its result was known"),
+            "Keep the test, and the code under it, from ending the process.",
+        )
+    }
+
     pub fn with_output(self, output: &str) -> Self {
         let output = crate::text::excerpt(output);
         Self { output: (!output.is_empty()).then_some(output), ..self }
@@ -92,6 +105,8 @@ pub struct Diagnostics {
     pub findings: Vec<Finding>,
     /// The files that the tool looked at.
     pub checked: BTreeSet<Utf8PathBuf>,
+    /// For a server, what showed that the findings were complete.
+    pub evidence: Option<String>,
     pub notes: Vec<String>,
 }
 
@@ -101,4 +116,13 @@ pub struct CommandRun {
     /// "exited with 1", or the like.
     pub ending: String,
     pub output: String,
+}
+
+/// What `doctor` found out about one tool.
+pub struct Examination {
+    pub package: String,
+    pub gate: &'static str,
+    pub tool: String,
+    pub version: Option<String>,
+    pub outcome: Outcome<String>,
 }

@@ -8,18 +8,22 @@ mod policy;
 mod progress;
 mod subject;
 mod testing;
+mod toolchain;
 mod tree;
 mod verdict;
 
-pub use coverage::{Coverage, CoverageTotals, FileCoverage, Percent};
+pub use coverage::{Block, Coverage, CoverageTotals, FileCoverage, Percent};
 pub use exit::Exit;
 pub use finding::{Finding, Fix, Severity};
-pub use measurement::{CommandRun, Diagnostics, Measurement, Outcome, Reading, Unavailable};
-pub use policy::{CommandGate, Policy, Tooling, gates};
-pub use progress::{Event, Progress};
-pub use subject::{
-    CargoMember, CargoTarget, CargoWorkspace, Checker, Package, PythonEnv, Subject, Toolchain,
+pub use measurement::{
+    CommandRun, Diagnostics, Examination, Measurement, Outcome, Reading, Unavailable,
 };
+pub use policy::{CommandGate, Policy, RuleSettings, TestCommand, Tooling, gates};
+pub use progress::{Event, Progress};
+pub use subject::{Checker, Package, Subject};
 pub use testing::{RunFault, TestCase, TestCounts, TestRun, TestStatus};
+pub use toolchain::{
+    CargoMember, CargoTarget, CargoWorkspace, GoEnv, NodeEnv, PythonEnv, Toolchain,
+};
 pub use tree::{Change, Entry, Hash, Role, Tree};
 pub use verdict::{Gate, Status, Verdict};

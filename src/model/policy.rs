@@ -1,8 +1,10 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Percent;
+use crate::config::catalog::Tool;
 
 /// The names of the built-in gates.
 pub mod gates {
@@ -25,6 +27,17 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// The names of the gates that are on.
+    pub fn enabled(&self) -> Vec<&str> {
+        let switches = [self.errors, self.warnings, self.tests, self.coverage.is_some()];
+        let built_in = gates::BUILT_IN
+            .into_iter()
+            .zip(switches)
+            .filter(|(_, is_on)| *is_on)
+            .map(|(name, _)| name);
+        built_in.chain(self.commands.iter().map(|gate| gate.name.as_str())).collect()
+    }
+
     pub fn needs_diagnostics(&self) -> bool {
         self.errors || self.warnings
     }
@@ -56,6 +69,31 @@ pub struct Tooling {
     pub degrade: bool,
     /// Patterns in the style of `.gitignore`.
     pub exclude: Vec<String>,
+    /// The same, for coverage alone.
+    pub coverage_exclude: Vec<String>,
+    /// Tools that are switched on or off by name.
+    pub tools: BTreeMap<String, bool>,
+    /// Servers and checkers that the project adds.
+    pub own_tools: BTreeMap<String, Tool>,
+    /// Runs in place of every built-in runner.
+    pub tests: Option<TestCommand>,
+    /// `None` where ast-grep is off.
+    pub rules: Option<RuleSettings>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TestCommand {
+    pub command: String,
+    /// Patterns for the reports that it writes into the tree.
+    pub reports: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RuleSettings {
+    pub security: bool,
+    pub quality: bool,
+    pub config_path: Option<String>,
 }
 
 impl Tooling {

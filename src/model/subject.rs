@@ -1,11 +1,8 @@
-use std::collections::BTreeMap;
-
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Hash, Outcome, Role, Tooling, Tree, Unavailable};
-use crate::config::catalog::{Language, Tool};
+use super::{Hash, Outcome, PythonEnv, Role, Toolchain, Tooling, Tree, Unavailable};
+use crate::config::catalog::{Kit, Language, Tool};
 use crate::text;
 
 /// What a probe works on: one package of a tree, with the tools that belong to it.
@@ -23,6 +20,34 @@ pub struct Package {
     pub language: &'static Language,
     /// From the root; empty for the root itself.
     pub dir: Utf8PathBuf,
+    /// Folders below it that are packages of their own.
+    pub inner: Vec<Utf8PathBuf>,
+}
+
+impl Package {
+    pub fn holds(&self, path: &Utf8Path) -> bool {
+        self.language.owns(path)
+            && path.starts_with(&self.dir)
+            && !self.inner.iter().any(|dir| path.starts_with(dir))
+    }
+
+    /// `command`, in a form that can be pasted at the root.
+    pub fn pasteable(&self, command: &str) -> String {
+        match self.dir.as_str() {
+            "" => command.to_owned(),
+            dir => format!("(cd {} && {command})", text::shell_word(dir)),
+        }
+    }
+}
+
+impl std::fmt::Display for Package {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.dir.as_str() {
+            "" if self.language.name.is_empty() => f.write_str("this project"),
+            "" => write!(f, "the {} project", self.language.name),
+            dir => write!(f, "the {} package in {dir}", self.language.name),
+        }
+    }
 }
 
 /// One checker, as a package uses it.
@@ -32,8 +57,6 @@ pub struct Checker {
     pub tool: Tool,
     /// The folder of the file that configures it, if one does.
     pub configured_in: Option<Utf8PathBuf>,
-    /// Initialization options, for a server.
-    pub options: Value,
 }
 
 impl Checker {
@@ -41,18 +64,6 @@ impl Checker {
     pub fn home(&self, subject: Subject) -> Utf8PathBuf {
         self.configured_in.clone().unwrap_or_else(|| subject.dir())
     }
-}
-
-/// How to start a package's tools.
-#[derive(Clone, Debug, Default)]
-pub struct Toolchain {
-    /// The project's own program folders, searched before `PATH`.
-    pub bins: Vec<Utf8PathBuf>,
-    pub vars: BTreeMap<String, String>,
-    pub python: Option<PythonEnv>,
-    pub cargo: Option<CargoWorkspace>,
-    /// Why the package's own environment cannot be used.
-    pub obstacle: Option<Unavailable>,
 }
 
 impl<'a> Subject<'a> {
@@ -63,9 +74,10 @@ impl<'a> Subject<'a> {
 
     /// The package's own code, in its language.
     pub fn code(&self) -> impl Iterator<Item = (&'a Utf8Path, Role)> + use<'a> {
-        let language = self.package.language;
-        (self.tree.under(&self.package.dir))
-            .filter(move |(path, role)| role.is_code() && language.owns(path))
+        let package = self.package;
+        self.tree
+            .under(&package.dir)
+            .filter(move |(path, role)| role.is_code() && package.holds(path))
     }
 
     /// The files that count toward coverage.
@@ -94,10 +106,19 @@ impl<'a> Subject<'a> {
 
     /// "the Rust package in crates/core".
     pub fn describe(&self) -> String {
-        match self.package.dir.as_str() {
-            "" => format!("this {} project", self.package.language.name),
-            dir => format!("the {} package in {dir}", self.package.language.name),
+        self.package.to_string()
+    }
+
+    /// Whether the package's dependencies are there.
+    pub fn ready(&self) -> Outcome<()> {
+        match self.package.language.toolchain {
+            Some(Kit::Python) => self.ready_python().map(drop),
+            _ => self.toolchain.obstacle.clone().map_or(Ok(()), Err),
         }
+    }
+
+    pub fn node_manager(&self) -> &'a str {
+        self.toolchain.node.as_ref().map_or("npm", |node| &node.manager)
     }
 
     /// What progress calls a tool's work on this package.
@@ -109,9 +130,9 @@ impl<'a> Subject<'a> {
     }
 
     pub fn install_hint(&self, tool: &Tool) -> String {
-        let installer =
-            self.toolchain.python.as_ref().map_or("pip install", |python| &python.installer);
-        tool.install.replace("{pip}", installer)
+        Some(self.expand(&tool.install))
+            .filter(|hint| !hint.is_empty())
+            .unwrap_or("Install it, or put it on PATH.".into())
     }
 
     /// A name that starts with a path from the package, as one that starts at the root.
@@ -123,7 +144,19 @@ impl<'a> Subject<'a> {
     pub fn expand(&self, template: &str) -> String {
         let python =
             self.toolchain.python.as_ref().map_or("python3", |python| python.interpreter.as_str());
-        template.replace("{python}", python)
+        let pip = self.toolchain.python.as_ref().map_or("pip install", |python| &python.installer);
+        template
+            .replace("{python}", python)
+            .replace("{pip}", pip)
+            .replace("{npm}", self.node_manager())
+    }
+
+    /// The same for a word of a command line, which may become several.
+    pub fn expand_word(&self, word: &str) -> Vec<String> {
+        match &self.toolchain.go {
+            Some(go) if word == "{packages}" => go.patterns.clone(),
+            _ => vec![self.expand(word)],
+        }
     }
 
     pub fn expand_value(&self, template: &Value) -> Value {
@@ -143,96 +176,7 @@ impl<'a> Subject<'a> {
         Hash::of(format!("{configuration} {checker:?} {:?}", self.toolchain))
     }
 
-    /// `command`, in a form that can be pasted at the root.
     pub fn pasteable(&self, command: &str) -> String {
-        match self.package.dir.as_str() {
-            "" => command.to_owned(),
-            dir => format!("(cd {} && {command})", text::shell_word(dir)),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct PythonEnv {
-    pub interpreter: Utf8PathBuf,
-    /// The interpreter as a person would type it in the package's folder.
-    pub spelled: String,
-    /// The folder of the environment, where it is a virtual or conda one.
-    pub prefix: Option<Utf8PathBuf>,
-    pub has_pytest: bool,
-    pub has_pytest_cov: bool,
-    /// Declared dependencies that are not installed.
-    pub missing: Vec<String>,
-    /// The same among extras and development groups, which matter only if something needs them.
-    pub missing_optional: Vec<String>,
-    /// Where it looks for modules.
-    pub search_path: Vec<Utf8PathBuf>,
-    /// The command that installs a package, less the package's name.
-    pub installer: String,
-    /// The command that installs all that is declared, where the project's manager has one.
-    pub sync: Option<String>,
-}
-
-impl PythonEnv {
-    /// The obstacle that uninstalled requirements are, with the command that removes it.
-    pub fn lacks(&self, subject: Subject, requirements: &[String]) -> Unavailable {
-        let words: Vec<_> = requirements.iter().map(|name| text::shell_word(name)).collect();
-        let is_declared =
-            |name| self.missing.contains(name) || self.missing_optional.contains(name);
-        let sync = self.sync.clone().filter(|_| requirements.iter().all(is_declared));
-        let command = sync.unwrap_or_else(|| format!("{} {}", self.installer, words.join(" ")));
-        Unavailable::new(
-            format!(
-                "the Python environment of `{}` lacks {}",
-                self.spelled,
-                text::list(requirements, 5)
-            ),
-            format!("Run `{}`.", subject.pasteable(&command)),
-        )
-    }
-}
-
-/// What `cargo metadata` says.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct CargoWorkspace {
-    pub workspace_root: Utf8PathBuf,
-    pub target_directory: Utf8PathBuf,
-    pub build_directory: Option<Utf8PathBuf>,
-    pub packages: Vec<CargoMember>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CargoMember {
-    pub name: String,
-    pub manifest_path: Utf8PathBuf,
-    pub edition: String,
-    pub targets: Vec<CargoTarget>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CargoTarget {
-    pub name: String,
-    pub kind: Vec<String>,
-    pub src_path: Utf8PathBuf,
-    pub doctest: bool,
-}
-
-impl CargoMember {
-    pub fn dir(&self) -> &Utf8Path {
-        self.manifest_path.parent().unwrap_or(&self.manifest_path)
-    }
-}
-
-impl CargoWorkspace {
-    /// Where intermediate files go.
-    pub fn build_dir(&self) -> &Utf8Path {
-        self.build_directory.as_ref().unwrap_or(&self.target_directory)
-    }
-
-    /// The innermost member that holds the file at the absolute `path`.
-    pub fn member_of(&self, path: &Utf8Path) -> Option<&CargoMember> {
-        (self.packages.iter())
-            .filter(|member| path.starts_with(member.dir()))
-            .max_by_key(|member| member.dir().as_str().len())
+        self.package.pasteable(command)
     }
 }

@@ -7,6 +7,7 @@ pub struct TestRun {
     pub cases: Vec<TestCase>,
     /// A failure of the run that no case accounts for.
     pub fault: Option<RunFault>,
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +42,17 @@ pub enum TestStatus {
     Failed,
     /// Skipped, or failed as it was expected to.
     Skipped,
+}
+
+impl RunFault {
+    pub fn new(message: impl Into<String>, output: &str) -> Self {
+        Self {
+            message: message.into(),
+            output: crate::text::excerpt(output),
+            rerun: None,
+            is_build: false,
+        }
+    }
 }
 
 impl TestCase {

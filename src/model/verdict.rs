@@ -17,6 +17,10 @@ pub struct Verdict {
     pub tools: Vec<String>,
     /// Code that no checker looked at.
     pub unchecked: Vec<Utf8PathBuf>,
+    /// Code that is vendored, generated or excluded.
+    pub set_aside: Vec<Utf8PathBuf>,
+    /// How many findings were too many to keep.
+    pub left_out: usize,
     pub notes: Vec<String>,
 }
 

@@ -17,8 +17,8 @@ pub struct Case {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub status: TestStatus,
-    /// Whether it holds `<skipped>`, which a failure outranks.
-    pub marked_skipped: bool,
+    /// node:test does not count the failure of such a test.
+    pub is_todo: bool,
     pub message: String,
     /// The body of its failure.
     pub body: Kept,
@@ -51,7 +51,10 @@ pub fn read(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<bool, Rep
         match (step, open.last_mut()) {
             (Step::Open(element), _) if element.name() == "testcase" => {
                 is_junit = true;
-                open.push((start_case(&element, suites.last()), None));
+                let case = start_case(&element, suites.last());
+                // All that pytest leaves of a run that was cut short.
+                claims_failure |= case.suite == "pytest" && case.name.is_empty();
+                open.push((case, None));
             }
             (Step::Open(element), _) if matches!(element.name(), "testsuite" | "testsuites") => {
                 is_junit = true;
@@ -72,6 +75,10 @@ pub fn read(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<bool, Rep
                 "system-err" => case.stderr.push(text),
                 _ => {}
             },
+            // Where node:test counts a parent that failed after its subtests passed.
+            (Step::Comment(text), _) => {
+                claims_failure |= crate::text::regex!(r"^ (fail|cancelled) [1-9]").is_match(text)
+            }
             (Step::Close("testcase"), _) => open.pop().into_iter().for_each(|(case, _)| take(case)),
             (Step::Close("testsuite" | "testsuites"), _) => _ = suites.pop(),
             (Step::Close(name), Some((_, child))) => _ = child.take_if(|child| child == name),
@@ -104,13 +111,17 @@ fn start_case(element: &Element, suite: Option<&String>) -> Case {
 }
 
 fn note_child(case: &mut Case, child: &Element) {
-    case.marked_skipped |= child.name() == "skipped";
+    case.is_todo |= child.name() == "skipped" && child.get("type").as_deref() == Some("todo");
     match (child.name(), case.status) {
         ("failure" | "error", _) => {
             case.status = TestStatus::Failed;
             if case.message.is_empty() {
                 case.message = child.get("message").unwrap_or_default();
             }
+        }
+        // CTest's way of saying that a test was not built.
+        ("skipped", _) if child.get("message").as_deref() == Some("Unable to find executable") => {
+            (case.status, case.message) = (TestStatus::Failed, "its program was not found".into());
         }
         ("skipped", TestStatus::Passed | TestStatus::Flaky) => case.status = TestStatus::Skipped,
         ("flakyFailure" | "flakyError", TestStatus::Passed) => case.status = TestStatus::Flaky,

@@ -4,38 +4,34 @@ use std::io::BufRead;
 
 use camino::Utf8PathBuf;
 
-use super::{ReportError, is_hit};
-use crate::model::Coverage;
+use super::{ReportError, each_line, is_hit};
+use crate::model::{Coverage, FileCoverage};
 
 /// Paths are left as the report wrote them.
-pub fn read(mut input: impl BufRead) -> Result<Coverage, ReportError> {
+pub fn read(input: impl BufRead) -> Result<Coverage, ReportError> {
     let mut coverage = Coverage::default();
-    let mut open: Option<(Utf8PathBuf, Vec<(u32, bool)>)> = None;
-    let mut bytes = Vec::new();
-    while input.read_until(b'\n', &mut bytes)? > 0 {
-        let line = String::from_utf8_lossy(&bytes);
-        let line = line.trim_start_matches('\u{feff}').trim();
-        let malformed = || ReportError::Malformed(format!("`{}`", crate::text::clip(line, 60)));
+    let mut open: Option<(Utf8PathBuf, FileCoverage)> = None;
+    each_line(input, |line, is_ended| {
+        let malformed = || ReportError::malformed_line(line);
         match line.split_once(':') {
             Some(("SF", _)) if open.is_some() => return Err(ReportError::CutOff),
-            Some(("SF", path)) => open = Some((path.into(), Vec::new())),
-            Some(("DA", _)) if !bytes.ends_with(b"\n") => return Err(ReportError::CutOff),
+            Some(("SF", path)) => open = Some((path.into(), FileCoverage::default())),
+            Some(("DA", _)) if !is_ended => return Err(ReportError::CutOff),
             Some(("DA", fields)) => {
-                let (_, lines) = open.as_mut().ok_or_else(malformed)?;
-                lines.push(read_line(fields).ok_or_else(malformed)?);
+                let ((_, file), (number, hit)) =
+                    open.as_mut().zip(read_line(fields)).ok_or_else(malformed)?;
+                file.push(number, hit);
             }
             None if line == "end_of_record" => {
-                if let Some((path, lines)) = open.take() {
-                    coverage.add(path, lines.into_iter().collect());
-                }
+                open.take().into_iter().for_each(|(path, file)| coverage.add(path, file))
             }
             None if open.is_none() && !line.is_empty() && !line.starts_with('#') => {
                 return Err(malformed());
             }
             _ => {}
         }
-        bytes.clear();
-    }
+        Ok(())
+    })?;
     if open.is_some() { Err(ReportError::CutOff) } else { Ok(coverage) }
 }
 

@@ -131,24 +131,39 @@ pub fn has_native_build(pyproject: &str, setup_py: &str) -> bool {
     backend.is_match(pyproject) || backend.is_match(setup_py)
 }
 
-/// What coverage.py is told to measure, in whichever file `read` finds it.
-pub fn coverage_sources(read: impl Fn(&str) -> String) -> Vec<String> {
-    let keys = ["source", "source_pkgs", "source_dirs"];
-    for (file, section) in
-        [(".coveragerc", "run"), ("setup.cfg", "coverage:run"), ("tox.ini", "coverage:run")]
-    {
+/// The items under `keys`, in the first of the files, each with its section, that has any.
+pub fn setting(
+    places: &[(&str, &str)],
+    keys: &[&str],
+    read: impl Fn(&str) -> String,
+) -> Vec<String> {
+    let values = |(file, section): &(&str, &str)| -> Vec<String> {
         let text = read(file);
-        let values: Vec<String> =
-            keys.iter().filter_map(|key| ini_value(&text, section, key)).collect();
-        if !values.is_empty() {
-            let names = values.iter().flat_map(|value| value.split([',', '\n'])).map(str::trim);
-            return names.filter(|name| !name.is_empty()).map(str::to_owned).collect();
-        }
-    }
-    let pyproject: Table = read("pyproject.toml").parse().unwrap_or_default();
-    keys.iter()
-        .flat_map(|key| strings(lookup(&pyproject, &format!("tool.coverage.run.{key}"))))
-        .collect()
+        let toml: Table =
+            if file.ends_with(".toml") { text.parse().unwrap_or_default() } else { Table::new() };
+        let written =
+            keys.iter().flat_map(|key| match lookup(&toml, &format!("{section}.{key}")) {
+                Some(Value::String(one)) => vec![one.clone()],
+                list @ Some(_) => strings(list),
+                None => Vec::from_iter(ini_value(&text, section, key)),
+            });
+        let items = written.flat_map(|value| {
+            value.split([',', '\n']).map(|item| item.trim().to_owned()).collect::<Vec<_>>()
+        });
+        items.filter(|item| !item.is_empty()).collect()
+    };
+    places.iter().map(values).find(|items| !items.is_empty()).unwrap_or_default()
+}
+
+/// The requirements that a `setup.py` spells out.
+pub fn install_requires(setup_py: &str) -> Vec<String> {
+    let list =
+        crate::text::regex!(r#"install_requires\s*=\s*\[((?:\s*(?:"[^"]*"|'[^']*'|#.*|,))*)"#)
+            .captures(setup_py);
+    let items = list
+        .iter()
+        .flat_map(|list| crate::text::regex!(r#""([^"]*)"|'([^']*)'|#.*"#).captures_iter(&list[1]));
+    items.filter_map(|item| Some(item.get(1).or(item.get(2))?.as_str().to_owned())).collect()
 }
 
 #[cfg(test)]

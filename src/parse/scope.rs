@@ -12,6 +12,8 @@ pub struct Patterns {
     pub include: Option<Vec<Utf8PathBuf>>,
     pub exclude: Option<Vec<Utf8PathBuf>>,
     pub ignore: Option<Vec<Utf8PathBuf>>,
+    /// What an exclusion that starts with `!` takes back.
+    pub reincluded: Vec<Utf8PathBuf>,
 }
 
 impl Patterns {
@@ -22,6 +24,10 @@ impl Patterns {
             let patterns = config.get(key)?.as_array()?.iter().filter_map(Value::as_str);
             Some(patterns.map(|text| normalize_path(&dir.join(text.replace('\\', "/")))).collect())
         };
+        let exclusions =
+            config["exclude"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        self.reincluded
+            .extend(exclusions.filter_map(|text| Some(dir.join(text.strip_prefix('!')?))));
         self.include = self.include.take().or_else(|| read("include"));
         self.exclude = self.exclude.take().or_else(|| read("exclude"));
         self.ignore = self.ignore.take().or_else(|| read("ignore"));
@@ -32,12 +38,12 @@ impl Patterns {
         let included = self.include.as_deref().filter(|list| !list.is_empty()).map(compile);
         let left_out = self.exclude.iter().chain(&self.ignore).flatten().cloned();
         let left_out = compile(&left_out.collect::<Vec<_>>());
-        let dir = dir.to_owned();
+        let (reincluded, dir) = (compile(&self.reincluded), dir.to_owned());
         move |path| {
             let relative = path.strip_prefix(&dir).unwrap_or(path);
             let hidden = relative.iter().any(|name| name.starts_with('.'));
             !hidden
-                && !left_out.is_match(path)
+                && (!left_out.is_match(path) || reincluded.is_match(path))
                 && included.as_ref().is_none_or(|set| set.is_match(path))
         }
     }

@@ -11,6 +11,7 @@ pub const MAX_DEPTH: usize = 200;
 pub enum Step<'a> {
     Open(Element<'a>),
     Text(&'a str),
+    Comment(&'a str),
     Close(&'a str),
 }
 
@@ -58,6 +59,7 @@ pub fn walk(
                 visit(Step::Close(end.local_name().into_inner()))?;
             }
             Event::Text(text) => visit(Step::Text(&text))?,
+            Event::Comment(text) => visit(Step::Comment(&text))?,
             Event::CData(text) => visit(Step::Text(&text))?,
             Event::GeneralRef(name) => {
                 let raw = format!("&{};", &*name);

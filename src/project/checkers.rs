@@ -2,8 +2,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config::catalog::TOOLS;
-use crate::model::{Checker, Subject};
+use crate::config::catalog::{Condition, TOOLS};
+use crate::model::{Checker, Role, Subject};
 use crate::sys::fs;
 use crate::sys::process::Command;
 
@@ -14,23 +14,27 @@ pub struct Lineup {
     pub candidates: Vec<Checker>,
     /// Installed linters that it does not configure.
     pub extras: Vec<Checker>,
+    /// Whether a tool from the configuration checks this package's language.
+    pub is_delegated: bool,
     pub notes: Vec<String>,
 }
 
 pub fn lineup(subject: Subject) -> Lineup {
     let language = subject.package.language;
     let all = |names: &[String]| -> Vec<Checker> {
-        names.iter().map(|name| checker(subject, name)).collect()
+        names.iter().filter_map(|name| built_in(subject, name)).collect()
     };
     let is_configured = |checker: &Checker| checker.configured_in.is_some();
-    let is_installed =
-        |checker: &Checker| Command::tool_line(subject, &checker.tool.command).find().is_some();
+    let is_installed = |checker: &Checker| is_installed(subject, checker);
     let (mut required, mut candidates): (Vec<_>, Vec<_>) =
         all(&language.checkers).into_iter().partition(is_configured);
     let (linters, mut extras): (Vec<_>, Vec<_>) =
         all(&language.linters).into_iter().partition(is_configured);
     candidates.retain(is_installed);
     extras.retain(|linter| linter.tool.unconfigured.is_some() && is_installed(linter));
+    let replaced: Vec<String> =
+        required.iter().filter_map(|checker| checker.tool.replaces.clone()).collect();
+    required.retain(|checker| !replaced.contains(&checker.name));
 
     let mut notes = Vec::new();
     for wanted in
@@ -38,28 +42,96 @@ pub fn lineup(subject: Subject) -> Lineup {
     {
         let stands_in = |other: &&Checker| other.tool.stands_in_for.as_ref() == Some(&wanted.name);
         if let Some(other) = candidates.iter().find(stands_in) {
-            notes.push(format!(
-                "{} is not installed, so {} read its configuration.",
-                wanted.name, other.name
-            ));
+            notes.push(format!("{} is not installed, so {} was used.", wanted.name, other.name));
             *wanted = Checker { configured_in: wanted.configured_in.take(), ..other.clone() };
         }
     }
-    if !required.is_empty() {
+    let own = own_checkers(subject);
+    let covers = |checker: &Checker| {
+        checker.tool.extensions.keys().any(|extension| language.extensions.contains_key(extension))
+    };
+    let is_delegated = own.iter().any(|checker| {
+        covers(checker) || (checker.tool.extensions.is_empty() && language.checkers.is_empty())
+    });
+    if !required.is_empty() || is_delegated {
         candidates.clear();
     }
+    let has_judge = required.iter().any(is_installed) && subject.tooling.degrade;
     required.extend(linters);
-    Lineup { required, candidates, extras, notes }
+    let is_spared = |checker: &mut Checker| {
+        checker.tool.spare
+            && has_judge
+            && !is_installed(checker)
+            && !subject.tooling.tools.contains_key(&checker.name)
+    };
+    notes.extend(
+        required.extract_if(.., is_spared).map(|spare| {
+            format!("{} is configured but not installed, and did not run.", spare.name)
+        }),
+    );
+    Lineup { required, candidates, extras, is_delegated, notes }
 }
 
-fn checker(subject: Subject, name: &str) -> Checker {
+/// The servers and commands that the configuration adds, where they have files to check.
+pub fn own_checkers(subject: Subject) -> Vec<Checker> {
+    let checkers = subject
+        .tooling
+        .own_tools
+        .iter()
+        .filter(|(name, _)| subject.tooling.tools.get(*name) != Some(&false));
+    let checkers = checkers.map(|(name, tool)| Checker {
+        name: name.clone(),
+        tool: tool.clone(),
+        configured_in: Some(subject.tree.root.clone()),
+    });
+    let has_files = |checker: &Checker| {
+        subject
+            .tree
+            .under("".into())
+            .any(|(path, role)| role.is_code() && checker.tool.language_id(path).is_some())
+    };
+    checkers
+        .filter(|checker| {
+            !checker.tool.spare || (has_files(checker) && is_installed(subject, checker))
+        })
+        .collect()
+}
+
+pub fn is_installed(subject: Subject, checker: &Checker) -> bool {
+    Command::tool_line(subject, &checker.tool.command).find().is_some()
+}
+
+/// `None` for a tool that is switched off, or does not apply to this package.
+fn built_in(subject: Subject, name: &str) -> Option<Checker> {
     let tool = TOOLS[name].clone();
-    let configured_in = find_marker(subject, &tool.configured_by);
-    Checker { name: name.to_owned(), tool, configured_in, options: serde_json::Value::Null }
+    let configured_in = match subject.tooling.tools.get(name) {
+        Some(false) => return None,
+        switch => find_marker(subject, &tool.configured_by).or(switch.map(|_| subject.dir())),
+    };
+    let is_classic = subject
+        .toolchain
+        .node
+        .as_ref()
+        .and_then(|node| node.typescript)
+        .is_some_and(|major| major < 7);
+    let applies = match tool.when {
+        None => true,
+        Some(Condition::Configured) => configured_in.is_some(),
+        Some(Condition::NativeTypescript) => !is_classic,
+        Some(Condition::ClassicTypescript) => is_classic,
+        Some(Condition::PlainJavascript) => subject.code().all(|(path, role)| {
+            role == Role::Auxiliary || !path.as_str().trim_end_matches('x').ends_with("ts")
+        }),
+    };
+    applies.then(|| Checker { name: name.to_owned(), tool, configured_in })
 }
 
 /// The nearest folder, from the package's up to the root, that has one of the markers.
 pub fn find_marker(subject: Subject, markers: &[String]) -> Option<Utf8PathBuf> {
+    let projects = subject.toolchain.node.iter().flat_map(|node| &node.projects);
+    if markers.iter().any(|marker| marker.starts_with("**/")) {
+        return (projects.count() > 0).then(|| subject.dir());
+    }
     super::up_to_root(subject.tree, subject.package)
         .find(|dir| markers.iter().any(|marker| has_marker(dir, marker)))
 }

@@ -2,12 +2,14 @@
 
 mod cargo;
 mod checkers;
+mod go;
+mod node;
 mod python;
 mod root;
 mod scan;
 mod scope;
 
-pub use checkers::{Lineup, find_marker, lineup};
+pub use checkers::{Lineup, find_marker, is_installed, lineup, own_checkers};
 pub use root::find_root;
 pub use scan::scan;
 pub use scope::scope;
@@ -27,19 +29,24 @@ pub enum SettingsError {
     Unreadable(#[from] std::io::Error),
 }
 
-/// Reads `named`, or else whichever of the usual files exist.
-pub fn settings(root: &Utf8Path, named: Option<&Utf8Path>) -> Result<Settings, SettingsError> {
+/// `named`, or else whichever of the usual files exist; and the list of servers.
+pub fn config_files(root: &Utf8Path, named: Option<&Utf8Path>) -> std::io::Result<Vec<ConfigFile>> {
     let mut files = Vec::new();
     if let Some(path) = named {
-        let name = path.strip_prefix(root).unwrap_or(path).to_string();
-        files.push(ConfigFile { name, text: fs::read_text(path)? });
-    } else {
-        for name in config::FILES {
-            let text = fs::if_present(fs::read_text(&root.join(name)))?;
-            files.extend(text.map(|text| ConfigFile { name: name.into(), text }));
-        }
+        files.push(ConfigFile {
+            name: path.strip_prefix(root).unwrap_or(path).to_string(),
+            text: fs::read_text(path)?,
+        });
     }
-    Ok(Settings::read(&files)?)
+    for name in config::FILES.into_iter().filter(|_| named.is_none()).chain([config::LSP_FILE]) {
+        let text = fs::if_present(fs::read_text(&root.join(name)))?;
+        files.extend(text.map(|text| ConfigFile { name: name.into(), text }));
+    }
+    Ok(files)
+}
+
+pub fn settings(root: &Utf8Path, named: Option<&Utf8Path>) -> Result<Settings, SettingsError> {
+    Ok(Settings::read(&config_files(root, named)?)?)
 }
 
 /// Finds a package's own tools, and clears what they have cached and would wrongly trust.
@@ -47,6 +54,8 @@ pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
     match package.language.toolchain {
         Some(Kit::Python) => python::toolchain(tree, package).await,
         Some(Kit::Cargo) => cargo::toolchain(tree, package).await,
+        Some(Kit::Node) => node::toolchain(tree, package).await,
+        Some(Kit::Go) => go::toolchain(tree, package).await,
         None => Toolchain::default(),
     }
 }

@@ -7,7 +7,7 @@ use toml::Table;
 use super::checkers::has_marker;
 use crate::model::{Outcome, Package, PythonEnv, Toolchain, Tree, Unavailable};
 use crate::parse::python_project::{
-    Requirements, distribution, ini_value, lookup, requirement_lines,
+    Requirements, distribution, ini_value, install_requires, lookup, requirement_lines,
 };
 use crate::sys::fs::{self, Times};
 use crate::sys::{env, process::Command};
@@ -32,6 +32,7 @@ struct Answer {
     missing: Vec<String>,
     missing_optional: Vec<String>,
     search_path: Vec<Utf8PathBuf>,
+    stdlib: Vec<String>,
 }
 
 pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
@@ -159,6 +160,7 @@ async fn probe(
         missing: answer.missing,
         missing_optional: answer.missing_optional,
         search_path: answer.search_path,
+        stdlib: answer.stdlib,
         installer,
         sync: manager.map(|(.., sync)| (*sync).to_owned()),
     })
@@ -173,6 +175,7 @@ fn requirements(dir: &Utf8Path) -> Requirements {
     found.required.extend(requirement_lines(
         &ini_value(&read("setup.cfg"), "options", "install_requires").unwrap_or_default(),
     ));
+    found.required.extend(install_requires(&read("setup.py")));
     // Beside a project's own list, such a file may serve its docs or its deployment.
     let declares_own =
         lookup(&pyproject, "project.dependencies").is_some() || !found.required.is_empty();

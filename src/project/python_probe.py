@@ -50,6 +50,7 @@ def main() -> None:
         "missing": lacking(required),
         "missing_optional": lacking(optional),
         "search_path": sys.path,
+        "stdlib": sorted(getattr(sys, "stdlib_module_names", sys.modules)),
     }
     print("\n" + json.dumps(answer))
 

@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::config::catalog::LAYOUT;
 use crate::layout::{self, Roles};
-use crate::model::{Entry, Hash, Role, Tree};
+use crate::model::{Entry, Hash, Role, Tooling, Tree};
 use crate::sys::fs::Times;
 use crate::sys::git;
 
@@ -12,10 +12,18 @@ use crate::sys::git;
 const MAX_READ_BYTES: u64 = 16 << 20;
 
 /// Lists and hashes the files that git does not ignore.
-pub async fn scan(root: &Utf8Path, exclude: &[String]) -> Tree {
+pub async fn scan(root: &Utf8Path, tooling: &Tooling) -> Tree {
     let paths = git::files(root).await.unwrap_or_else(|| walk(root));
-    let roles = Roles::new(&paths, exclude);
-    let entry = |path: &Utf8PathBuf| Some((path.clone(), read(&root.join(path), roles.of(path)?)?));
+    let roles = Roles::new(&paths, tooling);
+    let entry = |path: &Utf8PathBuf| match read(&root.join(path), roles.of(path)?) {
+        Some(entry) => Some((path.clone(), entry)),
+        // Another repository is another project. It is listed so that reports can name it.
+        None => root
+            .join(path)
+            .join(".git")
+            .exists()
+            .then(|| (path.join(""), Entry { hash: Hash::of(""), role: Role::Foreign })),
+    };
     Tree { root: root.to_owned(), files: paths.iter().filter_map(entry).collect() }
 }
 

@@ -10,7 +10,7 @@ use crate::model::{Checker, Outcome, Subject, Unavailable};
 use crate::parse::scope::{Patterns, read_config};
 use crate::sys::fs;
 use crate::sys::process::Command;
-use crate::text::normalize_path;
+use crate::text::{normalize_path, regex};
 
 const MAX_EXTENDS: usize = 16;
 
@@ -21,7 +21,32 @@ pub async fn scope(subject: Subject<'_>, checker: &Checker) -> Outcome<BTreeSet<
         files.map(|(path, _)| path.to_owned()).collect::<BTreeSet<_>>()
     };
     let files = match checker.tool.scope {
+        None if subject.package.language.name.is_empty() => {
+            let is_its = |path: &Utf8Path| {
+                checker.tool.extensions.is_empty() || checker.tool.language_id(path).is_some()
+            };
+            let files =
+                subject.tree.under("".into()).filter(|(path, role)| role.is_code() && is_its(path));
+            let files: BTreeSet<_> = files.map(|(path, _)| path.to_owned()).collect();
+            if checker.tool.extensions.is_empty() {
+                return Ok(files);
+            }
+            files
+        }
         None => matching(&|_| true),
+        Some(Scope::Go) => {
+            let is_built = |path: &Utf8Path| {
+                subject
+                    .locate(path)
+                    .zip(subject.toolchain.go.as_ref())
+                    .is_some_and(|(path, go)| go.builds(&path))
+            };
+            matching(&is_built)
+        }
+        Some(Scope::Typescript) => match typescript(subject, checker).await? {
+            Some(listed) => matching(&|path| listed.contains(path)),
+            None => matching(&|_| true),
+        },
         Some(Scope::Pyright) => matching(&pyright(&home).matcher(&home)),
         Some(Scope::Ty) => matching(&ty(&home).matcher(&home)),
         Some(Scope::Ruff) => {
@@ -81,4 +106,34 @@ async fn ruff(subject: Subject<'_>, checker: &Checker) -> Outcome<BTreeSet<Utf8P
         return Err(Unavailable::broken_configuration(&checker.name, &output.tail));
     }
     Ok(output.stdout.lines().map(Utf8PathBuf::from).collect())
+}
+
+/// `None` where there is no project file. A server takes a broken one for an empty one.
+async fn typescript(
+    subject: Subject<'_>,
+    checker: &Checker,
+) -> Outcome<Option<BTreeSet<Utf8PathBuf>>> {
+    let mut listed = None;
+    for project in subject.toolchain.node.iter().flat_map(|node| &node.projects) {
+        let output = Command::tool(subject, "tsc")
+            .args(["-p", project.as_str(), "--listFilesOnly", "--pretty", "false"])
+            .run()
+            .await?;
+        let (errors, files): (Vec<&str>, Vec<&str>) =
+            output.stdout.lines().partition(|line| line.contains("error TS"));
+        // A syntax error in the source is the checker's to report.
+        let complaints: Vec<&str> = errors
+            .iter()
+            .copied()
+            .filter(|line| !regex!(r"[jt]sx?\(\d+,\d+\): error").is_match(line))
+            .collect();
+        if !complaints.is_empty() || (errors.is_empty() && !output.success()) {
+            return Err(Unavailable::broken_configuration(
+                &checker.name,
+                &format!("{}\n{}", complaints.join("\n"), output.tail),
+            ));
+        }
+        listed.get_or_insert_with(BTreeSet::new).extend(files.into_iter().map(Utf8PathBuf::from));
+    }
+    Ok(listed)
 }

@@ -57,7 +57,12 @@ pub fn select(verdict: &Verdict, look: Look, mut budget: usize) -> Issues {
             said.insert(&entry.action);
         }
     }
-    number(entries.iter().zip(is_shown))
+    let mut issues = number(entries.iter().zip(is_shown));
+    issues.left_out.extend(
+        (verdict.left_out > 0)
+            .then(|| format!("{} beyond the limit on findings", verdict.left_out)),
+    );
+    issues
 }
 
 fn number<'a>(entries: impl Iterator<Item = (&'a Entry, bool)>) -> Issues {

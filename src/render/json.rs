@@ -30,6 +30,7 @@ pub fn check(verdict: &Verdict) -> Value {
         "tools": verdict.tools,
         "unchecked": verdict.unchecked,
         "notes": verdict.notes,
+        "findings_left_out": verdict.left_out,
     })
 }
 

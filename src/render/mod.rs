@@ -4,6 +4,7 @@ mod issues;
 pub mod json;
 mod look;
 mod markdown;
+pub mod setup;
 mod status_lines;
 
 use camino::Utf8Path;

@@ -27,6 +27,12 @@ pub fn gates(verdict: &Verdict, look: Look) -> Vec<String> {
         lines
             .push(format!("No checker looked at: {}", text::list(&verdict.unchecked, FILES_NAMED)));
     }
+    if !verdict.set_aside.is_empty() {
+        lines.push(format!(
+            "Vendored, generated or excluded: {}",
+            text::list(&verdict.set_aside, 3)
+        ));
+    }
     lines
 }
 
@@ -34,8 +40,20 @@ fn gate_line(verdict: &Verdict, gate: &Gate, look: Look) -> Option<String> {
     let (label, figure) = match gate.name.as_str() {
         gates::ERRORS => ("Errors", verdict.errors.map(|errors| errors.to_string())),
         gates::WARNINGS => ("Warnings", verdict.warnings.map(|warnings| warnings.to_string())),
-        gates::TESTS => ("Tests", verdict.tests.map(|counts| counts.to_string())),
-        gates::COVERAGE => ("Coverage", None),
+        gates::TESTS => (
+            "Tests",
+            verdict
+                .tests
+                .filter(|_| gate.status == Status::Off || !gate.detail.contains("supplied"))
+                .map(|counts| counts.to_string()),
+        ),
+        gates::COVERAGE => (
+            "Coverage",
+            verdict
+                .coverage
+                .filter(|_| gate.status == Status::Off)
+                .map(|totals| totals.percent().to_string()),
+        ),
         name => (name, None),
     };
     let figure = match (gate.status, figure) {
@@ -69,7 +87,9 @@ pub fn changes(state: &LoopState) -> Vec<String> {
         fall(&first, &last, |tally| tally.errors).map(|n| format!("Fixed {}", count(n, "error"))),
         fall(&first, &last, |tally| tally.warnings)
             .map(|n| format!("Resolved {}", count(n, "warning"))),
+        // A failing test that was deleted or skipped was not fixed.
         fall(&first, &last, |tally| Some(tally.tests?.failed))
+            .min(fall(&last, &first, |tally| Some(tally.tests?.passed)))
             .map(|n| format!("Fixed {}", count(n, "failing test"))),
         fall(&last, &first, |tally| Some(tally.tests?.total))
             .map(|n| format!("Added {}", count(n, "test case"))),

@@ -3,11 +3,14 @@
 use camino::Utf8Path;
 
 use super::{Run, Wanted, cargo_results, read_report, rust_coverage};
-use crate::model::{Outcome, RunFault, Subject, TestRun, Unavailable};
+use crate::model::{
+    Outcome, RunFault, Subject, TestCase, TestCounts, TestRun, TestStatus, Unavailable,
+};
 use crate::parse::cargo::{self, Stop};
 use crate::parse::libtest::Transcript;
-use crate::sys::fs::Scratch;
+use crate::sys::fs::{self, Scratch};
 use crate::sys::process::{Command, Output};
+use crate::text::regex;
 
 /// nextest could not list a test program's tests, as with a harness of the project's own.
 const CANNOT_LIST: i32 = 104;
@@ -19,7 +22,8 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
         false => None,
     };
     let covering = matches!(instrumented, Some(Ok(())));
-    let by_nextest = match cargo_command(subject, &["nextest", "--version"]).run().await?.success()
+    let by_nextest = match !has_own_harness(subject)
+        && cargo_command(subject, &["nextest", "--version"]).run().await?.success()
     {
         true => nextest(subject, covering, &scratch).await?,
         false => None,
@@ -67,11 +71,12 @@ async fn libtest(subject: Subject<'_>, args: &[&str]) -> Outcome<TestRun> {
         .iter()
         .find(|suite| !suite.is_whole())
         .map(|suite| suite.target.to_string());
-    let mut run = TestRun { cases: cargo_results::from_libtest(subject, transcript), fault: None };
+    let mut run =
+        TestRun { cases: cargo_results::from_libtest(subject, transcript), ..TestRun::default() };
     if let Some(target) = &cut_short
         && output.success()
     {
-        return Err(ended_early(&format!("a test in {target}")));
+        return Err(Unavailable::ended_early(&format!("a test in {target}")));
     }
     if !output.success() && (cut_short.is_some() || !run.has_failed_case()) {
         run.fault = Some(fault(subject, &output, run.cases.is_empty() && cut_short.is_none())?);
@@ -116,25 +121,40 @@ async fn nextest(
         return Ok(Some(TestRun {
             cases: Vec::new(),
             fault: Some(fault(subject, &output, true)?),
+            notes: Vec::new(),
         }));
     }
-    let (cases, cut_short) =
+    let (mut cases, cut_short) =
         read_report("nextest", &report, |input| cargo_results::from_junit(subject, input))?;
     if let Some(test) = cut_short {
-        return Err(ended_early(&format!("the test {test}")));
+        return Err(Unavailable::ended_early(&format!("the test {test}")));
     }
-    let mut run = TestRun { cases, fault: None };
+    // Before 0.9.143 the report leaves ignored tests out.
+    let skipped = regex!(r"Summary .* (\d+) skipped")
+        .captures(&output.tail)
+        .and_then(|found| found[1].parse().ok())
+        .unwrap_or(0usize);
+    let unnamed = skipped.saturating_sub(TestCounts::of(&cases).skipped);
+    cases.extend(std::iter::repeat_n(TestCase::new("(unnamed)", TestStatus::Skipped), unnamed));
+    let mut run = TestRun { cases, ..TestRun::default() };
     if !output.success() && !run.has_failed_case() {
         run.fault = Some(fault(subject, &output, false)?);
     }
     Ok(Some(run))
 }
 
-fn ended_early(test: &str) -> Unavailable {
-    Unavailable::new(
-        format!("{test} ended the process with 0 before its result was known"),
-        "Keep the test, and the code under it, from calling `process::exit`.",
-    )
+/// nextest takes a test program of the project's own for one that has no tests.
+fn has_own_harness(subject: Subject) -> bool {
+    let manifests = subject
+        .toolchain
+        .cargo
+        .iter()
+        .flat_map(|cargo| &cargo.packages)
+        .filter_map(|member| fs::read_text(&member.manifest_path).ok());
+    manifests.into_iter().any(|text| {
+        regex!(r"(\[\[(test|bin)\]\]|\[lib\])(\n[^\[\n].*|\n)*\nharness\s*=\s*false")
+            .is_match(&text)
+    })
 }
 
 /// A failure that no test accounts for. It is the project's unless the build never reached it.

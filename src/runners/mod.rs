@@ -2,18 +2,30 @@
 
 mod cargo;
 mod cargo_results;
+mod go;
+mod javascript;
+mod javascript_results;
+mod needs;
+mod own_command;
 mod pytest;
+pub mod reports;
 mod rust_coverage;
 
 use std::io::BufReader;
 
 use camino::Utf8Path;
 
+pub use needs::{ask_version, needs};
+
 use crate::config::catalog::Kit;
-use crate::model::{Coverage, Outcome, Role, Subject, TestRun, Unavailable};
+use crate::model::{
+    Coverage, Outcome, Role, Subject, TestCommand, TestRun, Tooling, Tree, Unavailable,
+};
 use crate::parse::ReportError;
 use crate::syntax;
 use crate::sys::fs;
+
+const OWN_COMMAND: &str = "Name a command that writes a JUnit report under `ralph.tests.command`, or list the code under `ralph.exclude`.";
 
 /// What is asked of a run.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +52,7 @@ impl Run {
     /// The run of a package that has no tests: all of its source is uncovered.
     fn empty(runner: &str, subject: Subject, wanted: Wanted) -> Self {
         let mut coverage = Coverage::default();
-        add_unseen(subject, subject.sources(), &mut coverage);
+        add_unseen(subject.tree, subject.sources(), &mut coverage);
         Self {
             runner: runner.into(),
             tests: Ok(TestRun::default()),
@@ -49,17 +61,27 @@ impl Run {
     }
 }
 
-pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Run {
+pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Vec<Run> {
     let (runner, result) = match subject.package.language.toolchain {
         Some(Kit::Python) => ("pytest", pytest::run(subject, wanted).await),
         Some(Kit::Cargo) => ("cargo test", cargo::run(subject, wanted).await),
-        None => {
-            let cause = format!("no test runner is known for {}", subject.describe());
-            let remedy = "Gate it with `--only completion --completion CMD`, or list it under `ralph.exclude`.";
-            ("tests", Err(Unavailable::new(cause, remedy)))
-        }
+        Some(Kit::Go) => ("go test", go::run(subject, wanted).await),
+        Some(Kit::Node) => return javascript::run(subject, wanted).await,
+        None => (
+            "tests",
+            Err(Unavailable::new(
+                format!("no test runner is known for {}", subject.describe()),
+                OWN_COMMAND,
+            )),
+        ),
     };
-    result.unwrap_or_else(|obstacle| Run::unavailable(runner, wanted, obstacle))
+    vec![result.unwrap_or_else(|obstacle| Run::unavailable(runner, wanted, obstacle))]
+}
+
+pub async fn run_own(tree: &Tree, tooling: &Tooling, tests: &TestCommand, wanted: Wanted) -> Run {
+    own_command::run(tree, tooling, tests, wanted)
+        .await
+        .unwrap_or_else(|obstacle| Run::unavailable(own_command::RUNNER, wanted, obstacle))
 }
 
 /// Reads a report that `tool` has just been asked to write.
@@ -79,9 +101,9 @@ fn read_report<T>(
 fn own_source(subject: Subject, report: Coverage) -> Coverage {
     let mut coverage = Coverage::default();
     for (path, file) in report.files {
-        if let Some(path) =
-            subject.locate(path).filter(|path| subject.tree.role(path) == Some(Role::Source))
-        {
+        if let Some(path) = subject.locate(path).filter(|path| {
+            subject.package.holds(path) && subject.tree.role(path) == Some(Role::Source)
+        }) {
             coverage.add(path, file);
         }
     }
@@ -89,14 +111,10 @@ fn own_source(subject: Subject, report: Coverage) -> Coverage {
 }
 
 /// Counts files that the report leaves out as uncovered.
-fn add_unseen<'a>(
-    subject: Subject,
-    paths: impl Iterator<Item = &'a Utf8Path>,
-    coverage: &mut Coverage,
-) {
+fn add_unseen<'a>(tree: &Tree, paths: impl Iterator<Item = &'a Utf8Path>, coverage: &mut Coverage) {
     for path in paths {
         if !coverage.files.contains_key(path)
-            && let Ok(text) = fs::read_text(&subject.tree.root.join(path))
+            && let Ok(text) = fs::read_text(&tree.root.join(path))
         {
             let lines = syntax::statement_lines(path, &text);
             coverage.add(path.to_owned(), lines.into_iter().map(|line| (line, false)).collect());

@@ -11,9 +11,9 @@ use crate::model::{
 };
 use crate::parse::lcov;
 use crate::parse::pytest::Session;
-use crate::parse::python_project::{coverage_sources, has_native_build, wanted_by};
+use crate::parse::python_project::{has_native_build, setting, wanted_by};
 use crate::sys::env;
-use crate::sys::fs::{self, Scratch};
+use crate::sys::fs::{ReadBeside, Scratch};
 use crate::sys::process::{Command, Output, ProcessError};
 use crate::text;
 
@@ -40,15 +40,19 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
         let report = format!("--cov-report=lcov:{}", scratch.join("coverage.lcov"));
         command = command
             .args(coverage_roots(subject).iter().map(|dir| format!("--cov={dir}")))
-            .arg(report);
+            .args([&report, "--cov-fail-under=0"]);
     }
     let output = command.stream(|_| {}).await;
     let log = std::fs::File::open(scratch.join("log.jsonl"));
     let session = log.map(|file| Session::read(BufReader::new(file))).unwrap_or_default();
     let output = output.map_err(|error| name_last_test(error, &session))?;
 
+    let failures: Vec<&str> =
+        session.cases.values().filter_map(|case| case.message.as_deref()).collect();
+    let complaints =
+        if session.cases.is_empty() { output.tail.clone() } else { failures.join("\n") };
     if let Some(requirements) =
-        wanted_by(&output.tail, &python.missing_optional).filter(|_| !output.success())
+        wanted_by(&complaints, &python.missing_optional).filter(|_| !output.success())
     {
         return Err(python.lacks(subject, &requirements));
     }
@@ -89,18 +93,22 @@ fn command(
             "--moai-loop-modules={}",
             modules.keys().cloned().collect::<Vec<_>>().join(",")
         ))
-        .args(python.has_pytest_cov.then_some("--cov-fail-under=0"))
+        .args(
+            subject
+                .package
+                .inner
+                .iter()
+                .map(|dir| format!("--ignore={}", subject.tree.root.join(dir))),
+        )
+        // A -k in the project's options would drop tests and leave no trace.
+        .args(["-k", ""])
         .var("PYTHONPATH", search.join(":"))
         .var("PYTHONDONTWRITEBYTECODE", "1")
         .var("COVERAGE_FILE", scratch.join(".coverage"))
 }
 
-fn read_beside(subject: Subject, name: &str) -> String {
-    fs::read_text(&subject.dir().join(name)).unwrap_or_default()
-}
-
 fn is_native(subject: Subject) -> bool {
-    has_native_build(&read_beside(subject, "pyproject.toml"), &read_beside(subject, "setup.py"))
+    has_native_build(&subject.read("pyproject.toml"), &subject.read("setup.py"))
 }
 
 /// The packages and modules that the project offers for import, each with its file.
@@ -108,7 +116,12 @@ fn top_modules(subject: Subject) -> BTreeMap<String, Utf8PathBuf> {
     let named = subject.sources().filter_map(|path| {
         let below = path.strip_prefix(&subject.package.dir).ok()?;
         let name = match below.iter().collect::<Vec<_>>()[..] {
-            ["src", package, "__init__.py"] | [package, "__init__.py"] => package,
+            [package, "__init__.py"] => package,
+            [top, package, "__init__.py"]
+                if !subject.dir().join(top).join("__init__.py").exists() =>
+            {
+                package
+            }
             ["src", module] => module.strip_suffix(".py")?,
             _ => return None,
         };
@@ -117,22 +130,33 @@ fn top_modules(subject: Subject) -> BTreeMap<String, Utf8PathBuf> {
     named.collect()
 }
 
+/// The files that coverage.py is told to measure: the source, or the part that the project names.
+fn measured<'a>(subject: Subject<'a>) -> impl Iterator<Item = &'a Utf8Path> {
+    let places = [
+        (".coveragerc", "run"),
+        ("setup.cfg", "coverage:run"),
+        ("tox.ini", "coverage:run"),
+        ("pyproject.toml", "tool.coverage.run"),
+    ];
+    let names =
+        setting(&places, &["source", "source_pkgs", "source_dirs"], |name| subject.read(name));
+    let spellings = names
+        .iter()
+        .flat_map(|name| [name.clone(), name.replace('.', "/"), name.replace('.', "/") + ".py"]);
+    let declared: Vec<Utf8PathBuf> =
+        (spellings.filter(|name| name != "/").flat_map(|name| [format!("src/{name}"), name]))
+            .filter_map(|name| subject.locate(name))
+            .collect();
+    let is_declared = move |path: &&Utf8Path| declared.iter().any(|top| path.starts_with(top));
+    let is_narrowed = subject.sources().any(|path| is_declared(&path));
+    subject.sources().filter(move |path| !is_narrowed || is_declared(path))
+}
+
 /// coverage.py finds a file that was never imported only through an unbroken line of
 /// `__init__.py`, so each folder that starts such a line is named.
 fn coverage_roots(subject: Subject) -> BTreeSet<Utf8PathBuf> {
-    let home = subject.dir();
-    let declared = coverage_sources(|name| read_beside(subject, name));
-    let declared = declared.iter().flat_map(|name| [name.clone(), name.replace('.', "/")]);
-    let declared: Vec<Utf8PathBuf> = (declared
-        .flat_map(|name| [home.join(&name), home.join("src").join(&name)]))
-    .filter(|dir| dir.is_dir())
-    .map(|dir| text::normalize_path(&dir))
-    .collect();
-    let dirs = subject
-        .sources()
-        .filter_map(|path| Some(subject.tree.root.join(path).parent()?.to_owned()));
-    let dirs: BTreeSet<Utf8PathBuf> = dirs
-        .filter(|dir| declared.is_empty() || declared.iter().any(|top| dir.starts_with(top)))
+    let dirs: BTreeSet<Utf8PathBuf> = measured(subject)
+        .filter_map(|path| Some(subject.tree.root.join(path).parent()?.to_owned()))
         .collect();
     let is_reached = |dir: &Utf8PathBuf| {
         dir.join("__init__.py").exists() && dir.parent().is_some_and(|parent| dirs.contains(parent))
@@ -188,13 +212,21 @@ fn results(
         None => format!("pytest {} before any test ran", output.ending()),
     };
     let has_started = session.last_started.is_some();
-    let mut run = TestRun { cases: session.cases.into_values().collect(), fault: None };
+    let mut run = TestRun { cases: session.cases.into_values().collect(), ..TestRun::default() };
     for case in &mut run.cases {
         case.path = case.path.take().and_then(|path| subject.locate(path));
         case.rerun =
             (case.status == TestStatus::Failed).then(|| rerun(&text::shell_word(&case.id)));
         case.id = subject.qualify(&case.id);
     }
+    let is_missed = |path: &&Utf8Path| {
+        path.file_name() == Some("tests.py")
+            && !run.cases.iter().any(|case| case.id.starts_with(path.as_str()))
+    };
+    let missed = subject.code().map(|(path, _)| path).filter(is_missed);
+    run.notes = missed
+        .map(|path| format!("pytest ran no test in {path}. Add `tests.py` to its `python_files`."))
+        .collect();
     let fault = |message| {
         Some(RunFault {
             message,
@@ -242,5 +274,8 @@ fn coverage(
             obstacle.with_output(&complaints.collect::<Vec<_>>().join("\n"))
         },
     )?;
-    Ok(own_source(subject, report))
+    let (mut coverage, measured) =
+        (own_source(subject, report), measured(subject).collect::<BTreeSet<_>>());
+    coverage.files.retain(|path, _| measured.contains(path.as_path()));
+    Ok(coverage)
 }

@@ -1,8 +1,6 @@
 //! cargo-llvm-cov, less the lines that exist only for tests.
 
-use std::collections::BTreeMap;
-
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::cargo::cargo_command;
 use super::{add_unseen, own_source, read_report};
@@ -11,7 +9,7 @@ use crate::parse::lcov;
 use crate::syntax::rust;
 use crate::sys::fs;
 
-const INSTALL: &str =
+pub const INSTALL: &str =
     "Run `cargo install cargo-llvm-cov --locked && rustup component add llvm-tools-preview`.";
 
 /// Clears the profiles and programs of earlier runs, which would count toward this one.
@@ -43,13 +41,10 @@ pub async fn report(subject: Subject<'_>, scratch: &Utf8Path) -> Outcome<Coverag
             .with_output(&output.tail));
     }
     let mut coverage = own_source(subject, read_report("cargo-llvm-cov", &path, lcov::read)?);
-    let read = |(path, _): (&Utf8Path, Role)| {
-        Some((path.to_owned(), fs::read_text(&subject.tree.root.join(path)).ok()?))
-    };
-    let texts: BTreeMap<Utf8PathBuf, String> = subject.code().filter_map(read).collect();
+    let texts = fs::texts(&subject.tree.root, subject.code().map(|(path, _)| path));
     let orphans =
         rust::orphans(&texts).filter(|path| subject.tree.role(path) == Some(Role::Source));
-    add_unseen(subject, orphans, &mut coverage);
+    add_unseen(subject.tree, orphans, &mut coverage);
     rust::drop_test_code(&mut coverage, &texts);
     Ok(coverage)
 }

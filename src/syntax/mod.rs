@@ -1,6 +1,8 @@
 //! Questions that need a syntax tree. ast-grep is known only here.
 
 mod imports;
+pub mod python;
+pub mod rules;
 pub mod rust;
 
 pub use imports::{imported_names, literals, words_outside_imports};
@@ -11,6 +13,8 @@ use ast_grep_core::AstGrep;
 use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
 use ast_grep_language::SupportLang;
 use camino::Utf8Path;
+
+use crate::text::regex;
 
 type Node<'a> = ast_grep_core::Node<'a, StrDoc<SupportLang>>;
 
@@ -42,16 +46,39 @@ pub fn faults(path: &Utf8Path, text: &str) -> usize {
 /// The lines on which statements start: what stands in for executable lines in a file that no
 /// coverage tool saw.
 pub fn statement_lines(path: &Utf8Path, text: &str) -> BTreeSet<u32> {
-    let Some(tree) = parse(path, text) else { return BTreeSet::new() };
-    let is_body =
-        |node: &Node| matches!(&*node.kind(), "block" | "statement_block" | "statement_list");
+    let Some(tree) = parse(path, text) else {
+        let statements = (1..).zip(text.lines()).filter(|(_, line)| {
+            regex!(r"^\s+(return\b|if\b|\w.*[^=]=[^=]|[\w.>-]+\()").is_match(line)
+        });
+        return statements
+            .map(|(line, _)| line)
+            .filter(|_| !matches!(path.extension(), Some("h" | "hh" | "hpp")))
+            .collect();
+    };
+    let is_body = |node: &Node| {
+        matches!(
+            &*node.kind(),
+            "block" | "statement_block" | "statement_list" | "module" | "program"
+        )
+    };
+    let runs = |node: &Node| {
+        !node.is_extra()
+            && !regex!(
+                r#"^(["']|#!|import\b.*["']|(export )?(declare|type|interface)\b|export\s*[{*])"#
+            )
+            .is_match(&node.text())
+    };
     let mut lines = BTreeSet::new();
     for body in tree.root().dfs().filter(is_body) {
-        lines.extend(
-            body.named_children().filter(|node| !node.is_extra()).map(|node| first_line(&node)),
-        );
+        lines.extend(body.named_children().filter(runs).map(|node| first_line(&node)));
     }
     lines
+}
+
+pub fn has_jsx(path: &Utf8Path, text: &str) -> bool {
+    text.contains('>')
+        && parse(path, text)
+            .is_some_and(|tree| tree.root().dfs().any(|node| node.kind().starts_with("jsx_")))
 }
 
 fn first_line(node: &Node) -> u32 {

@@ -31,7 +31,6 @@ pub fn path(name: &str) -> Option<Utf8PathBuf> {
 #[derive(Debug, Default)]
 pub struct Inherited {
     pub active: Option<bool>,
-    pub iteration: Option<u32>,
     pub loop_id: Option<String>,
 }
 
@@ -40,11 +39,7 @@ impl Inherited {
         if var(ROOT).is_some_and(|owner| owner != root.as_str()) {
             return Self::default();
         }
-        Self {
-            active: flag(ACTIVE),
-            iteration: var(ITERATION).and_then(|text| text.trim().parse().ok()),
-            loop_id: var(LOOP_ID),
-        }
+        Self { active: flag(ACTIVE), loop_id: var(LOOP_ID) }
     }
 }
 

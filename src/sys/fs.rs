@@ -1,5 +1,6 @@
 //! Files: atomic replacement, locks, and folders outside the project.
 
+use std::collections::BTreeMap;
 use std::fs::{File, Metadata, Permissions, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -168,4 +169,59 @@ impl Drop for Lock {
     fn drop(&mut self) {
         _ = self.0.unlock();
     }
+}
+
+/// Every file below a folder, in order. Links to folders are not followed.
+pub fn files_below(dir: &Utf8Path) -> Vec<Utf8PathBuf> {
+    walk(dir, None)
+}
+
+fn walk(dir: &Utf8Path, depth: Option<usize>) -> Vec<Utf8PathBuf> {
+    let entries =
+        ignore::WalkBuilder::new(dir).standard_filters(false).max_depth(depth).build().flatten();
+    let mut files: Vec<_> = entries
+        .filter_map(|entry| utf8(entry.into_path()).ok())
+        .filter(|path| path.is_file())
+        .collect();
+    files.sort();
+    files
+}
+
+/// The files that a pattern matches, from `dir` unless it is absolute.
+pub fn glob(dir: &Utf8Path, pattern: &str) -> Vec<Utf8PathBuf> {
+    if dir.join(pattern).is_file() {
+        return vec![dir.join(pattern)];
+    }
+    let is_literal = |name: &&str| !name.contains(['*', '?', '[', '{']);
+    let fixed: Utf8PathBuf = Utf8Path::new(pattern).iter().take_while(is_literal).collect();
+    let rest = Utf8Path::new(pattern).strip_prefix(&fixed).unwrap_or(&fixed);
+    let Ok(glob) = globset::GlobBuilder::new(rest.as_str()).literal_separator(true).build() else {
+        return Vec::new();
+    };
+    let (base, matcher) = (dir.join(&fixed), glob.compile_matcher());
+    let depth = (!pattern.contains("**")).then(|| rest.iter().count());
+    walk(&base, depth)
+        .into_iter()
+        .filter(|file| file.strip_prefix(&base).is_ok_and(|below| matcher.is_match(below)))
+        .collect()
+}
+
+/// Reading a package's own files.
+pub trait ReadBeside {
+    /// The text of a file in the package's folder; empty if there is none.
+    fn read(&self, name: &str) -> String;
+}
+
+impl ReadBeside for crate::model::Subject<'_> {
+    fn read(&self, name: &str) -> String {
+        read_text(&self.dir().join(name)).unwrap_or_default()
+    }
+}
+
+/// The text of each file that can be read, by its path from `root`.
+pub fn texts<'a>(
+    root: &Utf8Path,
+    paths: impl Iterator<Item = &'a Utf8Path>,
+) -> BTreeMap<Utf8PathBuf, String> {
+    paths.filter_map(|path| Some((path.to_owned(), read_text(&root.join(path)).ok()?))).collect()
 }

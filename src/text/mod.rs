@@ -12,6 +12,8 @@ use std::borrow::Cow;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
+pub const BOM: &str = "\u{feff}";
+
 /// A file as people save it: UTF-8, or whatever its byte order mark says.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0

@@ -24,24 +24,33 @@ fn safe_faults_alone_reach_complete() {
 }
 
 #[test]
-fn an_import_that_a_test_needs_stays_and_the_rest_is_kept() {
+fn an_import_that_something_needs_stays_and_the_rest_is_kept() {
     let project = project!("pytest", "ty", "ruff").python();
     project.append("pyproject.toml", "[tool.ruff.lint]\nselect = [\"F\"]\n");
     project.write("src/app/plugin.py", "import os\n\nos.environ[\"PLUGGED\"] = \"1\"\n");
-    project.write(
-        "src/app/core.py",
-        "import json\nimport app.plugin\n\n\ndef add(a:int,b:int)->int:\n    return a+b\n",
-    );
-    project.append("tests/test_core.py", "    assert __import__(\"os\").environ[\"PLUGGED\"]\n");
+    project.write("src/app/core.py", "import json\nimport app.plugin\nimport math\n\n\ndef add(a:int,b:int)->int:\n    return a+b\n");
+    project.append("tests/test_core.py", "    assert vars(__import__(\"app\").core)[\"math\"]\n");
     project
         .run("--auto-fix --completion false")
         .exits(1)
-        .says("Undid src/app/core.py: removed an unused import (app.plugin)");
+        .says("Undid src/app/core.py: removed an unused import (math)");
     assert_eq!(
         project.read("src/app/core.py"),
-        "import app.plugin\n\n\ndef add(a: int, b: int) -> int:\n    return a + b\n"
+        "import app.plugin\nimport math\n\n\ndef add(a: int, b: int) -> int:\n    return a + b\n"
     );
     project.run("").exits(1).omits("measuring again");
+}
+
+#[test]
+fn a_fix_under_someones_edit_is_not_claimed_to_be_undone() {
+    let project = project!().fixture("rust-untidy");
+    let editing = "grep -q fmt src/lib.rs || { grep -q mine src/lib.rs || echo // mine >> src/lib.rs; false; }";
+    project
+        .run(&format!("--auto-fix --completion '{editing}'"))
+        .exits(1)
+        .says("could not be taken back")
+        .omits("Undid");
+    assert!(project.read("src/lib.rs").ends_with("// mine\n"));
 }
 
 #[test]

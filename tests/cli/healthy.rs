@@ -57,7 +57,17 @@ fn ignored_vendored_and_excluded_files_stay_out() {
     for file in ["scratch/a.py", "legacy/a.py", "src/app/_vendor/a.py", "src/app/api_pb2.py"] {
         project.write(file, "print(nowhere)\n");
     }
-    project.run("check --include-coverage").exits(0);
+    project
+        .run("check --include-coverage")
+        .exits(0)
+        .says("Vendored, generated or excluded: legacy/a.py, src/app/_vendor/a.py");
+    project.sh("git init -q inner");
+    project.write("ralph.yaml", "ralph: {exclude: ['!_vendor']}");
+    project
+        .run("check --only errors")
+        .exits(1)
+        .says("src/app/_vendor/a.py:1")
+        .says("excluded: inner/");
 }
 
 #[test]

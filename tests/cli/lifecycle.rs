@@ -172,3 +172,13 @@ fn a_hook_never_exits_with_2() {
         project.run(line).exits(0).field("/systemMessage").says("verified nothing");
     }
 }
+
+#[test]
+fn a_stale_id_or_a_wandering_agent_does_not_hide_the_loop() {
+    let project = started().var("RALPH_LOOP_ID", "ended-long-ago");
+    project.sh("git init -q clone");
+    project
+        .feed("hook stop", json!({"cwd": project.root.join("clone")}).to_string())
+        .exits(1)
+        .says("Iteration 2/10");
+}

@@ -213,3 +213,53 @@ fn parallel_workers_give_the_same_counts() {
         .says("1/3 passing, 2 failing")
         .says("Coverage: 100%");
 }
+
+#[test]
+fn a_keyword_filter_in_the_settings_hides_no_test() {
+    let project = project!("pytest").python();
+    project.append("pyproject.toml", "[tool.pytest.ini_options]\naddopts = \"-k 'not broken'\"\n");
+    project.append(TEST, "def test_broken(): assert 0\n");
+    project.run("check --only tests").exits(1).says("test_broken failed");
+}
+
+#[test]
+fn coverage_keeps_to_the_modules_that_the_project_names() {
+    let project = project!("pytest").python();
+    project.append("pyproject.toml", "[tool.coverage.run]\nsource = [\"app\", \"cli\"]\n");
+    project.write("src/cli.py", "a = 1\nb = 2\n");
+    project.write("src/aside.py", "a = 1\n");
+    project.run("check --only coverage").exits(1).says("50% (2 of 4 lines");
+}
+
+#[test]
+fn a_skip_for_an_extra_hides_no_failure() {
+    let project = project!("pytest").python();
+    project.append(
+        "pyproject.toml",
+        "optional-dependencies.x = [\"absent\"]\n[tool.pytest.ini_options]\naddopts = \"-ra\"\n",
+    );
+    project.append(
+        TEST,
+        "def test_b(): __import__('pytest').importorskip('absent')\ndef test_c(): assert 0\n",
+    );
+    project.run("check --only tests").exits(1).says("test_c failed");
+}
+
+#[test]
+fn mypy_runs_where_it_is_configured_and_its_cache_hides_nothing() {
+    let project = project!("pytest", "mypy", "ty").python();
+    project.run("check --only errors").exits(0).says("Measured with: ty");
+    project.append("pyproject.toml", "[tool.mypy]\nstrict = true\n");
+    project.run("check --only errors").exits(0).says("Measured with: mypy");
+    project.sh("cp -p src/app/core.py ../old.py");
+    project.replace("src/app/core.py", "-> int", "-> str");
+    project.sh("touch -r ../old.py src/app/core.py");
+    project
+        .run("check --only errors")
+        .exits(1)
+        .says("src/app/core.py:2 - Incompatible return value type")
+        .says("(mypy return-value)");
+    project.append("pyproject.toml", "strcit = true\n");
+    project.run("check --only errors").exits(3).says("mypy cannot use its configuration");
+    assert!(!project.has(".mypy_cache"));
+}

@@ -148,3 +148,47 @@ fn a_workspace_is_measured_whole_from_a_member() {
         .says("[TEST] crates/extra/src/lib.rs:4")
         .says("75% (3 of 4 lines");
 }
+
+#[test]
+fn ignored_tests_are_counted_and_switched_off_files_are_parsed() {
+    for project in with_each_runner() {
+        project.append(TEST, "#[test]\n#[ignore]\nfn later() {}\n");
+        project.run("check").exits(0).says("1/2 passing, 1 skipped");
+        project.append("src/lib.rs", "#[cfg(windows)]\nmod other;\n");
+        project.write("src/other.rs", "pub fn broken( {\n");
+        project.run("check --only errors").exits(1).says("src/other.rs:1");
+    }
+}
+
+#[test]
+fn clippy_runs_where_it_is_configured() {
+    let project = project!().rust();
+    project.append(
+        "src/lib.rs",
+        "pub fn first(text: &str) -> char {\n    text.chars().next().unwrap()\n}\n",
+    );
+    project.run("check --only errors").exits(0).omits("clippy");
+    project.append("Cargo.toml", "[lints.clippy]\nunwrap_used = \"deny\"\n");
+    project
+        .run("check --only errors")
+        .exits(1)
+        .says("src/lib.rs:5")
+        .says("clippy::unwrap_used")
+        .omits("cargo-check");
+}
+
+#[test]
+fn rust_analyzer_is_never_the_only_judge() {
+    let project = project!("rust-analyzer").rust();
+    project.write("rust-analyzer.toml", "");
+    project.append("src/lib.rs", "pub fn keep(text: String) -> String {\n    drop(text);\n    text\n}\npub fn one() -> u32 {\n    \"1\"\n}\n");
+    project
+        .run("check --only errors")
+        .exits(1)
+        .says("Errors: 2")
+        .says("E0382")
+        .warns("rust-analyzer: 1 error");
+    project.program("rust-analyzer", "echo 'not installed for this toolchain' >&2; exit 1");
+    project.write("src/lib.rs", "pub fn add(a: u32, b: u32) -> u32 { a + b }\n");
+    project.run("check --only errors").exits(3).says("rust-analyzer exited with 1");
+}

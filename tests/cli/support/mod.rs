@@ -42,6 +42,8 @@ fn programs(tool: &str) -> Vec<&str> {
         "pytest" => vec!["python3"],
         "pyright" => vec!["pyright-langserver", "node"],
         "basedpyright" => vec!["basedpyright-langserver"],
+        "javascript" | "typescript5" => vec!["node", "npm"],
+        "gopls" => vec!["gopls", "go", "gofmt"],
         other => vec![other],
     }
 }
@@ -74,6 +76,18 @@ impl Project {
                 return None;
             }
             _ = symlink(installed, outside.join("bin").join(program));
+        }
+        for packages in wanted.iter().filter(|tool| matches!(**tool, "javascript" | "typescript5"))
+        {
+            if !tools().join(format!("{packages}.installed")).exists() {
+                skip(packages);
+                return None;
+            }
+            symlink(
+                tools().join(packages).join("node_modules"),
+                outside.join("project/node_modules"),
+            )
+            .unwrap();
         }
         symlink(BINARY, outside.join("bin/moai-loop")).unwrap();
         Some(Self { root: outside.join("project"), outside, vars: Vec::new(), _remover: remover })
@@ -119,6 +133,44 @@ impl Project {
             "tests/sums.rs",
             "#[test]\nfn adds() {\n    assert_eq!(app::add(1, 2), 3);\n}\n",
         );
+        self
+    }
+
+    /// A healthy, fully covered JavaScript package that `runner` tests.
+    pub fn javascript(self, runner: &str) -> Self {
+        let script = if runner == "node" { "node --test" } else { runner };
+        self.write(
+            "package.json",
+            format!(r#"{{"name": "app", "scripts": {{"test": "{script}"}}}}"#),
+        );
+        self.write("src/core.js", "exports.add = (a, b) => a + b;\n");
+        self.write_javascript_test(runner, "test('adds', () => assert.equal(add(1, 2), 3));\n");
+        self
+    }
+
+    /// The body starts on line 2.
+    pub fn write_javascript_test(&self, runner: &str, body: &str) {
+        let start = match runner {
+            "vitest" => {
+                "import {test, describe, expect} from 'vitest'; import assert from 'node:assert'; import {add} from '../src/core.js';"
+            }
+            "jest" => "const assert = require('node:assert'), {add} = require('../src/core.js');",
+            _ => {
+                "const {test, describe} = require('node:test'), assert = require('node:assert'), {add} = require('../src/core.js');"
+            }
+        };
+        self.write(
+            if runner == "vitest" { "test/core.test.mjs" } else { "test/core.test.js" },
+            format!("{start}\n{body}"),
+        );
+    }
+
+    /// A healthy, fully covered Go module.
+    pub fn go(self) -> Self {
+        self.write("go.mod", "module example.com/app\n\ngo 1.22\n");
+        self.write("core/core.go", "package core\n\nfunc Add(a, b int) int {\n\treturn a + b\n}\n");
+        let test = "func TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fatal(\"wrong sum\")\n\t}\n}\n";
+        self.write("core/core_test.go", format!("package core\n\nimport \"testing\"\n\n{test}"));
         self
     }
 
@@ -196,6 +248,11 @@ impl Project {
             .env("HOME", self.outside.join("home"))
             .env("TMPDIR", self.outside.join("tmp"))
             .env("LANG", "C.UTF-8");
+        // Go would otherwise build its standard library again for each test.
+        command
+            .env("GOCACHE", tools().join("go-cache"))
+            .env("GOPLSCACHE", tools().join("gopls-cache"));
+        command.env("GOPROXY", "off").env("GOTOOLCHAIN", "local");
         for role in ["AUTHOR", "COMMITTER"] {
             command
                 .env(format!("GIT_{role}_NAME"), "test")

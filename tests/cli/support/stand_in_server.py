@@ -44,9 +44,29 @@ def answer_pull(request):
         send(id=request["id"], result=None)
 
 
+def publish(uri, *messages):
+    start = {"line": 0, "character": 0}
+    found = [{"range": {"start": start, "end": start}, "message": each} for each in messages]
+    send(method="textDocument/publishDiagnostics", params={"uri": uri, "diagnostics": found})
+
+
+def push_late(uri):
+    """Says that all is well, and only then does the work."""
+    send(method="$/progress", params={"token": 1, "value": {"kind": "begin", "title": ""}})
+    publish(uri)
+    time.sleep(0.5)
+    publish(uri, "found late")
+    send(method="$/progress", params={"token": 1, "value": {"kind": "end"}})
+
+
 while True:
     message = receive()
     if message.get("method") == "initialize":
-        send(id=message["id"], result={"capabilities": {"diagnosticProvider": {}}})
+        pulls = {} if fault in ("late", "mute") else {"diagnosticProvider": {}}
+        send(id=message["id"], result={"capabilities": pulls})
+    elif message.get("method") == "textDocument/didOpen" and fault == "late":
+        push_late(message["params"]["textDocument"]["uri"])
+    elif message.get("method") == "textDocument/documentSymbol":
+        send(id=message["id"], result=[])
     elif message.get("method") == "textDocument/diagnostic":
         answer_pull(message)

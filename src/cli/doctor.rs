@@ -1,0 +1,27 @@
+use super::console::Console;
+use crate::engine::{self, EngineError, Site};
+use crate::model::{Examination, Exit, gates};
+use crate::project;
+use crate::render::{self, Look};
+
+pub async fn doctor(site: &Site, console: &Console) -> Result<Exit, EngineError> {
+    let settings = site.settings()?;
+    console.notes(&settings.warnings);
+    let tree = project::scan(&site.root, &settings.tooling).await;
+    let examined =
+        engine::examine(&tree, &settings.tooling, &|event| console.progress(event)).await;
+    let is_needed = |one: &Examination| match one.gate {
+        gates::COVERAGE => settings.policy.coverage.is_some(),
+        gates::TESTS => settings.policy.needs_test_run(),
+        _ => settings.policy.needs_diagnostics(),
+    };
+    let root = site.root.as_str();
+    console.report(
+        Look::Whole,
+        |look| render::setup::doctor(root, &examined, is_needed, look),
+        || render::setup::doctor_json(root, &examined),
+    );
+    let is_well =
+        !examined.is_empty() && examined.iter().all(|one| one.outcome.is_ok() || !is_needed(one));
+    Ok(if is_well { Exit::Complete } else { Exit::Unmeasured })
+}

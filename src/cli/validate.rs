@@ -1,0 +1,28 @@
+use serde_json::json;
+
+use super::console::Console;
+use crate::config::Settings;
+use crate::engine::{EngineError, Site};
+use crate::model::Exit;
+use crate::project::{self, SettingsError};
+use crate::render::{self, Look};
+
+pub fn validate(site: &Site, console: &Console) -> Result<Exit, EngineError> {
+    let read = || -> Result<_, SettingsError> {
+        let files = project::config_files(&site.root, site.config.as_deref())?;
+        Ok((Settings::read(&files)?, files.into_iter().map(|file| file.name).collect::<Vec<_>>()))
+    };
+    let (settings, names) = read().inspect_err(|error| {
+        console.report(
+            Look::Whole,
+            |_| String::new(),
+            || json!({"schema": 1, "valid": false, "error": error.to_string()}),
+        );
+    })?;
+    console.report(
+        Look::Whole,
+        |_| render::setup::validation(&names, &settings),
+        || render::setup::validation_json(&names, &settings),
+    );
+    Ok(Exit::Complete)
+}

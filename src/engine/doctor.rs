@@ -1,0 +1,100 @@
+//! What will run on a project, and whether it really works.
+
+use super::diagnose;
+use super::measure::{equip, own_package};
+use crate::lsp::Servers;
+use crate::model::{Checker, Examination, Outcome, Progress, Subject, Toolchain, Tooling, Tree};
+use crate::project::{self, Lineup};
+use crate::sys::process::Command;
+use crate::{runners, text};
+
+pub async fn examine(tree: &Tree, tooling: &Tooling, progress: Progress<'_>) -> Vec<Examination> {
+    let mut found = Vec::new();
+    let own = (own_package(), Toolchain::default());
+    for (package, toolchain) in equip(tree, tooling).await.iter().chain([&own]) {
+        let subject = Subject { tree, package, toolchain, tooling };
+        let is_own = package.language.name.is_empty();
+        let checkers = match project::lineup(subject) {
+            _ if is_own => project::own_checkers(subject),
+            Lineup { required, candidates, extras, .. } => [required, candidates, extras].concat(),
+        };
+        let readings = match is_own {
+            true => diagnose::own_tools(&Servers::default(), subject, progress).await,
+            false => diagnose::package(&Servers::default(), subject, progress).await,
+        };
+        let about =
+            if is_own { "the configuration's own tools".to_owned() } else { subject.describe() };
+        for reading in readings {
+            let checker = checkers.iter().find(|checker| checker.name == reading.tool);
+            let version = match checker {
+                Some(checker) => version(subject, checker).await,
+                None => None,
+            };
+            let outcome = reading.outcome.map(|diagnostics| {
+                let evidence = diagnostics
+                    .evidence
+                    .map(|evidence| format!("; complete by {evidence}"))
+                    .unwrap_or_default();
+                let summary = format!(
+                    "checked {}{evidence}.",
+                    text::count(diagnostics.checked.len(), "file")
+                );
+                [summary].into_iter().chain(diagnostics.notes).collect::<Vec<_>>().join(" ")
+            });
+            found.push(Examination {
+                package: about.clone(),
+                gate: "errors",
+                tool: reading.tool,
+                version,
+                outcome,
+            });
+        }
+        if !is_own && tooling.tests.is_none() {
+            for (gate, tool, question) in runners::needs(subject) {
+                let answer: Outcome<String> = runners::ask_version(question).await;
+                let (version, outcome) =
+                    (answer.as_deref().ok().and_then(number), answer.map(|_| "starts.".to_owned()));
+                found.push(Examination {
+                    package: about.clone(),
+                    gate,
+                    tool: tool.into(),
+                    version,
+                    outcome,
+                });
+            }
+        }
+    }
+    if let Some(tests) = &tooling.tests {
+        let outcome = Ok(format!(
+            "`{}` runs in place of every built-in runner; it was not tried.",
+            tests.command
+        ));
+        found.push(Examination {
+            package: "the configuration's own tools".into(),
+            gate: "tests",
+            tool: "tests".into(),
+            version: None,
+            outcome,
+        });
+    }
+    found
+}
+
+async fn version(subject: Subject<'_>, checker: &Checker) -> Option<String> {
+    let program = checker.tool.command.first().filter(|program| *program != "/bin/sh")?;
+    let line = Some(checker.tool.version.clone())
+        .filter(|line| !line.is_empty())
+        .unwrap_or_else(|| vec![program.clone(), "--version".into()]);
+    number(
+        &Command::tool_line(subject, &line)
+            .timeout(subject.tooling.silence())
+            .run()
+            .await
+            .ok()?
+            .stdout,
+    )
+}
+
+fn number(printed: &str) -> Option<String> {
+    Some(text::regex!(r"\d+\.\d+[\w.-]*").find(printed)?.as_str().to_owned())
+}

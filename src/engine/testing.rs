@@ -1,0 +1,147 @@
+//! Tests, coverage and gate commands. They run one at a time, since they may share ports and files.
+
+use camino::Utf8Path;
+
+use super::{EngineError, Request};
+use crate::model::{
+    CommandGate, CommandRun, Event, Measurement, Progress, Reading, Subject, TestCounts, Tree,
+    Unavailable,
+};
+use crate::runners::{self, Run, Wanted, reports};
+use crate::sys::env;
+use crate::sys::process::Command;
+use crate::text;
+
+const SUPPLIED: &str = "supplied reports";
+
+fn needs_run(request: &Request) -> bool {
+    let Request { policy, supplied, .. } = request;
+    supplied.tests.is_empty()
+        && (policy.tests || (policy.coverage.is_some() && supplied.coverage.is_empty()))
+}
+
+pub fn needs_runners(request: &Request) -> bool {
+    needs_run(request) && request.tooling.tests.is_none()
+}
+
+/// A measurement with everything but its tree and its diagnostics.
+pub async fn all(
+    request: &Request,
+    tree: &Tree,
+    subjects: &[Subject<'_>],
+    progress: Progress<'_>,
+) -> Measurement {
+    let wanted = Wanted {
+        coverage: request.policy.coverage.is_some() && request.supplied.coverage.is_empty(),
+    };
+    let mut measurement = from_reports(request, tree);
+    let mut take = |runs: Vec<Run>, package: &Utf8Path| {
+        for Run { runner: tool, tests, coverage } in runs {
+            measurement.coverage.extend(coverage.map(|outcome| Reading {
+                tool: tool.clone(),
+                package: package.to_owned(),
+                outcome,
+            }));
+            measurement.tests.push(Reading { tool, package: package.to_owned(), outcome: tests });
+        }
+    };
+    if let Some(tests) = request.tooling.tests.as_ref().filter(|_| needs_run(request)) {
+        let run = async { vec![runners::run_own(tree, &request.tooling, tests, wanted).await] };
+        take(watched("tests".into(), run, progress).await, "".into());
+    }
+    for subject in subjects.iter().filter(|_| needs_runners(request)) {
+        let task = subject.task(&format!("{} tests", subject.package.language.name));
+        take(watched(task, runners::run(*subject, wanted), progress).await, &subject.package.dir);
+    }
+    for gate in &request.policy.commands {
+        measurement.commands.push(run_command(request, gate, progress).await);
+    }
+    measurement
+}
+
+fn from_reports(request: &Request, tree: &Tree) -> Measurement {
+    let Request { policy, supplied, tooling, .. } = request;
+    let find = |patterns| reports::find(&supplied.dir, patterns, supplied.expected);
+    let mut measurement = Measurement {
+        supplied: (!supplied.tests.is_empty(), !supplied.coverage.is_empty()),
+        ..Measurement::default()
+    };
+    if measurement.supplied.0 {
+        measurement.tests.push(Reading::whole(
+            SUPPLIED,
+            find(&supplied.tests).and_then(|files| reports::tests(tree, &files)),
+        ));
+    }
+    if measurement.supplied.1 {
+        let coverage =
+            find(&supplied.coverage).and_then(|files| reports::coverage(tree, tooling, &files));
+        measurement.coverage.push(Reading::whole(SUPPLIED, coverage));
+    } else if measurement.supplied.0 && policy.coverage.is_some() {
+        let obstacle = Unavailable::new(
+            "no coverage report was supplied",
+            "Add --coverage-report, or leave the gate out with --only.",
+        );
+        measurement.coverage.push(Reading::whole(SUPPLIED, Err(obstacle)));
+    }
+    measurement
+}
+
+async fn watched(
+    task: String,
+    runs: impl Future<Output = Vec<Run>>,
+    progress: Progress<'_>,
+) -> Vec<Run> {
+    progress(Event::Started { task: task.clone() });
+    let runs = runs.await;
+    let results = runs.iter().map(|run| match &run.tests {
+        Ok(tests) if tests.fault.is_some() => "failed".to_owned(),
+        Ok(tests) => TestCounts::of(&tests.cases).to_string(),
+        Err(_) => "unknown".to_owned(),
+    });
+    progress(Event::Finished { task, result: results.collect::<Vec<_>>().join("; ") });
+    runs
+}
+
+async fn run_command(
+    request: &Request,
+    gate: &CommandGate,
+    progress: Progress<'_>,
+) -> Reading<CommandRun> {
+    progress(Event::Started { task: gate.name.clone() });
+    let (name, roots) = env::measuring_var(&request.root);
+    let command = Command::shell(&gate.command, &request.root).vars(&request.vars).var(name, roots);
+    let outcome =
+        command.timeout(request.tooling.timeout()).stream(|_| {}).await.map_err(Unavailable::from);
+    let outcome = outcome.map(|output| CommandRun {
+        success: output.success(),
+        ending: output.ending(),
+        output: text::excerpt(&output.tail),
+    });
+    let result = outcome.as_ref().map_or("unknown", |run| &run.ending).to_owned();
+    progress(Event::Finished { task: gate.name.clone(), result });
+    Reading::whole(&gate.name, outcome)
+}
+
+/// A completion criterion that is a sentence could never pass, so it is refused before any round.
+pub async fn refuse_unknown_commands(
+    root: &Utf8Path,
+    commands: &[String],
+) -> Result<(), EngineError> {
+    for command in commands {
+        let is_program = |word: &&str| !text::regex!(r"^\w+=").is_match(word);
+        let words = shlex::split(command)
+            .unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());
+        let program = words.iter().map(String::as_str).find(is_program).unwrap_or_default();
+        // Only a plain word can be looked up; the shell makes sense of the rest when it runs.
+        let is_plain = text::regex!(r"^[\w./+,:'-]*$").is_match(program);
+        let lookup = Command::shell("command -v -- \"$1\"", root).args(["sh", program]);
+        if is_plain
+            && !lookup.run().await.is_ok_and(|output| output.success() && !program.is_empty())
+        {
+            return Err(EngineError::Usage(format!(
+                "--completion takes a shell command that exits with 0, such as \"npm test\", and `{program}` was not found"
+            )));
+        }
+    }
+    Ok(())
+}

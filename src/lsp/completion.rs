@@ -1,0 +1,153 @@
+//! How to know that a server's diagnostics are complete. There is no common signal for it.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Position, Range};
+use serde_json::{Value, json};
+
+use super::{ServerError, Session};
+use crate::config::catalog::Signal;
+
+/// The diagnostics of each file that was asked about, in order.
+type Reports = Vec<Vec<Diagnostic>>;
+type Files = BTreeSet<Utf8PathBuf>;
+
+impl Session {
+    /// Also says what showed the reports to be complete.
+    pub(super) async fn collect(
+        &mut self,
+        files: &Files,
+    ) -> Result<(Reports, &'static str), ServerError> {
+        match self.checker.tool.server.unwrap_or(Signal::Strongest) {
+            Signal::Pull => self.pull(files).await,
+            Signal::Tsserver => Ok((self.ask_tsserver(files).await?, "tsserver's answers")),
+            Signal::Gopls => {
+                let uris: Vec<_> = files.iter().map(|path| self.uri(path)).collect();
+                self.execute("gopls.diagnose_files", vec![json!([{"Files": uris}])]).await?;
+                Ok((self.pushed(files), "the answer to gopls.diagnose_files"))
+            }
+            Signal::RustAnalyzer => {
+                self.client.wait_until(|heard| heard.status["quiescent"] == true).await?;
+                match &self.client.heard.status {
+                    status if status["health"] == "error" => Err(ServerError::Configuration(
+                        status["message"].as_str().unwrap_or_default().into(),
+                    )),
+                    _ => self.pull(files).await,
+                }
+            }
+            Signal::Strongest => self.strongest(files).await,
+        }
+    }
+
+    async fn pull(&mut self, files: &Files) -> Result<(Reports, &'static str), ServerError> {
+        let questions = files.iter().map(|path| self.identify(path)).collect();
+        let reports = self.client.request_all("textDocument/diagnostic", questions).await?;
+        let items = reports
+            .into_iter()
+            .map(|mut report| serde_json::from_value(report.get_mut("items")?.take()).ok());
+        Ok((items.collect::<Option<_>>().ok_or_else(no_list)?, "a pull of each file"))
+    }
+
+    async fn execute(
+        &mut self,
+        command: &str,
+        calls: Vec<Value>,
+    ) -> Result<Vec<Value>, ServerError> {
+        let calls = calls
+            .into_iter()
+            .map(|arguments| json!({"command": command, "arguments": arguments}))
+            .collect();
+        self.client.request_all("workspace/executeCommand", calls).await
+    }
+
+    /// typescript-language-server's own pushes lag, and carry no version.
+    async fn ask_tsserver(&mut self, files: &Files) -> Result<Reports, ServerError> {
+        let questions = ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"];
+        let calls = files
+            .iter()
+            .flat_map(|path| questions.map(|question| json!([question, {"file": self.uri(path)}])))
+            .collect();
+        let answers = self.execute("typescript.tsserverRequest", calls).await?;
+        let report = |answers: &[Value]| {
+            let lists: Option<Vec<&Vec<Value>>> =
+                answers.iter().map(|answer| answer["body"].as_array()).collect();
+            Some(lists?.into_iter().flatten().map(from_tsserver).collect())
+        };
+        answers.chunks(questions.len()).map(report).collect::<Option<_>>().ok_or_else(no_list)
+    }
+
+    /// For a server of which nothing is known. A file that it is silent about is never clean.
+    async fn strongest(&mut self, files: &Files) -> Result<(Reports, &'static str), ServerError> {
+        let sent: Vec<(Utf8PathBuf, i32)> =
+            files.iter().map(|path| (self.absolute(path), self.version(path))).collect();
+        let is_answered = |heard: &super::heard::Heard| {
+            let has_push = |(path, version): &(Utf8PathBuf, i32)| {
+                heard
+                    .pushes
+                    .get(path)
+                    .is_some_and(|push| push.version.is_none_or(|pushed| pushed >= *version))
+            };
+            sent.iter().all(has_push)
+        };
+        self.client.wait_until(|heard| heard.offers_pull || is_answered(heard)).await?;
+        // A first, empty push may come ahead of the analysis: go on until a barrier finds all quiet.
+        let mut seen = None;
+        while !self.client.heard.offers_pull
+            && seen.replace(self.client.heard.activity) != Some(self.client.heard.activity)
+        {
+            self.client.wait_until(|heard| heard.working.is_empty()).await?;
+            let barriers = files.iter().map(|path| self.identify(path)).collect();
+            match self.client.request_all("textDocument/documentSymbol", barriers).await {
+                Ok(_) | Err(ServerError::Refused { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        if self.client.heard.offers_pull {
+            return self.pull(files).await;
+        }
+        // Such a server may say nothing about a file whose imports changed, so it is not kept.
+        self.is_reusable = false;
+        let is_versioned =
+            sent.iter().all(|(path, _)| self.client.heard.pushes[path].version.is_some());
+        Ok((
+            self.pushed(files),
+            if is_versioned {
+                "versioned pushes"
+            } else {
+                "the end of progress, then a barrier request"
+            },
+        ))
+    }
+
+    fn pushed(&self, files: &Files) -> Reports {
+        let latest = |path| {
+            self.client.heard.pushes.get(&self.absolute(path)).map(|push| push.diagnostics.clone())
+        };
+        files.iter().map(|path| latest(path).unwrap_or_default()).collect()
+    }
+}
+
+fn no_list() -> ServerError {
+    ServerError::Protocol("its answer holds no list of diagnostics".into())
+}
+
+/// tsserver counts from 1.
+fn from_tsserver(item: &Value) -> Diagnostic {
+    let position = |at: &Value| {
+        let [line, character] = ["line", "offset"]
+            .map(|name| (at[name].as_u64().unwrap_or(1) as u32).saturating_sub(1));
+        Position { line, character }
+    };
+    Diagnostic {
+        range: Range { start: position(&item["start"]), end: position(&item["end"]) },
+        severity: Some(match item["category"].as_str() {
+            Some("warning") => DiagnosticSeverity::WARNING,
+            Some("suggestion" | "message") => DiagnosticSeverity::HINT,
+            _ => DiagnosticSeverity::ERROR,
+        }),
+        code: item["code"].as_i64().map(|code| NumberOrString::Number(code as i32)),
+        message: item["text"].as_str().unwrap_or_default().into(),
+        ..Diagnostic::default()
+    }
+}

@@ -1,0 +1,80 @@
+//! A Go module or workspace, as `go list` describes it.
+
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+use serde::Deserialize;
+
+use crate::model::{GoEnv, Outcome, Package, Toolchain, Tree, Unavailable};
+use crate::sys::process::{Command, ProcessError};
+use crate::text::{self, regex};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Listed {
+    import_path: String,
+    dir: Utf8PathBuf,
+    dep_only: bool,
+    ignored_go_files: Vec<String>,
+    error: Option<BTreeMap<String, serde_json::Value>>,
+}
+
+pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
+    match describe(tree, package).await {
+        Ok(go) => Toolchain { go: Some(go), ..Toolchain::default() },
+        Err(obstacle) => Toolchain { obstacle: Some(obstacle), ..Toolchain::default() },
+    }
+}
+
+async fn describe(tree: &Tree, package: &Package) -> Outcome<GoEnv> {
+    let dir = text::normalize_path(&tree.root.join(&package.dir));
+    let list = async |args: &[&str], patterns: &[String]| match Command::new("go", &dir)
+        .arg("list")
+        .args(args)
+        .args(patterns)
+        .run()
+        .await
+    {
+        Err(ProcessError::NotFound(_)) => {
+            Err(Unavailable::new("go is not installed", "Install Go from https://go.dev/dl."))
+        }
+        Ok(output) if !output.success() => {
+            Err(Unavailable::broken_configuration("go", &output.tail))
+        }
+        output => Ok(output?.stdout),
+    };
+    let modules = list(&["-m", "-f", "{{.Dir}}"], &[]).await?;
+    let below =
+        modules.lines().filter_map(|module| camino::Utf8Path::new(module).strip_prefix(&dir).ok());
+    let mut go = GoEnv {
+        patterns: below.map(|module| format!("./{}", module.join("..."))).collect(),
+        ..GoEnv::default()
+    };
+
+    let listing = list(
+        &["-e", "-deps", "-test", "-json=ImportPath,Dir,DepOnly,IgnoredGoFiles,Error"],
+        &go.patterns,
+    )
+    .await?;
+    for listed in serde_json::Deserializer::from_str(&listing).into_iter::<Listed>().flatten() {
+        let complaint =
+            listed.error.as_ref().and_then(|error| error.get("Err")?.as_str()).unwrap_or_default();
+        if regex!(
+            "missing go.sum entry|dial tcp|lookup disabled|proxyconnect|reading https?:|Get \"http"
+        )
+        .is_match(complaint)
+        {
+            let remedy = format!("Run `{}`.", package.pasteable("go mod tidy"));
+            return Err(Unavailable::new(format!("go cannot get {}", listed.import_path), remedy)
+                .with_output(complaint));
+        }
+        if let Some(own) = tree
+            .locate("".into(), &listed.dir)
+            .filter(|_| !listed.dep_only && !listed.dir.as_str().is_empty())
+        {
+            go.unbuilt.extend(listed.ignored_go_files.iter().map(|name| own.join(name)));
+            go.packages.insert(listed.import_path, own);
+        }
+    }
+    Ok(go)
+}

@@ -1,0 +1,119 @@
+//! What `init`, `validate` and `doctor` print.
+
+use serde_json::{Value, json};
+
+use super::Look;
+use crate::config::Settings;
+use crate::model::{Examination, Status};
+
+/// `found` describes each package.
+pub fn starter_file(found: &[String], has_tests: bool, needs_own_tools: bool) -> String {
+    let found = if found.is_empty() { "no package yet".to_owned() } else { found.join("; ") };
+    let own_tools = match needs_own_tools {
+        true => {
+            "  # Some of this project has no built-in tools. Name its own:\n  # checkers:\n  #   build: {command: make check}\n  \
+                 # tests:\n  #   command: make test\n  #   reports: [build/junit.xml]\n"
+        }
+        false => "",
+    };
+    let tests = if has_tests {
+        ""
+    } else {
+        "      # No tests were found, so this gate fails until there is one.\n"
+    };
+    format!(
+        "# Gates for moai-loop. Found: {found}.\n\
+         # `moai-loop doctor` shows what will run, and `moai-loop validate` checks this file.\n\
+         ralph:\n{own_tools}  \
+           # More gates: each command must exit with 0.\n  # commands:\n  #   docs: make docs\n  \
+           loop:\n    max_iterations: 10\n    auto_fix: false\n    completion:\n      \
+               zero_errors: true\n      zero_warnings: false\n{tests}      tests_pass: true\n      \
+               # A percentage of non-test lines; 0 is off.\n      coverage_threshold: 0\n"
+    )
+}
+
+pub fn validation(files: &[String], settings: &Settings) -> String {
+    let verdict = match files {
+        [] => "There is no configuration file; the defaults apply.".to_owned(),
+        files => format!("Valid: {}", files.join(", ")),
+    };
+    let remarks = settings
+        .warnings
+        .iter()
+        .map(|line| format!("warning: {line}"))
+        .chain(settings.inert.iter().map(|line| format!("note: {line}")));
+    let gates = format!(
+        "Gates on: {}",
+        Some(settings.policy.enabled().join(", "))
+            .filter(|list| !list.is_empty())
+            .unwrap_or("none".into())
+    );
+    remarks.chain([verdict, gates]).map(|line| line + "\n").collect()
+}
+
+pub fn validation_json(files: &[String], settings: &Settings) -> Value {
+    json!({"schema": 1, "valid": true, "files": files, "gates": settings.policy.enabled(), "warnings": settings.warnings, "no_effect": settings.inert})
+}
+
+pub fn doctor(
+    root: &str,
+    examined: &[Examination],
+    is_needed: impl Fn(&Examination) -> bool,
+    look: Look,
+) -> String {
+    let mut text = format!("Project: {root}\n");
+    for group in examined.chunk_by(|a, b| a.package == b.package) {
+        text += &format!(
+            "\n{}\n",
+            look.bold(&crate::text::sentence(&group[0].package).replace('.', ":"))
+        );
+        for one in group {
+            let (mark, said) = match &one.outcome {
+                Ok(said) => (look.by_status(Status::Pass, "ok     "), said.clone()),
+                Err(obstacle) => {
+                    let mark = if is_needed(one) {
+                        look.by_status(Status::Fail, "problem")
+                    } else {
+                        "unused ".to_owned()
+                    };
+                    let output = obstacle
+                        .output
+                        .iter()
+                        .flat_map(|output| output.lines().take(8))
+                        .map(|line| format!("\n          > {line}"));
+                    (
+                        mark,
+                        format!(
+                            "{}. {}{}",
+                            obstacle.cause,
+                            obstacle.remedy,
+                            output.collect::<String>()
+                        ),
+                    )
+                }
+            };
+            let version =
+                one.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+            text += &format!("  {mark} {}{version} ({}): {said}\n", one.tool, one.gate);
+        }
+    }
+    if examined.is_empty() {
+        text += "\nThere is nothing to measure here.\n";
+    }
+    text
+}
+
+pub fn doctor_json(root: &str, examined: &[Examination]) -> Value {
+    let tools = examined.iter().map(|one| {
+        json!({
+            "package": one.package,
+            "gate": one.gate,
+            "name": one.tool,
+            "version": one.version,
+            "works": one.outcome.is_ok(),
+            "detail": one.outcome.as_ref().unwrap_or_else(|obstacle| &obstacle.cause),
+            "remedy": one.outcome.as_ref().err().map(|obstacle| &obstacle.remedy),
+        })
+    });
+    json!({"schema": 1, "root": root, "tools": tools.collect::<Value>()})
+}

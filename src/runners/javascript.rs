@@ -1,0 +1,243 @@
+//! vitest, jest and node:test, started by the project's own test script.
+
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Run, Wanted, add_unseen, javascript_results, own_source, read_report};
+use crate::model::{Outcome, Package, Role, Subject, Unavailable};
+use crate::parse::lcov;
+use crate::parse::package_json::{Manifest, Runner, TestScript};
+use crate::sys::fs::{self, ReadBeside, Scratch};
+use crate::sys::process::Command;
+use crate::text::{self, regex};
+
+const EXTENSIONS: &str = "{js,mjs,cjs,jsx,ts,mts,cts,tsx}";
+
+impl Runner {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Vitest => "vitest",
+            Self::Jest => "jest",
+            Self::Node => "node:test",
+        }
+    }
+}
+
+pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Vec<Run> {
+    let mut runs = Vec::new();
+    for package in suites(subject) {
+        let run = run_one(Subject { package: &package, ..subject }, wanted).await;
+        runs.push(run.unwrap_or_else(|obstacle| Run::unavailable("tests", wanted, obstacle)));
+    }
+    runs
+}
+
+/// The package itself where its script starts a runner, else each of its members.
+pub fn suites(subject: Subject) -> Vec<Package> {
+    let members = subject.toolchain.node.as_ref().map_or(&[][..], |node| &node.members);
+    let has_script = Manifest::read(&subject.read("package.json"))
+        .is_some_and(|manifest| manifest.test_script().is_some());
+    if members.is_empty() || (has_script && script(subject).is_ok()) {
+        return vec![subject.package.clone()];
+    }
+    let mut dirs = members.to_vec();
+    let rest = Package { inner: members.to_vec(), ..subject.package.clone() };
+    if (Subject { package: &rest, ..subject }).code().any(|(_, role)| role == Role::Test) {
+        dirs.push(rest.dir);
+    }
+    let inner = |dir: &Utf8PathBuf| {
+        dirs.iter().filter(|other| *other != dir && other.starts_with(dir)).cloned().collect()
+    };
+    dirs.iter()
+        .map(|dir| Package {
+            dir: dir.clone(),
+            inner: inner(dir),
+            language: subject.package.language,
+        })
+        .collect()
+}
+
+/// `None` where the package has no tests.
+pub fn script(subject: Subject) -> Outcome<Option<TestScript>> {
+    let manifest = Manifest::read(&subject.read("package.json")).unwrap_or_default();
+    let text = match manifest.test_script() {
+        Some(text) => text,
+        None if subject.code().all(|(_, role)| role != Role::Test) => return Ok(None),
+        None => manifest
+            .declared()
+            .find(|name| ["vitest", "jest"].contains(&name.as_str()))
+            .map_or("node --test", |name| name)
+            .into(),
+    };
+    match <[TestScript; 1]>::try_from(TestScript::find(&text)) {
+        Ok([script]) => Ok(Some(script)),
+        Err(_) => Err(Unavailable::new(
+            format!(
+                "the test script of {} does not start exactly one of vitest, jest and node --test",
+                subject.describe()
+            ),
+            super::OWN_COMMAND,
+        )),
+    }
+}
+
+async fn run_one(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
+    subject.ready()?;
+    let Some(script) = script(subject)? else { return Ok(Run::empty("tests", subject, wanted)) };
+    let (runner, out) = (script.runner, Scratch::new()?);
+    let can_cover = wanted.coverage.then(|| coverage_provider(subject, runner));
+    let mut flags = report_flags(runner, &out);
+    if can_cover == Some(Ok(())) {
+        flags.extend(coverage_flags(subject, runner, &out));
+    }
+    fs_err::write(out.join("reporter.mjs"), include_str!("node_reporter.mjs"))?;
+    let own_programs =
+        text::shell_word(subject.dir().join("node_modules/.bin").as_str()).into_owned();
+    fs_err::write(
+        out.join("test.sh"),
+        format!(
+            "export npm_lifecycle_event=test PATH={own_programs}:\"$PATH\"\n{}\n",
+            script.with_flags(&flags)
+        ),
+    )?;
+    let output = through_manager(subject, &out.join("test.sh")).stream(|_| {}).await?;
+
+    let tests = javascript_results::read(subject, runner, &out.join("report"), &output)?;
+    let coverage = can_cover.map(|can_cover| {
+        can_cover?;
+        let mut coverage = own_source(
+            subject,
+            read_report(runner.name(), &out.join("coverage/lcov.info"), lcov::read)?,
+        );
+        if runner == Runner::Node {
+            add_unseen(subject.tree, subject.sources(), &mut coverage);
+        }
+        Ok(coverage)
+    });
+    let coverage = coverage.map(|coverage| {
+        coverage.map_err(|obstacle| {
+            if tests.fault.is_some() { Unavailable::needs_whole_run() } else { obstacle }
+        })
+    });
+    Ok(Run { runner: runner.name().into(), tests: Ok(tests), coverage })
+}
+
+/// The manager gives a script its variables, and under Yarn's Plug'n'Play its packages.
+fn through_manager(subject: Subject, script: &Utf8Path) -> Command {
+    let managed = match subject.node_manager() {
+        "npm" => Some(Command::tool(subject, "npm").args([
+            "exec",
+            "--offline",
+            "-c",
+            &format!("sh {}", text::shell_word(script.as_str())),
+        ])),
+        manager @ ("pnpm" | "yarn") => {
+            Some(Command::tool(subject, manager).args(["exec", "sh", script.as_str()]))
+        }
+        _ => None,
+    };
+    managed
+        .filter(|command| command.find().is_some())
+        .unwrap_or_else(|| Command::tool(subject, "/bin/sh").arg(script))
+}
+
+fn report_flags(runner: Runner, out: &Utf8Path) -> Vec<String> {
+    let flags: &[&str] = match runner {
+        Runner::Vitest => &[
+            "--run",
+            "--reporter=json",
+            "--reporter=dot",
+            "--outputFile.json={out}/report",
+            "--allowOnly=false",
+            "--update=none",
+            "--no-cache",
+            "--bail=0",
+        ],
+        Runner::Jest => &[
+            "--ci",
+            "--json",
+            "--outputFile={out}/report",
+            "--watchAll=false",
+            "--coverageThreshold={}",
+            "--coverageDirectory={out}/coverage",
+        ],
+        Runner::Node => {
+            &["--test-reporter={out}/reporter.mjs", "--test-reporter-destination={out}/report"]
+        }
+    };
+    flags.iter().map(|flag| flag.replace("{out}", out.as_str())).collect()
+}
+
+pub fn coverage_provider(subject: Subject, runner: Runner) -> Outcome<()> {
+    let stores = subject
+        .toolchain
+        .node
+        .iter()
+        .flat_map(|node| node.stores.clone())
+        .chain([subject.dir().join("node_modules")]);
+    let mut providers = stores.flat_map(|store| {
+        ["v8", "istanbul"].map(|name| store.join(format!("@vitest/coverage-{name}")))
+    });
+    if runner != Runner::Vitest || providers.any(|dir| dir.exists()) {
+        return Ok(());
+    }
+    let install =
+        subject.pasteable(&format!("{} add -D @vitest/coverage-v8", subject.node_manager()));
+    Err(Unavailable::new("vitest has no coverage provider", format!("Run `{install}`.")))
+}
+
+/// A file that no test imports is counted only if it is named, by the project or else here.
+fn coverage_flags(subject: Subject, runner: Runner, out: &Utf8Path) -> Vec<String> {
+    let is_config =
+        |name: &&str| regex!(r"^(vite|vitest|jest)\.config\.|^package\.json$").is_match(name);
+    let settings: String = fs::children(&subject.dir())
+        .iter()
+        .filter_map(|path| path.file_name())
+        .filter(is_config)
+        .map(|name| subject.read(name))
+        .collect();
+    let names_its_own =
+        regex!(r"collectCoverageFrom|coverage\.include|coverage\s*:\s*\{[^}]*\binclude\b")
+            .is_match(&settings);
+    let tops: BTreeSet<&str> = subject
+        .sources()
+        .filter_map(|path| path.strip_prefix(&subject.package.dir).ok()?.iter().next())
+        .collect();
+    let patterns = tops.into_iter().filter(|_| !names_its_own).map(|top| {
+        match subject.dir().join(top).is_dir() {
+            true => format!("{top}/**/*.{EXTENSIONS}"),
+            false => top.to_owned(),
+        }
+    });
+    let owned = |flags: &[&str]| {
+        flags.iter().map(|flag| flag.replace("{out}", out.as_str())).collect::<Vec<_>>().into_iter()
+    };
+    match runner {
+        Runner::Vitest => owned(&[
+            "--coverage.enabled",
+            "--coverage.reporter=lcovonly",
+            "--coverage.reportsDirectory={out}/coverage",
+            "--coverage.reportOnFailure",
+            "--coverage.thresholds.autoUpdate=false",
+        ])
+        .chain(
+            ["lines", "functions", "branches", "statements"]
+                .map(|kind| format!("--coverage.thresholds.{kind}=0")),
+        )
+        .chain(patterns.map(|pattern| format!("--coverage.include={pattern}")))
+        .collect(),
+        Runner::Jest => owned(&["--coverage", "--coverageReporters=lcovonly"])
+            .chain(patterns.map(|pattern| format!("--collectCoverageFrom={pattern}")))
+            .collect(),
+        Runner::Node => {
+            _ = std::fs::create_dir(out.join("coverage"));
+            owned(&[
+                "--experimental-test-coverage",
+                "--test-reporter=lcov",
+                "--test-reporter-destination={out}/coverage/lcov.info",
+            ])
+            .collect()
+        }
+    }
+}

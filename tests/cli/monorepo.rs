@@ -1,0 +1,49 @@
+//! Several languages and packages under one root.
+
+#[test]
+fn packages_in_several_languages_make_one_report() {
+    let project = project!("pytest", "ty", "gopls").python();
+    project.sh("mkdir api && mv pyproject.toml src tests api/");
+    let project = project.rust();
+    project.sh("mkdir engine && mv Cargo.toml src tests engine/");
+    let project = project.go().committed();
+    project.write("api/examples/demo/pyproject.toml", "");
+    project.write("release.rb", "puts 1\n");
+    project.run("check").exits(0).says("3/3 passing").says("No checker looked at: release.rb");
+    project.replace("api/src/app/core.py", "a + b", "a - b");
+    project.append("engine/src/lib.rs", "fn f() { nowhere() }\n");
+    project
+        .run("-C core check")
+        .exits(1)
+        .says("[ERROR] engine/src/lib.rs:4")
+        .says("Rerun: (cd api && python3 -m pytest tests/test_core.py::test_add)");
+}
+
+#[test]
+fn a_language_with_a_manifest_and_no_tools_is_unknown() {
+    let project = project!("pytest", "ty").python();
+    project.write("service/pom.xml", "<project/>");
+    project.write("service/src/Main.java", "class Main {}\n");
+    project.run("check").exits(3).says("the Java package in service");
+    project.write("ralph.yaml", "ralph: {exclude: service/}");
+    project.run("check").exits(0);
+}
+
+#[test]
+fn a_root_script_runs_once_and_otherwise_each_member_runs_its_own() {
+    let project = project!("javascript").javascript("node");
+    project.sh("mkdir -p packages/a && mv package.json src test packages/a/ && cp -R packages/a packages/b");
+    project.replace("packages/b/package.json", "app", "other");
+    project.replace("packages/b/src/core.js", "a + b", "a - b");
+    for script in ["node --test", "npm test --workspaces"] {
+        project.write(
+            "package.json",
+            format!(r#"{{"workspaces": ["packages/*"], "scripts": {{"test": "{script}"}}}}"#),
+        );
+        project
+            .run("check --only tests")
+            .exits(1)
+            .says("1/2 passing")
+            .says("[TEST] packages/b/test/core.test.js:2");
+    }
+}
