@@ -28,7 +28,7 @@
   action: Give the variable a value on every path that reaches this line.
 
 - kind: member
-  codes: [reportAttributeAccessIssue, unresolved-attribute, attr-defined, E0599, E0609, TS2339,
+  codes: [reportAttributeAccessIssue, missing-module-member, unresolved-attribute, attr-defined, E0599, E0609, TS2339,
           MissingFieldOrMethod]
   action: Use a member that this type has, or add the member to the type.
 

@@ -4,6 +4,8 @@ ralph:
   enabled: true
   # Files to leave out of checks, coverage and fixes, as in .gitignore.
   exclude: []
+  # Whether loops and hooks keep language servers warm in a background process.
+  daemon: true
   # How long any one checker, test runner or command may run.
   timeout_seconds: 1800
 

@@ -4,6 +4,7 @@
 
 // Front doors
 pub mod cli;
+pub mod daemon;
 pub mod hook;
 
 // Workflows

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 pub use format::format;
-pub use rules::check as rules;
+pub use rules::{RuleMemo, check as rules};
 
 use crate::config::catalog::Driver;
 use crate::model::{Checker, Diagnostics, Outcome, Subject};

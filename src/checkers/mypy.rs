@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::{Checker, Diagnostics, Hash, Outcome, Subject, Unavailable};
 use crate::parse::python_project::setting;
-use crate::sys::fs::{self, ReadBeside, Times};
+use crate::sys::fs::{self, ReadBeside, Stamp};
 use crate::sys::process::Command;
 
 /// mypy compares times in whole seconds.
@@ -56,9 +56,9 @@ fn fresh_cache(subject: Subject) -> Outcome<Utf8PathBuf> {
     let dir = fs::cache_dir(&subject.tree.root)?
         .join(format!("mypy-{}", Hash::of(subject.package.dir.as_str())));
     let stamp = dir.join("stamp");
-    if let Some(Times { modified: last_run, .. }) = Times::of(&stamp) {
+    if let Some(Stamp { modified: last_run, .. }) = Stamp::of(&stamp) {
         let mut times =
-            subject.code().filter_map(|(path, _)| Times::of(&subject.tree.root.join(path)));
+            subject.code().filter_map(|(path, _)| Stamp::of(&subject.tree.root.join(path)));
         if times.any(|file| file.changed >= last_run && file.modified < last_run + GRAIN) {
             fs_err::remove_dir_all(&dir)?;
         }

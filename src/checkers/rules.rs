@@ -1,11 +1,14 @@
 //! The project's ast-grep rules, and the built-in ones.
 
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use crate::config::catalog::built_in_rules;
 use crate::config::{self, ConfigFile};
-use crate::model::{Diagnostics, Finding, Outcome, Role, RuleSettings, Tree, Unavailable};
+use crate::model::{Diagnostics, Finding, Hash, Outcome, Role, RuleSettings, Tree, Unavailable};
 use crate::syntax::rules::Rules;
 use crate::sys::fs;
 use crate::text::normalize_path;
@@ -20,9 +23,38 @@ struct SgConfig {
     custom_languages: Option<serde_json::Value>,
 }
 
+/// What each set of rules found in each file, by the hash of both.
+#[derive(Default)]
+pub struct RuleMemo(RefCell<HashMap<(bool, Utf8PathBuf), Scanned>>);
+
+type Scanned = (Hash, Vec<Finding>);
+
 /// Rules find faults, and never vouch for a file: `checked` stays empty.
-pub fn check(tree: &Tree, settings: &RuleSettings) -> Outcome<Diagnostics> {
+pub fn check(
+    tree: &Tree,
+    settings: &RuleSettings,
+    only: Option<&BTreeSet<Utf8PathBuf>>,
+    memo: &RuleMemo,
+) -> Outcome<Diagnostics> {
     let mut found = Diagnostics::default();
+    let mut memo = memo.0.borrow_mut();
+    memo.retain(|(_, path), _| tree.files.contains_key(path));
+    let mut scan = |rules: &Rules, home: &Utf8Path, is_own: bool| {
+        let is_wanted = |path: &Utf8PathBuf, role: Role| {
+            only.is_none_or(|files| files.contains(path))
+                && (role == Role::Source || (is_own && role.is_code()))
+        };
+        let mut findings = Vec::new();
+        for (path, entry) in tree.files.iter().filter(|(path, entry)| is_wanted(path, entry.role)) {
+            let key = Hash::of_parts([rules.digest.0, entry.hash.0]);
+            let scanned = memo.entry((is_own, path.clone())).or_default();
+            if scanned.0 != key {
+                *scanned = (key, scan_file(tree, rules, home, path));
+            }
+            findings.extend(scanned.1.iter().cloned());
+        }
+        findings
+    };
     let named = settings.config_path.as_ref().map(|path| normalize_path(&tree.root.join(path)));
     if let Some(path) =
         settings.config_path.as_ref().filter(|_| named.as_ref().is_some_and(|file| !file.is_file()))
@@ -37,12 +69,12 @@ pub fn check(tree: &Tree, settings: &RuleSettings) -> Outcome<Diagnostics> {
         if let Some(path) = tree.files.keys().find(|path| rules.cannot_read(path)) {
             found.notes.push(format!("Rules for files such as {path} were not run: their grammar is not built in. Add `ast-grep scan` under `ralph.commands`."));
         }
-        found.findings = scan(tree, &rules, home, Role::is_code);
+        found.findings = scan(&rules, home, true);
     }
     let built_in = Rules::read(&built_in_rules(settings.security, settings.quality), &[]);
     let built_in =
         built_in.map_err(|error| Unavailable::broken_configuration("ast-grep", &error))?;
-    found.findings.extend(scan(tree, &built_in, &tree.root, |role| role == Role::Source));
+    found.findings.extend(scan(&built_in, &tree.root, false));
     Ok(found)
 }
 
@@ -79,27 +111,14 @@ fn load(root: &Utf8Path, file: &Utf8Path, home: &Utf8Path) -> Result<Rules, Stri
     Rules::read(&files_in(&settings.rule_dirs)?, &files_in(&settings.util_dirs)?)
 }
 
-fn scan(
-    tree: &Tree,
-    rules: &Rules,
-    home: &Utf8Path,
-    wanted: impl Fn(Role) -> bool,
-) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (path, _) in tree.under("".into()).filter(|(_, role)| wanted(*role)) {
-        let file = tree.root.join(path);
-        let from_home = file.strip_prefix(home).unwrap_or(path);
-        if rules.apply_to(from_home)
-            && let Some(text) =
-                fs::read_text(&file).ok().filter(|text| text.len() <= MAX_FILE_BYTES)
-        {
-            findings.extend(
-                rules
-                    .scan(from_home, &text)
-                    .into_iter()
-                    .map(|finding| Finding { path: Some(path.to_owned()), ..finding }),
-            );
-        }
-    }
-    findings
+fn scan_file(tree: &Tree, rules: &Rules, home: &Utf8Path, path: &Utf8Path) -> Vec<Finding> {
+    let file = tree.root.join(path);
+    let from_home = file.strip_prefix(home).unwrap_or(path);
+    let text = rules
+        .apply_to(from_home)
+        .then(|| fs::read_text(&file).ok())
+        .flatten()
+        .filter(|text| text.len() <= MAX_FILE_BYTES);
+    let findings = text.into_iter().flat_map(|text| rules.scan(from_home, &text));
+    findings.map(|finding| Finding { path: Some(path.to_owned()), ..finding }).collect()
 }

@@ -79,6 +79,9 @@ pub enum Command {
     /// Answer an agent client
     #[command(subcommand)]
     Hook(hook::Event),
+    /// Show or stop the process that keeps this project's servers warm
+    #[command(subcommand, after_help = "Example:\n  moai-loop daemon status")]
+    Daemon(DaemonCommand),
     /// Show where a loop stands, without measuring
     #[command(after_help = "Example:\n  moai-loop status --format json")]
     Status(WhichLoop),
@@ -96,6 +99,16 @@ pub enum Command {
         #[command(flatten)]
         which: WhichLoop,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Subcommand)]
+pub enum DaemonCommand {
+    /// Say whether it runs, and which servers it holds
+    Status,
+    /// End it and its servers
+    Stop,
+    #[command(hide = true)]
+    Serve,
 }
 
 #[derive(Debug, Default, PartialEq, Args)]
@@ -122,6 +135,9 @@ pub struct CheckArgs {
     /// Call it unknown unless there are at least this many reports of each kind
     #[arg(long, value_name = "N", requires = "reports")]
     pub expect_reports: Option<usize>,
+    /// Use no cached result and no warm server, as with CI=true
+    #[arg(long)]
+    pub no_cache: bool,
     #[command(flatten)]
     pub gates: GateArgs,
 }

@@ -3,10 +3,12 @@ use camino::Utf8PathBuf;
 use super::args::CheckArgs;
 use super::console::Console;
 use crate::config::GateFlags;
-use crate::engine::{self, EngineError, Local, Measurer, Request, Site, Supplied};
+use crate::daemon::{Remote, Start};
+use crate::engine::{self, EngineError, Measurer, Request, Site, Supplied};
 use crate::gate::judge;
 use crate::model::Exit;
 use crate::render::{self, Look};
+use crate::sys::env;
 
 pub async fn check(
     site: &Site,
@@ -28,9 +30,11 @@ pub async fn check(
             coverage: args.coverage_report,
             expected: args.expect_reports.unwrap_or(0),
         },
+        is_cold: args.no_cache || env::flag("CI") == Some(true),
         ..Request::default()
     };
-    let measurement = Local::default().measure(&request, &|event| console.progress(event)).await?;
+    let measurement =
+        Remote::new(Start::Never, None).measure(&request, &|event| console.progress(event)).await?;
     let verdict = judge(&measurement, &request.policy);
     console.report(
         Look::Whole,

@@ -68,6 +68,7 @@ impl Console {
         text: impl FnOnce(Look) -> String,
         json: impl FnOnce() -> Value,
     ) {
+        self.running.take().into_values().for_each(|(_, spinner)| spinner.finish_and_clear());
         let report = match self.format {
             Format::Json => format!("{:#}\n", json()),
             Format::Text if std::io::stdout().is_terminal() => text(Look::Terminal),

@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod console;
+mod daemon;
 mod doctor;
 mod end;
 mod init;
@@ -69,6 +70,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     Ok(match command {
         Command::Run(args) => run::run(site, console, args).await?,
         Command::Check(args) => check::check(site, console, args, start).await?,
+        Command::Daemon(command) => daemon::daemon(site, console, command).await?,
         Command::Init => init::init(site, console).await?,
         Command::Doctor => doctor::doctor(site, console).await?,
         Command::Validate { .. } => validate::validate(site, console)?,

@@ -1,8 +1,9 @@
 use super::args::RunArgs;
 use super::console::Console;
+use crate::daemon::{Remote, Start};
 use crate::engine::lifecycle::{Desk, Wishes};
 use crate::engine::round::{self, Played};
-use crate::engine::{self, EngineError, Local, Site};
+use crate::engine::{self, EngineError, Site};
 use crate::loops::Turn;
 use crate::model::Exit;
 
@@ -30,10 +31,11 @@ pub async fn run(site: &Site, console: &Console, args: RunArgs) -> Result<Exit, 
     };
     console.notes(&desk.ledger.take_notices()?);
     drop(desk);
-    let played = round::play(site, &Local::default(), state, &Turn::default(), &|event| {
-        console.progress(event)
-    })
-    .await?;
+    let played =
+        round::play(site, &Remote::new(Start::IfNeeded, None), state, &Turn::default(), &|event| {
+            console.progress(event)
+        })
+        .await?;
     console.round(&played);
     Ok(played.exit())
 }

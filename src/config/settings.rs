@@ -123,6 +123,7 @@ fn tooling(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<Tooling, Co
         silence_seconds: values.count("ralph.lsp.timeout_seconds").unwrap_or_default().into(),
         timeout_seconds: values.count("ralph.timeout_seconds").unwrap_or_default().into(),
         degrade: values.is_on("ralph.lsp.graceful_degradation"),
+        daemon: values.is_on("ralph.daemon"),
         exclude: values.patterns("ralph.exclude")?,
         coverage_exclude: values.patterns("ralph.coverage_exclude")?,
         tools,

@@ -12,10 +12,10 @@ use crate::lsp::Servers;
 use crate::model::{Event, Measurement, Progress, Status, gates};
 use crate::store::Transaction;
 use crate::sys::git;
-use crate::text;
+use crate::{project, text};
 
 /// One fix can uncover the next.
-const MAX_PASSES: usize = 3;
+const MAX_PASSES: usize = 4;
 /// Each trial is a whole measurement.
 const MAX_TRIALS: usize = 16;
 
@@ -48,8 +48,19 @@ pub async fn autofix(
         warnings: Vec::new(),
     };
     for _ in 0..MAX_PASSES {
-        if !fixing.pass(measurer, banned).await? {
-            break;
+        match fixing.pass(measurer, banned).await {
+            Ok(true) => {}
+            Ok(false) => break,
+            Err(EngineError::StillMeasuring) => {
+                fixing.transaction.roll_back()?;
+                let tree = project::scan(&request.root, &request.tooling).await;
+                fixing.is_current = tree.digests.work == fixing.current.tree.digests.work;
+                fixing
+                    .warnings
+                    .push("There was no time to prove every fix, so some were not kept.".into());
+                break;
+            }
+            Err(error) => return Err(error),
         }
     }
     let Fixing { current, is_current, mut report, texts, warnings, .. } = fixing;
@@ -99,6 +110,11 @@ impl Fixing<'_> {
             let proposal =
                 propose(&self.servers, &self.current, &self.request.tooling, &self.scope, &allows)
                     .await;
+            // Only a whole measurement can show what a fix did.
+            if self.current.is_partial && !proposal.drafts.is_empty() {
+                self.current = measurer.measure(self.request, self.progress).await?;
+                return Ok(true);
+            }
             self.report.notes = proposal.notes.into_iter().collect();
             let Some((mut steps, harm)) = self.try_drafts(measurer, proposal.drafts).await? else {
                 continue;

@@ -1,80 +1,59 @@
 //! The checkers of one package, and what stands in for one that does not work.
 
-use camino::Utf8Path;
 use futures_util::future::join_all;
 
+use super::Request;
 use super::measure::own_package;
-use crate::config::catalog::{Advice, TOOLS};
-use crate::lsp::Servers;
-use crate::model::{
-    Checker, Diagnostics, Event, Finding, Outcome, Progress, Reading, Severity, Subject, Toolchain,
-    Tooling, Tree, Unavailable,
-};
-use crate::parse::python_project::wanted_by;
+use super::probe::Prober;
+use crate::config::catalog::TOOLS;
+use crate::model::{Checker, Diagnostics, Reading, Subject, Toolchain, Tree, Unavailable};
 use crate::project::{self, Lineup};
-use crate::sys::{env, fs};
-use crate::text::LineIndex;
-use crate::{checkers, text};
-
-const SNIPPET_WIDTH: usize = 400;
+use crate::sys::env;
 
 pub async fn all(
-    servers: &Servers,
+    prober: Prober<'_>,
+    request: &Request,
     tree: &Tree,
-    tooling: &Tooling,
     subjects: &[Subject<'_>],
-    progress: Progress<'_>,
 ) -> Vec<Reading<Diagnostics>> {
-    let mut readings = Vec::new();
+    let (tooling, mut readings) = (&request.tooling, Vec::new());
+    if !request.policy.needs_diagnostics() {
+        return readings;
+    }
     for subject in subjects {
-        readings.extend(package(servers, *subject, progress).await);
+        readings.extend(package(prober, *subject).await);
     }
     let toolchain =
         Toolchain { vars: [env::measuring_var(&tree.root)].into(), ..Toolchain::default() };
     readings.extend(
         own_tools(
-            servers,
+            prober,
             Subject { tree, package: &own_package(), toolchain: &toolchain, tooling },
-            progress,
         )
         .await,
     );
     // Rules alone would make a folder with no project look measured.
-    if let Some(rules) = tooling
-        .rules
-        .as_ref()
-        .filter(|_| !readings.is_empty() && env::flag("MOAI_DISABLE_AST_GREP_SCAN") != Some(true))
-    {
-        let outcome = checkers::rules(tree, rules);
+    let runs_rules = !readings.is_empty() && env::flag("MOAI_DISABLE_AST_GREP_SCAN") != Some(true);
+    if let Some(rules) = tooling.rules.as_ref().filter(|_| runs_rules) {
+        let outcome = prober.rules(tree, rules).await;
         readings.extend(
             (outcome != Ok(Diagnostics::default())).then(|| Reading::whole("ast-grep", outcome)),
         );
     }
-    for diagnostics in readings.iter_mut().flat_map(|reading| &mut reading.outcome) {
-        quote_lines(&tree.root, &mut diagnostics.findings);
-    }
     readings
 }
 
-pub async fn own_tools(
-    servers: &Servers,
-    subject: Subject<'_>,
-    progress: Progress<'_>,
-) -> Vec<Reading<Diagnostics>> {
+pub async fn own_tools(prober: Prober<'_>, subject: Subject<'_>) -> Vec<Reading<Diagnostics>> {
     let run = async |checker: Checker| {
-        Reading::whole(&checker.name, watched(servers, subject, &checker, progress).await)
+        Reading::whole(&checker.name, prober.check(subject, &checker).await)
     };
     join_all(project::own_checkers(subject).into_iter().map(run)).await
 }
 
-pub async fn package(
-    servers: &Servers,
-    subject: Subject<'_>,
-    progress: Progress<'_>,
-) -> Vec<Reading<Diagnostics>> {
+pub async fn package(prober: Prober<'_>, subject: Subject<'_>) -> Vec<Reading<Diagnostics>> {
     let Lineup { required, candidates, extras, is_delegated, mut notes } = project::lineup(subject);
     let run = async |checker: &Checker| {
-        Reading::new(&checker.name, subject, watched(servers, subject, checker, progress).await)
+        Reading::new(&checker.name, subject, prober.check(subject, checker).await)
     };
     let first_that_works = async {
         let mut failures: Vec<Reading<Diagnostics>> = Vec::new();
@@ -159,80 +138,5 @@ fn no_checker(subject: Subject) -> Unavailable {
             format!("no checker is known for {}", subject.describe()),
             "Name one under `ralph.servers` or `ralph.checkers`, or list the code under `ralph.exclude`.",
         ),
-    }
-}
-
-async fn watched(
-    servers: &Servers,
-    subject: Subject<'_>,
-    checker: &Checker,
-    progress: Progress<'_>,
-) -> Outcome<Diagnostics> {
-    let task = subject.task(&checker.name);
-    progress(Event::Started { task: task.clone() });
-    let outcome = probe(servers, subject, checker).await;
-    let result = outcome.as_ref().map_or("unknown".to_owned(), |found| {
-        let errors =
-            found.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-        format!(
-            "{}, {}",
-            text::count(errors, "error"),
-            text::count(found.findings.len() - errors, "warning")
-        )
-    });
-    progress(Event::Finished { task, result });
-    outcome
-}
-
-async fn probe(servers: &Servers, subject: Subject<'_>, checker: &Checker) -> Outcome<Diagnostics> {
-    let is_installed = project::is_installed(subject, checker);
-    // A tool that the project declares comes with the rest of its dependencies.
-    if checker.tool.needs_dependencies || (!is_installed && subject.toolchain.node.is_some()) {
-        subject.ready()?;
-    }
-    if !is_installed {
-        let cause =
-            format!("{} is not installed, and {} uses it", checker.name, subject.describe());
-        return Err(Unavailable::new(cause, subject.install_hint(&checker.tool)));
-    }
-    let python = subject.toolchain.python.as_ref();
-    let scope = project::scope(subject, checker).await?;
-    let diagnostics = match checker.tool.server {
-        Some(_) => {
-            servers
-                .with(subject, checker, async |session| session.diagnose(subject, &scope).await)
-                .await?
-        }
-        None => checkers::check(subject, checker, scope).await?,
-    };
-    // An import of something that is declared and not installed is not the code's fault.
-    let unresolved = diagnostics.findings.iter().filter(|finding| {
-        finding.severity == Severity::Error && Advice::kind_of(finding) == Some("import")
-    });
-    let complaints: Vec<&str> = unresolved.map(|finding| finding.headline()).collect();
-    if let Some(python) = python
-        && let Some(requirements) = wanted_by(&complaints.join("\n"), &python.missing_optional)
-    {
-        return Err(python.lacks(subject, &requirements));
-    }
-    Ok(diagnostics)
-}
-
-/// Gives each finding the text of its line.
-fn quote_lines(root: &Utf8Path, findings: &mut [Finding]) {
-    findings.sort_by(|a, b| a.path.cmp(&b.path));
-    for in_one_file in findings.chunk_by_mut(|a, b| a.path == b.path) {
-        let Some(text) =
-            in_one_file[0].path.as_ref().and_then(|path| fs::read_text(&root.join(path)).ok())
-        else {
-            continue;
-        };
-        let index = LineIndex::new(&text);
-        for finding in in_one_file {
-            let line = finding.line.map(|line| {
-                text::plain(&text::clip(index.line(line.saturating_sub(1)), SNIPPET_WIDTH))
-            });
-            finding.snippet = line.filter(|line| !line.trim().is_empty());
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::diagnose;
 use super::measure::{equip, own_package};
-use crate::lsp::Servers;
+use super::probe::{Lab, Prober, Reach};
 use crate::model::{Checker, Examination, Outcome, Progress, Subject, Toolchain, Tooling, Tree};
 use crate::project::{self, Lineup};
 use crate::sys::process::Command;
@@ -10,6 +10,7 @@ use crate::{runners, text};
 
 pub async fn examine(tree: &Tree, tooling: &Tooling, progress: Progress<'_>) -> Vec<Examination> {
     let mut found = Vec::new();
+    let prober = Prober { lab: &Lab::default(), cache: None, reach: Reach::Whole, progress };
     let own = (own_package(), Toolchain::default());
     for (package, toolchain) in equip(tree, tooling).await.iter().chain([&own]) {
         let subject = Subject { tree, package, toolchain, tooling };
@@ -19,8 +20,8 @@ pub async fn examine(tree: &Tree, tooling: &Tooling, progress: Progress<'_>) -> 
             Lineup { required, candidates, extras, .. } => [required, candidates, extras].concat(),
         };
         let readings = match is_own {
-            true => diagnose::own_tools(&Servers::default(), subject, progress).await,
-            false => diagnose::package(&Servers::default(), subject, progress).await,
+            true => diagnose::own_tools(prober, subject).await,
+            false => diagnose::package(prober, subject).await,
         };
         let about =
             if is_own { "the configuration's own tools".to_owned() } else { subject.describe() };

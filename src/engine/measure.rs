@@ -1,20 +1,28 @@
 //! From files to a measurement.
 
-use std::collections::BTreeMap;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
+use super::likeliest::{self, Focus};
+use super::probe::{Lab, Prober, Reach};
 use super::{EngineError, diagnose, testing};
-use crate::config::catalog::Language;
-use crate::lsp::Servers;
+use crate::config::catalog::{Kit, Language};
 use crate::model::{
-    Event, Measurement, Package, Policy, Progress, Subject, Toolchain, Tooling, Tree, Unavailable,
+    Digests, Event, Hash, Measurement, Package, Policy, Progress, Subject, Toolchain, Tooling,
+    Tree, Unavailable,
 };
+use crate::project::{self, Scanner};
+use crate::store::Cache;
 use crate::sys::fs::{self, Attempt, Lock};
 use crate::sys::{env, procfs};
-use crate::{layout, project, text};
+use crate::{layout, text};
+
+const LOCK: &str = "measure.lock";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Request {
@@ -24,6 +32,12 @@ pub struct Request {
     /// For the commands of gates.
     pub vars: BTreeMap<String, String>,
     pub supplied: Supplied,
+    /// Allows it to end at the first sign of failure.
+    pub focus: Option<Focus>,
+    /// Has the checkers look at no more than they must to cover these files.
+    pub only: Option<BTreeSet<Utf8PathBuf>>,
+    /// Whether nothing that an earlier command left may be used.
+    pub is_cold: bool,
 }
 
 /// Patterns for reports that are judged in place of a test run.
@@ -48,7 +62,12 @@ pub trait Measurer {
 /// Measures in this process, and keeps its servers until it is dropped.
 #[derive(Default)]
 pub struct Local {
-    servers: Servers,
+    lab: Lab,
+    scanner: Cell<Option<Scanner>>,
+    /// Each package's tools, with the digest of the files that they were found from.
+    equipped: RefCell<BTreeMap<String, (Hash, Toolchain)>>,
+    /// The last state of the files in which stale builds were looked for.
+    swept: Cell<Option<Digests>>,
 }
 
 impl Measurer for Local {
@@ -59,60 +78,121 @@ impl Measurer for Local {
         progress: Progress<'_>,
     ) -> Result<Measurement, EngineError> {
         let _lock = lock(&request.root, progress).await?;
-        let scan = || project::scan(&request.root, &request.tooling);
-        let first = self.probe_all(request, scan().await, progress).await;
-        let tree = scan().await;
-        if tree.work_since(&first.tree).is_empty() {
+        let cache = Cache::open(&request.root)
+            .filter(|_| !request.is_cold && env::flag("CI") != Some(true));
+        let first =
+            self.probe_all(request, self.scan(request).await, cache.as_ref(), progress).await;
+        let tree = self.scan(request).await;
+        if tree.digests.work == first.tree.digests.work
+            && tree.digests.touches == first.tree.digests.touches
+        {
+            cache.into_iter().for_each(Cache::commit);
             return Ok(first);
         }
         progress(Event::Note("Files changed during the measurement, so it is made again.".into()));
-        let mut second = self.probe_all(request, tree, progress).await;
-        let moved = scan().await.work_since(&second.tree);
-        second.void = (!moved.is_empty()).then(|| {
-            Unavailable::new(
+        let mut second = self.probe_all(request, tree, None, progress).await;
+        let moved = self.scan(request).await.work_since(&second.tree);
+        if !moved.is_empty() {
+            second.void = Some(Unavailable::new(
                 format!("{} kept changing during the measurement", text::list(moved, 3)),
                 "Stop whatever writes there, or list a generated file under `ralph.exclude`.",
-            )
-        });
+            ));
+        }
         Ok(second)
     }
 }
 
 impl Local {
+    pub fn servers(&self) -> Vec<String> {
+        self.lab.servers.names()
+    }
+
+    /// Whether the work is still what `measurement` was made of.
+    pub async fn is_current(&self, request: &Request, measurement: &Measurement) -> bool {
+        self.scan(request).await.digests.work == measurement.tree.digests.work
+    }
+
+    async fn scan(&self, request: &Request) -> Rc<Tree> {
+        let new = || {
+            if request.is_cold { Scanner::default() } else { Scanner::remembering(&request.root) }
+        };
+        let mut scanner = self.scanner.take().unwrap_or_else(new);
+        let tree = scanner.scan(&request.root, &request.tooling).await;
+        self.scanner.set(Some(scanner));
+        tree
+    }
+
     async fn probe_all(
         &self,
         request: &Request,
-        tree: Tree,
+        tree: Rc<Tree>,
+        cache: Option<&Cache>,
         progress: Progress<'_>,
     ) -> Measurement {
         let Request { policy, tooling, .. } = request;
         let needs_tools = policy.needs_diagnostics() || testing::needs_runners(request);
-        let packages = if needs_tools { equip(&tree, tooling).await } else { Vec::new() };
+        let packages = if needs_tools { self.equip(&tree, tooling).await } else { Vec::new() };
         let subjects: Vec<Subject> = packages
             .iter()
             .map(|(package, toolchain)| Subject { tree: &tree, package, toolchain, tooling })
             .collect();
-        let checking = async {
-            match policy.needs_diagnostics() {
-                true => diagnose::all(&self.servers, &tree, tooling, &subjects, progress).await,
-                false => Vec::new(),
+        let reach = request.only.as_ref().map_or(Reach::Whole, Reach::Files);
+        let prober = Prober { lab: &self.lab, cache, reach, progress };
+        let measurement = match &request.focus {
+            Some(focus) => likeliest::measure(prober, request, focus, &tree, &subjects).await,
+            None => {
+                let checking = diagnose::all(prober, request, &tree, &subjects);
+                let (diagnostics, rest) =
+                    tokio::join!(checking, testing::all(request, &tree, &subjects, progress));
+                Measurement { diagnostics, ..rest }
             }
         };
-        let (diagnostics, measurement) =
-            tokio::join!(checking, testing::all(request, &tree, &subjects, progress));
-        Measurement { tree, diagnostics, ..measurement }
+        Measurement { tree, ..measurement }
+    }
+
+    /// Each package of the tree, with its tools.
+    pub(super) async fn equip(&self, tree: &Tree, tooling: &Tooling) -> Vec<(Package, Toolchain)> {
+        let mut equipped = Vec::new();
+        let is_swept = self.swept.take() == Some(tree.digests);
+        for package in layout::packages(tree, tooling) {
+            // Only Go's tools are found from the code itself.
+            let code = if package.language.toolchain == Some(Kit::Go) {
+                tree.digests.work
+            } else {
+                tree.digests.names
+            };
+            let key = Hash::of_parts([code.0, tree.digests.config.0]);
+            let known = self.equipped.borrow_mut().remove(&package.to_string());
+            let is_valid = |(found_from, tools): &(Hash, Toolchain)| {
+                *found_from == key
+                    && tools.installed == project::installed(tree, &package.dir, tools)
+            };
+            let toolchain = match known.filter(is_valid) {
+                Some((_, toolchain)) => toolchain,
+                None => {
+                    let mut toolchain = project::toolchain(tree, &package).await;
+                    toolchain.vars.extend([env::measuring_var(&tree.root)]);
+                    Toolchain {
+                        installed: project::installed(tree, &package.dir, &toolchain),
+                        ..toolchain
+                    }
+                }
+            };
+            if !is_swept {
+                project::forget_stale(tree, &package, &toolchain);
+            }
+            if toolchain.is_whole() {
+                self.equipped.borrow_mut().insert(package.to_string(), (key, toolchain.clone()));
+            }
+            equipped.push((package, toolchain));
+        }
+        self.swept.set(Some(tree.digests));
+        equipped
     }
 }
 
-/// Each package of the tree, with its tools.
 pub async fn equip(tree: &Tree, tooling: &Tooling) -> Vec<(Package, Toolchain)> {
-    let mut equipped = Vec::new();
-    for package in layout::packages(tree, tooling) {
-        let mut toolchain = project::toolchain(tree, &package).await;
-        toolchain.vars.extend([env::measuring_var(&tree.root)]);
-        equipped.push((package, toolchain));
-    }
-    equipped
+    Local::default().equip(tree, tooling).await
 }
 
 /// What the tools that a project adds work on: the whole tree, in no language.
@@ -124,20 +204,19 @@ pub fn own_package() -> Package {
 /// Two measurements of one root would share its build folder and its coverage profiles.
 async fn lock(root: &Utf8Path, progress: Progress<'_>) -> Result<Lock, EngineError> {
     refuse_reentry(root)?;
-    let file = fs::cache_dir(root)?.join("measure.lock");
-    match Lock::attempt(&file)? {
-        Attempt::Taken(lock) => Ok(lock),
-        // A runner such as tox clears the variable that would have told.
-        Attempt::Held(Some(holder)) if procfs::is_ancestor(holder) => Err(reentry(root)),
-        Attempt::Held(_) => {
-            progress(Event::Note("Waiting for another measurement of this project to end.".into()));
-            Ok(Lock::wait(&file).await?)
-        }
+    let file = fs::cache_dir(root)?.join(LOCK);
+    if let Attempt::Taken(lock) = Lock::attempt(&file)? {
+        return Ok(lock);
     }
+    progress(Event::Note("Waiting for another measurement of this project to end.".into()));
+    Ok(Lock::wait(&file).await?)
 }
 
 pub fn refuse_reentry(root: &Utf8Path) -> Result<(), EngineError> {
-    if env::is_inside_measurement_of(root) { Err(reentry(root)) } else { Ok(()) }
+    // A runner such as tox clears the variable that would have told.
+    let holder = fs::cache_dir(root).and_then(|dir| Lock::attempt(&dir.join(LOCK)));
+    let is_own = matches!(holder, Ok(Attempt::Held(Some(holder))) if procfs::is_ancestor(holder));
+    if is_own || env::is_inside_measurement_of(root) { Err(reentry(root)) } else { Ok(()) }
 }
 
 fn reentry(root: &Utf8Path) -> EngineError {

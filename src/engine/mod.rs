@@ -4,7 +4,9 @@ mod autofix;
 mod diagnose;
 mod doctor;
 pub mod lifecycle;
+mod likeliest;
 mod measure;
+mod probe;
 mod propose;
 pub mod round;
 mod testing;
@@ -42,6 +44,8 @@ impl Site {
 pub enum EngineError {
     #[error("{0}")]
     Usage(String),
+    #[error("the measurement is still running")]
+    StillMeasuring,
     #[error(transparent)]
     Settings(#[from] SettingsError),
     #[error(transparent)]
@@ -54,7 +58,7 @@ impl EngineError {
             Self::Usage(_) | Self::Settings(_) | Self::Store(StoreError::TooNew { .. }) => {
                 Exit::Usage
             }
-            Self::Store(StoreError::Io(_)) => Exit::Unmeasured,
+            Self::Store(StoreError::Io(_)) | Self::StillMeasuring => Exit::Unmeasured,
         }
     }
 }

@@ -1,9 +1,12 @@
 //! One round of a loop: the same for the hook and for `run`.
 
+use std::collections::BTreeSet;
+
 use camino::Utf8PathBuf;
 
 use super::autofix::autofix;
 use super::lifecycle::Desk;
+use super::likeliest::Focus;
 use super::{EngineError, Measurer, Request, Site};
 use crate::config::loosenings;
 use crate::fix::FixReport;
@@ -11,7 +14,7 @@ use crate::gate::judge;
 use crate::loops::{Decision, Delta, LoopState, Mark, Round, Tally, Turn, decide};
 use crate::model::{Exit, Progress};
 use crate::render::{self, LoopView};
-use crate::store::Objects;
+use crate::store::{Ledger, Objects};
 use crate::sys::{self, env};
 
 /// A loop as a command leaves it.
@@ -66,7 +69,9 @@ pub async fn play(
             ..Request::default()
         };
         let objects = Objects::open(&site.root)?;
-        let mut measurement = measurer.measure(&request, progress).await?;
+        let focus = focus(site, &state)?;
+        let mut measurement =
+            measurer.measure(&Request { focus, ..request.clone() }, progress).await?;
         let start_tree =
             state.start_tree.map_or_else(|| objects.put_listing(&measurement.tree), Ok)?;
         let before_fixes = Tally::from(&judge(&measurement, &state.policy));
@@ -108,6 +113,11 @@ pub async fn play(
             fixes,
         };
         (state.start_tree, state.files_modified) = (Some(start_tree), changed_since(start_tree));
+        if !measurement.is_partial {
+            let files: BTreeSet<_> =
+                measurement.cases().filter_map(|case| case.path.clone()).collect();
+            state.test_files = files.into_iter().collect();
+        }
         state.advance(&round, mark);
         let view = LoopView { state: &state, round: Some(&round), report_path: "".into() };
         desk.ledger.record(&state.id, &round, &render::round(view, render::Look::Whole))?;
@@ -116,6 +126,24 @@ pub async fn play(
             (desk.ledger.report_path(&state.id), desk.ledger.take_notices()?);
         return Ok(Played { state, round: Some(round), report_path, notices });
     }
+}
+
+/// A loop's first report is whole, and so is the one that may be its last.
+fn focus(site: &Site, state: &LoopState) -> Result<Option<Focus>, EngineError> {
+    const MOST_TESTS: usize = 100;
+    let is_last = state.max_iterations > 0 && state.iteration >= state.max_iterations;
+    let previous = Ledger::open(&site.root)?.round(&state.id, state.rounds)?.filter(|_| !is_last);
+    Ok(previous.map(|Round { verdict, tree, .. }| Focus {
+        listing: tree,
+        failing: verdict
+            .findings
+            .iter()
+            .filter_map(|finding| finding.test.clone())
+            .take(MOST_TESTS)
+            .collect(),
+        test_files: state.test_files.clone(),
+        was_partial: verdict.is_partial,
+    }))
 }
 
 /// An edit of the configuration changes nothing in a running loop, but it is not passed over.

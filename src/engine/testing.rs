@@ -4,10 +4,10 @@ use camino::Utf8Path;
 
 use super::{EngineError, Request};
 use crate::model::{
-    CommandGate, CommandRun, Event, Measurement, Progress, Reading, Subject, TestCounts, Tree,
-    Unavailable,
+    CommandGate, CommandRun, Event, Measurement, Progress, Reading, Subject, TestCounts, TestRun,
+    Tree, Unavailable,
 };
-use crate::runners::{self, Run, Wanted, reports};
+use crate::runners::{self, Run, Selection, Wanted, reports};
 use crate::sys::env;
 use crate::sys::process::Command;
 use crate::text;
@@ -32,6 +32,7 @@ pub async fn all(
     progress: Progress<'_>,
 ) -> Measurement {
     let wanted = Wanted {
+        only: None,
         coverage: request.policy.coverage.is_some() && request.supplied.coverage.is_empty(),
     };
     let mut measurement = from_reports(request, tree);
@@ -57,6 +58,32 @@ pub async fn all(
         measurement.commands.push(run_command(request, gate, progress).await);
     }
     measurement
+}
+
+/// The results of just these tests, where a runner can tell them apart.
+pub async fn some(
+    subjects: &[Subject<'_>],
+    selection: &Selection,
+    progress: Progress<'_>,
+) -> Vec<Reading<TestRun>> {
+    let mut readings = Vec::new();
+    for subject in subjects.iter().filter(|subject| runners::can_select(**subject, selection)) {
+        let task = subject.task(&format!("the likeliest {} tests", subject.package.language.name));
+        let runs = watched(
+            task,
+            runners::run(*subject, Wanted { coverage: false, only: Some(selection) }),
+            progress,
+        )
+        .await;
+        let is_telling = |run: &Run| run.tests.as_ref().is_ok_and(|tests| !tests.cases.is_empty());
+        let cases_only = |tests: TestRun| TestRun { cases: tests.cases, ..TestRun::default() };
+        readings.extend(
+            runs.into_iter()
+                .filter(is_telling)
+                .map(|run| Reading::new(&run.runner, *subject, run.tests.map(cases_only))),
+        );
+    }
+    readings
 }
 
 fn from_reports(request: &Request, tree: &Tree) -> Measurement {

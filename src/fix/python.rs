@@ -72,10 +72,10 @@ mod tests {
     #[test]
     fn an_import_that_may_act_is_neither_dropped_nor_moved() {
         let entry = Entry { hash: Hash::of(""), role: Role::Source };
-        let tree = Tree {
-            root: "/p".into(),
-            files: ["src/app/calm.py", "src/app/active.py"].map(|path| (path.into(), entry)).into(),
-        };
+        let tree = Tree::new(
+            "/p".into(),
+            ["src/app/calm.py", "src/app/active.py"].map(|path| (path.into(), entry)).into(),
+        );
         let read = |path: &Utf8Path| {
             Some(
                 if path.ends_with("calm.py") {

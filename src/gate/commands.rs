@@ -1,9 +1,12 @@
 //! The gate of each command.
 
-use super::{Evidence, finding};
+use super::{Evidence, deferred, finding};
 use crate::model::{Finding, Measurement, Policy, Verdict};
 
 pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
+    if measurement.is_partial {
+        return verdict.gates.extend(policy.commands.iter().map(|gate| deferred(&gate.name)));
+    }
     for gate in &policy.commands {
         let readings = measurement.commands.iter().filter(|reading| reading.tool == gate.name);
         let evidence = Evidence::of(readings, measurement);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use camino::Utf8Path;
 
-use super::{Evidence, finding, off};
+use super::{Evidence, deferred, finding, off};
 use crate::model::{
     CoverageTotals, FileCoverage, Finding, Measurement, Percent, Policy, Unavailable, Verdict,
     gates,
@@ -16,6 +16,9 @@ const RANGES_SHOWN: usize = 30;
 pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
     if policy.coverage.is_none() && measurement.coverage.is_empty() {
         return verdict.gates.push(off(gates::COVERAGE));
+    }
+    if measurement.is_partial {
+        return verdict.gates.push(deferred(gates::COVERAGE));
     }
     let threshold = policy.coverage.unwrap_or(Percent::whole(0));
     let mut evidence = Evidence::of(&measurement.coverage, measurement);

@@ -8,7 +8,8 @@ mod testing;
 use std::collections::BTreeSet;
 
 use crate::model::{
-    Finding, Gate, Measurement, Policy, Reading, Status, Unavailable, Verdict, gates,
+    Diagnostics, Finding, Gate, Measurement, Policy, Reading, Severity, Status, Unavailable,
+    Verdict, gates,
 };
 
 /// For each gate. The counts stay exact.
@@ -20,6 +21,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy) -> Verdict {
     testing::judge(measurement, policy, &mut verdict);
     coverage::judge(measurement, policy, &mut verdict);
     commands::judge(measurement, policy, &mut verdict);
+    verdict.is_partial = measurement.is_partial;
     // Warnings are rarely the cause of anything else.
     verdict.findings.sort_by_key(|finding| finding.gate == gates::WARNINGS);
     if verdict.gates.iter().all(|gate| gate.status == Status::Off) {
@@ -38,6 +40,23 @@ pub fn judge(measurement: &Measurement, policy: &Policy) -> Verdict {
     let mut seen = BTreeSet::new();
     verdict.tools.retain(|tool| seen.insert(tool.clone()));
     verdict
+}
+
+/// Whether these readings alone fail a gate.
+pub fn shows_failure(readings: &[Reading<Diagnostics>], policy: &Policy) -> bool {
+    let mut findings =
+        readings.iter().flat_map(|reading| &reading.outcome).flat_map(|found| &found.findings);
+    findings.any(
+        |finding| if finding.severity == Severity::Error { policy.errors } else { policy.warnings },
+    )
+}
+
+fn deferred(name: &str) -> Gate {
+    Gate {
+        status: Status::Deferred,
+        detail: "deferred until the failures above are mended".into(),
+        ..off(name)
+    }
 }
 
 /// One kind of reading, split into what was measured and what stood in the way.

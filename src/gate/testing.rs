@@ -1,6 +1,6 @@
 //! The `tests` gate.
 
-use super::{Evidence, MAX_FINDINGS, finding, off};
+use super::{Evidence, MAX_FINDINGS, deferred, finding, off};
 use crate::model::{
     Finding, Measurement, Policy, RunFault, TestCase, TestCounts, TestStatus, Verdict, gates,
 };
@@ -11,6 +11,9 @@ const TURN_OFF: &str = "If this project is meant to have none, a person can put 
 pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
     if !policy.tests && measurement.tests.is_empty() {
         return verdict.gates.push(off(gates::TESTS));
+    }
+    if measurement.is_partial && measurement.tests.is_empty() {
+        return verdict.gates.push(deferred(gates::TESTS));
     }
     let evidence = Evidence::of(&measurement.tests, measurement);
     let counts = TestCounts::of(evidence.measured.iter().flat_map(|(_, run)| &run.cases));
@@ -39,6 +42,9 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
         findings.push(finding(gates::TESTS, "moai-loop", message, &action));
     } else if let Some(fault) = findings.first().filter(|_| counts.failed == 0) {
         detail = fault.headline().to_owned();
+    }
+    if measurement.is_partial {
+        detail += ", of the tests likeliest to fail";
     }
     if measurement.supplied.0 {
         detail = format!("{}, from supplied reports", detail.trim_end_matches('.'));

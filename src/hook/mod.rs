@@ -6,9 +6,11 @@ mod reply;
 mod stop;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use clap::Subcommand;
+use clap::{Args, Subcommand};
+use tokio::time::Instant;
 
 use self::payload::Payload;
 use self::reply::Reply;
@@ -20,7 +22,22 @@ use crate::store;
 pub enum Event {
     /// Judge the active loop when the agent wants to stop: exit 1 sends it back, 0 lets it go
     #[command(after_help = "Example:\n  moai-loop hook stop < /dev/null")]
-    Stop,
+    Stop(Options),
+}
+
+#[derive(Debug, Args)]
+pub struct Options {
+    /// The client's limit on this hook; the answer comes inside it
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    timeout: u32,
+}
+
+impl Options {
+    /// Leaves time to end the tools, store the round and answer.
+    fn deadline(&self) -> Instant {
+        let limit = Duration::from_secs(self.timeout.into());
+        Instant::now() + limit - (limit / 3).min(Duration::from_secs(20))
+    }
 }
 
 /// Where the hook was started.
@@ -47,7 +64,7 @@ pub async fn answer(event: Event, origin: Origin) -> anyhow::Result<Exit> {
         }
     }
     let reply = match event {
-        Event::Stop => stop::stop(&site, &payload).await?,
+        Event::Stop(options) => stop::stop(&site, &payload, options.deadline()).await?,
     };
     Ok(reply.send())
 }

@@ -61,8 +61,7 @@ mod tests {
         let files =
             ["a.go", "util/a.go", "src/main/java/com/x/A.java", "p/src/index.js", "q/src/index.js"];
         let entry = Entry { hash: Hash::of(""), role: Role::Source };
-        let tree =
-            Tree { root: "/here".into(), files: files.map(|path| (path.into(), entry)).into() };
+        let tree = Tree::new("/here".into(), files.map(|path| (path.into(), entry)).into());
         let table = [
             ("/here/util/a.go", "", Some("util/a.go")),
             ("example.com/m/util/a.go", "", Some("util/a.go")),

@@ -88,7 +88,7 @@ mod tests {
         let entry = |path: &Utf8PathBuf| {
             Some((path.clone(), Entry { hash: Hash::of(""), role: roles.of(path)? }))
         };
-        let tree = Tree { root: "/p".into(), files: paths.iter().filter_map(entry).collect() };
+        let tree = Tree::new("/p".into(), paths.iter().filter_map(entry).collect());
         packages(&tree, &Tooling::default())
             .iter()
             .map(|package| format!("{}:{}", package.language.name, package.dir))

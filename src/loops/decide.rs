@@ -1,7 +1,9 @@
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 use super::{Ending, LoopState};
-use crate::model::{Hash, Status, Tree, Verdict};
+use crate::model::{Gate, Hash, Status, Tree, Verdict, gates};
 
 const IDLE_ROUNDS: usize = 3;
 const RETURNS: usize = 3;
@@ -30,24 +32,43 @@ impl Turn {
 /// Enough of a round to tell whether a later one repeats it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
-    /// The files and the findings.
-    pub state: Hash,
+    pub files: Hash,
+    /// The findings of each gate that was measured whole.
+    pub findings: BTreeMap<String, Hash>,
     /// Why gates were unknown, where none failed.
     pub obstacles: Vec<String>,
 }
 
 impl Mark {
     pub fn of(tree: &Tree, verdict: &Verdict) -> Self {
-        let mut parts: Vec<Hash> =
-            verdict.findings.iter().map(|finding| finding.identity()).collect();
-        parts.sort();
-        parts.push(tree.digest(|_, role| role.is_work()));
+        let of_gate = |gate: &str| {
+            let findings = verdict.findings.iter().filter(|finding| finding.gate == gate);
+            Hash::of_parts(findings.map(|finding| finding.identity().0).collect::<BTreeSet<_>>())
+        };
+        let is_whole = |gate: &&Gate| {
+            verdict.is_whole(&gate.name) && !(verdict.is_partial && gate.name == gates::TESTS)
+        };
         let obstacles =
             verdict.obstacles().into_iter().filter(|_| verdict.status() == Status::Unknown);
         Self {
-            state: Hash::of_parts(parts.iter().map(|part| part.0)),
+            files: tree.digests.work,
+            findings: verdict
+                .gates
+                .iter()
+                .filter(is_whole)
+                .map(|gate| (gate.name.clone(), of_gate(&gate.name)))
+                .collect(),
             obstacles: obstacles.map(|obstacle| obstacle.cause.clone()).collect(),
         }
+    }
+
+    /// A gate that one of the rounds deferred makes no difference.
+    fn repeats(&self, other: &Self) -> bool {
+        self.files == other.files
+            && self
+                .findings
+                .iter()
+                .all(|(gate, own)| other.findings.get(gate).is_none_or(|theirs| theirs == own))
     }
 }
 
@@ -64,9 +85,7 @@ pub fn decide(state: &LoopState, verdict: &Verdict, mark: &Mark, turn: &Turn) ->
         mark.obstacles.iter().find(|cause| earlier_obstacles.contains(cause))
     {
         Ending::Unmeasurable(cause.clone())
-    } else if state.marks.iter().rev().take_while(|old| old.state == mark.state).count()
-        >= IDLE_ROUNDS
-    {
+    } else if state.marks.iter().rev().take_while(|old| old.repeats(mark)).count() >= IDLE_ROUNDS {
         Ending::Stalled
     } else if returns(state.marks.iter().chain([mark])) >= RETURNS {
         Ending::Cycling
@@ -78,9 +97,11 @@ pub fn decide(state: &LoopState, verdict: &Verdict, mark: &Mark, turn: &Turn) ->
 
 /// How often the work left a state and came back to it.
 fn returns<'a>(marks: impl Iterator<Item = &'a Mark>) -> usize {
-    let mut states: Vec<Hash> = marks.map(|mark| mark.state).collect();
-    states.dedup();
-    states.len() - states.iter().collect::<std::collections::BTreeSet<_>>().len()
+    let mut states: Vec<&Mark> = marks.collect();
+    states.dedup_by(|later, earlier| later.repeats(earlier));
+    (0..states.len())
+        .filter(|&at| states[..at].iter().any(|earlier| earlier.repeats(states[at])))
+        .count()
 }
 
 #[cfg(test)]
@@ -88,7 +109,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::Gate;
 
     /// Plays one round for each letter: `+` passes, `?` and `!` are unknown for two causes, and
     /// any other fails in a state of that name. Returns the round that ended the loop, and how.
@@ -103,7 +123,8 @@ mod tests {
             let gate =
                 Gate { name: "errors".into(), status, detail: String::new(), obstacles: vec![] };
             let obstacles = Vec::from_iter((status == Status::Unknown).then(|| letter.to_string()));
-            let mark = Mark { state: Hash::of(letter.to_string()), obstacles };
+            let mark =
+                Mark { files: Hash::of(letter.to_string()), findings: BTreeMap::new(), obstacles };
             match decide(
                 &state,
                 &Verdict { gates: vec![gate], ..Verdict::default() },

@@ -35,6 +35,10 @@ pub struct LoopState {
     /// The stored listing of the files at the start.
     pub start_tree: Option<Hash>,
     pub files_modified: Vec<Utf8PathBuf>,
+    /// The files whose tests the last whole run held.
+    pub test_files: Vec<Utf8PathBuf>,
+    /// How often in a row a hook had to answer before its measurement ended.
+    pub waits: u32,
     pub marks: Vec<Mark>,
     pub first: Option<Tally>,
     pub last: Option<Tally>,
@@ -130,6 +134,7 @@ impl LoopState {
     /// Takes in a round that has been decided.
     pub fn advance(&mut self, round: &Round, mark: Mark) {
         (self.rounds, self.iteration, self.updated) = (round.number, round.iteration, round.at);
+        self.waits = 0;
         self.marks.push(mark);
         self.first.get_or_insert(round.before_fixes);
         self.last = Some(Tally::from(&round.verdict));

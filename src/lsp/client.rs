@@ -35,6 +35,10 @@ impl Client {
         self.transport.send(json!({"method": method, "params": params}));
     }
 
+    pub fn is_alive(&self) -> bool {
+        self.transport.is_open()
+    }
+
     pub fn printed(&self) -> String {
         self.transport.printed()
     }

@@ -5,6 +5,7 @@ use camino::Utf8PathBuf;
 
 use super::{ServerError, Session};
 use crate::model::{Checker, Hash, Outcome, Subject};
+use crate::sys::process::Command;
 
 /// The servers that are running, by name and package. Dropping this ends them.
 #[derive(Default)]
@@ -13,6 +14,10 @@ pub struct Servers {
 }
 
 impl Servers {
+    pub fn names(&self) -> Vec<String> {
+        self.idle.borrow().keys().map(|(name, _)| name.clone()).collect()
+    }
+
     /// Lends a server to `work`. One is kept for the next time only if the work ends well, and used
     /// again only under the same configuration.
     pub async fn with<T>(
@@ -22,12 +27,10 @@ impl Servers {
         work: impl AsyncFnOnce(&mut Session) -> Result<T, ServerError>,
     ) -> Outcome<T> {
         let key = (checker.name.clone(), subject.package.dir.clone());
-        let setup = subject.setup_digest(checker);
-        let warm = self
-            .idle
-            .borrow_mut()
-            .remove(&key)
-            .filter(|(known, session)| *known == setup && session.is_reusable);
+        let setup = Command::setup_of(subject, checker);
+        let warm = self.idle.borrow_mut().remove(&key).filter(|(known, session)| {
+            *known == setup && session.is_reusable && session.client.is_alive()
+        });
         let attempt = async {
             let mut session = match warm {
                 Some((_, session)) => session,

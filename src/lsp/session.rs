@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::transport::Transport;
 use super::{ServerError, convert};
-use crate::model::{Change, Checker, Diagnostics, Subject, Tree, Unavailable};
-use crate::sys::{fs, process::Command};
-use crate::text::Encoding;
+use crate::model::{Change, Checker, Diagnostics, Hash, Subject, Tree, Unavailable};
+use crate::sys::process::Command;
+use crate::text::{self, Encoding};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
@@ -28,6 +28,8 @@ pub struct Session {
 struct Document {
     version: i32,
     text: String,
+    /// Of the file that the text was read from.
+    hash: Option<Hash>,
 }
 
 impl Session {
@@ -122,8 +124,12 @@ impl Session {
             self.client.notify("textDocument/didClose", self.identify(&path));
         }
         for path in self.open.keys().chain(files).cloned().collect::<BTreeSet<_>>() {
-            let text = read(&subject.tree.root, &path)?;
-            self.show(subject, &path, &text);
+            let listed = subject.tree.files.get(&path).map(|entry| entry.hash);
+            if self.open.get(&path).is_none_or(|document| document.hash != listed) {
+                let bytes = read(&subject.tree.root, &path)?;
+                self.show(subject, &path, &text::decode(&bytes));
+                self.open.entry(path).and_modify(|document| document.hash = Some(Hash::of(bytes)));
+            }
         }
         Ok(())
     }
@@ -134,7 +140,8 @@ impl Session {
         match self.open.get_mut(path) {
             Some(document) if document.text == text => {}
             Some(document) => {
-                *document = Document { version: document.version + 1, text: text.to_owned() };
+                *document =
+                    Document { version: document.version + 1, text: text.to_owned(), hash: None };
                 let id = json!({"uri": uri, "version": document.version});
                 self.client.notify(
                     "textDocument/didChange",
@@ -142,7 +149,10 @@ impl Session {
                 );
             }
             None => {
-                self.open.insert(path.to_owned(), Document { version: 1, text: text.to_owned() });
+                self.open.insert(
+                    path.to_owned(),
+                    Document { version: 1, text: text.to_owned(), hash: None },
+                );
                 let language = self
                     .checker
                     .tool
@@ -199,7 +209,7 @@ fn uri(path: &Utf8Path) -> Option<Url> {
     Url::from_file_path(path).ok()
 }
 
-fn read(root: &Utf8Path, path: &Utf8Path) -> Result<String, Unavailable> {
+fn read(root: &Utf8Path, path: &Utf8Path) -> Result<Vec<u8>, Unavailable> {
     let file = root.join(path);
     if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
         return Err(Unavailable::new(
@@ -207,7 +217,7 @@ fn read(root: &Utf8Path, path: &Utf8Path) -> Result<String, Unavailable> {
             "Split it, or list it under `ralph.exclude`.",
         ));
     }
-    Ok(fs::read_text(&file)?)
+    Ok(fs_err::read(&file)?)
 }
 
 fn capabilities() -> Value {

@@ -104,6 +104,10 @@ impl Transport {
         Err(ServerError::Ended { ending, output: self.printed() })
     }
 
+    pub fn is_open(&self) -> bool {
+        !self.incoming.is_closed()
+    }
+
     pub fn printed(&self) -> String {
         self.printed.lock().map(|tail| tail.text()).unwrap_or_default()
     }

@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use super::{Coverage, Finding, Subject, TestCase, TestRun, Tree};
 /// What the tools said about one tree. A list is empty when no tool was asked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Measurement {
-    pub tree: Tree,
+    pub tree: Rc<Tree>,
     pub diagnostics: Vec<Reading<Diagnostics>>,
     pub tests: Vec<Reading<TestRun>>,
     pub coverage: Vec<Reading<Coverage>>,
@@ -18,6 +19,8 @@ pub struct Measurement {
     pub void: Option<Unavailable>,
     /// Whether the tests, or coverage, were read from reports made elsewhere.
     pub supplied: (bool, bool),
+    /// Whether it ended at a failure, ahead of some or all of the tests and all that follows them.
+    pub is_partial: bool,
 }
 
 impl Measurement {

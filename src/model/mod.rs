@@ -25,5 +25,5 @@ pub use testing::{RunFault, TestCase, TestCounts, TestRun, TestStatus};
 pub use toolchain::{
     CargoMember, CargoTarget, CargoWorkspace, GoEnv, NodeEnv, PythonEnv, Toolchain,
 };
-pub use tree::{Change, Entry, Hash, Role, Tree};
+pub use tree::{Change, Digests, Entry, Hash, Role, Tree};
 pub use verdict::{Gate, Status, Verdict};

@@ -67,6 +67,8 @@ pub struct Tooling {
     pub timeout_seconds: u64,
     /// Whether the next checker may stand in for one that does not work.
     pub degrade: bool,
+    /// Whether servers are kept warm between commands.
+    pub daemon: bool,
     /// Patterns in the style of `.gitignore`.
     pub exclude: Vec<String>,
     /// The same, for coverage alone.

@@ -170,10 +170,13 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// Changes whenever anything but the code could change what `checker` finds.
     pub fn setup_digest(&self, checker: &Checker) -> Hash {
-        let configuration = self.tree.digest(|_, role| role == Role::Config);
-        Hash::of(format!("{configuration} {checker:?} {:?}", self.toolchain))
+        let Toolchain { installed, bins, vars, .. } = self.toolchain;
+        let python = self.expand("{python}");
+        Hash::of(format!(
+            "{} {checker:?} {installed} {bins:?} {vars:?} {python}",
+            self.tree.digests.config
+        ))
     }
 
     pub fn pasteable(&self, command: &str) -> String {

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{Subject, Unavailable};
+use super::{Hash, Subject, Unavailable};
 use crate::text;
 
 /// How to start a package's tools.
@@ -16,8 +16,19 @@ pub struct Toolchain {
     pub cargo: Option<CargoWorkspace>,
     pub node: Option<NodeEnv>,
     pub go: Option<GoEnv>,
+    /// A digest of the tools and packages that are installed for it.
+    pub installed: Hash,
     /// Why the package's own environment cannot be used.
     pub obstacle: Option<Unavailable>,
+}
+
+impl Toolchain {
+    /// Whether all was found that was looked for.
+    pub fn is_whole(&self) -> bool {
+        let has_python = self.python.as_ref().is_some_and(|python| python.missing.is_empty());
+        self.obstacle.is_none()
+            && (has_python || self.cargo.is_some() || self.node.is_some() || self.go.is_some())
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -127,6 +138,8 @@ pub struct GoEnv {
     pub patterns: Vec<String>,
     /// Folders from the root, by import path.
     pub packages: BTreeMap<String, Utf8PathBuf>,
+    /// The folders of dependencies that are not downloads.
+    pub replaced: Vec<Utf8PathBuf>,
     /// Files that a build constraint leaves out.
     pub unbuilt: BTreeSet<Utf8PathBuf>,
 }

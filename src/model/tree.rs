@@ -9,6 +9,23 @@ use serde::{Deserialize, Serialize};
 pub struct Tree {
     pub root: Utf8PathBuf,
     pub files: BTreeMap<Utf8PathBuf, Entry>,
+    /// Code that git ignores or a build wrote. It is no part of the project, but may be imported.
+    #[serde(skip)]
+    pub unlisted: BTreeMap<Utf8PathBuf, Entry>,
+    pub digests: Digests,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Digests {
+    /// Of every file, listed or not.
+    pub all: Hash,
+    /// Of source, tests and configuration.
+    pub work: Hash,
+    pub config: Hash,
+    /// Of the paths and roles alone.
+    pub names: Hash,
+    /// Changes when work is written, even if it is put back as it was.
+    pub touches: Hash,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,39 +70,43 @@ pub enum Change {
 }
 
 impl Tree {
-    /// Every file that differs from `earlier`.
+    pub fn new(root: &Utf8Path, files: BTreeMap<Utf8PathBuf, Entry>) -> Self {
+        let names =
+            Hash::of_parts(files.iter().map(|(path, entry)| format!("{path}{}", entry.role as u8)));
+        let digests = Digests {
+            all: digest(&files, |_| true),
+            work: digest(&files, Role::is_work),
+            config: digest(&files, |role| role == Role::Config),
+            names,
+            touches: Hash::default(),
+        };
+        Self { root: root.to_owned(), files, unlisted: BTreeMap::new(), digests }
+    }
+
+    pub fn with_surroundings(self, unlisted: BTreeMap<Utf8PathBuf, Entry>, touches: Hash) -> Self {
+        let all = Hash::of_parts([self.digests.all.0, digest(&unlisted, |_| true).0]);
+        Self { unlisted, digests: Digests { all, touches, ..self.digests }, ..self }
+    }
+
+    /// Every file, listed or not, that differs from `earlier`.
     pub fn changes_since<'a>(
         &'a self,
         earlier: &'a Tree,
     ) -> impl Iterator<Item = (&'a Utf8Path, Role, Change)> {
-        let present = self.files.iter().filter_map(|(path, entry)| {
-            let change = match earlier.files.get(path) {
-                None => Change::Added,
-                Some(old) if old.hash != entry.hash => Change::Modified,
-                Some(_) => return None,
-            };
-            Some((path.as_path(), entry.role, change))
-        });
-        let removed = (earlier.files.iter())
-            .filter(|(path, _)| !self.files.contains_key(*path))
-            .map(|(path, entry)| (path.as_path(), entry.role, Change::Removed));
-        present.chain(removed)
+        changes(&earlier.files, &self.files).chain(changes(&earlier.unlisted, &self.unlisted))
     }
 
     /// The source, test and configuration files that differ from `earlier`.
     pub fn work_since(&self, earlier: &Tree) -> Vec<Utf8PathBuf> {
+        if self.digests.work == earlier.digests.work {
+            return Vec::new();
+        }
         let mut paths: Vec<_> = (self.changes_since(earlier))
             .filter(|(_, role, _)| role.is_work())
             .map(|(path, ..)| path.to_owned())
             .collect();
         paths.sort();
         paths
-    }
-
-    /// One hash for all the files that `keep` accepts.
-    pub fn digest(&self, keep: impl Fn(&Utf8Path, Role) -> bool) -> Hash {
-        let kept = self.files.iter().filter(|(path, entry)| keep(path, entry.role));
-        Hash::of_parts(kept.flat_map(|(path, entry)| [path.as_str().as_bytes(), &entry.hash.0]))
     }
 
     pub fn role(&self, path: &Utf8Path) -> Option<Role> {
@@ -106,8 +127,31 @@ impl Tree {
     }
 }
 
+type Files = BTreeMap<Utf8PathBuf, Entry>;
+
+fn changes<'a>(
+    before: &'a Files,
+    after: &'a Files,
+) -> impl Iterator<Item = (&'a Utf8Path, Role, Change)> {
+    let present = after.iter().filter_map(|(path, entry)| {
+        let change = match before.get(path) {
+            None => Change::Added,
+            Some(old) if old.hash != entry.hash => Change::Modified,
+            Some(_) => return None,
+        };
+        Some((path.as_path(), entry.role, change))
+    });
+    let removed = before.iter().filter(|(path, _)| !after.contains_key(*path));
+    present.chain(removed.map(|(path, entry)| (path.as_path(), entry.role, Change::Removed)))
+}
+
+fn digest(files: &Files, keep: impl Fn(Role) -> bool) -> Hash {
+    let kept = files.iter().filter(|(_, entry)| keep(entry.role));
+    Hash::of_parts(kept.flat_map(|(path, entry)| [path.as_str().as_bytes(), &entry.hash.0]))
+}
+
 /// The first 128 bits of a BLAKE3 hash.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Hash(pub [u8; 16]);
 

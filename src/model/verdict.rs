@@ -21,6 +21,8 @@ pub struct Verdict {
     pub set_aside: Vec<Utf8PathBuf>,
     /// How many findings were too many to keep.
     pub left_out: usize,
+    /// Whether only the tests likeliest to fail were run, or none.
+    pub is_partial: bool,
     pub notes: Vec<String>,
 }
 
@@ -41,6 +43,8 @@ pub enum Status {
     Fail,
     Unknown,
     Off,
+    /// Not finished, because another gate had already failed.
+    Deferred,
 }
 
 impl Verdict {

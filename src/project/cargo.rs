@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::{CargoWorkspace, Hash, Package, Toolchain, Tree};
-use crate::sys::fs::{self, Times};
+use crate::sys::fs::{self, Stamp};
 use crate::sys::process::Command;
 
 /// How far below the build folder a profile's folder may be: llvm-cov-target/TRIPLE/debug.
@@ -33,7 +33,6 @@ pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
             vars.insert("CARGO_BUILD_BUILD_DIR".into(), build.to_string());
         }
         (workspace.target_directory, workspace.build_directory) = (target, Some(build));
-        forget_stale_builds(tree, workspace);
     }
     Toolchain { vars, cargo, ..Toolchain::default() }
 }
@@ -48,8 +47,8 @@ fn unshared(dir: &Utf8Path, workspace: &Utf8Path) -> Utf8PathBuf {
 
 /// Cargo believes modification times, so it misses a file that was replaced by an older one. The
 /// system's own change time tells: such a file claims to be older than a build, and is newer.
-fn forget_stale_builds(tree: &Tree, workspace: &CargoWorkspace) {
-    let mut backdated: BTreeMap<&str, Vec<Times>> = BTreeMap::new();
+pub fn forget_stale_builds(tree: &Tree, workspace: &CargoWorkspace) {
+    let mut backdated: BTreeMap<&str, Vec<Stamp>> = BTreeMap::new();
     let mut seen = std::collections::HashSet::new();
     // Folders too: renaming one changes no time of the files in it.
     for path in
@@ -57,7 +56,7 @@ fn forget_stale_builds(tree: &Tree, workspace: &CargoWorkspace) {
     {
         let path = tree.root.join(path);
         if let Some(member) = workspace.member_of(&path)
-            && let Some(times) = Times::of(&path).filter(|times| times.modified < times.changed)
+            && let Some(times) = Stamp::of(&path).filter(|times| times.modified < times.changed)
         {
             backdated.entry(&member.name).or_default().push(times);
         }
@@ -68,7 +67,7 @@ fn forget_stale_builds(tree: &Tree, workspace: &CargoWorkspace) {
     for unit in fingerprints(workspace.build_dir(), PROFILE_DEPTH) {
         let name = unit.file_name().and_then(|name| name.rsplit_once('-'));
         if let Some(files) = name.and_then(|(name, _)| backdated.get(name))
-            && let Some(Times { modified: built, .. }) = Times::of(&unit.join("invoked.timestamp"))
+            && let Some(Stamp { modified: built, .. }) = Stamp::of(&unit.join("invoked.timestamp"))
             && files.iter().any(|file| file.modified <= built && built < file.changed)
         {
             _ = std::fs::remove_dir_all(&unit);

@@ -15,6 +15,7 @@ struct Listed {
     import_path: String,
     dir: Utf8PathBuf,
     dep_only: bool,
+    standard: bool,
     ignored_go_files: Vec<String>,
     error: Option<BTreeMap<String, serde_json::Value>>,
 }
@@ -52,7 +53,7 @@ async fn describe(tree: &Tree, package: &Package) -> Outcome<GoEnv> {
     };
 
     let listing = list(
-        &["-e", "-deps", "-test", "-json=ImportPath,Dir,DepOnly,IgnoredGoFiles,Error"],
+        &["-e", "-deps", "-test", "-json=ImportPath,Dir,DepOnly,Standard,IgnoredGoFiles,Error"],
         &go.patterns,
     )
     .await?;
@@ -67,6 +68,13 @@ async fn describe(tree: &Tree, package: &Package) -> Outcome<GoEnv> {
             let remedy = format!("Run `{}`.", package.pasteable("go mod tidy"));
             return Err(Unavailable::new(format!("go cannot get {}", listed.import_path), remedy)
                 .with_output(complaint));
+        }
+        if listed.dep_only
+            && !listed.standard
+            && listed.dir.is_absolute()
+            && !listed.dir.as_str().contains('@')
+        {
+            go.replaced.push(listed.dir.clone());
         }
         if let Some(own) = tree
             .locate("".into(), &listed.dir)

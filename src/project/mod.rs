@@ -3,6 +3,8 @@
 mod cargo;
 mod checkers;
 mod go;
+mod index;
+mod installed;
 mod node;
 mod python;
 mod root;
@@ -10,8 +12,9 @@ mod scan;
 mod scope;
 
 pub use checkers::{Lineup, find_marker, is_installed, lineup, own_checkers};
+pub use installed::installed;
 pub use root::find_root;
-pub use scan::scan;
+pub use scan::{Scanner, scan};
 pub use scope::scope;
 
 use camino::Utf8Path;
@@ -49,7 +52,13 @@ pub fn settings(root: &Utf8Path, named: Option<&Utf8Path>) -> Result<Settings, S
     Ok(Settings::read(&config_files(root, named)?)?)
 }
 
-/// Finds a package's own tools, and clears what they have cached and would wrongly trust.
+/// Clears what a package's tools have cached and would wrongly trust.
+pub fn forget_stale(tree: &Tree, package: &Package, toolchain: &Toolchain) {
+    toolchain.python.iter().for_each(|_| python::forget_stale_bytecode(tree, package));
+    toolchain.cargo.iter().for_each(|workspace| cargo::forget_stale_builds(tree, workspace));
+}
+
+/// Finds a package's own tools.
 pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
     match package.language.toolchain {
         Some(Kit::Python) => python::toolchain(tree, package).await,

@@ -9,7 +9,7 @@ use crate::model::{Outcome, Package, PythonEnv, Toolchain, Tree, Unavailable};
 use crate::parse::python_project::{
     Requirements, distribution, ini_value, install_requires, lookup, requirement_lines,
 };
-use crate::sys::fs::{self, Times};
+use crate::sys::fs::{self, Stamp};
 use crate::sys::{env, process::Command};
 use crate::text;
 
@@ -36,7 +36,6 @@ struct Answer {
 }
 
 pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
-    forget_stale_bytecode(tree, package);
     let dirs: Vec<Utf8PathBuf> = super::up_to_root(tree, package).collect();
     let requirements = requirements(&dirs[0]);
     let found = match own_interpreter(&dirs).await {
@@ -193,7 +192,7 @@ fn requirements(dir: &Utf8Path) -> Requirements {
 }
 
 /// Python trusts bytecode whose source has the same size and time, even if it was rewritten.
-fn forget_stale_bytecode(tree: &Tree, package: &Package) {
+pub fn forget_stale_bytecode(tree: &Tree, package: &Package) {
     let sources = tree.under(&package.dir).filter(|(path, _)| path.extension() == Some("py"));
     let dirs: std::collections::BTreeSet<_> =
         sources.filter_map(|(path, _)| path.parent()).collect();
@@ -202,7 +201,7 @@ fn forget_stale_bytecode(tree: &Tree, package: &Package) {
             let module =
                 bytecode.file_name().and_then(|name| name.split('.').next()).unwrap_or_default();
             if let Some((source, compiled)) =
-                Times::of(&dir.join(format!("{module}.py"))).zip(Times::of(&bytecode))
+                Stamp::of(&dir.join(format!("{module}.py"))).zip(Stamp::of(&bytecode))
                 && source.changed >= compiled.modified
             {
                 _ = std::fs::remove_file(bytecode);

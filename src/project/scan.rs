@@ -1,64 +1,155 @@
-use std::io;
+//! From a folder to a `Tree`. A file is read again only if its stamp has changed.
+
+use std::collections::HashMap;
+use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config::catalog::LAYOUT;
+use super::index::{Index, Known};
+use crate::config::catalog::{LAYOUT, Language};
 use crate::layout::{self, Roles};
 use crate::model::{Entry, Hash, Role, Tooling, Tree};
-use crate::sys::fs::Times;
-use crate::sys::git;
+use crate::sys::fs::{self, Stamp};
+use crate::sys::{self, git};
 
-/// A larger file is told from its earlier self by its size and times, and is never read.
+/// A larger file is told from its earlier self by its stamp, and is never read.
 const MAX_READ_BYTES: u64 = 16 << 20;
+/// File systems round their times, so a stamp this young could outlast another write.
+const YOUNG_NANOSECONDS: i128 = 2_000_000_000;
 
-/// Lists and hashes the files that git does not ignore.
-pub async fn scan(root: &Utf8Path, tooling: &Tooling) -> Tree {
-    let paths = git::files(root).await.unwrap_or_else(|| walk(root));
-    let roles = Roles::new(&paths, tooling);
-    let entry = |path: &Utf8PathBuf| match read(&root.join(path), roles.of(path)?) {
-        Some(entry) => Some((path.clone(), entry)),
-        // Another repository is another project. It is listed so that reports can name it.
-        None => root
-            .join(path)
-            .join(".git")
-            .exists()
-            .then(|| (path.join(""), Entry { hash: Hash::of(""), role: Role::Foreign })),
-    };
-    Tree { root: root.to_owned(), files: paths.iter().filter_map(entry).collect() }
+/// Reads every file, and remembers nothing.
+pub async fn scan(root: &Utf8Path, tooling: &Tooling) -> Rc<Tree> {
+    Scanner::default().scan(root, tooling).await
 }
 
-fn walk(root: &Utf8Path) -> Vec<Utf8PathBuf> {
+#[derive(Default)]
+pub struct Scanner {
+    index: Index,
+    /// The last tree, with the digest of the survey that it came from.
+    last: Option<(Hash, Rc<Tree>)>,
+}
+
+impl Scanner {
+    /// One that starts from what earlier processes have read.
+    pub fn remembering(root: &Utf8Path) -> Self {
+        Self { index: Index::load(root), last: None }
+    }
+
+    /// Lists and hashes the files that git does not ignore.
+    pub async fn scan(&mut self, root: &Utf8Path, tooling: &Tooling) -> Rc<Tree> {
+        let settled = sys::now().as_nanosecond() - YOUNG_NANOSECONDS;
+        let survey = self.survey(root);
+        let digest = digest(root, tooling, &survey);
+        if let Some((_, tree)) = self.last.as_ref().filter(|(known, _)| *known == digest) {
+            return tree.clone();
+        }
+        let mut stamps: HashMap<&str, Stamp> =
+            survey.iter().filter_map(|(path, stamp)| Some((path.as_str(), (*stamp)?))).collect();
+        let paths = git::files(root).await.unwrap_or_else(|| unignored(root));
+        let roles = Roles::new(&paths, tooling);
+        let (mut files, mut known, mut touches, mut is_settled) =
+            (Vec::new(), HashMap::new(), blake3::Hasher::new(), true);
+        for (path, role) in paths.iter().filter_map(|path| Some((path, roles.of(path)?))) {
+            let file = root.join(path);
+            let Some(stamp) = stamps.remove(path.as_str()).or_else(|| Stamp::of_file(&file)) else {
+                // Another repository is another project. It is listed so that reports can name it.
+                files.extend(
+                    file.join(".git").exists().then(|| {
+                        (path.join(""), Entry { hash: Hash::of(""), role: Role::Foreign })
+                    }),
+                );
+                continue;
+            };
+            let content =
+                self.index.get(path.as_str(), stamp).unwrap_or_else(|| read(&file, stamp));
+            is_settled &= stamp.changed < settled;
+            known.extend((stamp.changed < settled).then(|| (path.to_string(), content)));
+            if role.is_work() {
+                touches.update(&stamp.to_bytes());
+            }
+            let role = if content.is_generated && role.is_code() { Role::Foreign } else { role };
+            files.push((path.clone(), Entry { hash: content.hash, role }));
+        }
+        let unlisted =
+            stamps.into_iter().filter(|(path, _)| Language::of(Utf8Path::new(path)).is_some());
+        let unlisted = unlisted.map(|(path, stamp)| {
+            (path.into(), Entry { hash: Hash::of(stamp.to_bytes()), role: Role::Foreign })
+        });
+        let tree = Rc::new(
+            Tree::new(root, files.into_iter().collect())
+                .with_surroundings(unlisted.collect(), touches.finalize().into()),
+        );
+        self.index.replace(known);
+        self.last = is_settled.then(|| (digest, tree.clone()));
+        tree
+    }
+
+    /// Every file outside environments and build caches, whether git ignores it or not. A heap of
+    /// ignored data is named and not stamped.
+    fn survey(&self, root: &Utf8Path) -> Vec<(String, Option<Stamp>)> {
+        let (mut found, mut dirs) = (Vec::new(), vec![String::new()]);
+        while let Some(dir) = dirs.pop() {
+            let entries: Vec<_> =
+                root.join(&dir).read_dir_utf8().into_iter().flatten().flatten().collect();
+            let is_mark = |name: &str| {
+                name == ".git" || LAYOUT.skipped_if_holding.iter().any(|mark| mark == name)
+            };
+            if !dir.is_empty() && entries.iter().any(|entry| is_mark(entry.file_name())) {
+                continue;
+            }
+            for entry in entries {
+                let path = [&dir, entry.file_name()].concat();
+                if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    let matters = self.last.is_none()
+                        || self.index.has(&path)
+                        || Language::of(Utf8Path::new(&path)).is_some();
+                    found.push((path, matters.then(|| Stamp::of_entry(&entry)).flatten()));
+                } else if !LAYOUT.skipped_folders.matches(entry.file_name()) {
+                    dirs.push(path + "/");
+                }
+            }
+        }
+        found
+    }
+}
+
+fn digest(root: &Utf8Path, tooling: &Tooling, survey: &[(String, Option<Stamp>)]) -> Hash {
+    let git =
+        root.ancestors().map(|dir| dir.join(".git")).find(|dir| dir.exists()).unwrap_or_default();
+    let mut bytes = format!(
+        "{tooling:?} {:?}",
+        ["index", "info/exclude"].map(|name| fs::Stamp::of_file(&git.join(name)))
+    )
+    .into_bytes();
+    for (path, stamp) in survey {
+        bytes.extend(path.as_bytes());
+        bytes.extend(stamp.map(Stamp::to_bytes).unwrap_or([0; Stamp::BYTES]));
+    }
+    Hash::of(bytes)
+}
+
+/// What git would list, where there is no repository.
+fn unignored(root: &Utf8Path) -> Vec<Utf8PathBuf> {
     let is_skipped = |entry: &ignore::DirEntry| {
         entry.file_type().is_some_and(|kind| kind.is_dir())
             && (LAYOUT.skipped_folders.matches(&entry.file_name().to_string_lossy())
                 || LAYOUT.skipped_if_holding.iter().any(|name| entry.path().join(name).exists()))
     };
     let mut walker = ignore::WalkBuilder::new(root);
-    walker.standard_filters(false).git_ignore(true).require_git(false);
+    walker.standard_filters(false).git_ignore(true).require_git(false).sort_by_file_name(Ord::cmp);
     (walker.filter_entry(move |entry| !is_skipped(entry)).build().flatten())
+        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
         .filter_map(|entry| {
             Some(Utf8Path::from_path(entry.path().strip_prefix(root).ok()?)?.to_owned())
         })
         .collect()
 }
 
-/// `None` for what is not a file: a folder, a pipe, a broken link, or one that was deleted.
-fn read(path: &Utf8Path, role: Role) -> Option<Entry> {
-    let metadata = match path.metadata() {
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            return Some(Entry { hash: Hash::of("unreadable"), role });
+fn read(file: &Utf8Path, stamp: Stamp) -> Known {
+    match (stamp.size <= MAX_READ_BYTES).then(|| std::fs::read(file).ok()).flatten() {
+        Some(content) => {
+            Known { stamp, is_generated: layout::is_generated(&content), hash: Hash::of(content) }
         }
-        found => found.ok().filter(|metadata| metadata.is_file())?,
-    };
-    let content = (metadata.len() <= MAX_READ_BYTES).then(|| std::fs::read(path).ok()).flatten();
-    Some(match content {
-        Some(content) if role.is_code() && layout::is_generated(&content) => {
-            Entry { hash: Hash::of(content), role: Role::Foreign }
-        }
-        Some(content) => Entry { hash: Hash::of(content), role },
-        None => Entry {
-            hash: Hash::of(format!("{} {:?}", metadata.len(), Times::from(&metadata))),
-            role,
-        },
-    })
+        None => Known { stamp, is_generated: false, hash: Hash::of(stamp.to_bytes()) },
+    }
 }

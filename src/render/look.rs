@@ -41,7 +41,7 @@ impl Look {
             Status::Pass => AnsiColor::Green.on_default(),
             Status::Fail => AnsiColor::Red.on_default(),
             Status::Unknown => AnsiColor::Yellow.on_default(),
-            Status::Off => return text.to_owned(),
+            Status::Off | Status::Deferred => return text.to_owned(),
         };
         self.paint(style.bold(), text)
     }

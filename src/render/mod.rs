@@ -14,6 +14,9 @@ pub use markdown::{check, round, status};
 
 use crate::loops::{LoopState, Round};
 
+pub const STILL_MEASURING: &str = "## Ralph Loop: still measuring\n\nThe measurement is still running, so nothing is verified yet. \
+    Change no file and end your turn again: the next stop gets the result. This was not an iteration.\n";
+
 /// A loop and its latest round.
 #[derive(Clone, Copy)]
 pub struct LoopView<'a> {

@@ -44,7 +44,12 @@ fn gate_line(verdict: &Verdict, gate: &Gate, look: Look) -> Option<String> {
             "Tests",
             verdict
                 .tests
-                .filter(|_| gate.status == Status::Off || !gate.detail.contains("supplied"))
+                .filter(|_| {
+                    gate.status == Status::Off
+                        || verdict
+                            .tests
+                            .is_some_and(|counts| !gate.detail.starts_with(&counts.to_string()))
+                })
                 .map(|counts| counts.to_string()),
         ),
         gates::COVERAGE => (
@@ -58,6 +63,7 @@ fn gate_line(verdict: &Verdict, gate: &Gate, look: Look) -> Option<String> {
     };
     let figure = match (gate.status, figure) {
         (Status::Unknown, _) => "unknown".to_owned(),
+        (Status::Deferred, _) => "deferred".to_owned(),
         (Status::Off, figure) => figure?,
         (_, Some(figure)) if !gate.obstacles.is_empty() => {
             format!("{figure}, of what could be measured")

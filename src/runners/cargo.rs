@@ -15,7 +15,11 @@ use crate::text::regex;
 /// nextest could not list a test program's tests, as with a harness of the project's own.
 const CANNOT_LIST: i32 = 104;
 
-pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
+pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
+    if wanted.only.is_some() {
+        let tests = libtest(subject, &["test", "--tests"], &wanted.words(subject)).await;
+        return Ok(Run { runner: "cargo test".into(), tests, coverage: None });
+    }
     let scratch = Scratch::new()?;
     let instrumented = match wanted.coverage {
         true => Some(rust_coverage::prepare(subject).await),
@@ -33,8 +37,8 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
     let doctests_remain = covering || by_nextest.is_some();
     let mut tests = match by_nextest {
         Some(tests) => tests,
-        None if covering => libtest(subject, &["llvm-cov", "test", "--no-report"]).await?,
-        None => libtest(subject, &["test"]).await?,
+        None if covering => libtest(subject, &["llvm-cov", "test", "--no-report"], &[]).await?,
+        None => libtest(subject, &["test"], &[]).await?,
     };
     let coverage = match instrumented {
         Some(Ok(())) if tests.fault.is_some() => Some(Err(Unavailable::needs_whole_run())),
@@ -49,7 +53,7 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
         .flat_map(|cargo| &cargo.packages)
         .flat_map(|member| &member.targets);
     if doctests_remain && tests.fault.is_none() && targets.any(|target| target.doctest) {
-        let doctests = libtest(subject, &["test", "--doc"]).await?;
+        let doctests = libtest(subject, &["test", "--doc"], &[]).await?;
         tests.cases.extend(doctests.cases);
         tests.fault = doctests.fault;
     }
@@ -60,11 +64,20 @@ pub fn cargo_command(subject: Subject, args: &[&str]) -> Command {
     Command::tool(subject, "cargo").args(args).var("RUST_BACKTRACE", "0")
 }
 
-async fn libtest(subject: Subject<'_>, args: &[&str]) -> Outcome<TestRun> {
+/// The name that libtest knows a test by, if its id is of this workspace.
+pub fn word(subject: Subject, id: &str) -> Option<String> {
+    let (program, name) = id.split_once(' ')?;
+    let mut members = subject.toolchain.cargo.as_ref()?.packages.iter();
+    members.any(|member| program.split("::").next() == Some(&member.name)).then(|| name.to_owned())
+}
+
+async fn libtest(subject: Subject<'_>, args: &[&str], only: &[String]) -> Outcome<TestRun> {
     let mut transcript = Transcript::default();
     let command = cargo_command(subject, args)
         .args(["--workspace", "--no-fail-fast"])
         .var("RUST_TEST_NOCAPTURE", "0");
+    let command =
+        if only.is_empty() { command } else { command.args(["--", "--exact"]).args(only) };
     let output = command.stream(|line| transcript.push(line)).await?;
     let cut_short = transcript
         .suites

@@ -14,7 +14,7 @@ use crate::text::{self, regex};
 
 const RUNNER: &str = "go test";
 
-pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
+pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
     subject.ready()?;
     let (go, scratch) = (subject.toolchain.go.clone().unwrap_or_default(), Scratch::new()?);
     let profile = scratch.join("coverage.out");
@@ -25,7 +25,14 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
         .args(["test", "-json", "-count=1"])
         .args(covering.iter().filter(|_| wanted.coverage));
     let mut log = Log::default();
-    let output = command.args(&go.patterns).stream(|line| log.push(line)).await?;
+    let words = wanted.words(subject);
+    let (packages, names): (Vec<&str>, Vec<&str>) =
+        words.iter().map(|word| word.split_once(' ').unwrap_or((word, ".*"))).unzip();
+    let command = match wanted.only {
+        Some(_) => command.arg(format!("-run=^({})$", names.join("|"))).args(packages),
+        None => command.args(&go.patterns),
+    };
+    let output = command.stream(|line| log.push(line)).await?;
 
     let mut run = TestRun::default();
     let rerun = Some(subject.pasteable(&format!("go test {}", go.patterns.join(" "))));
@@ -75,6 +82,22 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
         None => coverage(subject, &go, &profile),
     });
     Ok(Run { runner: RUNNER.into(), tests: Ok(run), coverage })
+}
+
+/// The import path for a test file, and after it the top-level test for an id.
+pub fn word(subject: Subject, name: &str) -> Option<String> {
+    let (dir, test) = match name.strip_prefix("./").and_then(|id| id.split_once(' ')) {
+        Some((dir, test)) => (Utf8Path::new(dir), format!(" {}", test.split('/').next()?)),
+        None => (Utf8Path::new(name).parent().filter(|_| name.ends_with(".go"))?, String::new()),
+    };
+    let (package, _) = subject
+        .toolchain
+        .go
+        .as_ref()?
+        .packages
+        .iter()
+        .find(|(path, own)| *own == dir && !path.contains(' ') && !path.ends_with(".test"))?;
+    Some(format!("{package}{test}"))
 }
 
 fn case(subject: Subject, go: &GoEnv, package: &str, name: &str, entry: &Entry) -> TestCase {

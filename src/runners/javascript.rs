@@ -24,9 +24,14 @@ impl Runner {
     }
 }
 
-pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Vec<Run> {
+pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Vec<Run> {
     let mut runs = Vec::new();
     for package in suites(subject) {
+        if wanted.only.is_some()
+            && wanted.words(Subject { package: &package, ..subject }).is_empty()
+        {
+            continue;
+        }
         let run = run_one(Subject { package: &package, ..subject }, wanted).await;
         runs.push(run.unwrap_or_else(|obstacle| Run::unavailable("tests", wanted, obstacle)));
     }
@@ -82,12 +87,13 @@ pub fn script(subject: Subject) -> Outcome<Option<TestScript>> {
     }
 }
 
-async fn run_one(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
+async fn run_one(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
     subject.ready()?;
     let Some(script) = script(subject)? else { return Ok(Run::empty("tests", subject, wanted)) };
     let (runner, out) = (script.runner, Scratch::new()?);
     let can_cover = wanted.coverage.then(|| coverage_provider(subject, runner));
     let mut flags = report_flags(runner, &out);
+    flags.extend(wanted.words(subject));
     if can_cover == Some(Ok(())) {
         flags.extend(coverage_flags(subject, runner, &out));
     }

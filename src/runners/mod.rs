@@ -11,9 +11,10 @@ mod pytest;
 pub mod reports;
 mod rust_coverage;
 
+use std::collections::BTreeSet;
 use std::io::BufReader;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 pub use needs::{ask_version, needs};
 
@@ -29,8 +30,53 @@ const OWN_COMMAND: &str = "Name a command that writes a JUnit report under `ralp
 
 /// What is asked of a run.
 #[derive(Clone, Copy, Debug)]
-pub struct Wanted {
+pub struct Wanted<'a> {
     pub coverage: bool,
+    pub only: Option<&'a Selection>,
+}
+
+/// Some of a project's tests. A runner may run more than these.
+#[derive(Debug)]
+pub enum Selection {
+    /// By id.
+    Tests(Vec<String>),
+    Files(Vec<Utf8PathBuf>),
+}
+
+impl Selection {
+    /// What `subject`'s runner would take as arguments.
+    fn words(&self, subject: Subject) -> Vec<String> {
+        let names: Vec<&str> = match self {
+            Self::Tests(ids) => ids.iter().map(String::as_str).collect(),
+            Self::Files(files) => files.iter().map(|path| path.as_str()).collect(),
+        };
+        let is_own = |path: &str| {
+            subject.package.holds(path.into()) && subject.tree.role(path.into()).is_some()
+        };
+        let from_package = |name: &str| {
+            Some(Utf8Path::new(name).strip_prefix(&subject.package.dir).ok()?.to_string())
+        };
+        let word = |name: &str| match subject.package.language.toolchain? {
+            Kit::Python => {
+                from_package(name).filter(|_| name.split("::").next().is_some_and(is_own))
+            }
+            Kit::Node => from_package(name.split(" > ").next().filter(|path| is_own(path))?),
+            Kit::Go => go::word(subject, name),
+            Kit::Cargo => cargo::word(subject, name),
+        };
+        names.into_iter().filter_map(word).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+pub fn can_select(subject: Subject, selection: &Selection) -> bool {
+    !selection.words(subject).is_empty()
+}
+
+impl Wanted<'_> {
+    /// Empty for the whole suite.
+    fn words(&self, subject: Subject) -> Vec<String> {
+        self.only.map(|selection| selection.words(subject)).unwrap_or_default()
+    }
 }
 
 pub struct Run {
@@ -61,7 +107,7 @@ impl Run {
     }
 }
 
-pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Vec<Run> {
+pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Vec<Run> {
     let (runner, result) = match subject.package.language.toolchain {
         Some(Kit::Python) => ("pytest", pytest::run(subject, wanted).await),
         Some(Kit::Cargo) => ("cargo test", cargo::run(subject, wanted).await),
@@ -78,7 +124,12 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Vec<Run> {
     vec![result.unwrap_or_else(|obstacle| Run::unavailable(runner, wanted, obstacle))]
 }
 
-pub async fn run_own(tree: &Tree, tooling: &Tooling, tests: &TestCommand, wanted: Wanted) -> Run {
+pub async fn run_own(
+    tree: &Tree,
+    tooling: &Tooling,
+    tests: &TestCommand,
+    wanted: Wanted<'_>,
+) -> Run {
     own_command::run(tree, tooling, tests, wanted)
         .await
         .unwrap_or_else(|obstacle| Run::unavailable(own_command::RUNNER, wanted, obstacle))

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use super::{Run, Wanted, reports};
 use crate::model::{Outcome, RunFault, TestCommand, Tooling, Tree, Unavailable};
 use crate::sys::env;
-use crate::sys::fs::{self, Scratch, Times};
+use crate::sys::fs::{self, Scratch, Stamp};
 use crate::sys::process::Command;
 
 pub const RUNNER: &str = "the test command";
@@ -16,12 +16,12 @@ pub async fn run(
     tree: &Tree,
     tooling: &Tooling,
     tests: &TestCommand,
-    wanted: Wanted,
+    wanted: Wanted<'_>,
 ) -> Outcome<Run> {
     let out = Scratch::new()?;
     let in_tree = || -> BTreeMap<Utf8PathBuf, Option<i128>> {
         let files = tests.reports.iter().flat_map(|pattern| fs::glob(&tree.root, pattern));
-        files.map(|file| (file.clone(), Times::of(&file).map(|times| times.changed))).collect()
+        files.map(|file| (file.clone(), Stamp::of(&file).map(|times| times.changed))).collect()
     };
     let before = in_tree();
     let (name, roots) = env::measuring_var(&tree.root);

@@ -20,7 +20,7 @@ use crate::text;
 const RUNNER: &str = "pytest";
 const NO_TESTS: i32 = 5;
 
-pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
+pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
     let python = subject.ready_python()?;
     if !python.has_pytest && subject.code().all(|(_, role)| role != Role::Test) {
         return Ok(Run::empty(RUNNER, subject, wanted));
@@ -35,7 +35,7 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted) -> Outcome<Run> {
     let scratch = Scratch::new()?;
     fs_err::write(scratch.join("moai_loop_pytest.py"), include_str!("moai_loop_pytest.py"))?;
     let modules = top_modules(subject);
-    let mut command = command(subject, python, &scratch, &modules);
+    let mut command = command(subject, python, &scratch, &modules).args(wanted.words(subject));
     if wanted.coverage && python.has_pytest_cov {
         let report = format!("--cov-report=lcov:{}", scratch.join("coverage.lcov"));
         command = command

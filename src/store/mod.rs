@@ -1,5 +1,6 @@
 //! What moai-loop keeps under `.moai/`: loops, their rounds, and the contents of files.
 
+mod cache;
 mod ledger;
 mod mirror;
 mod objects;
@@ -10,6 +11,7 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+pub use cache::Cache;
 pub use ledger::Ledger;
 pub use mirror::{Mirror, MirrorEdit};
 pub use objects::Objects;

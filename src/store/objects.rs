@@ -43,6 +43,6 @@ impl Objects {
     }
 
     pub fn listing(&self, hash: Hash) -> io::Result<Tree> {
-        Ok(Tree { root: self.root.clone(), files: serde_json::from_slice(&self.get(hash)?)? })
+        Ok(Tree::new(&self.root, serde_json::from_slice(&self.get(hash)?)?))
     }
 }

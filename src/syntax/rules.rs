@@ -10,10 +10,12 @@ use serde::Deserialize;
 
 use super::{Node, first_line, grammar, parse};
 use crate::config::{ConfigFile, read_documents};
-use crate::model::{Finding, Fix, Severity};
+use crate::model::{Finding, Fix, Hash, Severity};
 use crate::text::{self, Edit};
 
 pub struct Rules {
+    /// Of the text that they were read from.
+    pub digest: Hash,
     collection: RuleCollection<SupportLang>,
     /// Languages that rules were written for, and whose grammars are not compiled in.
     foreign: Vec<SupportLang>,
@@ -36,6 +38,7 @@ const COMPILED: [SupportLang; 6] = [
 impl Rules {
     /// The error names the file.
     pub fn read(rules: &[ConfigFile], utilities: &[ConfigFile]) -> Result<Self, String> {
+        let digest = Hash::of_parts(rules.iter().chain(utilities).map(|file| &file.text));
         let mut foreign = Vec::new();
         let mut usable = |files: &[ConfigFile]| {
             let mut documents = Vec::new();
@@ -67,6 +70,7 @@ impl Rules {
         };
         let compiled = rules.into_iter().map(compile).collect::<Result<_, _>>()?;
         Ok(Self {
+            digest,
             collection: RuleCollection::try_new(compiled).map_err(|error| error.to_string())?,
             foreign,
         })

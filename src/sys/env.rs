@@ -1,5 +1,6 @@
 //! The environment, and the variables through which a loop speaks to what it starts.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -14,9 +15,68 @@ const ROOT: &str = "MOAI_LOOP_ROOT";
 /// The roots whose measurement started this process, one on a line.
 const MEASURING: &str = "MOAI_LOOP_MEASURING";
 
+thread_local! {
+    static ADOPTED: RefCell<Option<BTreeMap<String, String>>> = const { RefCell::new(None) };
+}
+
+/// Has this thread, and the processes that it starts, see another process's variables.
+pub fn adopt(environment: BTreeMap<String, String>) {
+    ADOPTED.set(Some(environment));
+}
+
+pub(super) fn adopted() -> Option<BTreeMap<String, String>> {
+    ADOPTED.with_borrow(Clone::clone)
+}
+
+pub fn all() -> BTreeMap<String, String> {
+    let own = || {
+        std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+            .collect()
+    };
+    adopted().unwrap_or_else(own)
+}
+
 /// An empty variable is unset.
 pub fn var(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
+    let value = ADOPTED.with_borrow(|adopted| {
+        adopted.as_ref().map_or_else(|| std::env::var(name).ok(), |vars| vars.get(name).cloned())
+    });
+    value.filter(|value| !value.is_empty())
+}
+
+/// The variables that can change what a checker finds.
+pub fn tool_vars() -> String {
+    tool_vars_in(&all())
+}
+
+pub fn tool_vars_in(environment: &BTreeMap<String, String>) -> String {
+    const STARTS: [&str; 17] = [
+        "PATH",
+        "HOME",
+        "PY",
+        "VIRTUAL_ENV",
+        "CONDA_PREFIX",
+        "UV_",
+        "MYPY",
+        "RUFF",
+        "TY_",
+        "GO",
+        "CGO",
+        "CARGO",
+        "RUST",
+        "NODE",
+        "ESLINT",
+        "BIOME",
+        "MOAI_DISABLE",
+    ];
+    format!(
+        "{:?}",
+        environment
+            .iter()
+            .filter(|(name, _)| STARTS.iter().any(|start| name.starts_with(start)))
+            .collect::<Vec<_>>()
+    )
 }
 
 pub fn flag(name: &str) -> Option<bool> {

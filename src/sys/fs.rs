@@ -1,13 +1,16 @@
 //! Files: atomic replacement, locks, and folders outside the project.
 
 use std::collections::BTreeMap;
-use std::fs::{File, Metadata, Permissions, TryLockError};
+use std::fs::{Metadata, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::env;
+pub use super::lock::{Attempt, Lock};
 use crate::model::Hash;
 
 /// A file's text, however it was saved.
@@ -44,25 +47,51 @@ pub fn write_atomic(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
     write().map_err(|error| io::Error::new(error.kind(), format!("cannot write {path}: {error}")))
 }
 
-/// When a file changed, in nanoseconds.
-#[derive(Clone, Copy, Debug)]
-pub struct Times {
+/// What the system knows of a file without reading it. Times are in nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub size: u64,
+    pub inode: u64,
     /// What the file claims, and what build tools believe.
     pub modified: i128,
     /// What the system saw. No program can set it.
     pub changed: i128,
 }
 
-impl Times {
+impl Stamp {
+    pub const BYTES: usize = 32;
+
     pub fn of(path: &Utf8Path) -> Option<Self> {
-        path.metadata().ok().as_ref().map(Self::from)
+        path.metadata().ok().map(Self::from)
+    }
+
+    /// `None` for a folder, a pipe or a broken link.
+    pub fn of_file(path: &Utf8Path) -> Option<Self> {
+        path.metadata().ok().filter(Metadata::is_file).map(Self::from)
+    }
+
+    pub fn of_entry(entry: &camino::Utf8DirEntry) -> Option<Self> {
+        entry
+            .metadata()
+            .ok()
+            .filter(Metadata::is_file)
+            .map(Self::from)
+            .or_else(|| Self::of_file(entry.path()))
+    }
+
+    pub fn to_bytes(self) -> [u8; Self::BYTES] {
+        let words = [self.size, self.inode, self.modified as u64, self.changed as u64]
+            .map(u64::to_le_bytes);
+        std::array::from_fn(|index| words[index / 8][index % 8])
     }
 }
 
-impl From<&Metadata> for Times {
-    fn from(metadata: &Metadata) -> Self {
+impl From<Metadata> for Stamp {
+    fn from(metadata: Metadata) -> Self {
         let nanoseconds = |seconds, rest| i128::from(seconds) * 1_000_000_000 + i128::from(rest);
         Self {
+            size: metadata.len(),
+            inode: metadata.ino(),
             modified: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
             changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
         }
@@ -104,76 +133,37 @@ pub fn utf8(path: std::path::PathBuf) -> io::Result<Utf8PathBuf> {
 
 /// This user's private folder for one project, outside that project.
 pub fn cache_dir(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
-    let user = rustix::process::getuid().as_raw();
     let home = env::path("XDG_CACHE_HOME").or_else(|| Some(env::path("HOME")?.join(".cache")));
-    let temporary = utf8(std::env::temp_dir())?.join(format!("moai-loop-{user}"));
-    let open = |base: Utf8PathBuf| {
-        let dir = base.join(Hash::of(root.as_str()).to_string());
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&dir)?;
-        rustix::fs::access(dir.as_std_path(), rustix::fs::Access::WRITE_OK)?;
-        if base.symlink_metadata()?.uid() == user {
-            Ok(dir)
-        } else {
-            Err(io::Error::other(format!("{base} belongs to another user. Set XDG_CACHE_HOME")))
-        }
-    };
-    let usable = home.filter(|home| home.is_absolute());
-    usable.and_then(|home| open(home.join("moai-loop")).ok()).map_or_else(|| open(temporary), Ok)
+    let usual =
+        home.filter(|home| home.is_absolute()).and_then(|home| private_dir(&home, root).ok());
+    usual.map_or_else(|| private_dir(&utf8(std::env::temp_dir())?, root), Ok)
 }
 
-/// An exclusive lock. The system releases it when its process ends, however that happens.
-pub struct Lock(File);
-
-pub enum Attempt {
-    Taken(Lock),
-    /// By the process with this id, where it is known.
-    Held(Option<i32>),
-}
-
-impl Lock {
-    pub fn attempt(path: &Utf8Path) -> io::Result<Attempt> {
-        let file = Self::open(path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Attempt::Taken(Self::sign(file))),
-            Err(TryLockError::WouldBlock) => {
-                Ok(Attempt::Held(io::read_to_string(file)?.parse().ok()))
-            }
-            Err(TryLockError::Error(error)) => Err(error),
-        }
-    }
-
-    /// Blocks the thread, so it is for locks that are held for moments.
-    pub fn take(path: &Utf8Path) -> io::Result<Self> {
-        let file = Self::open(path)?;
-        file.lock()?;
-        Ok(Self::sign(file))
-    }
-
-    pub async fn wait(path: &Utf8Path) -> io::Result<Self> {
-        let path = path.to_owned();
-        tokio::task::spawn_blocking(move || Self::take(&path)).await?
-    }
-
-    fn open(path: &Utf8Path) -> io::Result<File> {
-        let file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?;
-        Ok(file.into())
-    }
-
-    fn sign(mut file: File) -> Self {
-        _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
-        Self(file)
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        _ = self.0.unlock();
+/// A folder below `parent`, for whatever `purpose` names, that only this user can enter.
+pub fn private_dir(parent: &Utf8Path, purpose: &Utf8Path) -> io::Result<Utf8PathBuf> {
+    let user = rustix::process::getuid().as_raw();
+    let base = parent.join(format!("moai-loop-{user}"));
+    let dir = base.join(Hash::of(purpose.as_str()).to_string());
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&dir)?;
+    rustix::fs::access(dir.as_std_path(), rustix::fs::Access::WRITE_OK)?;
+    if base.symlink_metadata()?.uid() == user {
+        Ok(dir)
+    } else {
+        Err(io::Error::other(format!("{base} belongs to another user. Set XDG_CACHE_HOME")))
     }
 }
 
 /// Every file below a folder, in order. Links to folders are not followed.
 pub fn files_below(dir: &Utf8Path) -> Vec<Utf8PathBuf> {
     walk(dir, None)
+}
+
+/// The same, less what is hidden or ignored by git.
+pub fn unignored_below(dir: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let mut files: Vec<_> =
+        ignore::Walk::new(dir).flatten().filter_map(|entry| utf8(entry.into_path()).ok()).collect();
+    files.sort();
+    files
 }
 
 fn walk(dir: &Utf8Path, depth: Option<usize>) -> Vec<Utf8PathBuf> {

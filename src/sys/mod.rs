@@ -4,6 +4,7 @@ pub mod env;
 pub mod fs;
 pub mod git;
 mod group;
+mod lock;
 mod output;
 pub mod process;
 pub mod procfs;
@@ -13,4 +14,16 @@ pub use output::Tail;
 
 pub fn now() -> jiff::Timestamp {
     jiff::Timestamp::now()
+}
+
+/// Tells this binary from one that has replaced it.
+pub fn build() -> crate::model::Hash {
+    static BUILD: std::sync::LazyLock<crate::model::Hash> = std::sync::LazyLock::new(|| {
+        let binary = std::env::current_exe().and_then(fs::utf8).unwrap_or_default();
+        crate::model::Hash::of(format!(
+            "{:?}",
+            fs::Stamp::of(&binary).map(|stamp| (stamp.inode, stamp.size, stamp.modified))
+        ))
+    });
+    *BUILD
 }

@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::os::unix::process::ExitStatusExt;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -11,10 +12,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
+use super::fs;
 pub use super::group::Group;
 pub use super::output::drain;
 use super::output::{Lines, Tail};
-use crate::model::{Subject, Unavailable};
+use crate::model::{Checker, Hash, Subject, Unavailable};
 use crate::text;
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
@@ -95,6 +97,18 @@ impl Command {
     pub fn tool_line(subject: Subject, line: &[String]) -> Self {
         let (program, args) = line.split_first().map_or(("", line), |(first, rest)| (first, rest));
         Self::tool(subject, program).args(args)
+    }
+
+    /// Changes whenever anything but the code could change what `checker` finds.
+    pub fn setup_of(subject: Subject, checker: &Checker) -> Hash {
+        let program = Self::tool_line(subject, &checker.tool.command)
+            .find()
+            .and_then(|path| fs::utf8(path).ok());
+        Hash::of(format!(
+            "{} {:?}",
+            subject.setup_digest(checker),
+            program.as_deref().map(fs::Stamp::of)
+        ))
     }
 
     pub fn arg(self, arg: impl AsRef<str>) -> Self {
@@ -189,6 +203,9 @@ impl Command {
     fn start(&self, stdin: Stdio, stdout: Stdio, stderr: Stdio) -> Result<Group, ProcessError> {
         let program = self.find().ok_or_else(|| ProcessError::NotFound(self.program.clone()))?;
         let mut command = tokio::process::Command::new(program);
+        if let Some(environment) = super::env::adopted() {
+            command.env_clear().envs(environment);
+        }
         for name in GIT_VARIABLES {
             command.env_remove(name);
         }
@@ -269,6 +286,13 @@ impl Output {
     pub fn printed(&self) -> String {
         format!("{}\n{}", self.stdout, self.tail)
     }
+}
+
+/// Starts this program again, to outlive its caller and hold none of its pipes.
+pub fn detach_self(args: &[&str], input: OwnedFd) -> io::Result<()> {
+    let mut command = std::process::Command::new(std::env::current_exe()?);
+    command.args(args).current_dir("/").process_group(0);
+    command.stdin(input).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
 }
 
 /// "exited with 1", or "was killed by signal 9".

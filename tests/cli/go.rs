@@ -10,9 +10,13 @@ fn a_module_goes_from_red_to_complete() {
         .exits(1)
         .says("[ERROR] cart/cart.go:6")
         .says("(gopls IncompatibleAssign)"))
-    .says("[TEST] core/core_test.go:7 - ./core TestAdd failed")
-    .says("Rerun: go test -run '^TestAdd$' example.com/app/core");
+    .says("the tests do not build");
     project.replace("cart/cart.go", "\"2\"", "2");
+    project
+        .run("")
+        .exits(1)
+        .says("[TEST] core/core_test.go:7 - ./core TestAdd failed")
+        .says("Rerun: go test -run '^TestAdd$' example.com/app/core");
     project.replace("core/core.go", "a - b", "a + b");
     project
         .run("")

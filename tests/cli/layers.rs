@@ -9,7 +9,7 @@ const LAYERS: [&[&str]; 5] = [
     &["sys"],
     &["checkers", "lsp", "project", "runners", "store"],
     &["engine"],
-    &["cli", "hook"],
+    &["cli", "daemon", "hook"],
 ];
 const PURE: usize = 0;
 const ADAPTERS: usize = 2;
@@ -19,7 +19,7 @@ const HOMES: [(&str, &[&str]); 5] = [
     ("lsp_types", &["lsp"]),
     ("ast_grep_(core|config|language)", &["syntax"]),
     ("serde_saphyr", &["config"]),
-    (r"std::os::unix|rustix", &["sys"]),
+    (r"std::os::unix|rustix", &["sys", "daemon"]),
     (r"(tokio|std)::process::Command", &["sys"]),
 ];
 

@@ -5,6 +5,7 @@ mod support;
 
 mod autofix;
 mod configuration;
+mod daemon;
 mod go;
 mod healthy;
 mod javascript;
@@ -20,4 +21,6 @@ mod rules;
 mod rust;
 mod servers;
 mod setup;
+mod speed;
 mod typescript;
+mod warm_equals_cold;

@@ -295,6 +295,12 @@ impl Project {
     }
 }
 
+impl Drop for Project {
+    fn drop(&mut self) {
+        _ = self.command(BINARY).args(["daemon", "stop"]).output();
+    }
+}
+
 fn skip(program: &str) {
     let note = format!("{}: needs {program}", std::thread::current().name().unwrap_or("a test"));
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{note}");

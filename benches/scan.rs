@@ -1,0 +1,24 @@
+//! Times the scan that finds nothing changed in the folder that is named. `scripts/bench` runs it.
+
+use std::time::Instant;
+
+use camino::Utf8PathBuf;
+use moai_loop::model::Tooling;
+use moai_loop::project::Scanner;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let Some(root) = std::env::args().nth(1).map(Utf8PathBuf::from).filter(|root| root.is_dir())
+    else {
+        return;
+    };
+    let (mut scanner, tooling) = (Scanner::default(), Tooling::default());
+    let mut seconds = Vec::new();
+    for _ in 0..9 {
+        let started = Instant::now();
+        scanner.scan(&root, &tooling).await;
+        seconds.push(started.elapsed().as_secs_f64());
+    }
+    seconds.sort_by(f64::total_cmp);
+    println!("{}", seconds[seconds.len() / 2]);
+}

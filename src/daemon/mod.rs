@@ -1,0 +1,10 @@
+//! One process for each project, which keeps its servers warm. It only saves time: without it, or
+//! if it dies, a command does the same work itself.
+
+mod client;
+mod protocol;
+mod server;
+
+pub use client::{Remote, Start, status, stop};
+pub use protocol::Status;
+pub use server::serve;

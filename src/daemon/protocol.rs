@@ -1,0 +1,72 @@
+//! What goes over the socket, a JSON value a line.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufRead, AsyncWrite, AsyncWriteExt, Lines};
+
+use crate::engine::Request;
+use crate::model::{Event, Hash, Measurement};
+use crate::sys::fs;
+
+/// Shorter than the limit on a socket's path, on Linux and macOS alike.
+const MAX_SOCKET_PATH: usize = 100;
+
+#[derive(Serialize, Deserialize)]
+pub enum Call {
+    Measure {
+        /// Which moai-loop is asking.
+        build: Hash,
+        request: Box<Request>,
+        environment: BTreeMap<String, String>,
+    },
+    /// The caller must go, and the measurement is to go on for the next.
+    Leave,
+    Status,
+    Stop,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply<M = Measurement> {
+    Event(Event),
+    Measured(M),
+    Status(Status),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub pid: u32,
+    pub started_at: jiff::Timestamp,
+    pub servers: Vec<String>,
+    /// How many are waiting for a measurement.
+    pub callers: usize,
+    pub measurements: u64,
+}
+
+/// In a folder that only its owner can enter.
+pub fn socket(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
+    let usual = fs::cache_dir(root)?.join("daemon.sock");
+    if usual.as_str().len() <= MAX_SOCKET_PATH {
+        return Ok(usual);
+    }
+    Ok(fs::private_dir("/tmp".into(), &usual)?.join("daemon.sock"))
+}
+
+pub async fn send(
+    output: &mut (impl AsyncWrite + Unpin),
+    message: &impl Serialize,
+) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    output.write_all(&line).await
+}
+
+/// `None` once the other side has gone, or if it speaks another version's language.
+pub async fn receive<T: DeserializeOwned>(
+    input: &mut Lines<impl AsyncBufRead + Unpin>,
+) -> Option<T> {
+    serde_json::from_str(&input.next_line().await.ok()??).ok()
+}

@@ -1,0 +1,179 @@
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::io;
+use std::os::fd::AsFd;
+use std::rc::Rc;
+use std::time::Duration;
+
+use camino::Utf8Path;
+use futures_util::future::{LocalBoxFuture, Shared, WeakShared};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::{Mutex, broadcast};
+use tokio::time::{Instant, interval};
+
+use super::protocol::{self, Call, Reply, Status, receive, send};
+use crate::engine::{Local, Measurer, Request};
+use crate::model::{Event, Hash, Measurement};
+use crate::sys::fs::Stamp;
+use crate::sys::{self, env};
+
+const IDLE: Duration = Duration::from_secs(15 * 60);
+/// How often it looks whether it is still wanted.
+const HEARTBEAT: Duration = Duration::from_secs(2);
+
+/// `None` after an error, which the caller will meet for itself.
+type Job = LocalBoxFuture<'static, Option<Rc<Measurement>>>;
+
+struct Daemon {
+    local: Local,
+    build: Hash,
+    started_at: jiff::Timestamp,
+    /// Measurements take turns, each in its caller's environment.
+    turn: Mutex<()>,
+    running: RefCell<BTreeMap<Hash, WeakShared<Job>>>,
+    /// The measurement that a hook had to leave, for one use.
+    kept: RefCell<Option<(Hash, Rc<Measurement>)>>,
+    events: broadcast::Sender<Event>,
+    measurements: Cell<u64>,
+}
+
+/// What the daemon does after a caller.
+#[derive(PartialEq)]
+enum Next {
+    Serve,
+    Exit,
+}
+
+/// Serves the socket that is its standard input.
+pub async fn serve(root: &Utf8Path) -> io::Result<()> {
+    let listener =
+        std::os::unix::net::UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
+    listener.local_addr()?;
+    listener.set_nonblocking(true)?;
+    let (listener, socket) = (UnixListener::from_std(listener)?, protocol::socket(root)?);
+    let identity = || [root, &socket].map(|path| Stamp::of(path).map(|stamp| stamp.inode));
+    let own = identity();
+    let daemon = Rc::new(Daemon {
+        local: Local::default(),
+        build: sys::build(),
+        started_at: sys::now(),
+        turn: Mutex::new(()),
+        running: RefCell::default(),
+        kept: RefCell::default(),
+        events: broadcast::channel(256).0,
+        measurements: Cell::new(0),
+    });
+    let (mut callers, mut heartbeat, mut last_call) =
+        (FuturesUnordered::new(), interval(HEARTBEAT), Instant::now());
+    let last_caller = loop {
+        tokio::select! {
+            accepted = listener.accept() => callers.push(attend(daemon.clone(), accepted?.0)),
+            Some((next, stream)) = callers.next() => match next {
+                Next::Exit => break Some(stream),
+                Next::Serve => last_call = Instant::now(),
+            },
+            _ = heartbeat.tick() => {
+                if identity() != own || (callers.is_empty() && last_call.elapsed() > IDLE) {
+                    break None;
+                }
+            }
+        }
+    };
+    if identity()[1] == own[1] {
+        _ = std::fs::remove_file(&socket);
+    }
+    // The caller takes the end of its connection to mean that every tool has ended.
+    drop((callers, daemon));
+    drop(last_caller);
+    Ok(())
+}
+
+async fn attend(daemon: Rc<Daemon>, mut stream: UnixStream) -> (Next, UnixStream) {
+    let (input, mut output) = stream.split();
+    let mut input = BufReader::new(input).lines();
+    let next = match receive(&mut input).await {
+        Some(Call::Measure { build, request, environment }) if build == daemon.build => {
+            let key = Hash::of(format!("{request:?} {}", env::tool_vars_in(&environment)));
+            let (mut events, mut job, mut has_left) =
+                (daemon.events.subscribe(), daemon.join(key, *request, environment), false);
+            loop {
+                tokio::select! {
+                    biased;
+                    Ok(event) = events.recv() => drop(send(&mut output, &Reply::<()>::Event(event)).await),
+                    result = &mut job => {
+                        daemon.kept.replace(result.clone().filter(|_| has_left && job.strong_count() <= Some(1)).map(|measurement| (key, measurement)));
+                        if let Some(measurement) = result {
+                            _ = send(&mut output, &Reply::Measured(measurement)).await;
+                        }
+                        break Next::Serve;
+                    }
+                    call = receive(&mut input), if !has_left => match call {
+                        Some(Call::Leave) => has_left = true,
+                        // Interrupted: nothing may be left running, unless others wait for it.
+                        _ if daemon.waiting() > 1 => break Next::Serve,
+                        _ => break Next::Exit,
+                    },
+                }
+            }
+        }
+        Some(call @ (Call::Status | Call::Stop)) => {
+            _ = send(&mut output, &Reply::<()>::Status(daemon.status())).await;
+            if matches!(call, Call::Stop) { Next::Exit } else { Next::Serve }
+        }
+        _ => Next::Exit,
+    };
+    (next, stream)
+}
+
+impl Daemon {
+    /// Callers that ask for the same thing at the same time share one measurement.
+    fn join(
+        self: &Rc<Self>,
+        key: Hash,
+        request: Request,
+        environment: BTreeMap<String, String>,
+    ) -> Shared<Job> {
+        let mut running = self.running.borrow_mut();
+        running.retain(|_, job| job.upgrade().is_some_and(|job| job.peek().is_none()));
+        if let Some(job) = running.get(&key).and_then(WeakShared::upgrade) {
+            return job;
+        }
+        let daemon = self.clone();
+        let job = async move {
+            let _turn = daemon.turn.lock().await;
+            env::adopt(environment);
+            if let Some((_, kept)) = daemon.kept.take().filter(|(known, _)| *known == key)
+                && daemon.local.is_current(&request, &kept).await
+            {
+                return Some(kept);
+            }
+            daemon.measurements.update(|count| count + 1);
+            daemon
+                .local
+                .measure(&request, &|event| _ = daemon.events.send(event))
+                .await
+                .ok()
+                .map(Rc::new)
+        };
+        let job = job.boxed_local().shared();
+        running.extend(job.downgrade().map(|weak| (key, weak)));
+        job
+    }
+
+    fn waiting(&self) -> usize {
+        self.events.receiver_count()
+    }
+
+    fn status(&self) -> Status {
+        Status {
+            pid: std::process::id(),
+            started_at: self.started_at,
+            servers: self.local.servers(),
+            callers: self.waiting(),
+            measurements: self.measurements.get(),
+        }
+    }
+}

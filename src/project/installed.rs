@@ -1,0 +1,54 @@
+//! A digest of what a package's tools depend on outside the tree.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::model::{Hash, Toolchain, Tree};
+use crate::sys::env;
+use crate::sys::fs::{self, Stamp};
+
+/// Changes when a tool or a package is installed, removed or upgraded, or a variable that tools
+/// read is changed.
+pub fn installed(tree: &Tree, dir: &Utf8Path, toolchain: &Toolchain) -> Hash {
+    let search_path = toolchain.python.iter().flat_map(|python| &python.search_path);
+    let (stores, others): (Vec<&Utf8PathBuf>, Vec<_>) =
+        search_path.partition(|dir| dir.as_str().ends_with("-packages"));
+    let stores = stores.into_iter().chain(toolchain.node.iter().flat_map(|node| &node.stores));
+    let packages = stores.flat_map(|store| fs::children(store)).filter(|path| !is_scratch(path));
+    let packages = packages.flat_map(|path| {
+        if path.file_name().is_some_and(|name| name.starts_with('@')) {
+            fs::children(&path)
+        } else {
+            vec![path]
+        }
+    });
+
+    // Editable installs and replaced modules are source, and change without being installed again.
+    let linked = others.into_iter().filter(|dir| !dir.as_str().contains("/lib/python"));
+    let linked = linked
+        .chain(toolchain.go.iter().flat_map(|go| &go.replaced))
+        .filter(|dir| !dir.starts_with(&tree.root));
+    let linked = linked
+        .flat_map(|dir| fs::unignored_below(dir))
+        .filter(|path| matches!(path.extension(), Some("py" | "pyi" | "go")));
+
+    let path = env::var("PATH").unwrap_or_default();
+    let programs = path.split(':').map(Utf8PathBuf::from).chain(toolchain.bins.iter().cloned());
+    let homes = dir.ancestors().map(|dir| tree.root.join(dir));
+    let environments = homes.flat_map(|home| {
+        [".venv/bin", "venv/bin", "env/bin", ".pdm-python", "node_modules/.bin"]
+            .map(|name| home.join(name))
+    });
+    let stamped = packages
+        .chain(linked)
+        .chain(programs)
+        .chain(environments)
+        .map(|path| format!("{path} {:?}", Stamp::of(&path)));
+    Hash::of_parts(stamped.chain([env::tool_vars()]))
+}
+
+/// Tools write here as they run.
+fn is_scratch(path: &Utf8Path) -> bool {
+    path.file_name().is_some_and(|name| {
+        name == "__pycache__" || (name.starts_with('.') && !name.contains("lock"))
+    })
+}

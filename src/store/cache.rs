@@ -1,0 +1,40 @@
+use std::cell::RefCell;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::model::{Diagnostics, Hash};
+use crate::sys::fs;
+
+/// The latest result of each checker, outside the project. Losing it costs only time.
+pub struct Cache {
+    dir: Utf8PathBuf,
+    pending: RefCell<Vec<(Utf8PathBuf, Vec<u8>)>>,
+}
+
+impl Cache {
+    pub fn open(root: &Utf8Path) -> Option<Self> {
+        Some(Self { dir: fs::cache_dir(root).ok()?.join("results"), pending: RefCell::default() })
+    }
+
+    fn file(&self, probe: &str) -> Utf8PathBuf {
+        self.dir.join(Hash::of(probe).to_string())
+    }
+
+    /// `key` stands for everything that decides the result.
+    pub fn get(&self, probe: &str, key: Hash) -> Option<Diagnostics> {
+        let (stored, found): (Hash, Diagnostics) =
+            serde_json::from_slice(&std::fs::read(self.file(probe)).ok()?).ok()?;
+        (stored == key).then_some(found)
+    }
+
+    pub fn put(&self, probe: &str, key: Hash, found: &Diagnostics) {
+        self.pending
+            .borrow_mut()
+            .extend(serde_json::to_vec(&(key, found)).map(|bytes| (self.file(probe), bytes)));
+    }
+
+    /// Keeps what was put, once it is known that no file moved meanwhile.
+    pub fn commit(self) {
+        self.pending.take().iter().for_each(|(file, bytes)| _ = fs::write_atomic(file, bytes));
+    }
+}

@@ -1,0 +1,54 @@
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
+
+use camino::Utf8Path;
+
+/// An exclusive lock. The system releases it when its process ends, however that happens.
+pub struct Lock(File);
+
+pub enum Attempt {
+    Taken(Lock),
+    /// By the process with this id, where it is known.
+    Held(Option<i32>),
+}
+
+impl Lock {
+    pub fn attempt(path: &Utf8Path) -> io::Result<Attempt> {
+        let file = Self::open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Attempt::Taken(Self::sign(file))),
+            Err(TryLockError::WouldBlock) => {
+                Ok(Attempt::Held(io::read_to_string(file)?.parse().ok()))
+            }
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    /// Blocks the thread, so it is for locks that are held for moments.
+    pub fn take(path: &Utf8Path) -> io::Result<Self> {
+        let file = Self::open(path)?;
+        file.lock()?;
+        Ok(Self::sign(file))
+    }
+
+    pub async fn wait(path: &Utf8Path) -> io::Result<Self> {
+        let path = path.to_owned();
+        tokio::task::spawn_blocking(move || Self::take(&path)).await?
+    }
+
+    fn open(path: &Utf8Path) -> io::Result<File> {
+        let file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?;
+        Ok(file.into())
+    }
+
+    fn sign(mut file: File) -> Self {
+        _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
+        Self(file)
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
+}
