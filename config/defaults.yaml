@@ -33,6 +33,10 @@ ralph:
       coverage_threshold: 0
 
   hooks:
+    post_tool_lsp:
+      enabled: true
+      trigger_on: [Write, Edit]
+      severity_threshold: error
     stop_loop_controller:
       enabled: true
       check_completion: true

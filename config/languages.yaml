@@ -34,7 +34,7 @@
   checkers: [cargo-check, clippy]
   linters: [rust-analyzer]
 
-- name: JavaScript
+- name: TypeScript/JavaScript
   extensions:
     ts: typescript
     mts: typescript

@@ -8,6 +8,7 @@
 #   stands_in_for  a checker whose configuration it also reads
 #   replaces       a checker whose findings are among its own
 #   spare          whether it may be missing where another configured checker runs
+#   in_members     whether a workspace's members may each configure it, where its root does not
 #   options        initialization options
 #   settings       answers to workspace/configuration. {python} is the project's interpreter.
 #   scope          whose rules tell which files it checks
@@ -168,6 +169,7 @@ eslint:
   configured_by: [eslint.config.js, eslint.config.mjs, eslint.config.cjs, eslint.config.ts,
                   eslint.config.mts, .eslintrc, .eslintrc.js, .eslintrc.cjs, .eslintrc.json,
                   .eslintrc.yml, .eslintrc.yaml, 'package.json#"eslintConfig"']
+  in_members: true
   signs_off: filePath
   needs_dependencies: true
   install: Run `{npm} add -D eslint`.
@@ -177,6 +179,7 @@ eslint:
 biome:
   command: [biome, lint, --reporter=github, --max-diagnostics=none, --no-errors-on-unmatched]
   configured_by: [biome.json, biome.jsonc]
+  in_members: true
   install: Run `{npm} add -D @biomejs/biome`.
 
 gopls:
@@ -187,8 +190,9 @@ gopls:
   version: [gopls, version]
   install: Run `go install golang.org/x/tools/gopls@latest`.
 
+# For its compile errors: naming one analyzer turns the others off, as they are only warnings.
 go-vet:
-  command: [go, vet, "{packages}"]
+  command: [go, vet, -atomic, "{packages}"]
   scope: go
   needs_dependencies: true
   version: [go, version]

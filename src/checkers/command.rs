@@ -7,6 +7,7 @@ use camino::Utf8PathBuf;
 use crate::model::{Checker, Diagnostics, Finding, Outcome, Role, Severity, Subject, Unavailable};
 use crate::parse::findings;
 use crate::sys::process::{Command, Output};
+use crate::text::{self, regex};
 
 /// `scope` is what it is taken to have checked, unless it says.
 pub async fn check(
@@ -14,9 +15,21 @@ pub async fn check(
     checker: &Checker,
     scope: BTreeSet<Utf8PathBuf>,
 ) -> Outcome<Diagnostics> {
-    let line: Vec<String> =
-        checker.tool.command.iter().flat_map(|word| subject.expand_word(word)).collect();
-    run(subject, checker, &Command::tool_line(subject, &line), scope).await
+    let home = checker.home(subject);
+    let dir = if checker.tool.in_members && home.starts_with(subject.dir()) {
+        home
+    } else {
+        subject.dir()
+    };
+    let scope: BTreeSet<Utf8PathBuf> =
+        scope.into_iter().filter(|path| subject.tree.root.join(path).starts_with(&dir)).collect();
+    let files =
+        || scope.iter().map(|path| text::shell_word(path.as_str())).collect::<Vec<_>>().join(" ");
+    let words = checker.tool.command.iter().flat_map(|word| subject.expand_word(word));
+    let line: Vec<String> = words
+        .map(|word| if word.contains("{files}") { word.replace("{files}", &files()) } else { word })
+        .collect();
+    run(subject, checker, &Command::tool_line(subject, &line).dir(&dir), scope).await
 }
 
 pub async fn run(
@@ -47,6 +60,12 @@ pub fn read(
     let printed = findings::read(&checker.name, &output.stdout, &output.tail)
         .map_err(|error| trouble(format!("printed a report that {error}")))?;
     let has_error = printed.findings.iter().any(|finding| finding.severity == Severity::Error);
+    let has_remark = regex!(r"(?m):\d+: (note|info|style): ").is_match(&output.stdout);
+    let has_crashed = checker.tool.install.is_empty()
+        && output
+            .tail
+            .lines()
+            .any(|line| !line.trim().is_empty() && !regex!(r":\d+:").is_match(line));
     match output.status.code() {
         Some(0)
             if checker
@@ -54,7 +73,9 @@ pub fn read(
                 .signs_off
                 .as_ref()
                 .is_none_or(|words| output.stdout.contains(words)) => {}
-        Some(1) if !printed.findings.is_empty() => {}
+        Some(1) if has_error => {}
+        // Warnings and remarks explain a failure, unless it also crashed.
+        Some(1) if (!printed.findings.is_empty() || has_remark) && !has_crashed => {}
         Some(2..126) if has_error => {}
         _ => return Err(trouble(format!("{} without a report", output.ending()))),
     }

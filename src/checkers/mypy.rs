@@ -26,7 +26,17 @@ pub async fn check(subject: Subject<'_>, checker: &Checker) -> Outcome<Diagnosti
     let tops = subject
         .sources()
         .filter_map(|path| path.strip_prefix(&subject.package.dir).ok()?.iter().next());
-    let targets: BTreeSet<&str> = tops.filter(|_| files.is_empty() && modules.is_empty()).collect();
+    let mut targets: BTreeSet<&str> =
+        tops.filter(|_| files.is_empty() && modules.is_empty()).collect();
+    // Two folders of loose scripts would clash as modules.
+    let is_module = |top: &&str| {
+        *top == "src"
+            || top.ends_with(".py")
+            || subject.dir().join(top).join("__init__.py").exists()
+    };
+    if targets.iter().any(is_module) {
+        targets.retain(is_module);
+    }
     let is_target = |path: &&Utf8Path| {
         let below = path.strip_prefix(&subject.package.dir).unwrap_or(path);
         let dotted = below.strip_prefix("src").unwrap_or(below).as_str().replace('/', ".");
@@ -44,7 +54,9 @@ pub async fn check(subject: Subject<'_>, checker: &Checker) -> Outcome<Diagnosti
     let output = command.run().await?;
     // It mentions a broken configuration, and goes on without it.
     match output.tail.lines().find(|line| {
-        crate::text::regex!(r"^\S*\.(ini|toml|cfg):").is_match(line) && !line.contains("note:")
+        crate::text::regex!(r"^\S*\.(ini|toml|cfg):").is_match(line)
+            && !line.contains("note:")
+            && !line.contains("is not supported")
     }) {
         Some(complaint) => Err(Unavailable::broken_configuration(&checker.name, complaint)),
         None => super::command::read(subject, checker, &output, scope),

@@ -2,12 +2,16 @@
 
 use std::ffi::OsString;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::config::GateFlags;
+use crate::engine::EngineError;
+use crate::engine::lifecycle::Wishes;
 use crate::hook;
+use crate::loops::Task;
+use crate::sys::{env, fs};
 
 /// Measures a project with its real tools, and tells an agent what is left until every gate passes.
 #[derive(Debug, Parser)]
@@ -60,7 +64,13 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  moai-loop run --max-iterations 5 --auto-fix --completion \"make lint\""
     )]
-    Run(RunArgs),
+    Run {
+        /// The task, which is repeated unchanged ahead of each round's guidance
+        #[arg(conflicts_with = "prompt_file")]
+        prompt: Option<String>,
+        #[command(flatten)]
+        args: RunArgs,
+    },
     /// Measure and judge once, changing nothing: the CI job
     #[command(after_help = "Example:\n  moai-loop check --only errors,tests --format json")]
     Check(CheckArgs),
@@ -76,6 +86,18 @@ pub enum Command {
         /// [default: the project's files]
         file: Option<Utf8PathBuf>,
     },
+    /// Wire an agent client to moai-loop, in this project
+    #[command(after_help = "Example:\n  moai-loop install claude")]
+    Install {
+        #[command(flatten)]
+        args: InstallArgs,
+        /// Gate every turn that changes a file, and not only those in a loop
+        #[arg(long)]
+        always: bool,
+    },
+    /// Take out what `install` wrote
+    #[command(after_help = "Example:\n  moai-loop uninstall claude --dry-run")]
+    Uninstall(InstallArgs),
     /// Answer an agent client
     #[command(subcommand)]
     Hook(hook::Event),
@@ -85,6 +107,12 @@ pub enum Command {
     /// Show where a loop stands, without measuring
     #[command(after_help = "Example:\n  moai-loop status --format json")]
     Status(WhichLoop),
+    /// Have the hooks leave a loop alone until it is resumed
+    #[command(after_help = "Example:\n  moai-loop pause")]
+    Pause(WhichLoop),
+    /// Go on with a loop, and hand it to the next conversation that stops
+    #[command(after_help = "Example:\n  moai-loop resume")]
+    Resume(WhichLoop),
     /// End a loop without completing it
     #[command(visible_alias = "abort", after_help = "Example:\n  moai-loop cancel")]
     Cancel(WhichLoop),
@@ -119,8 +147,63 @@ pub struct RunArgs {
     /// Apply safe fixes each round, and undo any that does harm
     #[arg(long)]
     pub auto_fix: bool,
+    /// The loop also needs the agent to end a message with <promise>TEXT</promise>
+    #[arg(long, value_name = "TEXT")]
+    completion_promise: Option<String>,
+    /// Take the prompt from this file
+    #[arg(long, value_name = "FILE")]
+    prompt_file: Option<Utf8PathBuf>,
+    /// The plain prompt loop: nothing is measured, and nothing is verified
+    #[arg(long, conflicts_with_all = ["errors_only", "include_coverage", "completion", "only", "auto_fix"])]
+    no_gates: bool,
+    /// The agent's last message, where no hook delivers it
+    #[arg(long, value_name = "TEXT")]
+    pub message: Option<String>,
+    #[command(flatten)]
+    which: WhichLoop,
     #[command(flatten)]
     pub gates: GateArgs,
+}
+
+impl RunArgs {
+    /// A prompt's file is looked for from `dir`.
+    pub fn wishes(self, prompt: Option<String>, dir: &Utf8Path) -> Result<Wishes, EngineError> {
+        let from_file = self.prompt_file.map(|file| fs::read_text(&dir.join(file))).transpose();
+        let prompt = from_file
+            .map_err(|error| EngineError::Usage(format!("--prompt-file: {error}")))?
+            .or(prompt);
+        let promise = self.completion_promise.map(|text| {
+            text.trim_start_matches("<promise>")
+                .trim_end_matches("</promise>")
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+        });
+        if [&prompt, &promise].into_iter().flatten().any(|text| text.trim().is_empty()) {
+            return Err(EngineError::Usage("a prompt or a promise cannot be empty".into()));
+        }
+        Ok(Wishes {
+            gates: self.gates.into(),
+            max_iterations: self.max_iterations,
+            auto_fix: self.auto_fix,
+            id: self.which.loop_id,
+            task: Task { prompt, promise, is_ungated: self.no_gates },
+            owner: env::conversation(),
+        })
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct InstallArgs {
+    /// `skill` is the protocol for an agent that has no hooks
+    #[arg(value_parser = ["claude", "codex", "gemini", "cursor", "skill"])]
+    pub client: String,
+    /// The team's settings, to be committed, in place of your own
+    #[arg(long)]
+    pub shared: bool,
+    /// Show the change, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
 }
 
 #[derive(Debug, Default, PartialEq, Args)]

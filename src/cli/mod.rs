@@ -1,14 +1,15 @@
 //! The command line. Each command has a file, and stays thin.
 
-mod args;
+pub mod args;
 mod check;
 mod console;
 mod daemon;
 mod doctor;
-mod end;
 mod init;
+mod install;
 mod run;
 mod status;
+mod steer;
 mod validate;
 
 use anyhow::Context;
@@ -17,8 +18,10 @@ use clap::Parser;
 
 use self::args::{Cli, Command, Global};
 use self::console::Console;
+use crate::engine::lifecycle::Steer;
 use crate::engine::{EngineError, Site};
 use crate::hook;
+use crate::loops::Ending;
 use crate::model::Exit;
 use crate::sys::{self, fs};
 
@@ -55,7 +58,7 @@ fn execute(cli: Cli) -> anyhow::Result<Exit> {
 async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     let Global { directory, config, format } = cli.global;
     let start = existing_folder(directory.as_deref().unwrap_or(".".into()))?;
-    let command = cli.command.unwrap_or(Command::Run(cli.run));
+    let command = cli.command.unwrap_or(Command::Run { prompt: None, args: cli.run });
     let config = if let Command::Validate { file: Some(file) } = &command {
         Some(file.clone())
     } else {
@@ -68,16 +71,31 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     }
     let (site, console) = (&Site::find(&start, config).await, &Console::new(format));
     Ok(match command {
-        Command::Run(args) => run::run(site, console, args).await?,
+        Command::Run { prompt, args } => {
+            run::run(site, console, args.message.clone(), args.wishes(prompt, &start)?).await?
+        }
+        Command::Install { args, always } => {
+            install::install(site, console, &args, true, always).await?
+        }
+        Command::Uninstall(args) => install::install(site, console, &args, false, false).await?,
         Command::Check(args) => check::check(site, console, args, start).await?,
         Command::Daemon(command) => daemon::daemon(site, console, command).await?,
         Command::Init => init::init(site, console).await?,
         Command::Doctor => doctor::doctor(site, console).await?,
         Command::Validate { .. } => validate::validate(site, console)?,
         Command::Status(args) => status::status(site, console, &args)?,
-        Command::Cancel(args) => end::cancel(site, console, &args)?,
+        Command::Pause(which) => steer::steer(site, console, &which, Steer::Pause)?,
+        Command::Resume(which) => {
+            steer::steer(site, console, &which, Steer::Resume { owner: sys::env::conversation() })?
+        }
+        Command::Cancel(which) => steer::steer(
+            site,
+            console,
+            &which,
+            Steer::End(Ending::Cancelled("by `moai-loop cancel`".into())),
+        )?,
         Command::Blocked { reason, which } => {
-            end::blocked(site, console, &which, &reason.join(" "))?
+            steer::steer(site, console, &which, steer::blocked(&reason)?)?
         }
         Command::Hook(_) => unreachable!("answered above"),
     })

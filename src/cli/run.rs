@@ -1,4 +1,3 @@
-use super::args::RunArgs;
 use super::console::Console;
 use crate::daemon::{Remote, Start};
 use crate::engine::lifecycle::{Desk, Wishes};
@@ -7,12 +6,12 @@ use crate::engine::{self, EngineError, Site};
 use crate::loops::Turn;
 use crate::model::Exit;
 
-pub async fn run(site: &Site, console: &Console, args: RunArgs) -> Result<Exit, EngineError> {
-    let wishes = Wishes {
-        gates: args.gates.into(),
-        max_iterations: args.max_iterations,
-        auto_fix: args.auto_fix,
-    };
+pub async fn run(
+    site: &Site,
+    console: &Console,
+    message: Option<String>,
+    wishes: Wishes,
+) -> Result<Exit, EngineError> {
     engine::refuse_reentry(&site.root)?;
     engine::refuse_unknown_commands(&site.root, &wishes.gates.completion).await?;
     let mut desk = Desk::open(site)?;
@@ -25,17 +24,14 @@ pub async fn run(site: &Site, console: &Console, args: RunArgs) -> Result<Exit, 
         console.no_loop();
         return Ok(Exit::Stopped);
     }
-    let state = match desk.current(None)? {
-        Some(state) => desk.resume(state, &wishes)?,
-        None => desk.start(&wishes)?,
-    };
+    let state = desk.begin(&wishes)?;
+    let turn = Turn::from_message(&message.unwrap_or_default(), &state.task);
     console.notes(&desk.ledger.take_notices()?);
     drop(desk);
-    let played =
-        round::play(site, &Remote::new(Start::IfNeeded, None), state, &Turn::default(), &|event| {
-            console.progress(event)
-        })
-        .await?;
+    let played = round::play(site, &Remote::new(Start::IfNeeded, None), state, &turn, &|event| {
+        console.progress(event)
+    })
+    .await?;
     console.round(&played);
     Ok(played.exit())
 }

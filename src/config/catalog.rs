@@ -23,6 +23,7 @@ macro_rules! embedded {
 pub static LANGUAGES: LazyLock<Vec<Language>> = embedded!("languages.yaml");
 pub static LAYOUT: LazyLock<Layout> = embedded!("layout.yaml");
 pub static TOOLS: LazyLock<BTreeMap<String, Tool>> = embedded!("tools.yaml");
+pub static CLIENTS: LazyLock<BTreeMap<String, super::wiring::Wiring>> = embedded!("clients.yaml");
 pub static ADVICE: LazyLock<Vec<Advice>> = embedded!("advice.yaml");
 
 /// The built-in ast-grep rules.
@@ -123,6 +124,7 @@ pub struct Tool {
     pub when: Option<Condition>,
     pub replaces: Option<String>,
     pub spare: bool,
+    pub in_members: bool,
     /// For a tool that a project adds: each extension that it checks, with its language id.
     pub extensions: BTreeMap<String, String>,
     pub options: Value,

@@ -1,6 +1,6 @@
 //! Every key that `ralph.yaml` may hold.
 
-use super::values::Kind::{self, Any, Bool, Count, Json, Seconds, Text, Texts, Threshold};
+use super::values::Kind::{self, Any, Bool, Count, Json, OneOf, Seconds, Text, Texts, Threshold};
 
 pub struct Key {
     /// Dotted, with `*` for a name that the user chooses or a place in a list.
@@ -54,7 +54,12 @@ pub const KEYS: &[Key] = &[
     key("ralph.loop.completion.zero_warnings", Bool),
     key("ralph.loop.completion.tests_pass", Bool),
     key("ralph.loop.completion.coverage_threshold", Threshold),
-    inert("ralph.hooks.post_tool_lsp", "there is no hook for edits"),
+    key("ralph.hooks.post_tool_lsp.enabled", Bool),
+    key("ralph.hooks.post_tool_lsp.trigger_on", Texts),
+    key(
+        "ralph.hooks.post_tool_lsp.severity_threshold",
+        OneOf(&["error", "warning", "info", "hint"]),
+    ),
     key("ralph.hooks.stop_loop_controller.enabled", Bool),
     key("ralph.hooks.stop_loop_controller.check_completion", Bool),
     inert("ralph.git", "a loop makes no branch or pull request on its own"),

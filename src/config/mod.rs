@@ -7,10 +7,11 @@ mod own_tools;
 mod settings;
 mod store;
 mod values;
+pub mod wiring;
 mod yaml;
 
 pub use overrides::{GateFlags, loosenings};
-pub use settings::{ConfigFile, Settings};
+pub use settings::{ConfigFile, EditHook, Settings};
 pub use values::boolean;
 pub use yaml::{ConfigError, Place, read as read_yaml, read_documents};
 

@@ -7,7 +7,9 @@ use super::own_tools;
 use super::store::Values;
 use super::values::Value;
 use super::yaml::ConfigError;
-use crate::model::{CommandGate, Percent, Policy, RuleSettings, TestCommand, Tooling, gates};
+use crate::model::{
+    CommandGate, Percent, Policy, RuleSettings, Severity, TestCommand, Tooling, gates,
+};
 use crate::text;
 
 pub struct ConfigFile {
@@ -22,10 +24,35 @@ pub struct Settings {
     pub max_iterations: u32,
     pub auto_fix: bool,
     pub stop_hook: bool,
+    /// `None` where it is off.
+    pub edit_hook: Option<EditHook>,
     /// Unknown keys.
     pub warnings: Vec<String>,
     /// Known keys that change nothing here.
     pub inert: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct EditHook {
+    triggers: Vec<String>,
+    /// The least severe finding that is reported.
+    pub threshold: Severity,
+}
+
+impl EditHook {
+    /// The triggers are Claude Code's names for its tools.
+    pub fn is_for(&self, tool: Option<&str>) -> bool {
+        let names: &[&str] = match tool {
+            None => return true,
+            Some("write_file") => &["Write"],
+            Some("replace" | "MultiEdit") => &["Edit"],
+            Some("apply_patch") => &["Write", "Edit"],
+            Some(_) => &[],
+        };
+        self.triggers
+            .iter()
+            .any(|trigger| names.contains(&trigger.as_str()) || Some(trigger.as_str()) == tool)
+    }
 }
 
 impl Settings {
@@ -54,7 +81,19 @@ impl Settings {
             hide_warnings: false,
         };
         let tooling = tooling(&values, lsp_json.first().copied())?;
+        let edit_hook =
+            (on("ralph.enabled") && on("ralph.hooks.post_tool_lsp.enabled")).then_some(EditHook {
+                triggers: values.patterns("ralph.hooks.post_tool_lsp.trigger_on")?,
+                threshold: match values
+                    .text("ralph.hooks.post_tool_lsp.severity_threshold")
+                    .as_deref()
+                {
+                    Some("error") => Severity::Error,
+                    _ => Severity::Warning,
+                },
+            });
         Ok(Self {
+            edit_hook,
             policy,
             tooling,
             max_iterations: (nested_limit.or(flat_limit))

@@ -11,6 +11,7 @@ pub enum Kind {
     Seconds,
     Threshold,
     Text,
+    OneOf(&'static [&'static str]),
     /// A list, or one text.
     Texts,
     /// Handed to another program as it is.
@@ -73,6 +74,9 @@ impl Kind {
             Self::Count => whole(text).map(Value::Count),
             Self::Seconds => whole(text).filter(|seconds| *seconds > 0).map(Value::Count),
             Self::Threshold => threshold(text)?.map(Value::Threshold),
+            Self::OneOf(words) => Some(text.to_lowercase())
+                .filter(|word| words.contains(&word.as_str()))
+                .map(Value::Text),
             Self::Texts => Some(Value::Texts(vec![text.clone()])),
             Self::Text | Self::Json | Self::Any => {
                 (!text.trim().is_empty()).then(|| Value::Text(text.clone()))
@@ -81,15 +85,16 @@ impl Kind {
         value.ok_or_else(|| format!("{}, not `{text}`", expected()))
     }
 
-    fn describe(self) -> &'static str {
-        match self {
+    fn describe(self) -> String {
+        String::from(match self {
+            Self::OneOf(words) => return format!("one of {}", words.join(", ")),
             Self::Bool => "true or false",
             Self::Count => "a whole number, 0 or more",
             Self::Seconds => "a whole number of seconds, 1 or more",
             Self::Threshold => "a percentage from 0 to 100",
             Self::Text | Self::Json | Self::Any => "some text",
             Self::Texts => "a list of texts",
-        }
+        })
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::{EngineError, Site};
 use crate::config::{GateFlags, loosenings};
-use crate::loops::{Ending, LoopState};
-use crate::model::Hash;
+use crate::loops::{Claim, Conversation, Ending, LoopState, Phase, Task};
+use crate::model::{Hash, Policy};
 use crate::store::{self, Ledger, Mirror, MirrorEdit, Transaction};
 use crate::sys::{self, env::Inherited};
 use crate::text;
@@ -14,6 +14,20 @@ pub struct Wishes {
     pub gates: GateFlags,
     pub max_iterations: Option<u32>,
     pub auto_fix: bool,
+    pub id: Option<String>,
+    pub task: Task,
+    /// The conversation that is asking.
+    pub owner: Option<String>,
+}
+
+/// What a person or an agent does to a loop between rounds.
+pub enum Steer {
+    Pause,
+    /// Hands the loop to this conversation, or to the next that stops.
+    Resume {
+        owner: Option<String>,
+    },
+    End(Ending),
 }
 
 /// The project's loops, once everything that happened between commands has been taken in.
@@ -115,12 +129,88 @@ impl<'a> Desk<'a> {
     fn new_loop(&mut self, wishes: &Wishes) -> Result<LoopState, EngineError> {
         let (settings, now) = (self.site.settings()?, sys::now());
         let salt = Hash::of(format!("{now:?} {}", std::process::id()));
-        let mut state = LoopState::new(LoopState::generate_id("gates", salt), &settings, now);
+        let mut state = LoopState::new(
+            wishes.id.clone().unwrap_or_else(|| {
+                LoopState::generate_id(wishes.task.prompt.as_deref().unwrap_or("gates"), salt)
+            }),
+            &settings,
+            now,
+        );
+        (state.task, state.conversation) =
+            (wishes.task.clone(), Conversation::owned_by(wishes.owner.clone()));
+        if wishes.task.is_ungated {
+            state.policy = Policy::default();
+        }
         state.policy = wishes.gates.apply(state.policy).map_err(EngineError::Usage)?;
         state.config.clone_from(&self.site.config);
         settings.warnings.into_iter().for_each(|warning| self.ledger.tell(warning));
         self.adjust(&mut state, wishes);
         Ok(state)
+    }
+
+    /// Goes on with the loop that is meant, or starts it. Another prompt or id is another loop.
+    pub fn begin(&mut self, wishes: &Wishes) -> Result<LoopState, EngineError> {
+        let live = self.ledger.live();
+        let own = live
+            .iter()
+            .rfind(|state| wishes.owner.is_some() && state.conversation.owner == wishes.owner);
+        let meant = match (&wishes.id, &wishes.task.prompt) {
+            (Some(id), _) => self.ledger.get(id).cloned(),
+            (None, Some(_)) => {
+                live.iter().rfind(|state| state.task.prompt == wishes.task.prompt).cloned()
+            }
+            (None, None) => {
+                own.cloned().map_or_else(|| self.current(None), |state| Ok(Some(state)))?
+            }
+        };
+        match meant {
+            Some(state) => self.resume(state, wishes),
+            None if wishes.task.is_ungated && wishes.task.prompt.is_none() => {
+                Err(EngineError::Usage("--no-gates needs a prompt".into()))
+            }
+            None => self.start(wishes),
+        }
+    }
+
+    /// The active loop that is this conversation's, or becomes so now.
+    pub fn claim(&mut self, conversation: &str) -> Result<Option<LoopState>, EngineError> {
+        let mut active: Vec<LoopState> =
+            self.ledger.live().iter().filter(|state| state.is_active()).rev().cloned().collect();
+        active.sort_by_key(|state| state.conversation.owner.is_none());
+        for mut state in active {
+            match state.claim(conversation, sys::now()) {
+                Claim::Own => return Ok(Some(state)),
+                Claim::Open => {
+                    state.conversation = Conversation::owned_by(Some(conversation.to_owned()));
+                    self.ledger.save(&state)?;
+                    return Ok(Some(state));
+                }
+                Claim::Lapsed => {
+                    self.ledger.tell(format!("Loop {} was paused: no conversation took it up within an hour. `moai-loop resume` goes on with it.", state.id));
+                    self.ledger.save(&LoopState { phase: Phase::Paused, ..state })?;
+                }
+                Claim::Foreign => {}
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn steer(
+        &mut self,
+        id: Option<&str>,
+        steer: Steer,
+    ) -> Result<Option<LoopState>, EngineError> {
+        let Some(mut state) = self.current(id)? else { return Ok(None) };
+        state.updated = sys::now();
+        match steer {
+            Steer::Pause => state.phase = Phase::Paused,
+            Steer::Resume { owner } => {
+                (state.phase, state.conversation) = (Phase::Active, Conversation::owned_by(owner))
+            }
+            Steer::End(ending) => state.end(ending, sys::now()),
+        }
+        self.ledger.save(&state)?;
+        Ok(Some(state))
     }
 
     pub fn start(&mut self, wishes: &Wishes) -> Result<LoopState, EngineError> {
@@ -130,13 +220,24 @@ impl<'a> Desk<'a> {
     }
 
     /// Flags may tighten a running loop's gates, and never loosen them.
-    pub fn resume(
-        &mut self,
-        mut state: LoopState,
-        wishes: &Wishes,
-    ) -> Result<LoopState, EngineError> {
-        let before = state.clone();
+    fn resume(&mut self, mut state: LoopState, wishes: &Wishes) -> Result<LoopState, EngineError> {
+        let (before, task) = (state.clone(), &wishes.task);
+        let differs = |new: &Option<String>, old: &Option<String>| new.is_some() && new != old;
+        if differs(&task.prompt, &state.task.prompt)
+            || differs(&task.promise, &state.task.promise)
+            || (task.is_ungated && !state.task.is_ungated)
+        {
+            let id = &state.id;
+            return Err(EngineError::Usage(format!(
+                "loop {id} keeps the task and the gates that it started with. Give another --loop-id, or `moai-loop cancel` it"
+            )));
+        }
+        state.phase = Phase::Active;
+        if wishes.owner.is_some() && wishes.owner != state.conversation.owner {
+            state.conversation = Conversation::owned_by(wishes.owner.clone());
+        }
         state.policy = wishes.gates.apply(state.policy).map_err(EngineError::Usage)?;
+        state.task.is_ungated &= state.policy.enabled().is_empty();
         if let Some(loosening) = loosenings(&before.policy, &state.policy).first() {
             return Err(EngineError::Usage(format!(
                 "this {loosening} of loop {}, which keeps the gates that it started with. Drop the flag, or end the loop with `moai-loop cancel`",

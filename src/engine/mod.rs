@@ -3,6 +3,7 @@
 mod autofix;
 mod diagnose;
 mod doctor;
+pub mod install;
 pub mod lifecycle;
 mod likeliest;
 mod measure;
@@ -10,6 +11,7 @@ mod probe;
 mod propose;
 pub mod round;
 mod testing;
+pub mod turns;
 
 use camino::{Utf8Path, Utf8PathBuf};
 

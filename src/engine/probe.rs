@@ -9,8 +9,8 @@ use crate::checkers::{self, RuleMemo};
 use crate::config::catalog::{Advice, Driver, Scope, TOOLS};
 use crate::lsp::Servers;
 use crate::model::{
-    Checker, Diagnostics, Event, Finding, Hash, Outcome, Progress, RuleSettings, Severity, Subject,
-    Tree, Unavailable,
+    Checker, Diagnostics, Event, Finding, Hash, Outcome, Progress, PythonEnv, Role, RuleSettings,
+    Severity, Subject, Tree, Unavailable,
 };
 use crate::parse::python_project::wanted_by;
 use crate::project;
@@ -50,7 +50,13 @@ pub struct Prober<'a> {
 
 impl Prober<'_> {
     pub async fn check(self, subject: Subject<'_>, checker: &Checker) -> Outcome<Diagnostics> {
-        let task = subject.task(&checker.name);
+        let home = subject
+            .locate(checker.home(subject))
+            .filter(|home| checker.tool.in_members && home.starts_with(&subject.package.dir));
+        let task = home.filter(|home| home != "").map_or_else(
+            || subject.task(&checker.name),
+            |home| format!("{} in {home}", checker.name),
+        );
         (self.progress)(Event::Started { task: task.clone() });
         let setup = Command::setup_of(subject, checker);
         // Cargo, and a project's own tools, may read anything.
@@ -137,7 +143,7 @@ impl Prober<'_> {
                 return Ok(Diagnostics::default());
             }
         }
-        let found = match checker.tool.server {
+        let mut found = match checker.tool.server {
             Some(_) => {
                 self.lab
                     .servers
@@ -146,16 +152,8 @@ impl Prober<'_> {
             }
             None => checkers::check(subject, checker, scope).await?,
         };
-        // An import of something that is declared and not installed is not the code's fault.
-        let is_unresolved = |finding: &&Finding| {
-            finding.severity == Severity::Error && Advice::kind_of(finding) == Some("import")
-        };
-        let complaints: Vec<&str> =
-            found.findings.iter().filter(is_unresolved).map(Finding::headline).collect();
-        if let Some(python) = &subject.toolchain.python
-            && let Some(requirements) = wanted_by(&complaints.join("\n"), &python.missing_optional)
-        {
-            return Err(python.lacks(subject, &requirements));
+        if let Some(python) = &subject.toolchain.python {
+            excuse_uninstalled(subject, python, &mut found)?;
         }
         Ok(found)
     }
@@ -201,4 +199,35 @@ fn quote_lines(root: &Utf8Path, findings: &mut [Finding]) {
             finding.snippet = line.filter(|line| !line.trim().is_empty());
         }
     }
+}
+
+/// An import of something that is declared and not installed is not the code's fault. In docs and
+/// examples it is passed over; anywhere else nothing can be told until it is installed.
+fn excuse_uninstalled(
+    subject: Subject,
+    python: &PythonEnv,
+    found: &mut Diagnostics,
+) -> Outcome<()> {
+    let lacks = |finding: &Finding| {
+        let is_unresolved =
+            finding.severity == Severity::Error && Advice::kind_of(finding) == Some("import");
+        wanted_by(finding.headline(), &python.missing_optional).filter(|_| is_unresolved)
+    };
+    let is_aside = |finding: &Finding| {
+        finding.path.as_ref().and_then(|path| subject.tree.role(path)) == Some(Role::Auxiliary)
+    };
+    let needed: BTreeSet<String> = found
+        .findings
+        .iter()
+        .filter(|finding| !is_aside(finding))
+        .filter_map(lacks)
+        .flatten()
+        .collect();
+    if !needed.is_empty() {
+        return Err(python.lacks(subject, &Vec::from_iter(needed)));
+    }
+    for finding in found.findings.extract_if(.., |finding| lacks(finding).is_some()) {
+        finding.path.inspect(|path| _ = found.checked.remove(path));
+    }
+    Ok(())
 }

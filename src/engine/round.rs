@@ -12,7 +12,7 @@ use crate::config::loosenings;
 use crate::fix::FixReport;
 use crate::gate::judge;
 use crate::loops::{Decision, Delta, LoopState, Mark, Round, Tally, Turn, decide};
-use crate::model::{Exit, Progress};
+use crate::model::{Exit, Progress, Verdict};
 use crate::render::{self, LoopView};
 use crate::store::{Ledger, Objects};
 use crate::sys::{self, env};
@@ -44,6 +44,7 @@ impl Played {
     pub fn exit(&self) -> Exit {
         match (self.state.ending(), &self.round) {
             (Some(ending), _) => ending.exit(),
+            (None, _) if !self.state.is_active() => Exit::Stopped,
             (None, Some(round)) => round.exit(),
             (None, None) => Exit::Continue,
         }
@@ -92,6 +93,9 @@ pub async fn play(
             continue;
         }
         let (tree, mut verdict) = (&measurement.tree, judge(&measurement, &state.policy));
+        if state.task.is_ungated {
+            verdict = Verdict::default();
+        }
         verdict.notes.extend(configuration_notes(site, &state));
         let mark = Mark::of(tree, &verdict);
         let decision = decide(&state, &verdict, &mark, turn);

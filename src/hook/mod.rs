@@ -2,42 +2,59 @@
 //! success.
 
 mod payload;
+mod post_edit;
+mod prompt;
 mod reply;
+mod session_start;
 mod stop;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use tokio::time::Instant;
 
 use self::payload::Payload;
 use self::reply::Reply;
+use crate::config::wiring::{QUICK_SECONDS, STOP_SECONDS};
 use crate::engine::Site;
 use crate::model::Exit;
 use crate::store;
+use crate::sys::env;
 
 #[derive(Debug, Subcommand)]
 pub enum Event {
-    /// Judge the active loop when the agent wants to stop: exit 1 sends it back, 0 lets it go
+    /// Judge the loop when the agent wants to stop, and send it back if work is left
     #[command(after_help = "Example:\n  moai-loop hook stop < /dev/null")]
     Stop(Options),
+    /// Report the findings in the files that the agent has just edited
+    PostEdit(Options),
+    /// Tell a new or compacted conversation where its loop stands
+    SessionStart(Options),
+    /// Carry out a slash command, or note how the files are as a turn starts
+    Prompt(Options),
 }
 
 #[derive(Debug, Args)]
 pub struct Options {
-    /// The client's limit on this hook; the answer comes inside it
-    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
-    timeout: u32,
+    /// Answer in this client's own protocol
+    #[arg(long, value_enum)]
+    client: Option<Client>,
+    /// Gate every turn that changed a file, with or without a loop
+    #[arg(long)]
+    always: bool,
+    /// The client's limit on this hook; the answer comes inside it [default: 600, or 60 after an edit]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u32>,
 }
 
-impl Options {
-    /// Leaves time to end the tools, store the round and answer.
-    fn deadline(&self) -> Instant {
-        let limit = Duration::from_secs(self.timeout.into());
-        Instant::now() + limit - (limit / 3).min(Duration::from_secs(20))
-    }
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Client {
+    Claude,
+    Codex,
+    Gemini,
+    Cursor,
 }
 
 /// Where the hook was started.
@@ -48,34 +65,87 @@ pub struct Origin {
     pub config: Option<Utf8PathBuf>,
 }
 
+/// One call of a hook.
+struct Call {
+    site: Site,
+    payload: Payload,
+    options: Options,
+    /// Leaves time to end the tools, store the round and answer.
+    deadline: Instant,
+}
+
 pub async fn answer(event: Event, origin: Origin) -> anyhow::Result<Exit> {
+    let started = Instant::now();
     let payload = Payload::read().await;
-    let from_client = payload
-        .cwd
-        .as_ref()
-        .filter(|_| !origin.is_named)
-        .and_then(|dir| dir.canonicalize_utf8().ok());
-    let mut site = Site::find(&origin.start, origin.config.clone()).await;
-    if let Some(dir) = from_client {
-        // An agent that has wandered into another repository is still in its loop.
-        let theirs = Site::find(&dir, origin.config).await;
-        if store::exists(&theirs.root) || !store::exists(&site.root) {
-            site = theirs;
+    let prepare = async |options: Options, usual_seconds: u32| {
+        let limit = Duration::from_secs(options.timeout.unwrap_or(usual_seconds).into());
+        let site = locate(origin, &payload, options.client).await;
+        Call {
+            site,
+            payload,
+            options,
+            deadline: started + limit - (limit / 3).min(Duration::from_secs(20)),
         }
-    }
-    let reply = match event {
-        Event::Stop(options) => stop::stop(&site, &payload, options.deadline()).await?,
     };
-    Ok(reply.send())
+    let (reply, call) = match event {
+        Event::Stop(options) => {
+            let call = prepare(options, STOP_SECONDS).await;
+            (stop::stop(&call).await?, call)
+        }
+        Event::PostEdit(options) => {
+            let call = prepare(options, QUICK_SECONDS).await;
+            (post_edit::post_edit(&call).await?, call)
+        }
+        Event::SessionStart(options) => {
+            let call = prepare(options, QUICK_SECONDS).await;
+            (session_start::session_start(&call)?, call)
+        }
+        Event::Prompt(options) => {
+            let call = prepare(options, STOP_SECONDS).await;
+            (prompt::prompt(&call).await?, call)
+        }
+    };
+    Ok(reply.send(call.options.client))
+}
+
+/// An agent that has wandered into another folder is still in its loop.
+async fn locate(origin: Origin, payload: &Payload, client: Option<Client>) -> Site {
+    let project = env::path("CLAUDE_PROJECT_DIR").filter(|_| client == Some(Client::Claude));
+    let told = payload
+        .cwd
+        .iter()
+        .chain(&payload.workspace_roots)
+        .chain(&project)
+        .filter(|_| !origin.is_named);
+    let mut sites = Vec::new();
+    for start in told.filter_map(|dir| dir.canonicalize_utf8().ok()).chain([origin.start]) {
+        let site = Site::find(&start, origin.config.clone()).await;
+        if store::exists(&site.root) {
+            return site;
+        }
+        sites.push(site);
+    }
+    sites.swap_remove(0)
 }
 
 /// Clients take exit 2, and some a panic's 101, as an order to go on for ever.
 pub fn guarded(hook: impl FnOnce() -> anyhow::Result<Exit>) -> Exit {
-    let why = match catch_unwind(AssertUnwindSafe(hook)) {
-        Ok(Ok(exit)) => return exit,
-        Ok(Err(error)) => format!("{error:#}"),
-        Err(_) => "it crashed. Please report this, with what it printed".to_owned(),
+    let (reply, exit) = match catch_unwind(AssertUnwindSafe(hook)) {
+        Ok(Ok(exit)) => (Reply::Silence, exit),
+        Ok(Err(error)) => (Reply::unverified(&format!("{error:#}")), Exit::Complete),
+        Err(_) => (
+            Reply::unverified("it crashed. Please report this, with what it printed"),
+            Exit::Complete,
+        ),
     };
-    let why = why.trim_start_matches("error: ").lines().next().unwrap_or_default();
-    Reply::Release(format!("moai-loop verified nothing: {why}")).send()
+    reply.send(None);
+    exit
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_panic_lets_the_agent_go() {
+        assert_eq!(super::guarded(|| panic!("on purpose")), crate::model::Exit::Complete);
+    }
 }

@@ -1,12 +1,16 @@
 //! What a client writes to a hook's standard input.
 
-use std::io::{IsTerminal, Read};
+use std::io::{BufReader, IsTerminal, Read, Seek, SeekFrom};
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use serde::Deserialize;
+use serde_json::Value;
+
+use crate::text::regex;
 
 const MAX_BYTES: u64 = 128 << 20;
+const TRANSCRIPT_TAIL: u64 = 1 << 20;
 /// A script may leave standard input open and never write to it.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -14,8 +18,26 @@ const PATIENCE: Duration = Duration::from_secs(3);
 #[serde(default)]
 pub struct Payload {
     pub cwd: Option<Utf8PathBuf>,
-    #[serde(alias = "prompt_response")]
-    pub last_assistant_message: Option<String>,
+    pub workspace_roots: Vec<Utf8PathBuf>,
+    session_id: Option<String>,
+    conversation_id: Option<String>,
+    pub hook_event_name: Option<String>,
+    last_assistant_message: Option<String>,
+    /// Gemini's, which grows with each round of a turn.
+    pub prompt_response: Option<String>,
+    transcript_path: Option<Utf8PathBuf>,
+    stop_hook_active: Option<bool>,
+    loop_count: Option<u32>,
+    pub status: Option<String>,
+    background_tasks: Option<Vec<Value>>,
+    pub tool_name: Option<String>,
+    tool_input: Value,
+    file_path: Option<Utf8PathBuf>,
+    pub command_name: Option<String>,
+    pub command_args: Option<String>,
+    /// Whether there was input that could not be read.
+    #[serde(skip)]
+    pub is_garbled: bool,
 }
 
 impl Payload {
@@ -24,11 +46,87 @@ impl Payload {
         if std::io::stdin().is_terminal() {
             return Self::default();
         }
-        let reading = tokio::task::spawn_blocking(|| {
-            let input = std::io::BufReader::new(std::io::stdin().lock().take(MAX_BYTES));
-            serde_json::Deserializer::from_reader(input).into_iter().next()?.ok()
+        let (started, has_started) = tokio::sync::oneshot::channel();
+        let reading = tokio::task::spawn_blocking(move || {
+            let mut input = BufReader::new(std::io::stdin().lock().take(MAX_BYTES));
+            _ = std::io::BufRead::fill_buf(&mut input);
+            _ = started.send(());
+            serde_json::Deserializer::from_reader(input).into_iter().next()
         });
-        let payload = tokio::time::timeout(PATIENCE, reading).await;
-        payload.ok().and_then(Result::ok).flatten().unwrap_or_default()
+        if tokio::time::timeout(PATIENCE, has_started).await.is_err() {
+            return Self::default();
+        }
+        match tokio::time::timeout(4 * PATIENCE, reading).await {
+            Ok(Ok(None)) => Self::default(),
+            Ok(Ok(Some(Ok(payload)))) => payload,
+            _ => Self { is_garbled: true, ..Self::default() },
+        }
+    }
+
+    pub fn conversation(&self) -> Option<&str> {
+        self.conversation_id.as_deref().or(self.session_id.as_deref()).filter(|id| !id.is_empty())
+    }
+
+    /// Whether a person's message, and not a hook's answer, led to this stop.
+    pub fn follows_a_person(&self) -> bool {
+        self.stop_hook_active == Some(false) || self.loop_count == Some(0)
+    }
+
+    /// A shell task may be a server, and never end.
+    pub fn has_agents_at_work(&self) -> bool {
+        self.background_tasks.iter().flatten().any(|task| {
+            regex!("(?i)agent|workflow|teammate")
+                .is_match(task["type"].as_str().unwrap_or_default())
+                && task["status"]
+                    .as_str()
+                    .is_none_or(|status| matches!(status, "running" | "pending"))
+        })
+    }
+
+    pub fn last_message(&self) -> Option<String> {
+        self.last_assistant_message
+            .clone()
+            .or_else(|| self.prompt_response.clone())
+            .or_else(|| self.last_in_transcript())
+    }
+
+    fn last_in_transcript(&self) -> Option<String> {
+        let path = self.transcript_path.as_ref().filter(|path| path.is_file())?;
+        let (mut file, mut tail) = (std::fs::File::open(path).ok()?, Vec::new());
+        file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TRANSCRIPT_TAIL)))
+            .ok()?;
+        file.read_to_end(&mut tail).ok()?;
+        let role = |entry: &Value| {
+            entry["message"]["role"].as_str().or(entry["role"].as_str()).map(str::to_owned)
+        };
+        let mut entries = tail
+            .rsplit(|byte| *byte == b'\n')
+            .filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+        // If the last word is not the agent's, its message has not been written yet.
+        let last = entries
+            .find(|entry| role(entry).is_some())
+            .filter(|entry| role(entry).as_deref() == Some("assistant"))?;
+        let blocks = last["message"]["content"]
+            .as_array()?
+            .iter()
+            .filter_map(|block| block["text"].as_str());
+        Some(blocks.collect::<Vec<_>>().join("\n"))
+    }
+
+    /// As the client wrote them. Codex names them only inside its patch.
+    pub fn edited_files(&self) -> Vec<Utf8PathBuf> {
+        let named = ["file_path", "path"].iter().filter_map(|key| self.tool_input[key].as_str());
+        let patches = ["command", "input", "patch"]
+            .iter()
+            .filter_map(|key| self.tool_input[key].as_str())
+            .chain(self.tool_input.as_str());
+        let headers = patches.flat_map(|patch| {
+            regex!(r"(?m)^\*\*\* (?:Add File|Update File|Move to): (.+)$").captures_iter(patch)
+        });
+        named
+            .chain(headers.filter_map(|header| Some(header.get(1)?.as_str().trim())))
+            .map(Into::into)
+            .chain(self.file_path.clone())
+            .collect()
     }
 }

@@ -2,6 +2,7 @@ use std::collections::HashMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::config::catalog::LAYOUT;
 use crate::model::Tree;
 use crate::text::normalize_path;
 
@@ -43,12 +44,23 @@ impl<'a> PathMatcher<'a> {
             // The longest of the project's paths that it ends with, else the only one that ends with it.
             let inside = namesakes
                 .iter()
-                .filter(|own| path.ends_with(own))
+                .filter(|own| path.ends_with(own) && !is_copy(&path, own))
                 .max_by_key(|own| own.as_str().len());
             let mut around = namesakes.iter().filter(|own| own.ends_with(&path));
             inside.or_else(|| around.next().filter(|_| around.next().is_none())).copied()
         })
     }
+}
+
+/// Whether `path` is a built or vendored namesake of the project's `own`.
+fn is_copy(path: &Utf8Path, own: &Utf8Path) -> bool {
+    let above: Vec<&str> = path.iter().rev().skip(own.iter().count()).collect();
+    let is_output = above.first().is_some_and(|name| LAYOUT.output_folders.matches(name))
+        && (path.is_relative() || above[0] == "dist");
+    is_output
+        || above.iter().any(|name| {
+            LAYOUT.vendored_folders.matches(name) || LAYOUT.vendored_at_home.matches(name)
+        })
 }
 
 #[cfg(test)]
@@ -70,6 +82,8 @@ mod tests {
             ("C:\\ci\\p\\src\\index.js", "", Some("p/src/index.js")),
             ("src/index.js", "/ci/work/q", Some("q/src/index.js")),
             ("src/index.js", "", None),
+            ("dist/a.go", "", None),
+            ("/ci/vendor/other/a.go", "", None),
             ("/ci/node_modules/p/src/index.js", "", None),
         ];
         for (written, root, expected) in table {

@@ -2,8 +2,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, LoopState};
+use super::{Ending, LoopState, Task};
 use crate::model::{Gate, Hash, Status, Tree, Verdict, gates};
+use crate::parse::tags::stated;
 
 const IDLE_ROUNDS: usize = 3;
 const RETURNS: usize = 3;
@@ -19,13 +20,19 @@ pub enum Decision {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Turn {
     pub blocked: Option<String>,
+    pub has_promised: bool,
 }
 
 impl Turn {
-    pub fn from_message(message: &str) -> Self {
-        Self {
-            blocked: crate::parse::tags::stated(message, "blocked").filter(|why| !why.is_empty()),
-        }
+    pub fn from_message(message: &str, task: &Task) -> Self {
+        let promise = task.promise.as_deref();
+        // An agent that repeats its prompt has said nothing of its own.
+        let echo = task.prompt.as_deref().map(str::trim).filter(|prompt| prompt.contains('<'));
+        let message = &echo.map_or(message.to_owned(), |prompt| message.replace(prompt, "…"));
+        let is_kept = |tag| promise.is_some() && stated(message, tag).as_deref() == promise;
+        // "why" is the guidance's own example, which an agent may echo.
+        let blocked = stated(message, "blocked").filter(|why| !why.is_empty() && why != "why");
+        Self { blocked, has_promised: is_kept("promise") || is_kept("moai") }
     }
 }
 
@@ -75,7 +82,13 @@ impl Mark {
 /// Only a passing verdict completes a loop, and it does so even after the last iteration.
 pub fn decide(state: &LoopState, verdict: &Verdict, mark: &Mark, turn: &Turn) -> Decision {
     let earlier_obstacles = state.marks.last().map_or(&[][..], |last| &last.obstacles);
-    let ending = if verdict.status() == Status::Pass {
+    let task = &state.task;
+    let is_claimed = match (&task.promise, &task.prompt) {
+        (Some(_), _) => turn.has_promised,
+        (None, Some(_)) => state.iteration > 0 && turn.blocked.is_none() && !task.is_ungated,
+        (None, None) => true,
+    };
+    let ending = if is_claimed && (verdict.status() == Status::Pass || task.is_ungated) {
         Ending::Complete
     } else if let Some(why) = &turn.blocked {
         Ending::Blocked(why.clone())

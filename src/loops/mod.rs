@@ -1,9 +1,11 @@
 //! Complete, continue or stop? One pure function answers for every way of running a loop.
 
+mod conversation;
 mod decide;
 mod round;
 mod state;
 
+pub use conversation::{Claim, Conversation};
 pub use decide::{Decision, Mark, Turn, decide};
 pub use round::{Delta, Round};
-pub use state::{Ending, LoopState, Phase, Tally};
+pub use state::{Ending, LoopState, Phase, Tally, Task};

@@ -29,7 +29,11 @@ impl Round {
     pub fn exit(&self) -> Exit {
         match &self.decision {
             Decision::End(ending) => ending.exit(),
-            Decision::Continue if self.verdict.status() == Status::Unknown => Exit::Unmeasured,
+            Decision::Continue
+                if self.verdict.status() == Status::Unknown && !self.verdict.gates.is_empty() =>
+            {
+                Exit::Unmeasured
+            }
             Decision::Continue => Exit::Continue,
         }
     }

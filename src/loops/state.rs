@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Decision, Mark, Round};
+use super::{Conversation, Decision, Mark, Round};
 use crate::config::Settings;
 use crate::fix::Step;
 use crate::model::{Exit, Hash, Policy, Tooling, Verdict};
@@ -16,6 +16,8 @@ const SLUG_LENGTH: usize = 30;
 pub struct LoopState {
     pub id: String,
     pub phase: Phase,
+    pub task: Task,
+    pub conversation: Conversation,
     pub started: Timestamp,
     pub updated: Timestamp,
     /// Rounds of guidance so far.
@@ -47,11 +49,22 @@ pub struct LoopState {
     pub banned: BTreeSet<Step>,
 }
 
+/// What a loop asks for beyond its gates.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub prompt: Option<String>,
+    /// With its white space collapsed.
+    pub promise: Option<String>,
+    /// Whether nothing is measured at all.
+    pub is_ungated: bool,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
     #[default]
     Active,
+    Paused,
     Ended(Ending),
 }
 
@@ -123,7 +136,17 @@ impl LoopState {
     pub fn ending(&self) -> Option<&Ending> {
         match &self.phase {
             Phase::Ended(ending) => Some(ending),
-            Phase::Active => None,
+            Phase::Active | Phase::Paused => None,
+        }
+    }
+
+    /// The state file's `completion_reason`.
+    pub fn reason(&self) -> Option<String> {
+        let is_unverified = self.task.is_ungated && self.ending() == Some(&Ending::Complete);
+        if is_unverified {
+            Some("The promise was made; nothing was verified".into())
+        } else {
+            self.ending().map(Ending::reason)
         }
     }
 
@@ -149,6 +172,7 @@ impl LoopState {
     pub fn status(&self) -> &'static str {
         match &self.phase {
             Phase::Active => "active",
+            Phase::Paused => "paused",
             Phase::Ended(Ending::Complete) => "complete",
             Phase::Ended(Ending::Blocked(_)) => "blocked",
             Phase::Ended(Ending::Cancelled(_)) => "cancelled",
@@ -158,7 +182,7 @@ impl LoopState {
 }
 
 impl Ending {
-    /// The state file's `completion_reason`. The first two are MoAI's own words.
+    /// The first two are MoAI's own words.
     pub fn reason(&self) -> String {
         match self {
             Self::Complete => "All conditions met".into(),

@@ -13,8 +13,6 @@ use crate::model::{Change, Checker, Diagnostics, Hash, Subject, Tree, Unavailabl
 use crate::sys::process::Command;
 use crate::text::{self, Encoding};
 
-const MAX_FILE_BYTES: u64 = 16 << 20;
-
 pub struct Session {
     pub(super) client: Client,
     pub(super) checker: Checker,
@@ -211,7 +209,7 @@ fn uri(path: &Utf8Path) -> Option<Url> {
 
 fn read(root: &Utf8Path, path: &Utf8Path) -> Result<Vec<u8>, Unavailable> {
     let file = root.join(path);
-    if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
+    if file.metadata().is_ok_and(|metadata| metadata.len() > crate::sys::fs::MAX_READ_BYTES) {
         return Err(Unavailable::new(
             format!("{path} is larger than 16 MB"),
             "Split it, or list it under `ralph.exclude`.",

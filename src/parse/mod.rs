@@ -15,6 +15,7 @@ pub mod package_json;
 pub mod pytest;
 pub mod python_project;
 pub mod scope;
+pub mod slash;
 pub mod tags;
 pub mod test_report;
 mod xml;

@@ -95,7 +95,7 @@ impl TestScript {
     /// wait, rewrite snapshots or stop early.
     pub fn with_flags(&self, flags: &[String]) -> String {
         let replaced = regex!(
-            r"\s(?:--(?:reporters?|outputFile[\w.]*|test-reporter(?:-destination)?|coverageDirectory|coverageReporters|coverage\.report\w+|coverage\.thresholds\.\w+|configLoader)[= ]\S+|--bail(?:[= ]\d+)?|(?:-u|--(?:run|ci|json|ui|watch\w*|update\w*|coverage(?:\.enabled)?|allowOnly|no-cache))(?:=\S+)?(?<end>\s|$))"
+            r"\s(?:--(?:reporters|coverageReporters)(?: [^\s-]\S*)+|--(?:reporters?|outputFile[\w.]*|test-reporter(?:-destination)?|coverageDirectory|coverageReporters|coverage\.report\w+|coverage\.thresholds\.\w+|configLoader)[= ]\S+|--bail(?:[= ]\d+)?|(?:-u|--(?:run|ci|json|ui|watch\w*|update\w*|coverage(?:\.enabled)?|allowOnly|no-cache))(?:=\S+)?(?<end>\s|$))"
         );
         let mut arguments = self.arguments.clone();
         while replaced.is_match(&arguments) {
@@ -138,6 +138,7 @@ mod tests {
                 r#""pretest": "make", "test": "npm run unit -- --silent", "unit": "vitest run""#,
                 "(make) && vitest run --silent -X",
             ),
+            (r#""test": "jest --coverageReporters text html --silent""#, "jest --silent -X"),
             (r#""test": "mocha --config jest-like.js""#, ""),
             (r#""test": "npm test""#, ""),
         ];

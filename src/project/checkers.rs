@@ -30,6 +30,8 @@ pub fn lineup(subject: Subject) -> Lineup {
         all(&language.checkers).into_iter().partition(is_configured);
     let (linters, mut extras): (Vec<_>, Vec<_>) =
         all(&language.linters).into_iter().partition(is_configured);
+    let in_members: Vec<Checker> =
+        extras.iter().flat_map(|linter| in_members(subject, linter)).collect();
     candidates.retain(is_installed);
     extras.retain(|linter| linter.tool.unconfigured.is_some() && is_installed(linter));
     let replaced: Vec<String> =
@@ -58,6 +60,7 @@ pub fn lineup(subject: Subject) -> Lineup {
     }
     let has_judge = required.iter().any(is_installed) && subject.tooling.degrade;
     required.extend(linters);
+    required.extend(in_members);
     let is_spared = |checker: &mut Checker| {
         checker.tool.spare
             && has_judge
@@ -70,6 +73,29 @@ pub fn lineup(subject: Subject) -> Lineup {
         }),
     );
     Lineup { required, candidates, extras, is_delegated, notes }
+}
+
+/// A linter, once for each member of the workspace that configures it.
+fn in_members(subject: Subject, linter: &Checker) -> Vec<Checker> {
+    let members = subject
+        .toolchain
+        .node
+        .iter()
+        .flat_map(|node| &node.members)
+        .map(|dir| subject.tree.root.join(dir));
+    let own = members.filter(|dir| {
+        linter.tool.in_members
+            && linter.tool.configured_by.iter().any(|marker| has_marker(dir, marker))
+    });
+    own.map(|dir| {
+        let mut checker = Checker { configured_in: Some(dir.clone()), ..linter.clone() };
+        let program = dir.join("node_modules/.bin").join(&checker.tool.command[0]);
+        if program.exists() {
+            checker.tool.command[0] = program.into_string();
+        }
+        checker
+    })
+    .collect()
 }
 
 /// The servers and commands that the configuration adds, where they have files to check.

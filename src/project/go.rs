@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use crate::model::{GoEnv, Outcome, Package, Toolchain, Tree, Unavailable};
+use crate::model::{GoEnv, Outcome, Package, Role, Toolchain, Tree, Unavailable};
 use crate::sys::process::{Command, ProcessError};
 use crate::text::{self, regex};
 
@@ -45,12 +45,29 @@ async fn describe(tree: &Tree, package: &Package) -> Outcome<GoEnv> {
         output => Ok(output?.stdout),
     };
     let modules = list(&["-m", "-f", "{{.Dir}}"], &[]).await?;
-    let below =
-        modules.lines().filter_map(|module| camino::Utf8Path::new(module).strip_prefix(&dir).ok());
+    let below = modules.lines().filter_map(|module| Utf8Path::new(module).strip_prefix(&dir).ok());
     let mut go = GoEnv {
         patterns: below.map(|module| format!("./{}", module.join("..."))).collect(),
         ..GoEnv::default()
     };
+
+    let is_unlisted = |path: &&Utf8Path| {
+        let module = tree.root.join(path).with_file_name("");
+        path.file_name() == Some("go.mod")
+            && !modules.lines().any(|listed| module == listed)
+            && !package.inner.iter().any(|dir| path.starts_with(dir))
+    };
+    let has_source = |path: &&Utf8Path| {
+        tree.under(path.parent().unwrap_or(path)).any(|(_, role)| role == Role::Source)
+    };
+    if let Some(stray) =
+        tree.under(&package.dir).map(|(path, _)| path).filter(is_unlisted).find(has_source)
+    {
+        return Err(Unavailable::new(
+            format!("go.work leaves out {stray}"),
+            "Add its folder with `go work use`, or list it under `ralph.exclude`.",
+        ));
+    }
 
     let listing = list(
         &["-e", "-deps", "-test", "-json=ImportPath,Dir,DepOnly,Standard,IgnoredGoFiles,Error"],

@@ -12,8 +12,6 @@ use crate::model::{Entry, Hash, Role, Tooling, Tree};
 use crate::sys::fs::{self, Stamp};
 use crate::sys::{self, git};
 
-/// A larger file is told from its earlier self by its stamp, and is never read.
-const MAX_READ_BYTES: u64 = 16 << 20;
 /// File systems round their times, so a stamp this young could outlast another write.
 const YOUNG_NANOSECONDS: i128 = 2_000_000_000;
 
@@ -146,7 +144,7 @@ fn unignored(root: &Utf8Path) -> Vec<Utf8PathBuf> {
 }
 
 fn read(file: &Utf8Path, stamp: Stamp) -> Known {
-    match (stamp.size <= MAX_READ_BYTES).then(|| std::fs::read(file).ok()).flatten() {
+    match (stamp.size <= fs::MAX_READ_BYTES).then(|| std::fs::read(file).ok()).flatten() {
         Some(content) => {
             Known { stamp, is_generated: layout::is_generated(&content), hash: Hash::of(content) }
         }

@@ -4,7 +4,6 @@
 use serde_json::{Value, json};
 
 use super::{Look, LoopView};
-use crate::loops::Ending;
 use crate::model::{Finding, Verdict};
 
 const SCHEMA: u32 = 1;
@@ -66,9 +65,11 @@ pub fn round(view: Option<LoopView>) -> Value {
             "id": state.id,
             "status": state.status(),
             "active": state.is_active(),
+            "prompt": state.task.prompt,
+            "completion_promise": state.task.promise,
             "iteration": state.iteration,
             "max_iterations": state.max_iterations,
-            "completion_reason": state.ending().map(Ending::reason),
+            "completion_reason": state.reason(),
             "started_at": state.started,
             "updated_at": state.updated,
             "files_modified": state.files_modified,

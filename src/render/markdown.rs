@@ -9,7 +9,7 @@ use crate::text::{self, regex};
 const WAY_OUT: &str = "Mend the causes: do not weaken a test, silence a checker or lower a gate. If you cannot finish \
                        honestly, end your message with <blocked>why</blocked>, or run `moai-loop blocked \"why\"`.";
 /// Kept for the headings and the closing lines that follow the issues.
-const RESERVE: usize = 700;
+const RESERVE: usize = 850;
 const NOTES_SHOWN: usize = 5;
 
 pub fn check(verdict: &Verdict, look: Look) -> String {
@@ -35,6 +35,7 @@ pub fn round(view: LoopView, look: Look) -> String {
         Some(Ending::Complete) => Page::new(look, Status::Pass, "Ralph Loop: COMPLETE"),
         Some(_) => Page::new(look, Status::Fail, "Ralph Loop: STOPPED"),
     };
+    page.reserve(state.task.prompt.as_ref().filter(|_| state.is_active()).map_or(0, String::len));
     let figures = round.map(|round| status_lines::gates(&round.verdict, look)).unwrap_or_default();
     match state.ending() {
         None => page.list(
@@ -49,6 +50,9 @@ pub fn round(view: LoopView, look: Look) -> String {
                     "{} The work is not complete.",
                     text::sentence(&text::clip(&ending.reason(), 1000))
                 ));
+            }
+            if state.task.is_ungated {
+                page.paragraph("Nothing was verified: this loop ran with --no-gates.");
             }
             page.list(
                 "Final Status",
@@ -68,10 +72,44 @@ pub fn round(view: LoopView, look: Look) -> String {
             Some(_) => page.issues("What Remains", &round.verdict, &whole),
         }
     }
-    if state.is_active() {
-        page.paragraph(WAY_OUT);
+    if !state.is_active() {
+        return page.finish();
     }
+    let is_green = round.is_some_and(|round| round.verdict.status() == Status::Pass);
+    match (&state.task.promise, is_green) {
+        (Some(promise), _) => page.paragraph(&format!("Once the task is truly done, and not before, end your message with `<promise>{promise}</promise>`.")),
+        (None, true) => page.paragraph("The gates pass. Do the task above, then end your turn."),
+        (None, false) => {}
+    }
+    page.paragraph(WAY_OUT);
+    state
+        .task
+        .prompt
+        .iter()
+        .fold(page.finish(), |guidance, prompt| format!("{prompt}\n\n{guidance}"))
+}
+
+/// The findings in the files just edited, of which the first `new` were not there before.
+pub fn after_edit(verdict: &Verdict, new: usize) -> String {
+    let title =
+        format!("After Your Edit: {}, {new} new", text::count(verdict.findings.len(), "finding"));
+    let mut page = Page::new(Look::Brief, Status::Fail, &title);
+    page.issues("Issues to Address", verdict, "`moai-loop check` lists them all");
     page.finish()
+}
+
+pub fn one_line(state: &LoopState) -> String {
+    match state.reason() {
+        Some(reason) => {
+            format!("moai-loop: loop {} has ended. {}", state.id, text::sentence(&reason))
+        }
+        None => format!(
+            "moai-loop: loop {} is {} at iteration {}, and is not complete.",
+            state.id,
+            state.status(),
+            iteration(state)
+        ),
+    }
 }
 
 pub fn status(view: LoopView, look: Look) -> String {
@@ -79,7 +117,10 @@ pub fn status(view: LoopView, look: Look) -> String {
     let mut page = Page::new(look, Status::Off, &format!("Loop {}: {}", state.id, state.status()));
     let facts = [
         Some(format!("Iteration: {}", iteration(state))),
-        state.ending().map(|ending| format!("Reason: {}", ending.reason())),
+        state.reason().map(|reason| format!("Reason: {reason}")),
+        state.task.prompt.as_ref().map(|prompt| {
+            format!("Task: {}", text::plain(&text::clip(prompt, 200)).replace('\n', " "))
+        }),
         Some(format!("Started: {}", state.started.strftime("%F %T UTC"))),
         state.auto_fix.then(|| "Auto-fix: on".to_owned()),
         view.round.map(|_| format!("Report: {}", view.report_path)),
@@ -105,6 +146,8 @@ struct Page {
     look: Look,
     title: String,
     body: String,
+    /// How much of the budget goes to text that will stand ahead of the page.
+    reserved: usize,
 }
 
 impl Page {
@@ -113,7 +156,12 @@ impl Page {
             look,
             title: look.bold(&look.by_status(status, &format!("## {title}"))),
             body: String::new(),
+            reserved: 0,
         }
+    }
+
+    fn reserve(&mut self, bytes: usize) {
+        self.reserved = bytes.min(self.look.budget() / 2);
     }
 
     fn paragraph(&mut self, text: &str) {
@@ -161,7 +209,7 @@ impl Page {
     }
 
     fn issues(&mut self, heading: &str, verdict: &Verdict, where_rest_is: &str) {
-        let room = self.look.budget().saturating_sub(self.body.len() + RESERVE);
+        let room = self.look.budget().saturating_sub(self.body.len() + self.reserved + RESERVE);
         let issues = issues::select(verdict, self.look, room);
         self.section(
             if verdict.status() == Status::Pass { "Outside the Gates" } else { heading },

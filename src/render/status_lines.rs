@@ -40,18 +40,12 @@ fn gate_line(verdict: &Verdict, gate: &Gate, look: Look) -> Option<String> {
     let (label, figure) = match gate.name.as_str() {
         gates::ERRORS => ("Errors", verdict.errors.map(|errors| errors.to_string())),
         gates::WARNINGS => ("Warnings", verdict.warnings.map(|warnings| warnings.to_string())),
-        gates::TESTS => (
-            "Tests",
-            verdict
-                .tests
-                .filter(|_| {
-                    gate.status == Status::Off
-                        || verdict
-                            .tests
-                            .is_some_and(|counts| !gate.detail.starts_with(&counts.to_string()))
-                })
-                .map(|counts| counts.to_string()),
-        ),
+        gates::TESTS if gate.status == Status::Off => {
+            ("Tests", verdict.tests.map(|counts| counts.to_string()))
+        }
+        gates::TESTS => {
+            ("Tests", gate.detail.split(". ").next().map(|summary| text::clip(summary, 200).into()))
+        }
         gates::COVERAGE => (
             "Coverage",
             verdict

@@ -38,12 +38,18 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Vec<Run> {
     runs
 }
 
-/// The package itself where its script starts a runner, else each of its members.
+/// Each member, where the package has no test script or one that only calls theirs.
 pub fn suites(subject: Subject) -> Vec<Package> {
     let members = subject.toolchain.node.as_ref().map_or(&[][..], |node| &node.members);
-    let has_script = Manifest::read(&subject.read("package.json"))
-        .is_some_and(|manifest| manifest.test_script().is_some());
-    if members.is_empty() || (has_script && script(subject).is_ok()) {
+    let fans_out = regex!(
+        r"^(npm .*(--workspaces|-ws)\b|pnpm .*(-r|--recursive)\b|yarn workspaces |(npx )?(turbo|lerna|nx) )[^&|;]*$"
+    );
+    let own_script =
+        Manifest::read(&subject.read("package.json")).and_then(|manifest| manifest.test_script());
+    if members.is_empty()
+        || own_script
+            .is_some_and(|script| !fans_out.is_match(&script) || script.contains(['&', ';']))
+    {
         return vec![subject.package.clone()];
     }
     let mut dirs = members.to_vec();
@@ -79,8 +85,9 @@ pub fn script(subject: Subject) -> Outcome<Option<TestScript>> {
         Ok([script]) => Ok(Some(script)),
         Err(_) => Err(Unavailable::new(
             format!(
-                "the test script of {} does not start exactly one of vitest, jest and node --test",
-                subject.describe()
+                "the test script of {}, `{}`, does not start exactly one of vitest, jest and node --test",
+                subject.describe(),
+                text::clip(&text, 120)
             ),
             super::OWN_COMMAND,
         )),
@@ -97,13 +104,17 @@ async fn run_one(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
     if can_cover == Some(Ok(())) {
         flags.extend(coverage_flags(subject, runner, &out));
     }
+    // An older vitest would take `--update=none` as an order to update, and heeds only CI.
+    let is_old = runner == Runner::Vitest && vitest_version(subject) < Some((4, 1));
+    flags.extend((runner == Runner::Vitest && !is_old).then(|| "--update=none".to_owned()));
+    let as_in_ci = if is_old { " CI=true" } else { "" };
     fs_err::write(out.join("reporter.mjs"), include_str!("node_reporter.mjs"))?;
     let own_programs =
         text::shell_word(subject.dir().join("node_modules/.bin").as_str()).into_owned();
     fs_err::write(
         out.join("test.sh"),
         format!(
-            "export npm_lifecycle_event=test PATH={own_programs}:\"$PATH\"\n{}\n",
+            "export npm_lifecycle_event=test{as_in_ci} PATH={own_programs}:\"$PATH\"\n{}\n",
             script.with_flags(&flags)
         ),
     )?;
@@ -156,7 +167,6 @@ fn report_flags(runner: Runner, out: &Utf8Path) -> Vec<String> {
             "--reporter=dot",
             "--outputFile.json={out}/report",
             "--allowOnly=false",
-            "--update=none",
             "--no-cache",
             "--bail=0",
         ],
@@ -175,17 +185,26 @@ fn report_flags(runner: Runner, out: &Utf8Path) -> Vec<String> {
     flags.iter().map(|flag| flag.replace("{out}", out.as_str())).collect()
 }
 
+/// Where the package would find a dependency.
+fn dependency(subject: Subject, name: &str) -> Option<Utf8PathBuf> {
+    subject
+        .dir()
+        .ancestors()
+        .map(|dir| dir.join("node_modules").join(name))
+        .find(|dir| dir.exists())
+}
+
+fn vitest_version(subject: Subject) -> Option<(u32, u32)> {
+    let manifest =
+        Manifest::read(&fs::read_text(&dependency(subject, "vitest")?.join("package.json")).ok()?)?;
+    let mut numbers = manifest.version.split('.').map_while(|number| number.parse().ok());
+    numbers.next().zip(numbers.next())
+}
+
 pub fn coverage_provider(subject: Subject, runner: Runner) -> Outcome<()> {
-    let stores = subject
-        .toolchain
-        .node
-        .iter()
-        .flat_map(|node| node.stores.clone())
-        .chain([subject.dir().join("node_modules")]);
-    let mut providers = stores.flat_map(|store| {
-        ["v8", "istanbul"].map(|name| store.join(format!("@vitest/coverage-{name}")))
-    });
-    if runner != Runner::Vitest || providers.any(|dir| dir.exists()) {
+    let providers = ["@vitest/coverage-v8", "@vitest/coverage-istanbul"];
+    if runner != Runner::Vitest || providers.iter().any(|name| dependency(subject, name).is_some())
+    {
         return Ok(());
     }
     let install =
@@ -203,16 +222,21 @@ fn coverage_flags(subject: Subject, runner: Runner, out: &Utf8Path) -> Vec<Strin
         .filter(is_config)
         .map(|name| subject.read(name))
         .collect();
+    let settings = regex!(r"(?m)^\s*//.*").replace_all(&settings, "");
     let names_its_own =
         regex!(r"collectCoverageFrom|coverage\.include|coverage\s*:\s*\{[^}]*\binclude\b")
             .is_match(&settings);
-    let tops: BTreeSet<&str> = subject
+    let mut tops: BTreeSet<&str> = subject
         .sources()
         .filter_map(|path| path.strip_prefix(&subject.package.dir).ok()?.iter().next())
         .collect();
+    // jest reads the patterns from its rootDir.
+    if runner == Runner::Jest && regex!(r"\brootDir\W?\s*:").is_match(&settings) {
+        tops = [""].into();
+    }
     let patterns = tops.into_iter().filter(|_| !names_its_own).map(|top| {
         match subject.dir().join(top).is_dir() {
-            true => format!("{top}/**/*.{EXTENSIONS}"),
+            true => Utf8Path::new(top).join(format!("**/*.{EXTENSIONS}")).into_string(),
             false => top.to_owned(),
         }
     });

@@ -75,8 +75,8 @@ pub fn read(
 
 /// To node, a file that exits with 0 has passed, however few of its tests ran.
 fn ended_early(results: &TestFile, source: &str) -> bool {
-    let declares_tests =
-        source.contains("node:test") && regex!(r"(?m)^(await )?(test|it)\(").is_match(source);
+    let declares_tests = source.contains("node:test")
+        && regex!(r"(?m)^(await )?(test|it|describe|suite)(\.\w+)?\(").is_match(source);
     results.unfinished > 0 || (results.cases.is_empty() && declares_tests)
 }
 

@@ -19,6 +19,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub use needs::{ask_version, needs};
 
 use crate::config::catalog::Kit;
+use crate::layout::PathMatcher;
 use crate::model::{
     Coverage, Outcome, Role, Subject, TestCommand, TestRun, Tooling, Tree, Unavailable,
 };
@@ -151,8 +152,19 @@ fn read_report<T>(
 /// The part of a report that is about the package's non-test source, by path from the root.
 fn own_source(subject: Subject, report: Coverage) -> Coverage {
     let mut coverage = Coverage::default();
-    for (path, file) in report.files {
-        if let Some(path) = subject.locate(path).filter(|path| {
+    let (matcher, home) = (PathMatcher::new(subject.tree), [subject.dir()]);
+    for (written, file) in report.files {
+        // A script may have changed folder first. An absolute path means what it says.
+        let exact = subject.locate(&written).filter(|path| subject.tree.root.join(path).exists());
+        let found = exact.or_else(|| {
+            Some(
+                matcher
+                    .find(&written, &home)
+                    .filter(|_| written.is_relative() && !written.starts_with(".."))?
+                    .to_owned(),
+            )
+        });
+        if let Some(path) = found.filter(|path| {
             subject.package.holds(path) && subject.tree.role(path) == Some(Role::Source)
         }) {
             coverage.add(path, file);

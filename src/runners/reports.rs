@@ -60,11 +60,14 @@ fn read<T>(
     })
 }
 
+/// An empty file counts, so that it is refused and not passed over.
 pub fn is_junit(file: &Utf8Path) -> bool {
     let start = std::fs::File::open(file)
         .and_then(|file| parse::peek(&mut BufReader::new(file)))
         .unwrap_or_default();
+    let is_other = text::regex!(r"^[^<]|<(coverage|report|html)").is_match(&start);
     text::regex!("<test(suite|case)").is_match(&start)
+        || (!is_other && file.extension() == Some("xml"))
 }
 
 pub fn tests(tree: &Tree, files: &[Utf8PathBuf]) -> Outcome<TestRun> {

@@ -14,6 +14,7 @@ use crate::sys::fs::{self, Lock};
 
 const STATE: &str = "state.json";
 const BACKUP: &str = "state.backup.json";
+const CONVERSATIONS_KEPT: usize = 100;
 const REPORT: &str = "report.md";
 
 pub struct Ledger {
@@ -33,6 +34,10 @@ struct Registry {
     mirrored: Option<(String, Hash)>,
     /// What the next hook or command has to say.
     notices: Vec<String>,
+    /// The latest conversations that a hook has started a loop for.
+    served: Vec<String>,
+    /// The same, for the snapshot from the start of each one's turn.
+    turns: Vec<(String, Hash)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -255,6 +260,31 @@ impl Ledger {
     pub fn report_path(&self, id: &str) -> Utf8PathBuf {
         let path = self.folder(id).join(REPORT);
         path.strip_prefix(&self.root).unwrap_or(&path).to_owned()
+    }
+
+    /// True once for each conversation. Without an id there is no telling them apart.
+    pub fn is_first_loop_of(&mut self, conversation: &str) -> bool {
+        let served = &mut self.registry.served;
+        let is_first = conversation.is_empty() || served.iter().all(|known| known != conversation);
+        served.insert(0, conversation.to_owned());
+        served.truncate(CONVERSATIONS_KEPT);
+        is_first
+    }
+
+    pub fn note_turn(&mut self, conversation: &str, snapshot: Hash) -> Result<(), StoreError> {
+        let turns = &mut self.registry.turns;
+        turns.retain(|(known, _)| known != conversation);
+        turns.insert(0, (conversation.to_owned(), snapshot));
+        turns.truncate(CONVERSATIONS_KEPT);
+        self.write_registry()
+    }
+
+    pub fn turn_of(&self, conversation: &str) -> Option<Hash> {
+        self.registry
+            .turns
+            .iter()
+            .find(|(known, _)| known == conversation)
+            .map(|(_, snapshot)| *snapshot)
     }
 
     pub fn tell(&mut self, notice: String) {

@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::loops::{Ending, LoopState};
+use crate::loops::LoopState;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Mirror {
@@ -37,7 +37,7 @@ impl Mirror {
             last_warning_count: state.last.and_then(|tally| tally.warnings),
             files_modified: state.files_modified.clone(),
             start_time: Some(state.started.as_millisecond() as f64 / 1000.0),
-            completion_reason: state.ending().map(Ending::reason),
+            completion_reason: state.reason(),
             loop_id: Some(state.id.clone()),
         }
     }

@@ -42,6 +42,28 @@ impl Objects {
         self.put(&serde_json::to_vec(&tree.files)?)
     }
 
+    /// Stores a tree's files and its listing. They are not flushed to the disk one by one, which
+    /// would take minutes; one that a power cut damages is noticed when it is read.
+    pub fn snapshot(&self, tree: &Tree) -> io::Result<Hash> {
+        fs_err::create_dir_all(&self.dir)?;
+        for (path, entry) in tree.files.iter().filter(|(_, entry)| !self.path(entry.hash).exists())
+        {
+            let file = tree.root.join(path);
+            let is_small =
+                fs::Stamp::of_file(&file).is_some_and(|stamp| stamp.size <= fs::MAX_READ_BYTES);
+            if let Some(content) = is_small
+                .then(|| std::fs::read(file).ok())
+                .flatten()
+                .filter(|content| Hash::of(content) == entry.hash)
+            {
+                let mut draft = tempfile::NamedTempFile::new_in(&self.dir)?;
+                io::Write::write_all(&mut draft, &content)?;
+                draft.persist(self.path(entry.hash))?;
+            }
+        }
+        self.put_listing(tree)
+    }
+
     pub fn listing(&self, hash: Hash) -> io::Result<Tree> {
         Ok(Tree::new(&self.root, serde_json::from_slice(&self.get(hash)?)?))
     }

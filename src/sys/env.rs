@@ -113,6 +113,11 @@ pub fn loop_vars(root: &Utf8Path, id: &str, iteration: u32) -> BTreeMap<String, 
     vars.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
+/// The conversation whose agent ran this command, where its client tells.
+pub fn conversation() -> Option<String> {
+    var("CLAUDE_CODE_SESSION_ID")
+}
+
 pub fn is_inside_measurement_of(root: &Utf8Path) -> bool {
     var(MEASURING).is_some_and(|roots| roots.lines().any(|line| line == root.as_str()))
 }

@@ -13,6 +13,9 @@ use super::env;
 pub use super::lock::{Attempt, Lock};
 use crate::model::Hash;
 
+/// A larger file is told from its earlier self by its stamp, and is never read.
+pub const MAX_READ_BYTES: u64 = 16 << 20;
+
 /// A file's text, however it was saved.
 pub fn read_text(path: &Utf8Path) -> io::Result<String> {
     Ok(crate::text::decode(&fs_err::read(path)?).into_owned())

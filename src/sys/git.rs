@@ -36,3 +36,14 @@ pub async fn changed_files(dir: &Utf8Path) -> Option<BTreeSet<Utf8PathBuf>> {
     let (tracked, untracked) = tokio::join!(ask_paths(dir, &tracked), ask_paths(dir, &untracked));
     Some(tracked?.into_iter().chain(untracked?).collect())
 }
+
+pub async fn tracks(dir: &Utf8Path, path: &str) -> bool {
+    ask(dir, &["ls-files", "--error-unmatch", "--", path]).await.is_some()
+}
+
+/// The repository's `info/exclude`, and the path of `dir` as that file would write it.
+pub async fn personal_ignore_file(dir: &Utf8Path) -> Option<(Utf8PathBuf, String)> {
+    let answer = ask(dir, &["rev-parse", "--git-path", "info/exclude", "--show-prefix"]).await?;
+    let (file, prefix) = answer.split_once('\n')?;
+    Some((crate::text::normalize_path(&dir.join(file)), prefix.trim_end_matches('\n').to_owned()))
+}

@@ -96,3 +96,12 @@ fn files_behind_a_tag_are_named_and_vet_serves_without_gopls() {
         project.run("check --only errors").exits(1).says("core/extra.go:5");
     }
 }
+
+#[test]
+fn a_module_that_the_workspace_leaves_out_is_unknown() {
+    let project = project!("go").go();
+    project.sh("mkdir a && mv go.mod core a/ && cp -R a b && sed -i.log s/app/other/ b/go.mod && go work init a");
+    project.run("check --only tests").exits(3).says("go.work leaves out b/go.mod");
+    project.sh("go work use b");
+    project.run("check --only tests,coverage").exits(0).says("2/2 passing");
+}

@@ -24,7 +24,12 @@ fn each_runner_goes_from_red_to_complete() {
 #[test]
 fn a_run_that_proves_nothing_is_never_a_pass() {
     let passing = "test('a', () => {});\n";
-    let table: [(&[&str], &str, &str); 12] = [
+    let table: [(&[&str], &str, &str); 13] = [
+        (
+            &["node"],
+            "describe('d', () => {\n  test('b', () => process.exit(0));\n});",
+            "ended the process with 0",
+        ),
         (&RUNNERS, "test.skip('a', () => {});", "no test ran"),
         (&RUNNERS, "let (;", "(the file) failed"),
         (&["vitest", "jest"], &format!("test.only('b', () => {{}});\n{passing}"), "only"),
@@ -67,6 +72,15 @@ fn a_run_that_proves_nothing_is_never_a_pass() {
             );
         }
     }
+}
+
+#[test]
+fn an_older_vitest_runs_every_file_and_rewrites_no_snapshot() {
+    let project = project!("typescript5").javascript("vitest");
+    let stale = "import {test, expect} from 'vitest';\ntest('a', () => expect(2).toMatchInlineSnapshot(`1`));\ntest('b', () => expect(2).toMatchInlineSnapshot());\n";
+    project.write("test/none.test.mjs", stale);
+    project.run("check --only tests").exits(1).says("1/3 passing");
+    assert_eq!(project.read("test/none.test.mjs"), stale);
 }
 
 #[test]

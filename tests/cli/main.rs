@@ -4,10 +4,13 @@
 mod support;
 
 mod autofix;
+mod clients;
 mod configuration;
 mod daemon;
 mod go;
 mod healthy;
+mod hooks;
+mod install;
 mod javascript;
 mod layers;
 mod lifecycle;
@@ -15,6 +18,7 @@ mod main_job;
 mod monorepo;
 mod own_tools;
 mod processes;
+mod prompt_loop;
 mod python;
 mod reports;
 mod rules;

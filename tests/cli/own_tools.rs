@@ -84,6 +84,9 @@ fn any_command_is_a_checker() {
     check_with("shellcheck --format=gcc *.sh").exits(1).says("[ERROR] tool.sh:2").says("(own SC1");
     check_with("echo broken; exit 2").exits(3).says("own exited with 2 without a report");
     check_with("no-such-checker").exits(3).says("not found");
+    check_with("'echo tool.sh:1:1: warning: hm; echo Traceback >&2; exit 1'").exits(3);
+    check_with("echo tool.sh:1:1:tight; exit 1").exits(1).says("tool.sh:1 - tight");
+    check_with("shellcheck --format=gcc {files}").exits(1).says("tool.sh:2");
     check_with("'true'").exits(0);
     project.write("a b.py", "print(nowhere)\n");
     check_with("ruff check --no-cache --output-format sarif")
@@ -107,6 +110,9 @@ fn a_test_command_needs_its_exit_and_a_fresh_report() {
     };
     test_with("mkdir out && cp green.xml full.lcov out/").exits(0).says("Coverage: 100%");
     test_with("'true'").exits(3).says("wrote no JUnit report");
+    test_with("cp green.xml full.lcov out/; touch out/shard.xml")
+        .exits(3)
+        .says("out/shard.xml is cut off");
     test_with("cp green.xml out/").exits(3).says("wrote no coverage report");
     test_with("cp green.xml full.lcov out/; exit 5")
         .exits(1)

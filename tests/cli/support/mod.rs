@@ -1,5 +1,6 @@
 //! A scratch project with a home and a `PATH` of its own, holding only the tools that a test names.
 
+pub mod agents;
 mod outcome;
 
 use std::fs;
@@ -43,6 +44,7 @@ fn programs(tool: &str) -> Vec<&str> {
         "pyright" => vec!["pyright-langserver", "node"],
         "basedpyright" => vec!["basedpyright-langserver"],
         "javascript" | "typescript5" => vec!["node", "npm"],
+        "clients" => vec!["node", "python3"],
         "gopls" => vec!["gopls", "go", "gofmt"],
         other => vec![other],
     }
@@ -77,17 +79,20 @@ impl Project {
             }
             _ = symlink(installed, outside.join("bin").join(program));
         }
-        for packages in wanted.iter().filter(|tool| matches!(**tool, "javascript" | "typescript5"))
+        for packages in
+            wanted.iter().filter(|tool| matches!(**tool, "javascript" | "typescript5" | "clients"))
         {
             if !tools().join(format!("{packages}.installed")).exists() {
                 skip(packages);
                 return None;
             }
-            symlink(
-                tools().join(packages).join("node_modules"),
-                outside.join("project/node_modules"),
-            )
-            .unwrap();
+            if *packages != "clients" {
+                symlink(
+                    tools().join(packages).join("node_modules"),
+                    outside.join("project/node_modules"),
+                )
+                .unwrap();
+            }
         }
         symlink(BINARY, outside.join("bin/moai-loop")).unwrap();
         Some(Self { root: outside.join("project"), outside, vars: Vec::new(), _remover: remover })

@@ -1,0 +1,149 @@
+//! moai-loop's hooks in a client's settings. Everything else there is kept as it is.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::text::regex;
+
+/// An entry of `config/clients.yaml`, which explains the fields.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wiring {
+    pub shared: String,
+    pub personal: Option<String>,
+    #[serde(default)]
+    flat: bool,
+    timeout_unit: u32,
+    pub events: Events,
+    edit_tools: String,
+    pub next_step: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Events {
+    stop: String,
+    pub edit: String,
+    pub session: String,
+    turn: String,
+    pub command: Option<String>,
+}
+
+/// How the hooks are to be called.
+pub struct Hooks<'a> {
+    pub program: &'a str,
+    pub client: &'a str,
+    pub always: bool,
+}
+
+pub const STOP_SECONDS: u32 = 600;
+pub const QUICK_SECONDS: u32 = 60;
+
+impl Wiring {
+    /// `settings` with exactly these hooks of moai-loop's, or with none. The error says what is
+    /// wrong with them.
+    pub fn rewire(&self, mut settings: Value, hooks: Option<&Hooks>) -> Result<Value, String> {
+        let top = settings.as_object_mut().ok_or("it does not hold a JSON object")?;
+        if self.flat && hooks.is_some() {
+            top.entry("version").or_insert(1.into());
+        }
+        let events = top
+            .entry("hooks")
+            .or_insert(json!({}))
+            .as_object_mut()
+            .ok_or("its `hooks` is not an object")?;
+        let emptied: Vec<String> = events
+            .iter_mut()
+            .filter_map(|(event, list)| remove_own(list).then(|| event.clone()))
+            .collect();
+        for (event, entry) in hooks.map(|hooks| self.entries(hooks)).unwrap_or_default() {
+            let list = events.entry(event).or_insert(json!([])).as_array_mut();
+            list.ok_or_else(|| format!("its `hooks.{event}` is not a list"))?.push(entry);
+        }
+        events.retain(|event, list| !emptied.contains(event) || *list != json!([]));
+        if events.is_empty() {
+            top.shift_remove("hooks");
+        }
+        Ok(if self.flat && settings == json!({"version": 1}) {
+            Map::new().into()
+        } else {
+            settings
+        })
+    }
+
+    fn entries(&self, hooks: &Hooks) -> Vec<(&str, Value)> {
+        let events = &self.events;
+        let wanted = [
+            (Some(&events.stop), "stop", STOP_SECONDS),
+            (Some(&events.edit), "post-edit", QUICK_SECONDS),
+            (Some(&events.session), "session-start", QUICK_SECONDS),
+            (events.command.as_ref(), "prompt", STOP_SECONDS),
+            (Some(&events.turn).filter(|_| hooks.always), "prompt", STOP_SECONDS),
+        ];
+        let entry = |name: &str, seconds: u32| {
+            let always = if hooks.always { " --always" } else { "" };
+            let command =
+                format!("{} hook {name} --client {}{always}", hooks.program, hooks.client);
+            let mut entry = match self.flat {
+                true => json!({"command": command, "timeout": seconds * self.timeout_unit}),
+                false => {
+                    json!({"hooks": [{"type": "command", "command": command, "timeout": seconds * self.timeout_unit}]})
+                }
+            };
+            match name {
+                "post-edit" => entry["matcher"] = self.edit_tools.as_str().into(),
+                // moai-loop keeps its own count.
+                "stop" if self.flat => entry["loop_limit"] = Value::Null,
+                _ => {}
+            }
+            entry
+        };
+        wanted
+            .into_iter()
+            .filter_map(|(event, name, seconds)| Some((event?.as_str(), entry(name, seconds))))
+            .collect()
+    }
+}
+
+/// Returns whether that left the list empty.
+fn remove_own(list: &mut Value) -> bool {
+    let Some(entries) = list.as_array_mut().filter(|entries| !entries.is_empty()) else {
+        return false;
+    };
+    let is_own = |entry: &Value| {
+        entry["command"].as_str().is_some_and(|command| {
+            regex!(r"moai-loop[^\s/]* hook [a-z-]+ --client \w+( --always)?$").is_match(command)
+        })
+    };
+    entries.retain_mut(|entry| !is_own(entry) && !entry.get_mut("hooks").is_some_and(remove_own));
+    entries.is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::catalog::CLIENTS;
+
+    #[test]
+    fn wiring_twice_is_once_and_unwiring_gives_back_what_was_there() {
+        let theirs = json!({"model": "x", "hooks": {"Stop": [{"hooks": [{"command": "notify"}]}], "Other": []}});
+        for (client, wiring) in CLIENTS.iter() {
+            for before in [json!({}), theirs.clone()] {
+                let hooks = Hooks { program: "'/a b/moai-loop'", client, always: true };
+                let once = wiring.rewire(before.clone(), Some(&hooks)).unwrap();
+                assert_eq!(wiring.rewire(once.clone(), Some(&hooks)).unwrap(), once);
+                let mut after = wiring.rewire(once, None).unwrap();
+                after.as_object_mut().unwrap().remove("version");
+                assert_eq!(after, before, "{client}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_plugin_has_the_hooks_that_install_writes() {
+        let hooks = Hooks { program: "moai-loop", client: "claude", always: false };
+        let shipped: Value =
+            serde_json::from_str(include_str!("../../plugin/hooks/hooks.json")).unwrap();
+        assert_eq!(CLIENTS["claude"].rewire(json!({}), Some(&hooks)).unwrap(), shipped);
+    }
+}

@@ -1,0 +1,118 @@
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+
+use super::{Call, Client, Reply};
+use crate::daemon::{Remote, Start};
+use crate::engine::lifecycle::Desk;
+use crate::engine::{EngineError, Measurer, Request};
+use crate::gate::judge;
+use crate::loops::Claim;
+use crate::model::{Finding, Hash, Policy, Severity};
+use crate::sys::{self, env, fs};
+use crate::{render, text};
+
+pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
+    let Call { site, payload, options, .. } = call;
+    let (mut tooling, mut known) = (None, Vec::new());
+    if let Some(desk) = Desk::open_existing(site, None)? {
+        let is_own = |state: &&_| {
+            payload.conversation().is_none_or(|own| {
+                crate::loops::LoopState::claim(state, own, sys::now()) != Claim::Foreign
+            })
+        };
+        if let Some(state) =
+            desk.ledger.live().iter().filter(|state| state.is_active()).rfind(is_own)
+        {
+            known = desk
+                .ledger
+                .round(&state.id, state.rounds)?
+                .map(|round| round.verdict.findings)
+                .unwrap_or_default();
+            tooling = Some(state.tooling.clone());
+        }
+    }
+    if env::flag("MOAI_DISABLE_LSP_DIAGNOSTIC") == Some(true)
+        || (options.client.is_some() && !options.always && tooling.is_none())
+    {
+        return Ok(Reply::Silence);
+    }
+    if payload.is_garbled {
+        return Ok(Reply::unverified("the hook's input is not whole JSON"));
+    }
+    let (settings, files) = (site.settings()?, edited(call));
+    let Some(wanted) = settings
+        .edit_hook
+        .filter(|hook| !files.is_empty() && hook.is_for(payload.tool_name.as_deref()))
+    else {
+        return Ok(Reply::Silence);
+    };
+    let policy = Policy {
+        errors: true,
+        warnings: wanted.threshold == Severity::Warning,
+        ..Policy::default()
+    };
+    let request = Request {
+        root: site.root.clone(),
+        policy,
+        tooling: tooling.unwrap_or(settings.tooling),
+        only: Some(files.clone()),
+        ..Request::default()
+    };
+    let measurement =
+        Remote::new(Start::IfNeeded, Some(call.deadline)).measure(&request, &|_| {}).await?;
+    let mut verdict = judge(&measurement, &request.policy);
+    verdict.findings.retain(|finding| {
+        finding.severity <= wanted.threshold
+            && finding.path.as_ref().is_some_and(|path| files.contains(path))
+    });
+    let seen = swap_seen(call, &files, &verdict.findings)
+        .unwrap_or_else(|| known.iter().map(Finding::identity).collect());
+    if verdict.findings.is_empty() {
+        let is_code =
+            files.iter().any(|path| measurement.tree.role(path).is_some_and(|role| role.is_code()));
+        let obstacle = verdict
+            .obstacles()
+            .first()
+            .filter(|_| is_code)
+            .map(|obstacle| format!("{obstacle}. {}", obstacle.remedy));
+        return Ok(obstacle.map_or(Reply::Silence, |why| Reply::unverified(&why)));
+    }
+    verdict.findings.sort_by_key(|finding| seen.contains(&finding.identity()));
+    let new = verdict.findings.iter().filter(|finding| !seen.contains(&finding.identity())).count();
+    let usual = if options.client == Some(Client::Gemini) { "AfterTool" } else { "PostToolUse" };
+    Ok(Reply::Findings {
+        event: payload.hook_event_name.clone().unwrap_or(usual.into()),
+        text: render::after_edit(&verdict, new),
+    })
+}
+
+/// Those that exist inside the project, by path from its root.
+fn edited(call: &Call) -> BTreeSet<Utf8PathBuf> {
+    let root = &call.site.root;
+    let base = call.payload.cwd.as_ref().filter(|dir| dir.is_dir()).unwrap_or(root);
+    let real = call
+        .payload
+        .edited_files()
+        .into_iter()
+        .filter_map(|path| text::normalize_path(&base.join(path)).canonicalize_utf8().ok());
+    real.filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned())).collect()
+}
+
+/// Notes what these files have now, and returns what they had after their last edit.
+fn swap_seen(
+    call: &Call,
+    files: &BTreeSet<Utf8PathBuf>,
+    findings: &[Finding],
+) -> Option<BTreeSet<Hash>> {
+    let file = fs::cache_dir(&call.site.root)
+        .ok()?
+        .join("seen")
+        .join(Hash::of_parts(files.iter().map(|path| path.as_str())).to_string());
+    let before = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    _ = fs::write_atomic(
+        &file,
+        &serde_json::to_vec(&findings.iter().map(Finding::identity).collect::<Vec<_>>()).ok()?,
+    );
+    before
+}

@@ -1,0 +1,105 @@
+//! Slash commands. Their arguments come here as JSON, so no shell ever reads a prompt.
+
+use clap::Parser;
+
+use super::{Call, Reply};
+use crate::cli::args::{RunArgs, WhichLoop};
+use crate::daemon::{Remote, Start};
+use crate::engine::lifecycle::{Desk, Steer, Wishes};
+use crate::engine::round::{self, Played};
+use crate::engine::{self, EngineError, turns};
+use crate::loops::{Ending, Turn};
+use crate::parse::slash;
+use crate::render::{self, Look};
+
+#[derive(Parser)]
+#[command(name = "the command", no_binary_name = true, disable_help_flag = true)]
+struct Line<T: clap::Args> {
+    #[command(flatten)]
+    options: T,
+}
+
+pub async fn prompt(call: &Call) -> Result<Reply, EngineError> {
+    let Some(name) = call.payload.command_name.as_deref() else {
+        turns::note_start(&call.site, call.payload.conversation().filter(|_| call.options.always))
+            .await?;
+        return Ok(Reply::Silence);
+    };
+    let (prompt, words) = slash::split(call.payload.command_args.as_deref().unwrap_or_default());
+    let owner = call.payload.conversation().map(str::to_owned);
+    let done = match name.trim_start_matches('/') {
+        "moai:loop" | "ralph-loop" | "moai:ralph-loop" => run(call, prompt, &words).await,
+        "moai:cancel-loop" | "cancel-ralph" | "moai:cancel-ralph" => {
+            steer(call, &words, Steer::End(Ending::Cancelled("by a slash command".into())))
+        }
+        "moai:pause" => steer(call, &words, Steer::Pause),
+        "moai:resume" => steer(call, &words, Steer::Resume { owner }),
+        _ => return Ok(Reply::Silence),
+    };
+    Ok(match done {
+        Ok((text, notices)) => {
+            Reply::Context { event: "UserPromptExpansion".into(), text, notices }
+        }
+        Err(error) => Reply::Refuse(format!("moai-loop did nothing: {error}")),
+    })
+}
+
+fn options<T: clap::Args>(words: &[String]) -> Result<T, EngineError> {
+    Line::try_parse_from(words).map(|line| line.options).map_err(|error| {
+        let first = error
+            .to_string()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: ")
+            .to_owned();
+        EngineError::Usage(format!(
+            "{first}. If it is part of the prompt, put the prompt in quotes"
+        ))
+    })
+}
+
+/// What to tell the agent, and what to tell the person.
+type Told = (String, Vec<String>);
+
+async fn run(call: &Call, prompt: Option<String>, words: &[String]) -> Result<Told, EngineError> {
+    let site = &call.site;
+    let wishes = Wishes {
+        owner: call.payload.conversation().map(str::to_owned),
+        ..options::<RunArgs>(words)?.wishes(prompt, &site.root)?
+    };
+    engine::refuse_unknown_commands(&site.root, &wishes.gates.completion).await?;
+    let state = Desk::open(site)?.begin(&wishes)?;
+    let measurer = Remote::new(Start::IfNeeded, Some(call.deadline));
+    let mut played =
+        match round::play(site, &measurer, state.clone(), &Turn::default(), &|_| {}).await {
+            Err(EngineError::StillMeasuring) => Played::as_stored(&mut Desk::open(site)?, state)?,
+            played => played?,
+        };
+    played.notices.push(render::one_line(&played.state));
+    Ok((render::round(played.view(), Look::Brief), played.notices))
+}
+
+fn steer(call: &Call, words: &[String], steer: Steer) -> Result<Told, EngineError> {
+    let id = options::<WhichLoop>(words)?.loop_id;
+    let Some(mut desk) = Desk::open_existing(&call.site, id.as_deref())? else {
+        return Ok(("No loop is active.".into(), Vec::new()));
+    };
+    let own = desk.ledger.live().iter().rfind(|state| {
+        state.conversation.owner.is_some()
+            && state.conversation.owner.as_deref() == call.payload.conversation()
+    });
+    let id = id.or(own.map(|state| state.id.clone()));
+    let Some(state) = desk.steer(id.as_deref(), steer)? else {
+        return Ok(("No loop is active.".into(), Vec::new()));
+    };
+    let (line, played) = (render::one_line(&state), Played::as_stored(&mut desk, state)?);
+    Ok((
+        if played.state.is_active() {
+            render::round(played.view(), Look::Brief)
+        } else {
+            line.clone()
+        },
+        vec![line],
+    ))
+}

@@ -1,0 +1,79 @@
+//! Runs a real agent client against a scripted model, where only loopback exists.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use super::{Outcome, Project, REPOSITORY, tools};
+
+pub struct Conversation {
+    pub outcome: Outcome,
+    /// The text that the model was shown, request by request.
+    pub shown: Vec<String>,
+}
+
+pub fn say(text: &str) -> Value {
+    json!({"say": text})
+}
+
+impl Project {
+    pub fn writes(&self, path: &str, content: &str) -> Value {
+        json!({"write": self.root.join(path), "content": content})
+    }
+
+    /// Runs `command` with the pinned clients on `PATH`, all of them pointed at the scripted model.
+    pub fn with_model(&self, command: &[&str], script: &[Value]) -> Conversation {
+        let log = self.outside.join("shown.json");
+        let mut isolated = self.command("unshare");
+        isolated.args([
+            "--user",
+            "--map-root-user",
+            "--net",
+            "python3",
+            &format!("{REPOSITORY}/tests/cli/support/scripted_model.py"),
+        ]);
+        let mut child =
+            isolated.arg(tools().join("clients/bin")).arg(&log).args(command).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(json!(script).to_string().as_bytes()).unwrap();
+        let outcome = Outcome::of(child);
+        let shown = std::fs::read(log).unwrap_or_else(|_| panic!("{outcome}"));
+        Conversation { shown: serde_json::from_slice(&shown).unwrap(), outcome }
+    }
+
+    /// One headless turn of a client.
+    pub fn converse(&self, client: &str, prompt: &str, script: &[Value]) -> Conversation {
+        let command: &[&str] = match client {
+            "claude" => &[
+                "claude",
+                "--permission-mode",
+                "acceptEdits",
+                "--output-format",
+                "stream-json",
+                "--verbose",
+                "-p",
+            ],
+            // The test wrote these hooks itself, and says so with the client's own flag.
+            "codex" => {
+                &["codex", "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust"]
+            }
+            _ => &["gemini", "--approval-mode", "auto_edit", "-p"],
+        };
+        self.with_model(&[command, &[prompt]].concat(), script)
+    }
+}
+
+impl Conversation {
+    #[track_caller]
+    pub fn showed(&self, request: usize, text: &str) -> &Self {
+        let shown = self
+            .shown
+            .get(request)
+            .unwrap_or_else(|| panic!("only {} requests\n{}", self.shown.len(), self.outcome));
+        assert!(
+            shown.contains(text),
+            "expected {text:?} in request {request}:\n{shown}\n{}",
+            self.outcome
+        );
+        self
+    }
+}
