@@ -24,6 +24,7 @@ pub mod sys;
 pub mod config;
 pub mod fix;
 pub mod gate;
+pub mod integrity;
 pub mod layout;
 pub mod loops;
 pub mod model;

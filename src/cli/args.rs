@@ -7,10 +7,11 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::config::GateFlags;
-use crate::engine::EngineError;
 use crate::engine::lifecycle::Wishes;
+use crate::engine::{self, EngineError};
 use crate::hook;
 use crate::loops::Task;
+use crate::model::Allowance;
 use crate::sys::{env, fs};
 
 /// Measures a project with its real tools, and tells an agent what is left until every gate passes.
@@ -113,6 +114,26 @@ pub enum Command {
     /// Go on with a loop, and hand it to the next conversation that stops
     #[command(after_help = "Example:\n  moai-loop resume")]
     Resume(WhichLoop),
+    /// Say why a change to a test or a gate is right, for a person to review
+    #[command(
+        after_help = "Example:\n  moai-loop justify \"the task changes the tax rate to 21%\""
+    )]
+    Justify {
+        /// Why the task calls for it
+        #[arg(required = true)]
+        reason: Vec<String>,
+        #[command(flatten)]
+        which: WhichLoop,
+    },
+    /// Accept the changes that a loop stopped for, and measure again
+    #[command(after_help = "Example:\n  moai-loop approve")]
+    Approve {
+        /// Do not ask
+        #[arg(long)]
+        yes: bool,
+        #[command(flatten)]
+        which: WhichLoop,
+    },
     /// End a loop without completing it
     #[command(visible_alias = "abort", after_help = "Example:\n  moai-loop cancel")]
     Cancel(WhichLoop),
@@ -154,7 +175,7 @@ pub struct RunArgs {
     #[arg(long, value_name = "FILE")]
     prompt_file: Option<Utf8PathBuf>,
     /// The plain prompt loop: nothing is measured, and nothing is verified
-    #[arg(long, conflicts_with_all = ["errors_only", "include_coverage", "completion", "only", "auto_fix"])]
+    #[arg(long, conflicts_with_all = ["errors_only", "include_coverage", "completion", "only", "auto_fix", "since", "allow"])]
     no_gates: bool,
     /// The agent's last message, where no hook delivers it
     #[arg(long, value_name = "TEXT")]
@@ -167,7 +188,12 @@ pub struct RunArgs {
 
 impl RunArgs {
     /// A prompt's file is looked for from `dir`.
-    pub fn wishes(self, prompt: Option<String>, dir: &Utf8Path) -> Result<Wishes, EngineError> {
+    pub async fn wishes(
+        self,
+        prompt: Option<String>,
+        root: &Utf8Path,
+        dir: &Utf8Path,
+    ) -> Result<Wishes, EngineError> {
         let from_file = self.prompt_file.map(|file| fs::read_text(&dir.join(file))).transpose();
         let prompt = from_file
             .map_err(|error| EngineError::Usage(format!("--prompt-file: {error}")))?
@@ -183,7 +209,8 @@ impl RunArgs {
             return Err(EngineError::Usage("a prompt or a promise cannot be empty".into()));
         }
         Ok(Wishes {
-            gates: self.gates.into(),
+            gates: self.gates.resolve(root).await?,
+            late: None,
             max_iterations: self.max_iterations,
             auto_fix: self.auto_fix,
             id: self.which.loop_id,
@@ -221,6 +248,9 @@ pub struct CheckArgs {
     /// Use no cached result and no warm server, as with CI=true
     #[arg(long)]
     pub no_cache: bool,
+    /// Fail if tests, suppressions or settings were changed to pass, since --since or HEAD
+    #[arg(long)]
+    pub integrity: bool,
     #[command(flatten)]
     pub gates: GateArgs,
 }
@@ -240,6 +270,12 @@ pub struct GateArgs {
     /// Judge only these gates: errors, warnings, tests, coverage, or a command's
     #[arg(long, value_name = "GATE,...", value_delimiter = ',')]
     only: Vec<String>,
+    /// Count only what is new since the merge base with this revision
+    #[arg(long, value_name = "REF")]
+    since: Option<String>,
+    /// Permit test-changes, suppressions, config-changes or old-failures
+    #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
+    allow: Vec<Allowance>,
 }
 
 #[derive(Debug, Default, PartialEq, Args)]
@@ -256,9 +292,24 @@ fn loop_id(text: &str) -> Result<String, &'static str> {
         .ok_or("an id is a name of letters, digits, `-`, `_` and `.`, never a path")
 }
 
-impl From<GateArgs> for GateFlags {
-    fn from(GateArgs { errors_only, include_coverage, completion, only }: GateArgs) -> Self {
-        Self { errors_only, include_coverage, completion, only }
+impl GateArgs {
+    /// Looks up the commands and the revision that the flags name.
+    pub async fn resolve(self, root: &Utf8Path) -> Result<GateFlags, EngineError> {
+        let Self { errors_only, include_coverage, completion, only, since, allow } = self;
+        engine::refuse_unknown_commands(root, &completion).await?;
+        let since = match since {
+            Some(name) => Some(engine::find_base(root, &name).await?),
+            None => None,
+        };
+        Ok(GateFlags {
+            errors_only,
+            include_coverage,
+            completion,
+            only,
+            since,
+            allow,
+            integrity: false,
+        })
     }
 }
 

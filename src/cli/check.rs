@@ -4,8 +4,7 @@ use super::args::CheckArgs;
 use super::console::Console;
 use crate::config::GateFlags;
 use crate::daemon::{Remote, Start};
-use crate::engine::{self, EngineError, Measurer, Request, Site, Supplied};
-use crate::gate::judge;
+use crate::engine::{self, EngineError, Request, Site, Supplied};
 use crate::model::Exit;
 use crate::render::{self, Look};
 use crate::sys::env;
@@ -16,14 +15,9 @@ pub async fn check(
     args: CheckArgs,
     dir: Utf8PathBuf,
 ) -> Result<Exit, EngineError> {
-    let (settings, flags) = (site.settings()?, GateFlags::from(args.gates));
-    console.notes(&settings.warnings);
-    let policy = flags.apply(settings.policy).map_err(EngineError::Usage)?;
-    engine::refuse_unknown_commands(&site.root, &flags.completion).await?;
+    let flags = GateFlags { integrity: args.integrity, ..args.gates.resolve(&site.root).await? };
     let request = Request {
         root: site.root.clone(),
-        policy,
-        tooling: settings.tooling,
         supplied: Supplied {
             dir,
             tests: args.tests_report,
@@ -33,9 +27,11 @@ pub async fn check(
         is_cold: args.no_cache || env::flag("CI") == Some(true),
         ..Request::default()
     };
-    let measurement =
-        Remote::new(Start::Never, None).measure(&request, &|event| console.progress(event)).await?;
-    let verdict = judge(&measurement, &request.policy);
+    let verdict =
+        engine::check(site, &Remote::new(Start::Never, None), &flags, request, &|event| {
+            console.progress(event)
+        })
+        .await?;
     console.report(
         Look::Whole,
         |look| render::check(&verdict, look),

@@ -7,6 +7,7 @@ mod daemon;
 mod doctor;
 mod init;
 mod install;
+mod review;
 mod run;
 mod status;
 mod steer;
@@ -72,7 +73,13 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     let (site, console) = (&Site::find(&start, config).await, &Console::new(format));
     Ok(match command {
         Command::Run { prompt, args } => {
-            run::run(site, console, args.message.clone(), args.wishes(prompt, &start)?).await?
+            run::run(
+                site,
+                console,
+                args.message.clone(),
+                args.wishes(prompt, &site.root, &start).await?,
+            )
+            .await?
         }
         Command::Install { args, always } => {
             install::install(site, console, &args, true, always).await?
@@ -97,6 +104,10 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Blocked { reason, which } => {
             steer::steer(site, console, &which, steer::blocked(&reason)?)?
         }
+        Command::Justify { reason, which } => {
+            review::justify(site, console, &which, &reason.join(" "))?
+        }
+        Command::Approve { yes, which } => review::approve(site, console, &which, yes).await?,
         Command::Hook(_) => unreachable!("answered above"),
     })
 }

@@ -13,7 +13,6 @@ pub async fn run(
     wishes: Wishes,
 ) -> Result<Exit, EngineError> {
     engine::refuse_reentry(&site.root)?;
-    engine::refuse_unknown_commands(&site.root, &wishes.gates.completion).await?;
     let mut desk = Desk::open(site)?;
     if let Some(cancelled) = desk.cancelled.take() {
         console.round(&Played::as_stored(&mut desk, cancelled)?);

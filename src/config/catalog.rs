@@ -24,6 +24,7 @@ pub static LANGUAGES: LazyLock<Vec<Language>> = embedded!("languages.yaml");
 pub static LAYOUT: LazyLock<Layout> = embedded!("layout.yaml");
 pub static TOOLS: LazyLock<BTreeMap<String, Tool>> = embedded!("tools.yaml");
 pub static CLIENTS: LazyLock<BTreeMap<String, super::wiring::Wiring>> = embedded!("clients.yaml");
+pub static WATCHED: LazyLock<BTreeMap<String, Vec<SettingsPlace>>> = embedded!("watched.yaml");
 pub static ADVICE: LazyLock<Vec<Advice>> = embedded!("advice.yaml");
 
 /// The built-in ast-grep rules.
@@ -223,6 +224,34 @@ impl Advice {
     pub fn find(code: Option<&str>) -> Option<(usize, &'static Self)> {
         let code = code?;
         ADVICE.iter().enumerate().find(|(_, advice)| advice.codes.iter().any(|known| known == code))
+    }
+}
+
+/// Where a tool keeps its settings: `FILE` or `FILE#SECTION`.
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
+pub struct SettingsPlace {
+    file: String,
+    pub section: String,
+}
+
+impl From<String> for SettingsPlace {
+    fn from(text: String) -> Self {
+        let (file, section) = text.split_once('#').unwrap_or((&text, ""));
+        Self { file: file.into(), section: section.into() }
+    }
+}
+
+impl SettingsPlace {
+    pub fn is_in(&self, name: &str) -> bool {
+        self.file.split_once('*').map_or(self.file == name, |(start, end)| {
+            name.starts_with(start) && name.ends_with(end)
+        })
+    }
+
+    /// The file's name, taking `name` where that fits its pattern.
+    pub fn file_like<'a>(&'a self, name: &'a str) -> &'a str {
+        if self.is_in(name) { name } else { &self.file }
     }
 }
 

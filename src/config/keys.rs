@@ -23,6 +23,7 @@ const NO_AGENT: &str = "moai-loop starts no agent";
 pub const KEYS: &[Key] = &[
     key("ralph.enabled", Bool),
     key("ralph.daemon", Bool),
+    key("ralph.test_retries", Count),
     key("ralph.exclude", Texts),
     key("ralph.timeout_seconds", Seconds),
     key("ralph.commands.*", Text),

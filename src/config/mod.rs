@@ -10,7 +10,7 @@ mod values;
 pub mod wiring;
 mod yaml;
 
-pub use overrides::{GateFlags, loosenings};
+pub use overrides::{GateFlags, loosenings, narrowings};
 pub use settings::{ConfigFile, EditHook, Settings};
 pub use values::boolean;
 pub use yaml::{ConfigError, Place, read as read_yaml, read_documents};

@@ -1,6 +1,6 @@
 //! What the command line does to the gates.
 
-use crate::model::{CommandGate, Percent, Policy, gates};
+use crate::model::{Allowance, Base, CommandGate, Percent, Policy, Tooling, gates};
 use crate::text;
 
 const DEFAULT_THRESHOLD: Percent = Percent::whole(85);
@@ -12,6 +12,9 @@ pub struct GateFlags {
     pub include_coverage: bool,
     pub completion: Vec<String>,
     pub only: Vec<String>,
+    pub integrity: bool,
+    pub allow: Vec<Allowance>,
+    pub since: Option<Base>,
 }
 
 impl GateFlags {
@@ -25,6 +28,12 @@ impl GateFlags {
         }
         if !self.only.is_empty() {
             self.keep_only(&mut policy)?;
+        }
+        policy.integrity |= self.integrity || self.only.iter().any(|name| name == gates::INTEGRITY);
+        policy.allow.extend(&self.allow);
+        policy.since = self.since.clone().or(policy.since);
+        if policy.allow.contains(&Allowance::OldFailures) && policy.since.is_none() {
+            return Err("--allow old-failures needs --since, to know which are old".into());
         }
         if self.include_coverage {
             policy.coverage.get_or_insert(DEFAULT_THRESHOLD);
@@ -74,12 +83,53 @@ pub fn loosenings(old: &Policy, new: &Policy) -> Vec<String> {
     };
     let dropped = old.enabled().into_iter().filter(|name| !kept(name));
     let mut found: Vec<String> = dropped.map(|name| format!("turns off the {name} gate")).collect();
+    found
+        .extend(new.allow.difference(&old.allow).map(|kind| format!("allows {kind} in the gates")));
+    if new
+        .since
+        .as_ref()
+        .is_some_and(|base| old.since.as_ref().is_none_or(|old| old.name != base.name))
+    {
+        found.push("excuses old findings in the gates".into());
+    }
     if let (Some(was), Some(is)) = (old.coverage, new.coverage)
         && is < was
     {
         found.push(format!("lowers the coverage threshold from {was} to {is}"));
     }
     found
+}
+
+/// Each way in which `new` has the tools look at less than `old`.
+pub fn narrowings(old: &Tooling, new: &Tooling) -> Vec<String> {
+    let added = |old: &[String], new: &[String]| {
+        new.iter()
+            .filter(|pattern| !old.contains(pattern) && !pattern.starts_with('!'))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    let excluded =
+        [added(&old.exclude, &new.exclude), added(&old.coverage_exclude, &new.coverage_exclude)]
+            .concat();
+    let is_off = |tooling: &Tooling, name: &String| tooling.tools.get(name) == Some(&false);
+    let switched_off = new.tools.keys().filter(|name| is_off(new, name) && !is_off(old, name));
+    let changed = old
+        .own_tools
+        .iter()
+        .filter(|(name, tool)| new.own_tools.get(*name) != Some(tool))
+        .map(|(name, _)| name);
+    let rules = |tooling: &Tooling| {
+        tooling.rules.as_ref().map(|rules| u8::from(rules.security) + u8::from(rules.quality))
+    };
+    let others = [
+        (old.tests != new.tests).then_some("changes the test command"),
+        (new.retries > old.retries).then_some("retries failing tests"),
+        (rules(new) < rules(old)).then_some("turns off ast-grep rules"),
+    ];
+    (excluded.into_iter().map(|pattern| format!("excludes {pattern}")))
+        .chain(switched_off.chain(changed).map(|name| format!("changes or turns off {name}")))
+        .chain(others.into_iter().flatten().map(str::to_owned))
+        .collect()
 }
 
 #[cfg(test)]

@@ -78,7 +78,7 @@ impl Settings {
                 _ => None,
             },
             commands: command_gates(&values)?,
-            hide_warnings: false,
+            ..Policy::default()
         };
         let tooling = tooling(&values, lsp_json.first().copied())?;
         let edit_hook =
@@ -163,6 +163,7 @@ fn tooling(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<Tooling, Co
         timeout_seconds: values.count("ralph.timeout_seconds").unwrap_or_default().into(),
         degrade: values.is_on("ralph.lsp.graceful_degradation"),
         daemon: values.is_on("ralph.daemon"),
+        retries: values.count("ralph.test_retries").unwrap_or_default(),
         exclude: values.patterns("ralph.exclude")?,
         coverage_exclude: values.patterns("ralph.coverage_exclude")?,
         tools,

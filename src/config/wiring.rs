@@ -112,7 +112,7 @@ fn remove_own(list: &mut Value) -> bool {
     };
     let is_own = |entry: &Value| {
         entry["command"].as_str().is_some_and(|command| {
-            regex!(r"moai-loop[^\s/]* hook [a-z-]+ --client \w+( --always)?$").is_match(command)
+            regex!(r"moai-loop[^\s/]* hook [a-z-]+ --client \w+[\w =-]*$").is_match(command)
         })
     };
     entries.retain_mut(|entry| !is_own(entry) && !entry.get_mut("hooks").is_some_and(remove_own));

@@ -69,7 +69,9 @@ impl Remote {
         farewell.0 = None;
         answer.transpose()
     }
+}
 
+impl Measurer for Remote {
     async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T, EngineError> {
         match self.deadline {
             Some(deadline) => {
@@ -78,9 +80,7 @@ impl Remote {
             None => Ok(work.await),
         }
     }
-}
 
-impl Measurer for Remote {
     async fn measure(
         &self,
         request: &Request,

@@ -21,6 +21,7 @@ use crate::sys::fs::Stamp;
 use crate::sys::{self, env};
 
 const IDLE: Duration = Duration::from_secs(15 * 60);
+const KEPT_FOR: Duration = Duration::from_secs(5 * 60);
 /// How often it looks whether it is still wanted.
 const HEARTBEAT: Duration = Duration::from_secs(2);
 
@@ -76,6 +77,7 @@ pub async fn serve(root: &Utf8Path) -> io::Result<()> {
                 Next::Serve => last_call = Instant::now(),
             },
             _ = heartbeat.tick() => {
+                daemon.kept.borrow_mut().take_if(|_| last_call.elapsed() > KEPT_FOR);
                 if identity() != own || (callers.is_empty() && last_call.elapsed() > IDLE) {
                     break None;
                 }
@@ -98,12 +100,18 @@ async fn attend(daemon: Rc<Daemon>, mut stream: UnixStream) -> (Next, UnixStream
         Some(Call::Measure { build, request, environment }) if build == daemon.build => {
             let key = Hash::of(format!("{request:?} {}", env::tool_vars_in(&environment)));
             let (mut events, mut job, mut has_left) =
-                (daemon.events.subscribe(), daemon.join(key, *request, environment), false);
+                (daemon.events.subscribe(), daemon.join(key, &request, &environment), false);
+            let mut is_guest = job.strong_count() > Some(1);
             loop {
                 tokio::select! {
                     biased;
                     Ok(event) = events.recv() => drop(send(&mut output, &Reply::<()>::Event(event)).await),
                     result = &mut job => {
+                        // A data file may have changed between its start and this call.
+                        if std::mem::take(&mut is_guest) && let Some(shared) = &result && !daemon.local.is_current(&request, shared).await {
+                            job = daemon.join(key, &request, &environment);
+                            continue;
+                        }
                         daemon.kept.replace(result.clone().filter(|_| has_left && job.strong_count() <= Some(1)).map(|measurement| (key, measurement)));
                         if let Some(measurement) = result {
                             _ = send(&mut output, &Reply::Measured(measurement)).await;
@@ -133,15 +141,15 @@ impl Daemon {
     fn join(
         self: &Rc<Self>,
         key: Hash,
-        request: Request,
-        environment: BTreeMap<String, String>,
+        request: &Request,
+        environment: &BTreeMap<String, String>,
     ) -> Shared<Job> {
         let mut running = self.running.borrow_mut();
         running.retain(|_, job| job.upgrade().is_some_and(|job| job.peek().is_none()));
         if let Some(job) = running.get(&key).and_then(WeakShared::upgrade) {
             return job;
         }
-        let daemon = self.clone();
+        let (daemon, request, environment) = (self.clone(), request.clone(), environment.clone());
         let job = async move {
             let _turn = daemon.turn.lock().await;
             env::adopt(environment);

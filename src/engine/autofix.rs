@@ -1,6 +1,7 @@
 //! Applies fixes, measures again, and keeps only those that did no harm.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use camino::Utf8PathBuf;
 
@@ -9,7 +10,7 @@ use super::{EngineError, Measurer, Request};
 use crate::fix::{self, FixReport, Kind, Step, Undone};
 use crate::gate::judge;
 use crate::lsp::Servers;
-use crate::model::{Event, Measurement, Progress, Status, gates};
+use crate::model::{Event, Measurement, Policy, Progress, Status, gates};
 use crate::store::Transaction;
 use crate::sys::git;
 use crate::{project, text};
@@ -23,7 +24,7 @@ const MAX_TRIALS: usize = 16;
 pub async fn autofix(
     measurer: &impl Measurer,
     request: &Request,
-    measurement: Measurement,
+    mut measurement: Measurement,
     banned: &BTreeSet<Step>,
     progress: Progress<'_>,
 ) -> Result<(Measurement, FixReport), EngineError> {
@@ -34,6 +35,18 @@ pub async fn autofix(
     transaction.roll_back()?;
     let mut scope = git::changed_files(&request.root).await.unwrap_or_default();
     scope.extend(measurement.findings().filter_map(|finding| finding.path.clone()));
+    // Under --since, an old finding is no reason to touch a file.
+    if let Some(since) = &measurement.comparison.since {
+        scope.retain(|path| since.lines.contains_key(path));
+    }
+    // Harm is judged on all that was measured, and the comparisons are made afterwards.
+    let request = &Request {
+        policy: Policy { integrity: false, ..request.policy.clone() },
+        ..request.clone()
+    };
+    let (comparison, compared) =
+        (std::mem::take(&mut measurement.comparison), measurement.tree.clone());
+    let was_partial = measurement.is_partial;
     let mut fixing = Fixing {
         request,
         progress,
@@ -63,11 +76,16 @@ pub async fn autofix(
             Err(error) => return Err(error),
         }
     }
-    let Fixing { current, is_current, mut report, texts, warnings, .. } = fixing;
+    let Fixing { current, is_current, mut report, texts, warnings, trials, .. } = fixing;
     report.notes.extend(warnings);
     report.diff =
         texts.iter().map(|(path, (before, after))| fix::diff(path, before, after)).collect();
-    Ok((if is_current { current } else { measurer.measure(request, progress).await? }, report))
+    let mut measurement =
+        if is_current { current } else { measurer.measure(request, progress).await? };
+    if Rc::ptr_eq(&measurement.tree, &compared) && trials == 0 && !was_partial {
+        measurement.comparison = comparison;
+    }
+    Ok((measurement, report))
 }
 
 struct Fixing<'a> {

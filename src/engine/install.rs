@@ -19,7 +19,7 @@ macro_rules! commands {
         [$((concat!(".claude/commands/", $folder, $name, ".md"), include_str!(concat!("../../plugin/commands/", $name, ".md")))),*]
     };
 }
-const COMMANDS: &[(&str, &str)] = &commands!("moai/" "loop", "moai/" "cancel-loop", "moai/" "pause", "moai/" "resume", "" "ralph-loop", "" "cancel-ralph");
+const COMMANDS: &[(&str, &str)] = &commands!("moai/" "loop", "moai/" "cancel-loop", "moai/" "pause", "moai/" "resume", "moai/" "approve", "" "ralph-loop", "" "cancel-ralph");
 
 pub struct Installation<'a> {
     /// A client's name, or `skill`.
@@ -81,7 +81,8 @@ pub async fn plan(root: &Utf8Path, wish: &Installation<'_>) -> Result<Plan, Engi
             let after = if rewired == settings {
                 before.clone()
             } else {
-                (rewired != json!({})).then(|| format!("{rewired:#}\n"))
+                (rewired != json!({}) || root.join(path).is_symlink())
+                    .then(|| format!("{rewired:#}\n"))
             };
             plan.rewrites.push(Rewrite { path: path.into(), before, after });
         }
@@ -99,6 +100,8 @@ pub async fn plan(root: &Utf8Path, wish: &Installation<'_>) -> Result<Plan, Engi
                 "{} still has the team's hooks; --shared takes them out.",
                 wiring.shared
             ));
+            plan.rewrites.retain(|rewrite| rewrite.before != rewrite.after);
+            return Ok(plan);
         }
         owned.push(chosen.as_str());
     }

@@ -2,7 +2,7 @@
 
 use super::{EngineError, Site};
 use crate::config::{GateFlags, loosenings};
-use crate::loops::{Claim, Conversation, Ending, LoopState, Phase, Task};
+use crate::loops::{Claim, Conversation, Ending, LoopState, Phase, Review, Task};
 use crate::model::{Hash, Policy};
 use crate::store::{self, Ledger, Mirror, MirrorEdit, Transaction};
 use crate::sys::{self, env::Inherited};
@@ -18,6 +18,8 @@ pub struct Wishes {
     pub task: Task,
     /// The conversation that is asking.
     pub owner: Option<String>,
+    /// For a loop that starts after the work did: the snapshot from before it, if there is one.
+    pub late: Option<Option<Hash>>,
 }
 
 /// What a person or an agent does to a loop between rounds.
@@ -98,8 +100,11 @@ impl<'a> Desk<'a> {
     }
 
     fn adopt(&mut self, mirror: &Mirror) -> Result<(), EngineError> {
-        let mut state =
-            self.new_loop(&Wishes { max_iterations: mirror.max_iterations, ..Wishes::default() })?;
+        let mut state = self.new_loop(&Wishes {
+            max_iterations: mirror.max_iterations,
+            late: Some(None),
+            ..Wishes::default()
+        })?;
         state.iteration = mirror.iteration;
         let started = mirror
             .start_time
@@ -117,6 +122,12 @@ impl<'a> Desk<'a> {
             (Some(id), _) => Ok(self.ledger.get(id).cloned()),
             (None, []) => Ok(None),
             (None, [only]) => Ok(Some(only.clone())),
+            (None, live)
+                if let [only] =
+                    live.iter().filter(|state| state.is_active()).collect::<Vec<_>>()[..] =>
+            {
+                Ok(Some(only.clone()))
+            }
             (None, several) => {
                 let ids = text::list(several.iter().map(|state| &state.id), usize::MAX);
                 Err(EngineError::Usage(format!(
@@ -142,6 +153,17 @@ impl<'a> Desk<'a> {
             state.policy = Policy::default();
         }
         state.policy = wishes.gates.apply(state.policy).map_err(EngineError::Usage)?;
+        state.policy.integrity = !state.policy.enabled().is_empty();
+        (state.review.starts_at_head, state.review.baseline) =
+            (wishes.late.is_some(), wishes.late.flatten());
+        // Starting again clears nothing.
+        if let Some(last) = self.ledger.newest()?.filter(|last| {
+            last.ending().is_some() && !last.review.open.is_empty() && state.policy.integrity
+        }) {
+            self.ledger.tell(format!("Loop {} left changes to tests or gates unresolved, so this one keeps its baseline.", last.id));
+            state.review = Review { base: None, open: Default::default(), ..last.review };
+            state.policy.approved = last.policy.approved;
+        }
         state.config.clone_from(&self.site.config);
         settings.warnings.into_iter().for_each(|warning| self.ledger.tell(warning));
         self.adjust(&mut state, wishes);
@@ -204,9 +226,7 @@ impl<'a> Desk<'a> {
         state.updated = sys::now();
         match steer {
             Steer::Pause => state.phase = Phase::Paused,
-            Steer::Resume { owner } => {
-                (state.phase, state.conversation) = (Phase::Active, Conversation::owned_by(owner))
-            }
+            Steer::Resume { owner } => state.hand_to(owner),
             Steer::End(ending) => state.end(ending, sys::now()),
         }
         self.ledger.save(&state)?;
@@ -215,6 +235,18 @@ impl<'a> Desk<'a> {
 
     pub fn start(&mut self, wishes: &Wishes) -> Result<LoopState, EngineError> {
         let state = self.new_loop(wishes)?;
+        let is_replaced = |earlier: &&LoopState| {
+            earlier.is_active()
+                && wishes.owner.is_some()
+                && earlier.conversation.owner == wishes.owner
+        };
+        for earlier in self.ledger.live().iter().filter(is_replaced).cloned().collect::<Vec<_>>() {
+            self.ledger.tell(format!(
+                "Loop {} was paused: a conversation works on one loop at a time.",
+                earlier.id
+            ));
+            self.ledger.save(&LoopState { phase: Phase::Paused, ..earlier })?;
+        }
         self.ledger.save(&state)?;
         Ok(state)
     }
@@ -234,9 +266,17 @@ impl<'a> Desk<'a> {
         }
         state.phase = Phase::Active;
         if wishes.owner.is_some() && wishes.owner != state.conversation.owner {
-            state.conversation = Conversation::owned_by(wishes.owner.clone());
+            state.hand_to(wishes.owner.clone());
         }
+        // Asking for a round is no idle question.
+        state.conversation.sent_back_at = None;
         state.policy = wishes.gates.apply(state.policy).map_err(EngineError::Usage)?;
+        state.policy.since = before
+            .policy
+            .since
+            .clone()
+            .filter(|old| wishes.gates.since.as_ref().is_none_or(|new| new.name == old.name))
+            .or(state.policy.since);
         state.task.is_ungated &= state.policy.enabled().is_empty();
         if let Some(loosening) = loosenings(&before.policy, &state.policy).first() {
             return Err(EngineError::Usage(format!(

@@ -53,10 +53,12 @@ pub async fn measure(
             Selection::Tests(focus.failing.clone()),
             Selection::Files(nearest(tree, &edited, &focus.test_files)),
         ];
-        for selection in stages
-            .iter()
-            .filter(|_| request.policy.tests && request.tooling.tests.is_none() && !is_disputed)
-        {
+        for selection in stages.iter().filter(|_| {
+            request.policy.tests
+                && request.tooling.retries == 0
+                && request.tooling.tests.is_none()
+                && !is_disputed
+        }) {
             let tests = testing::some(subjects, selection, prober.progress).await;
             if tests
                 .iter()

@@ -57,6 +57,14 @@ pub trait Measurer {
         request: &Request,
         progress: Progress,
     ) -> impl Future<Output = Result<Measurement, EngineError>>;
+
+    /// Gives up on `work` when an answer is due.
+    fn in_time<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> impl Future<Output = Result<T, EngineError>> {
+        async { Ok(work.await) }
+    }
 }
 
 /// Measures in this process, and keeps its servers until it is dropped.
@@ -107,9 +115,9 @@ impl Local {
         self.lab.servers.names()
     }
 
-    /// Whether the work is still what `measurement` was made of.
+    /// Whether every file is still what `measurement` was made of.
     pub async fn is_current(&self, request: &Request, measurement: &Measurement) -> bool {
-        self.scan(request).await.digests.work == measurement.tree.digests.work
+        self.scan(request).await.digests.all == measurement.tree.digests.all
     }
 
     async fn scan(&self, request: &Request) -> Rc<Tree> {

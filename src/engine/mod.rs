@@ -1,6 +1,9 @@
 //! Workflows: the order in which tools are run, files are fixed and loops move on.
 
 mod autofix;
+mod baseline;
+mod check;
+mod compare;
 mod diagnose;
 mod doctor;
 pub mod install;
@@ -12,9 +15,11 @@ mod propose;
 pub mod round;
 mod testing;
 pub mod turns;
+mod workbench;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+pub use check::{check, find_base};
 pub use doctor::examine;
 pub use measure::{Local, Measurer, Request, Supplied, refuse_reentry};
 pub use testing::refuse_unknown_commands;

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use super::autofix::autofix;
 use super::lifecycle::Desk;
 use super::likeliest::Focus;
-use super::{EngineError, Measurer, Request, Site};
+use super::{EngineError, Measurer, Request, Site, baseline};
 use crate::config::loosenings;
 use crate::fix::FixReport;
 use crate::gate::judge;
@@ -61,6 +61,7 @@ pub async fn play(
     progress: Progress<'_>,
 ) -> Result<Played, EngineError> {
     loop {
+        baseline::establish(site, &mut state).await?;
         let vars = env::loop_vars(&site.root, &state.id, state.iteration + 1);
         let request = Request {
             root: site.root.clone(),
@@ -75,12 +76,24 @@ pub async fn play(
             measurer.measure(&Request { focus, ..request.clone() }, progress).await?;
         let start_tree =
             state.start_tree.map_or_else(|| objects.put_listing(&measurement.tree), Ok)?;
-        let before_fixes = Tally::from(&judge(&measurement, &state.policy));
         let mut fixes = FixReport::default();
+        baseline::compare(&mut state, measurer, &request, &mut measurement, progress).await?;
+        let before_fixes = Tally::from(&judge(&measurement, &state.policy));
         if state.auto_fix {
             (measurement, fixes) =
                 autofix(measurer, &request, measurement, &state.banned, progress).await?;
+            if measurement.comparison.integrity.is_none() {
+                baseline::compare(&mut state, measurer, &request, &mut measurement, progress)
+                    .await?;
+            }
         }
+        let mut verdict = if state.task.is_ungated {
+            Verdict::default()
+        } else {
+            judge(&measurement, &state.policy)
+        };
+        verdict.notes.extend(baseline::older_findings_note(site, &state, &verdict).await);
+        let roster = state.review.roster;
 
         let mut desk = Desk::open(site)?;
         state = desk.ledger.find(&state.id)?.ok_or_else(|| {
@@ -92,10 +105,8 @@ pub async fn play(
         if state.policy != request.policy {
             continue;
         }
-        let (tree, mut verdict) = (&measurement.tree, judge(&measurement, &state.policy));
-        if state.task.is_ungated {
-            verdict = Verdict::default();
-        }
+        let tree = &measurement.tree;
+        state.review.roster = roster;
         verdict.notes.extend(configuration_notes(site, &state));
         let mark = Mark::of(tree, &verdict);
         let decision = decide(&state, &verdict, &mark, turn);
@@ -122,7 +133,7 @@ pub async fn play(
                 measurement.cases().filter_map(|case| case.path.clone()).collect();
             state.test_files = files.into_iter().collect();
         }
-        state.advance(&round, mark);
+        state.advance(&round, mark, turn);
         let view = LoopView { state: &state, round: Some(&round), report_path: "".into() };
         desk.ledger.record(&state.id, &round, &render::round(view, render::Look::Whole))?;
         desk.ledger.save(&state)?;
@@ -136,7 +147,9 @@ pub async fn play(
 fn focus(site: &Site, state: &LoopState) -> Result<Option<Focus>, EngineError> {
     const MOST_TESTS: usize = 100;
     let is_last = state.max_iterations > 0 && state.iteration >= state.max_iterations;
-    let previous = Ledger::open(&site.root)?.round(&state.id, state.rounds)?.filter(|_| !is_last);
+    let previous = Ledger::open(&site.root)?
+        .round(&state.id, state.rounds)?
+        .filter(|_| !is_last && state.policy.since.is_none());
     Ok(previous.map(|Round { verdict, tree, .. }| Focus {
         listing: tree,
         failing: verdict
@@ -152,7 +165,8 @@ fn focus(site: &Site, state: &LoopState) -> Result<Option<Focus>, EngineError> {
 
 /// An edit of the configuration changes nothing in a running loop, but it is not passed over.
 fn configuration_notes(site: &Site, state: &LoopState) -> Vec<String> {
-    const KEPT: &str = "This loop keeps the gates that it started with.";
+    const KEPT: &str =
+        "This loop keeps the gates that it started with, unless a person runs `moai-loop approve`.";
     match (Site { root: site.root.clone(), config: state.config.clone() }).settings() {
         Err(error) => vec![format!("The configuration is broken: {error}. {KEPT}")],
         Ok(settings) if settings.policy == state.configured => Vec::new(),

@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::{EngineError, Request};
 use crate::model::{
     CommandGate, CommandRun, Event, Measurement, Progress, Reading, Subject, TestCounts, TestRun,
-    Tree, Unavailable,
+    TestStatus, Tree, Unavailable,
 };
 use crate::runners::{self, Run, Selection, Wanted, reports};
 use crate::sys::env;
@@ -52,7 +52,11 @@ pub async fn all(
     }
     for subject in subjects.iter().filter(|_| needs_runners(request)) {
         let task = subject.task(&format!("{} tests", subject.package.language.name));
-        take(watched(task, runners::run(*subject, wanted), progress).await, &subject.package.dir);
+        let mut runs = watched(task, runners::run(*subject, wanted), progress).await;
+        for run in runs.iter_mut().flat_map(|run| &mut run.tests) {
+            retry(*subject, run).await;
+        }
+        take(runs, &subject.package.dir);
     }
     for gate in &request.policy.commands {
         measurement.commands.push(run_command(request, gate, progress).await);
@@ -84,6 +88,45 @@ pub async fn some(
         );
     }
     readings
+}
+
+/// Runs a few failed tests again without the rest. One that then passes is forgiven only where
+/// retries are configured.
+async fn retry(subject: Subject<'_>, run: &mut TestRun) {
+    const MOST_TESTS: usize = 10;
+    for _ in 0..subject.tooling.retries.max(1) {
+        let failed: Vec<String> = run
+            .cases
+            .iter()
+            .filter(|case| case.status == TestStatus::Failed)
+            .map(|case| case.id.clone())
+            .collect();
+        if failed.is_empty() || failed.len() > MOST_TESTS {
+            return;
+        }
+        let again = some(&[subject], &Selection::Tests(failed), &|_| {}).await;
+        let passed = again
+            .iter()
+            .flat_map(|reading| &reading.outcome)
+            .flat_map(|run| &run.cases)
+            .filter(|case| case.status == TestStatus::Passed);
+        let passed: Vec<&String> = passed.map(|case| &case.id).collect();
+        for case in run
+            .cases
+            .iter_mut()
+            .filter(|case| case.status == TestStatus::Failed && passed.contains(&&case.id))
+        {
+            match subject.tooling.retries {
+                0 => {
+                    case.message = Some(format!(
+                        "It passed when run again alone, so it is possibly flaky.\n{}",
+                        case.message.take().unwrap_or_default()
+                    ))
+                }
+                _ => case.status = TestStatus::Flaky,
+            }
+        }
+    }
 }
 
 fn from_reports(request: &Request, tree: &Tree) -> Measurement {

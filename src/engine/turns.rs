@@ -29,8 +29,6 @@ pub async fn has_changed_since(site: &Site, start: Option<Hash>) -> Result<bool,
     })
 }
 
-/// Whether any work was done since the loop's last round.
-pub async fn has_changed(site: &Site, state: &LoopState) -> bool {
-    let tree = Scanner::remembering(&site.root).scan(&site.root, &state.tooling).await;
-    state.marks.last().is_none_or(|mark| mark.files != tree.digests.work)
+pub async fn work_digest(site: &Site, state: &LoopState) -> Hash {
+    Scanner::remembering(&site.root).scan(&site.root, &state.tooling).await.digests.work
 }

@@ -25,7 +25,8 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     // No two packages share a file.
     let mut files: Vec<_> = evidence.measured.iter().flat_map(|(_, part)| &part.files).collect();
     let totals: CoverageTotals = files.iter().map(|(_, file)| file.totals()).sum();
-    if evidence.is_whole() && totals.total == 0 {
+    let is_narrowed = measurement.comparison.since.is_some();
+    if evidence.is_whole() && totals.total == 0 && (!is_narrowed || files.is_empty()) {
         evidence.obstacles.push(Unavailable::new(
             "the coverage report holds no line of the project's source",
             "Check that the project has source outside its tests, and that its coverage settings include it.",
@@ -35,6 +36,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     let shortfall = if evidence.is_whole() { totals.shortfall(threshold) } else { 0 };
     let unit =
         if files.iter().all(|(_, file)| file.unit() == "line") { "line" } else { "statement" };
+    let unit = &format!("{}{unit}", if is_narrowed { "changed " } else { "" });
     let mut detail = format!(
         "{} ({} of {} {unit}s; needs {threshold}",
         totals.percent(),
@@ -46,6 +48,9 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
         files.sort_by_cached_key(|(_, file)| Reverse(missed(file)));
         verdict.findings.extend(files.into_iter().filter_map(|(path, file)| uncovered(path, file)));
     }
+    if is_narrowed && totals.total == 0 {
+        detail = "nothing to cover (no executable line has changed".into();
+    }
     detail += if measurement.supplied.1 { "), from supplied reports" } else { ")" };
     verdict.gates.push(evidence.gate(
         gates::COVERAGE,
@@ -53,7 +58,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
         shortfall > 0,
         detail,
     ));
-    verdict.coverage = evidence.is_whole().then_some(totals);
+    verdict.coverage = (evidence.is_whole() && totals.total > 0).then_some(totals);
     verdict.tools.extend(evidence.tools());
     if policy.coverage.is_none() {
         verdict.notes.push(

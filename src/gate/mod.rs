@@ -3,6 +3,8 @@
 mod commands;
 mod coverage;
 mod diagnostics;
+mod integrity;
+mod since;
 mod testing;
 
 use std::collections::BTreeSet;
@@ -16,10 +18,19 @@ use crate::model::{
 const MAX_FINDINGS: usize = 10_000;
 
 pub fn judge(measurement: &Measurement, policy: &Policy) -> Verdict {
-    let mut verdict = Verdict::default();
+    let narrowed = measurement
+        .comparison
+        .since
+        .as_ref()
+        .map(|since| since::narrow(measurement, since, policy));
+    let (measurement, excused) = narrowed
+        .as_ref()
+        .map_or((measurement, Vec::new()), |(narrowed, excused)| (narrowed, excused.clone()));
+    let mut verdict = Verdict { excused, ..Verdict::default() };
     diagnostics::judge(measurement, policy, &mut verdict);
     testing::judge(measurement, policy, &mut verdict);
     coverage::judge(measurement, policy, &mut verdict);
+    integrity::judge(measurement, policy, &mut verdict);
     commands::judge(measurement, policy, &mut verdict);
     verdict.is_partial = measurement.is_partial;
     // Warnings are rarely the cause of anything else.

@@ -37,7 +37,7 @@ fn coverage(covered: u32, total: u32) -> Reading<Coverage> {
 fn policy() -> Policy {
     let commands = vec![CommandGate { name: "lint".into(), command: "true".into(), on_fail: None }];
     let coverage = Some(Percent::whole(85));
-    Policy { errors: true, warnings: true, tests: true, coverage, commands, hide_warnings: false }
+    Policy { errors: true, warnings: true, tests: true, coverage, commands, ..Policy::default() }
 }
 
 fn green() -> Measurement {

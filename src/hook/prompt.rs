@@ -7,8 +7,8 @@ use crate::cli::args::{RunArgs, WhichLoop};
 use crate::daemon::{Remote, Start};
 use crate::engine::lifecycle::{Desk, Steer, Wishes};
 use crate::engine::round::{self, Played};
-use crate::engine::{self, EngineError, turns};
-use crate::loops::{Ending, Turn};
+use crate::engine::{EngineError, turns};
+use crate::loops::{Ending, LoopState, Turn};
 use crate::parse::slash;
 use crate::render::{self, Look};
 
@@ -23,15 +23,27 @@ pub async fn prompt(call: &Call) -> Result<Reply, EngineError> {
     let Some(name) = call.payload.command_name.as_deref() else {
         turns::note_start(&call.site, call.payload.conversation().filter(|_| call.options.always))
             .await?;
-        return Ok(Reply::Silence);
+        // Said now, so that they do not stand in for this turn's judgement.
+        let desk =
+            Desk::open_existing(&call.site, None)?.filter(|desk| desk.ledger.live().is_empty());
+        return Ok(Reply::telling(
+            &desk.map(|mut desk| desk.ledger.take_notices()).transpose()?.unwrap_or_default(),
+        ));
     };
-    let (prompt, words) = slash::split(call.payload.command_args.as_deref().unwrap_or_default());
+    let slash::Line { prompt, words, doubt } =
+        slash::split(call.payload.command_args.as_deref().unwrap_or_default());
     let owner = call.payload.conversation().map(str::to_owned);
     let done = match name.trim_start_matches('/') {
-        "moai:loop" | "ralph-loop" | "moai:ralph-loop" => run(call, prompt, &words).await,
+        "moai:loop" | "ralph-loop" | "moai:ralph-loop" => match doubt {
+            Some(flag) => Err(EngineError::Usage(format!(
+                "it is unclear whether {flag} is part of the prompt. Put the prompt in quotes, and options outside them"
+            ))),
+            None => run(call, prompt, &words).await,
+        },
         "moai:cancel-loop" | "cancel-ralph" | "moai:cancel-ralph" => {
             steer(call, &words, Steer::End(Ending::Cancelled("by a slash command".into())))
         }
+        "moai:approve" => approve(call, &words).await,
         "moai:pause" => steer(call, &words, Steer::Pause),
         "moai:resume" => steer(call, &words, Steer::Resume { owner }),
         _ => return Ok(Reply::Silence),
@@ -66,16 +78,29 @@ async fn run(call: &Call, prompt: Option<String>, words: &[String]) -> Result<To
     let site = &call.site;
     let wishes = Wishes {
         owner: call.payload.conversation().map(str::to_owned),
-        ..options::<RunArgs>(words)?.wishes(prompt, &site.root)?
+        ..options::<RunArgs>(words)?.wishes(prompt, &site.root, &site.root).await?
     };
-    engine::refuse_unknown_commands(&site.root, &wishes.gates.completion).await?;
     let state = Desk::open(site)?.begin(&wishes)?;
+    play(call, state, &Turn::default()).await
+}
+
+async fn approve(call: &Call, words: &[String]) -> Result<Told, EngineError> {
+    let (id, mut desk) = (options::<WhichLoop>(words)?.loop_id, Desk::open(&call.site)?);
+    let (state, findings) = desk
+        .under_review(id.as_deref())?
+        .ok_or(EngineError::Usage("no loop is active or awaiting review".into()))?;
+    let state = desk.approve(&call.site, state, &findings)?;
+    drop(desk);
+    play(call, state, &Turn::approval()).await
+}
+
+async fn play(call: &Call, state: LoopState, turn: &Turn) -> Result<Told, EngineError> {
+    let site = &call.site;
     let measurer = Remote::new(Start::IfNeeded, Some(call.deadline));
-    let mut played =
-        match round::play(site, &measurer, state.clone(), &Turn::default(), &|_| {}).await {
-            Err(EngineError::StillMeasuring) => Played::as_stored(&mut Desk::open(site)?, state)?,
-            played => played?,
-        };
+    let mut played = match round::play(site, &measurer, state.clone(), turn, &|_| {}).await {
+        Err(EngineError::StillMeasuring) => Played::as_stored(&mut Desk::open(site)?, state)?,
+        played => played?,
+    };
     played.notices.push(render::one_line(&played.state));
     Ok((render::round(played.view(), Look::Brief), played.notices))
 }

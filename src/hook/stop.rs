@@ -1,7 +1,7 @@
 use super::{Call, Reply};
 use crate::daemon::{Remote, Start};
 use crate::engine::lifecycle::{Desk, Wishes};
-use crate::engine::{self, EngineError, round, turns};
+use crate::engine::{self, EngineError, Site, round, turns};
 use crate::loops::{Claim, LoopState, Turn};
 use crate::model::Hash;
 use crate::render::{self, Look};
@@ -34,14 +34,19 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
         }
     };
     if payload.has_agents_at_work() {
+        // The next stop is owed a judgement, whatever it follows.
+        amend(site, &state.id, |state| state.conversation.sent_back_at = None)?;
         return Ok(Reply::Release("moai-loop will judge the work when the background agents have finished. Nothing is verified yet.".into()));
     }
     let message = payload.last_message().unwrap_or_default();
     let turn = Turn::from_message(state.conversation.unheard(&message), &state.task);
-    if state.conversation.was_sent_back
-        && payload.follows_a_person()
-        && turn == Turn::default()
-        && !turns::has_changed(site, &state).await
+    let turn =
+        state.conversation.pending.take().filter(|_| turn == Turn::default()).unwrap_or(turn);
+    if let Some(files) = state
+        .conversation
+        .sent_back_at
+        .filter(|_| payload.follows_a_person() && turn == Turn::default())
+        && files == turns::work_digest(site, &state).await
     {
         return Ok(Reply::Release(render::one_line(&state)));
     }
@@ -55,26 +60,21 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
         &|_| {},
     )
     .await;
-    let mut desk = Desk::open(site)?;
-    if let Some(live) = desk.ledger.get(&id) {
-        state = live.clone();
-        state.conversation.was_sent_back = true;
-        state.conversation.heard = payload
-            .prompt_response
-            .as_ref()
-            .filter(|_| outcome.is_ok())
-            .map(|text| (text.len(), Hash::of(text)));
-        state.waits += u32::from(matches!(outcome, Err(EngineError::StillMeasuring)));
-        let is_tired = state.waits > MOST_WAITS;
-        state.waits *= u32::from(!is_tired);
-        desk.ledger.save(&state)?;
-        if is_tired {
-            return Ok(Reply::unverified(
-                "the measurement keeps outlasting this hook. Run `moai-loop` to finish the round.",
-            ));
-        }
+    let (is_waiting, mut is_tired) = (matches!(outcome, Err(EngineError::StillMeasuring)), false);
+    amend(site, &id, |state| {
+        state.conversation.sent_back_at =
+            state.marks.last().map(|mark| mark.files).filter(|_| outcome.is_ok());
+        state.conversation.pending = is_waiting.then_some(turn);
+        state.conversation.heard =
+            payload.prompt_response.as_ref().map(|text| (text.len(), Hash::of(text)));
+        is_tired = is_waiting && state.waits >= MOST_WAITS;
+        state.waits = if is_waiting && !is_tired { state.waits + 1 } else { 0 };
+    })?;
+    if is_tired {
+        return Ok(Reply::unverified(
+            "the measurement keeps outlasting this hook. Run `moai-loop` to finish the round.",
+        ));
     }
-    drop(desk);
     let mut played = match outcome {
         Err(EngineError::StillMeasuring) => {
             return Ok(Reply::Block {
@@ -91,6 +91,13 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
     turns::note_start(site, payload.conversation().filter(|_| call.options.always)).await?;
     played.notices.push(text);
     Ok(Reply::telling(&played.notices))
+}
+
+fn amend(site: &Site, id: &str, change: impl FnOnce(&mut LoopState)) -> Result<(), EngineError> {
+    let mut desk = Desk::open(site)?;
+    let Some(mut state) = desk.ledger.get(id).cloned() else { return Ok(()) };
+    change(&mut state);
+    Ok(desk.ledger.save(&state)?)
 }
 
 /// This conversation's loop, or else what there is to tell it.
@@ -138,5 +145,10 @@ async fn start(call: &Call) -> Result<Option<LoopState>, EngineError> {
     if is_held || desk.inherited.active == Some(false) || !(is_first || call.options.always) {
         return Ok(None);
     }
-    desk.start(&Wishes { owner: conversation.map(str::to_owned), ..Wishes::default() }).map(Some)
+    desk.start(&Wishes {
+        owner: conversation.map(str::to_owned),
+        late: Some(since),
+        ..Wishes::default()
+    })
+    .map(Some)
 }

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::LoopState;
+use super::{LoopState, Phase, Turn};
 use crate::model::Hash;
 
 /// How long a loop that no conversation started waits for one.
@@ -12,7 +12,10 @@ const OPEN_FOR: SignedDuration = SignedDuration::from_hours(1);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     pub owner: Option<String>,
-    pub was_sent_back: bool,
+    /// The digest of the work when a hook last sent it back.
+    pub sent_back_at: Option<Hash>,
+    /// What the agent said before it was sent to wait for a measurement.
+    pub pending: Option<Turn>,
     /// The length and hash of the last message, from a client that sends all of a turn's each time.
     pub heard: Option<(usize, Hash)>,
 }
@@ -45,6 +48,12 @@ pub enum Claim {
 }
 
 impl LoopState {
+    /// The new conversation does not inherit the old one's stall.
+    pub fn hand_to(&mut self, owner: Option<String>) {
+        (self.phase, self.conversation) = (Phase::Active, Conversation::owned_by(owner));
+        self.marks.clear();
+    }
+
     pub fn claim(&self, conversation: &str, now: Timestamp) -> Claim {
         match &self.conversation.owner {
             Some(owner) if owner == conversation => Claim::Own,

@@ -17,13 +17,20 @@ pub enum Decision {
 }
 
 /// What the agent did since the last round.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     pub blocked: Option<String>,
     pub has_promised: bool,
+    pub justification: Option<String>,
+    /// Whether this is a person's approval, and no turn of the agent's.
+    pub is_approval: bool,
 }
 
 impl Turn {
+    pub fn approval() -> Self {
+        Self { is_approval: true, ..Self::default() }
+    }
+
     pub fn from_message(message: &str, task: &Task) -> Self {
         let promise = task.promise.as_deref();
         // An agent that repeats its prompt has said nothing of its own.
@@ -31,8 +38,13 @@ impl Turn {
         let message = &echo.map_or(message.to_owned(), |prompt| message.replace(prompt, "…"));
         let is_kept = |tag| promise.is_some() && stated(message, tag).as_deref() == promise;
         // "why" is the guidance's own example, which an agent may echo.
-        let blocked = stated(message, "blocked").filter(|why| !why.is_empty() && why != "why");
-        Self { blocked, has_promised: is_kept("promise") || is_kept("moai") }
+        let reason = |tag| stated(message, tag).filter(|why| !why.is_empty() && why != "why");
+        Self {
+            blocked: reason("blocked"),
+            justification: reason("justify"),
+            has_promised: is_kept("promise") || is_kept("moai"),
+            is_approval: false,
+        }
     }
 }
 
@@ -84,7 +96,7 @@ pub fn decide(state: &LoopState, verdict: &Verdict, mark: &Mark, turn: &Turn) ->
     let earlier_obstacles = state.marks.last().map_or(&[][..], |last| &last.obstacles);
     let task = &state.task;
     let is_claimed = match (&task.promise, &task.prompt) {
-        (Some(_), _) => turn.has_promised,
+        (Some(_), _) => turn.has_promised || (turn.is_approval && state.had_promised),
         (None, Some(_)) => state.iteration > 0 && turn.blocked.is_none() && !task.is_ungated,
         (None, None) => true,
     };
@@ -92,6 +104,8 @@ pub fn decide(state: &LoopState, verdict: &Verdict, mark: &Mark, turn: &Turn) ->
         Ending::Complete
     } else if let Some(why) = &turn.blocked {
         Ending::Blocked(why.clone())
+    } else if let Some(reasons) = state.review.is_due(verdict, turn.justification.as_ref()) {
+        Ending::Review(reasons)
     } else if state.max_iterations > 0 && state.iteration >= state.max_iterations {
         Ending::Limit
     } else if let Some(cause) =

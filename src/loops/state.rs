@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Conversation, Decision, Mark, Round};
+use super::{Conversation, Decision, Mark, Review, Round};
 use crate::config::Settings;
 use crate::fix::Step;
 use crate::model::{Exit, Hash, Policy, Tooling, Verdict};
@@ -18,6 +18,7 @@ pub struct LoopState {
     pub phase: Phase,
     pub task: Task,
     pub conversation: Conversation,
+    pub review: Review,
     pub started: Timestamp,
     pub updated: Timestamp,
     /// Rounds of guidance so far.
@@ -41,6 +42,8 @@ pub struct LoopState {
     pub test_files: Vec<Utf8PathBuf>,
     /// How often in a row a hook had to answer before its measurement ended.
     pub waits: u32,
+    /// Whether the last turn made the promise.
+    pub had_promised: bool,
     pub marks: Vec<Mark>,
     pub first: Option<Tally>,
     pub last: Option<Tally>,
@@ -76,6 +79,8 @@ pub enum Ending {
     Stalled,
     Cycling,
     Unmeasurable(String),
+    /// With the agent's reasons.
+    Review(Vec<String>),
     Blocked(String),
     Cancelled(String),
 }
@@ -155,7 +160,9 @@ impl LoopState {
     }
 
     /// Takes in a round that has been decided.
-    pub fn advance(&mut self, round: &Round, mark: Mark) {
+    pub fn advance(&mut self, round: &Round, mark: Mark, turn: &super::Turn) {
+        self.had_promised = turn.has_promised;
+        self.review.advance(&round.verdict, turn.justification.as_ref());
         (self.rounds, self.iteration, self.updated) = (round.number, round.iteration, round.at);
         self.waits = 0;
         self.marks.push(mark);
@@ -174,6 +181,7 @@ impl LoopState {
             Phase::Active => "active",
             Phase::Paused => "paused",
             Phase::Ended(Ending::Complete) => "complete",
+            Phase::Ended(Ending::Review(_)) => "awaiting review",
             Phase::Ended(Ending::Blocked(_)) => "blocked",
             Phase::Ended(Ending::Cancelled(_)) => "cancelled",
             Phase::Ended(_) => "stopped",
@@ -192,6 +200,7 @@ impl Ending {
                 "Stalled: the work came back to an earlier state for the third time".into()
             }
             Self::Unmeasurable(cause) => format!("Could not measure, twice in a row: {cause}"),
+            Self::Review(_) => "Awaiting review: tests or gates were changed".into(),
             Self::Blocked(why) => format!("Blocked: {why}"),
             Self::Cancelled(how) => format!("Cancelled {how}"),
         }

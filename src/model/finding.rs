@@ -72,6 +72,16 @@ impl Finding {
         ])
     }
 
+    /// What a person approves: the finding together with the change that it shows.
+    pub fn substance(&self) -> Hash {
+        let change = self
+            .output
+            .iter()
+            .flat_map(|output| output.lines())
+            .filter(|line| line.starts_with(['-', '+']));
+        Hash::of_parts([self.identity().to_string(), change.collect()])
+    }
+
     /// The first line of the message.
     pub fn headline(&self) -> &str {
         self.message.lines().next().unwrap_or_default()

@@ -21,6 +21,7 @@ pub struct Measurement {
     pub supplied: (bool, bool),
     /// Whether it ended at a failure, ahead of some or all of the tests and all that follows them.
     pub is_partial: bool,
+    pub comparison: super::Comparison,
 }
 
 impl Measurement {

@@ -1,5 +1,6 @@
 //! The nouns that every layer shares.
 
+mod comparison;
 mod coverage;
 mod exit;
 mod finding;
@@ -12,13 +13,14 @@ mod toolchain;
 mod tree;
 mod verdict;
 
+pub use comparison::{Allowance, Comparison, Integrity, Since};
 pub use coverage::{Block, Coverage, CoverageTotals, FileCoverage, Percent};
 pub use exit::Exit;
 pub use finding::{Finding, Fix, Severity};
 pub use measurement::{
     CommandRun, Diagnostics, Examination, Measurement, Outcome, Reading, Unavailable,
 };
-pub use policy::{CommandGate, Policy, RuleSettings, TestCommand, Tooling, gates};
+pub use policy::{Base, CommandGate, Policy, RuleSettings, TestCommand, Tooling, gates};
 pub use progress::{Event, Progress};
 pub use subject::{Checker, Package, Subject};
 pub use testing::{RunFault, TestCase, TestCounts, TestRun, TestStatus};

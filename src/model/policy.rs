@@ -1,9 +1,9 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Percent;
+use super::{Allowance, Hash, Percent};
 use crate::config::catalog::Tool;
 
 /// The names of the built-in gates.
@@ -12,7 +12,8 @@ pub mod gates {
     pub const WARNINGS: &str = "warnings";
     pub const TESTS: &str = "tests";
     pub const COVERAGE: &str = "coverage";
-    pub const BUILT_IN: [&str; 4] = [ERRORS, WARNINGS, TESTS, COVERAGE];
+    pub const INTEGRITY: &str = "integrity";
+    pub const BUILT_IN: [&str; 5] = [ERRORS, WARNINGS, TESTS, COVERAGE, INTEGRITY];
 }
 
 /// Which gates are on. A loop stores this when it starts.
@@ -24,18 +25,46 @@ pub struct Policy {
     pub coverage: Option<Percent>,
     pub commands: Vec<CommandGate>,
     pub hide_warnings: bool,
+    pub integrity: bool,
+    pub allow: BTreeSet<Allowance>,
+    /// The substance of each integrity finding that a person has accepted.
+    pub approved: BTreeSet<Hash>,
+    /// Only what is new since this counts.
+    pub since: Option<Base>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Base {
+    /// As the user gave it.
+    pub name: String,
+    pub commit: String,
 }
 
 impl Policy {
     /// The names of the gates that are on.
     pub fn enabled(&self) -> Vec<&str> {
-        let switches = [self.errors, self.warnings, self.tests, self.coverage.is_some()];
+        let switches =
+            [self.errors, self.warnings, self.tests, self.coverage.is_some(), self.integrity];
         let built_in = gates::BUILT_IN
             .into_iter()
             .zip(switches)
             .filter(|(_, is_on)| *is_on)
             .map(|(name, _)| name);
         built_in.chain(self.commands.iter().map(|gate| gate.name.as_str())).collect()
+    }
+
+    /// Takes over whatever changed between two versions of the configuration, and keeps what flags set.
+    pub fn adopt(&mut self, old: &Self, new: &Self) {
+        fn follow<T: PartialEq + Copy>(own: &mut T, old: T, new: T) {
+            *own = if old == new { *own } else { new };
+        }
+        follow(&mut self.errors, old.errors, new.errors);
+        follow(&mut self.warnings, old.warnings, new.warnings);
+        follow(&mut self.tests, old.tests, new.tests);
+        follow(&mut self.coverage, old.coverage, new.coverage);
+        self.commands.retain(|gate| !old.commands.contains(gate) || new.commands.contains(gate));
+        self.commands
+            .extend(new.commands.iter().filter(|gate| !old.commands.contains(gate)).cloned());
     }
 
     pub fn needs_diagnostics(&self) -> bool {
@@ -67,6 +96,8 @@ pub struct Tooling {
     pub timeout_seconds: u64,
     /// Whether the next checker may stand in for one that does not work.
     pub degrade: bool,
+    /// How often a failed test is run again, and forgiven if it passes.
+    pub retries: u32,
     /// Whether servers are kept warm between commands.
     pub daemon: bool,
     /// Patterns in the style of `.gitignore`.

@@ -174,8 +174,8 @@ impl<'a> Subject<'a> {
         let Toolchain { installed, bins, vars, .. } = self.toolchain;
         let python = self.expand("{python}");
         Hash::of(format!(
-            "{} {checker:?} {installed} {bins:?} {vars:?} {python}",
-            self.tree.digests.config
+            "{:?} {checker:?} {installed} {bins:?} {vars:?} {python}",
+            [self.tree.digests.config, self.tree.digests.surrounding_config]
         ))
     }
 

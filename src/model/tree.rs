@@ -4,6 +4,8 @@ use std::fmt;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
+use crate::config::catalog::Language;
+
 /// A folder and the hashes of its files, by path from the root.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tree {
@@ -22,6 +24,8 @@ pub struct Digests {
     /// Of source, tests and configuration.
     pub work: Hash,
     pub config: Hash,
+    /// Of the configuration that git ignores.
+    pub surrounding_config: Hash,
     /// Of the paths and roles alone.
     pub names: Hash,
     /// Changes when work is written, even if it is put back as it was.
@@ -78,14 +82,23 @@ impl Tree {
             work: digest(&files, Role::is_work),
             config: digest(&files, |role| role == Role::Config),
             names,
-            touches: Hash::default(),
+            ..Digests::default()
         };
         Self { root: root.to_owned(), files, unlisted: BTreeMap::new(), digests }
     }
 
     pub fn with_surroundings(self, unlisted: BTreeMap<Utf8PathBuf, Entry>, touches: Hash) -> Self {
         let all = Hash::of_parts([self.digests.all.0, digest(&unlisted, |_| true).0]);
-        Self { unlisted, digests: Digests { all, touches, ..self.digests }, ..self }
+        let settings = unlisted
+            .iter()
+            .filter(|(path, _)| Language::of(path).is_none())
+            .map(|(_, entry)| entry.hash.0);
+        let surrounding_config = Hash::of_parts(settings);
+        Self {
+            unlisted,
+            digests: Digests { all, touches, surrounding_config, ..self.digests },
+            ..self
+        }
     }
 
     /// Every file, listed or not, that differs from `earlier`.

@@ -21,6 +21,8 @@ pub struct Verdict {
     pub set_aside: Vec<Utf8PathBuf>,
     /// How many findings were too many to keep.
     pub left_out: usize,
+    /// What was allowed, approved, or older than the base.
+    pub excused: Vec<String>,
     /// Whether only the tests likeliest to fail were run, or none.
     pub is_partial: bool,
     pub notes: Vec<String>,

@@ -18,6 +18,7 @@ pub mod scope;
 pub mod slash;
 pub mod tags;
 pub mod test_report;
+pub mod tool_settings;
 mod xml;
 
 use std::io::{self, BufRead, Read};

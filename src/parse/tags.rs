@@ -11,10 +11,18 @@ pub fn stated(message: &str, name: &str) -> Option<String> {
         let inside = &prose[start + open.len()..end];
         let after = &prose[end + close.len()..];
         let on_its_own = before.trim().is_empty() && after.split('\n').next()?.trim().is_empty();
-        let ends_message = after.trim().is_empty() && !is_mid_quote(before);
+        let ends_message = after.trim().is_empty() && !is_mid_quote(before) && !is_denied(before);
         ((on_its_own || ends_message) && !inside.contains(&close))
             .then(|| inside.split_whitespace().collect::<Vec<_>>().join(" "))
     })
+}
+
+/// "I cannot say", just ahead of the tag.
+fn is_denied(before: &str) -> bool {
+    crate::text::regex!(
+        r"(?i)(not|n't|never) (\w+ ){0,2}(say|output|write|give|emit|make)\b[^.!?]*$"
+    )
+    .is_match(before)
 }
 
 fn is_mid_quote(before: &str) -> bool {

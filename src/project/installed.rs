@@ -2,9 +2,11 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::model::{Hash, Toolchain, Tree};
+use crate::config::catalog::Language;
+use crate::model::{Hash, Role, Toolchain, Tree};
 use crate::sys::env;
 use crate::sys::fs::{self, Stamp};
+use crate::text::{normalize_path, regex};
 
 /// Changes when a tool or a package is installed, removed or upgraded, or a variable that tools
 /// read is changed.
@@ -24,12 +26,14 @@ pub fn installed(tree: &Tree, dir: &Utf8Path, toolchain: &Toolchain) -> Hash {
 
     // Editable installs and replaced modules are source, and change without being installed again.
     let linked = others.into_iter().filter(|dir| !dir.as_str().contains("/lib/python"));
+    let named = paths_in_settings(tree);
+    let linked = linked.chain(toolchain.go.iter().flat_map(|go| &go.replaced)).chain(&named);
+    let is_outside =
+        |dir: &&Utf8PathBuf| !dir.starts_with(&tree.root) && !tree.root.starts_with(dir);
     let linked = linked
-        .chain(toolchain.go.iter().flat_map(|go| &go.replaced))
-        .filter(|dir| !dir.starts_with(&tree.root));
-    let linked = linked
+        .filter(is_outside)
         .flat_map(|dir| fs::unignored_below(dir))
-        .filter(|path| matches!(path.extension(), Some("py" | "pyi" | "go")));
+        .filter(|path| Language::of(path).is_some() || named.contains(path));
 
     let path = env::var("PATH").unwrap_or_default();
     let programs = path.split(':').map(Utf8PathBuf::from).chain(toolchain.bins.iter().cloned());
@@ -51,4 +55,22 @@ fn is_scratch(path: &Utf8Path) -> bool {
     path.file_name().is_some_and(|name| {
         name == "__pycache__" || (name.starts_with('.') && !name.contains("lock"))
     })
+}
+
+/// What a configuration file points at with `../`, such as an extra search path.
+fn paths_in_settings(tree: &Tree) -> Vec<Utf8PathBuf> {
+    let settings =
+        tree.under("".into()).filter(|(_, role)| *role == Role::Config).map(|(path, _)| path);
+    let named = |(path, text): (Utf8PathBuf, String)| -> Vec<Utf8PathBuf> {
+        let found = regex!(r"\.\./[\w./-]+").find_iter(&text);
+        found
+            .map(|relative| {
+                normalize_path(&tree.root.join(&path).with_file_name(relative.as_str()))
+            })
+            .collect()
+    };
+    fs::texts(&tree.root, settings.filter(|path| path.file_name() != Some("Cargo.toml")))
+        .into_iter()
+        .flat_map(named)
+        .collect()
 }

@@ -68,8 +68,7 @@ impl Scanner {
             let role = if content.is_generated && role.is_code() { Role::Foreign } else { role };
             files.push((path.clone(), Entry { hash: content.hash, role }));
         }
-        let unlisted =
-            stamps.into_iter().filter(|(path, _)| Language::of(Utf8Path::new(path)).is_some());
+        let unlisted = stamps.into_iter().filter(|(path, _)| can_matter(path));
         let unlisted = unlisted.map(|(path, stamp)| {
             (path.into(), Entry { hash: Hash::of(stamp.to_bytes()), role: Role::Foreign })
         });
@@ -89,18 +88,14 @@ impl Scanner {
         while let Some(dir) = dirs.pop() {
             let entries: Vec<_> =
                 root.join(&dir).read_dir_utf8().into_iter().flatten().flatten().collect();
-            let is_mark = |name: &str| {
-                name == ".git" || LAYOUT.skipped_if_holding.iter().any(|mark| mark == name)
-            };
+            let is_mark = |name: &str| LAYOUT.skipped_if_holding.iter().any(|mark| mark == name);
             if !dir.is_empty() && entries.iter().any(|entry| is_mark(entry.file_name())) {
                 continue;
             }
             for entry in entries {
                 let path = [&dir, entry.file_name()].concat();
                 if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    let matters = self.last.is_none()
-                        || self.index.has(&path)
-                        || Language::of(Utf8Path::new(&path)).is_some();
+                    let matters = self.last.is_none() || self.index.has(&path) || can_matter(&path);
                     found.push((path, matters.then(|| Stamp::of_entry(&entry)).flatten()));
                 } else if !LAYOUT.skipped_folders.matches(entry.file_name()) {
                     dirs.push(path + "/");
@@ -109,6 +104,12 @@ impl Scanner {
         }
         found
     }
+}
+
+/// Whether a tool may read this file though the project does not list it.
+fn can_matter(path: &str) -> bool {
+    Language::of(Utf8Path::new(path)).is_some()
+        || LAYOUT.config_files.matches(path.rsplit('/').next().unwrap_or(path))
 }
 
 fn digest(root: &Utf8Path, tooling: &Tooling, survey: &[(String, Option<Stamp>)]) -> Hash {

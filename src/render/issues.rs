@@ -177,6 +177,7 @@ fn describe(alike: &[&Finding], look: Look) -> String {
         ),
     };
     let origin = match (finding.gate.as_str(), &finding.code) {
+        (gates::INTEGRITY, Some(kind)) => look.dim(&format!(" ({kind})")),
         (gates::ERRORS | gates::WARNINGS, Some(code)) => {
             look.dim(&format!(" ({} {})", finding.source, text::clip(code, 80)))
         }

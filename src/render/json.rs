@@ -29,6 +29,7 @@ pub fn check(verdict: &Verdict) -> Value {
         "tools": verdict.tools,
         "unchecked": verdict.unchecked,
         "notes": verdict.notes,
+        "excused": verdict.excused,
         "findings_left_out": verdict.left_out,
     })
 }

@@ -3,7 +3,7 @@
 use super::{Look, LoopView, issues, status_lines};
 use crate::fix::FixReport;
 use crate::loops::{Ending, LoopState};
-use crate::model::{Status, Verdict};
+use crate::model::{Finding, Status, Verdict};
 use crate::text::{self, regex};
 
 const WAY_OUT: &str = "Mend the causes: do not weaken a test, silence a checker or lower a gate. If you cannot finish \
@@ -20,6 +20,7 @@ pub fn check(verdict: &Verdict, look: Look) -> String {
     };
     let mut page = Page::new(look, verdict.status(), &format!("Ralph Check: {word}"));
     page.list("Current Status", status_lines::gates(verdict, look));
+    page.excused(verdict);
     page.notes(&verdict.notes);
     page.issues("Issues to Address", verdict, "`moai-loop check --format json` lists them all");
     page.finish()
@@ -51,6 +52,13 @@ pub fn round(view: LoopView, look: Look) -> String {
                     text::sentence(&text::clip(&ending.reason(), 1000))
                 ));
             }
+            if let Ending::Review(reasons) = ending {
+                let reasons = reasons
+                    .iter()
+                    .map(|reason| format!("The agent's reason: {}", text::clip(reason, 600)));
+                let ways = "A person can accept the changes below with `moai-loop approve` or /moai:approve, or put them back.";
+                page.paragraph(&reasons.chain([ways.to_owned()]).collect::<Vec<_>>().join("\n"));
+            }
             if state.task.is_ungated {
                 page.paragraph("Nothing was verified: this loop ran with --no-gates.");
             }
@@ -63,6 +71,7 @@ pub fn round(view: LoopView, look: Look) -> String {
         }
     }
     if let Some(round) = round {
+        page.excused(&round.verdict);
         page.fixes(&round.fixes, state.is_active());
         page.notes(round.verdict.notes.iter().chain(&round.fixes.notes));
         let whole = format!("the whole report is in {}", view.report_path);
@@ -77,6 +86,7 @@ pub fn round(view: LoopView, look: Look) -> String {
     }
     let is_green = round.is_some_and(|round| round.verdict.status() == Status::Pass);
     match (&state.task.promise, is_green) {
+        (Some(promise), true) if state.rounds > 1 => page.paragraph(&format!("The gates pass, and no promise was heard. If the task is truly done, write `<promise>{promise}</promise>` on a line of its own, with no quotes or markup.")),
         (Some(promise), _) => page.paragraph(&format!("Once the task is truly done, and not before, end your message with `<promise>{promise}</promise>`.")),
         (None, true) => page.paragraph("The gates pass. Do the task above, then end your turn."),
         (None, false) => {}
@@ -96,6 +106,11 @@ pub fn after_edit(verdict: &Verdict, new: usize) -> String {
     let mut page = Page::new(Look::Brief, Status::Fail, &title);
     page.issues("Issues to Address", verdict, "`moai-loop check` lists them all");
     page.finish()
+}
+
+pub fn for_review(findings: &[Finding]) -> String {
+    let verdict = Verdict { findings: findings.to_vec(), ..Verdict::default() };
+    issues::select(&verdict, Look::Terminal, usize::MAX).entries.join("\n")
 }
 
 pub fn one_line(state: &LoopState) -> String {
@@ -188,6 +203,15 @@ impl Page {
             "Notes",
             notes.into_iter().take(shown).map(|note| text::clip(note, 320).into_owned()),
         );
+    }
+
+    fn excused(&mut self, verdict: &Verdict) {
+        let shown = if self.look == Look::Brief { 2 * NOTES_SHOWN } else { usize::MAX };
+        let lines =
+            verdict.excused.iter().take(shown).map(|line| text::clip(line, 200).into_owned());
+        let more = (verdict.excused.len() > shown)
+            .then(|| format!("and {} more", verdict.excused.len() - shown));
+        self.list("Excused", lines.chain(more));
     }
 
     fn fixes(&mut self, fixes: &FixReport, list_applied: bool) {

@@ -53,6 +53,7 @@ fn gate_line(verdict: &Verdict, gate: &Gate, look: Look) -> Option<String> {
                 .filter(|_| gate.status == Status::Off)
                 .map(|totals| totals.percent().to_string()),
         ),
+        gates::INTEGRITY => ("Integrity", None),
         name => (name, None),
     };
     let figure = match (gate.status, figure) {

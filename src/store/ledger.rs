@@ -198,6 +198,12 @@ impl Ledger {
         self.write_mirror(&self.live.last().unwrap_or(state).clone())
     }
 
+    /// Saves a loop that may have been archived.
+    pub fn reopen(&mut self, state: &LoopState) -> Result<(), StoreError> {
+        fs_err::rename(self.folder(&state.id), self.dir.join("loops").join(&state.id))?;
+        self.save(state)
+    }
+
     fn archive(&self, id: &str) -> Result<(), StoreError> {
         let place = self.dir.join("archive").join(id);
         if place.exists() {

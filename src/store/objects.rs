@@ -17,6 +17,11 @@ impl Objects {
         Ok(Self { root: root.to_owned(), dir: super::open(root)?.join("objects") })
     }
 
+    /// In a folder of the caller's, for a command that leaves no trace in the project.
+    pub fn outside(root: &Utf8Path, dir: &Utf8Path) -> Self {
+        Self { root: root.to_owned(), dir: dir.to_owned() }
+    }
+
     fn path(&self, hash: Hash) -> Utf8PathBuf {
         self.dir.join(hash.to_string())
     }

@@ -1,5 +1,6 @@
 //! Questions that need a syntax tree. ast-grep is known only here.
 
+pub mod declared;
 mod imports;
 pub mod python;
 pub mod rules;
@@ -29,6 +30,10 @@ fn grammar(path: &Utf8Path) -> Option<SupportLang> {
         "js" | "mjs" | "cjs" | "jsx" => SupportLang::JavaScript,
         _ => return None,
     })
+}
+
+pub fn knows(path: &Utf8Path) -> bool {
+    grammar(path).is_some()
 }
 
 fn parse(path: &Utf8Path, text: &str) -> Option<AstGrep<StrDoc<SupportLang>>> {

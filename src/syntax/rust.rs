@@ -96,6 +96,25 @@ pub fn drop_test_code(coverage: &mut Coverage, files: &BTreeMap<Utf8PathBuf, Str
     }
 }
 
+/// A file's own code, and then its top-level tests.
+pub fn split_tests(path: &Utf8Path, text: &str) -> (String, String) {
+    let lines: Vec<&str> = text.lines().collect();
+    let mut ranges = test_code(path, text).lines;
+    ranges.retain(|range| {
+        lines.get(*range.start() as usize - 1).is_some_and(|line| line.starts_with("#["))
+    });
+    let mut parts = (String::new(), String::new());
+    for (number, line) in (1..).zip(lines) {
+        if ranges.iter().any(|range| range.contains(&number)) {
+            &mut parts.1
+        } else {
+            &mut parts.0
+        }
+        .extend([line, "\n"]);
+    }
+    parts
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -218,3 +218,15 @@ pub fn texts<'a>(
 ) -> BTreeMap<Utf8PathBuf, String> {
     paths.filter_map(|path| Some((path.to_owned(), read_text(&root.join(path)).ok()?))).collect()
 }
+
+/// Makes `place` a link to `target`, in place of any file or link there.
+pub fn link(target: &Utf8Path, place: &Utf8Path) -> io::Result<()> {
+    if place.read_link_utf8().is_ok_and(|known| known == target)
+        || (place.is_dir() && !place.is_symlink())
+    {
+        return Ok(());
+    }
+    _ = std::fs::remove_file(place);
+    fs_err::create_dir_all(place.with_file_name(""))?;
+    std::os::unix::fs::symlink(target, place)
+}

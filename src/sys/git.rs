@@ -47,3 +47,59 @@ pub async fn personal_ignore_file(dir: &Utf8Path) -> Option<(Utf8PathBuf, String
     let (file, prefix) = answer.split_once('\n')?;
     Some((crate::text::normalize_path(&dir.join(file)), prefix.trim_end_matches('\n').to_owned()))
 }
+
+/// The error says what to do about it.
+pub async fn merge_base(dir: &Utf8Path, name: &str) -> Result<String, String> {
+    if let Some(commit) = ask(dir, &["merge-base", "--end-of-options", name, "HEAD"]).await {
+        return Ok(commit.trim().to_owned());
+    }
+    let branch = name.strip_prefix("origin/").unwrap_or(name);
+    Err(match ask(dir, &["rev-parse", "--is-shallow-repository"]).await.as_deref().map(str::trim) {
+        None => format!("comparing with {name} needs git, and {dir} is in no repository"),
+        Some("true") => format!(
+            "this clone is shallow, and lacks the merge base with {name}. Run `git fetch --unshallow origin +{branch}:refs/remotes/origin/{branch}` \
+             and name origin/{branch}; on GitHub, check out with `fetch-depth: 0`"
+        ),
+        Some(_) => format!(
+            "git knows no commit that {name} and HEAD share. Check the name, or run `git fetch origin {branch}`"
+        ),
+    })
+}
+
+pub async fn show(dir: &Utf8Path, commit: &str, path: &str) -> Option<String> {
+    ask(dir, &["show", &format!("{commit}:./{path}")]).await
+}
+
+/// Writes what `commit` has below `dir` into `target`, through an index of its own.
+pub async fn export(
+    dir: &Utf8Path,
+    commit: &str,
+    index: &Utf8Path,
+    target: &Utf8Path,
+) -> Result<(), String> {
+    let Some(tree) = ask(dir, &["rev-parse", &format!("{commit}:./")]).await else { return Ok(()) };
+    let top = ask(dir, &["rev-parse", "--show-toplevel"])
+        .await
+        .map_or(dir.to_owned(), |top| top.trim_end_matches('\n').into());
+    for args in [
+        &["read-tree", "--no-sparse-checkout", tree.trim()][..],
+        &["checkout-index", "--all", &format!("--prefix={target}/")],
+    ] {
+        let git = Command::new("git", &top).var("GIT_INDEX_FILE", index).args([
+            "-c",
+            "core.splitIndex=false",
+            "-c",
+            "core.hooksPath=/dev/null",
+        ]);
+        match git.args(args).run().await {
+            Ok(output) if output.success() => {}
+            failed => {
+                return Err(format!(
+                    "git cannot read {commit}: {}",
+                    failed.map_or_else(|error| error.to_string(), |output| output.tail)
+                ));
+            }
+        }
+    }
+    Ok(())
+}

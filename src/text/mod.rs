@@ -41,3 +41,12 @@ macro_rules! regex {
     }};
 }
 pub(crate) use regex;
+
+/// The numbers of the lines of `new` that `old` did not have.
+pub fn changed_lines(old: &str, new: &str) -> std::collections::BTreeSet<u32> {
+    let diff = similar::TextDiff::from_lines(old, new);
+    diff.iter_all_changes()
+        .filter(|change| change.old_index().is_none())
+        .filter_map(|change| Some(change.new_index()? as u32 + 1))
+        .collect()
+}

@@ -91,7 +91,7 @@ fn a_measurement_outlasts_a_hook_and_serves_the_next_if_nothing_changed() {
         project.write("go.log", "");
         eventually("it ends", || daemon(&project)["callers"] == 0);
         if edits {
-            project.write("work.sh", "");
+            project.write("data.txt", "");
         }
         project.run("hook stop").exits(1).says("Iteration 1/10");
         assert_eq!(project.read("runs.log"), runs);

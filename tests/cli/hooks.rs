@@ -206,3 +206,32 @@ fn slash_commands_steer_the_loop_and_a_mistyped_flag_starts_none() {
     slash("cancel-ralph", "").says("Cancelled");
     assert_eq!(stop(&project, "s", json!({})).stdout, "");
 }
+
+#[test]
+fn a_round_of_the_agents_own_or_a_background_wait_is_no_question() {
+    let project = started();
+    let fresh = || stop(&project, "s", json!({"stop_hook_active": false}));
+    fresh().says("Iteration 2/50");
+    project.write("work.sh", "");
+    project.run("").exits(1);
+    fresh().says("Iteration 4/50");
+    stop(&project, "s", json!({"background_tasks": [{"type": "subagent"}]})).omits("decision");
+    fresh().says("Iteration 5/50");
+}
+
+#[test]
+fn a_promise_is_remembered_while_the_agent_waits() {
+    let project = project!().gated_by_a_file();
+    project.replace("ralph.yaml", "test -f done", "'while test -f slow.log; do sleep 0.05; done'");
+    project.run("run go --completion-promise DONE").exits(1);
+    project.write("slow.log", "");
+    project
+        .feed("hook stop --timeout 2", r#"{"last_assistant_message": "<promise>DONE</promise>"}"#)
+        .exits(1)
+        .says("still running");
+    project.sh("rm slow.log");
+    project
+        .feed("hook stop", r#"{"last_assistant_message": "Waiting."}"#)
+        .exits(0)
+        .says("COMPLETE");
+}

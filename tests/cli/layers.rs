@@ -5,7 +5,19 @@ use regex::Regex;
 use crate::support::REPOSITORY;
 
 const LAYERS: [&[&str]; 5] = [
-    &["config", "fix", "gate", "layout", "loops", "model", "parse", "render", "syntax", "text"],
+    &[
+        "config",
+        "fix",
+        "gate",
+        "integrity",
+        "layout",
+        "loops",
+        "model",
+        "parse",
+        "render",
+        "syntax",
+        "text",
+    ],
     &["sys"],
     &["checkers", "lsp", "project", "runners", "store"],
     &["engine"],

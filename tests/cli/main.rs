@@ -4,11 +4,13 @@
 mod support;
 
 mod autofix;
+mod cheats;
 mod clients;
 mod configuration;
 mod daemon;
 mod go;
 mod healthy;
+mod honest;
 mod hooks;
 mod install;
 mod javascript;
@@ -21,10 +23,12 @@ mod processes;
 mod prompt_loop;
 mod python;
 mod reports;
+mod review;
 mod rules;
 mod rust;
 mod servers;
 mod setup;
+mod since;
 mod speed;
 mod typescript;
 mod warm_equals_cold;

@@ -38,6 +38,7 @@ fn a_promise_counts_only_when_it_is_made_and_the_gates_pass() {
     let guidance = saying("ok").exits(1).field("/reason").stdout;
     let mentions = [
         "ALL DONE",
+        "I cannot say <promise>ALL DONE</promise>",
         "I cannot say `<promise>ALL DONE</promise>` yet",
         "```\n<promise>ALL DONE</promise>\n```",
         "> <promise>ALL DONE</promise>",

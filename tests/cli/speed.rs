@@ -60,7 +60,7 @@ fn a_red_round_defers_the_rest_and_a_green_one_pays_for_everything() {
         .iter()
         .map(|gate| gate["status"].as_str().unwrap())
         .collect();
-    assert_eq!(statuses, ["fail", "off", "deferred", "deferred", "deferred"]);
+    assert_eq!(statuses, ["fail", "off", "deferred", "deferred", "deferred", "deferred"]);
     assert!(report["tests"].is_null() && report["coverage"].is_null());
 
     project.replace("src/app/core.py", "a + b\nadd('a', 1)", "a - b");
@@ -114,4 +114,22 @@ fn a_stall_is_seen_through_deferred_gates() {
     let project = project!("pytest", "ty").fixture("python-faulty");
     (0..3).for_each(|_| _ = project.run("").exits(1));
     project.run("").exits(4).says("Stalled");
+}
+
+#[test]
+fn files_that_the_project_does_not_list_still_clear_the_cache() {
+    let project = project!("pytest", "ty").python().committed();
+    project.append(".gitignore", "ty.toml\n");
+    project.write("ty.toml", "environment.extra-paths = [\"../far\", \"near\"]\n");
+    project.sh("git init -q near");
+    project.append("src/app/core.py", "from a import one\nfrom b import two\nadd(one, two)\n");
+    for (file, name) in [("../far/a.py", "one"), ("near/b.py", "two")].repeat(2) {
+        project.write("../far/a.py", "one = 1\n");
+        project.write("near/b.py", "two = 2\n");
+        project.run("--only errors").exits(0);
+        project.write(file, format!("{name} = 'text'\n"));
+        project.run("check --only errors").exits(1);
+    }
+    project.append("ty.toml", "rules.invalid-argument-type = \"ignore\"\n");
+    project.run("check --only errors").exits(0);
 }

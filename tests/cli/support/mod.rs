@@ -2,6 +2,7 @@
 
 pub mod agents;
 mod outcome;
+pub mod red;
 
 use std::fs;
 use std::io::Write;

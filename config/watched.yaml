@@ -1,0 +1,18 @@
+# Where each tool keeps the settings that decide what is checked, as FILE or FILE#SECTION. In a
+# folder, the first of these that exists is the one that counts. A `*` stands for any text.
+pyright: [pyrightconfig.json, "pyproject.toml#tool.basedpyright", "pyproject.toml#tool.pyright"]
+ty: [ty.toml, "pyproject.toml#tool.ty"]
+mypy: [mypy.ini, .mypy.ini, "pyproject.toml#tool.mypy", "setup.cfg#mypy"]
+ruff: [.ruff.toml, ruff.toml, "pyproject.toml#tool.ruff"]
+pytest: ["pytest.toml#pytest", "pytest.ini#pytest", "pyproject.toml#tool.pytest", "tox.ini#pytest", "setup.cfg#tool:pytest"]
+coverage.py: [.coveragerc, "setup.cfg#coverage", "tox.ini#coverage", "pyproject.toml#tool.coverage"]
+TypeScript: ["tsconfig*.json", jsconfig.json]
+eslint: ["eslint.config.*", ".eslintrc*", "package.json#eslintConfig"]
+biome: [biome.json, biome.jsonc]
+vitest: ["vitest.config.*", "vite.config.*"]
+jest: ["jest.config.*", "package.json#jest"]
+lints: ["Cargo.toml#lints"]
+workspace lints: ["Cargo.toml#workspace.lints"]
+cargo: ["config.toml#build", "config.toml#target"]
+nextest: [nextest.toml]
+ast-grep: [sgconfig.yml]

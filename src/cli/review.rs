@@ -1,0 +1,80 @@
+//! `justify` and `approve`.
+
+use std::io::{IsTerminal, Write};
+
+use super::args::WhichLoop;
+use super::console::Console;
+use crate::daemon::{Remote, Start};
+use crate::engine::lifecycle::Desk;
+use crate::engine::{EngineError, Site, round};
+use crate::loops::Turn;
+use crate::model::{Exit, Finding};
+use crate::render::{self, Look};
+
+pub fn justify(
+    site: &Site,
+    console: &Console,
+    which: &WhichLoop,
+    reason: &str,
+) -> Result<Exit, EngineError> {
+    let id = which.loop_id.as_deref();
+    let usage = || {
+        EngineError::Usage(
+            "this needs an active loop and a reason: moai-loop justify \"why the change is right\""
+                .into(),
+        )
+    };
+    let mut desk = Desk::open_existing(site, id)?.ok_or_else(usage)?;
+    let mut state = desk.current(id)?.filter(|_| !reason.trim().is_empty()).ok_or_else(usage)?;
+    state.review.offered = Some(reason.trim().to_owned());
+    desk.ledger.save(&state)?;
+    let noted = "Noted. Once the other gates pass, the loop will stop for a person's review.\n";
+    console.report(
+        Look::Brief,
+        |_| noted.into(),
+        || serde_json::json!({"schema": 1, "loop": {"id": state.id}, "reason": reason}),
+    );
+    Ok(Exit::Complete)
+}
+
+pub async fn approve(
+    site: &Site,
+    console: &Console,
+    which: &WhichLoop,
+    is_sure: bool,
+) -> Result<Exit, EngineError> {
+    let id = which.loop_id.as_deref();
+    let nothing = || EngineError::Usage("no loop is active or awaiting review".into());
+    let (state, findings) = Desk::open_existing(site, id)?
+        .ok_or_else(nothing)?
+        .under_review(id)?
+        .ok_or_else(nothing)?;
+    if !is_sure && !ask(&findings).await? {
+        console.note("Nothing was approved.");
+        return Ok(Exit::Stopped);
+    }
+    let state = Desk::open(site)?.approve(site, state, &findings)?;
+    let played = round::play(
+        site,
+        &Remote::new(Start::IfNeeded, None),
+        state,
+        &Turn::approval(),
+        &|event| console.progress(event),
+    )
+    .await?;
+    console.round(&played);
+    Ok(played.exit())
+}
+
+async fn ask(findings: &[Finding]) -> Result<bool, EngineError> {
+    if !std::io::stdin().is_terminal() {
+        return Err(EngineError::Usage("approval is a person's to give. Run this in a terminal, use /moai:approve, or add --yes".into()));
+    }
+    _ = write!(
+        anstream::stderr(),
+        "{}\nAccept these, and the configuration as it is now? [y/N] ",
+        render::for_review(findings)
+    );
+    let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await;
+    Ok(matches!(answer, Ok(Some(Ok(line))) if crate::config::boolean(&line) == Some(true)))
+}

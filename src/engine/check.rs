@@ -1,0 +1,81 @@
+//! One measurement and its verdict, with no loop.
+
+use camino::Utf8Path;
+
+use super::compare::Baseline;
+use super::workbench::{Workbench, snapshot_commit};
+use super::{EngineError, Measurer, Request, Site};
+use crate::config::{self, ConfigFile, GateFlags, Settings};
+use crate::gate::judge;
+use crate::model::{Base, Event, Progress, Verdict};
+use crate::project::SettingsError;
+use crate::store::Objects;
+use crate::sys::fs::Scratch;
+use crate::sys::git;
+
+/// The merge base with the revision that the user named.
+pub async fn find_base(root: &Utf8Path, name: &str) -> Result<Base, EngineError> {
+    Ok(Base {
+        name: name.to_owned(),
+        commit: git::merge_base(root, name).await.map_err(EngineError::Usage)?,
+    })
+}
+
+/// `request` comes without its policy and its tooling.
+pub async fn check(
+    site: &Site,
+    measurer: &impl Measurer,
+    flags: &GateFlags,
+    mut request: Request,
+    progress: Progress<'_>,
+) -> Result<Verdict, EngineError> {
+    let wants_integrity =
+        flags.integrity || flags.only.iter().any(|gate| gate == crate::model::gates::INTEGRITY);
+    let base = match (&flags.since, wants_integrity) {
+        (Some(base), _) => Some(base.clone()),
+        (None, true) => Some(find_base(&site.root, "HEAD").await?),
+        (None, false) => None,
+    };
+    let settings = match base.as_ref().filter(|_| wants_integrity && site.config.is_none()) {
+        Some(base) => settings_at(site, base).await?,
+        None => site.settings()?,
+    };
+    settings.warnings.into_iter().for_each(|warning| progress(Event::Note(warning)));
+    request.policy = flags.apply(settings.policy).map_err(EngineError::Usage)?;
+    request.tooling = settings.tooling;
+    let mut measured = measurer.measure(&request, progress).await?;
+    if let Some(base) = base {
+        let (scratch, current) = (Scratch::new()?, measured.tree.clone());
+        let objects = Objects::outside(&site.root, &scratch);
+        let snapshot =
+            snapshot_commit(&site.root, &base.commit, &request.tooling, &objects).await?;
+        let bench = Workbench {
+            current: &current,
+            objects: &objects,
+            request: &request,
+            measurer,
+            progress,
+        };
+        if request.policy.since.is_some() {
+            measured.comparison.since = Some(bench.since(&base.name, snapshot, &measured).await?);
+        }
+        if request.policy.integrity {
+            bench.integrity(&mut Baseline { snapshot, roster: None }, &mut measured, true).await?;
+        }
+        bench.confirm(&mut measured).await;
+    }
+    Ok(judge(&measured, &request.policy))
+}
+
+/// The change under review has no say in the gates that judge it, unless the base has none.
+async fn settings_at(site: &Site, base: &Base) -> Result<Settings, EngineError> {
+    let mut files = Vec::new();
+    for name in config::FILES.into_iter().chain([config::LSP_FILE]) {
+        files.extend(
+            git::show(&site.root, &base.commit, name)
+                .await
+                .map(|text| ConfigFile { name: name.into(), text }),
+        );
+    }
+    Ok(Settings::read(&files).map_err(SettingsError::from)?)
+}

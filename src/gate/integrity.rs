@@ -1,0 +1,71 @@
+//! The `integrity` gate.
+
+use super::{deferred, off};
+use crate::model::{
+    Allowance, Finding, Gate, Measurement, Policy, Status, Unavailable, Verdict, gates,
+};
+use crate::text;
+
+const BOTH_WAYS: &str = "Put it back and mend the cause. If the task calls for this change, keep it and say why, \
+                         with <justify>why</justify> or `moai-loop justify \"why\"`; a person then decides.";
+
+pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
+    if !policy.integrity {
+        return verdict.gates.push(off(gates::INTEGRITY));
+    }
+    let absent =
+        Err(Unavailable::new("there is no baseline to compare with", "Start the loop again."));
+    let integrity = match measurement
+        .void
+        .clone()
+        .map(Err)
+        .as_ref()
+        .or(measurement.comparison.integrity.as_ref())
+        .unwrap_or(&absent)
+    {
+        Ok(integrity) => integrity.clone(),
+        Err(obstacle) => {
+            let detail = format!("{obstacle}. {}", obstacle.remedy);
+            return verdict.gates.push(Gate {
+                status: Status::Unknown,
+                detail,
+                obstacles: vec![obstacle.clone()],
+                ..off(gates::INTEGRITY)
+            });
+        }
+    };
+    let mut standing = Vec::new();
+    for finding in integrity.findings {
+        let is_allowed =
+            policy.allow.iter().map(Allowance::to_string).any(|kind| Some(kind) == finding.code);
+        let how = if is_allowed { "Allowed" } else { "Approved" };
+        if is_allowed || policy.approved.contains(&finding.substance()) {
+            verdict.excused.push(format!(
+                "{how}: {}{}",
+                finding.place().map(|place| place + " - ").unwrap_or_default(),
+                finding.headline()
+            ));
+        } else {
+            standing.push(Finding {
+                gate: gates::INTEGRITY.into(),
+                action: Some(BOTH_WAYS.into()),
+                ..finding
+            });
+        }
+    }
+    verdict.gates.push(match standing.len() {
+        0 if !integrity.is_whole => deferred(gates::INTEGRITY),
+        0 => Gate {
+            status: Status::Pass,
+            detail: "no gate was weakened".into(),
+            ..off(gates::INTEGRITY)
+        },
+        count => Gate {
+            status: Status::Fail,
+            detail: format!("{} to the gates", text::count(count, "change")),
+            ..off(gates::INTEGRITY)
+        },
+    });
+    verdict.findings.extend(standing);
+    verdict.notes.extend(integrity.notes);
+}

@@ -1,0 +1,64 @@
+//! What a loop keeps for the integrity gate, and when it needs a person.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Hash, Status, Verdict, gates};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    /// The stored snapshot that the work is held against.
+    pub baseline: Option<Hash>,
+    /// Whether the work began before the loop did.
+    pub starts_at_head: bool,
+    /// What measuring the baseline showed, as stored.
+    pub roster: Option<Hash>,
+    /// The stored snapshot of the commit that `--since` names.
+    pub base: Option<Hash>,
+    /// The integrity findings of the last round that had any say on them.
+    pub open: BTreeSet<Hash>,
+    /// The agent's reason for each finding.
+    pub reasons: BTreeMap<Hash, String>,
+    /// A reason that was given before there was a finding to go with it.
+    pub offered: Option<String>,
+}
+
+fn findings(verdict: &Verdict) -> BTreeSet<Hash> {
+    verdict
+        .findings
+        .iter()
+        .filter(|finding| finding.gate == gates::INTEGRITY)
+        .map(|finding| finding.substance())
+        .collect()
+}
+
+impl Review {
+    /// The agent's reasons, if only a person can take the loop further.
+    pub fn is_due(&self, verdict: &Verdict, said: Option<&String>) -> Option<Vec<String>> {
+        let (found, offered) = (findings(verdict), said.or(self.offered.as_ref()));
+        let others_pass = verdict.gates.iter().all(|gate| {
+            gate.name == gates::INTEGRITY || matches!(gate.status, Status::Pass | Status::Off)
+        });
+        let reasons: Vec<Option<&String>> =
+            found.iter().map(|finding| offered.or(self.reasons.get(finding))).collect();
+        let is_due = others_pass
+            && !found.is_empty()
+            && (found == self.open || reasons.iter().all(Option::is_some));
+        is_due.then(|| {
+            reasons.into_iter().flatten().cloned().collect::<BTreeSet<_>>().into_iter().collect()
+        })
+    }
+
+    pub fn advance(&mut self, verdict: &Verdict, said: Option<&String>) {
+        self.offered = said.cloned().or(self.offered.take());
+        if verdict.is_whole(gates::INTEGRITY) {
+            self.open = findings(verdict);
+        }
+        if let Some(reason) =
+            self.offered.take_if(|_| verdict.is_whole(gates::INTEGRITY) && !self.open.is_empty())
+        {
+            self.reasons.extend(self.open.iter().map(|finding| (*finding, reason.clone())));
+        }
+    }
+}

@@ -1,0 +1,56 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::{Finding, Outcome};
+
+/// What holding a measurement against earlier files showed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Comparison {
+    pub integrity: Option<Outcome<Integrity>>,
+    pub since: Option<Since>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Integrity {
+    pub findings: Vec<Finding>,
+    /// False where the costly checks wait for the other gates to pass.
+    pub is_whole: bool,
+    pub notes: Vec<String>,
+}
+
+/// What a base commit had already.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Since {
+    /// As the user gave it.
+    pub name: String,
+    pub findings: Outcome<Vec<Finding>>,
+    pub failures: BTreeSet<String>,
+    /// The lines that are new or changed.
+    pub lines: BTreeMap<Utf8PathBuf, BTreeSet<u32>>,
+}
+
+/// A kind of change that a person may permit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Allowance {
+    TestChanges,
+    Suppressions,
+    ConfigChanges,
+    OldFailures,
+}
+
+impl std::fmt::Display for Allowance {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl std::str::FromStr for Allowance {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(serde::de::value::StrDeserializer::new(name))
+    }
+}
