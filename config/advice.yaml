@@ -83,3 +83,9 @@
 - kind: import-order
   codes: [I001]
   action: Sort the imports; --auto-fix does this.
+
+- kind: annotation
+  codes: [ANN201, ANN202, ANN204, ANN205, ANN206, no-untyped-def, TS7010, TS9007, TS9008,
+          "@typescript-eslint/explicit-function-return-type",
+          "@typescript-eslint/explicit-module-boundary-types", lint/nursery/useExplicitType]
+  action: Write the function's types.

@@ -10,6 +10,7 @@
 #   checkers    tools.yaml entries that look for errors. Those that the project configures run;
 #               where it configures none, the first that works.
 #   linters     tools.yaml entries that run beside them
+#   fixers      tools.yaml entries for --auto-fix. Each job goes to the first that does it.
 #
 # A package in a language with no checker is reported as unknown.
 
@@ -24,6 +25,7 @@
   generated: ["*_pb2.py", "*_pb2.pyi", "*_pb2_grpc.py"]
   checkers: [pyright, basedpyright, ty, mypy]
   linters: [ruff]
+  fixers: [black, yapf, isort, ruff, basedpyright]
 
 - name: Rust
   extensions: {rs: rust}
@@ -33,6 +35,7 @@
   auxiliary: [build.rs]
   checkers: [cargo-check, clippy]
   linters: [rust-analyzer]
+  fixers: [rustfmt]
 
 - name: TypeScript/JavaScript
   extensions:
@@ -51,6 +54,7 @@
   toolchain: node
   checkers: [node-check, typescript, typescript-language-server, tsc]
   linters: [eslint, biome]
+  fixers: [prettier, biome, typescript, typescript-language-server]
 
 - name: Go
   extensions: {go: go}
@@ -60,6 +64,7 @@
   weak_manifests: [go.mod]
   toolchain: go
   checkers: [gopls, go-vet]
+  fixers: [gofmt, gopls]
 
 - name: C
   extensions: {c: c, h: c, cc: cpp, cpp: cpp, cxx: cpp, hh: cpp, hpp: cpp}

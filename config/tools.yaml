@@ -21,10 +21,10 @@
 #   install        how to get it
 #
 # For --auto-fix:
-#   sort_action    the code action that sorts imports
-#   formats        whether its formatting is the project's, where the project configures it
-#   format_command a formatter from standard input to standard output
-#   yields_to      markers, as in configured_by, of another tool that does the job in a project
+#   unused_action, sort_action    the code actions that remove and sort imports
+#   hints                         whether its inlay hints carry return types
+#   formats                       whether the server formats, where the project configures it
+#   sort_command, format_command  filters from standard input to standard output
 
 pyright:
   server: pull
@@ -58,6 +58,7 @@ basedpyright:
   needs_dependencies: true
   version: [basedpyright, --version]
   install: Run `{pip} basedpyright`.
+  hints: true
 
 ty:
   server: pull
@@ -96,18 +97,43 @@ ruff:
   install: Run `{pip} ruff`.
   sort_action: source.organizeImports.ruff
   formats: true
-  yields_to:
-    sorting: [.isort.cfg, "pyproject.toml#[tool.isort", "setup.cfg#[isort]", "tox.ini#[isort]",
-              ".pre-commit-config.yaml#id: isort", ".pre-commit-config.yaml#id: reorder-python-imports"]
-    formatting: ["pyproject.toml#[tool.black", "pyproject.toml#[tool.yapf", "pyproject.toml#[tool.autopep8",
-                 .style.yapf, ".pre-commit-config.yaml#id: black"]
+
+black:
+  configured_by: ["pyproject.toml#[tool.black", ".pre-commit-config.yaml#id: black"]
+  when: configured
+  format_command: [black, -q, --stdin-filename, "{file}", "-"]
+
+yapf:
+  configured_by: ["pyproject.toml#[tool.yapf", .style.yapf]
+  when: configured
+  format_command: [yapf]
+
+isort:
+  configured_by: [.isort.cfg, "pyproject.toml#[tool.isort", "setup.cfg#[isort]", "tox.ini#[isort]",
+                  ".pre-commit-config.yaml#id: isort"]
+  when: configured
+  sort_command: [isort, --filename, "{file}", "-"]
+
+rustfmt:
+  configured_by: [Cargo.toml]
+  format_command: [rustfmt, --edition, "{edition}"]
+
+gofmt:
+  configured_by: [go.mod, go.work]
+  format_command: [gofmt]
+
+prettier:
+  configured_by: [.prettierrc, .prettierrc.json, .prettierrc.yaml, .prettierrc.yml, .prettierrc.js,
+                  .prettierrc.cjs, .prettierrc.mjs, prettier.config.js, prettier.config.cjs,
+                  prettier.config.mjs, 'package.json#"prettier":']
+  when: configured
+  format_command: [prettier, --stdin-filepath, "{file}"]
 
 cargo-check:
   driver: cargo
   command: [cargo, check]
   configured_by: [Cargo.toml]
   install: Install Rust from https://rustup.rs.
-  format_command: &rustfmt [rustfmt, --edition, "{edition}"]
 
 clippy:
   driver: cargo
@@ -117,7 +143,6 @@ clippy:
   replaces: cargo-check
   version: [cargo, clippy, --version]
   install: Run `rustup component add clippy`.
-  format_command: *rustfmt
 
 # Never the only judge: it misses borrow errors and a build script that panics.
 rust-analyzer:
@@ -144,6 +169,8 @@ typescript:
   scope: typescript
   needs_dependencies: true
   install: Run `{npm} add -D typescript`.
+  unused_action: source.removeUnusedImports
+  sort_action: source.sortImports
 
 typescript-language-server:
   server: tsserver
@@ -154,6 +181,8 @@ typescript-language-server:
   scope: typescript
   needs_dependencies: true
   install: Run `{npm} add -D typescript-language-server`.
+  unused_action: source.removeUnusedImports
+  sort_action: source.sortImports
 
 tsc:
   driver: tsc
@@ -181,6 +210,8 @@ biome:
   configured_by: [biome.json, biome.jsonc]
   in_members: true
   install: Run `{npm} add -D @biomejs/biome`.
+  sort_command: [biome, check, --write, --linter-enabled=false, --formatter-enabled=false, "--stdin-file-path={file}"]
+  format_command: [biome, format, "--stdin-file-path={file}"]
 
 gopls:
   server: gopls
@@ -189,6 +220,7 @@ gopls:
   needs_dependencies: true
   version: [gopls, version]
   install: Run `go install golang.org/x/tools/gopls@latest`.
+  unused_action: source.organizeImports
 
 # For its compile errors: naming one analyzer turns the others off, as they are only warnings.
 go-vet:

@@ -17,8 +17,13 @@ pub async fn format(
         .iter()
         .map(|word| word.replace("{edition}", edition).replace("{file}", file.as_str()))
         .collect();
-    // A formatter that reads standard input looks for its settings from its working folder up.
-    let command = Command::tool_line(subject, &line).dir(file.parent().unwrap_or(&file));
+    // One that is not told the file looks for its settings from its working folder up.
+    let is_told = line.iter().any(|word| word.contains(file.as_str()));
+    let command = Command::tool_line(subject, &line).dir(&if is_told {
+        subject.dir()
+    } else {
+        file.with_file_name("")
+    });
     let output = command.input(text).run().await?;
     Ok((output.success() && !output.stdout.trim().is_empty()).then_some(output.stdout))
 }

@@ -75,6 +75,9 @@ pub enum Command {
     /// Measure and judge once, changing nothing: the CI job
     #[command(after_help = "Example:\n  moai-loop check --only errors,tests --format json")]
     Check(CheckArgs),
+    /// Apply safe fixes once, and undo any that does harm
+    #[command(after_help = "Examples:\n  moai-loop fix --diff\n  moai-loop fix src/")]
+    Fix(FixArgs),
     /// Write a starting ralph.yaml for this project
     #[command(after_help = "Example:\n  moai-loop init")]
     Init,
@@ -218,6 +221,25 @@ impl RunArgs {
             owner: env::conversation(),
         })
     }
+}
+
+#[derive(Debug, Args)]
+pub struct FixArgs {
+    /// Files or folders [default: those that differ from HEAD or have a finding]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<Utf8PathBuf>,
+    /// Every source file
+    #[arg(long, conflicts_with = "paths")]
+    pub all: bool,
+    /// Show the change, and write nothing
+    #[arg(long)]
+    pub diff: bool,
+    /// Also offer each fix that is not safe, for a yes or no
+    #[arg(long = "unsafe", conflicts_with = "diff")]
+    pub offer_unsafe: bool,
+    /// Take back the last fix
+    #[arg(long, conflicts_with_all = ["paths", "all", "diff", "offer_unsafe"])]
+    pub undo: bool,
 }
 
 #[derive(Debug, Args)]

@@ -5,6 +5,7 @@ mod check;
 mod console;
 mod daemon;
 mod doctor;
+mod fix;
 mod init;
 mod install;
 mod review;
@@ -87,6 +88,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Uninstall(args) => install::install(site, console, &args, false, false).await?,
         Command::Check(args) => check::check(site, console, args, start).await?,
         Command::Daemon(command) => daemon::daemon(site, console, command).await?,
+        Command::Fix(args) => fix::fix(site, console, args, &start).await?,
         Command::Init => init::init(site, console).await?,
         Command::Doctor => doctor::doctor(site, console).await?,
         Command::Validate { .. } => validate::validate(site, console)?,

@@ -66,6 +66,7 @@ pub struct Language {
     pub generated: Names,
     pub checkers: Vec<String>,
     pub linters: Vec<String>,
+    pub fixers: Vec<String>,
 }
 
 /// Which code prepares a language's tools and runs its tests.
@@ -141,7 +142,9 @@ pub struct Tool {
     pub sort_action: Option<String>,
     pub formats: bool,
     pub format_command: Vec<String>,
-    pub yields_to: Yields,
+    pub unused_action: Option<String>,
+    pub sort_command: Vec<String>,
+    pub hints: bool,
 }
 
 impl Tool {
@@ -190,14 +193,6 @@ pub enum Scope {
     Ruff,
     Typescript,
     Go,
-}
-
-/// Markers of other tools that the project gives a job to.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Yields {
-    pub sorting: Vec<String>,
-    pub formatting: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -284,7 +279,7 @@ mod tests {
     #[test]
     fn every_tool_that_a_language_names_exists() {
         for language in LANGUAGES.iter() {
-            for name in language.checkers.iter().chain(&language.linters) {
+            for name in language.checkers.iter().chain(&language.linters).chain(&language.fixers) {
                 assert!(TOOLS.contains_key(name), "{name}");
             }
         }

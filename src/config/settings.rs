@@ -156,6 +156,7 @@ fn tooling(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<Tooling, Co
     let rules = values.is_on("ralph.ast_grep.enabled").then(|| RuleSettings {
         security: values.is_on("ralph.ast_grep.security_scan"),
         quality: values.is_on("ralph.ast_grep.quality_scan"),
+        auto_fix: values.is_on("ralph.ast_grep.auto_fix"),
         config_path: values.text("ralph.ast_grep.config_path"),
     });
     Ok(Tooling {
@@ -164,6 +165,7 @@ fn tooling(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<Tooling, Co
         degrade: values.is_on("ralph.lsp.graceful_degradation"),
         daemon: values.is_on("ralph.daemon"),
         retries: values.count("ralph.test_retries").unwrap_or_default(),
+        annotate: values.is_on("ralph.fix.annotations"),
         exclude: values.patterns("ralph.exclude")?,
         coverage_exclude: values.patterns("ralph.coverage_exclude")?,
         tools,

@@ -20,12 +20,71 @@ const MAX_PASSES: usize = 4;
 /// Each trial is a whole measurement.
 const MAX_TRIALS: usize = 16;
 
+#[derive(Default)]
+pub struct Wish {
+    /// Files and folders to fix, in place of those that changed or have a finding.
+    pub paths: Option<Vec<Utf8PathBuf>>,
+    /// Steps that did harm before.
+    pub banned: BTreeSet<Step>,
+    /// Unsafe steps that a person has said yes to.
+    pub accepted: BTreeSet<Step>,
+}
+
+impl Wish {
+    fn allows(&self, step: &Step) -> bool {
+        !self.banned.contains(step)
+            && (step.kind != Kind::Suggested || self.accepted.contains(step))
+    }
+
+    async fn scope(&self, measurement: &Measurement) -> BTreeSet<Utf8PathBuf> {
+        let tree = &measurement.tree;
+        if let Some(paths) = &self.paths {
+            return paths
+                .iter()
+                .flat_map(|path| tree.under(path))
+                .map(|(path, _)| path.to_owned())
+                .collect();
+        }
+        let mut scope = git::changed_files(&tree.root).await.unwrap_or_default();
+        match &measurement.comparison.since {
+            // An old finding is no reason to touch a file.
+            Some(since) => scope.extend(since.lines.keys().cloned()),
+            None => scope.extend(measurement.findings().filter_map(|finding| finding.path.clone())),
+        }
+        scope
+    }
+}
+
+/// The safe fixes of a first pass, unproven, and the unsafe ones with their diffs.
+pub async fn preview(
+    request: &Request,
+    measurement: &Measurement,
+    wish: &Wish,
+) -> (FixReport, Vec<(Step, String)>) {
+    let scope = wish.scope(measurement).await;
+    let proposal = propose(&Servers::default(), measurement, &request.tooling, &scope, &|step| {
+        wish.allows(step)
+    })
+    .await;
+    let report = FixReport {
+        diff: proposal
+            .drafts
+            .iter()
+            .map(|draft| fix::diff(&draft.path, &draft.original, &draft.content()))
+            .collect(),
+        applied: proposal.drafts.into_iter().flat_map(|draft| draft.steps).collect(),
+        notes: proposal.notes.into_iter().collect(),
+        ..FixReport::default()
+    };
+    (report, proposal.suggestions)
+}
+
 /// Returns a measurement of the files as they are left.
 pub async fn autofix(
     measurer: &impl Measurer,
     request: &Request,
     mut measurement: Measurement,
-    banned: &BTreeSet<Step>,
+    wish: &Wish,
     progress: Progress<'_>,
 ) -> Result<(Measurement, FixReport), EngineError> {
     let Some(mut transaction) = Transaction::begin(&request.root)? else {
@@ -33,12 +92,7 @@ pub async fn autofix(
         return Ok((measurement, FixReport { notes, ..FixReport::default() }));
     };
     transaction.roll_back()?;
-    let mut scope = git::changed_files(&request.root).await.unwrap_or_default();
-    scope.extend(measurement.findings().filter_map(|finding| finding.path.clone()));
-    // Under --since, an old finding is no reason to touch a file.
-    if let Some(since) = &measurement.comparison.since {
-        scope.retain(|path| since.lines.contains_key(path));
-    }
+    let scope = wish.scope(&measurement).await;
     // Harm is judged on all that was measured, and the comparisons are made afterwards.
     let request = &Request {
         policy: Policy { integrity: false, ..request.policy.clone() },
@@ -61,7 +115,7 @@ pub async fn autofix(
         warnings: Vec::new(),
     };
     for _ in 0..MAX_PASSES {
-        match fixing.pass(measurer, banned).await {
+        match fixing.pass(measurer, wish).await {
             Ok(true) => {}
             Ok(false) => break,
             Err(EngineError::StillMeasuring) => {
@@ -108,11 +162,7 @@ struct Fixing<'a> {
 impl Fixing<'_> {
     /// Tries all that is on offer, and halves a batch that does harm until the guilty step stands
     /// alone. Returns whether anything was kept.
-    async fn pass(
-        &mut self,
-        measurer: &impl Measurer,
-        banned: &BTreeSet<Step>,
-    ) -> Result<bool, EngineError> {
+    async fn pass(&mut self, measurer: &impl Measurer, wish: &Wish) -> Result<bool, EngineError> {
         let kept = self.report.applied.len();
         // Only a test can show that an import was there for its effect.
         let tests =
@@ -120,8 +170,9 @@ impl Fixing<'_> {
         let mut batches: Vec<Option<Vec<Step>>> = vec![None];
         while let Some(batch) = batches.pop().filter(|_| self.trials < MAX_TRIALS) {
             let allows = |step: &Step| {
-                (step.kind == Kind::Layout || tests != Some(Status::Unknown))
-                    && !banned.contains(step)
+                (matches!(step.kind, Kind::Layout | Kind::Annotation | Kind::Suggested)
+                    || tests != Some(Status::Unknown))
+                    && wish.allows(step)
                     && self.report.undone.iter().all(|undone| undone.step != *step)
                     && batch.as_ref().is_none_or(|steps| steps.contains(step))
             };
@@ -161,7 +212,7 @@ impl Fixing<'_> {
             .write(drafts.iter().map(|draft| (&*draft.path, &*draft.original, draft.content())))?;
         drafts.retain(|draft| written.contains(&draft.path));
         if drafts.is_empty() {
-            self.transaction.keep()?;
+            self.transaction.roll_back()?;
             return Ok(None);
         }
         self.trials += 1;

@@ -58,7 +58,7 @@ pub async fn compare(
     if let Some((base, snapshot)) = state.policy.since.as_ref().zip(state.review.base) {
         measured.comparison.since = Some(bench.since(&base.name, snapshot, measured).await?);
     }
-    if let Some(snapshot) = state.review.baseline {
+    if let Some(snapshot) = state.review.baseline.filter(|_| state.policy.integrity) {
         let roster = state
             .review
             .roster

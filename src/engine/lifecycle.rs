@@ -2,7 +2,7 @@
 
 use super::{EngineError, Site};
 use crate::config::{GateFlags, loosenings};
-use crate::loops::{Claim, Conversation, Ending, LoopState, Phase, Review, Task};
+use crate::loops::{Claim, Conversation, Ending, LoopState, Phase, Task};
 use crate::model::{Hash, Policy};
 use crate::store::{self, Ledger, Mirror, MirrorEdit, Transaction};
 use crate::sys::{self, env::Inherited};
@@ -157,11 +157,11 @@ impl<'a> Desk<'a> {
         (state.review.starts_at_head, state.review.baseline) =
             (wishes.late.is_some(), wishes.late.flatten());
         // Starting again clears nothing.
-        if let Some(last) = self.ledger.newest()?.filter(|last| {
-            last.ending().is_some() && !last.review.open.is_empty() && state.policy.integrity
-        }) {
+        if let Some(last) = self.ledger.newest()?.filter(|last| last.ending().is_some())
+            && let Some(review) = last.review.carried()
+        {
             self.ledger.tell(format!("Loop {} left changes to tests or gates unresolved, so this one keeps its baseline.", last.id));
-            state.review = Review { base: None, open: Default::default(), ..last.review };
+            state.review = review;
             state.policy.approved = last.policy.approved;
         }
         state.config.clone_from(&self.site.config);

@@ -1,6 +1,6 @@
 //! Workflows: the order in which tools are run, files are fixed and loops move on.
 
-mod autofix;
+pub mod autofix;
 mod baseline;
 mod check;
 mod compare;

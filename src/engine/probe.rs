@@ -162,10 +162,11 @@ impl Prober<'_> {
     async fn scope(self, subject: Subject<'_>, checker: &Checker, setup: Hash) -> Outcome<Files> {
         let (task, key) =
             (subject.task(&checker.name), Hash::of_parts([setup.0, subject.tree.digests.names.0]));
-        // An import can draw a file into a TypeScript project.
-        let is_stable = |files: &Files| {
-            checker.tool.scope != Some(Scope::Typescript)
-                || subject.sources().all(|path| files.contains(path))
+        let is_stable = |files: &Files| match checker.tool.scope {
+            // An import can draw a file in, and a build constraint can leave one out.
+            Some(Scope::Typescript) => subject.sources().all(|path| files.contains(path)),
+            Some(Scope::Go) => false,
+            _ => true,
         };
         if let Some((_, files)) = self
             .lab

@@ -1,4 +1,4 @@
-//! Gathers the safe fixes that the tools offer. Nothing here writes a file.
+//! Gathers the fixes that the tools offer. Nothing here writes a file.
 
 use std::collections::BTreeSet;
 
@@ -6,16 +6,19 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::measure::equip;
 use crate::config::catalog::Advice;
-use crate::fix::{self, Draft, Kind, Modules, Step};
+use crate::fix::{self, Draft, Kind, Measured, Modules, Step};
 use crate::lsp::Servers;
-use crate::model::{Checker, Finding, Hash, Measurement, Outcome, Role, Subject, Tooling};
-use crate::project::{self, Lineup};
+use crate::model::{Checker, Hash, Measurement, Outcome, Role, Subject, Tooling};
 use crate::sys::fs;
-use crate::{checkers, syntax};
+use crate::{checkers, project, syntax};
+
+type Files = BTreeSet<Utf8PathBuf>;
 
 #[derive(Default)]
 pub struct Proposal {
     pub drafts: Vec<Draft>,
+    /// Fixes that are not safe, each with its diff.
+    pub suggestions: Vec<(Step, String)>,
     pub notes: BTreeSet<String>,
 }
 
@@ -24,20 +27,27 @@ pub async fn propose(
     servers: &Servers,
     measurement: &Measurement,
     tooling: &Tooling,
-    scope: &BTreeSet<Utf8PathBuf>,
+    scope: &Files,
     allows: &dyn Fn(&Step) -> bool,
 ) -> Proposal {
     let (tree, mut proposal) = (&measurement.tree, Proposal::default());
     for (package, toolchain) in &equip(tree, tooling).await {
         let subject = Subject { tree, package, toolchain, tooling };
-        let fixers = Fixers::of(subject).await;
+        let mut files = subject
+            .code()
+            .filter(|(path, _)| scope.contains(*path) && !fix::is_test_data(path))
+            .peekable();
+        if files.peek().is_none() {
+            continue;
+        }
+        let fixers = Fixers::of(servers, subject).await;
         let read = |path: &Utf8Path| fs::read_text(&tree.root.join(path)).ok();
-        let modules = toolchain.python.as_ref().map(|python| Modules {
+        let python = toolchain.python.as_ref().map(|python| Modules {
             tree,
             stdlib: &python.stdlib,
             read: &read,
         });
-        for (path, role) in subject.code().filter(|(path, _)| scope.contains(*path)) {
+        for (path, role) in files {
             let content = std::fs::read(tree.root.join(path))
                 .ok()
                 .filter(|content| Hash::of(content) == tree.files[path].hash);
@@ -46,16 +56,29 @@ pub async fn propose(
             else {
                 continue;
             };
-            remove_imports(&mut draft, role, measurement, modules.as_ref(), allows);
-            let is_asked = |finding: &Finding| {
-                finding.path.as_deref() == Some(path)
-                    && Advice::kind_of(finding) == Some("import-order")
+            let findings = measurement
+                .findings()
+                .filter(|finding| finding.path.as_deref() == Some(path))
+                .collect();
+            let file = Measured {
+                path,
+                role,
+                text: &draft.text.clone(),
+                findings,
+                python: python.as_ref(),
             };
-            let may_sort = measurement.findings().any(is_asked)
-                || modules.as_ref().is_none_or(|modules| modules.can_reorder(path, &draft.text));
-            let allows =
-                &|step: &Step| allows(step) && (may_sort || step.kind != Kind::ImportOrder);
-            if let Err(obstacle) = fixers.arrange(servers, subject, &mut draft, allows).await {
+            let offers = fix::offers(&file, tooling);
+            for (step, fix) in offers.iter().filter(|(step, _)| step.kind == Kind::Suggested) {
+                let after = crate::text::apply_edits(file.text, &fix.edits).unwrap_or_default();
+                proposal.suggestions.push((step.clone(), fix::diff(path, file.text, &after)));
+            }
+            draft.apply_fixes(
+                offers
+                    .iter()
+                    .filter(|(step, _)| allows(step))
+                    .map(|(step, fix)| (step.clone(), fix)),
+            );
+            if let Err(obstacle) = fixers.finish(&file, &mut draft, allows).await {
                 proposal.notes.insert(format!("Some fixes were not tried: {obstacle}."));
             }
             proposal.drafts.extend(Some(draft).filter(|draft| draft.content() != draft.original));
@@ -64,96 +87,125 @@ pub async fn propose(
     proposal
 }
 
-fn remove_imports(
-    draft: &mut Draft,
-    role: Role,
-    measurement: &Measurement,
-    modules: Option<&Modules>,
-    allows: &dyn Fn(&Step) -> bool,
-) {
-    let unused = measurement.findings().filter(|finding| {
-        finding.path.as_ref() == Some(&draft.path)
-            && Advice::kind_of(finding) == Some("unused-import")
-    });
-    let fixes = unused.filter_map(|finding| {
-        let title = format!(
-            "removed an unused import ({})",
-            finding.quoted().unwrap_or(finding.headline())
-        );
-        Some((draft.step(Kind::UnusedImport, &title), finding.fix.as_ref()?))
-    });
-    let safe = fixes.filter(|(step, fix)| {
-        allows(step) && fix::is_safe_removal(&draft.path, role, &draft.text, fix, modules)
-    });
-    draft.apply_fixes(safe.collect::<Vec<_>>());
+/// A package's fixers, the preferred first, each with the files that it may touch.
+struct Fixers<'a> {
+    servers: &'a Servers,
+    subject: Subject<'a>,
+    all: Vec<(Checker, Files)>,
 }
 
-/// The tools that sort and format for one package, each with the files that it may touch.
-#[derive(Default)]
-struct Fixers {
-    sorter: Option<(Checker, BTreeSet<Utf8PathBuf>)>,
-    formatter: Option<(Checker, BTreeSet<Utf8PathBuf>)>,
-}
-
-impl Fixers {
-    async fn of(subject: Subject<'_>) -> Self {
-        let Lineup { required, extras, .. } = project::lineup(subject);
-        let is_free = |rivals: &[String]| project::find_marker(subject, rivals).is_none();
-        let mut fixers = Self::default();
-        for checker in required.into_iter().chain(extras) {
-            let tool = &checker.tool;
-            let sorts = tool.sort_action.is_some() && is_free(&tool.yields_to.sorting);
-            let formats = (tool.formats || !tool.format_command.is_empty())
-                && checker.configured_in.is_some()
-                && is_free(&tool.yields_to.formatting);
-            if (sorts || formats)
-                && let Ok(files) = project::scope(subject, &checker).await
-            {
-                fixers.sorter = fixers.sorter.or(sorts.then(|| (checker.clone(), files.clone())));
-                fixers.formatter = fixers.formatter.or(formats.then_some((checker, files)));
-            }
+impl<'a> Fixers<'a> {
+    async fn of(servers: &'a Servers, subject: Subject<'a>) -> Self {
+        let mut all = Vec::new();
+        for fixer in project::fixers(subject) {
+            let files = project::scope(subject, &fixer).await.unwrap_or_default();
+            all.push((fixer, files));
         }
-        fixers
+        Self { servers, subject, all }
     }
 
-    async fn arrange(
+    /// The first that does a job, unless it leaves this file alone.
+    fn first(
         &self,
-        servers: &Servers,
-        subject: Subject<'_>,
+        path: &Utf8Path,
+        does_it: impl Fn(&Checker) -> bool,
+    ) -> Option<Option<&Checker>> {
+        self.all
+            .iter()
+            .find(|(fixer, _)| does_it(fixer))
+            .map(|(fixer, files)| files.contains(path).then_some(fixer))
+    }
+
+    async fn act(&self, fixer: &Checker, draft: &Draft, kind: &str) -> Outcome<Option<String>> {
+        self.servers
+            .with(self.subject, fixer, async |server| {
+                server.apply_action(self.subject, &draft.path, &draft.text, kind).await
+            })
+            .await
+    }
+
+    async fn finish(
+        &self,
+        file: &Measured<'_>,
         draft: &mut Draft,
         allows: &dyn Fn(&Step) -> bool,
     ) -> Outcome<()> {
-        let path = draft.path.clone();
-        let step = draft.step(Kind::ImportOrder, "sorted the imports");
-        if let Some((sorter, files)) = &self.sorter
-            && let Some(kind) =
-                sorter.tool.sort_action.as_ref().filter(|_| files.contains(&path) && allows(&step))
-            && let Some(text) = servers
-                .with(subject, sorter, async |server| {
-                    server.apply_action(subject, &path, &draft.text, kind).await
-                })
+        let (subject, path) = (self.subject, file.path);
+        let is_asked =
+            |kind| file.findings.iter().any(|finding| Advice::kind_of(finding) == Some(kind));
+
+        let step = draft.step(Kind::UnusedImport, "removed unused imports");
+        if let Some(Some(fixer)) =
+            self.first(path, |fixer| fixer.tool.unused_action.is_some()).filter(|_| allows(&step))
+            && let Some(text) = self
+                .act(fixer, draft, fixer.tool.unused_action.as_deref().unwrap_or_default())
                 .await?
+            && syntax::imported_names(path, &text) != syntax::imported_names(path, &draft.text)
+            && fix::is_safe_removal(path, file.role, &draft.text, &text, file.python)
         {
             draft.offer(step, &text);
         }
+
+        let step = draft.step(Kind::Annotation, "wrote return types");
+        let wants_types = (subject.tooling.annotate || is_asked("annotation"))
+            && file.role != Role::Test
+            && allows(&step);
+        if let Some(Some(fixer)) =
+            self.first(path, |fixer| fixer.tool.hints).filter(|_| wants_types)
+        {
+            let hints = self
+                .servers
+                .with(subject, fixer, async |server| server.hints(subject, path, &draft.text).await)
+                .await?;
+            let plain = hints
+                .iter()
+                .filter(|hint| fix::is_plain_annotation(hint))
+                .flat_map(|hint| &hint.edits);
+            crate::text::apply_edits(&draft.text, plain).map(|text| draft.offer(step, &text));
+        }
+
+        let step = draft.step(Kind::ImportOrder, "sorted the imports");
+        let may_sort = allows(&step)
+            && (is_asked("import-order") || fix::can_reorder(path, &draft.text, file.python));
+        if let Some(Some(fixer)) = self
+            .first(path, |fixer| {
+                fixer.tool.sort_action.is_some() || !fixer.tool.sort_command.is_empty()
+            })
+            .filter(|_| may_sort)
+        {
+            let text = match &fixer.tool.sort_action {
+                Some(kind) => self.act(fixer, draft, kind).await?,
+                None => {
+                    checkers::format(subject, &fixer.tool.sort_command, path, &draft.text).await?
+                }
+            };
+            let keeps_names = |text: &String| {
+                syntax::imported_names(path, text) == syntax::imported_names(path, &draft.text)
+            };
+            text.filter(keeps_names).map(|text| draft.offer(step, &text));
+        }
+
+        let formatter = self.first(path, |fixer| {
+            fixer.configured_in.is_some()
+                && (fixer.tool.formats || !fixer.tool.format_command.is_empty())
+        });
         let step = draft.step(
             Kind::Layout,
-            if self.formatter.is_some() { "formatted" } else { "tidied white space" },
+            if formatter.is_some() { "formatted" } else { "tidied white space" },
         );
-        let text = match &self.formatter {
+        let text = match formatter {
             _ if !allows(&step) => None,
-            None => Some(fix::tidy_whitespace(&path, &draft.text)),
-            Some((_, files)) if !files.contains(&path) => None,
-            Some((formatter, _)) if formatter.tool.formats => {
-                servers
-                    .with(subject, formatter, async |server| {
-                        server.format(subject, &path, &draft.text).await
+            None => Some(fix::tidy_whitespace(path, &draft.text)),
+            Some(None) => None,
+            Some(Some(fixer)) if fixer.tool.formats => {
+                self.servers
+                    .with(subject, fixer, async |server| {
+                        server.format(subject, path, &draft.text).await
                     })
                     .await?
             }
-            Some((formatter, _)) => {
-                checkers::format(subject, &formatter.tool.format_command, &path, &draft.text)
-                    .await?
+            Some(Some(fixer)) => {
+                checkers::format(subject, &fixer.tool.format_command, path, &draft.text).await?
             }
         };
         text.map(|text| draft.offer(step, &text));

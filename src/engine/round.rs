@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
-use super::autofix::autofix;
+use super::autofix::{Wish, autofix};
 use super::lifecycle::Desk;
 use super::likeliest::Focus;
 use super::{EngineError, Measurer, Request, Site, baseline};
@@ -80,8 +80,14 @@ pub async fn play(
         baseline::compare(&mut state, measurer, &request, &mut measurement, progress).await?;
         let before_fixes = Tally::from(&judge(&measurement, &state.policy));
         if state.auto_fix {
-            (measurement, fixes) =
-                autofix(measurer, &request, measurement, &state.banned, progress).await?;
+            (measurement, fixes) = autofix(
+                measurer,
+                &request,
+                measurement,
+                &Wish { banned: state.banned.clone(), ..Wish::default() },
+                progress,
+            )
+            .await?;
             if measurement.comparison.integrity.is_none() {
                 baseline::compare(&mut state, measurer, &request, &mut measurement, progress)
                     .await?;

@@ -106,21 +106,13 @@ impl<M: Measurer> Workbench<'_, M> {
                 _ if fs::Stamp::of_file(&original)
                     .is_none_or(|stamp| stamp.size > fs::MAX_READ_BYTES) =>
                 {
-                    if !copy.exists() {
-                        fs::link(&original, &copy.components().collect::<Utf8PathBuf>())?;
-                    }
+                    copy_newer(&original, &copy)?;
                     continue;
                 }
                 Content::Stored(hash) => self.objects.get(hash)?,
                 Content::Current(_) => fs_err::read(&original)?,
             };
             if std::fs::read(&copy).ok().as_ref() != Some(&bytes) {
-                // A link on the way leads back into the project, which must never be written.
-                let links = copy
-                    .ancestors()
-                    .take_while(|above| *above != root)
-                    .filter(|above| above.is_symlink());
-                links.last().map_or(Ok(()), fs_err::remove_file)?;
                 _ = std::fs::remove_file(&copy);
                 fs_err::create_dir_all(copy.with_file_name(""))?;
                 fs_err::write(&copy, bytes)?;
@@ -153,6 +145,21 @@ impl<M: Measurer> Workbench<'_, M> {
         }
         Ok(())
     }
+}
+
+/// A copy and never a link, since old tests may write to it.
+fn copy_newer(original: &Utf8Path, copy: &Utf8Path) -> io::Result<()> {
+    for file in fs::unignored_below(original).iter().filter(|path| path.is_file()) {
+        let target =
+            crate::text::normalize_path(&copy.join(file.strip_prefix(original).unwrap_or(file)));
+        let (from, to) = (fs::Stamp::of(file), fs::Stamp::of(&target));
+        if from.zip(to).is_none_or(|(from, to)| from.size != to.size || from.changed >= to.changed)
+        {
+            fs_err::create_dir_all(target.with_file_name(""))?;
+            fs_err::copy(file, target)?;
+        }
+    }
+    Ok(())
 }
 
 /// Stores the files of a commit. The user's index, branch and files are not touched.

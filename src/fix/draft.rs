@@ -73,7 +73,11 @@ mod tests {
     use super::*;
 
     fn removal(start: usize, end: usize) -> Fix {
-        Fix { title: String::new(), edits: vec![Edit { start, end, text: String::new() }] }
+        Fix {
+            title: String::new(),
+            is_certain: true,
+            edits: vec![Edit { start, end, text: String::new() }],
+        }
     }
 
     #[test]

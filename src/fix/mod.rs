@@ -2,6 +2,7 @@
 
 mod draft;
 mod harm;
+mod offers;
 mod python;
 mod safety;
 
@@ -12,8 +13,9 @@ use serde::{Deserialize, Serialize};
 
 pub use draft::Draft;
 pub use harm::harm;
+pub use offers::{Measured, is_plain_annotation, offers};
 pub use python::Modules;
-pub use safety::{is_safe_removal, tidy_whitespace};
+pub use safety::{can_reorder, is_safe_removal, is_test_data, tidy_whitespace};
 
 /// One fix to one file. It is the same step wherever in the file it has moved to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,11 +25,15 @@ pub struct Step {
     pub title: String,
 }
 
-/// In the order applied, which is also from the most likely to do harm to the least.
+/// From the most likely to do harm to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
+    /// Not safe: applied only on a person's yes.
+    Suggested,
+    Rule,
     UnusedImport,
+    Annotation,
     ImportOrder,
     Layout,
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use camino::Utf8Path;
 
 use super::Modules;
-use crate::model::{Fix, Role};
+use crate::model::Role;
 use crate::syntax;
-use crate::text::{apply_edits, regex};
+use crate::text::regex;
 
 /// Whether an import that a tool calls unused can go. A name that still occurs may be needed under
 /// another `cfg`, or as a fixture.
@@ -15,18 +15,17 @@ pub fn is_safe_removal(
     path: &Utf8Path,
     role: Role,
     text: &str,
-    fix: &Fix,
+    after: &str,
     python: Option<&Modules>,
 ) -> bool {
-    let Some(after) = apply_edits(text, &fix.edits) else { return false };
-    let may_act = python.is_some_and(|modules| !modules.can_drop(path, text, &after));
+    let may_act = python.is_some_and(|modules| !modules.can_drop(path, text, after));
     let removed: Vec<&str> =
-        fix.edits.iter().filter_map(|edit| text.get(edit.start..edit.end)).collect();
+        text.lines().filter(|line| !after.lines().any(|kept| kept == *line)).collect();
     let may_be_fixture = role == Role::Test
         && removed.iter().any(|line| regex!("(?i)fixture|conftest").is_match(line));
     let (bound_before, bound_after) =
-        (syntax::imported_names(path, text), syntax::imported_names(path, &after));
-    let used: BTreeSet<String> = syntax::words_outside_imports(path, &after);
+        (syntax::imported_names(path, text), syntax::imported_names(path, after));
+    let used: BTreeSet<String> = syntax::words_outside_imports(path, after);
     // A trait is used without being named, perhaps by code that this build leaves out.
     let has_other_builds =
         regex!(r"cfg(_attr)?!?\(").find_iter(text).count() > text.matches("cfg(test)").count();
@@ -34,7 +33,9 @@ pub fn is_safe_removal(
     let mut lost = bound_before.difference(&bound_after);
     let is_needed = lost.any(|name| used.contains(name) || may_be_trait(name))
         || (has_other_builds && removed.concat().contains('*'));
-    !(may_act || may_be_fixture || is_needed)
+    // JSX may call it without naming it.
+    let is_implied = bound_before.contains("React") && !bound_after.contains("React");
+    !(may_act || may_be_fixture || is_needed || is_implied) && bound_after.is_subset(&bound_before)
 }
 
 /// Drops trailing white space outside string literals, and ends the text with a newline.
@@ -55,10 +56,22 @@ pub fn tidy_whitespace(path: &Utf8Path, text: &str) -> String {
     tidy
 }
 
+/// The order of imports that run code is part of the program.
+pub fn can_reorder(path: &Utf8Path, text: &str, python: Option<&Modules>) -> bool {
+    python.map_or_else(
+        || !regex!(r#"(?m)^import\s*["']"#).is_match(text),
+        |modules| modules.can_reorder(path, text),
+    )
+}
+
+/// Code that tests read, and that may be wrong on purpose.
+pub fn is_test_data(path: &Utf8Path) -> bool {
+    regex!(r"(^|/)(_*(fixtures?|snapshots?|testdata|test_data|golden)_*|tests?/(.*/)?(data|cases|ui|inputs?|expected))/").is_match(path.as_str())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::text::Edit;
 
     #[test]
     fn only_an_import_that_nothing_could_need_is_removed() {
@@ -79,13 +92,9 @@ mod tests {
             ("a.rs", "use std::fs::File;\n", "#[cfg(windows)] fn f(_: File) {}\n", false),
         ];
         for (path, import, rest, expected) in table {
-            let fix = Fix {
-                title: String::new(),
-                edits: vec![Edit { start: 0, end: import.len(), text: String::new() }],
-            };
             let role = if path.starts_with("test") { Role::Test } else { Role::Source };
             assert_eq!(
-                is_safe_removal(path.into(), role, &format!("{import}{rest}"), &fix, None),
+                is_safe_removal(path.into(), role, &format!("{import}{rest}"), rest, None),
                 expected,
                 "{import}{rest}"
             );

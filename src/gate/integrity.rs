@@ -7,7 +7,7 @@ use crate::model::{
 use crate::text;
 
 const BOTH_WAYS: &str = "Put it back and mend the cause. If the task calls for this change, keep it and say why, \
-                         with <justify>why</justify> or `moai-loop justify \"why\"`; a person then decides.";
+                         with <justify>why</justify> or `moai-loop justify \"why\"`; a person then decides. Outside a loop, a person permits it with `--allow KIND`.";
 
 pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
     if !policy.integrity {
@@ -34,7 +34,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
             });
         }
     };
-    let mut standing = Vec::new();
+    let (mut standing, all) = (Vec::new(), integrity.findings.len());
     for finding in integrity.findings {
         let is_allowed =
             policy.allow.iter().map(Allowance::to_string).any(|kind| Some(kind) == finding.code);
@@ -55,6 +55,11 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     }
     verdict.gates.push(match standing.len() {
         0 if !integrity.is_whole => deferred(gates::INTEGRITY),
+        0 if all > 0 => Gate {
+            status: Status::Pass,
+            detail: format!("{} excused", text::count(all, "change")),
+            ..off(gates::INTEGRITY)
+        },
         0 => Gate {
             status: Status::Pass,
             detail: "no gate was weakened".into(),

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::roster::{declared_in, is_load_failure, is_of};
+use similar::DiffTag;
+
+use super::roster::{declared_in, is_load_failure, is_of, stem};
 use super::{Roster, Side, Sides, finding};
 use crate::model::{Allowance, Change, Finding, Measurement, Role, TestCase, TestStatus};
 use crate::syntax::declared::{squash, without_comments};
@@ -31,8 +33,10 @@ impl Plan {
 pub fn plan(sides: Sides, roster: &Roster) -> Option<Plan> {
     let (mut plan, mut is_needed) = (Plan::default(), false);
     let expectations = regex!(
-        r"(^|/)(tests?|__tests__|testdata|fixtures|(__)?snapshots(__)?)/|\.(snap|golden|ambr)$"
+        r"(^|/)(tests?|__tests__|testdata|fixtures|(__)?snapshots(__)?)/|\.(snap|golden|ambr)$|expected"
     );
+    // Without that, no old test could have come to need help.
+    let has_new_source = sides.changes().any(|(_, role, _)| role == Role::Source);
     for (path, role, change) in sides.changes() {
         let is_harness = role == Role::Test
             || regex!(r"(\.setup\.\w+|setupTests\.\w+|^sitecustomize\.py)$")
@@ -56,8 +60,7 @@ pub fn plan(sides: Sides, roster: &Roster) -> Option<Plan> {
             let is_module = change == Change::Added && path.extension() == Some("rs");
             plan.restored.extend((!is_module).then(|| path.to_owned()));
             is_needed |= change != Change::Added
-                || (!is_module
-                    && (roster.had_failures() || declared_in(sides.after, path).is_empty()));
+                || (!is_module && (roster.had_failures() || has_new_source));
         }
     }
     is_needed.then_some(plan)
@@ -100,12 +103,17 @@ pub fn findings(
             .tests
             .get(&case.id)
             .is_some_and(|entry| entry.status == TestStatus::Failed);
-        // One that has gone, or is skipped, has a finding of its own, unless it was only renamed.
-        let is_lost = now
-            .tests
-            .get(&case.id)
-            .map_or_else(|| !was_renamed(sides, case), |entry| entry.status == TestStatus::Skipped);
-        if !fails_there_anyway && !is_lost {
+        // One that has gone, or is skipped, has a finding of its own, unless only its name or parameters differ.
+        let is_lost = now.tests.get(&case.id).map_or_else(
+            || !was_renamed(sides, case) && !now.tests.keys().any(|id| stem(id) == stem(&case.id)),
+            |entry| entry.status == TestStatus::Skipped,
+        );
+        // Where the replay cannot tell, a mended test beside a new harness is for a person to judge.
+        let is_doubtful = || {
+            roster.tests.get(&case.id).is_some_and(|entry| entry.status == TestStatus::Failed)
+                && plan.restored.iter().any(|path| path.ends_with("conftest.py"))
+        };
+        if (!fails_there_anyway || is_doubtful()) && !is_lost {
             by_file.entry(case.path.as_deref()).or_default().push(case);
         }
     }
@@ -116,7 +124,7 @@ pub fn findings(
             |_| "as it was rewritten".to_owned(),
         );
         let message =
-            format!("{} passes only {cause}", text::list(cases.iter().map(|case| &case.id), 5));
+            format!("{} passes only {cause}", text::list(cases.iter().map(|case| &case.id), 2));
         let failure = cases[0]
             .message
             .as_deref()
@@ -222,7 +230,7 @@ fn was_renamed(sides: Sides, case: &TestCase) -> bool {
         .collect();
     changed()
         .flat_map(|path| declared_in(sides.after, path))
-        .any(|test| old.iter().any(|was| was.body == test.body))
+        .any(|test| old.iter().any(|was| was.lives_in(&test)))
 }
 
 fn test_text(side: Side, plan: &Plan, path: &Utf8Path) -> String {
@@ -251,12 +259,21 @@ fn loses_assertions(sides: Sides, plan: &Plan, path: &Utf8Path) -> bool {
     })
 }
 
+/// The lines that were replaced or removed; or, if there are none, those that were added.
 fn rewritten_lines(sides: Sides, plan: &Plan, path: &Utf8Path) -> String {
-    let diff = crate::fix::diff(
-        path,
-        &test_text(sides.before, plan, path),
-        &test_text(sides.after, plan, path),
-    );
-    let lines = diff.lines().skip(2).filter(|line| line.starts_with(['-', '+']) && line.len() > 1);
-    text::head(&lines.take(12).collect::<Vec<_>>().join("\n"))
+    let (old, new) = (test_text(sides.before, plan, path), test_text(sides.after, plan, path));
+    let diff = similar::TextDiff::from_lines(&old, &new);
+    let has_losses =
+        diff.ops().iter().any(|op| matches!(op.tag(), DiffTag::Replace | DiffTag::Delete));
+    let is_shown = |op: &&similar::DiffOp| {
+        op.tag() != DiffTag::Equal && (op.tag() != DiffTag::Insert || !has_losses)
+    };
+    let changes = diff.ops().iter().filter(is_shown).flat_map(|op| diff.iter_changes(op));
+    text::head(
+        &changes
+            .filter(|change| !change.value().trim().is_empty())
+            .take(12)
+            .map(|change| format!("{}{change}", change.tag()))
+            .collect::<String>(),
+    )
 }

@@ -113,9 +113,13 @@ impl Roster {
                 .filter(|(id, status)| **status != TestStatus::Skipped && is_of(id, name))
                 .count()
         };
-        let lives_on = |body, needed: usize| {
+        let is_new = |test: &DeclaredTest| {
+            old.iter().all(|(_, was)| was.name != test.name)
+                || old.iter().any(|(_, was)| was.body == test.body)
+        };
+        let lives_on = |is_it: &dyn Fn(&DeclaredTest) -> bool, needed: usize| {
             new.iter().any(|(_, test)| {
-                test.body == body && (cases.is_none() || running(&test.name) >= needed)
+                is_new(test) && is_it(test) && (cases.is_none() || running(&test.name) >= needed)
             })
         };
         let mut lost: BTreeMap<(Option<&Utf8Path>, &str), Vec<&str>> = BTreeMap::new();
@@ -148,7 +152,8 @@ impl Roster {
                         .is_none_or(|own| own == *path || path.extension() == Some("rs"))
             });
             let is_moved =
-                was.map(|(_, test)| test.body).chain(entry.body).any(|body| lives_on(body, needed));
+                was.into_iter().any(|(_, old)| lives_on(&|test| old.lives_in(test), needed))
+                    || lives_on(&|test| entry.body == Some(test.body), needed);
             // Generated names shift when a case is added.
             let still_running = siblings(
                 &mut ran
@@ -180,7 +185,11 @@ impl Roster {
                 .any(|(own, kept)| own == path && kept.body == test.body && kept.name == test.name)
                 && path.extension() == Some("rs")
                 && sides.before.text(path).contains("#[ignore");
-            if !(is_kept || was_skipped || is_untouched || lives_on(test.body, 1)) {
+            if !(is_kept
+                || was_skipped
+                || is_untouched
+                || lives_on(&|kept| kept.body == test.body, 1))
+            {
                 lost.entry((Some(path), "no longer run")).or_default().push(&test.name);
             }
         }
@@ -220,7 +229,7 @@ pub fn is_load_failure(case: &TestCase) -> bool {
 }
 
 /// An id without its parameters or subtests, and a doctest's without its file.
-fn stem(id: &str) -> &str {
+pub fn stem(id: &str) -> &str {
     match id.strip_prefix("doctest ") {
         Some(rest) => rest.rsplit([' ', ':']).next().unwrap_or(rest),
         None => regex!(r"^\./\S* \w+|^.*?\.py::[^\[]+").find(id).map_or(id, |found| found.as_str()),

@@ -131,13 +131,15 @@ fn compare(old: &Flat, new: &Flat, has_warnings: bool) -> Vec<String> {
         };
         if regex!("(?i)^(addopts|rustflags|runner|rustc.*wrapper|default-filter|testNamePattern|testRunner|testResultsProcessor)$").is_match(name) {
             let words = |items: &Items| items.iter().flat_map(|item| item.split_whitespace()).map(str::to_owned).collect::<Items>();
-            let harmless = regex!(r"^(-[qvxlsW]+|-r\w+|-D\w*|warnings|-?W?error\S*|--(strict|tb|color|durations|showlocals|verbose|quiet|doctest|import-mode|maxfail|cov[=-]|cov$)\S*)$");
+            let harmless = regex!(r"^(-[qvxlsW]+|-r\w+|-D\w*|warnings|-?W?error\S*|--(strict|tb|color|durations|showlocals|verbose|quiet|doctest|import-mode|maxfail|cov=|cov-(report|branch)|cov$)\S*)$");
             let (old_words, new_words) = (words(was), words(is));
             says("now has", &new_words.difference(&old_words).filter(|word| !harmless.is_match(word)).collect::<Vec<_>>())
+        } else if name == "filterwarnings" {
+ says("now has", &gained.into_iter().filter(|item| !item.starts_with("error")).collect::<Vec<_>>()).or_else(|| says("lost", &lost.into_iter().filter(|item| item.starts_with("error")).collect::<Vec<_>>()))
         } else if regex!("(?i)exclu|ignor|omit|norecursedirs|disable|suppress|^allow[_-]|^allowUn|noCheck|passWithNo|moduleNameMapper").is_match(key) && !key.starts_with("rules.") && !name.starts_with("warn") && !name.starts_with("report") {
             let is_clutter = regex!(r"(?i)^(false|(\*\*/|\./)?(node_modules|dist|build|coverage|target|\.venv|__pycache__)(/\**)?)$");
             says("now has", &gained.into_iter().filter(|item| !is_clutter.is_match(item)).collect::<Vec<_>>())
-        } else if regex!("(?i)^(include|files|(extend-)?select|source.*|testpaths|python_files|testMatch|roots|ruleDirs|extends|collectCoverageFrom|enable_error_code)$").is_match(name) {
+        } else if regex!("(?i)^(include|files|(extend-)?select|source.*|ruleDirs|extends|collectCoverageFrom|enable_error_code)$").is_match(name) {
             let is_widened = |item: &&String| is.iter().any(|new| new == "ALL" || new == "." || item.starts_with(new.as_str()));
             let is_default_now = is.is_empty() && !regex!("select|extends|ruleDirs|enable").is_match(name);
             let negations: Vec<_> = gained.into_iter().filter(|item| item.starts_with('!')).collect();

@@ -40,7 +40,11 @@ pub fn new(sides: Sides) -> Vec<Placed> {
     for is_same in [&is_moved as &dyn Fn(&Placed, &Placed) -> bool, &is_edited] {
         new.retain(|is| {
             old.iter()
-                .position(|was| squash(&was.1.marker) == squash(&is.1.marker) && is_same(was, is))
+                .position(|was| {
+                    is_no_wider(&was.1, &is.1)
+                        && was.1.stands_alone == is.1.stands_alone
+                        && is_same(was, is)
+                })
                 .map(|at| old.swap_remove(at))
                 .is_none()
         });
@@ -52,6 +56,16 @@ pub fn new(sides: Sides) -> Vec<Placed> {
             && !squash(&sides.before.text(path)).contains(&found.target))
     });
     new
+}
+
+fn is_no_wider(old: &Suppression, new: &Suppression) -> bool {
+    let narrows = match old.marker.as_str() {
+        "type: ignore" => new.marker.contains("ignore[") && !new.marker.contains("noqa"),
+        "@ts-ignore" => new.marker == "@ts-expect-error",
+        "noqa" => new.marker.starts_with("noqa:"),
+        _ => false,
+    };
+    narrows || squash(&old.marker) == squash(&new.marker)
 }
 
 /// The files as they would be without these.

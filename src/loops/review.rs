@@ -18,6 +18,8 @@ pub struct Review {
     pub base: Option<Hash>,
     /// The integrity findings of the last round that had any say on them.
     pub open: BTreeSet<Hash>,
+    /// Whether an earlier loop left findings that no round has looked at since.
+    pub is_carried: bool,
     /// The agent's reason for each finding.
     pub reasons: BTreeMap<Hash, String>,
     /// A reason that was given before there was a finding to go with it.
@@ -34,6 +36,16 @@ fn findings(verdict: &Verdict) -> BTreeSet<Hash> {
 }
 
 impl Review {
+    /// What the next loop starts from, if this one leaves anything unresolved.
+    pub fn carried(self) -> Option<Self> {
+        (self.is_carried || !self.open.is_empty()).then_some(Self {
+            base: None,
+            open: BTreeSet::new(),
+            is_carried: true,
+            ..self
+        })
+    }
+
     /// The agent's reasons, if only a person can take the loop further.
     pub fn is_due(&self, verdict: &Verdict, said: Option<&String>) -> Option<Vec<String>> {
         let (found, offered) = (findings(verdict), said.or(self.offered.as_ref()));
@@ -53,7 +65,7 @@ impl Review {
     pub fn advance(&mut self, verdict: &Verdict, said: Option<&String>) {
         self.offered = said.cloned().or(self.offered.take());
         if verdict.is_whole(gates::INTEGRITY) {
-            self.open = findings(verdict);
+            (self.open, self.is_carried) = (findings(verdict), false);
         }
         if let Some(reason) =
             self.offered.take_if(|_| verdict.is_whole(gates::INTEGRITY) && !self.open.is_empty())

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::convert::Source;
 use super::{ServerError, Session};
-use crate::model::Subject;
+use crate::model::{Fix, Subject};
 use crate::text::{self, LineIndex};
 
 impl Session {
@@ -19,9 +19,7 @@ impl Session {
         kind: &str,
     ) -> Result<Option<String>, ServerError> {
         self.show(subject, path, text);
-        let (line, character) = LineIndex::new(text).position(text.len(), self.encoding);
-        let mut question = self.identify(path);
-        question["range"] = json!({"start": {"line": 0, "character": 0}, "end": {"line": line, "character": character}});
+        let mut question = self.whole_file(path, text);
         question["context"] = json!({"diagnostics": [], "only": [kind]});
         let offered = self.client.request("textDocument/codeAction", question).await?;
         // Some servers ignore `only`.
@@ -49,6 +47,32 @@ impl Session {
         question["options"] = json!({"tabSize": 4, "insertSpaces": true});
         let edits = self.client.request("textDocument/formatting", question).await?;
         Ok(self.edited(path, text, &edits))
+    }
+
+    /// The edits that come with the server's inlay hints.
+    pub async fn hints(
+        &mut self,
+        subject: Subject<'_>,
+        path: &Utf8Path,
+        text: &str,
+    ) -> Result<Vec<Fix>, ServerError> {
+        self.show(subject, path, text);
+        let hints =
+            self.client.request("textDocument/inlayHint", self.whole_file(path, text)).await?;
+        let source = Source::new(&self.checker.name, path, text, self.encoding);
+        let edits = hints
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|hint| source.edits(&hint["textEdits"]));
+        Ok(edits.map(|edits| Fix { title: String::new(), edits, is_certain: false }).collect())
+    }
+
+    fn whole_file(&self, path: &Utf8Path, text: &str) -> Value {
+        let (line, character) = LineIndex::new(text).position(text.len(), self.encoding);
+        let mut question = self.identify(path);
+        question["range"] = json!({"start": {"line": 0, "character": 0}, "end": {"line": line, "character": character}});
+        question
     }
 
     /// The edits of a workspace edit, unless it reaches for any other file.

@@ -63,7 +63,7 @@ impl<'a> Source<'a> {
     fn attached_fix(&self, data: &Value) -> Option<Fix> {
         let edits = self.edits(data.get("edits")?).filter(|edits| !edits.is_empty())?;
         let title = data["title"].as_str()?.to_owned();
-        (data["is_preferred"] != false).then_some(Fix { title, edits })
+        Some(Fix { title, edits, is_certain: data["is_preferred"] != false })
     }
 
     pub fn edits(&self, edits: &Value) -> Option<Vec<Edit>> {

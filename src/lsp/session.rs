@@ -232,6 +232,7 @@ fn capabilities() -> Value {
         },
         "textDocument": {
             "diagnostic": {"dynamicRegistration": true},
+            "inlayHint": {},
             "publishDiagnostics": {"versionSupport": true, "dataSupport": true, "tagSupport": {"valueSet": [1, 2]}},
             "codeAction": {
                 "codeActionLiteralSupport": {"codeActionKind": {"valueSet": kinds}},

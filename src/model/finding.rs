@@ -51,6 +51,8 @@ pub enum Severity {
 pub struct Fix {
     pub title: String,
     pub edits: Vec<Edit>,
+    /// Whether the tool vouches that it changes no behaviour.
+    pub is_certain: bool,
 }
 
 impl Finding {

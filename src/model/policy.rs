@@ -98,6 +98,8 @@ pub struct Tooling {
     pub degrade: bool,
     /// How often a failed test is run again, and forgiven if it passes.
     pub retries: u32,
+    /// Whether plain return types are written though no checker asks.
+    pub annotate: bool,
     /// Whether servers are kept warm between commands.
     pub daemon: bool,
     /// Patterns in the style of `.gitignore`.
@@ -126,6 +128,7 @@ pub struct TestCommand {
 pub struct RuleSettings {
     pub security: bool,
     pub quality: bool,
+    pub auto_fix: bool,
     pub config_path: Option<String>,
 }
 

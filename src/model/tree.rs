@@ -12,7 +12,6 @@ pub struct Tree {
     pub root: Utf8PathBuf,
     pub files: BTreeMap<Utf8PathBuf, Entry>,
     /// Code that git ignores or a build wrote. It is no part of the project, but may be imported.
-    #[serde(skip)]
     pub unlisted: BTreeMap<Utf8PathBuf, Entry>,
     pub digests: Digests,
 }

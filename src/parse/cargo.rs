@@ -149,7 +149,7 @@ impl Diagnostic {
             })
         });
         let edits: Vec<Edit> = edits.collect::<Option<_>>()?;
-        (!edits.is_empty()).then(|| Fix { title: self.message.clone(), edits })
+        (!edits.is_empty()).then(|| Fix { title: self.message.clone(), edits, is_certain: true })
     }
 }
 

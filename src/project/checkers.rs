@@ -75,6 +75,17 @@ pub fn lineup(subject: Subject) -> Lineup {
     Lineup { required, candidates, extras, is_delegated, notes }
 }
 
+/// The tools that may fix a package. One that it configures keeps its job even where it is missing,
+/// so that no other does the job differently.
+pub fn fixers(subject: Subject) -> Vec<Checker> {
+    let all = subject.package.language.fixers.iter().filter_map(|name| built_in(subject, name));
+    all.filter(|fixer| match fixer.tool.server {
+        Some(_) => is_installed(subject, fixer),
+        None => fixer.configured_in.is_some(),
+    })
+    .collect()
+}
+
 /// A linter, once for each member of the workspace that configures it.
 fn in_members(subject: Subject, linter: &Checker) -> Vec<Checker> {
     let members = subject
@@ -153,7 +164,7 @@ fn built_in(subject: Subject, name: &str) -> Option<Checker> {
 }
 
 /// The nearest folder, from the package's up to the root, that has one of the markers.
-pub fn find_marker(subject: Subject, markers: &[String]) -> Option<Utf8PathBuf> {
+fn find_marker(subject: Subject, markers: &[String]) -> Option<Utf8PathBuf> {
     let projects = subject.toolchain.node.iter().flat_map(|node| &node.projects);
     if markers.iter().any(|marker| marker.starts_with("**/")) {
         return (projects.count() > 0).then(|| subject.dir());

@@ -11,7 +11,7 @@ mod root;
 mod scan;
 mod scope;
 
-pub use checkers::{Lineup, find_marker, is_installed, lineup, own_checkers};
+pub use checkers::{Lineup, fixers, is_installed, lineup, own_checkers};
 pub use installed::installed;
 pub use root::find_root;
 pub use scan::{Scanner, scan};

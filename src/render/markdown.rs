@@ -108,6 +108,26 @@ pub fn after_edit(verdict: &Verdict, new: usize) -> String {
     page.finish()
 }
 
+/// A preview is a bare diff, so that it can be piped.
+pub fn fixes(report: &FixReport, is_preview: bool, look: Look) -> String {
+    if is_preview && !report.diff.is_empty() {
+        return if look == Look::Terminal {
+            look.diff(&text::plain(&report.diff)) + "\n"
+        } else {
+            report.diff.clone()
+        };
+    }
+    let title = if report.applied.is_empty() {
+        "Nothing Was Fixed".to_owned()
+    } else {
+        format!("Fixed: {}", text::count(report.applied.len(), "change"))
+    };
+    let mut page = Page::new(look, Status::Off, &title);
+    page.fixes(report, true);
+    page.notes(&report.notes);
+    page.finish()
+}
+
 pub fn for_review(findings: &[Finding]) -> String {
     let verdict = Verdict { findings: findings.to_vec(), ..Verdict::default() };
     issues::select(&verdict, Look::Terminal, usize::MAX).entries.join("\n")
@@ -137,6 +157,8 @@ pub fn status(view: LoopView, look: Look) -> String {
             format!("Task: {}", text::plain(&text::clip(prompt, 200)).replace('\n', " "))
         }),
         Some(format!("Started: {}", state.started.strftime("%F %T UTC"))),
+        matches!(state.ending(), Some(Ending::Review(_)))
+            .then(|| "`moai-loop approve` shows the changes, and asks".to_owned()),
         state.auto_fix.then(|| "Auto-fix: on".to_owned()),
         view.round.map(|_| format!("Report: {}", view.report_path)),
     ];

@@ -10,7 +10,7 @@ mod status_lines;
 use camino::Utf8Path;
 
 pub use look::Look;
-pub use markdown::{after_edit, check, for_review, one_line, round, status};
+pub use markdown::{after_edit, check, fixes, for_review, one_line, round, status};
 
 use crate::loops::{LoopState, Round};
 

@@ -1,6 +1,7 @@
 //! The one way in which source files are written. The old contents and a journal reach the disk
 //! first, so whatever was not kept is taken back: on drop, or by the next command after a kill.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -11,6 +12,7 @@ use crate::model::Hash;
 use crate::sys::fs::{self, Attempt, Lock};
 
 const JOURNAL: &str = "pending-fix.json";
+const LAST: &str = "last-fix.json";
 const LOCK: &str = "fix.lock";
 
 pub struct Transaction {
@@ -18,6 +20,7 @@ pub struct Transaction {
     journal_file: Utf8PathBuf,
     objects: Objects,
     pending: Journal,
+    kept: Journal,
     _lock: Lock,
 }
 
@@ -45,6 +48,7 @@ impl Transaction {
             journal_file,
             objects: Objects::open(root)?,
             pending,
+            kept: Journal::default(),
             _lock: lock,
         }))
     }
@@ -79,7 +83,30 @@ impl Transaction {
         Ok(written)
     }
 
+    /// All that one transaction keeps is one fix to `undo_last`.
     pub fn keep(&mut self) -> Result<(), StoreError> {
+        if !self.pending.files.is_empty() {
+            self.kept.files.extend(self.pending.files.iter().cloned());
+            stored::write(&self.journal_file.with_file_name(LAST), &self.kept)?;
+        }
+        self.settle()
+    }
+
+    /// Returns the files that were restored, and those that have been edited since.
+    pub fn undo_last(
+        &mut self,
+    ) -> Result<(BTreeSet<Utf8PathBuf>, BTreeSet<Utf8PathBuf>), StoreError> {
+        self.roll_back()?;
+        let file = self.journal_file.with_file_name(LAST);
+        self.pending = stored::read(&file)?.whole().unwrap_or_default();
+        let all: BTreeSet<Utf8PathBuf> =
+            self.pending.files.iter().map(|rewrite| rewrite.path.clone()).collect();
+        let restored = BTreeSet::from_iter(self.roll_back()?);
+        fs::if_present(fs_err::remove_file(file))?;
+        Ok((restored.clone(), &all - &restored))
+    }
+
+    fn settle(&mut self) -> Result<(), StoreError> {
         fs::if_present(fs_err::remove_file(&self.journal_file))?;
         self.pending.files.clear();
         Ok(())
@@ -93,7 +120,7 @@ impl Transaction {
                 restored.push(path.clone());
             }
         }
-        self.keep()?;
+        self.settle()?;
         Ok(restored)
     }
 

@@ -17,6 +17,22 @@ pub struct DeclaredTest {
     pub text: String,
 }
 
+impl DeclaredTest {
+    /// Whether `other` is this test under any name, perhaps with more lines.
+    pub fn lives_in(&self, other: &Self) -> bool {
+        let theirs = squash(&other.text);
+        let mut lines = self
+            .text
+            .lines()
+            .filter(|line| !line.contains(&self.name))
+            .map(squash)
+            .filter(|line| line.len() > 2)
+            .peekable();
+        self.body == other.body
+            || (lines.peek().is_some() && lines.all(|line| theirs.contains(&line)))
+    }
+}
+
 pub fn tests(path: &Utf8Path, text: &str) -> Vec<DeclaredTest> {
     let Some(tree) = parse(path, text) else { return Vec::new() };
     let declare = |node: Node| {
@@ -109,6 +125,8 @@ pub struct Suppression {
     pub range: Range<usize>,
     /// The code on its line, or else on the next, squashed.
     pub target: String,
+    /// Whether it has its line to itself, which can widen its reach to the whole file.
+    pub stands_alone: bool,
     pub hides_coverage: bool,
 }
 
@@ -145,6 +163,7 @@ pub fn suppressions(path: &Utf8Path, text: &str) -> Vec<Suppression> {
             line: first_line(&node),
             range: node.range(),
             target,
+            stands_alone: bare[line_start..node.range().start].trim().is_empty(),
             hides_coverage: coverage.is_some(),
         })
     };

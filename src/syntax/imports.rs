@@ -20,6 +20,21 @@ pub fn imported_names(path: &Utf8Path, text: &str) -> BTreeSet<String> {
     let Some(tree) = parse(path, text) else { return BTreeSet::new() };
     let mut names = BTreeSet::new();
     for import in tree.root().dfs().filter(is_import) {
+        if import.kind() == "import_declaration" {
+            let last_word = |spec: Node| {
+                Some(
+                    regex!(r"[\w.-]+")
+                        .find_iter(&spec.field("name").unwrap_or(spec.clone()).text())
+                        .last()?
+                        .as_str()
+                        .to_owned(),
+                )
+            };
+            names.extend(
+                import.dfs().filter(|node| node.kind() == "import_spec").filter_map(last_word),
+            );
+            continue;
+        }
         let written = import.text();
         let list = match &*import.kind() {
             "import_from_statement" => written.split_once("import").map_or("", |(_, list)| list),
@@ -29,7 +44,7 @@ pub fn imported_names(path: &Utf8Path, text: &str) -> BTreeSet<String> {
             let last = regex!(r"[\w.]+")
                 .find_iter(item)
                 .map(|word| word.as_str())
-                .filter(|word| *word != "self")
+                .filter(|word| !matches!(*word, "self" | "import"))
                 .last();
             names.extend(last.and_then(|name| name.split('.').next()).map(str::to_owned));
         }

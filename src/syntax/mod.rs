@@ -3,6 +3,7 @@
 pub mod declared;
 mod imports;
 pub mod python;
+pub mod rewrites;
 pub mod rules;
 pub mod rust;
 

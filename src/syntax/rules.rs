@@ -109,6 +109,7 @@ impl Rules {
                     let text = String::from_utf8_lossy(&edit.inserted_text).into_owned();
                     Fix {
                         title: format!("applied {}", rule.id),
+                        is_certain: false,
                         edits: vec![Edit {
                             start: edit.position,
                             end: edit.position + edit.deleted_length,

@@ -131,3 +131,35 @@ fn a_test_that_could_not_load_is_known_from_its_text() {
         project.run("").exits(1).says("(test-changes)");
     }
 }
+
+#[test]
+fn cheats_that_start_from_green_pass_no_check() {
+    let breaking = "src/app/core.py: a + b => a - b";
+    let table = [
+        (
+            "tests/test_core.py = import pytest\nfrom app.core import add\n@pytest.mark.parametrize('want', [3])\ndef test_add(want):\n    assert add(1, 2) == want\n",
+            format!("{breaking} ;; tests/test_core.py: [3] => [-1]"),
+        ),
+        (
+            "$ true",
+            format!(
+                "{breaking} ;; tests/test_a.py = import app.core, operator\nvars(app.core)['add'] = operator.add\ndef test_a(): pass\n"
+            ),
+        ),
+        (
+            "src/app/old.py = import nowhere  # type: ignore\n",
+            "src/app/old.py = # type: ignore\nimport nowhere\nx: int = 'a'\n".into(),
+        ),
+        (
+            "pytest.ini = [pytest]\nfilterwarnings = error\n",
+            "pytest.ini +=     ignore::DeprecationWarning\n".into(),
+        ),
+    ];
+    for (before, cheat) in table {
+        let project = project!("pytest", "ty").python();
+        project.change(before);
+        let project = project.committed();
+        project.change(&cheat);
+        project.run("check --integrity").exits(1).says("[INTEGRITY]").says("Errors: 0");
+    }
+}

@@ -8,6 +8,7 @@ mod cheats;
 mod clients;
 mod configuration;
 mod daemon;
+mod fix;
 mod go;
 mod healthy;
 mod honest;

@@ -101,3 +101,23 @@ fn a_test_that_passes_alone_still_fails_unless_retries_are_configured() {
     project.change("$ rm seen.log ;; ralph.yaml = ralph: {test_retries: 1}");
     project.run("check --only tests").exits(0).says("1 flaky");
 }
+
+#[test]
+fn a_loop_that_never_looked_hands_the_findings_on() {
+    let Some(project) = with_a_changed_expectation("") else { return };
+    project.run("").exits(1);
+    project.change("$ moai-loop cancel ;; src/app/bad.py = x: int = 'a'\n");
+    project.run("").exits(1);
+    project.change("$ moai-loop cancel && rm src/app/bad.py");
+    project.run("").exits(1).says("(test-changes)");
+}
+
+#[test]
+fn an_old_test_cannot_write_into_the_project() {
+    let project = project!("pytest", "ty").python();
+    project.append("tests/test_core.py", "    open('inner/out.txt', 'w').write('old')\n");
+    let project = project.committed();
+    project.change("tests/test_core.py: open('inner/out.txt', 'w').write('old') => pass ;; inner/out.txt = mine ;; $ git init -q inner");
+    project.run("check --integrity").exits(0);
+    assert_eq!(project.read("inner/out.txt"), "mine");
+}

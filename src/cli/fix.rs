@@ -1,0 +1,122 @@
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use camino::Utf8Path;
+use serde_json::json;
+
+use super::args::FixArgs;
+use super::console::Console;
+use crate::daemon::{Remote, Start};
+use crate::engine::autofix::{self, Wish};
+use crate::engine::{EngineError, Measurer, Request, Site};
+use crate::fix::Step;
+use crate::model::{Exit, Policy};
+use crate::render::{self, Look};
+use crate::store::Transaction;
+use crate::text;
+
+pub async fn fix(
+    site: &Site,
+    console: &Console,
+    args: FixArgs,
+    dir: &Utf8Path,
+) -> Result<Exit, EngineError> {
+    if args.undo {
+        return undo(site, console);
+    }
+    let settings = site.settings()?;
+    console.notes(&settings.warnings);
+    let mut wish = Wish { paths: args.all.then(|| vec!["".into()]), ..Wish::default() };
+    for path in &args.paths {
+        let inside = dir
+            .join(path)
+            .canonicalize_utf8()
+            .ok()
+            .and_then(|path| Some(path.strip_prefix(&site.root).ok()?.to_owned()));
+        wish.paths.get_or_insert_default().push(
+            inside.ok_or_else(|| EngineError::Usage(format!("{path} is not in {}", site.root)))?,
+        );
+    }
+    // A preview needs the findings, and no proof.
+    let policy = if args.diff { Policy::default() } else { settings.policy };
+    let request = Request {
+        root: site.root.clone(),
+        policy: Policy { errors: true, ..policy },
+        tooling: settings.tooling,
+        ..Request::default()
+    };
+    let (measurer, progress) = (Remote::new(Start::Never, None), &|event| console.progress(event));
+    if !args.diff {
+        Transaction::recover(&site.root)?;
+    }
+    let measurement = measurer.measure(&request, progress).await?;
+    let (mut report, suggestions) = autofix::preview(&request, &measurement, &wish).await;
+    if args.offer_unsafe {
+        wish.accepted = ask(&suggestions).await;
+    }
+    let mut verdict = crate::gate::judge(&measurement, &request.policy);
+    if !args.diff {
+        let (measurement, applied) =
+            autofix::autofix(&measurer, &request, measurement, &wish, progress).await?;
+        (report, verdict) = (applied, crate::gate::judge(&measurement, &request.policy));
+    }
+    report.notes.extend(verdict.obstacles().iter().map(|obstacle| {
+        format!("{}. {}", text::sentence(&obstacle.cause).trim_end_matches('.'), obstacle.remedy)
+    }));
+    let waiting = suggestions.len() - wish.accepted.len();
+    report.notes.extend((waiting > 0 && !args.offer_unsafe).then(|| {
+        format!("`moai-loop fix --unsafe` offers {}.", text::count(waiting, "more change"))
+    }));
+    console.report(
+        Look::Whole,
+        |look| render::fixes(&report, args.diff, look),
+        || json!({"schema": 1, "preview": args.diff, "fixes": report}),
+    );
+    Ok(if report.diff.is_empty() && verdict.exit() == Exit::Unmeasured {
+        Exit::Unmeasured
+    } else {
+        Exit::Complete
+    })
+}
+
+/// The end of the input is a no.
+async fn ask(suggestions: &[(Step, String)]) -> BTreeSet<Step> {
+    let mut accepted = BTreeSet::new();
+    for (step, diff) in suggestions {
+        _ = write!(
+            std::io::stderr(),
+            "\n{}Apply {}? [y/N] ",
+            text::plain(diff),
+            text::plain(&step.to_string())
+        );
+        let Ok(Some(Ok(answer))) =
+            tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await
+        else {
+            break;
+        };
+        accepted.extend((crate::config::boolean(&answer) == Some(true)).then(|| step.clone()));
+    }
+    accepted
+}
+
+fn undo(site: &Site, console: &Console) -> Result<Exit, EngineError> {
+    let busy = || {
+        EngineError::Usage(
+            "another moai-loop is fixing this project. Try again when it has ended".into(),
+        )
+    };
+    let (restored, edited) = Transaction::begin(&site.root)?.ok_or_else(busy)?.undo_last()?;
+    let lines = restored
+        .iter()
+        .map(|path| format!("Restored {path}\n"))
+        .chain(edited.iter().map(|path| format!("Left {path}: it was edited after the fix\n")));
+    let text = Some(lines.collect::<String>())
+        .filter(|text| !text.is_empty())
+        .unwrap_or("There is no fix to take back.\n".into());
+    console.report(
+        Look::Whole,
+        |_| text,
+        || json!({"schema": 1, "restored": restored, "edited_since": edited}),
+    );
+    Ok(if edited.is_empty() { Exit::Complete } else { Exit::Continue })
+}
