@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from typing import Any
 
 import pytest
 
@@ -28,8 +29,9 @@ class Recorder:
         if not self.is_worker or event == "imported":
             self.file.write(self.encode({"event": event, **fields}) + "\n")
 
-    def name(self, node_id: str) -> str:
-        return self.config.cwd_relative_nodeid(node_id)
+    # pytest's type for an id differs between its versions.
+    def name(self, node_id: Any) -> str:
+        return str(self.config.cwd_relative_nodeid(node_id))
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.write("planned", ids=[self.name(item.nodeid) for item in session.items])
