@@ -33,9 +33,9 @@ pub async fn fix(
             .canonicalize_utf8()
             .ok()
             .and_then(|path| Some(path.strip_prefix(&site.root).ok()?.to_owned()));
-        wish.paths.get_or_insert_default().push(
-            inside.ok_or_else(|| EngineError::Usage(format!("{path} is not in {}", site.root)))?,
-        );
+        wish.paths.get_or_insert_default().push(inside.ok_or_else(|| {
+            EngineError::Usage(format!("{path} does not exist, or is not in {}", site.root))
+        })?);
     }
     // A preview needs the findings, and no proof.
     let policy = if args.diff { Policy::default() } else { settings.policy };

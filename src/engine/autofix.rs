@@ -76,7 +76,7 @@ pub async fn preview(
         notes: proposal.notes.into_iter().collect(),
         ..FixReport::default()
     };
-    (report, proposal.suggestions)
+    (report, proposal.suggestions.into_iter().collect())
 }
 
 /// Returns a measurement of the files as they are left.
@@ -167,11 +167,13 @@ impl Fixing<'_> {
         // Only a test can show that an import was there for its effect.
         let tests =
             judge(&self.current, &self.request.policy).gate(gates::TESTS).map(|gate| gate.status);
+        let cannot_run = tests == Some(Status::Unknown)
+            || self.current.cases().any(crate::integrity::is_load_failure);
         let mut batches: Vec<Option<Vec<Step>>> = vec![None];
         while let Some(batch) = batches.pop().filter(|_| self.trials < MAX_TRIALS) {
             let allows = |step: &Step| {
                 (matches!(step.kind, Kind::Layout | Kind::Annotation | Kind::Suggested)
-                    || tests != Some(Status::Unknown))
+                    || !cannot_run)
                     && wish.allows(step)
                     && self.report.undone.iter().all(|undone| undone.step != *step)
                     && batch.as_ref().is_none_or(|steps| steps.contains(step))

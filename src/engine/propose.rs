@@ -1,6 +1,6 @@
 //! Gathers the fixes that the tools offer. Nothing here writes a file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -8,7 +8,7 @@ use super::measure::equip;
 use crate::config::catalog::Advice;
 use crate::fix::{self, Draft, Kind, Measured, Modules, Step};
 use crate::lsp::Servers;
-use crate::model::{Checker, Hash, Measurement, Outcome, Role, Subject, Tooling};
+use crate::model::{Checker, Hash, Measurement, Outcome, Role, Subject, Tooling, Tree};
 use crate::sys::fs;
 use crate::{checkers, project, syntax};
 
@@ -17,8 +17,8 @@ type Files = BTreeSet<Utf8PathBuf>;
 #[derive(Default)]
 pub struct Proposal {
     pub drafts: Vec<Draft>,
-    /// Fixes that are not safe, each with its diff.
-    pub suggestions: Vec<(Step, String)>,
+    /// Fixes that are not safe, each with the diff of every place that it changes.
+    pub suggestions: BTreeMap<Step, String>,
     pub notes: BTreeSet<String>,
 }
 
@@ -35,18 +35,15 @@ pub async fn propose(
         let subject = Subject { tree, package, toolchain, tooling };
         let mut files = subject
             .code()
-            .filter(|(path, _)| scope.contains(*path) && !fix::is_test_data(path))
+            .filter(|(path, _)| scope.contains(*path) && is_fixable(tree, path))
             .peekable();
         if files.peek().is_none() {
             continue;
         }
         let fixers = Fixers::of(servers, subject).await;
         let read = |path: &Utf8Path| fs::read_text(&tree.root.join(path)).ok();
-        let python = toolchain.python.as_ref().map(|python| Modules {
-            tree,
-            stdlib: &python.stdlib,
-            read: &read,
-        });
+        let stdlib = toolchain.python.as_ref().map_or(&[][..], |python| &python.stdlib);
+        let modules = &Modules { tree, stdlib, read: &read };
         for (path, role) in files {
             let content = std::fs::read(tree.root.join(path))
                 .ok()
@@ -60,17 +57,15 @@ pub async fn propose(
                 .findings()
                 .filter(|finding| finding.path.as_deref() == Some(path))
                 .collect();
-            let file = Measured {
-                path,
-                role,
-                text: &draft.text.clone(),
-                findings,
-                python: python.as_ref(),
-            };
+            let file = Measured { path, role, text: &draft.text.clone(), findings, modules };
             let offers = fix::offers(&file, tooling);
             for (step, fix) in offers.iter().filter(|(step, _)| step.kind == Kind::Suggested) {
                 let after = crate::text::apply_edits(file.text, &fix.edits).unwrap_or_default();
-                proposal.suggestions.push((step.clone(), fix::diff(path, file.text, &after)));
+                proposal
+                    .suggestions
+                    .entry(step.clone())
+                    .or_default()
+                    .push_str(&fix::diff(path, file.text, &after));
             }
             draft.apply_fixes(
                 offers
@@ -85,6 +80,19 @@ pub async fn propose(
         }
     }
     proposal
+}
+
+/// A link is judged by the file that it leads to.
+fn is_fixable(tree: &Tree, path: &Utf8Path) -> bool {
+    let real = tree
+        .root
+        .join(path)
+        .canonicalize_utf8()
+        .ok()
+        .and_then(|file| tree.locate("".into(), &file));
+    real.is_some_and(|real| {
+        tree.role(&real).is_some_and(Role::is_code) && !fix::is_test_data(&real)
+    })
 }
 
 /// A package's fixers, the preferred first, each with the files that it may touch.
@@ -141,7 +149,7 @@ impl<'a> Fixers<'a> {
                 .act(fixer, draft, fixer.tool.unused_action.as_deref().unwrap_or_default())
                 .await?
             && syntax::imported_names(path, &text) != syntax::imported_names(path, &draft.text)
-            && fix::is_safe_removal(path, file.role, &draft.text, &text, file.python)
+            && fix::is_safe_removal(path, file.role, &draft.text, &text, Some(file.modules))
         {
             draft.offer(step, &text);
         }
@@ -166,7 +174,7 @@ impl<'a> Fixers<'a> {
 
         let step = draft.step(Kind::ImportOrder, "sorted the imports");
         let may_sort = allows(&step)
-            && (is_asked("import-order") || fix::can_reorder(path, &draft.text, file.python));
+            && (is_asked("import-order") || file.modules.can_reorder(path, &draft.text));
         if let Some(Some(fixer)) = self
             .first(path, |fixer| {
                 fixer.tool.sort_action.is_some() || !fixer.tool.sort_command.is_empty()

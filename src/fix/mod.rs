@@ -2,8 +2,8 @@
 
 mod draft;
 mod harm;
+mod modules;
 mod offers;
-mod python;
 mod safety;
 
 use std::fmt;
@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 
 pub use draft::Draft;
 pub use harm::harm;
+pub use modules::Modules;
 pub use offers::{Measured, is_plain_annotation, offers};
-pub use python::Modules;
-pub use safety::{can_reorder, is_safe_removal, is_test_data, tidy_whitespace};
+pub use safety::{is_safe_removal, is_test_data, tidy_whitespace};
 
 /// One fix to one file. It is the same step wherever in the file it has moved to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

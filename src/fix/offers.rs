@@ -14,7 +14,7 @@ pub struct Measured<'a> {
     pub role: Role,
     pub text: &'a str,
     pub findings: Vec<&'a Finding>,
-    pub python: Option<&'a Modules<'a>>,
+    pub modules: &'a Modules<'a>,
 }
 
 /// Whatever is not of a safe kind is `Kind::Suggested`, and needs a person's yes.
@@ -37,7 +37,7 @@ pub fn offers(file: &Measured, tooling: &Tooling) -> Vec<(Step, Fix)> {
         let step = match Advice::kind_of(finding) {
             _ if is_import
                 && fix.is_certain
-                && is_safe_removal(file.path, file.role, file.text, &after, file.python) =>
+                && is_safe_removal(file.path, file.role, file.text, &after, Some(file.modules)) =>
             {
                 step(
                     Kind::UnusedImport,
@@ -82,7 +82,8 @@ pub fn is_plain_annotation(fix: &Fix) -> bool {
 
 /// JavaScript's checkers name an unused import, and leave it at that.
 fn script_import(file: &Measured, finding: &Finding) -> Option<Fix> {
-    Advice::kind_of(finding).filter(|kind| kind.starts_with("unused") && file.python.is_none())?;
+    Advice::kind_of(finding)
+        .filter(|kind| kind.starts_with("unused") && file.path.extension() != Some("py"))?;
     let at_column = || {
         let rest: String =
             finding.snippet.as_ref()?.chars().skip(finding.column? as usize - 1).collect();

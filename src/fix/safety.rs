@@ -16,9 +16,9 @@ pub fn is_safe_removal(
     role: Role,
     text: &str,
     after: &str,
-    python: Option<&Modules>,
+    modules: Option<&Modules>,
 ) -> bool {
-    let may_act = python.is_some_and(|modules| !modules.can_drop(path, text, after));
+    let may_act = modules.is_some_and(|modules| !modules.can_drop(path, text, after));
     let removed: Vec<&str> =
         text.lines().filter(|line| !after.lines().any(|kept| kept == *line)).collect();
     let may_be_fixture = role == Role::Test
@@ -33,9 +33,12 @@ pub fn is_safe_removal(
     let mut lost = bound_before.difference(&bound_after);
     let is_needed = lost.any(|name| used.contains(name) || may_be_trait(name))
         || (has_other_builds && removed.concat().contains('*'));
+    let comments = |text| syntax::declared::comment_count(path, text);
+    let loses_comment = comments(after) < comments(text);
     // JSX may call it without naming it.
     let is_implied = bound_before.contains("React") && !bound_after.contains("React");
-    !(may_act || may_be_fixture || is_needed || is_implied) && bound_after.is_subset(&bound_before)
+    !(may_act || may_be_fixture || is_needed || is_implied || loses_comment)
+        && bound_after.is_subset(&bound_before)
 }
 
 /// Drops trailing white space outside string literals, and ends the text with a newline.
@@ -56,14 +59,6 @@ pub fn tidy_whitespace(path: &Utf8Path, text: &str) -> String {
     tidy
 }
 
-/// The order of imports that run code is part of the program.
-pub fn can_reorder(path: &Utf8Path, text: &str, python: Option<&Modules>) -> bool {
-    python.map_or_else(
-        || !regex!(r#"(?m)^import\s*["']"#).is_match(text),
-        |modules| modules.can_reorder(path, text),
-    )
-}
-
 /// Code that tests read, and that may be wrong on purpose.
 pub fn is_test_data(path: &Utf8Path) -> bool {
     regex!(r"(^|/)(_*(fixtures?|snapshots?|testdata|test_data|golden)_*|tests?/(.*/)?(data|cases|ui|inputs?|expected))/").is_match(path.as_str())
@@ -78,6 +73,8 @@ mod tests {
         let table = [
             ("a.py", "import os\n", "x = 1\n", true),
             ("a.py", "import os\n", "# os is fine\nx = 1\n", true),
+            ("a.py", "import os  # for later\n", "x = 1\n", false),
+            ("a.py", "import os\n", "'''\n>>> os.sep\n'''\n", false),
             ("a.py", "from m import a as b\n", "a = 1\n", true),
             ("a.rs", "use std::io::Write;\n", "#[cfg(windows)] fn f() { out().flush(); }\n", false),
             ("test_a.py", "from helpers import db\n", "def test_x(db): pass\n", false),

@@ -56,7 +56,9 @@ fn a_pass_needs_evidence_and_a_gate() {
     assert_eq!(judge(&green(), &policy()).status(), Pass);
     assert_eq!(judge(&green(), &Policy::default()).status(), Unknown);
     let silent = judge(&Measurement::default(), &policy());
-    assert!(silent.gates.iter().all(|gate| gate.status == Unknown));
+    assert!(
+        silent.gates.iter().all(|gate| gate.status == Unknown || gate.name == gates::INTEGRITY)
+    );
     assert_eq!((silent.errors, silent.tests, silent.coverage), (None, None, None));
 }
 

@@ -7,7 +7,7 @@ mod settings;
 pub mod suppressions;
 
 use camino::Utf8Path;
-pub use roster::Roster;
+pub use roster::{Roster, is_load_failure};
 
 use crate::model::{Allowance, Change, Finding, Role, Tree};
 

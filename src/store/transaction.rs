@@ -101,8 +101,11 @@ impl Transaction {
         self.pending = stored::read(&file)?.whole().unwrap_or_default();
         let all: BTreeSet<Utf8PathBuf> =
             self.pending.files.iter().map(|rewrite| rewrite.path.clone()).collect();
+        let mut left = self.pending.files.clone();
         let restored = BTreeSet::from_iter(self.roll_back()?);
-        fs::if_present(fs_err::remove_file(file))?;
+        // The way back stays open for a file whose edit may yet be taken out.
+        left.retain(|rewrite| !restored.contains(&rewrite.path));
+        stored::write(&file, &Journal { files: left })?;
         Ok((restored.clone(), &all - &restored))
     }
 

@@ -99,6 +99,11 @@ pub fn squash(code: &str) -> String {
     code.replace(|c: char| c.is_whitespace() || "\"',;()".contains(c), "")
 }
 
+pub fn comment_count(path: &Utf8Path, text: &str) -> usize {
+    parse(path, text)
+        .map_or(0, |tree| tree.root().dfs().filter(|node| node.kind().ends_with("comment")).count())
+}
+
 /// The text with its comments blanked.
 pub fn without_comments(path: &Utf8Path, text: &str) -> String {
     let mut bare = text.to_owned();

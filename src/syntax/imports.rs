@@ -58,11 +58,16 @@ pub fn words_outside_imports(path: &Utf8Path, text: &str) -> BTreeSet<String> {
     let is_word = |node: &Node| {
         node.is_leaf() && (node.kind().ends_with("identifier") || node.kind() == "string_content")
     };
+    let examples = text.lines().filter(|line| line.trim_start().starts_with(">>>"));
+    let in_doctests = examples
+        .flat_map(|line| regex!(r"\w+").find_iter(line))
+        .map(|word| word.as_str().to_owned());
     let is_member = |node: &Node| node.prev().is_some_and(|before| before.kind() == ".");
     (tree.root().dfs().filter(|node| {
         is_word(node) && !is_member(node) && !node.ancestors().any(|above| is_import(&above))
     }))
     .map(|node| node.text().into_owned())
+    .chain(in_doctests)
     .collect()
 }
 
@@ -77,4 +82,16 @@ pub fn literals(path: &Utf8Path, text: &str) -> Vec<Range<usize>> {
         .filter(|node| node.is_named() && is_literal(node))
         .map(|node| node.range())
         .collect()
+}
+
+/// Whether loading a script does more than declare things.
+pub fn script_acts(path: &Utf8Path, text: &str) -> bool {
+    let Some(tree) = parse(path, text) else { return true };
+    let is_deferred =
+        |node: Node| node.kind().contains("function") || node.kind() == "method_definition";
+    let acts = |node: Node| {
+        matches!(&*node.kind(), "call_expression" | "new_expression" | "assignment_expression")
+            && !node.ancestors().any(is_deferred)
+    };
+    tree.root().dfs().any(acts)
 }

@@ -7,7 +7,7 @@ pub mod rewrites;
 pub mod rules;
 pub mod rust;
 
-pub use imports::{imported_names, literals, words_outside_imports};
+pub use imports::{imported_names, literals, script_acts, words_outside_imports};
 
 use std::collections::BTreeSet;
 

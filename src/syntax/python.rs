@@ -68,7 +68,9 @@ pub fn acts_on_import(text: &str) -> bool {
     };
     SupportLang::Python.ast_grep(text).root().named_children().any(|statement| {
         match &*statement.kind() {
-            "function_definition" | "class_definition" => false,
+            "function_definition" => false,
+        // A base class may keep a register of its subclasses.
+        "class_definition" => statement.field("superclasses").is_some_and(|bases| !regex!(r"^\(((\w+\.)?(\w*(Error|Exception|Enum|Dict|Tuple)|Protocol|ABC|object|str|int),? ?)*\)$").is_match(&bases.text())),
             "decorated_definition" => statement
                 .children()
                 .any(|child| child.kind() == "decorator" && !harmless.is_match(&child.text())),

@@ -110,6 +110,8 @@ fn a_preview_writes_nothing_and_undo_takes_the_fix_back() {
         project.read("shared/real.py") == untidy
             && project.read("src/app/other.py").ends_with("y = 2\r\n")
     );
+    project.replace("src/app/other.py", "y = 2\r\n", "");
+    project.run("fix --undo").exits(0).says("Restored src/app/other.py");
     project.run("fix --undo").exits(0).says("no fix to take back");
 }
 
@@ -134,4 +136,14 @@ fn an_unsafe_fix_needs_a_yes_and_a_rule_needs_its_key() {
     assert!(project.read("src/app/core.py").ends_with("x = add is None\nprint(x)\n"));
     project.change("ralph.yaml = ralph: {ast_grep: {auto_fix: true}}");
     project.run("fix").exits(0).says("applied quiet");
+}
+
+#[test]
+fn a_script_that_acts_as_it_loads_is_neither_dropped_nor_moved() {
+    let project = project!("javascript").javascript("node");
+    project.change("biome.json = {\"formatter\": {\"enabled\": false}} ;; src/z.mjs = globalThis.mode = 1;\nexport const z = 1;\n ;; src/a.mjs = export const a = globalThis.mode;\n");
+    let main = "import { z } from './z.mjs';\nimport { a } from './a.mjs';\nconsole.log(a);\n";
+    project.write("src/main.mjs", main);
+    project.run("fix src/main.mjs").exits(0).says("Nothing Was Fixed");
+    assert_eq!(project.read("src/main.mjs"), main);
 }

@@ -1,9 +1,13 @@
-//! Importing a Python module runs it, so an import may matter though its name is never used.
+//! Importing a Python or JavaScript module runs it, so an import may matter though its name is never used.
 
 use camino::Utf8Path;
 
 use crate::model::Tree;
-use crate::syntax::python::{self, Import};
+use crate::syntax::{
+    self,
+    python::{self, Import},
+};
+use crate::text::{normalize_path, regex};
 
 const ACTIVE_IN_STDLIB: [&str; 6] =
     ["readline", "rlcompleter", "site", "encodings", "this", "antigravity"];
@@ -19,8 +23,29 @@ pub struct Modules<'a> {
 }
 
 impl Modules<'_> {
+    /// The project's own scripts that `text` imports and that run code as they load.
+    fn active_scripts<'t>(&self, path: &Utf8Path, text: &'t str) -> Vec<&'t str> {
+        let specifiers = regex!(r#"\bfrom\s*["'](\.[^"']*)["']"#)
+            .captures_iter(text)
+            .filter_map(|found| Some(found.get(1)?.as_str()));
+        let is_active = |specifier: &&str| {
+            let target = normalize_path(&path.with_file_name(specifier));
+            let stems = [target.with_extension(""), target.join("index"), target];
+            let files =
+                self.tree.files.keys().filter(|file| stems.contains(&file.with_extension("")));
+            let mut acts = files
+                .map(|file| (self.read)(file).is_none_or(|text| syntax::script_acts(file, &text)))
+                .peekable();
+            acts.peek().is_none() || acts.any(|acts| acts)
+        };
+        specifiers.filter(is_active).collect()
+    }
+
     /// Whether the imports that `after` has lost were there for nothing but their names.
     pub fn can_drop(&self, path: &Utf8Path, before: &str, after: &str) -> bool {
+        if !is_python(path) {
+            return self.active_scripts(path, before) == self.active_scripts(path, after);
+        }
         let kept = python::imports(after);
         let mut lost = python::imports(before).into_iter().filter(|import| !kept.contains(import));
         let offers_imports = path.extension() == Some("pyi")
@@ -28,9 +53,10 @@ impl Modules<'_> {
         !offers_imports
             && python::has_own_code(after)
             && lost.all(|import| match self.runs_own_code(path, &import) {
-                Some(runs) => !runs,
+                Some(runs) => !runs && import.name.is_some(),
                 None if self.stdlib.iter().any(|name| name == import.top()) => {
                     !ACTIVE_IN_STDLIB.contains(&import.top())
+                        && (import.name.is_some() || import.module == import.top())
                 }
                 // `import plugin` is how another package is asked to register itself.
                 None => import.name.is_some(),
@@ -38,7 +64,14 @@ impl Modules<'_> {
     }
 
     pub fn can_reorder(&self, path: &Utf8Path, text: &str) -> bool {
-        python::imports(text).iter().all(|import| self.runs_own_code(path, import) != Some(true))
+        if !is_python(path) {
+            return !regex!(r#"(?m)^import\s*["']"#).is_match(text)
+                && self.active_scripts(path, text).is_empty();
+        }
+        !text.contains("import *")
+            && python::imports(text)
+                .iter()
+                .all(|import| self.runs_own_code(path, import) != Some(true))
     }
 
     /// Whether importing it does more than define names. `None` if it is not the project's.
@@ -62,6 +95,10 @@ impl Modules<'_> {
         let first = texts.next()?;
         Some([first].into_iter().chain(texts).any(|text| python::acts_on_import(&text)))
     }
+}
+
+fn is_python(path: &Utf8Path) -> bool {
+    matches!(path.extension(), Some("py" | "pyi"))
 }
 
 #[cfg(test)]
@@ -91,10 +128,12 @@ mod tests {
         let table = [
             ("import os", "x = 1", true, true),
             ("import os", "", false, true),
+            ("import os.path", "x = 1", false, true),
             ("import readline", "x = 1", false, true),
             ("import plugin", "x = 1", false, true),
             ("from requests import get", "x = 1", true, true),
             ("from app.calm import A", "x = 1", true, true),
+            ("import app.calm", "x = 1", false, true),
             ("import app.active", "x = 1", false, false),
             ("from . import active", "x = 1", false, false),
         ];
