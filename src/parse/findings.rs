@@ -137,7 +137,7 @@ pub fn lines(tool: &str, output: &str) -> Vec<Finding> {
 /// `path:3:7: error: message [code]`, or `path(3,7): error TS2304: message`.
 fn placed(tool: &str, line: &str) -> Option<Finding> {
     let found = regex!(
-        r"^(?:vet: )?(?<path>[^\s:](?:[^:]*?[^\d\s:]|[^\s:]*?))(?::(?<line>\d+)(?::(?<column>\d+))?(?::\d+:\d+)?:|\((?<line2>\d+),(?<column2>\d+)\):)\s*(?:(?<level>(?i:fatal error|error|warning|note|info|hint|style))(?: (?<ts>TS\d+))?: )?(?<message>.+?)(?:\s+\[(?<code>[\w./=@-]+)\])?$"
+        r"^(?:vet: )?(?<path>[^\s:](?:[^:]*?[^\d\s:]|[^\s:]*?))(?::(?<line>\d+)(?::(?<column>\d+)(?::\d+:\d+)?:|:\s)|\((?<line2>\d+),(?<column2>\d+)\):)\s*(?:(?<level>(?i:fatal error|error|warning|note|info|hint|style))(?: (?<ts>TS\d+))?: )?(?<message>.+?)(?:\s+\[(?<code>[\w./=@-]+)\])?$"
     )
     .captures(line)?;
     let field =

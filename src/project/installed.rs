@@ -61,6 +61,9 @@ fn is_scratch(path: &Utf8Path) -> bool {
 fn paths_in_settings(tree: &Tree) -> Vec<Utf8PathBuf> {
     let settings =
         tree.under("".into()).filter(|(_, role)| *role == Role::Config).map(|(path, _)| path);
+    let settings = settings.chain(
+        tree.unlisted.keys().map(Utf8PathBuf::as_path).filter(|path| Language::of(path).is_none()),
+    );
     let named = |(path, text): (Utf8PathBuf, String)| -> Vec<Utf8PathBuf> {
         let found = regex!(r"\.\./[\w./-]+").find_iter(&text);
         found

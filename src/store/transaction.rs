@@ -80,6 +80,7 @@ impl Transaction {
                 written.push(path);
             }
         }
+        self.pending.files.retain(|rewrite| written.contains(&rewrite.path));
         Ok(written)
     }
 

@@ -32,7 +32,9 @@ fn a_project_goes_from_red_to_complete() {
     .says("expected 220 to be 180")
     .says("[COVERAGE] src/cart.ts:4");
     project
-        .try_sh(project.run("").stdout.split("Rerun: ").nth(1).unwrap().lines().next().unwrap())
+        .try_sh(
+            project.run("check").stdout.split("Rerun: ").nth(1).unwrap().lines().next().unwrap(),
+        )
         .exits(1)
         .says("1 failed");
     project.replace("src/cart.ts", "\"10\"", "10");
