@@ -55,6 +55,20 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
+        fn touching_edits_apply_in_any_order_and_overlapping_ones_never(
+            cuts in prop::collection::btree_set(0..=20usize, 3),
+            is_reversed: bool,
+        ) {
+            let (text, cuts) = ("😀".repeat(20), Vec::from_iter(cuts.iter().map(|at| at * 4)));
+            let mut edits = [edit(cuts[0], cuts[1], "a"), edit(cuts[1], cuts[2], "b")];
+            edits.rotate_left(usize::from(is_reversed));
+            let expected = format!("{}ab{}", &text[..cuts[0]], &text[cuts[2]..]);
+            prop_assert_eq!(apply_edits(&text, &edits), Some(expected));
+            edits[usize::from(is_reversed)].end += 4;
+            prop_assert_eq!(apply_edits(&text, &edits), None);
+        }
+
+        #[test]
         fn an_edit_by_position_replaces_exactly_its_characters(
             pieces in prop::collection::vec(select(&["a", " ", "é", "語", "😀", "\n", "\r\n"][..]), 0..30),
             ends in any::<(Index, Index)>(),
