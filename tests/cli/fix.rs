@@ -83,7 +83,7 @@ fn a_preview_writes_nothing_and_undo_takes_the_fix_back() {
     let project = project!("pytest", "ty", "ruff").python();
     let untidy = "\u{feff}import os\r\nx = 1  \r\n";
     for file in [
-        "shared/real.py",
+        "common/real.py",
         "src/app/other.py",
         "tests/fixtures/case.py",
         "README.md",
@@ -91,13 +91,13 @@ fn a_preview_writes_nothing_and_undo_takes_the_fix_back() {
     ] {
         project.write(file, untidy);
     }
-    project.sh("chmod 755 shared/real.py && ln -s ../../shared/real.py src/app/link.py && ln -s ../../../outside.py src/app/out.py");
+    project.sh("chmod 755 common/real.py && ln -s ../../common/real.py src/app/link.py && ln -s ../../../outside.py src/app/out.py");
     project.run("fix --diff").exits(0).says("+++ b/src/app/other.py");
     assert!(project.read("src/app/other.py") == untidy && !project.has(".moai"));
 
     project.run("fix").exits(0).says("removed an unused import (os)");
     assert_eq!(project.read("src/app/link.py"), "\u{feff}x = 1\r\n");
-    project.sh("test -L src/app/link.py && test -x shared/real.py");
+    project.sh("test -L src/app/link.py && test -x common/real.py");
     assert!(
         ["tests/fixtures/case.py", "README.md", "../outside.py"]
             .iter()
@@ -107,7 +107,7 @@ fn a_preview_writes_nothing_and_undo_takes_the_fix_back() {
     project.append("src/app/other.py", "y = 2\r\n");
     project.run("fix --undo").exits(1).says("Left src/app/other.py");
     assert!(
-        project.read("shared/real.py") == untidy
+        project.read("common/real.py") == untidy
             && project.read("src/app/other.py").ends_with("y = 2\r\n")
     );
     project.replace("src/app/other.py", "y = 2\r\n", "");
