@@ -92,7 +92,9 @@ pub async fn package(prober: Prober<'_>, subject: Subject<'_>) -> Vec<Reading<Di
             _ => readings.push(reading),
         }
     }
-    if readings.is_empty() && !is_delegated {
+    // A linter alone is the last step of degradation.
+    let is_degraded = !has_checker && required.is_empty();
+    if (readings.is_empty() && !is_delegated) || (is_degraded && !subject.tooling.degrade) {
         return vec![Reading::new("checker", subject, Err(no_checker(subject)))];
     }
     if !has_checker {

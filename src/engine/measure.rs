@@ -1,7 +1,7 @@
 //! From files to a measurement.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
@@ -162,7 +162,8 @@ impl Local {
     pub(super) async fn equip(&self, tree: &Tree, tooling: &Tooling) -> Vec<(Package, Toolchain)> {
         let mut equipped = Vec::new();
         let is_swept = self.swept.take() == Some(tree.digests);
-        for package in layout::packages(tree, tooling) {
+        let mut packages = VecDeque::from(layout::packages(tree, tooling));
+        while let Some(mut package) = packages.pop_front() {
             // Only Go's tools are found from the code itself.
             let code = if package.language.toolchain == Some(Kit::Go) {
                 tree.digests.work
@@ -191,6 +192,14 @@ impl Local {
             }
             if toolchain.is_whole() {
                 self.equipped.borrow_mut().insert(package.to_string(), (key, toolchain.clone()));
+            }
+            let outsiders = toolchain
+                .cargo
+                .iter()
+                .flat_map(|workspace| layout::outside_crates(tree, &package, workspace));
+            for outsider in outsiders.collect::<Vec<_>>() {
+                package.inner.push(outsider.dir.clone());
+                packages.push_back(outsider);
             }
             equipped.push((package, toolchain));
         }

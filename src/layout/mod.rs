@@ -5,5 +5,5 @@ mod packages;
 mod roles;
 
 pub use matching::PathMatcher;
-pub use packages::packages;
+pub use packages::{outside_crates, packages};
 pub use roles::{Roles, is_generated, is_manifest};

@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Roles, is_manifest};
 use crate::config::catalog::{LANGUAGES, Language};
-use crate::model::{Package, Role, Tooling, Tree};
+use crate::model::{CargoWorkspace, Package, Role, Tooling, Tree};
 
 /// The packages of a tree. An outer manifest speaks for all below it, unless it is a weak one.
 pub fn packages(tree: &Tree, tooling: &Tooling) -> Vec<Package> {
@@ -38,6 +38,26 @@ pub fn packages(tree: &Tree, tooling: &Tooling) -> Vec<Package> {
         found.extend(without_manifest(tree, language, &found));
     }
     found
+}
+
+/// The outermost crates below a workspace that are not its members, and so are packages of their own.
+pub fn outside_crates(tree: &Tree, outer: &Package, workspace: &CargoWorkspace) -> Vec<Package> {
+    let is_member = |path: &Utf8Path| {
+        workspace.packages.iter().any(|member| member.manifest_path == tree.root.join(path))
+    };
+    let manifests =
+        tree.under(&outer.dir).map(|(path, _)| path).filter(|path| path.ends_with("Cargo.toml"));
+    let dirs: Vec<&Utf8Path> = (manifests.filter(|path| !is_member(path)))
+        .filter_map(Utf8Path::parent)
+        .filter(|dir| *dir != outer.dir)
+        .collect();
+    let is_outermost =
+        |dir: &&&Utf8Path| dir.ancestors().skip(1).all(|above| !dirs.contains(&above));
+    let packages = dirs
+        .iter()
+        .filter(is_outermost)
+        .map(|dir| package(outer.language, dir, std::iter::empty()));
+    packages.filter(|package| code(tree, package).any(|role| role == Role::Source)).collect()
 }
 
 fn package<'a>(

@@ -8,7 +8,7 @@ use crate::model::{
 };
 use crate::parse::go_profile;
 use crate::parse::go_test::{Entry, Log};
-use crate::sys::fs::Scratch;
+use crate::sys::fs::{self, Scratch};
 use crate::sys::process::Command;
 use crate::text::{self, regex};
 
@@ -39,6 +39,9 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
     let tests = || log.entries.iter().filter(|((_, name), _)| !name.is_empty());
     run.cases =
         tests().map(|((package, name), entry)| case(subject, &go, package, name, entry)).collect();
+    if wanted.only.is_none() {
+        run.cases.extend(never_started(subject, &go, &log));
+    }
     let has_failure = |package: &String| {
         tests().any(|((own, _), entry)| {
             own == package && entry.status.is_none_or(|status| status == TestStatus::Failed)
@@ -82,6 +85,35 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
         None => coverage(subject, &go, &profile),
     });
     Ok(Run { runner: RUNNER.into(), tests: Ok(run), coverage })
+}
+
+/// A `TestMain` that exits with 0 and runs nothing has skipped its package's tests.
+fn never_started(subject: Subject, go: &GoEnv, log: &Log) -> Vec<TestCase> {
+    let has_passed_idle = |package: &String| {
+        let mut own = log.entries.iter().filter(|((own, _), _)| own == package);
+        own.next().is_some_and(|(_, entry)| entry.status == Some(TestStatus::Passed))
+            && own.next().is_none()
+    };
+    let idle: Vec<&Utf8Path> = go
+        .packages
+        .iter()
+        .filter(|(package, _)| has_passed_idle(package))
+        .map(|(_, dir)| dir.as_path())
+        .collect();
+    let files = subject.code().map(|(path, _)| path).filter(|path| {
+        path.as_str().ends_with("_test.go")
+            && go.builds(path)
+            && path.parent().is_some_and(|dir| idle.contains(&dir))
+    });
+    let mut cases = Vec::new();
+    for (path, text) in fs::texts(&subject.tree.root, files) {
+        let dir = Utf8Path::new(".").join(path.parent().unwrap_or(&path));
+        let tests = regex!(r"(?m)^func (Test\w*)\(\w+ \*testing\.T\)").captures_iter(&text);
+        cases.extend(
+            tests.map(|test| TestCase::new(format!("{dir} {}", &test[1]), TestStatus::Skipped)),
+        );
+    }
+    cases
 }
 
 /// The import path for a test file, and after it the top-level test for an id.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Run, Wanted, add_unseen, javascript_results, own_source, read_report};
-use crate::model::{Outcome, Package, Role, Subject, Unavailable};
+use crate::model::{Outcome, Package, Role, Subject, TestRun, Unavailable};
 use crate::parse::lcov;
 use crate::parse::package_json::{Manifest, Runner, TestScript};
 use crate::sys::fs::{self, ReadBeside, Scratch};
@@ -35,7 +35,41 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Vec<Run> {
         let run = run_one(Subject { package: &package, ..subject }, wanted).await;
         runs.push(run.unwrap_or_else(|obstacle| Run::unavailable("tests", wanted, obstacle)));
     }
+    if let ([Run { tests: Ok(tests), .. }], None) = (&runs[..], wanted.only) {
+        for package in unreached(subject, tests) {
+            // The root's report has counted this member's lines already.
+            let wanted = Wanted { coverage: false, ..wanted };
+            let run = run_one(Subject { package: &package, ..subject }, wanted).await;
+            runs.push(run.unwrap_or_else(|obstacle| Run::unavailable("tests", wanted, obstacle)));
+        }
+    }
     runs
+}
+
+/// The members with tests and a known runner of their own, of which the root's script ran none.
+fn unreached(subject: Subject, root_run: &TestRun) -> Vec<Package> {
+    let members = subject.toolchain.node.iter().flat_map(|node| &node.members);
+    let has_run = |dir: &Utf8PathBuf| {
+        root_run
+            .cases
+            .iter()
+            .filter_map(|case| case.path.as_ref())
+            .any(|path| path.starts_with(dir))
+    };
+    let has_own_tests = |package: &Package| {
+        let member = Subject { package, ..subject };
+        let manifest = Manifest::read(&member.read("package.json"));
+        member.code().any(|(_, role)| role == Role::Test)
+            && manifest.is_some_and(|manifest| manifest.test_script().is_some())
+            && script(member).is_ok()
+    };
+    let left_out =
+        members.filter(|dir| !has_run(dir) && suites(subject)[0].dir == subject.package.dir);
+    let language = subject.package.language;
+    left_out
+        .map(|dir| Package { dir: dir.clone(), inner: Vec::new(), language })
+        .filter(has_own_tests)
+        .collect()
 }
 
 /// Each member, where the package has no test script or one that only calls theirs.

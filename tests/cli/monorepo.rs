@@ -53,3 +53,31 @@ fn a_root_script_runs_once_and_otherwise_each_member_runs_its_own() {
     project.append("packages/a/src/core.js", "{}\n");
     project.run("check --only errors").exits(1).says("packages/a/src/core.js:2");
 }
+
+#[test]
+fn a_crate_outside_the_workspace_is_measured_too() {
+    let project = project!().rust();
+    project.write("tool/Cargo.toml", project.read("Cargo.toml"));
+    project.write("tool/src/lib.rs", "#[test]\nfn fails() {\n    panic!()\n}\n");
+    project.run("check").exits(1).says("1/2 passing").says("tool/src/lib.rs:3");
+}
+
+#[test]
+fn a_member_that_the_roots_script_never_reaches_runs_its_own_tests() {
+    let project = project!("javascript").javascript("node");
+    project.replace("package.json", "node --test", "node --test test/core.test.js");
+    project.write("tool/package.json", r#"{"name": "tool", "scripts": {"test": "node --test"}}"#);
+    project.write("tool/a.test.js", "require('node:test').test('fails', () => { throw 1 });\n");
+    project.run("check --only tests").exits(1).says("1/2 passing").says("tool/a.test.js");
+}
+
+#[test]
+fn a_test_main_that_runs_nothing_has_skipped_its_tests() {
+    let project = project!("gopls").go();
+    let tests = "func TestMain(m *testing.M) {}\n\nfunc TestDb(t *testing.T) { t.Fail() }\n";
+    project.write("db/db_test.go", format!("package db\n\nimport \"testing\"\n\n{tests}"));
+    assert_eq!(
+        project.run("check --only tests --format json").exits(0).json()["tests"]["skipped"],
+        1
+    );
+}

@@ -96,6 +96,8 @@ fn ruff_alone_finds_what_it_can_and_says_what_it_cannot() {
         .run("check --only errors")
         .exits(1)
         .says("src/app/core.py:3 - Undefined name `nowhere`");
+    project.write("ralph.yaml", "ralph: {lsp: {graceful_degradation: false}}");
+    project.run("check --only errors").exits(3).says("no checker is installed");
 }
 
 #[test]
