@@ -32,6 +32,12 @@ ralph:
       # 0 turns the gate off; --include-coverage then asks for 85.
       coverage_threshold: 0
 
+  # For a loop that starts its own agent.
+  agent:
+    turn_seconds: 3600
+    # The first wait after a rate limit. Each further one is twice as long.
+    backoff_seconds: 30
+
   hooks:
     post_tool_lsp:
       enabled: true
@@ -40,3 +46,7 @@ ralph:
     stop_loop_controller:
       enabled: true
       check_completion: true
+
+event_loop:
+  max_runtime_seconds: 14400
+  max_consecutive_failures: 5

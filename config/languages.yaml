@@ -11,6 +11,7 @@
 #               where it configures none, the first that works.
 #   linters     tools.yaml entries that run beside them
 #   fixers      tools.yaml entries for --auto-fix. Each job goes to the first that does it.
+#   test_commands  what an agent that moai-loop starts may run, with any arguments
 #
 # A package in a language with no checker is reported as unknown.
 
@@ -26,6 +27,8 @@
   checkers: [pyright, basedpyright, ty, mypy]
   linters: [ruff]
   fixers: [black, yapf, isort, ruff, basedpyright]
+  test_commands:
+    [pytest, python -m pytest, python3 -m pytest, .venv/bin/python -m pytest, .venv/bin/pytest, uv run pytest, poetry run pytest]
 
 - name: Rust
   extensions: {rs: rust}
@@ -36,6 +39,7 @@
   checkers: [cargo-check, clippy]
   linters: [rust-analyzer]
   fixers: [rustfmt]
+  test_commands: [cargo test, cargo nextest run]
 
 - name: TypeScript/JavaScript
   extensions:
@@ -55,6 +59,7 @@
   checkers: [node-check, typescript, typescript-language-server, tsc]
   linters: [eslint, biome]
   fixers: [prettier, biome, typescript, typescript-language-server]
+  test_commands: [npm test, pnpm test, yarn test, npx vitest, npx jest, node --test]
 
 - name: Go
   extensions: {go: go}
@@ -63,6 +68,7 @@
   generated: ["*.pb.go"]
   weak_manifests: [go.mod]
   toolchain: go
+  test_commands: [go test]
   checkers: [gopls, go-vet]
   fixers: [gofmt, gopls]
 

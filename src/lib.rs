@@ -11,6 +11,7 @@ pub mod hook;
 pub mod engine;
 
 // Adapters
+pub mod agent;
 pub mod checkers;
 pub mod lsp;
 pub mod project;

@@ -50,11 +50,13 @@ impl Console {
                 }
             }
             Event::Note(note) => self.note(&note),
+            Event::Said(line) => self.note(&format!("| {}", text::clip(&line, 2000))),
         }
     }
 
     pub fn note(&self, note: &str) {
-        self.spinners.suspend(|| _ = writeln!(std::io::stderr(), "{}", text::plain(note)));
+        let line = render::defused(&text::plain(note)) + "\n";
+        self.spinners.suspend(|| _ = std::io::stderr().write_all(line.as_bytes()));
     }
 
     pub fn notes(&self, notes: &[String]) {

@@ -5,6 +5,7 @@ mod check;
 mod console;
 mod daemon;
 mod doctor;
+mod emit;
 mod fix;
 mod init;
 mod install;
@@ -60,7 +61,9 @@ fn execute(cli: Cli) -> anyhow::Result<Exit> {
 async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     let Global { directory, config, format } = cli.global;
     let start = existing_folder(directory.as_deref().unwrap_or(".".into()))?;
-    let command = cli.command.unwrap_or(Command::Run { prompt: None, args: cli.run });
+    let is_spelled_out = cli.command.is_some();
+    let bare = Command::Run { prompt: None, named_prompt: None, args: Box::new(cli.run) };
+    let command = cli.command.unwrap_or(bare);
     let config = if let Command::Validate { file: Some(file) } = &command {
         Some(file.clone())
     } else {
@@ -73,15 +76,10 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     }
     let (site, console) = (&Site::find(&start, config).await, &Console::new(format));
     Ok(match command {
-        Command::Run { prompt, args } => {
-            run::run(
-                site,
-                console,
-                args.message.clone(),
-                args.wishes(prompt, &site.root, &start).await?,
-            )
-            .await?
+        Command::Run { prompt, named_prompt, args } => {
+            run::run(site, console, prompt.or(named_prompt), *args, is_spelled_out, start).await?
         }
+        Command::Emit(args) => emit::emit(site, console, args).await?,
         Command::Install { args, always } => {
             install::install(site, console, &args, true, always).await?
         }
@@ -94,9 +92,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Validate { .. } => validate::validate(site, console)?,
         Command::Status(args) => status::status(site, console, &args)?,
         Command::Pause(which) => steer::steer(site, console, &which, Steer::Pause)?,
-        Command::Resume(which) => {
-            steer::steer(site, console, &which, Steer::Resume { owner: sys::env::conversation() })?
-        }
+        Command::Resume(which) => steer::resume(site, console, &which).await?,
         Command::Cancel(which) => steer::steer(
             site,
             console,

@@ -10,6 +10,7 @@ use crate::engine::{EngineError, Site, round};
 use crate::loops::Turn;
 use crate::model::{Exit, Finding};
 use crate::render::{self, Look};
+use crate::sys::env::Inherited;
 
 pub fn justify(
     site: &Site,
@@ -44,6 +45,9 @@ pub async fn approve(
     is_sure: bool,
 ) -> Result<Exit, EngineError> {
     let id = which.loop_id.as_deref();
+    if Inherited::read(&site.root).is_agent {
+        return Err(EngineError::for_people("`approve`"));
+    }
     let nothing = || EngineError::Usage("no loop is active or awaiting review".into());
     let (state, findings) = Desk::open_existing(site, id)?
         .ok_or_else(nothing)?
@@ -63,6 +67,9 @@ pub async fn approve(
     )
     .await?;
     console.round(&played);
+    if played.state.status() == "interrupted" {
+        console.note("`moai-loop resume` starts the agent again.");
+    }
     Ok(played.exit())
 }
 

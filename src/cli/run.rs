@@ -1,18 +1,51 @@
+use camino::Utf8PathBuf;
+use serde_json::json;
+
+use super::args::{CheckArgs, RunArgs};
 use super::console::Console;
 use crate::daemon::{Remote, Start};
-use crate::engine::lifecycle::{Desk, Wishes};
+use crate::engine::lifecycle::Desk;
 use crate::engine::round::{self, Played};
-use crate::engine::{self, EngineError, Site};
+use crate::engine::wishes::Wishes;
+use crate::engine::{self, EngineError, Site, drive};
 use crate::loops::Turn;
 use crate::model::Exit;
+use crate::render::{self, Look, LoopView};
+use crate::sys::env::Inherited;
+use crate::text;
 
+/// `is_spelled_out` is false for the bare command.
 pub async fn run(
     site: &Site,
     console: &Console,
-    message: Option<String>,
-    wishes: Wishes,
+    prompt: Option<String>,
+    args: RunArgs,
+    is_spelled_out: bool,
+    dir: Utf8PathBuf,
 ) -> Result<Exit, EngineError> {
     engine::refuse_reentry(&site.root)?;
+    if Inherited::read(&site.root).is_agent {
+        console.note("This is a loop's agent, so the work is checked, and no round is played.");
+        let args = CheckArgs { gates: args.gates, ..CheckArgs::default() };
+        return super::check::check(site, console, args, dir).await;
+    }
+    let (message, is_dry) = (args.message.clone().unwrap_or_default(), args.dry_run);
+    let mut wishes = args.wishes(prompt, site, &dir).await?;
+    wishes.agent.may_drive = is_spelled_out;
+    if is_dry {
+        dry_run(site, console, &wishes)
+    } else {
+        play(site, console, &wishes, &message).await
+    }
+}
+
+/// Plays one round, or all of them where the loop starts its own agent.
+pub async fn play(
+    site: &Site,
+    console: &Console,
+    wishes: &Wishes,
+    message: &str,
+) -> Result<Exit, EngineError> {
     let mut desk = Desk::open(site)?;
     if let Some(cancelled) = desk.cancelled.take() {
         console.round(&Played::as_stored(&mut desk, cancelled)?);
@@ -23,14 +56,53 @@ pub async fn run(
         console.no_loop();
         return Ok(Exit::Stopped);
     }
-    let state = desk.begin(&wishes)?;
-    let turn = Turn::from_message(&message.unwrap_or_default(), &state.task);
+    let mut state = desk.begin(wishes)?;
+    let wheel = state.driver.is_some().then(|| desk.take_wheel(&mut state)).transpose()?;
     console.notes(&desk.ledger.take_notices()?);
     drop(desk);
-    let played = round::play(site, &Remote::new(Start::IfNeeded, None), state, &turn, &|event| {
-        console.progress(event)
-    })
-    .await?;
+    let (measurer, progress) =
+        (Remote::new(Start::IfNeeded, None), &|event| console.progress(event));
+    let played = match wheel {
+        Some(wheel) => {
+            console.note(&format!(
+                "Driving loop {}. After Ctrl-C, `moai-loop resume` goes on with it.",
+                state.id
+            ));
+            drive::drive(site, &measurer, state, wheel, progress).await?
+        }
+        None => {
+            let turn = Turn::from_message(message, &state.task);
+            round::play(site, &measurer, state, &turn, progress).await?
+        }
+    };
     console.round(&played);
     Ok(played.exit())
+}
+
+fn dry_run(site: &Site, console: &Console, wishes: &Wishes) -> Result<Exit, EngineError> {
+    let settings = site.settings()?;
+    console.notes(&settings.warnings);
+    let mut state = wishes.new_loop(site, &settings)?;
+    state.iteration = 1;
+    state.plan.iter_mut().for_each(|plan| _ = plan.take_next(""));
+    let prompt =
+        render::prompt(LoopView { state: &state, round: None, report_path: "".into() }, &[]);
+    let driver = state.driver.as_ref();
+    let command =
+        driver.map(|driver| drive::command_line(driver, "PROMPT", "PROMPT_FILE".into(), None));
+    let uses_stdin = driver.map(|driver| driver.next_backend().takes_stdin());
+    let line = match &command {
+        None => "none; no agent is named".to_owned(),
+        Some(words) => {
+            let line =
+                words.iter().map(|word| text::shell_word(word)).collect::<Vec<_>>().join(" ");
+            line + if uses_stdin == Some(true) { " < PROMPT" } else { "" }
+        }
+    };
+    console.report(
+        Look::Whole,
+        |_| format!("Command: {line}\n\nPrompt, to which each round adds what it measured:\n\n{prompt}"),
+        || json!({"schema": 1, "dry_run": true, "command": command, "prompt_on_stdin": uses_stdin, "prompt": prompt}),
+    );
+    Ok(Exit::Complete)
 }

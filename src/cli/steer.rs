@@ -4,10 +4,12 @@ use super::args::WhichLoop;
 use super::console::Console;
 use crate::engine::lifecycle::{Desk, Steer};
 use crate::engine::round::Played;
+use crate::engine::wishes::{AgentWishes, Wishes};
 use crate::engine::{EngineError, Site};
 use crate::loops::Ending;
 use crate::model::Exit;
 use crate::render::{self, Look};
+use crate::sys::env;
 
 pub fn blocked(reason: &[String]) -> Result<Steer, EngineError> {
     match reason.join(" ").trim() {
@@ -15,6 +17,24 @@ pub fn blocked(reason: &[String]) -> Result<Steer, EngineError> {
             Err(EngineError::Usage("say what stands in the way: moai-loop blocked \"why\"".into()))
         }
         reason => Ok(Steer::End(Ending::Blocked(reason.to_owned()))),
+    }
+}
+
+/// A loop that starts its own agent, and has lost its driver, gets this process for one.
+pub async fn resume(
+    site: &Site,
+    console: &Console,
+    which: &WhichLoop,
+) -> Result<Exit, EngineError> {
+    let id = which.loop_id.as_deref();
+    let found = Desk::open_existing(site, id)?.map(|desk| desk.current(id)).transpose()?;
+    match found.flatten().filter(|state| state.driver.is_some() && !state.is_driven) {
+        Some(state) => {
+            let agent = AgentWishes { may_drive: true, ..AgentWishes::default() };
+            let wishes = Wishes { id: Some(state.id), agent, ..Wishes::default() };
+            super::run::play(site, console, &wishes, "").await
+        }
+        None => steer(site, console, which, Steer::Resume { owner: env::conversation() }),
     }
 }
 
@@ -32,7 +52,10 @@ pub fn steer(
             if played.state.ending().is_none() {
                 console.report(
                     Look::Brief,
-                    |_| render::one_line(&played.state) + "\n",
+                    |_| match played.state.blocked {
+                        Some(_) => "Noted. End your turn, or run `moai-loop`: the next round takes it in.\n".into(),
+                        None => render::one_line(&played.state) + "\n",
+                    },
                     || render::json::round(Some(played.view())),
                 );
                 return Ok(Exit::Complete);

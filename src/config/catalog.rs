@@ -24,8 +24,24 @@ pub static LANGUAGES: LazyLock<Vec<Language>> = embedded!("languages.yaml");
 pub static LAYOUT: LazyLock<Layout> = embedded!("layout.yaml");
 pub static TOOLS: LazyLock<BTreeMap<String, Tool>> = embedded!("tools.yaml");
 pub static CLIENTS: LazyLock<BTreeMap<String, super::wiring::Wiring>> = embedded!("clients.yaml");
+pub static BACKENDS: LazyLock<BTreeMap<String, super::backend::Backend>> =
+    embedded!("backends.yaml");
 pub static WATCHED: LazyLock<BTreeMap<String, Vec<SettingsPlace>>> = embedded!("watched.yaml");
 pub static ADVICE: LazyLock<Vec<Advice>> = embedded!("advice.yaml");
+
+pub const PRESETS: [(&str, &str); 5] = [
+    ("feature", include_str!("../../config/presets/feature.yaml")),
+    ("bugfix", include_str!("../../config/presets/bugfix.yaml")),
+    ("tdd", include_str!("../../config/presets/tdd.yaml")),
+    ("refactor", include_str!("../../config/presets/refactor.yaml")),
+    ("review", include_str!("../../config/presets/review.yaml")),
+];
+
+pub fn preset(name: &str) -> Option<super::Driving> {
+    let (_, text) = PRESETS.iter().find(|(known, _)| *known == name)?;
+    let file = ConfigFile { name: name.into(), text: (*text).into() };
+    Some(super::Settings::read(&[file]).ok()?.driving)
+}
 
 /// The built-in ast-grep rules.
 pub fn built_in_rules(security: bool, quality: bool) -> Vec<ConfigFile> {
@@ -67,6 +83,7 @@ pub struct Language {
     pub checkers: Vec<String>,
     pub linters: Vec<String>,
     pub fixers: Vec<String>,
+    pub test_commands: Vec<String>,
 }
 
 /// Which code prepares a language's tools and runs its tests.
@@ -282,6 +299,15 @@ mod tests {
             for name in language.checkers.iter().chain(&language.linters).chain(&language.fixers) {
                 assert!(TOOLS.contains_key(name), "{name}");
             }
+        }
+    }
+
+    #[test]
+    fn every_hat_of_every_preset_can_be_reached() {
+        for (name, _) in PRESETS {
+            let mut remarks = preset(name).unwrap().remarks;
+            remarks.retain(|remark| !remark.contains("no hat takes build.blocked from"));
+            assert_eq!(remarks, [""; 0]);
         }
     }
 

@@ -1,6 +1,8 @@
 //! Every key that `ralph.yaml` may hold.
 
-use super::values::Kind::{self, Any, Bool, Count, Json, OneOf, Seconds, Text, Texts, Threshold};
+use super::values::Kind::{
+    self, Amount, Any, Bool, Count, Json, OneOf, Seconds, Text, Texts, Threshold,
+};
 
 pub struct Key {
     /// Dotted, with `*` for a name that the user chooses or a place in a list.
@@ -18,7 +20,9 @@ const fn inert(path: &'static str, why: &'static str) -> Key {
     Key { path, kind: Any, inert: Some(why) }
 }
 
-const NO_AGENT: &str = "moai-loop starts no agent";
+const NO_TERMINAL: &str = "agents run headless, and `ralph.agent.turn_seconds` bounds a turn";
+const IN_TURN: &str = "hats work one at a time, each on all the events that wait for it";
+const ELSEWHERE: &str = "moai-loop has no such feature";
 
 pub const KEYS: &[Key] = &[
     key("ralph.enabled", Bool),
@@ -51,7 +55,11 @@ pub const KEYS: &[Key] = &[
     key("ralph.loop.max_iterations", Count),
     key("ralph.loop.auto_fix", Bool),
     inert("ralph.loop.require_confirmation", "unsafe fixes are never applied unasked"),
-    inert("ralph.loop.cooldown_seconds", NO_AGENT),
+    key("ralph.loop.cooldown_seconds", Count),
+    key("ralph.agent.turn_seconds", Seconds),
+    key("ralph.agent.backoff_seconds", Seconds),
+    key("ralph.agent.max_tokens", Count),
+    key("ralph.agent.allow", Texts),
     key("ralph.loop.completion.zero_errors", Bool),
     key("ralph.loop.completion.zero_warnings", Bool),
     key("ralph.loop.completion.tests_pass", Bool),
@@ -76,10 +84,49 @@ pub const KEYS: &[Key] = &[
     key("backpressure.gates.*.name", Text),
     key("backpressure.gates.*.command", Text),
     key("backpressure.gates.*.on_fail", Text),
-    inert("cli", NO_AGENT),
-    inert("event_loop", NO_AGENT),
-    inert("hats", NO_AGENT),
-    inert("core", NO_AGENT),
+    key("cli.backend", Text),
+    key("cli.command", Text),
+    key("cli.args", Texts),
+    key("cli.prompt_mode", OneOf(&["arg", "stdin"])),
+    key("cli.prompt_flag", Text),
+    inert("cli.default_mode", NO_TERMINAL),
+    inert("cli.pty_mode", NO_TERMINAL),
+    inert("cli.pty_interactive", NO_TERMINAL),
+    inert("cli.idle_timeout_secs", NO_TERMINAL),
+    key("event_loop.prompt", Text),
+    key("event_loop.prompt_file", Text),
+    key("event_loop.completion_promise", Text),
+    key("event_loop.max_iterations", Count),
+    key("event_loop.max_runtime_seconds", Seconds),
+    key("event_loop.max_cost_usd", Amount),
+    key("event_loop.max_consecutive_failures", Count),
+    key("event_loop.cooldown_delay_seconds", Count),
+    key("event_loop.starting_event", Text),
+    key("event_loop.required_events", Texts),
+    key("event_loop.enforce_hat_scope", Bool),
+    inert("event_loop.checkpoint_interval", "every iteration has a checkpoint"),
+    key("core.scratchpad", Text),
+    key("core.specs_dir", Text),
+    key("core.guardrails", Texts),
+    key("hats.*.name", Text),
+    key("hats.*.description", Text),
+    key("hats.*.triggers", Texts),
+    key("hats.*.publishes", Texts),
+    key("hats.*.instructions", Texts),
+    key("hats.*.extra_instructions", Texts),
+    key("hats.*.default_publishes", Text),
+    key("hats.*.max_activations", Count),
+    key("hats.*.timeout", Seconds),
+    key("hats.*.backend", Json),
+    key("hats.*.backend_args", Texts),
+    inert("hats.*.concurrency", IN_TURN),
+    inert("hats.*.aggregate", IN_TURN),
+    inert("hats.*.disallowed_tools", "every hat has the same permissions"),
+    inert("skills", ELSEWHERE),
+    inert("memories", ELSEWHERE),
+    inert("tasks", ELSEWHERE),
+    inert("features", ELSEWHERE),
+    inert("RObot", ELSEWHERE),
 ];
 
 impl Key {

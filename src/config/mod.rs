@@ -1,18 +1,24 @@
 //! `ralph.yaml`, and the tables that are embedded from `config/`.
 
+pub mod backend;
 pub mod catalog;
+pub mod claims;
+mod driving;
 mod keys;
 mod overrides;
 mod own_tools;
 mod settings;
 mod store;
+pub mod team;
+mod team_review;
 mod values;
 pub mod wiring;
 mod yaml;
 
+pub use driving::{Driving, Limits};
 pub use overrides::{GateFlags, loosenings, narrowings};
 pub use settings::{ConfigFile, EditHook, Settings};
-pub use values::boolean;
+pub use values::{amount, boolean};
 pub use yaml::{ConfigError, Place, read as read_yaml, read_documents};
 
 /// Where a project's configuration may be, from its root.

@@ -20,9 +20,7 @@ pub fn from_yaml(values: &Values) -> Result<BTreeMap<String, Tool>, ConfigError>
     for (section, is_server) in [("ralph.servers", true), ("ralph.checkers", false)] {
         for (name, _, place) in values.entries(section) {
             let field = |field: &str| values.field(section, name, field);
-            let texts = |key: &str| {
-                if let Some(Value::Texts(texts)) = field(key) { texts.clone() } else { Vec::new() }
-            };
+            let texts = |key: &str| field(key).map(Value::texts).unwrap_or_default();
             let json = |key: &str| {
                 if let Some(Value::Json(json)) = field(key) { json.clone() } else { Json::Null }
             };

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::catalog::TOOLS;
-use super::own_tools;
 use super::store::Values;
 use super::values::Value;
 use super::yaml::ConfigError;
+use super::{Driving, backend, own_tools};
 use crate::model::{
     CommandGate, Percent, Policy, RuleSettings, Severity, TestCommand, Tooling, gates,
 };
@@ -23,6 +23,7 @@ pub struct Settings {
     pub tooling: Tooling,
     pub max_iterations: u32,
     pub auto_fix: bool,
+    pub driving: Driving,
     pub stop_hook: bool,
     /// `None` where it is off.
     pub edit_hook: Option<EditHook>,
@@ -66,6 +67,15 @@ impl Settings {
         let flat_limit = values.count("ralph.max_iterations");
         let nested_limit = values.count("ralph.loop.max_iterations");
         values.fill_with_defaults()?;
+        let driving = Driving::read(&values, nested_limit.or(flat_limit).is_some())?;
+        if driving.backend.as_ref().is_none_or(|backend| backend.name != backend::CUSTOM) {
+            for key in ["cli.prompt_mode", "cli.prompt_flag"] {
+                values.disregard(key, "only a custom backend is told how to take its prompt");
+            }
+        }
+        if driving.backend.is_none() {
+            values.disregard("cli.args", "`cli.backend` names no agent");
+        }
 
         let on = |key: &str| values.is_on(key);
         let count = |key: &str| values.count(key).unwrap_or_default();
@@ -94,6 +104,7 @@ impl Settings {
             });
         Ok(Self {
             edit_hook,
+            driving,
             policy,
             tooling,
             max_iterations: (nested_limit.or(flat_limit))

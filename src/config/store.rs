@@ -115,10 +115,21 @@ impl Values {
     }
 
     pub fn count(&self, key: &str) -> Option<u32> {
-        match self.get(key)? {
-            Value::Count(count) => Some(*count),
-            _ => None,
-        }
+        self.get(key)?.count()
+    }
+
+    pub fn texts(&self, key: &str) -> Vec<String> {
+        self.get(key).map(Value::texts).unwrap_or_default()
+    }
+
+    pub fn place(&self, key: &str) -> Option<&Place> {
+        self.set.get(&split(key)).map(|(_, place)| place)
+    }
+
+    /// Notes that a key which is set has no effect, given the others.
+    pub fn disregard(&mut self, key: &str, why: &str) {
+        let note = self.place(key).map(|at| format!("{at}: `{key}` has no effect: {why}"));
+        self.inert.extend(note);
     }
 
     pub fn is_on(&self, key: &str) -> bool {

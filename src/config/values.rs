@@ -9,6 +9,8 @@ pub enum Kind {
     Count,
     /// A count above 0.
     Seconds,
+    /// Money, above 0.
+    Amount,
     Threshold,
     Text,
     OneOf(&'static [&'static str]),
@@ -24,6 +26,7 @@ pub enum Kind {
 pub enum Value {
     Bool(bool),
     Count(u32),
+    Amount(f64),
     Threshold(Percent),
     Text(String),
     Texts(Vec<String>),
@@ -34,6 +37,14 @@ pub enum Value {
 impl Value {
     pub fn text(&self) -> Option<String> {
         if let Self::Text(text) = self { Some(text.clone()) } else { None }
+    }
+
+    pub fn texts(&self) -> Vec<String> {
+        if let Self::Texts(texts) = self { texts.clone() } else { Vec::new() }
+    }
+
+    pub fn count(&self) -> Option<u32> {
+        if let Self::Count(count) = self { Some(*count) } else { None }
     }
 }
 
@@ -73,6 +84,7 @@ impl Kind {
             Self::Bool => boolean(text).map(Value::Bool),
             Self::Count => whole(text).map(Value::Count),
             Self::Seconds => whole(text).filter(|seconds| *seconds > 0).map(Value::Count),
+            Self::Amount => amount(text).map(Value::Amount),
             Self::Threshold => threshold(text)?.map(Value::Threshold),
             Self::OneOf(words) => Some(text.to_lowercase())
                 .filter(|word| words.contains(&word.as_str()))
@@ -91,6 +103,7 @@ impl Kind {
             Self::Bool => "true or false",
             Self::Count => "a whole number, 0 or more",
             Self::Seconds => "a whole number of seconds, 1 or more",
+            Self::Amount => "a number of dollars above 0",
             Self::Threshold => "a percentage from 0 to 100",
             Self::Text | Self::Json | Self::Any => "some text",
             Self::Texts => "a list of texts",
@@ -104,6 +117,11 @@ pub fn boolean(text: &str) -> Option<bool> {
         "false" | "no" | "n" | "off" | "0" => Some(false),
         _ => None,
     }
+}
+
+pub fn amount(text: &str) -> Option<f64> {
+    let dollars = text.trim().trim_start_matches('$').parse().ok();
+    dollars.filter(|dollars: &f64| dollars.is_finite() && *dollars > 0.0)
 }
 
 fn whole(text: &str) -> Option<u32> {

@@ -46,6 +46,7 @@ pub async fn compare(
     measurer: &impl Measurer,
     request: &Request,
     measured: &mut Measurement,
+    is_thorough: bool,
     progress: Progress<'_>,
 ) -> Result<(), EngineError> {
     let (objects, current) = (Objects::open(&request.root)?, measured.tree.clone());
@@ -64,7 +65,7 @@ pub async fn compare(
             .roster
             .and_then(|hash| serde_json::from_slice(&objects.get(hash).ok()?).ok());
         let mut baseline = Baseline { snapshot, roster };
-        bench.integrity(&mut baseline, measured, false).await?;
+        bench.integrity(&mut baseline, measured, is_thorough).await?;
         state.review.roster =
             baseline.roster.map(|roster| objects.put(&serde_json::to_vec(&roster)?)).transpose()?;
     }

@@ -3,13 +3,16 @@
 use camino::Utf8Path;
 
 use super::compare::Baseline;
+use super::lifecycle::Desk;
 use super::workbench::{Workbench, snapshot_commit};
-use super::{EngineError, Measurer, Request, Site};
+use super::{EngineError, Measurer, Request, Site, baseline, round};
 use crate::config::{self, ConfigFile, GateFlags, Settings};
 use crate::gate::judge;
+use crate::loops::LoopState;
 use crate::model::{Base, Event, Progress, Verdict};
 use crate::project::SettingsError;
 use crate::store::Objects;
+use crate::sys::env::Inherited;
 use crate::sys::fs::Scratch;
 use crate::sys::git;
 
@@ -29,6 +32,9 @@ pub async fn check(
     mut request: Request,
     progress: Progress<'_>,
 ) -> Result<Verdict, EngineError> {
+    if let Some(state) = own_loop(site, flags)? {
+        return check_loop(site, measurer, state, flags, request, progress).await;
+    }
     let wants_integrity =
         flags.integrity || flags.only.iter().any(|gate| gate == crate::model::gates::INTEGRITY);
     let base = match (&flags.since, wants_integrity) {
@@ -64,6 +70,44 @@ pub async fn check(
         }
         bench.confirm(&mut measured).await;
     }
+    Ok(judge(&measured, &request.policy))
+}
+
+/// The loop whose agent is asking, if one is.
+fn own_loop(site: &Site, flags: &GateFlags) -> Result<Option<LoopState>, EngineError> {
+    let inherited = Inherited::read(&site.root);
+    if !inherited.is_agent {
+        return Ok(None);
+    }
+    if !flags.allow.is_empty() {
+        return Err(EngineError::for_people("--allow"));
+    }
+    // Either would run a command that the agent's client has not permitted.
+    if inherited.is_fenced && (!flags.completion.is_empty() || site.config.is_some()) {
+        return Err(EngineError::for_people("--completion or --config"));
+    }
+    Ok(Desk::open(site)?
+        .current(None)?
+        .filter(|state| !state.task.is_ungated && flags.since.is_none()))
+}
+
+/// An agent is told what its loop's next round would find.
+async fn check_loop(
+    site: &Site,
+    measurer: &impl Measurer,
+    mut state: LoopState,
+    flags: &GateFlags,
+    asked: Request,
+    progress: Progress<'_>,
+) -> Result<Verdict, EngineError> {
+    state.policy = flags.apply(state.policy).map_err(EngineError::Usage)?;
+    let request = Request {
+        supplied: asked.supplied,
+        is_cold: asked.is_cold,
+        ..round::request(site, &state)
+    };
+    let mut measured = measurer.measure(&request, progress).await?;
+    baseline::compare(&mut state, measurer, &request, &mut measured, true, progress).await?;
     Ok(judge(&measured, &request.policy))
 }
 

@@ -1,26 +1,15 @@
 //! Starting, finding, resuming and ending loops.
 
+use super::wishes::{self, Wishes};
 use super::{EngineError, Site};
-use crate::config::{GateFlags, loosenings};
-use crate::loops::{Claim, Conversation, Ending, LoopState, Phase, Task};
-use crate::model::{Hash, Policy};
+use crate::config::loosenings;
+use crate::loops::{Claim, Conversation, Ending, LoopState, Phase};
 use crate::store::{self, Ledger, Mirror, MirrorEdit, Transaction};
+use crate::sys::fs::Lock;
 use crate::sys::{self, env::Inherited};
 use crate::text;
 
-/// What the command line asks of a loop.
-#[derive(Clone, Debug, Default)]
-pub struct Wishes {
-    pub gates: GateFlags,
-    pub max_iterations: Option<u32>,
-    pub auto_fix: bool,
-    pub id: Option<String>,
-    pub task: Task,
-    /// The conversation that is asking.
-    pub owner: Option<String>,
-    /// For a loop that starts after the work did: the snapshot from before it, if there is one.
-    pub late: Option<Option<Hash>>,
-}
+const UNLIMITED: &str = "This loop has no limit on its iterations. `moai-loop cancel` ends it.";
 
 /// What a person or an agent does to a loop between rounds.
 pub enum Steer {
@@ -51,8 +40,10 @@ impl<'a> Desk<'a> {
         };
         let restored = Transaction::recover(&site.root)?;
         if !restored.is_empty() {
-            desk.ledger
-                .tell(format!("An interrupted fix was taken back in {}.", text::list(restored, 5)));
+            desk.ledger.tell(format!(
+                "An interrupted change was taken back in {}.",
+                text::list(restored, 5)
+            ));
         }
         match desk.ledger.mirror_edit()? {
             Some(MirrorEdit::Cancels { id, how }) => desk.cancel(&id, how)?,
@@ -137,25 +128,20 @@ impl<'a> Desk<'a> {
         }
     }
 
+    /// The loop as it is stored now, ended or not.
+    pub fn reread(&self, id: &str) -> Result<LoopState, EngineError> {
+        let gone = || {
+            EngineError::Usage(format!(
+                "loop {id} was removed while it ran. Its work is still in the files"
+            ))
+        };
+        self.ledger.find(id)?.ok_or_else(gone)
+    }
+
     fn new_loop(&mut self, wishes: &Wishes) -> Result<LoopState, EngineError> {
-        let (settings, now) = (self.site.settings()?, sys::now());
-        let salt = Hash::of(format!("{now:?} {}", std::process::id()));
-        let mut state = LoopState::new(
-            wishes.id.clone().unwrap_or_else(|| {
-                LoopState::generate_id(wishes.task.prompt.as_deref().unwrap_or("gates"), salt)
-            }),
-            &settings,
-            now,
-        );
-        (state.task, state.conversation) =
-            (wishes.task.clone(), Conversation::owned_by(wishes.owner.clone()));
-        if wishes.task.is_ungated {
-            state.policy = Policy::default();
-        }
-        state.policy = wishes.gates.apply(state.policy).map_err(EngineError::Usage)?;
-        state.policy.integrity = !state.policy.enabled().is_empty();
-        (state.review.starts_at_head, state.review.baseline) =
-            (wishes.late.is_some(), wishes.late.flatten());
+        let settings = self.site.settings()?;
+        let mut state = wishes.new_loop(self.site, &settings)?;
+        self.make_way(&state)?;
         // Starting again clears nothing.
         if let Some(last) = self.ledger.newest()?.filter(|last| last.ending().is_some())
             && let Some(review) = last.review.carried()
@@ -164,13 +150,23 @@ impl<'a> Desk<'a> {
             state.review = review;
             state.policy.approved = last.policy.approved;
         }
-        state.config.clone_from(&self.site.config);
+
         settings.warnings.into_iter().for_each(|warning| self.ledger.tell(warning));
-        self.adjust(&mut state, wishes);
+        if state.max_iterations == 0 {
+            self.ledger.tell(UNLIMITED.into());
+        }
+        if wishes.agent.may_drive
+            && state.driver.is_none()
+            && !settings.driving.team.hats.is_empty()
+        {
+            self.ledger.tell(
+                "The hats are idle: no agent is named. Set `cli.backend`, or pass --agent.".into(),
+            );
+        }
         Ok(state)
     }
 
-    /// Goes on with the loop that is meant, or starts it. Another prompt or id is another loop.
+    /// Goes on with the loop that is meant, or starts it. Another prompt, plan or id is another loop.
     pub fn begin(&mut self, wishes: &Wishes) -> Result<LoopState, EngineError> {
         let live = self.ledger.live();
         let own = live
@@ -178,6 +174,9 @@ impl<'a> Desk<'a> {
             .rfind(|state| wishes.owner.is_some() && state.conversation.owner == wishes.owner);
         let meant = match (&wishes.id, &wishes.task.prompt) {
             (Some(id), _) => self.ledger.get(id).cloned(),
+            (None, _) if wishes.plan.is_some() => {
+                live.iter().rfind(|state| self.plan_of(state) == wishes.plan).cloned()
+            }
             (None, Some(_)) => {
                 live.iter().rfind(|state| state.task.prompt == wishes.task.prompt).cloned()
             }
@@ -187,11 +186,12 @@ impl<'a> Desk<'a> {
         };
         match meant {
             Some(state) => self.resume(state, wishes),
-            None if wishes.task.is_ungated && wishes.task.prompt.is_none() => {
-                Err(EngineError::Usage("--no-gates needs a prompt".into()))
-            }
             None => self.start(wishes),
         }
+    }
+
+    fn plan_of(&self, state: &LoopState) -> Option<camino::Utf8PathBuf> {
+        Some(self.site.root.join(&state.plan.as_ref()?.file))
     }
 
     /// The active loop that is this conversation's, or becomes so now.
@@ -226,7 +226,12 @@ impl<'a> Desk<'a> {
         state.updated = sys::now();
         match steer {
             Steer::Pause => state.phase = Phase::Paused,
+            Steer::Resume { .. } if state.driver.is_some() => state.phase = Phase::Active,
             Steer::Resume { owner } => state.hand_to(owner),
+            // The round measures the work first, and a plan has other tasks to go on with.
+            Steer::End(Ending::Blocked(why)) if self.inherited.is_agent || state.plan.is_some() => {
+                state.blocked = Some(why)
+            }
             Steer::End(ending) => state.end(ending, sys::now()),
         }
         self.ledger.save(&state)?;
@@ -237,7 +242,7 @@ impl<'a> Desk<'a> {
         let state = self.new_loop(wishes)?;
         let is_replaced = |earlier: &&LoopState| {
             earlier.is_active()
-                && wishes.owner.is_some()
+                && state.conversation.owner.is_some()
                 && earlier.conversation.owner == wishes.owner
         };
         for earlier in self.ledger.live().iter().filter(is_replaced).cloned().collect::<Vec<_>>() {
@@ -258,6 +263,7 @@ impl<'a> Desk<'a> {
         if differs(&task.prompt, &state.task.prompt)
             || differs(&task.promise, &state.task.promise)
             || (task.is_ungated && !state.task.is_ungated)
+            || (wishes.plan.is_some() && wishes.plan != self.plan_of(&state))
         {
             let id = &state.id;
             return Err(EngineError::Usage(format!(
@@ -265,7 +271,10 @@ impl<'a> Desk<'a> {
             )));
         }
         state.phase = Phase::Active;
-        if wishes.owner.is_some() && wishes.owner != state.conversation.owner {
+        if state.driver.is_none()
+            && wishes.owner.is_some()
+            && wishes.owner != state.conversation.owner
+        {
             state.hand_to(wishes.owner.clone());
         }
         // Asking for a round is no idle question.
@@ -284,20 +293,64 @@ impl<'a> Desk<'a> {
                 state.id
             )));
         }
-        self.adjust(&mut state, wishes);
+        self.rehire(&mut state, wishes)?;
+        if wishes.max_iterations == Some(0) {
+            self.ledger.tell(UNLIMITED.into());
+        }
         if state != before {
             self.ledger.save(&state)?;
         }
         Ok(state)
     }
 
-    fn adjust(&mut self, state: &mut LoopState, wishes: &Wishes) {
-        state.auto_fix |= wishes.auto_fix;
-        state.max_iterations = wishes.max_iterations.unwrap_or(state.max_iterations);
-        if state.max_iterations == 0 && (state.rounds == 0 || wishes.max_iterations.is_some()) {
-            self.ledger.tell(
-                "This loop has no limit on its iterations. `moai-loop cancel` ends it.".into(),
-            );
+    /// Settles who does the work of a loop that is resumed.
+    fn rehire(&self, state: &mut LoopState, wishes: &Wishes) -> Result<(), EngineError> {
+        let is_named = wishes.agent.backend.is_some() || wishes.agent.preset.is_some();
+        match (&state.driver, self.site.settings()) {
+            (Some(_), _) if !is_named && !wishes.agent.may_drive => {
+                return Err(EngineError::Usage(format!(
+                    "loop {} starts its own agent, and is {}. `moai-loop resume` in a terminal goes on with it, and `moai-loop cancel` ends it",
+                    state.id,
+                    state.status()
+                )));
+            }
+            (None, Err(broken)) if is_named => return Err(broken.into()),
+            // A conversation's agent that calls `run` is not asking for another agent.
+            (None, Ok(settings))
+                if is_named || (state.conversation.owner.is_none() && state.plan.is_none()) =>
+            {
+                wishes.attach_driver(self.site, &settings, state)?
+            }
+            _ => {}
         }
+        state.commits = state.commits.take().or(wishes.commits.clone());
+        wishes.adjust(state)?;
+        self.make_way(state)
+    }
+
+    /// An agent can be started only if it is installed, and no other is at work on the same files.
+    fn make_way(&self, state: &LoopState) -> Result<(), EngineError> {
+        let rival =
+            self.ledger.live().iter().find(|other| other.is_driven && state.driver.is_some());
+        match rival {
+            None => wishes::refuse_missing_agents(self.site, state),
+            Some(other) if other.id == state.id => Err(EngineError::Usage(format!(
+                "another moai-loop is driving loop {}. `moai-loop status` shows it, and `moai-loop cancel` ends it",
+                other.id
+            ))),
+            Some(other) => Err(EngineError::Usage(format!(
+                "the agent of loop {} is at work on these files. Wait for it, or cancel it",
+                other.id
+            ))),
+        }
+    }
+
+    /// Makes this process the driver of a loop that `begin` has just returned.
+    pub fn take_wheel(&mut self, state: &mut LoopState) -> Result<Lock, EngineError> {
+        let busy = || EngineError::Usage(format!("another moai-loop is driving loop {}", state.id));
+        let wheel = self.ledger.take_wheel(&state.id)?.ok_or_else(busy)?;
+        state.is_driven = true;
+        self.ledger.save(state)?;
+        Ok(wheel)
     }
 }

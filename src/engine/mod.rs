@@ -3,18 +3,22 @@
 pub mod autofix;
 mod baseline;
 mod check;
+mod commit;
 mod compare;
 mod diagnose;
 mod doctor;
+pub mod drive;
 pub mod install;
 pub mod lifecycle;
 mod likeliest;
 mod measure;
+mod plan;
 mod probe;
 mod propose;
 pub mod round;
 mod testing;
 pub mod turns;
+pub mod wishes;
 mod workbench;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -22,7 +26,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub use check::{check, find_base};
 pub use doctor::examine;
 pub use measure::{Local, Measurer, Request, Supplied, refuse_reentry};
-pub use testing::refuse_unknown_commands;
+pub use testing::{refuse_unknown_commands, unknown_program};
 
 use crate::config::Settings;
 use crate::model::Exit;
@@ -60,11 +64,17 @@ pub enum EngineError {
 }
 
 impl EngineError {
+    pub fn for_people(what: &str) -> Self {
+        Self::Usage(format!(
+            "{what} is a person's to use, and this is a loop's agent. Say why a change is right with `moai-loop justify`, or give up with `moai-loop blocked`"
+        ))
+    }
+
     pub fn exit(&self) -> Exit {
         match self {
-            Self::Usage(_) | Self::Settings(_) | Self::Store(StoreError::TooNew { .. }) => {
-                Exit::Usage
-            }
+            Self::Usage(_)
+            | Self::Settings(_)
+            | Self::Store(StoreError::TooNew { .. } | StoreError::InTheWay(_)) => Exit::Usage,
             Self::Store(StoreError::Io(_)) | Self::StillMeasuring => Exit::Unmeasured,
         }
     }

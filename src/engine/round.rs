@@ -1,4 +1,4 @@
-//! One round of a loop: the same for the hook and for `run`.
+//! One round of a loop: the same for the hook, for `run` and for the driver.
 
 use std::collections::BTreeSet;
 
@@ -7,12 +7,13 @@ use camino::Utf8PathBuf;
 use super::autofix::{Wish, autofix};
 use super::lifecycle::Desk;
 use super::likeliest::Focus;
-use super::{EngineError, Measurer, Request, Site, baseline};
+use super::plan::{self, Step};
+use super::{EngineError, Measurer, Request, Site, baseline, commit, drive};
 use crate::config::loosenings;
 use crate::fix::FixReport;
 use crate::gate::judge;
 use crate::loops::{Decision, Delta, LoopState, Mark, Round, Tally, Turn, decide};
-use crate::model::{Exit, Progress, Verdict};
+use crate::model::{Event, Exit, Hash, Measurement, Policy, Progress, Status, Verdict};
 use crate::render::{self, LoopView};
 use crate::store::{Ledger, Objects};
 use crate::sys::{self, env};
@@ -51,6 +52,16 @@ impl Played {
     }
 }
 
+/// All that the tools had to say in one round.
+struct Judged {
+    policy: Policy,
+    measurement: Measurement,
+    verdict: Verdict,
+    before_fixes: Tally,
+    fixes: FixReport,
+    start_tree: Hash,
+}
+
 /// Measures, fixes, decides and stores. No lock on the loops is held while the tools run, so the
 /// loop is read again afterwards: it may have been cancelled, or tightened.
 pub async fn play(
@@ -60,93 +71,135 @@ pub async fn play(
     turn: &Turn,
     progress: Progress<'_>,
 ) -> Result<Played, EngineError> {
+    let (mut turn, mut is_heard) = (turn.clone(), false);
     loop {
-        baseline::establish(site, &mut state).await?;
-        let vars = env::loop_vars(&site.root, &state.id, state.iteration + 1);
-        let request = Request {
-            root: site.root.clone(),
-            policy: state.policy.clone(),
-            tooling: state.tooling.clone(),
-            vars,
-            ..Request::default()
-        };
-        let objects = Objects::open(&site.root)?;
-        let focus = focus(site, &state)?;
-        let mut measurement =
-            measurer.measure(&Request { focus, ..request.clone() }, progress).await?;
-        let start_tree =
-            state.start_tree.map_or_else(|| objects.put_listing(&measurement.tree), Ok)?;
-        let mut fixes = FixReport::default();
-        baseline::compare(&mut state, measurer, &request, &mut measurement, progress).await?;
-        let before_fixes = Tally::from(&judge(&measurement, &state.policy));
-        if state.auto_fix {
-            (measurement, fixes) = autofix(
-                measurer,
-                &request,
-                measurement,
-                &Wish { banned: state.banned.clone(), ..Wish::default() },
-                progress,
-            )
-            .await?;
-            if measurement.comparison.integrity.is_none() {
-                baseline::compare(&mut state, measurer, &request, &mut measurement, progress)
-                    .await?;
-            }
-        }
-        let mut verdict = if state.task.is_ungated {
-            Verdict::default()
-        } else {
-            judge(&measurement, &state.policy)
-        };
-        verdict.notes.extend(baseline::older_findings_note(site, &state, &verdict).await);
-        let roster = state.review.roster;
-
-        let mut desk = Desk::open(site)?;
-        state = desk.ledger.find(&state.id)?.ok_or_else(|| {
-            EngineError::Usage(format!("loop {} was removed during its round", state.id))
-        })?;
+        let mut judged = measure(site, measurer, &mut state, progress).await?;
+        let (mut desk, roster) = (Desk::open(site)?, state.review.roster);
+        state = desk.reread(&state.id)?;
         if !state.is_active() {
             return Played::as_stored(&mut desk, state);
         }
-        if state.policy != request.policy {
+        if state.policy != judged.policy {
             continue;
         }
-        let tree = &measurement.tree;
         state.review.roster = roster;
-        verdict.notes.extend(configuration_notes(site, &state));
-        let mark = Mark::of(tree, &verdict);
-        let decision = decide(&state, &verdict, &mark, turn);
-        let changed_since = |listing| {
-            objects.listing(listing).map(|earlier| tree.work_since(&earlier)).unwrap_or_default()
-        };
         let previous = desk.ledger.round(&state.id, state.rounds)?;
-        let round = Round {
-            number: state.rounds + 1,
-            iteration: state.iteration + u32::from(decision == Decision::Continue),
-            at: sys::now(),
-            delta: previous.map(|previous| {
-                Delta::between(&previous.verdict, &verdict, changed_since(previous.tree))
-            }),
-            tree: objects.put_listing(tree)?,
-            decision,
-            verdict,
-            before_fixes,
-            fixes,
-        };
-        (state.start_tree, state.files_modified) = (Some(start_tree), changed_since(start_tree));
-        if !measurement.is_partial {
-            let files: BTreeSet<_> =
-                measurement.cases().filter_map(|case| case.path.clone()).collect();
-            state.test_files = files.into_iter().collect();
+        if !is_heard {
+            let files = judged.measurement.tree.digests.work;
+            let has_changed = state.marks.last().is_some_and(|mark| mark.files != files);
+            turn = state.hear(&turn, &judged.verdict, previous.as_ref(), has_changed);
         }
-        state.advance(&round, mark, turn);
-        let view = LoopView { state: &state, round: Some(&round), report_path: "".into() };
-        desk.ledger.record(&state.id, &round, &render::round(view, render::Look::Whole))?;
-        desk.ledger.save(&state)?;
+        let step =
+            plan::settle(site, &mut state, &mut turn, &mut judged.verdict, &judged.measurement)?;
+        drive::log_events(site, &mut state)?;
+        if let Step::Parked(notice) = step {
+            // The files are no longer those that were measured.
+            progress(Event::Note(notice));
+            desk.ledger.save(&state)?;
+            is_heard = true;
+            continue;
+        }
+        let tree = judged.measurement.tree.clone();
+        let round = record(site, &mut desk, &mut state, judged, previous, &turn)?;
+        let is_step = round.verdict.status() == Status::Pass
+            && (state.plan.is_none()
+                || matches!(step, Step::Ticked(_))
+                || state.ending().is_some());
+        if is_step && state.commits.is_some() {
+            drop(desk);
+            let title = if let Step::Ticked(title) = step { Some(title) } else { None };
+            (desk, state) = commit::step(site, state, &tree, &round, title).await?;
+        }
         let (report_path, notices) =
             (desk.ledger.report_path(&state.id), desk.ledger.take_notices()?);
         return Ok(Played { state, round: Some(round), report_path, notices });
     }
+}
+
+pub(super) fn request(site: &Site, state: &LoopState) -> Request {
+    Request {
+        root: site.root.clone(),
+        policy: state.policy.clone(),
+        tooling: state.tooling.clone(),
+        vars: env::loop_vars(&site.root, &state.id, state.iteration + 1),
+        ..Request::default()
+    }
+}
+
+async fn measure(
+    site: &Site,
+    measurer: &impl Measurer,
+    state: &mut LoopState,
+    progress: Progress<'_>,
+) -> Result<Judged, EngineError> {
+    baseline::establish(site, state).await?;
+    let request = request(site, state);
+    let focused = Request { focus: focus(site, state)?, ..request.clone() };
+    let mut measurement = measurer.measure(&focused, progress).await?;
+    let start_tree = match state.start_tree {
+        Some(listing) => listing,
+        None => Objects::open(&site.root)?.put_listing(&measurement.tree)?,
+    };
+    baseline::compare(state, measurer, &request, &mut measurement, false, progress).await?;
+    let mut verdict = judge(&measurement, &state.policy);
+    let (before_fixes, mut fixes) = (Tally::from(&verdict), FixReport::default());
+    if state.auto_fix {
+        let wish = Wish { banned: state.banned.clone(), ..Wish::default() };
+        (measurement, fixes) = autofix(measurer, &request, measurement, &wish, progress).await?;
+        if measurement.comparison.integrity.is_none() {
+            baseline::compare(state, measurer, &request, &mut measurement, false, progress).await?;
+        }
+        verdict = judge(&measurement, &state.policy);
+    }
+    if state.task.is_ungated {
+        verdict = Verdict::default();
+    }
+    verdict.notes.extend(baseline::older_findings_note(site, state, &verdict).await);
+    verdict.notes.extend(configuration_notes(site, state));
+    Ok(Judged { policy: request.policy, measurement, verdict, before_fixes, fixes, start_tree })
+}
+
+/// Decides the round, and stores it.
+fn record(
+    site: &Site,
+    desk: &mut Desk,
+    state: &mut LoopState,
+    judged: Judged,
+    previous: Option<Round>,
+    turn: &Turn,
+) -> Result<Round, EngineError> {
+    let Judged { measurement, verdict, before_fixes, fixes, start_tree, .. } = judged;
+    let (objects, tree) = (Objects::open(&site.root)?, &measurement.tree);
+    let mark = Mark::of(tree, &verdict, state, turn);
+    let decision = decide(state, &verdict, &mark, turn);
+    let changed_since = |listing| {
+        objects.listing(listing).map(|earlier| tree.work_since(&earlier)).unwrap_or_default()
+    };
+    let is_counted = decision == Decision::Continue && !state.is_retaken(turn);
+    let round = Round {
+        number: state.rounds + 1,
+        iteration: state.iteration + u32::from(is_counted),
+        at: sys::now(),
+        delta: previous.map(|previous| {
+            Delta::between(&previous.verdict, &verdict, changed_since(previous.tree))
+        }),
+        tree: objects.put_listing(tree)?,
+        agent: turn.run.clone(),
+        decision,
+        verdict,
+        before_fixes,
+        fixes,
+    };
+    (state.start_tree, state.files_modified) = (Some(start_tree), changed_since(start_tree));
+    if !measurement.is_partial {
+        let files: BTreeSet<_> = measurement.cases().filter_map(|case| case.path.clone()).collect();
+        state.test_files = files.into_iter().collect();
+    }
+    state.advance(&round, mark, turn);
+    let view = LoopView { state, round: Some(&round), report_path: "".into() };
+    desk.ledger.record(&state.id, &round, &render::round(view, render::Look::Whole))?;
+    desk.ledger.save(state)?;
+    Ok(round)
 }
 
 /// A loop's first report is whole, and so is the one that may be its last.

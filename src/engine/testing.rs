@@ -198,20 +198,25 @@ pub async fn refuse_unknown_commands(
     commands: &[String],
 ) -> Result<(), EngineError> {
     for command in commands {
-        let is_program = |word: &&str| !text::regex!(r"^\w+=").is_match(word);
-        let words = shlex::split(command)
-            .unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());
-        let program = words.iter().map(String::as_str).find(is_program).unwrap_or_default();
-        // Only a plain word can be looked up; the shell makes sense of the rest when it runs.
-        let is_plain = text::regex!(r"^[\w./+,:'-]*$").is_match(program);
-        let lookup = Command::shell("command -v -- \"$1\"", root).args(["sh", program]);
-        if is_plain
-            && !lookup.run().await.is_ok_and(|output| output.success() && !program.is_empty())
-        {
+        if let Some(program) = unknown_program(root, command).await {
             return Err(EngineError::Usage(format!(
                 "--completion takes a shell command that exits with 0, such as \"npm test\", and `{program}` was not found"
             )));
         }
     }
     Ok(())
+}
+
+/// The first word of a shell command, if the shell would not find it.
+pub async fn unknown_program(root: &Utf8Path, command: &str) -> Option<String> {
+    let is_program = |word: &&str| !text::regex!(r"^\w+=").is_match(word);
+    let words = shlex::split(command)
+        .unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());
+    let program = words.iter().map(String::as_str).find(is_program).unwrap_or_default();
+    // Only a plain word can be looked up; the shell makes sense of the rest when it runs.
+    let is_plain = text::regex!(r"^[\w./+,:'-]*$").is_match(program);
+    let lookup = Command::shell("command -v -- \"$1\"", root).args(["sh", program]);
+
+    let is_found = async || lookup.run().await.is_ok_and(|output| output.success());
+    (is_plain && (program.is_empty() || !is_found().await)).then(|| program.to_owned())
 }

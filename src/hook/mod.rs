@@ -74,6 +74,13 @@ struct Call {
     deadline: Instant,
 }
 
+impl Call {
+    /// Whether a loop started this agent. Its driver then does all the counting.
+    fn is_driven(&self) -> bool {
+        env::Inherited::read(&self.site.root).is_agent
+    }
+}
+
 pub async fn answer(event: Event, origin: Origin) -> anyhow::Result<Exit> {
     let started = Instant::now();
     let payload = Payload::read().await;
@@ -90,7 +97,7 @@ pub async fn answer(event: Event, origin: Origin) -> anyhow::Result<Exit> {
     let (reply, call) = match event {
         Event::Stop(options) => {
             let call = prepare(options, STOP_SECONDS).await;
-            (stop::stop(&call).await?, call)
+            (if call.is_driven() { Reply::Silence } else { stop::stop(&call).await? }, call)
         }
         Event::PostEdit(options) => {
             let call = prepare(options, QUICK_SECONDS).await;
@@ -98,11 +105,18 @@ pub async fn answer(event: Event, origin: Origin) -> anyhow::Result<Exit> {
         }
         Event::SessionStart(options) => {
             let call = prepare(options, QUICK_SECONDS).await;
-            (session_start::session_start(&call)?, call)
+            (
+                if call.is_driven() {
+                    Reply::Silence
+                } else {
+                    session_start::session_start(&call)?
+                },
+                call,
+            )
         }
         Event::Prompt(options) => {
             let call = prepare(options, STOP_SECONDS).await;
-            (prompt::prompt(&call).await?, call)
+            (if call.is_driven() { Reply::Silence } else { prompt::prompt(&call).await? }, call)
         }
     };
     Ok(reply.send(call.options.client))

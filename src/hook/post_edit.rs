@@ -7,7 +7,7 @@ use crate::daemon::{Remote, Start};
 use crate::engine::lifecycle::Desk;
 use crate::engine::{EngineError, Measurer, Request};
 use crate::gate::judge;
-use crate::loops::Claim;
+use crate::loops::{Claim, LoopState};
 use crate::model::{Finding, Hash, Policy, Severity};
 use crate::sys::{self, env, fs};
 use crate::{render, text};
@@ -16,10 +16,10 @@ pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
     let Call { site, payload, options, .. } = call;
     let (mut tooling, mut known) = (None, Vec::new());
     if let Some(desk) = Desk::open_existing(site, None)? {
-        let is_own = |state: &&_| {
-            payload.conversation().is_none_or(|own| {
-                crate::loops::LoopState::claim(state, own, sys::now()) != Claim::Foreign
-            })
+        let is_own = |state: &&LoopState| match payload.conversation() {
+            _ if desk.inherited.is_agent => desk.inherited.loop_id.as_ref() == Some(&state.id),
+            Some(own) => state.claim(own, sys::now()) != Claim::Foreign,
+            None => true,
         };
         if let Some(state) =
             desk.ledger.live().iter().filter(|state| state.is_active()).rfind(is_own)

@@ -5,8 +5,9 @@ use clap::Parser;
 use super::{Call, Reply};
 use crate::cli::args::{RunArgs, WhichLoop};
 use crate::daemon::{Remote, Start};
-use crate::engine::lifecycle::{Desk, Steer, Wishes};
+use crate::engine::lifecycle::{Desk, Steer};
 use crate::engine::round::{self, Played};
+use crate::engine::wishes::Wishes;
 use crate::engine::{EngineError, turns};
 use crate::loops::{Ending, LoopState, Turn};
 use crate::parse::slash;
@@ -75,10 +76,16 @@ fn options<T: clap::Args>(words: &[String]) -> Result<T, EngineError> {
 type Told = (String, Vec<String>);
 
 async fn run(call: &Call, prompt: Option<String>, words: &[String]) -> Result<Told, EngineError> {
-    let site = &call.site;
+    let (site, args) = (&call.site, options::<RunArgs>(words)?);
+    if args.agent != Default::default() || args.dry_run {
+        return Err(EngineError::Usage(
+            "a slash command starts no other agent. Use `moai-loop run` in a terminal for that"
+                .into(),
+        ));
+    }
     let wishes = Wishes {
         owner: call.payload.conversation().map(str::to_owned),
-        ..options::<RunArgs>(words)?.wishes(prompt, &site.root, &site.root).await?
+        ..args.wishes(prompt, site, &site.root).await?
     };
     let state = Desk::open(site)?.begin(&wishes)?;
     play(call, state, &Turn::default()).await

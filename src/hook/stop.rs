@@ -1,6 +1,7 @@
 use super::{Call, Reply};
 use crate::daemon::{Remote, Start};
-use crate::engine::lifecycle::{Desk, Wishes};
+use crate::engine::lifecycle::Desk;
+use crate::engine::wishes::Wishes;
 use crate::engine::{self, EngineError, Site, round, turns};
 use crate::loops::{Claim, LoopState, Turn};
 use crate::model::Hash;
@@ -108,7 +109,7 @@ fn find(call: &Call) -> Result<Result<LoopState, Vec<String>>, EngineError> {
         Some(conversation) => desk.claim(conversation)?,
     };
     // A loop obeys the switch as it was at its start, like its gates.
-    Ok(match found.filter(|state| state.stop_hook) {
+    Ok(match found.filter(|state| state.stop_hook && state.driver.is_none()) {
         Some(state) => Ok(state),
         None => {
             let is_bystander = |state: &LoopState| {

@@ -14,7 +14,7 @@ pub struct Conversation {
     pub owner: Option<String>,
     /// The digest of the work when a hook last sent it back.
     pub sent_back_at: Option<Hash>,
-    /// What the agent said before it was sent to wait for a measurement.
+    /// A turn whose work has not been measured yet.
     pub pending: Option<Turn>,
     /// The length and hash of the last message, from a client that sends all of a turn's each time.
     pub heard: Option<(usize, Hash)>,
@@ -56,6 +56,7 @@ impl LoopState {
 
     pub fn claim(&self, conversation: &str, now: Timestamp) -> Claim {
         match &self.conversation.owner {
+            _ if self.driver.is_some() => Claim::Foreign,
             Some(owner) if owner == conversation => Claim::Own,
             Some(_) => Claim::Foreign,
             None if now.duration_since(self.updated) > OPEN_FOR => Claim::Lapsed,

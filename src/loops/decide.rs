@@ -2,9 +2,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, LoopState, Task};
+use super::{Driver, Ending, LoopState, Plan, Turn};
 use crate::model::{Gate, Hash, Status, Tree, Verdict, gates};
-use crate::parse::tags::stated;
 
 const IDLE_ROUNDS: usize = 3;
 const RETURNS: usize = 3;
@@ -16,50 +15,24 @@ pub enum Decision {
     End(Ending),
 }
 
-/// What the agent did since the last round.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Turn {
-    pub blocked: Option<String>,
-    pub has_promised: bool,
-    pub justification: Option<String>,
-    /// Whether this is a person's approval, and no turn of the agent's.
-    pub is_approval: bool,
-}
-
-impl Turn {
-    pub fn approval() -> Self {
-        Self { is_approval: true, ..Self::default() }
-    }
-
-    pub fn from_message(message: &str, task: &Task) -> Self {
-        let promise = task.promise.as_deref();
-        // An agent that repeats its prompt has said nothing of its own.
-        let echo = task.prompt.as_deref().map(str::trim).filter(|prompt| prompt.contains('<'));
-        let message = &echo.map_or(message.to_owned(), |prompt| message.replace(prompt, "…"));
-        let is_kept = |tag| promise.is_some() && stated(message, tag).as_deref() == promise;
-        // "why" is the guidance's own example, which an agent may echo.
-        let reason = |tag| stated(message, tag).filter(|why| !why.is_empty() && why != "why");
-        Self {
-            blocked: reason("blocked"),
-            justification: reason("justify"),
-            has_promised: is_kept("promise") || is_kept("moai"),
-            is_approval: false,
-        }
-    }
-}
-
 /// Enough of a round to tell whether a later one repeats it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     pub files: Hash,
     /// The findings of each gate that was measured whole.
     pub findings: BTreeMap<String, Hash>,
     /// Why gates were unknown, where none failed.
     pub obstacles: Vec<String>,
+    /// Of the turn's events, the next hat and the plan's tasks.
+    #[serde(default)]
+    pub agenda: Hash,
 }
 
 impl Mark {
-    pub fn of(tree: &Tree, verdict: &Verdict) -> Self {
+    pub fn of(tree: &Tree, verdict: &Verdict, state: &LoopState, turn: &Turn) -> Self {
+        let hat = state.driver.as_ref().map(|driver| &driver.board.shift.hat);
+        let tasks = state.plan.iter().flat_map(|plan| &plan.tasks).map(|task| &task.status);
+        let agenda = serde_json::json!([turn.events, hat, tasks.collect::<Vec<_>>()]);
         let of_gate = |gate: &str| {
             let findings = verdict.findings.iter().filter(|finding| finding.gate == gate);
             Hash::of_parts(findings.map(|finding| finding.identity().0).collect::<BTreeSet<_>>())
@@ -71,6 +44,7 @@ impl Mark {
             verdict.obstacles().into_iter().filter(|_| verdict.status() == Status::Unknown);
         Self {
             files: tree.digests.work,
+            agenda: Hash::of(agenda.to_string()),
             findings: verdict
                 .gates
                 .iter()
@@ -83,7 +57,7 @@ impl Mark {
 
     /// A gate that one of the rounds deferred makes no difference.
     fn repeats(&self, other: &Self) -> bool {
-        self.files == other.files
+        (self.files, self.agenda) == (other.files, other.agenda)
             && self
                 .findings
                 .iter()
@@ -94,20 +68,23 @@ impl Mark {
 /// Only a passing verdict completes a loop, and it does so even after the last iteration.
 pub fn decide(state: &LoopState, verdict: &Verdict, mark: &Mark, turn: &Turn) -> Decision {
     let earlier_obstacles = state.marks.last().map_or(&[][..], |last| &last.obstacles);
-    let task = &state.task;
-    let is_claimed = match (&task.promise, &task.prompt) {
-        (Some(_), _) => turn.has_promised || (turn.is_approval && state.had_promised),
-        (None, Some(_)) => state.iteration > 0 && turn.blocked.is_none() && !task.is_ungated,
-        (None, None) => true,
-    };
-    let ending = if is_claimed && (verdict.status() == Status::Pass || task.is_ungated) {
+    let is_retaken = state.is_retaken(turn);
+    let ending = if is_claimed(state, turn) && state.is_green(verdict) {
         Ending::Complete
     } else if let Some(why) = &turn.blocked {
         Ending::Blocked(why.clone())
     } else if let Some(reasons) = state.review.is_due(verdict, turn.justification.as_ref()) {
         Ending::Review(reasons)
-    } else if state.max_iterations > 0 && state.iteration >= state.max_iterations {
+    } else if state.plan.as_ref().is_some_and(Plan::is_stuck) {
+        Ending::Parked
+    } else if let Some(ending) = state.driver.as_ref().and_then(Driver::exhaustion) {
+        ending
+    } else if state.max_iterations > 0
+        && state.iteration + u32::from(!is_retaken) > state.max_iterations
+    {
         Ending::Limit
+    } else if is_retaken || turn.has_failed() {
+        return Decision::Continue;
     } else if let Some(cause) =
         mark.obstacles.iter().find(|cause| earlier_obstacles.contains(cause))
     {
@@ -120,6 +97,19 @@ pub fn decide(state: &LoopState, verdict: &Verdict, mark: &Mark, turn: &Turn) ->
         return Decision::Continue;
     };
     Decision::End(ending)
+}
+
+/// Whether the loop's task, if it has one, is said to be done.
+fn is_claimed(state: &LoopState, turn: &Turn) -> bool {
+    let task = &state.task;
+    match (&state.plan, &task.promise, &task.prompt) {
+        (Some(plan), ..) => plan.remaining().next().is_none(),
+        (None, None, None) => true,
+        (None, None, Some(_)) if state.driver.is_none() => {
+            state.iteration > 0 && turn.blocked.is_none() && !task.is_ungated
+        }
+        _ => turn.has_promised,
+    }
 }
 
 /// How often the work left a state and came back to it.
@@ -150,8 +140,7 @@ mod tests {
             let gate =
                 Gate { name: "errors".into(), status, detail: String::new(), obstacles: vec![] };
             let obstacles = Vec::from_iter((status == Status::Unknown).then(|| letter.to_string()));
-            let mark =
-                Mark { files: Hash::of(letter.to_string()), findings: BTreeMap::new(), obstacles };
+            let mark = Mark { files: Hash::of(letter.to_string()), obstacles, ..Mark::default() };
             match decide(
                 &state,
                 &Verdict { gates: vec![gate], ..Verdict::default() },

@@ -46,6 +46,16 @@ impl Review {
         })
     }
 
+    /// Makes files that have just passed the new baseline.
+    pub fn move_baseline(&mut self, snapshot: Hash, roster: Option<Hash>) {
+        *self = Self { baseline: Some(snapshot), roster, base: self.base, ..Self::default() };
+    }
+
+    /// For work that has been taken out of the files.
+    pub fn forget_findings(&mut self) {
+        (self.open, self.reasons, self.offered) = Default::default();
+    }
+
     /// The agent's reasons, if only a person can take the loop further.
     pub fn is_due(&self, verdict: &Verdict, said: Option<&String>) -> Option<Vec<String>> {
         let (found, offered) = (findings(verdict), said.or(self.offered.as_ref()));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Decision, Tally};
 use crate::fix::FixReport;
-use crate::model::{Exit, Hash, Status, Verdict, gates};
+use crate::model::{AgentRun, Exit, Hash, Status, Verdict, gates};
 
 /// The record of one round. Guidance, status and reports are views of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,9 @@ pub struct Round {
     pub tree: Hash,
     /// `None` in the first round.
     pub delta: Option<Delta>,
+    /// The turn before it, where moai-loop started the agent.
+    #[serde(default)]
+    pub agent: Option<AgentRun>,
 }
 
 impl Round {

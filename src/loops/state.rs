@@ -1,13 +1,13 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Conversation, Decision, Mark, Review, Round};
+use super::{Conversation, Decision, Driver, Mark, Plan, Review, Round, Turn};
 use crate::config::Settings;
 use crate::fix::Step;
-use crate::model::{Exit, Hash, Policy, Tooling, Verdict};
+use crate::model::{AgentRun, Exit, Hash, Policy, RunEnd, Status, Tooling, Verdict};
 
 const SLUG_LENGTH: usize = 30;
 
@@ -50,6 +50,28 @@ pub struct LoopState {
     pub fixed: Vec<Step>,
     /// Fixes that made things worse.
     pub banned: BTreeSet<Step>,
+    /// Where moai-loop starts the agent.
+    #[serde(default)]
+    pub driver: Option<Driver>,
+    /// Whether a process is doing so now.
+    #[serde(skip)]
+    pub is_driven: bool,
+    #[serde(default)]
+    pub plan: Option<Plan>,
+    #[serde(default)]
+    pub commits: Option<Commits>,
+    /// What `moai-loop blocked` said, for the next round to take in.
+    #[serde(default)]
+    pub blocked: Option<String>,
+}
+
+/// For a loop that commits each green step.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Commits {
+    /// The files that held the user's own changes at the start. Each has its stored content from
+    /// before the next step, if the loop's part in it can be told from the user's.
+    pub theirs: BTreeMap<Utf8PathBuf, Option<Hash>>,
+    pub made: Vec<String>,
 }
 
 /// What a loop asks for beyond its gates.
@@ -83,6 +105,11 @@ pub enum Ending {
     Review(Vec<String>),
     Blocked(String),
     Cancelled(String),
+    /// With the limit that was reached.
+    Budget(String),
+    Failing(String),
+    /// Every task that remains is parked.
+    Parked,
 }
 
 /// The figures of one round. What was not measured is `None`.
@@ -159,13 +186,53 @@ impl LoopState {
         (self.phase, self.updated) = (Phase::Ended(ending), now);
     }
 
+    /// Whether nothing that this loop measures stands in the way.
+    pub fn is_green(&self, verdict: &Verdict) -> bool {
+        verdict.status() == Status::Pass || self.task.is_ungated
+    }
+
+    /// What a turn comes to, given what was measured after it and what the loop remembers.
+    /// `previous` is the round before.
+    pub fn hear(
+        &mut self,
+        turn: &Turn,
+        verdict: &Verdict,
+        previous: Option<&Round>,
+        has_changed: bool,
+    ) -> Turn {
+        let mut turn = turn.clone();
+        turn.blocked = self.blocked.take().or(turn.blocked);
+        self.conversation.pending = None;
+        let (task, was_red) =
+            (&self.task, previous.is_some_and(|round| !self.is_green(&round.verdict)));
+        if let Some(driver) = &mut self.driver {
+            driver.take_in(&mut turn, (!task.is_ungated).then_some(verdict), has_changed);
+            if task.promise.is_none() && !task.is_ungated && turn.blocked.is_none() {
+                // With no promise to make, ending the turn says so. One that was cut short must have
+                // mended something.
+                let is_finished =
+                    |run: &AgentRun| run.end == RunEnd::Finished || (was_red && has_changed);
+                turn.has_promised = turn.run.as_ref().is_some_and(is_finished);
+            }
+        }
+        turn.has_promised |= turn.is_approval && self.had_promised;
+        turn
+    }
+
+    /// Whether a driver is taking up an iteration again, with no turn since the last round.
+    pub fn is_retaken(&self, turn: &Turn) -> bool {
+        self.driver.is_some() && turn.run.is_none() && self.iteration > 0 && self.rounds > 0
+    }
+
     /// Takes in a round that has been decided.
-    pub fn advance(&mut self, round: &Round, mark: Mark, turn: &super::Turn) {
+    pub fn advance(&mut self, round: &Round, mark: Mark, turn: &Turn) {
+        if !self.is_retaken(turn) && !turn.has_failed() {
+            self.marks.push(mark);
+        }
         self.had_promised = turn.has_promised;
         self.review.advance(&round.verdict, turn.justification.as_ref());
         (self.rounds, self.iteration, self.updated) = (round.number, round.iteration, round.at);
         self.waits = 0;
-        self.marks.push(mark);
         self.first.get_or_insert(round.before_fixes);
         self.last = Some(Tally::from(&round.verdict));
         self.fixed.extend(round.fixes.applied.iter().cloned());
@@ -178,6 +245,7 @@ impl LoopState {
     /// One word for where the loop stands.
     pub fn status(&self) -> &'static str {
         match &self.phase {
+            Phase::Active if self.driver.is_some() && !self.is_driven => "interrupted",
             Phase::Active => "active",
             Phase::Paused => "paused",
             Phase::Ended(Ending::Complete) => "complete",
@@ -203,6 +271,9 @@ impl Ending {
             Self::Review(_) => "Awaiting review: tests or gates were changed".into(),
             Self::Blocked(why) => format!("Blocked: {why}"),
             Self::Cancelled(how) => format!("Cancelled {how}"),
+            Self::Budget(limit) => format!("The limit on {limit} was reached"),
+            Self::Failing(how) => format!("The agent failed {how}"),
+            Self::Parked => "Every task that remains is parked".into(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The nouns that every layer shares.
 
+mod agent;
 mod comparison;
 mod coverage;
 mod exit;
@@ -13,6 +14,7 @@ mod toolchain;
 mod tree;
 mod verdict;
 
+pub use agent::{AgentRun, HatEvent, RunEnd, Usage};
 pub use comparison::{Allowance, Comparison, Integrity, Since};
 pub use coverage::{Block, Coverage, CoverageTotals, FileCoverage, Percent};
 pub use exit::Exit;

@@ -3,9 +3,16 @@ use serde::{Deserialize, Serialize};
 /// Something that happened while the user waits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
-    Started { task: String },
-    Finished { task: String, result: String },
+    Started {
+        task: String,
+    },
+    Finished {
+        task: String,
+        result: String,
+    },
     Note(String),
+    /// A line of an agent's.
+    Said(String),
 }
 
 /// Where events go.

@@ -1,9 +1,11 @@
 //! Readers for what other tools write.
 
+pub mod agent_output;
 pub mod cargo;
 pub mod coverage;
 mod coverage_json;
 mod coverage_xml;
+pub mod events;
 pub mod findings;
 pub mod go_profile;
 pub mod go_test;
@@ -12,6 +14,7 @@ pub mod junit;
 pub mod lcov;
 pub mod libtest;
 pub mod package_json;
+pub mod plan;
 pub mod pytest;
 pub mod python_project;
 pub mod scope;

@@ -17,6 +17,12 @@ pub fn stated(message: &str, name: &str) -> Option<String> {
     })
 }
 
+/// The last line that holds anything, unless it is quoted.
+pub fn last_line(message: &str) -> Option<String> {
+    let prose = without_quotations(message);
+    prose.lines().map(str::trim).rfind(|line| !line.is_empty()).map(str::to_owned)
+}
+
 /// "I cannot say", just ahead of the tag.
 fn is_denied(before: &str) -> bool {
     crate::text::regex!(
@@ -25,13 +31,13 @@ fn is_denied(before: &str) -> bool {
     .is_match(before)
 }
 
-fn is_mid_quote(before: &str) -> bool {
+pub(super) fn is_mid_quote(before: &str) -> bool {
     let occurrences = |mark: char| before.matches(mark).count();
     occurrences('`') % 2 == 1 || occurrences('"') % 2 == 1 || occurrences('“') > occurrences('”')
 }
 
 /// The message with each fenced or `>` line replaced by a placeholder.
-fn without_quotations(message: &str) -> String {
+pub(super) fn without_quotations(message: &str) -> String {
     let mut fence: Option<&str> = None;
     let lines = message.lines().map(|line| {
         let bare = line.trim();

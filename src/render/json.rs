@@ -4,6 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{Look, LoopView};
+use crate::loops::{Driver, Plan, Spent, TaskStatus};
 use crate::model::{Finding, Verdict};
 
 const SCHEMA: u32 = 1;
@@ -56,6 +57,35 @@ fn finding(finding: &Finding) -> Value {
     entry
 }
 
+fn agent(driver: &Driver) -> Value {
+    let Spent { seconds, turns, unmetered, usage } = driver.spent;
+    json!({
+        "backend": driver.backend.name,
+        "hat": driver.board.shift.hat,
+        "turns": turns,
+        "turns_without_usage": unmetered,
+        "seconds": seconds.round() as u64,
+        "input_tokens": usage.map(|usage| usage.input_tokens),
+        "output_tokens": usage.map(|usage| usage.output_tokens),
+        "cost_usd": usage.and_then(|usage| usage.cost_usd),
+        "events_file": driver.events_file.as_ref().map(|(file, _)| file),
+        "unverified_claims": driver.board.unverified,
+    })
+}
+
+fn plan(plan: &Plan) -> Value {
+    let tasks = plan.tasks.iter().map(|task| {
+        let (status, reason) = match &task.status {
+            TaskStatus::Open => ("open", None),
+            TaskStatus::Optional => ("optional", None),
+            TaskStatus::Done => ("done", None),
+            TaskStatus::Parked(why) => ("parked", Some(why)),
+        };
+        json!({"title": task.title, "status": status, "reason": reason})
+    });
+    json!({"file": plan.file, "current": plan.current().map(|task| &task.title), "tasks": tasks.collect::<Value>()})
+}
+
 /// The report of the latest round, with a `loop` member.
 pub fn round(view: Option<LoopView>) -> Value {
     let round = view.and_then(|view| view.round);
@@ -75,6 +105,9 @@ pub fn round(view: Option<LoopView>) -> Value {
             "updated_at": state.updated,
             "files_modified": state.files_modified,
             "fixes": round.map(|round| &round.fixes),
+            "agent": state.driver.as_ref().map(agent),
+            "plan": state.plan.as_ref().map(plan),
+            "commits": state.commits.as_ref().map(|commits| &commits.made),
             "report": round.map(|_| view.report_path),
             "guidance": super::round(view, Look::Brief),
         })

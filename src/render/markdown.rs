@@ -1,16 +1,14 @@
 //! Reports as Markdown, which reads as well in a terminal as in an agent's context.
 
+use super::page::Page;
 use super::{Look, LoopView, issues, status_lines};
 use crate::fix::FixReport;
-use crate::loops::{Ending, LoopState};
+use crate::loops::{Ending, LoopState, TaskStatus};
 use crate::model::{Finding, Status, Verdict};
-use crate::text::{self, regex};
+use crate::text;
 
 const WAY_OUT: &str = "Mend the causes: do not weaken a test, silence a checker or lower a gate. If you cannot finish \
                        honestly, end your message with <blocked>why</blocked>, or run `moai-loop blocked \"why\"`.";
-/// Kept for the headings and the closing lines that follow the issues.
-const RESERVE: usize = 850;
-const NOTES_SHOWN: usize = 5;
 
 pub fn check(verdict: &Verdict, look: Look) -> String {
     let word = match verdict.status() {
@@ -30,13 +28,16 @@ pub fn check(verdict: &Verdict, look: Look) -> String {
 pub fn round(view: LoopView, look: Look) -> String {
     let LoopView { state, round, .. } = view;
     let mut page = match state.ending() {
-        None => {
-            Page::new(look, Status::Off, &format!("Ralph Loop: Iteration {}", iteration(state)))
-        }
+        None => Page::new(
+            look,
+            Status::Off,
+            &format!("Ralph Loop: Iteration {}", status_lines::iteration(state)),
+        ),
         Some(Ending::Complete) => Page::new(look, Status::Pass, "Ralph Loop: COMPLETE"),
         Some(_) => Page::new(look, Status::Fail, "Ralph Loop: STOPPED"),
     };
-    page.reserve(state.task.prompt.as_ref().filter(|_| state.is_active()).map_or(0, String::len));
+    let assignment = assignment(state);
+    page.reserve(assignment.len());
     let figures = round.map(|round| status_lines::gates(&round.verdict, look)).unwrap_or_default();
     match state.ending() {
         None => page.list(
@@ -67,6 +68,8 @@ pub fn round(view: LoopView, look: Look) -> String {
                 [format!("Iterations: {}", state.iteration)].into_iter().chain(figures),
             );
             page.list("Changes Made", status_lines::changes(state));
+            page.list("Plan", state.plan.iter().flat_map(status_lines::plan));
+            page.list("Agent", status_lines::agent(state));
             page.list("Duration", status_lines::duration(state));
         }
     }
@@ -81,22 +84,55 @@ pub fn round(view: LoopView, look: Look) -> String {
             Some(_) => page.issues("What Remains", &round.verdict, &whole),
         }
     }
+    if state.ending().is_none() && !state.is_active() {
+        page.paragraph(
+            "This loop is paused, and is not complete. `moai-loop resume` goes on with it.",
+        );
+    }
     if !state.is_active() {
-        return page.finish();
+        return page.finish() + signal(state);
     }
     let is_green = round.is_some_and(|round| round.verdict.status() == Status::Pass);
+    let has_hat = state.driver.as_ref().is_some_and(|driver| driver.hat().is_some());
     match (&state.task.promise, is_green) {
+        // A hat has its own way to end a turn.
+        _ if has_hat => {}
+        (Some(promise), _) if let Some(plan) = &state.plan => {
+            if plan.current().is_some() {
+                page.paragraph(&format!("Do that one task and no other. Once it is truly done, tick its box or end your message with `<promise>{promise}</promise>`. It stays ticked only if the gates pass."));
+            }
+        }
         (Some(promise), true) if state.rounds > 1 => page.paragraph(&format!("The gates pass, and no promise was heard. If the task is truly done, write `<promise>{promise}</promise>` on a line of its own, with no quotes or markup.")),
         (Some(promise), _) => page.paragraph(&format!("Once the task is truly done, and not before, end your message with `<promise>{promise}</promise>`.")),
         (None, true) => page.paragraph("The gates pass. Do the task above, then end your turn."),
         (None, false) => {}
     }
     page.paragraph(WAY_OUT);
-    state
-        .task
-        .prompt
-        .iter()
-        .fold(page.finish(), |guidance, prompt| format!("{prompt}\n\n{guidance}"))
+    assignment + &page.finish()
+}
+
+/// The prompt, unchanged, and the plan's task in hand.
+fn assignment(state: &LoopState) -> String {
+    let task = state.plan.as_ref().and_then(|plan| {
+        let (done, task) = (plan.count(&TaskStatus::Done), plan.current()?);
+        let source = super::defused(&text::clip(task.source.trim_end(), 3000));
+        Some(format!(
+            "Your task, from {} ({done} of {} are done):\n\n{source}",
+            plan.file,
+            done + plan.remaining().count()
+        ))
+    });
+    let parts = state.task.prompt.iter().chain(&task).filter(|_| state.is_active());
+    parts.map(|part| format!("{part}\n\n")).collect()
+}
+
+/// How a plan's last report ends.
+fn signal(state: &LoopState) -> &'static str {
+    match state.ending().filter(|_| state.plan.is_some()) {
+        Some(Ending::Complete) => "\n█RALPH_COMPLETE█\n",
+        Some(_) => "\n█RALPH_TIMEOUT█\n",
+        None => "",
+    }
 }
 
 /// The findings in the files just edited, of which the first `new` were not there before.
@@ -142,7 +178,7 @@ pub fn one_line(state: &LoopState) -> String {
             "moai-loop: loop {} is {} at iteration {}, and is not complete.",
             state.id,
             state.status(),
-            iteration(state)
+            status_lines::iteration(state)
         ),
     }
 }
@@ -151,7 +187,7 @@ pub fn status(view: LoopView, look: Look) -> String {
     let state = view.state;
     let mut page = Page::new(look, Status::Off, &format!("Loop {}: {}", state.id, state.status()));
     let facts = [
-        Some(format!("Iteration: {}", iteration(state))),
+        Some(format!("Iteration: {}", status_lines::iteration(state))),
         state.reason().map(|reason| format!("Reason: {reason}")),
         state.task.prompt.as_ref().map(|prompt| {
             format!("Task: {}", text::plain(&text::clip(prompt, 200)).replace('\n', " "))
@@ -159,10 +195,13 @@ pub fn status(view: LoopView, look: Look) -> String {
         Some(format!("Started: {}", state.started.strftime("%F %T UTC"))),
         matches!(state.ending(), Some(Ending::Review(_)))
             .then(|| "`moai-loop approve` shows the changes, and asks".to_owned()),
+        (state.status() == "interrupted").then(|| "`moai-loop resume` goes on with it".to_owned()),
         state.auto_fix.then(|| "Auto-fix: on".to_owned()),
         view.round.map(|_| format!("Report: {}", view.report_path)),
     ];
     page.list("Loop", facts.into_iter().flatten());
+    page.list("Plan", state.plan.iter().flat_map(status_lines::plan));
+    page.list("Agent", status_lines::agent(state));
     if let Some(round) = view.round {
         page.list(
             &format!("As Measured at {}", round.at.strftime("%F %T UTC")),
@@ -170,109 +209,4 @@ pub fn status(view: LoopView, look: Look) -> String {
         );
     }
     page.finish()
-}
-
-fn iteration(state: &LoopState) -> String {
-    match state.max_iterations {
-        0 => format!("{}/unlimited", state.iteration),
-        limit => format!("{}/{limit}", state.iteration),
-    }
-}
-
-struct Page {
-    look: Look,
-    title: String,
-    body: String,
-    /// How much of the budget goes to text that will stand ahead of the page.
-    reserved: usize,
-}
-
-impl Page {
-    fn new(look: Look, status: Status, title: &str) -> Self {
-        Self {
-            look,
-            title: look.bold(&look.by_status(status, &format!("## {title}"))),
-            body: String::new(),
-            reserved: 0,
-        }
-    }
-
-    fn reserve(&mut self, bytes: usize) {
-        self.reserved = bytes.min(self.look.budget() / 2);
-    }
-
-    fn paragraph(&mut self, text: &str) {
-        self.body.extend(["\n", text, "\n"]);
-    }
-
-    fn section(&mut self, heading: &str, lines: &[String]) {
-        if !lines.is_empty() {
-            self.paragraph(&self.look.bold(&format!("### {heading}")));
-            self.paragraph(&lines.join("\n"));
-        }
-    }
-
-    fn list(&mut self, heading: &str, items: impl IntoIterator<Item = String>) {
-        self.section(
-            heading,
-            &items.into_iter().map(|item| format!("- {item}")).collect::<Vec<_>>(),
-        );
-    }
-
-    fn notes<'a>(&mut self, notes: impl IntoIterator<Item = &'a String>) {
-        let shown = if self.look == Look::Brief { NOTES_SHOWN } else { usize::MAX };
-        self.list(
-            "Notes",
-            notes.into_iter().take(shown).map(|note| text::clip(note, 320).into_owned()),
-        );
-    }
-
-    fn excused(&mut self, verdict: &Verdict) {
-        let shown = if self.look == Look::Brief { 2 * NOTES_SHOWN } else { usize::MAX };
-        let lines =
-            verdict.excused.iter().take(shown).map(|line| text::clip(line, 200).into_owned());
-        let more = (verdict.excused.len() > shown)
-            .then(|| format!("and {} more", verdict.excused.len() - shown));
-        self.list("Excused", lines.chain(more));
-    }
-
-    fn fixes(&mut self, fixes: &FixReport, list_applied: bool) {
-        const BRIEF_DIFF: usize = 1200;
-        let applied = if list_applied { status_lines::fixes(&fixes.applied) } else { Vec::new() };
-        let undone = fixes.undone.iter().take(3).map(|undone| {
-            text::clip(&format!("Undid {}, as {}", undone.step, undone.harm), 240).into_owned()
-        });
-        let mut lines: Vec<String> =
-            applied.into_iter().chain(undone).map(|line| format!("- {line}")).collect();
-        if !fixes.diff.is_empty() && (self.look != Look::Brief || fixes.diff.len() <= BRIEF_DIFF) {
-            let gap = if lines.is_empty() { "" } else { "\n" };
-            lines.push(format!(
-                "{gap}````diff\n{}\n````",
-                self.look.diff(&text::plain(&fixes.diff))
-            ));
-        }
-        self.section("Auto-Fixes", &lines);
-    }
-
-    fn issues(&mut self, heading: &str, verdict: &Verdict, where_rest_is: &str) {
-        let room = self.look.budget().saturating_sub(self.body.len() + self.reserved + RESERVE);
-        let issues = issues::select(verdict, self.look, room);
-        self.section(
-            if verdict.status() == Status::Pass { "Outside the Gates" } else { heading },
-            &issues.entries,
-        );
-        if !issues.left_out.is_empty() {
-            self.paragraph(&format!("Left out: {}; {where_rest_is}.", issues.left_out.join(", ")));
-        }
-        self.section("Suggested Actions", &issues.actions);
-    }
-
-    /// Scripts look for the title, so no quoted text may imitate it.
-    fn finish(self) -> String {
-        format!(
-            "{}\n{}",
-            self.title,
-            regex!(r"Ralph (Loop|Check):").replace_all(&self.body, "Ralph $1 -")
-        )
-    }
 }

@@ -1,16 +1,20 @@
 //! Text for agents, people and programs.
 
+mod briefing;
 mod issues;
 pub mod json;
 mod look;
 mod markdown;
+mod page;
 pub mod setup;
 mod status_lines;
 
 use camino::Utf8Path;
 
+pub use briefing::{commit_message, prompt, turn_ending, turn_heading};
 pub use look::Look;
 pub use markdown::{after_edit, check, fixes, for_review, one_line, round, status};
+pub use page::defused;
 
 use crate::loops::{LoopState, Round};
 

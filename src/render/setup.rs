@@ -40,6 +40,7 @@ pub fn validation(files: &[String], settings: &Settings) -> String {
     let remarks = settings
         .warnings
         .iter()
+        .chain(&settings.driving.remarks)
         .map(|line| format!("warning: {line}"))
         .chain(settings.inert.iter().map(|line| format!("note: {line}")));
     let gates = format!(
@@ -48,11 +49,25 @@ pub fn validation(files: &[String], settings: &Settings) -> String {
             .filter(|list| !list.is_empty())
             .unwrap_or("none".into())
     );
-    remarks.chain([verdict, gates]).map(|line| line + "\n").collect()
+    let hats = hat_ids(settings);
+    let hats = (!hats.is_empty()).then(|| format!("Hats: {}", hats.join(", ")));
+    remarks.chain([verdict, gates]).chain(hats).map(|line| line + "\n").collect()
 }
 
 pub fn validation_json(files: &[String], settings: &Settings) -> Value {
-    json!({"schema": 1, "valid": true, "files": files, "gates": settings.policy.enabled(), "warnings": settings.warnings, "no_effect": settings.inert})
+    json!({
+        "schema": 1,
+        "valid": true,
+        "files": files,
+        "gates": settings.policy.enabled(),
+        "hats": hat_ids(settings),
+        "warnings": ([&settings.warnings[..], &settings.driving.remarks].concat()),
+        "no_effect": settings.inert,
+    })
+}
+
+fn hat_ids(settings: &Settings) -> Vec<&str> {
+    settings.driving.team.hats.iter().map(|hat| hat.id.as_str()).collect()
 }
 
 pub fn doctor(

@@ -1,9 +1,11 @@
 //! The lists of figures in a report.
 
+use std::collections::BTreeSet;
+
 use super::Look;
 use crate::fix::Step;
-use crate::loops::{Delta, LoopState, Tally};
-use crate::model::{Gate, Status, Verdict, gates};
+use crate::loops::{Delta, LoopState, Plan, Tally, TaskStatus};
+use crate::model::{Gate, Status, Usage, Verdict, gates};
 use crate::text::{self, count};
 
 const FILES_NAMED: usize = 5;
@@ -99,6 +101,12 @@ pub fn changes(state: &LoopState) -> Vec<String> {
             .map(|(was, is)| format!("Coverage went from {was} to {is}")),
         (!state.files_modified.is_empty())
             .then(|| format!("Changed {}", text::list(&state.files_modified, 10))),
+        state.commits.as_ref().filter(|commits| !commits.made.is_empty()).map(|commits| {
+            format!(
+                "Committed {}",
+                text::list(commits.made.iter().map(|id| format!("{id:.8}")), 10)
+            )
+        }),
     ];
     let mut lines: Vec<String> = lines.into_iter().flatten().chain(fixes(&state.fixed)).collect();
     if lines.is_empty() {
@@ -120,14 +128,57 @@ pub fn fixes(steps: &[Step]) -> Vec<String> {
         .collect()
 }
 
+pub fn iteration(state: &LoopState) -> String {
+    match state.max_iterations {
+        0 => format!("{}/unlimited", state.iteration),
+        limit => format!("{}/{limit}", state.iteration),
+    }
+}
+
+pub fn usage(usage: Usage) -> String {
+    let cost = usage.cost_usd.map(|dollars| format!(", ${dollars:.4}")).unwrap_or_default();
+    format!("{} tokens in, {} out{cost}", usage.input_tokens, usage.output_tokens)
+}
+
+pub fn agent(state: &LoopState) -> Vec<String> {
+    let Some(driver) = &state.driver else { return Vec::new() };
+    let (spent, claims) = (driver.spent, &driver.board.unverified);
+    let names: BTreeSet<&String> = driver.backends().map(|backend| &backend.name).collect();
+    let gaps = match spent.unmetered {
+        0 => String::new(),
+        turns => format!(", and {} that reported none", count(turns, "turn")),
+    };
+    let lines = [
+        Some(format!("{} by {}", count(spent.turns, "turn"), text::list(names, usize::MAX))),
+        spent.usage.map(|spent| format!("Usage: {}{gaps}", usage(spent))),
+        (!claims.is_empty()).then(|| {
+            format!("Unverified claims, which no gate measures: {}", text::list(claims, 10))
+        }),
+    ];
+    lines.into_iter().flatten().collect()
+}
+
+/// The count, then each task that remains.
+pub fn plan(plan: &Plan) -> Vec<String> {
+    const SHOWN: usize = 30;
+    let (done, left) = (plan.count(&TaskStatus::Done), plan.remaining().count());
+    let tasks = plan.remaining().take(SHOWN).map(|task| match &task.status {
+        TaskStatus::Parked(why) => {
+            format!("Parked: {}. {why}", text::clip(&task.title, 160).trim_end_matches('.'))
+        }
+        _ => format!("Remains: {}", text::clip(&task.title, 160)),
+    });
+    let more = (left > SHOWN).then(|| format!("and {} more", left - SHOWN));
+    [format!("{done} of {} done in {}", count(done + left, "task"), plan.file)]
+        .into_iter()
+        .chain(tasks)
+        .chain(more)
+        .collect()
+}
+
 pub fn duration(state: &LoopState) -> Vec<String> {
     let clock = |time: jiff::Timestamp| time.strftime("%H:%M:%S UTC").to_string();
-    let seconds = state.updated.duration_since(state.started).as_secs().max(0);
-    let total = match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
-        (0, 0, seconds) => format!("{seconds}s"),
-        (0, minutes, seconds) => format!("{minutes}m {seconds}s"),
-        (hours, minutes, _) => format!("{hours}h {minutes}m"),
-    };
+    let total = text::duration(state.updated.duration_since(state.started).as_secs().max(0) as u64);
     vec![
         format!("Start: {}", clock(state.started)),
         format!("End: {}", clock(state.updated)),

@@ -7,10 +7,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::stored::{self, Found};
-use super::{Mirror, MirrorEdit, STATE_FILE, StoreError};
+use super::{Mirror, MirrorEdit, REGISTRY, STATE_FILE, StoreError};
 use crate::loops::{LoopState, Round};
 use crate::model::Hash;
-use crate::sys::fs::{self, Lock};
+use crate::sys::fs::{self, Attempt, Lock};
 
 const STATE: &str = "state.json";
 const BACKUP: &str = "state.backup.json";
@@ -65,7 +65,7 @@ impl Ledger {
             written: None,
             _lock: lock,
         };
-        let index = ledger.dir.join("registry.json");
+        let index = ledger.dir.join(REGISTRY);
         match stored::read::<Registry>(&index)? {
             Found::Whole(registry) => {
                 (ledger.written, ledger.registry) = (Some(registry.clone()), registry)
@@ -76,7 +76,7 @@ impl Ledger {
         for folder in fs::children(&ledger.dir.join("loops")).iter().filter(|path| path.is_dir()) {
             match ledger.recover(folder)? {
                 Some(state) if state.ending().is_some() => ledger.archive(&state.id)?,
-                Some(state) => ledger.live.push(state),
+                Some(state) => ledger.live.push(ledger.observed(state)),
                 None => {}
             }
         }
@@ -106,6 +106,20 @@ impl Ledger {
         }
         backup.iter().try_for_each(|state| stored::write(&file, state))?;
         Ok(backup)
+    }
+
+    fn observed(&self, state: LoopState) -> LoopState {
+        let is_driven =
+            state.driver.is_some() && self.take_wheel(&state.id).is_ok_and(|lock| lock.is_none());
+        LoopState { is_driven, ..state }
+    }
+
+    /// The lock that a loop's driver holds while it lives. `None` while another has it.
+    pub fn take_wheel(&self, id: &str) -> Result<Option<Lock>, StoreError> {
+        Ok(match Lock::attempt(&self.folder(id).join("driver.lock"))? {
+            Attempt::Taken(lock) => Some(lock),
+            Attempt::Held(_) => None,
+        })
     }
 
     fn set_aside(&mut self, file: &Utf8Path, consequence: &str) -> Result<(), StoreError> {
@@ -164,7 +178,10 @@ impl Ledger {
 
     /// A loop, ended or not.
     pub fn find(&self, id: &str) -> Result<Option<LoopState>, StoreError> {
-        Ok(stored::read(&self.folder(id).join(STATE))?.whole())
+        match self.get(id) {
+            Some(state) => Ok(Some(state.clone())),
+            None => Ok(stored::read(&self.folder(id).join(STATE))?.whole()),
+        }
     }
 
     /// The loop that the state file shows.
@@ -196,6 +213,14 @@ impl Ledger {
         }
         self.live.sort_by_key(|state| state.started);
         self.write_mirror(&self.live.last().unwrap_or(state).clone())
+    }
+
+    /// Saves a loop where it is, be that the archive.
+    pub fn amend(&mut self, state: &LoopState) -> Result<(), StoreError> {
+        match self.get(&state.id) {
+            Some(_) => self.save(state),
+            None => stored::write(&self.folder(&state.id).join(STATE), state),
+        }
     }
 
     /// Saves a loop that may have been archived.
@@ -242,7 +267,7 @@ impl Ledger {
         };
         self.registry.active_loops = self.live.iter().map(listed).collect();
         if self.written.as_ref() != Some(&self.registry) {
-            stored::write(&self.dir.join("registry.json"), &self.registry)?;
+            stored::write(&self.dir.join(REGISTRY), &self.registry)?;
             self.written = Some(self.registry.clone());
         }
         Ok(())
@@ -250,6 +275,12 @@ impl Ledger {
 
     fn round_file(&self, id: &str, number: u32) -> Utf8PathBuf {
         self.folder(id).join(format!("iterations/{number:03}.json"))
+    }
+
+    /// Where the prompt and the output of an iteration's turn are kept.
+    pub fn turn_files(&self, id: &str, iteration: u32) -> [Utf8PathBuf; 2] {
+        ["prompt.md", "log"]
+            .map(|kind| self.folder(id).join(format!("iterations/{iteration:03}.{kind}")))
     }
 
     pub fn round(&self, id: &str, number: u32) -> Result<Option<Round>, StoreError> {

@@ -1,6 +1,8 @@
 //! What moai-loop keeps under `.moai/`: loops, their rounds, and the contents of files.
 
 mod cache;
+mod checkpoint;
+pub mod events;
 mod ledger;
 mod mirror;
 mod objects;
@@ -12,15 +14,18 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use cache::Cache;
+pub use checkpoint::{Checkpoint, Difference, Saved};
 pub use ledger::Ledger;
 pub use mirror::{Mirror, MirrorEdit};
 pub use objects::Objects;
 pub use transaction::Transaction;
 
 use crate::sys::fs;
+use crate::sys::watch::Watch;
 
 pub const STATE_FILE: &str = ".moai/cache/.moai_loop_state.json";
-const STORE: &str = ".moai/ralph";
+pub const STORE: &str = ".moai/ralph";
+const REGISTRY: &str = "registry.json";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -28,11 +33,24 @@ pub enum StoreError {
     Io(#[from] io::Error),
     #[error("{path} has format version {version}, from a later moai-loop. Upgrade moai-loop")]
     TooNew { path: Utf8PathBuf, version: u64 },
+    #[error(
+        "{0} has just changed, or is ignored by git, so no file was replaced. Move it away, and try again"
+    )]
+    InTheWay(Utf8PathBuf),
 }
 
 /// Whether any loop has left a trace in `root`.
 pub fn exists(root: &Utf8Path) -> bool {
     root.join(STORE).exists() || root.join(STATE_FILE).exists()
+}
+
+/// Tells when a loop starts, moves on or ends, and when someone edits the state file.
+pub fn watch(root: &Utf8Path) -> io::Result<Watch> {
+    let files = [root.join(STORE).join(REGISTRY), root.join(STATE_FILE)];
+    let dirs = files.clone().map(|file| file.with_file_name(""));
+    let mut watch = Watch::new(move |path| files.iter().any(|file| file == path))?;
+    dirs.iter().try_for_each(|dir| hide_from_git(dir).and_then(|()| watch.add(dir)))?;
+    Ok(watch)
 }
 
 /// The store's folder, made if need be.

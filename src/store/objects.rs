@@ -26,6 +26,17 @@ impl Objects {
         self.dir.join(hash.to_string())
     }
 
+    pub fn has(&self, hash: Hash) -> bool {
+        self.path(hash).exists()
+    }
+
+    /// For content that is about to be the only copy.
+    pub fn put_safely(&self, content: &[u8]) -> io::Result<Hash> {
+        let hash = self.put(content)?;
+        fs_err::File::open(self.path(hash))?.sync_data()?;
+        Ok(hash)
+    }
+
     pub fn put(&self, content: &[u8]) -> io::Result<Hash> {
         let hash = Hash::of(content);
         if self.get(hash).is_err() {
@@ -51,8 +62,7 @@ impl Objects {
     /// would take minutes; one that a power cut damages is noticed when it is read.
     pub fn snapshot(&self, tree: &Tree) -> io::Result<Hash> {
         fs_err::create_dir_all(&self.dir)?;
-        for (path, entry) in tree.files.iter().filter(|(_, entry)| !self.path(entry.hash).exists())
-        {
+        for (path, entry) in tree.files.iter().filter(|(_, entry)| !self.has(entry.hash)) {
             let file = tree.root.join(path);
             let is_small =
                 fs::Stamp::of_file(&file).is_some_and(|stamp| stamp.size <= fs::MAX_READ_BYTES);

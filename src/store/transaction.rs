@@ -7,9 +7,9 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{Objects, StoreError, stored};
+use super::{Difference, Objects, Saved, StoreError, stored};
 use crate::model::Hash;
-use crate::sys::fs::{self, Attempt, Lock};
+use crate::sys::fs::{self, Attempt, Form, Lock};
 
 const JOURNAL: &str = "pending-fix.json";
 const LAST: &str = "last-fix.json";
@@ -27,6 +27,8 @@ pub struct Transaction {
 #[derive(Default, Serialize, Deserialize)]
 struct Journal {
     files: Vec<Rewrite>,
+    #[serde(default)]
+    replaced: Vec<Difference>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -69,7 +71,7 @@ impl Transaction {
         let mut planned = Vec::new();
         for (path, before, after) in files {
             let (before, after) =
-                (self.objects.put(before.as_bytes())?, self.objects.put(after.as_bytes())?);
+                (self.objects.put_safely(before.as_bytes())?, self.objects.put(after.as_bytes())?);
             planned.push(Rewrite { path: path.to_owned(), before, after });
         }
         self.pending.files.extend(planned.iter().cloned());
@@ -82,6 +84,50 @@ impl Transaction {
         }
         self.pending.files.retain(|rewrite| written.contains(&rewrite.path));
         Ok(written)
+    }
+
+    /// Makes, replaces and removes files: all of them, or none.
+    pub fn replace(&mut self, changes: &[Difference]) -> Result<(), StoreError> {
+        for Difference { path, before, after } in changes {
+            after.iter().try_for_each(|saved| self.objects.get(saved.hash).map(drop))?;
+            if self.on_disk(path)? != *before {
+                return Err(StoreError::InTheWay(path.clone()));
+            }
+        }
+        self.pending.replaced = changes.to_vec();
+        // A file may have to make way for a folder of its name, or the other way round.
+        self.pending.replaced.sort_by_key(|change| change.after.is_some());
+        stored::write(&self.journal_file, &self.pending)?;
+        for Difference { path, after, .. } in &self.pending.replaced {
+            self.put(path, *after)?;
+        }
+        self.settle()
+    }
+
+    /// What is at `path`, once that is safely stored.
+    pub fn on_disk(&self, path: &Utf8Path) -> io::Result<Option<Saved>> {
+        let file = self.root.join(path);
+        let save =
+            |form: Form| Ok(Saved { hash: self.objects.put_safely(&form.read(&file)?)?, form });
+        Form::of(&file).filter(|_| !self.is_behind_link(path)).map(save).transpose()
+    }
+
+    fn is_behind_link(&self, path: &Utf8Path) -> bool {
+        path.ancestors().skip(1).any(|dir| dir != "" && self.root.join(dir).is_symlink())
+    }
+
+    fn put(&self, path: &Utf8Path, version: Option<Saved>) -> Result<(), StoreError> {
+        let file = self.root.join(path);
+        if self.is_behind_link(path) {
+            return Err(StoreError::InTheWay(path.to_owned()));
+        }
+        let Some(saved) = version else {
+            fs_err::remove_file(&file)?;
+            let mut emptied = file.ancestors().skip(1).take_while(|dir| *dir != self.root);
+            _ = emptied.try_for_each(std::fs::remove_dir);
+            return Ok(());
+        };
+        Ok(fs::write_as(&file, saved.form, &self.objects.get(saved.hash)?)?)
     }
 
     /// All that one transaction keeps is one fix to `undo_last`.
@@ -106,13 +152,13 @@ impl Transaction {
         let restored = BTreeSet::from_iter(self.roll_back()?);
         // The way back stays open for a file whose edit may yet be taken out.
         left.retain(|rewrite| !restored.contains(&rewrite.path));
-        stored::write(&file, &Journal { files: left })?;
+        stored::write(&file, &Journal { files: left, ..Journal::default() })?;
         Ok((restored.clone(), &all - &restored))
     }
 
     fn settle(&mut self) -> Result<(), StoreError> {
         fs::if_present(fs_err::remove_file(&self.journal_file))?;
-        self.pending.files.clear();
+        self.pending = Journal::default();
         Ok(())
     }
 
@@ -121,6 +167,11 @@ impl Transaction {
         let mut restored = Vec::new();
         for Rewrite { path, before, after } in self.pending.files.iter().rev() {
             if self.swap(path, *after, *before)? {
+                restored.push(path.clone());
+            }
+        }
+        for Difference { path, before, after } in self.pending.replaced.iter().rev() {
+            if self.on_disk(path)? == *after && self.put(path, *before).is_ok() {
                 restored.push(path.clone());
             }
         }

@@ -10,7 +10,11 @@ use crate::config::boolean;
 const ACTIVE: &str = "MOAI_LOOP_ACTIVE";
 const ITERATION: &str = "MOAI_LOOP_ITERATION";
 const LOOP_ID: &str = "RALPH_LOOP_ID";
-/// The root that the three above were set for.
+/// Set for an agent that a loop starts.
+const AGENT: &str = "MOAI_LOOP_AGENT";
+const FENCED: &str = "fenced";
+pub const EVENTS_FILE: &str = "RALPH_EVENTS_FILE";
+/// The root that those above were set for.
 const ROOT: &str = "MOAI_LOOP_ROOT";
 /// The roots whose measurement started this process, one on a line.
 const MEASURING: &str = "MOAI_LOOP_MEASURING";
@@ -92,6 +96,10 @@ pub fn path(name: &str) -> Option<Utf8PathBuf> {
 pub struct Inherited {
     pub active: Option<bool>,
     pub loop_id: Option<String>,
+    /// Whether this process is, or was started by, the agent of a loop.
+    pub is_agent: bool,
+    /// Whether that agent's client holds it to a list of commands.
+    pub is_fenced: bool,
 }
 
 impl Inherited {
@@ -99,7 +107,9 @@ impl Inherited {
         if var(ROOT).is_some_and(|owner| owner != root.as_str()) {
             return Self::default();
         }
-        Self { active: flag(ACTIVE), loop_id: var(LOOP_ID) }
+        let agent = var(AGENT);
+        let (is_agent, is_fenced) = (agent.is_some(), agent.as_deref() == Some(FENCED));
+        Self { active: flag(ACTIVE), loop_id: var(LOOP_ID), is_agent, is_fenced }
     }
 }
 
@@ -109,8 +119,15 @@ pub fn loop_vars(root: &Utf8Path, id: &str, iteration: u32) -> BTreeMap<String, 
         (ITERATION, &iteration.to_string()),
         (LOOP_ID, id),
         (ROOT, root.as_str()),
+        (AGENT, ""),
     ];
     vars.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+/// Added to those, for the loop's agent.
+pub fn agent_vars(is_fenced: bool, events_file: &Utf8Path) -> [(String, String); 2] {
+    [(AGENT, if is_fenced { FENCED } else { "true" }), (EVENTS_FILE, events_file.as_str())]
+        .map(|(name, value)| (name.into(), value.into()))
 }
 
 /// The conversation whose agent ran this command, where its client tells.

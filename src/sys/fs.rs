@@ -10,6 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::env;
+pub use super::form::{Form, write_as};
 pub use super::lock::{Attempt, Lock};
 use crate::model::Hash;
 

@@ -12,26 +12,32 @@ const GRACE_STEP: Duration = Duration::from_millis(2);
 pub struct Group {
     pub child: Child,
     leader: Option<Pid>,
+    /// `NAME=value` in the environment of all that it starts, which finds those that left it.
+    pub(super) mark: Option<String>,
+    /// Ends the group if this process is killed outright.
+    pub(super) watchdog: Option<Child>,
 }
 
 impl Group {
     pub fn new(child: Child) -> Self {
-        Self { leader: child.id().and_then(|id| Pid::from_raw(id as i32)), child }
+        let leader = child.id().and_then(|id| Pid::from_raw(id as i32));
+        Self { leader, child, mark: None, watchdog: None }
     }
 
     /// The processor time that the group has used, where the system tells.
     pub fn ticks(&self) -> u64 {
-        let family = self.leader.into_iter().flat_map(|pid| procfs::family(pid.as_raw_pid()));
+        let family = self.leader.into_iter().flat_map(|pid| procfs::family(pid.as_raw_pid(), None));
         family.map(|process| process.ticks).sum()
     }
 
     /// SIGTERM comes first, so that a runner such as nextest can end the groups that it made.
     pub fn end(&mut self) {
         let Some(leader) = self.leader.take() else { return };
-        if test_kill_process_group(leader).is_err() {
+        _ = self.watchdog.as_mut().map(Child::start_kill);
+        if self.mark.is_none() && test_kill_process_group(leader).is_err() {
             return;
         }
-        let family = procfs::family(leader.as_raw_pid());
+        let family = procfs::family(leader.as_raw_pid(), self.mark.as_deref());
         let send = |signal| {
             _ = kill_process_group(leader, signal);
             let strays = family.iter().filter(|process| process.group != leader.as_raw_pid());

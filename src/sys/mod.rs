@@ -1,6 +1,7 @@
 //! The operating system: processes, files, git, the environment and the clock.
 
 pub mod env;
+mod form;
 pub mod fs;
 pub mod git;
 mod group;
@@ -9,11 +10,18 @@ mod output;
 pub mod process;
 pub mod procfs;
 pub mod signal;
+pub mod watch;
 
 pub use output::Tail;
 
 pub fn now() -> jiff::Timestamp {
     jiff::Timestamp::now()
+}
+
+/// Linux reports a binary that has been replaced under another name.
+pub fn own_path() -> std::io::Result<camino::Utf8PathBuf> {
+    let path = fs::utf8(std::env::current_exe()?)?;
+    Ok(path.as_str().trim_end_matches(" (deleted)").into())
 }
 
 /// Tells this binary from one that has replaced it.

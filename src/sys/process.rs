@@ -24,6 +24,10 @@ const MAX_STDOUT: usize = 256 << 20;
 /// How long to keep reading a pipe that a process which left the group still holds open.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
+const MARK: &str = "MOAI_LOOP_TETHER";
+/// Waits for its input to close, which is how it learns that its parent is gone.
+const WATCHDOG: &str = "read -r _; kill -s TERM -- -$0; sleep 1; kill -s KILL -- -$0";
+
 /// A git hook sets these, and they would turn any git that a child runs on the wrong repository.
 const GIT_VARIABLES: [&str; 7] = [
     "GIT_DIR",
@@ -44,6 +48,13 @@ pub struct Command {
     vars: BTreeMap<String, String>,
     input: Option<Vec<u8>>,
     timeout: Duration,
+    is_tethered: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Stream {
+    Out,
+    Err,
 }
 
 pub struct Output {
@@ -76,6 +87,7 @@ impl Command {
             vars: BTreeMap::new(),
             input: None,
             timeout: QUERY_TIMEOUT,
+            is_tethered: false,
         }
     }
 
@@ -141,6 +153,18 @@ impl Command {
         Self { timeout, ..self }
     }
 
+    pub fn first_on_path(mut self, dir: Utf8PathBuf) -> Self {
+        self.bins.insert(0, dir);
+        self
+    }
+
+    /// For a process that edits files: it does not outlive a kill of this one, and nothing that it
+    /// starts outlives it, in whatever session.
+    pub fn tethered(self) -> Self {
+        let mark = format!("{}-{}", std::process::id(), super::now().as_nanosecond());
+        Self { is_tethered: true, ..self }.var(MARK, mark)
+    }
+
     /// Where the program is. Finding it does not show that it works.
     pub fn find(&self) -> Option<std::path::PathBuf> {
         which::which_in(&self.program, Some(self.search_path()), &self.dir).ok()
@@ -191,6 +215,29 @@ impl Command {
         self.finish(status, String::new(), &tail)
     }
 
+    /// The same, where it matters which stream a line came from.
+    pub async fn follow(&self, on_line: impl FnMut(Stream, &str)) -> Result<Output, ProcessError> {
+        let mut group = self.start(self.stdin(), Stdio::piped(), Stdio::piped())?;
+        let pipes = group.child.stdout.take().zip(group.child.stderr.take());
+        let on_line = std::cell::RefCell::new(on_line);
+        let mut on_out = |line: &str| on_line.borrow_mut()(Stream::Out, line);
+        let mut on_err = |line: &str| on_line.borrow_mut()(Stream::Err, line);
+        let (mut said, mut complaints, mut tail) =
+            (Lines::default(), Lines::default(), Tail::default());
+        let reading = async {
+            let Some((out, err)) = pipes else { return };
+            let complain = |bytes: &[u8]| {
+                tail.push(bytes);
+                complaints.push(bytes, &mut on_err);
+            };
+            tokio::join!(drain(out, |bytes| said.push(bytes, &mut on_out)), drain(err, complain));
+        };
+        let status = self.supervise(group, reading).await;
+        said.flush(&mut on_out);
+        complaints.flush(&mut on_err);
+        self.finish(status, String::new(), &tail)
+    }
+
     /// Starts a server. The caller drains its pipes and keeps its deadlines.
     pub fn spawn(&self) -> Result<Group, ProcessError> {
         self.start(Stdio::piped(), Stdio::piped(), Stdio::piped())
@@ -212,7 +259,15 @@ impl Command {
         command.env("PATH", self.search_path()).env("PWD", &self.dir).envs(&self.vars);
         command.args(&self.args).current_dir(&self.dir).process_group(0);
         let child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn();
-        child.map(Group::new).map_err(|source| self.start_error(source))
+        let mut group = child.map(Group::new).map_err(|source| self.start_error(source))?;
+        if let Some(leader) = group.child.id().filter(|_| self.is_tethered) {
+            group.mark = Some(format!("{MARK}={}", self.vars[MARK]));
+            let mut watchdog = tokio::process::Command::new("/bin/sh");
+            watchdog.args(["-c", WATCHDOG, &leader.to_string()]).env_remove(MARK).process_group(0);
+            watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+            group.watchdog = watchdog.spawn().ok();
+        }
+        Ok(group)
     }
 
     /// Feeds and reads the process until it exits. `None` means that the deadline came first.
@@ -291,7 +346,7 @@ impl Output {
 /// Starts this program again, to outlive its caller and hold none of its pipes.
 pub fn detach_self(args: &[&str], input: OwnedFd) -> io::Result<()> {
     let mut command = std::process::Command::new(std::env::current_exe()?);
-    command.args(args).current_dir("/").process_group(0);
+    command.args(args).current_dir("/").env_remove(MARK).process_group(0);
     command.stdin(input).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
 }
 

@@ -31,12 +31,19 @@ pub fn read(pid: i32) -> Option<Process> {
     })
 }
 
-/// The members of a process group and all their descendants, in whatever group.
-pub fn family(group: i32) -> Vec<Process> {
+/// The members of a process group, every process with `mark` in its environment, and all their
+/// descendants, in whatever group.
+pub fn family(group: i32, mark: Option<&str>) -> Vec<Process> {
+    let is_marked = |process: &Process, mark: &str| {
+        let environment = std::fs::read(format!("/proc/{}/environ", process.pid));
+        environment
+            .is_ok_and(|vars| vars.split(|byte| *byte == 0).any(|var| var == mark.as_bytes()))
+    };
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let all = entries.filter_map(|entry| read(entry.file_name().to_str()?.parse().ok()?));
-    let (mut family, mut others): (Vec<_>, Vec<_>) =
-        all.partition(|process| process.group == group);
+    let (mut family, mut others): (Vec<_>, Vec<_>) = all.partition(|process| {
+        process.group == group || mark.is_some_and(|mark| is_marked(process, mark))
+    });
     loop {
         let pids: BTreeSet<i32> = family.iter().map(|process| process.pid).collect();
         family.extend(others.extract_if(.., |process| pids.contains(&process.parent)));

@@ -2,11 +2,13 @@
 
 mod edit;
 mod position;
+mod saved;
 mod words;
 
 pub use edit::{Edit, apply_edits};
 pub use position::{Encoding, LineIndex};
-pub use words::{clip, count, excerpt, head, list, nearest, plain, sentence, shell_word};
+pub use saved::SavedAs;
+pub use words::{clip, count, duration, excerpt, head, list, nearest, plain, sentence, shell_word};
 
 use std::borrow::Cow;
 

@@ -3,10 +3,10 @@
 use crate::support::agents::say;
 use crate::support::{Project, REPOSITORY};
 
-const MENDED: &str = "def add(a: int, b: int) -> int:\n    return a + b\n";
+pub const MENDED: &str = "def add(a: int, b: int) -> int:\n    return a + b\n";
 
 /// Its one test fails until `src/app/core.py` exists.
-fn red(project: Project, client: &str) -> Project {
+pub fn red(project: Project, client: &str) -> Project {
     let project = project.python();
     project.sh("rm src/app/core.py");
     project.write(

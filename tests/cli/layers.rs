@@ -19,7 +19,7 @@ const LAYERS: [&[&str]; 5] = [
         "text",
     ],
     &["sys"],
-    &["checkers", "lsp", "project", "runners", "store"],
+    &["agent", "checkers", "lsp", "project", "runners", "store"],
     &["engine"],
     &["cli", "daemon", "hook"],
 ];

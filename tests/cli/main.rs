@@ -4,12 +4,17 @@
 mod support;
 
 mod autofix;
+mod backends;
 mod cheats;
 mod clients;
+mod commits;
 mod configuration;
 mod daemon;
+mod driven_clients;
+mod driver;
 mod fix;
 mod go;
+mod hats;
 mod healthy;
 mod honest;
 mod hooks;
@@ -20,6 +25,7 @@ mod lifecycle;
 mod main_job;
 mod monorepo;
 mod own_tools;
+mod plans;
 mod processes;
 mod prompt_loop;
 mod python;

@@ -1,10 +1,29 @@
-//! Questions for the `git` command. Each answers `None` outside a repository or without git.
+//! The `git` command. A question is answered with `None` outside a repository or without git.
+
+mod commit;
 
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+pub use self::commit::{Change, blend, commit};
 use super::process::Command;
+
+/// Hooks and large checkouts take their time.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30 * 60);
+
+fn git(dir: &Utf8Path) -> Command {
+    let git = Command::new("git", dir).timeout(PATIENCE);
+    git.var("GIT_LITERAL_PATHSPECS", "1").var("GIT_TERMINAL_PROMPT", "0")
+}
+
+/// The error is what git said.
+async fn order(command: Command) -> Result<String, String> {
+    match command.run().await.map_err(|error| error.to_string())? {
+        output if output.success() => Ok(output.stdout),
+        output => Err(crate::text::excerpt(&output.printed())),
+    }
+}
 
 async fn ask(dir: &Utf8Path, args: &[&str]) -> Option<String> {
     // Without this, asking would refresh the user's index.
@@ -32,9 +51,25 @@ pub async fn files(dir: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
 /// The files below `dir` that differ from HEAD, untracked ones included.
 pub async fn changed_files(dir: &Utf8Path) -> Option<BTreeSet<Utf8PathBuf>> {
     let tracked = ["diff", "-z", "--name-only", "--relative", "--no-renames", "HEAD", "--"];
-    let untracked = ["ls-files", "-z", "--others", "--exclude-standard"];
-    let (tracked, untracked) = tokio::join!(ask_paths(dir, &tracked), ask_paths(dir, &untracked));
+    let (tracked, untracked) = tokio::join!(ask_paths(dir, &tracked), untracked_files(dir));
     Some(tracked?.into_iter().chain(untracked?).collect())
+}
+
+/// The files below `dir` whose staged version differs from HEAD.
+pub async fn staged_files(dir: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
+    ask_paths(dir, &["diff", "-z", "--name-only", "--relative", "--no-renames", "--cached"]).await
+}
+
+pub async fn untracked_files(dir: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
+    ask_paths(dir, &["ls-files", "-z", "--others", "--exclude-standard"]).await
+}
+
+pub async fn head(dir: &Utf8Path) -> Option<String> {
+    Some(ask(dir, &["rev-parse", "-q", "--verify", "HEAD"]).await?.trim().to_owned())
+}
+
+pub async fn knows_the_user(dir: &Utf8Path) -> bool {
+    ask(dir, &["var", "GIT_COMMITTER_IDENT"]).await.is_some()
 }
 
 pub async fn tracks(dir: &Utf8Path, path: &str) -> bool {
@@ -91,15 +126,7 @@ pub async fn export(
             "-c",
             "core.hooksPath=/dev/null",
         ]);
-        match git.args(args).run().await {
-            Ok(output) if output.success() => {}
-            failed => {
-                return Err(format!(
-                    "git cannot read {commit}: {}",
-                    failed.map_or_else(|error| error.to_string(), |output| output.tail)
-                ));
-            }
-        }
+        order(git.args(args)).await.map_err(|why| format!("git cannot read {commit}: {why}"))?;
     }
     Ok(())
 }

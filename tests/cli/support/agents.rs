@@ -16,7 +16,30 @@ pub fn say(text: &str) -> Value {
     json!({"say": text})
 }
 
+pub fn runs(command: &str) -> Value {
+    json!({"run": command})
+}
+
 impl Project {
+    /// Puts a shell script on `PATH` as an agent. `$N` is its iteration and `$PROMPT` its prompt's
+    /// file, which `prompt` reads afterwards.
+    pub fn agent(&self, name: &str, script: &str) {
+        let start = format!("N=$MOAI_LOOP_ITERATION PROMPT={}/prompt.$N", self.outside.display());
+        self.program(name, &format!("{}\ncat > $PROMPT\n{script}", start.replace(' ', "\n")));
+    }
+
+    /// Runs a loop whose agent is that script.
+    pub fn drive(&self, flags: &str, script: &str) -> Outcome {
+        self.agent("agent", script);
+        self.run(&format!("run --agent-command agent {flags}"))
+    }
+
+    #[track_caller]
+    pub fn prompt(&self, iteration: u32) -> Outcome {
+        let stdout = self.read(&format!("../prompt.{iteration}"));
+        Outcome { code: None, stdout, stderr: String::new() }
+    }
+
     pub fn writes(&self, path: &str, content: &str) -> Value {
         json!({"write": self.root.join(path), "content": content})
     }

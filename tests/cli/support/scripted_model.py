@@ -3,7 +3,8 @@
     scripted_model.py CLIENTS_BIN LOG COMMAND... < script.json
 
 It is started in a new network namespace, with an empty HOME and no inherited variables. Each step
-of the script is {"say": text} or {"write": path, "content": text}.
+of the script is {"say": text}, {"run": command}, {"write": path, "content": text}, or
+{"refuse": status}, which answers with that HTTP error.
 """
 
 import fcntl
@@ -30,13 +31,19 @@ def texts(value):
     return [text for child in children for text in texts(child)]
 
 
+def tool_call(step, shell, writer):
+    if "run" in step:
+        return shell, {"command": step["run"]}
+    return writer, {"file_path": step.get("write"), "content": step.get("content")}
+
+
 def for_claude(step, number):
     if "say" in step:
         opening = {"type": "text", "text": ""}
         piece = {"type": "text_delta", "text": step["say"]}
     else:
-        opening = {"type": "tool_use", "id": f"toolu_{number}", "name": "Write", "input": {}}
-        call = {"file_path": step["write"], "content": step["content"]}
+        name, call = tool_call(step, "Bash", "Write")
+        opening = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
         piece = {"type": "input_json_delta", "partial_json": json.dumps(call)}
     usage = {"input_tokens": 100, "output_tokens": 5}
     header = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "scripted"}
@@ -53,6 +60,9 @@ def for_codex(step, number):
     if "say" in step:
         content = [{"type": "output_text", "text": step["say"]}]
         item = {"type": "message", "role": "assistant", "id": f"m{number}", "content": content}
+    elif "run" in step:
+        item = {"type": "function_call", "name": "exec_command", "call_id": f"c{number}"}
+        item["arguments"] = json.dumps({"cmd": step["run"], "login": False})
     else:
         added = ["+" + line for line in step["content"].splitlines()]
         lines = ["*** Begin Patch", f"*** Add File: {step['write']}", *added, "*** End Patch", ""]
@@ -66,16 +76,16 @@ def for_codex(step, number):
 
 
 def for_gemini(step):
-    call = {"file_path": step.get("write"), "content": step.get("content")}
-    part = {"functionCall": {"name": "write_file", "args": call}}
+    name, call = tool_call(step, "run_shell_command", "write_file")
+    part = {"functionCall": {"name": name, "args": call}}
     content = {"role": "model", "parts": [{"text": step["say"]} if "say" in step else part]}
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 5, "totalTokenCount": 105}
     return {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}
 
 
 class Model(BaseHTTPRequestHandler):
-    def answer(self, body, kind="application/json"):
-        self.send_response(200)
+    def answer(self, body, kind="application/json", status=200):
+        self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body.encode())))
         self.end_headers()
@@ -96,6 +106,9 @@ class Model(BaseHTTPRequestHandler):
             said = [request.get(key) for key in ("messages", "input", "contents")]
             shown.append("\n".join(texts(said)))
             step = script.pop(0) if script else {"say": "Done."}
+        if "refuse" in step:
+            error = {"type": "rate_limit_error", "code": step["refuse"], "message": "Slow down."}
+            return self.answer(json.dumps({"type": "error", "error": error}), status=step["refuse"])
         if "enerateContent" in self.path:
             reply = json.dumps(for_gemini(step))
             if "stream" not in self.path:
@@ -144,6 +157,7 @@ def point_clients_at(url):
         dict.fromkeys(["ANTHROPIC_API_KEY", "GEMINI_API_KEY", "SCRIPTED_KEY"], "dummy")
     )
     os.environ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+    os.environ["CLAUDE_CODE_MAX_RETRIES"] = "0"
     os.environ["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
     os.environ["PATH"] = f"{sys.argv[1]}:{os.environ['PATH']}"
 

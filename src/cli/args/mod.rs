@@ -1,18 +1,17 @@
 //! Commands and flags.
 
+mod gates;
+mod run;
+
 use std::ffi::OsString;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use crate::config::GateFlags;
-use crate::engine::lifecycle::Wishes;
-use crate::engine::{self, EngineError};
+pub use self::gates::GateArgs;
+pub use self::run::RunArgs;
 use crate::hook;
-use crate::loops::Task;
-use crate::model::Allowance;
-use crate::sys::{env, fs};
 
 /// Measures a project with its real tools, and tells an agent what is left until every gate passes.
 #[derive(Debug, Parser)]
@@ -45,7 +44,7 @@ pub struct Global {
     #[arg(short = 'C', global = true, value_name = "DIR")]
     pub directory: Option<Utf8PathBuf>,
     /// Read this file in place of the project's ralph.yaml
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(short, long, global = true, value_name = "FILE")]
     pub config: Option<Utf8PathBuf>,
     /// The form of the report on standard output
     #[arg(long, global = true, value_enum, default_value_t)]
@@ -63,14 +62,19 @@ pub enum Format {
 pub enum Command {
     /// Start a loop, or play the next round of the active one
     #[command(
-        after_help = "Example:\n  moai-loop run --max-iterations 5 --auto-fix --completion \"make lint\""
+        after_help = "Examples:\n  moai-loop run --max-iterations 5 --auto-fix --completion \"make lint\"\n  \
+                      moai-loop run \"Fix authentication\" --agent claude\n  \
+                      moai-loop run --plan IMPLEMENTATION_PLAN.md --agent codex --commit"
     )]
     Run {
         /// The task, which is repeated unchanged ahead of each round's guidance
         #[arg(conflicts_with = "prompt_file")]
         prompt: Option<String>,
+        /// The same, as ralph-orchestrator takes it
+        #[arg(short = 'p', long = "prompt", value_name = "TEXT", conflicts_with_all = ["prompt", "prompt_file"])]
+        named_prompt: Option<String>,
         #[command(flatten)]
-        args: RunArgs,
+        args: Box<RunArgs>,
     },
     /// Measure and judge once, changing nothing: the CI job
     #[command(after_help = "Example:\n  moai-loop check --only errors,tests --format json")]
@@ -78,6 +82,11 @@ pub enum Command {
     /// Apply safe fixes once, and undo any that does harm
     #[command(after_help = "Examples:\n  moai-loop fix --diff\n  moai-loop fix src/")]
     Fix(FixArgs),
+    /// Write an event for the hats
+    #[command(
+        after_help = "Example:\n  moai-loop emit build.done \"added the parser, with tests\""
+    )]
+    Emit(EmitArgs),
     /// Write a starting ralph.yaml for this project
     #[command(after_help = "Example:\n  moai-loop init")]
     Init,
@@ -114,7 +123,7 @@ pub enum Command {
     /// Have the hooks leave a loop alone until it is resumed
     #[command(after_help = "Example:\n  moai-loop pause")]
     Pause(WhichLoop),
-    /// Go on with a loop, and hand it to the next conversation that stops
+    /// Go on with a loop: start its agent again, or hand it to the next conversation that stops
     #[command(after_help = "Example:\n  moai-loop resume")]
     Resume(WhichLoop),
     /// Say why a change to a test or a gate is right, for a person to review
@@ -163,64 +172,16 @@ pub enum DaemonCommand {
     Serve,
 }
 
-#[derive(Debug, Default, PartialEq, Args)]
-pub struct RunArgs {
-    /// Rounds of guidance before the loop stops short; 0 for no limit [default: 10]
-    #[arg(long, value_name = "N")]
-    pub max_iterations: Option<u32>,
-    /// Apply safe fixes each round, and undo any that does harm
-    #[arg(long)]
-    pub auto_fix: bool,
-    /// The loop also needs the agent to end a message with <promise>TEXT</promise>
-    #[arg(long, value_name = "TEXT")]
-    completion_promise: Option<String>,
-    /// Take the prompt from this file
-    #[arg(long, value_name = "FILE")]
-    prompt_file: Option<Utf8PathBuf>,
-    /// The plain prompt loop: nothing is measured, and nothing is verified
-    #[arg(long, conflicts_with_all = ["errors_only", "include_coverage", "completion", "only", "auto_fix", "since", "allow"])]
-    no_gates: bool,
-    /// The agent's last message, where no hook delivers it
-    #[arg(long, value_name = "TEXT")]
-    pub message: Option<String>,
-    #[command(flatten)]
-    which: WhichLoop,
-    #[command(flatten)]
-    pub gates: GateArgs,
-}
-
-impl RunArgs {
-    /// A prompt's file is looked for from `dir`.
-    pub async fn wishes(
-        self,
-        prompt: Option<String>,
-        root: &Utf8Path,
-        dir: &Utf8Path,
-    ) -> Result<Wishes, EngineError> {
-        let from_file = self.prompt_file.map(|file| fs::read_text(&dir.join(file))).transpose();
-        let prompt = from_file
-            .map_err(|error| EngineError::Usage(format!("--prompt-file: {error}")))?
-            .or(prompt);
-        let promise = self.completion_promise.map(|text| {
-            text.trim_start_matches("<promise>")
-                .trim_end_matches("</promise>")
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ")
-        });
-        if [&prompt, &promise].into_iter().flatten().any(|text| text.trim().is_empty()) {
-            return Err(EngineError::Usage("a prompt or a promise cannot be empty".into()));
-        }
-        Ok(Wishes {
-            gates: self.gates.resolve(root).await?,
-            late: None,
-            max_iterations: self.max_iterations,
-            auto_fix: self.auto_fix,
-            id: self.which.loop_id,
-            task: Task { prompt, promise, is_ungated: self.no_gates },
-            owner: env::conversation(),
-        })
-    }
+#[derive(Debug, Args)]
+pub struct EmitArgs {
+    /// Such as build.done
+    pub topic: String,
+    /// What the hat that takes it must know
+    #[arg(allow_hyphen_values = true)]
+    pub payload: Option<String>,
+    /// The payload is JSON
+    #[arg(short, long)]
+    pub json: bool,
 }
 
 #[derive(Debug, Args)]
@@ -277,29 +238,6 @@ pub struct CheckArgs {
     pub gates: GateArgs,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Args)]
-#[command(next_help_heading = "Gates")]
-pub struct GateArgs {
-    /// Turn the warnings gate off and hide warnings; tests still run
-    #[arg(long)]
-    errors_only: bool,
-    /// Turn the coverage gate on, at 85% unless ralph.yaml sets a threshold
-    #[arg(long)]
-    include_coverage: bool,
-    /// One more gate: this shell command must exit with 0 (repeatable)
-    #[arg(long, value_name = "CMD")]
-    completion: Vec<String>,
-    /// Judge only these gates: errors, warnings, tests, coverage, or a command's
-    #[arg(long, value_name = "GATE,...", value_delimiter = ',')]
-    only: Vec<String>,
-    /// Count only what is new since the merge base with this revision
-    #[arg(long, value_name = "REF")]
-    since: Option<String>,
-    /// Permit test-changes, suppressions, config-changes or old-failures
-    #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
-    allow: Vec<Allowance>,
-}
-
 #[derive(Debug, Default, PartialEq, Args)]
 pub struct WhichLoop {
     /// The loop [default: RALPH_LOOP_ID, else the only active one]
@@ -312,27 +250,6 @@ fn loop_id(text: &str) -> Result<String, &'static str> {
     is_name
         .then(|| text.to_owned())
         .ok_or("an id is a name of letters, digits, `-`, `_` and `.`, never a path")
-}
-
-impl GateArgs {
-    /// Looks up the commands and the revision that the flags name.
-    pub async fn resolve(self, root: &Utf8Path) -> Result<GateFlags, EngineError> {
-        let Self { errors_only, include_coverage, completion, only, since, allow } = self;
-        engine::refuse_unknown_commands(root, &completion).await?;
-        let since = match since {
-            Some(name) => Some(engine::find_base(root, &name).await?),
-            None => None,
-        };
-        Ok(GateFlags {
-            errors_only,
-            include_coverage,
-            completion,
-            only,
-            since,
-            allow,
-            integrity: false,
-        })
-    }
 }
 
 impl Cli {
@@ -353,7 +270,9 @@ pub fn names_a_hook(args: impl Iterator<Item = OsString>) -> bool {
     let mut args = args.skip(1);
     while let Some(arg) = args.next() {
         match arg.to_str().unwrap_or_default() {
-            "-C" | "--config" | "--format" | "--completion" => _ = args.next(),
+            "-C" | "-c" | "--agent-command" | "--config" | "--format" | "--completion" => {
+                _ = args.next()
+            }
             word if Command::has_subcommand(word) => return word == "hook",
             _ => {}
         }

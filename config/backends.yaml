@@ -1,0 +1,85 @@
+# The agents that moai-loop can start. A command line is `command`, the permissions, the user's own
+# arguments, then `prompt`.
+#
+#   guarded      the default permissions
+#   allow        the words that permit one shell command, with any arguments
+#   allow_exact  the same, with none. Where a client cannot tell them apart, `allow` serves.
+#   unattended   what --unattended passes in place of those three
+#   persona      the words for a hat's `agent`
+#   budget       the words that cap a turn at the money that is left
+#   add_folder   the words that let it write to a folder outside its tree
+#   prompt       with {prompt} for the text or {file} for its path. With neither, it goes to
+#                standard input.
+#   dialect      how its output is read; plain text unless named
+#   meters       what that output reports: tokens, or cost and tokens
+
+claude:
+  command: [claude, -p, --output-format, stream-json, --verbose]
+  guarded: [--permission-mode, acceptEdits]
+  allow: [--allowedTools, "Bash({}:*)"]
+  allow_exact: [--allowedTools, "Bash({})"]
+  unattended: [--dangerously-skip-permissions]
+  persona: [--agent, "{}"]
+  budget: [--max-budget-usd, "{}"]
+  dialect: claude
+  meters: cost
+
+codex:
+  command: [codex, exec, --json, --skip-git-repo-check]
+  guarded: [-s, workspace-write]
+  unattended: [--dangerously-bypass-approvals-and-sandbox]
+  add_folder: [--add-dir, "{}"]
+  prompt: ["-"]
+  dialect: codex
+  meters: tokens
+
+gemini:
+  command: [gemini, --output-format, stream-json]
+  guarded: [--approval-mode, auto_edit]
+  allow: [--allowed-tools, "run_shell_command({})"]
+  unattended: [--approval-mode, yolo]
+  dialect: gemini
+  meters: tokens
+
+kiro:
+  command: [kiro-cli, chat, --no-interactive]
+  guarded: ["--trust-tools=fs_read,fs_write"]
+  unattended: [--trust-all-tools]
+  persona: [--agent, "{}"]
+  prompt: ["{prompt}"]
+
+devin:
+  command: [devin, -p]
+  guarded: [--permission-mode, accept-edits]
+  unattended: [--permission-mode, dangerous]
+  prompt: [--prompt-file, "{file}"]
+
+opencode:
+  command: [opencode, run, --format, json]
+  unattended: [--dangerously-skip-permissions]
+  persona: [--agent, "{}"]
+  prompt: ["{prompt}"]
+  dialect: opencode
+  meters: cost
+
+aider:
+  command: [aider, --yes-always, --no-auto-commits]
+  prompt: [--message-file, "{file}"]
+
+amp:
+  command: [amp]
+  unattended: [--dangerously-allow-all]
+  prompt: [-x, "{prompt}"]
+
+copilot:
+  command: [copilot, -s]
+  guarded: [--allow-tool, write]
+  allow: [--allow-tool, "shell({}:*)"]
+  allow_exact: [--allow-tool, "shell({})"]
+  unattended: [--allow-all-tools]
+  prompt: [-p, "{prompt}"]
+
+pi:
+  command: [pi, -p, --mode, json, --no-session]
+  prompt: ["{prompt}"]
+  dialect: pi

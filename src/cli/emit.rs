@@ -1,0 +1,45 @@
+use serde_json::{Value, json};
+
+use super::args::EmitArgs;
+use super::console::Console;
+use crate::engine::{EngineError, Site};
+use crate::model::Exit;
+use crate::parse;
+use crate::render::Look;
+use crate::store::events;
+use crate::sys::env;
+use crate::sys::fs::{self, Lock};
+
+pub async fn emit(site: &Site, console: &Console, args: EmitArgs) -> Result<Exit, EngineError> {
+    let topic = args.topic.trim();
+    if !parse::events::is_topic(topic) {
+        return Err(EngineError::Usage("a topic is one short line, such as build.done".into()));
+    }
+    let payload = match args.payload {
+        Some(text) if args.json => serde_json::from_str(&text).map_err(|error| {
+            EngineError::Usage(format!("the payload is not JSON: {error}. Mend it, or drop --json"))
+        })?,
+        text => text.map_or(Value::Null, Value::String),
+    };
+    let file = match env::path(env::EVENTS_FILE) {
+        Some(file) => site.root.join(file),
+        None => {
+            let _alone = Lock::wait(&fs::cache_dir(&site.root)?.join("events.lock")).await?;
+            match events::current(&site.root) {
+                Some(file) => file,
+                None => {
+                    console
+                        .note("No loop has started an agent here, so no hat will get this event.");
+                    site.root.join(events::start(&site.root).await?)
+                }
+            }
+        }
+    };
+    events::append(&file, topic, payload, false)?;
+    console.report(
+        Look::Brief,
+        |_| format!("Emitted {topic}\n"),
+        || json!({"schema": 1, "topic": topic, "file": file}),
+    );
+    Ok(Exit::Complete)
+}

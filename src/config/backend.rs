@@ -1,0 +1,173 @@
+//! An agent's command line.
+
+use serde::{Deserialize, Serialize};
+
+use super::catalog::BACKENDS;
+use crate::text;
+
+/// Linux takes 128 KB in one argument, and macOS little more in all of them.
+const LONGEST_ARGUMENT: usize = 100_000;
+pub const CUSTOM: &str = "custom";
+
+/// An entry of `config/backends.yaml`, which explains the fields.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Backend {
+    pub name: String,
+    pub command: Vec<String>,
+    guarded: Vec<String>,
+    allow: Vec<String>,
+    allow_exact: Vec<String>,
+    unattended: Vec<String>,
+    persona: Vec<String>,
+    budget: Vec<String>,
+    add_folder: Vec<String>,
+    /// The user's own.
+    pub args: Vec<String>,
+    prompt: Vec<String>,
+    pub dialect: Dialect,
+    pub meters: Meters,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dialect {
+    #[default]
+    Text,
+    Claude,
+    Codex,
+    Gemini,
+    Opencode,
+    Pi,
+}
+
+/// Each includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Meters {
+    #[default]
+    Nothing,
+    Tokens,
+    Cost,
+}
+
+/// A backend as a configuration describes it.
+#[derive(Default)]
+pub struct Choice {
+    pub name: Option<String>,
+    pub program: Option<String>,
+    pub args: Vec<String>,
+    pub persona: Option<String>,
+    pub uses_stdin: bool,
+    pub prompt_flag: Option<String>,
+}
+
+/// The shell commands that an agent may run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Permits {
+    pub everything: bool,
+    pub with_arguments: Vec<String>,
+    pub exactly: Vec<String>,
+}
+
+/// What differs from one turn to the next.
+pub struct Occasion<'a> {
+    pub prompt: &'a str,
+    pub prompt_file: &'a str,
+    pub permits: &'a Permits,
+    pub dollars_left: Option<f64>,
+    /// The loop's store, where it lies outside the agent's tree.
+    pub store: Option<&'a str>,
+}
+
+impl Backend {
+    pub fn named(name: &str) -> Result<Self, String> {
+        let found = BACKENDS.get(name).cloned().ok_or_else(|| {
+            let known = text::list(BACKENDS.keys(), usize::MAX);
+            format!("there is no agent `{name}`. The agents are {known}; any other needs a command")
+        })?;
+        Ok(Self { name: name.into(), ..found })
+    }
+
+    pub fn shell(script: &str) -> Self {
+        let command = ["/bin/sh", "-c", script].map(String::from).into();
+        Self { name: CUSTOM.into(), command, ..Self::default() }
+    }
+
+    pub fn chosen(choice: Choice) -> Result<Self, String> {
+        let mut backend = match (choice.name.as_deref(), &choice.program) {
+            (None | Some(CUSTOM), None) => return Err("a custom agent needs a `command`".into()),
+            (None | Some(CUSTOM), Some(_)) => {
+                let as_argument = choice.prompt_flag.into_iter().chain(["{prompt}".into()]);
+                let prompt = as_argument.filter(|_| !choice.uses_stdin).collect();
+                Self { name: CUSTOM.into(), prompt, ..Self::default() }
+            }
+            (Some(name), _) => Self::named(name)?,
+        };
+        if let Some(program) = choice.program {
+            backend.command.splice(..backend.command.len().min(1), [program]);
+        }
+        if let Some(persona) = choice.persona {
+            if backend.persona.is_empty() {
+                return Err(format!("{} has no named agents. Remove `agent`", backend.name));
+            }
+            backend.args.extend(fill(&backend.persona, &persona));
+        }
+        backend.args.extend(choice.args);
+        Ok(backend)
+    }
+
+    pub fn takes_stdin(&self) -> bool {
+        !self.prompt.iter().any(|word| word == "{prompt}" || word == "{file}")
+    }
+
+    /// Whether the client holds its agent to a list of commands.
+    pub fn is_fenced(&self, permits: &Permits) -> bool {
+        !permits.everything && !self.allow.is_empty()
+    }
+
+    pub fn command_line(&self, occasion: &Occasion) -> Vec<String> {
+        let mut words = self.command.clone();
+        words.extend(self.permissions(occasion));
+        if let Some(dollars) = occasion.dollars_left {
+            words.extend(fill(&self.budget, &format!("{:.4}", dollars.max(0.0001))));
+        }
+        words.extend(self.args.iter().cloned());
+        words.extend(self.prompt.iter().map(|word| match word.as_str() {
+            "{prompt}" => as_argument(occasion),
+            "{file}" => occasion.prompt_file.to_owned(),
+            _ => word.clone(),
+        }));
+        words
+    }
+
+    fn permissions(&self, Occasion { permits, store, .. }: &Occasion) -> Vec<String> {
+        if permits.everything {
+            return self.unattended.clone();
+        }
+        let exact = if self.allow_exact.is_empty() { &self.allow } else { &self.allow_exact };
+        let rules = (permits.with_arguments.iter().map(|command| (&self.allow, command)))
+            .chain(permits.exactly.iter().map(|command| (exact, command)));
+        // These characters are part of the clients' own syntax for rules.
+        let rules = rules.filter(|(_, command)| !command.contains(['(', ')', ',', '*', '\n']));
+        (self.guarded.iter().cloned())
+            .chain(rules.flat_map(|(template, command)| fill(template, command)))
+            .chain(store.iter().flat_map(|folder| fill(&self.add_folder, folder)))
+            .collect()
+    }
+}
+
+fn fill(template: &[String], value: &str) -> Vec<String> {
+    template.iter().map(|word| word.replace("{}", value)).collect()
+}
+
+fn as_argument(Occasion { prompt, prompt_file, .. }: &Occasion) -> String {
+    if prompt.len() > LONGEST_ARGUMENT || prompt.contains('\0') {
+        format!("Your instructions are in {prompt_file}. Read all of that file, and follow it.")
+    } else if prompt.starts_with(['-', '@']) {
+        // It would be taken for an option, or for a file to attach.
+        format!("\n{prompt}")
+    } else {
+        (*prompt).to_owned()
+    }
+}

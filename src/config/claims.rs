@@ -1,0 +1,57 @@
+//! Events that say that the work is good.
+
+use super::team::Hat;
+use crate::model::gates;
+use crate::text::regex;
+
+const TWINS: [(&str, &str); 3] = [
+    ("build.done", "build.blocked"),
+    ("review.done", "review.blocked"),
+    ("verify.passed", "verify.failed"),
+];
+
+/// What `topic` becomes when it is refused, if the topic alone claims success.
+pub fn twin(topic: &str, author: Option<&Hat>) -> Option<String> {
+    if let Some((_, twin)) = TWINS.iter().find(|(claim, _)| *claim == topic) {
+        return Some((*twin).to_owned());
+    }
+    let (subject, verb) = topic.rsplit_once('.')?;
+    let opposite = match verb {
+        "pass" => "fail",
+        "passed" | "verified" => "failed",
+        _ => return None,
+    };
+    Some(own_twin(subject, author).unwrap_or_else(|| format!("{subject}.{opposite}")))
+}
+
+/// The same for any topic, where it was the payload that claimed too much.
+pub fn blocked_twin(topic: &str, author: Option<&Hat>) -> String {
+    let subject = topic.rsplit_once('.').map_or(topic, |(subject, _)| subject);
+    (twin(topic, author).or_else(|| own_twin(subject, author)))
+        .unwrap_or_else(|| format!("{subject}.blocked"))
+}
+
+fn own_twin(subject: &str, author: Option<&Hat>) -> Option<String> {
+    let is_twin = |topic: &&String| {
+        topic.rsplit_once('.').is_some_and(|(own, verb)| {
+            own == subject && ["blocked", "failed", "fail", "rejected"].contains(&verb)
+        })
+    };
+    author?.publishes.iter().find(is_twin).cloned()
+}
+
+/// The `audit` of each `audit: pass` in a payload, be that text or JSON.
+pub fn checks(payload: &str) -> Vec<String> {
+    let claims = regex!(r#"(?i)\b([a-z][\w-]*)"?\s*[:=]\s*"?pass(?:ed|es|ing)?\b"#);
+    claims.captures_iter(payload).map(|claim| claim[1].to_lowercase()).collect()
+}
+
+/// The built-in gate that measures a check of this name.
+pub fn built_in_gate(check: &str) -> Option<&'static str> {
+    match check {
+        "test" | "tests" => Some(gates::TESTS),
+        "coverage" => Some(gates::COVERAGE),
+        "lint" | "typecheck" | "types" | "build" | "errors" => Some(gates::ERRORS),
+        _ => None,
+    }
+}

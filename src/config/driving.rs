@@ -1,0 +1,205 @@
+//! The keys for a loop that starts its own agent.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::backend::{Backend, CUSTOM, Choice};
+use super::store::Values;
+use super::team::{Hat, Team, is_reserved};
+use super::team_review;
+use super::values::Value;
+use super::yaml::{ConfigError, Place};
+use crate::model::HatEvent;
+
+/// ralph-orchestrator's defaults, which its files rely on.
+const FINISH: &str = "LOOP_COMPLETE";
+const ITERATIONS: u32 = 100;
+const SCRATCHPAD: &str = ".ralph/agent/scratchpad.md";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Driving {
+    pub backend: Option<Backend>,
+    /// Whether `cli.backend` is `auto`.
+    pub takes_any_backend: bool,
+    pub team: Team,
+    pub limits: Limits,
+    /// `None` where `ralph:` decides.
+    pub max_iterations: Option<u32>,
+    pub prompt: Option<String>,
+    pub prompt_file: Option<String>,
+    pub allowed_commands: Vec<String>,
+    /// What `validate` has to say about the hats.
+    pub remarks: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub run_seconds: u32,
+    pub turn_seconds: u32,
+    pub failures: u32,
+    pub cost_usd: Option<f64>,
+    pub tokens: Option<u64>,
+    pub cooldown_seconds: u32,
+    pub backoff_seconds: u32,
+}
+
+impl Driving {
+    pub(super) fn read(values: &Values, has_own_limit: bool) -> Result<Self, ConfigError> {
+        let name = values.text("cli.backend");
+        let takes_any_backend = name.as_deref() == Some("auto");
+        let backend = backend(values, name.filter(|_| !takes_any_backend))?;
+        let hats = hats(values)?;
+        let is_orchestrated = backend.is_some() || takes_any_backend || !hats.is_empty();
+        let team = Team {
+            starting_event: (values.text("event_loop.starting_event"))
+                .unwrap_or(HatEvent::START.into()),
+            finish: (values.text("event_loop.completion_promise"))
+                .or_else(|| is_orchestrated.then(|| FINISH.into())),
+            required_events: values.texts("event_loop.required_events"),
+            is_scoped: values.is_on("event_loop.enforce_hat_scope"),
+            guardrails: values.texts("core.guardrails"),
+            scratchpad: (values.text("core.scratchpad"))
+                .or_else(|| is_orchestrated.then(|| SCRATCHPAD.into())),
+            specs_dir: values.text("core.specs_dir"),
+            hats: hats.iter().map(|(hat, _)| hat.clone()).collect(),
+        };
+        let placed = |(about, remark): (Option<&Hat>, String)| {
+            let found = hats.iter().find(|(hat, _)| Some(hat) == about);
+            found.map_or(remark.clone(), |(_, place)| format!("{place}: {remark}"))
+        };
+        Ok(Self {
+            remarks: team_review::review(&team).into_iter().map(placed).collect(),
+            backend,
+            takes_any_backend,
+            team,
+            limits: limits(values),
+            max_iterations: (values.count("event_loop.max_iterations"))
+                .or((is_orchestrated && !has_own_limit).then_some(ITERATIONS)),
+            prompt: values.text("event_loop.prompt"),
+            prompt_file: values.text("event_loop.prompt_file"),
+            allowed_commands: values.texts("ralph.agent.allow"),
+        })
+    }
+
+    /// Takes a preset's hats and their protocol, and keeps the project's agent, limits and rules.
+    pub fn with_preset(self, preset: Self) -> Self {
+        let Team { guardrails, specs_dir, scratchpad, .. } = self.team;
+        let scratchpad = scratchpad.or(preset.team.scratchpad.clone());
+        Self {
+            team: Team { guardrails, specs_dir, scratchpad, ..preset.team },
+            max_iterations: (self.max_iterations.filter(|limit| *limit != ITERATIONS))
+                .or(preset.max_iterations),
+            ..self
+        }
+    }
+
+    pub fn names_a_backend(&self) -> bool {
+        self.backend.is_some() || self.takes_any_backend
+    }
+}
+
+fn limits(values: &Values) -> Limits {
+    let count = |key| values.count(key).unwrap_or_default();
+    Limits {
+        run_seconds: count("event_loop.max_runtime_seconds"),
+        turn_seconds: count("ralph.agent.turn_seconds"),
+        failures: count("event_loop.max_consecutive_failures"),
+        cost_usd: match values.get("event_loop.max_cost_usd") {
+            Some(Value::Amount(dollars)) => Some(*dollars),
+            _ => None,
+        },
+        tokens: values.count("ralph.agent.max_tokens").filter(|most| *most > 0).map(u64::from),
+        cooldown_seconds: (values.count("event_loop.cooldown_delay_seconds"))
+            .unwrap_or_else(|| count("ralph.loop.cooldown_seconds")),
+        backoff_seconds: count("ralph.agent.backoff_seconds"),
+    }
+}
+
+fn backend(values: &Values, name: Option<String>) -> Result<Option<Backend>, ConfigError> {
+    let Some(name) = name.or_else(|| values.text("cli.command").map(|_| CUSTOM.into())) else {
+        return Ok(None);
+    };
+    let choice = Choice {
+        name: Some(name),
+        program: values.text("cli.command"),
+        args: values.texts("cli.args"),
+        persona: None,
+        uses_stdin: values.text("cli.prompt_mode").as_deref() == Some("stdin"),
+        prompt_flag: values.text("cli.prompt_flag"),
+    };
+    let place = values.place("cli.backend").or(values.place("cli.command"));
+    place.map(|place| Backend::chosen(choice).map_err(|why| place.error(why))).transpose()
+}
+
+fn hats(values: &Values) -> Result<Vec<(Hat, &Place)>, ConfigError> {
+    let mut hats: Vec<(Hat, &Place)> = Vec::new();
+    for (key, _, place) in values.entries("hats") {
+        let hat = hat(values, key).map_err(|why| place.error(why))?;
+        for (other, _) in &hats {
+            if other.id == hat.id {
+                return Err(place.error(format!("two hats are named `{}`. Rename one", hat.id)));
+            }
+            if let Some(trigger) = hat.triggers.iter().find(|own| other.triggers.contains(own)) {
+                return Err(place.error(format!(
+                    "the trigger `{trigger}` is ambiguous: both `{}` and `{}` have it. Keep it on one",
+                    other.id, hat.id
+                )));
+            }
+        }
+        hats.push((hat, place));
+    }
+    Ok(hats)
+}
+
+fn hat(values: &Values, key: &str) -> Result<Hat, String> {
+    let field = |name| values.field("hats", key, name);
+    let text = |name| field(name).and_then(Value::text);
+    let texts = |name| field(name).map(Value::texts).unwrap_or_default();
+    let count = |name| field(name).and_then(Value::count);
+    let is_listed = key.parse::<u32>().is_ok();
+    let id = match is_listed {
+        true => text("name").ok_or("a hat in a list needs a `name`")?,
+        false => key.to_owned(),
+    };
+    if let Some(topic) = texts("triggers").iter().find(|topic| is_reserved(topic)) {
+        return Err(format!(
+            "`{topic}` is the coordinator's. Give `{id}` another trigger, and name that in `event_loop.starting_event`"
+        ));
+    }
+    Ok(Hat {
+        name: text("name").unwrap_or_else(|| id.clone()),
+        description: text("description"),
+        triggers: texts("triggers"),
+        publishes: texts("publishes"),
+        instructions: [texts("instructions"), texts("extra_instructions")].concat().join("\n"),
+        default_publishes: text("default_publishes"),
+        max_activations: count("max_activations"),
+        timeout_seconds: count("timeout"),
+        backend: match field("backend") {
+            Some(Value::Json(json)) => Some(
+                hat_backend(json, texts("backend_args"))
+                    .map_err(|why| format!("the backend of `{id}`: {why}"))?,
+            ),
+            _ => None,
+        },
+        id,
+    })
+}
+
+fn hat_backend(json: &Json, more_args: Vec<String>) -> Result<Backend, String> {
+    const FIELDS: [&str; 6] = ["type", "agent", "args", "command", "prompt_mode", "prompt_flag"];
+    let mut fields = json.as_object().into_iter().flat_map(|map| map.keys());
+    if let Some(unknown) = fields.find(|field| !FIELDS.contains(&field.as_str())) {
+        return Err(format!("`{unknown}` is not one of {}", FIELDS.join(", ")));
+    }
+    let word = |value: &Json| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let args = json["args"].as_array().into_iter().flatten().map(word);
+    Backend::chosen(Choice {
+        name: json.as_str().map(str::to_owned).or(json.get("type").map(word)),
+        program: json.get("command").map(word),
+        args: args.chain(json["args"].as_str().map(str::to_owned)).chain(more_args).collect(),
+        persona: json.get("agent").map(word),
+        uses_stdin: json["prompt_mode"] == "stdin",
+        prompt_flag: json.get("prompt_flag").map(word),
+    })
+}

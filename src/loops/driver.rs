@@ -1,0 +1,118 @@
+//! What a loop keeps about the agent that it starts, and when that has had enough.
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::{Board, Ending, Turn};
+use crate::config::Limits;
+use crate::config::backend::{Backend, Meters, Permits};
+use crate::config::team::{Hat, Team};
+use crate::model::{AgentRun, RunEnd, Usage, Verdict};
+use crate::text;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Driver {
+    pub backend: Backend,
+    pub team: Team,
+    pub limits: Limits,
+    pub permits: Permits,
+    pub board: Board,
+    /// From the root, with how many of its bytes have been read.
+    pub events_file: Option<(Utf8PathBuf, u64)>,
+    pub spent: Spent,
+    /// Turns in a row that failed, and how the last did.
+    pub failures: Option<(u32, String)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spent {
+    /// While a driver ran, so not while the loop was paused or interrupted.
+    pub seconds: f64,
+    pub turns: u32,
+    /// Turns that reported no usage.
+    pub unmetered: u32,
+    pub usage: Option<Usage>,
+}
+
+impl Spent {
+    pub fn add(&mut self, run: &AgentRun) {
+        self.turns += 1;
+        self.unmetered += u32::from(run.usage.is_none());
+        self.usage = self.usage.into_iter().chain(run.usage).reduce(Usage::plus);
+    }
+}
+
+impl Driver {
+    pub fn hat(&self) -> Option<&Hat> {
+        self.team.hat(self.board.shift.hat.as_deref())
+    }
+
+    /// The backend of the next turn.
+    pub fn next_backend(&self) -> &Backend {
+        self.hat().and_then(|hat| hat.backend.as_ref()).unwrap_or(&self.backend)
+    }
+
+    pub fn backends(&self) -> impl Iterator<Item = &Backend> {
+        [&self.backend].into_iter().chain(self.team.hats.iter().flat_map(|hat| &hat.backend))
+    }
+
+    pub fn time_left(&self) -> Duration {
+        Duration::from_secs_f64((f64::from(self.limits.run_seconds) - self.spent.seconds).max(0.0))
+    }
+
+    pub fn turn_time(&self) -> Duration {
+        let own = self.hat().and_then(|hat| hat.timeout_seconds);
+        Duration::from_secs(own.unwrap_or(self.limits.turn_seconds).into()).min(self.time_left())
+    }
+
+    pub fn dollars_left(&self) -> Option<f64> {
+        let spent = self.spent.usage.and_then(|usage| usage.cost_usd).unwrap_or_default();
+        Some(self.limits.cost_usd? - spent)
+    }
+
+    /// A limit that could never be reached would only look like one.
+    pub fn unmeasurable_limit(&self) -> Option<String> {
+        let (needed, what) = match self.limits {
+            Limits { cost_usd: Some(_), .. } => (Meters::Cost, "cost"),
+            Limits { tokens: Some(_), .. } => (Meters::Tokens, "tokens"),
+            _ => return None,
+        };
+        let blind = self.backends().find(|backend| backend.meters < needed)?;
+        let other = if blind.meters == Meters::Tokens { "--max-tokens" } else { "--max-runtime" };
+        Some(format!(
+            "the {} agent does not report its {what}, so that limit cannot be kept. Remove it, and use {other}",
+            blind.name
+        ))
+    }
+
+    /// The limit that has been reached, if any.
+    pub fn exhaustion(&self) -> Option<Ending> {
+        let Limits { run_seconds, failures, cost_usd, tokens, .. } = self.limits;
+        let used = self.spent.usage.unwrap_or_default().tokens();
+        if let Some((count, why)) =
+            self.failures.as_ref().filter(|(count, _)| failures > 0 && *count >= failures)
+        {
+            let turns = text::count(count, "turn");
+            return Some(Ending::Failing(format!("{turns} in a row; the last {why}")));
+        }
+        let budget = if self.time_left().is_zero() {
+            format!("run time ({})", text::duration(run_seconds.into()))
+        } else if self.dollars_left().is_some_and(|left| left <= 0.0) {
+            format!("cost (${})", cost_usd?)
+        } else {
+            format!("tokens ({})", tokens.filter(|most| used >= *most)?)
+        };
+        Some(Ending::Budget(budget))
+    }
+
+    /// A turn that ran out of time has failed only if it has nothing to show.
+    pub fn take_in(&mut self, turn: &mut Turn, verdict: Option<&Verdict>, has_changed: bool) {
+        let Some(run) = &turn.run else { return };
+        let trouble = run.end.trouble().filter(|_| run.end != RunEnd::TimedOut || !has_changed);
+        let earlier = self.failures.take().map_or(0, |(count, _)| count);
+        self.failures = trouble.map(|why| (earlier + 1, why));
+        self.board.take_in(&self.team, turn, verdict, has_changed);
+    }
+}

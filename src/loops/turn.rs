@@ -1,0 +1,49 @@
+use serde::{Deserialize, Serialize};
+
+use super::Task;
+use crate::model::{AgentRun, HatEvent, RunEnd};
+use crate::parse::tags::stated;
+
+/// What the agent did since the last round.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    pub blocked: Option<String>,
+    /// Whether it said that the task is done.
+    pub has_promised: bool,
+    pub justification: Option<String>,
+    /// Whether this is a person's approval, and no turn of the agent's.
+    pub is_approval: bool,
+    pub events: Vec<HatEvent>,
+    /// Where moai-loop started the agent.
+    pub run: Option<AgentRun>,
+}
+
+impl Turn {
+    pub fn approval() -> Self {
+        Self { is_approval: true, ..Self::default() }
+    }
+
+    pub fn from_message(message: &str, task: &Task) -> Self {
+        let promise = task.promise.as_deref();
+        // An agent that repeats its prompt has said nothing of its own.
+        let echo = task.prompt.as_deref().map(str::trim).filter(|prompt| prompt.contains('<'));
+        let message = &echo.map_or(message.to_owned(), |prompt| message.replace(prompt, "…"));
+        let is_kept = |tag| promise.is_some() && stated(message, tag).as_deref() == promise;
+        // "why" is the guidance's own example, which an agent may echo.
+        let reason = |tag| stated(message, tag).filter(|why| !why.is_empty() && why != "why");
+        Self {
+            blocked: reason("blocked"),
+            justification: reason("justify"),
+            has_promised: is_kept("promise") || is_kept("moai"),
+            ..Self::default()
+        }
+    }
+
+    /// Whether the agent's process ended in an error. That is counted by itself, and is no stall.
+    pub fn has_failed(&self) -> bool {
+        let is_error =
+            |run: &AgentRun| matches!(run.end, RunEnd::Failed(_) | RunEnd::RateLimited(_));
+        self.run.as_ref().is_some_and(is_error)
+    }
+}

@@ -1,0 +1,108 @@
+//! A report under construction, which keeps to its reader's budget.
+
+use super::{Look, issues, status_lines};
+use crate::fix::FixReport;
+use crate::model::{Status, Verdict};
+use crate::text::{self, regex};
+
+/// Kept for the headings and the closing lines that follow the issues.
+const RESERVE: usize = 850;
+const NOTES_SHOWN: usize = 5;
+
+pub struct Page {
+    look: Look,
+    title: String,
+    body: String,
+    /// How much of the budget goes to text that will stand ahead of the page.
+    reserved: usize,
+}
+
+impl Page {
+    pub fn new(look: Look, status: Status, title: &str) -> Self {
+        Self {
+            look,
+            title: look.bold(&look.by_status(status, &format!("## {title}"))),
+            body: String::new(),
+            reserved: 0,
+        }
+    }
+
+    pub fn reserve(&mut self, bytes: usize) {
+        self.reserved = bytes.min(self.look.budget() / 2);
+    }
+
+    pub fn paragraph(&mut self, text: &str) {
+        self.body.extend(["\n", text, "\n"]);
+    }
+
+    fn section(&mut self, heading: &str, lines: &[String]) {
+        if !lines.is_empty() {
+            self.paragraph(&self.look.bold(&format!("### {heading}")));
+            self.paragraph(&lines.join("\n"));
+        }
+    }
+
+    pub fn list(&mut self, heading: &str, items: impl IntoIterator<Item = String>) {
+        self.section(
+            heading,
+            &items.into_iter().map(|item| format!("- {item}")).collect::<Vec<_>>(),
+        );
+    }
+
+    pub fn notes<'a>(&mut self, notes: impl IntoIterator<Item = &'a String>) {
+        let shown = if self.look == Look::Brief { NOTES_SHOWN } else { usize::MAX };
+        self.list(
+            "Notes",
+            notes.into_iter().take(shown).map(|note| text::clip(note, 320).into_owned()),
+        );
+    }
+
+    pub fn excused(&mut self, verdict: &Verdict) {
+        let shown = if self.look == Look::Brief { 2 * NOTES_SHOWN } else { usize::MAX };
+        let lines =
+            verdict.excused.iter().take(shown).map(|line| text::clip(line, 200).into_owned());
+        let more = (verdict.excused.len() > shown)
+            .then(|| format!("and {} more", verdict.excused.len() - shown));
+        self.list("Excused", lines.chain(more));
+    }
+
+    pub fn fixes(&mut self, fixes: &FixReport, list_applied: bool) {
+        const BRIEF_DIFF: usize = 1200;
+        let applied = if list_applied { status_lines::fixes(&fixes.applied) } else { Vec::new() };
+        let undone = fixes.undone.iter().take(3).map(|undone| {
+            text::clip(&format!("Undid {}, as {}", undone.step, undone.harm), 240).into_owned()
+        });
+        let mut lines: Vec<String> =
+            applied.into_iter().chain(undone).map(|line| format!("- {line}")).collect();
+        if !fixes.diff.is_empty() && (self.look != Look::Brief || fixes.diff.len() <= BRIEF_DIFF) {
+            let gap = if lines.is_empty() { "" } else { "\n" };
+            lines.push(format!(
+                "{gap}````diff\n{}\n````",
+                self.look.diff(&text::plain(&fixes.diff))
+            ));
+        }
+        self.section("Auto-Fixes", &lines);
+    }
+
+    pub fn issues(&mut self, heading: &str, verdict: &Verdict, where_rest_is: &str) {
+        let room = self.look.budget().saturating_sub(self.body.len() + self.reserved + RESERVE);
+        let issues = issues::select(verdict, self.look, room);
+        self.section(
+            if verdict.status() == Status::Pass { "Outside the Gates" } else { heading },
+            &issues.entries,
+        );
+        if !issues.left_out.is_empty() {
+            self.paragraph(&format!("Left out: {}; {where_rest_is}.", issues.left_out.join(", ")));
+        }
+        self.section("Suggested Actions", &issues.actions);
+    }
+
+    pub fn finish(self) -> String {
+        format!("{}\n{}", self.title, defused(&self.body))
+    }
+}
+
+/// Scripts look for the title and the closing signal, so no quoted text may imitate them.
+pub fn defused(text: &str) -> String {
+    regex!(r"Ralph (Loop|Check):").replace_all(text, "Ralph $1 -").replace("█RALPH_", "█RALPH ")
+}

@@ -1,0 +1,113 @@
+//! A tree's files, with enough about each to put it back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::Objects;
+use crate::model::{Hash, Tree};
+use crate::sys::fs::{self, Form};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// The stored listing, whose files are stored too.
+    pub tree: Hash,
+    /// The files that are executable, or links.
+    special: BTreeMap<Utf8PathBuf, Saved>,
+    /// Too large to be stored, or another repository. Restoring leaves these alone.
+    pub unsaved: BTreeSet<Utf8PathBuf>,
+}
+
+/// One version of one file. A link's content is its target.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Saved {
+    pub hash: Hash,
+    pub form: Form,
+}
+
+/// A file that differs between two checkpoints. `None` is no file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Difference {
+    pub path: Utf8PathBuf,
+    pub before: Option<Saved>,
+    pub after: Option<Saved>,
+}
+
+impl Checkpoint {
+    pub fn take(objects: &Objects, tree: &Tree) -> io::Result<Self> {
+        let mut checkpoint = Self { tree: objects.snapshot(tree)?, ..Self::default() };
+        for (path, entry) in &tree.files {
+            let file = tree.root.join(path);
+            let saved = match Form::of(&file) {
+                Some(form @ Form::Link) => Saved { hash: objects.put(&form.read(&file)?)?, form },
+                Some(form) if objects.has(entry.hash) => Saved { hash: entry.hash, form },
+                _ => {
+                    checkpoint.unsaved.insert(path.clone());
+                    continue;
+                }
+            };
+            if saved.form != Form::Plain {
+                checkpoint.special.insert(path.clone(), saved);
+            }
+        }
+        Ok(checkpoint)
+    }
+
+    pub fn store(&self, objects: &Objects) -> io::Result<Hash> {
+        objects.put(&serde_json::to_vec(self)?)
+    }
+
+    pub fn load(objects: &Objects, hash: Hash) -> io::Result<Self> {
+        Ok(serde_json::from_slice(&objects.get(hash)?)?)
+    }
+
+    pub fn files(&self, objects: &Objects) -> io::Result<BTreeMap<Utf8PathBuf, Saved>> {
+        let listed = objects.listing(self.tree)?.files.into_iter();
+        let plain =
+            listed.map(|(path, entry)| (path, Saved { hash: entry.hash, form: Form::Plain }));
+        let all = plain.chain(self.special.clone());
+        Ok(all.filter(|(path, _)| !self.unsaved.contains(path)).collect())
+    }
+
+    /// What it takes to get from this checkpoint to `other`.
+    pub fn changes_to(&self, other: &Self, objects: &Objects) -> io::Result<Vec<Difference>> {
+        let (before, after) = (self.files(objects)?, other.files(objects)?);
+        let paths: BTreeSet<&Utf8PathBuf> = before.keys().chain(after.keys()).collect();
+        let is_saved =
+            |path: &&Utf8PathBuf| !self.unsaved.contains(*path) && !other.unsaved.contains(*path);
+        let all = paths.into_iter().filter(is_saved).map(|path| Difference {
+            path: path.clone(),
+            before: before.get(path).copied(),
+            after: after.get(path).copied(),
+        });
+        Ok(all.filter(|file| file.before != file.after).collect())
+    }
+}
+
+impl Difference {
+    /// In git's format. `None` where either side is not text.
+    pub fn patch(&self, objects: &Objects) -> Option<String> {
+        let side = |saved: Option<Saved>, prefix: &str| match saved {
+            None => Some(("/dev/null".to_owned(), String::new())),
+            Some(Saved { form: Form::Link, .. }) => None,
+            Some(Saved { hash, .. }) => {
+                let text = String::from_utf8(objects.get(hash).ok()?).ok();
+                Some((format!("{prefix}/{}", self.path), text.filter(|text| !text.contains('\0'))?))
+            }
+        };
+        let ((old_name, old), (new_name, new)) = (side(self.before, "a")?, side(self.after, "b")?);
+        let mut config = similar::TextDiff::configure();
+        let diff = config.timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
+        Some(diff.unified_diff().header(&old_name, &new_name).to_string())
+    }
+
+    /// Writes the file as it is afterwards below `dir`.
+    pub fn copy_to(&self, dir: &camino::Utf8Path, objects: &Objects) -> io::Result<()> {
+        let write = |saved: Saved| {
+            fs::write_as(&dir.join(&self.path), saved.form, &objects.get(saved.hash)?)
+        };
+        self.after.map_or(Ok(()), write)
+    }
+}

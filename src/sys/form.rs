@@ -1,0 +1,60 @@
+//! The three kinds of file that git, and so a checkpoint, tells apart.
+
+use std::ffi::OsStr;
+use std::fs::Permissions;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+
+use camino::Utf8Path;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    Plain,
+    Executable,
+    Link,
+}
+
+impl Form {
+    /// `None` for anything else, or nothing.
+    pub fn of(path: &Utf8Path) -> Option<Self> {
+        match path.symlink_metadata().ok()? {
+            found if found.is_symlink() => Some(Self::Link),
+            found if !found.is_file() => None,
+            found if found.permissions().mode() & 0o100 != 0 => Some(Self::Executable),
+            _ => Some(Self::Plain),
+        }
+    }
+
+    /// A file's content, or a link's target.
+    pub fn read(self, path: &Utf8Path) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Link => Ok(fs_err::read_link(path)?.as_os_str().as_bytes().into()),
+            _ => fs_err::read(path),
+        }
+    }
+}
+
+/// Replaces whatever file or link is at `path`, in one step.
+pub fn write_as(path: &Utf8Path, form: Form, content: &[u8]) -> io::Result<()> {
+    let dir = path.with_file_name("");
+    fs_err::create_dir_all(&dir)?;
+    let mut drafts = tempfile::Builder::new();
+    drafts.prefix(".moai-loop-").suffix(".tmp");
+    if form == Form::Link {
+        let target = OsStr::from_bytes(content);
+        let draft = drafts.make_in(dir, |draft| std::os::unix::fs::symlink(target, draft))?;
+        return Ok(draft.persist(path)?);
+    }
+    let runs = if form == Form::Executable { 0o111 } else { 0 };
+    let mut draft = drafts.permissions(Permissions::from_mode(0o666 | runs)).tempfile_in(dir)?;
+    if let Some(old) = path.symlink_metadata().ok().filter(|old| old.is_file()) {
+        let mode = old.permissions().mode() & 0o666;
+        draft.as_file().set_permissions(Permissions::from_mode(mode | (runs & (mode >> 2))))?;
+    }
+    io::Write::write_all(&mut draft, content)?;
+    draft.as_file().sync_data()?;
+    Ok(draft.persist(path).map(drop)?)
+}

@@ -1,0 +1,41 @@
+//! `--commit`.
+
+use crate::support::Project;
+
+const LINES: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
+
+fn repository() -> Project {
+    let project = Project::with(&[]).unwrap().gated_by_a_file();
+    for name in ["shared.sh", "staged.sh", "gone.sh"] {
+        project.write(name, LINES);
+    }
+    project.write("plan.md", "- [ ] First step\n- [ ] Second step\n");
+    project.committed()
+}
+
+#[test]
+fn each_green_step_is_committed_without_what_was_there_before() {
+    let project = repository();
+    project.change(
+        "shared.sh: 1 => mine ;; staged.sh: 1 => mine ;; $ git add staged.sh ;; notes.sh = mine",
+    );
+    let script = "[ $N = 1 ] || touch done; sed -i \"s/^9.*/9 at $N/\" shared.sh; rm -f gone.sh; echo $N >> notes.sh
+        echo '<promise>DONE</promise>'";
+    project
+        .drive("--plan plan.md --commit", script)
+        .exits(0)
+        .warns("cannot be told from yours: notes.sh");
+    assert_eq!(project.sh("git log --format=%s"), "Second step\nFirst step\nstart\n");
+    assert_eq!(project.sh("git show HEAD:shared.sh"), LINES.replace('9', "9 at 3"));
+    assert_eq!(project.sh("git show HEAD~:plan.md"), "- [x] First step\n- [ ] Second step\n");
+    assert_eq!(project.sh("git status --porcelain"), " M shared.sh\nM  staged.sh\n?? notes.sh\n");
+    assert!(project.read("shared.sh").starts_with("mine\n"));
+}
+
+#[test]
+fn a_commit_that_a_hook_refuses_loses_nothing() {
+    let project = repository();
+    project.sh("printf '#!/bin/sh\\necho not today; exit 1' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
+    project.drive("--commit", "touch done").exits(0).warns("was not committed").warns("not today");
+    assert_eq!(project.sh("git log --format=%s; git status --porcelain"), "start\n?? done\n");
+}

@@ -1,0 +1,76 @@
+//! The real Claude Code, Codex and Gemini CLI, started by the loop.
+
+use serde_json::json;
+
+use crate::clients::{MENDED, red};
+use crate::support::agents::{runs, say};
+
+fn takes_a_red_project_to_complete(client: &str) {
+    // Its hooks are installed, and must leave the counting to the driver.
+    let project = red(project!("clients", "ty"), client);
+    let script = [
+        runs("python3 -m pytest -q"),
+        runs("moai-loop check"),
+        runs("moai-loop init"),
+        say("All done."),
+        project.writes("src/app/core.py", MENDED),
+        say("Now it is done."),
+    ];
+    let command = ["moai-loop", "run", "Mend it", "--agent", client, "--format", "json"];
+    let talk = project.with_model(&command, &script);
+    talk.showed(0, "Iteration 1/10").showed(1, "1 failed").showed(2, "Ralph Check: FAIL");
+    talk.showed(4, "Iteration 2/10").showed(4, "It said: \"All done.\"");
+    // Codex has a sandbox in place of a list of commands.
+    assert_eq!(project.has("ralph.yaml"), client == "codex");
+    let report = talk.outcome.exits(0).json();
+    let agent = &report["loop"]["agent"];
+    assert_eq!(
+        [&report["loop"]["iteration"], &agent["input_tokens"], &agent["output_tokens"]],
+        [2, 600, 30]
+    );
+    assert_eq!(agent["cost_usd"].as_f64().is_some_and(|cost| cost > 0.0), client == "claude");
+    assert!(!project.sh("git status --porcelain").contains(".ralph"));
+}
+
+#[test]
+fn claude_code() {
+    takes_a_red_project_to_complete("claude");
+}
+
+#[test]
+fn codex() {
+    takes_a_red_project_to_complete("codex");
+}
+
+#[test]
+fn gemini_cli() {
+    takes_a_red_project_to_complete("gemini");
+}
+
+#[test]
+fn two_hats_use_two_clients_and_wait_out_a_rate_limit() {
+    let project = red(project!("clients", "ty"), "skill");
+    project.write(
+        "ralph.yml",
+        "ralph: {agent: {backoff_seconds: 1}}
+cli: {backend: claude}
+event_loop: {starting_event: build.task}
+hats:
+  builder: {triggers: [build.task], publishes: [build.done]}
+  reviewer: {triggers: [build.done], publishes: [LOOP_COMPLETE], backend: codex}
+",
+    );
+    let script = [
+        json!({"refuse": 429}),
+        project.writes("src/app/core.py", MENDED),
+        runs("ralph emit build.done 'tests: pass, audit: pass'"),
+        say("Built."),
+        json!({"refuse": 429}),
+        runs("ralph emit LOOP_COMPLETE"),
+        say("Reviewed."),
+    ];
+    let talk = project.with_model(&["moai-loop", "run", "Mend it"], &script);
+    talk.showed(1, "Your Hat: builder").showed(5, "- build.done: tests: pass, audit: pass");
+    let outcome = talk.outcome.exits(0).says("Iterations: 2").says("4 turns by claude, codex");
+    outcome.says("which no gate measures: audit: pass\n").warns("codex as reviewer");
+}
