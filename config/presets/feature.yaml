@@ -11,7 +11,7 @@ hats:
       true afterwards. When the code shows that no step is open, emit review.request.
   builder:
     description: Builds one step, with its tests.
-    triggers: [build.task, review.rejected]
+    triggers: [build.task, review.rejected, review.blocked]
     publishes: [build.done, build.blocked]
     default_publishes: build.done
     instructions: |

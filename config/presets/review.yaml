@@ -12,7 +12,7 @@ hats:
       emit review.done and then LOOP_COMPLETE.
   mender:
     description: Confirms each finding, and mends it.
-    triggers: [review.findings]
+    triggers: [review.findings, review.blocked]
     publishes: [build.done, build.blocked]
     default_publishes: build.done
     instructions: |

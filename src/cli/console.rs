@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::args::Format;
 use crate::engine::round::Played;
+use crate::loops::LoopState;
 use crate::model::Event;
 use crate::render::{self, Look};
 use crate::text;
@@ -89,9 +90,36 @@ impl Console {
         );
     }
 
+    /// Ahead of a report that replaces the last.
+    pub fn clear(&self) {
+        if self.format == Format::Text && std::io::stdout().is_terminal() {
+            _ = write!(std::io::stdout(), "\x1b[H\x1b[2J");
+        }
+    }
+
     pub fn no_loop(&self) {
         self.report(Look::Brief, |_| "No loop is active.\n".into(), || render::json::round(None));
     }
+}
+
+/// Asks which loop is meant, if a person is there to answer.
+pub fn choose(loops: &[LoopState]) -> Option<String> {
+    if !(std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) {
+        return None;
+    }
+    let row = |(index, state): (usize, &LoopState)| {
+        vec![(index + 1).to_string(), state.id.clone(), state.status().into(), state.topic()]
+    };
+    let table = render::table(
+        &["", "LOOP", "STATUS", "TASK"],
+        loops.iter().enumerate().map(row).collect(),
+        Look::Terminal,
+    );
+    _ = write!(anstream::stderr(), "{table}Which loop? [1-{}] ", loops.len());
+    let answer = std::io::stdin().lines().next()?.ok()?;
+    let by_number =
+        answer.trim().parse::<usize>().ok().and_then(|number| loops.get(number.checked_sub(1)?));
+    by_number.or(loops.iter().find(|state| state.id == answer.trim())).map(|state| state.id.clone())
 }
 
 pub fn error(error: &anyhow::Error) {

@@ -100,12 +100,8 @@ async fn ask(suggestions: &[(Step, String)]) -> BTreeSet<Step> {
 }
 
 fn undo(site: &Site, console: &Console) -> Result<Exit, EngineError> {
-    let busy = || {
-        EngineError::Usage(
-            "another moai-loop is fixing this project. Try again when it has ended".into(),
-        )
-    };
-    let (restored, edited) = Transaction::begin(&site.root)?.ok_or_else(busy)?.undo_last()?;
+    let (restored, edited) =
+        Transaction::begin(&site.root)?.ok_or_else(EngineError::busy)?.undo_last()?;
     let lines = restored
         .iter()
         .map(|path| format!("Restored {path}\n"))

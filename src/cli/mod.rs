@@ -9,11 +9,15 @@ mod emit;
 mod fix;
 mod init;
 mod install;
+mod migrate;
+mod restore;
 mod review;
 mod run;
 mod status;
 mod steer;
 mod validate;
+
+use std::ffi::OsString;
 
 use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -35,8 +39,19 @@ pub fn main() -> Exit {
             parsed => execute(parsed?),
         });
     }
-    match Cli::try_parse().and_then(Cli::validate).map(execute) {
+    obey(std::env::args_os().collect())
+}
+
+fn obey(mut words: Vec<OsString>) -> Exit {
+    match Cli::try_parse_from(&words).and_then(Cli::validate).map(execute) {
         Ok(Ok(exit)) => exit,
+        Ok(Err(error))
+            if let Some(EngineError::Several(loops)) = error.downcast_ref()
+                && let Some(id) = console::choose(loops) =>
+        {
+            words.extend(["--loop-id".into(), id.into()]);
+            obey(words)
+        }
         Ok(Err(error)) => {
             console::error(&error);
             error.downcast_ref::<EngineError>().map_or(Exit::Usage, EngineError::exit)
@@ -90,7 +105,12 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Init => init::init(site, console).await?,
         Command::Doctor => doctor::doctor(site, console).await?,
         Command::Validate { .. } => validate::validate(site, console)?,
-        Command::Status(args) => status::status(site, console, &args)?,
+        Command::Status(args) => status::status(site, console, &args).await?,
+        Command::Restore { checkpoint, which } => {
+            restore::restore(site, console, &which, checkpoint).await?
+        }
+        Command::Migrate(args) => migrate::migrate(site, console, &args)?,
+        Command::RebuildRegistry => migrate::rebuild_registry(site, console)?,
         Command::Pause(which) => steer::steer(site, console, &which, Steer::Pause)?,
         Command::Resume(which) => steer::resume(site, console, &which).await?,
         Command::Cancel(which) => steer::steer(

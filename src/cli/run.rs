@@ -60,8 +60,10 @@ pub async fn play(
     let wheel = state.driver.is_some().then(|| desk.take_wheel(&mut state)).transpose()?;
     console.notes(&desk.ledger.take_notices()?);
     drop(desk);
-    let (measurer, progress) =
-        (Remote::new(Start::IfNeeded, None), &|event| console.progress(event));
+    // A driver keeps its own servers warm, and leaves no daemon behind in a worktree.
+    let start =
+        if wheel.is_some() && state.worktree.is_some() { Start::Never } else { Start::IfNeeded };
+    let (measurer, progress) = (Remote::new(start, None), &|event| console.progress(event));
     let played = match wheel {
         Some(wheel) => {
             console.note(&format!(

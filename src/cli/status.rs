@@ -1,29 +1,81 @@
-use super::args::WhichLoop;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::args::StatusArgs;
 use super::console::Console;
 use crate::engine::lifecycle::Desk;
 use crate::engine::round::Played;
 use crate::engine::{EngineError, Site};
+use crate::loops::LoopState;
 use crate::model::Exit;
 use crate::render::{self, Look};
+use crate::store;
 
-pub fn status(site: &Site, console: &Console, which: &WhichLoop) -> Result<Exit, EngineError> {
-    let Some(mut desk) = Desk::open_existing(site, which.loop_id.as_deref())? else {
-        console.no_loop();
-        return Ok(Exit::Complete);
-    };
-    let shown = match (desk.current(which.loop_id.as_deref())?, &which.loop_id) {
-        (Some(state), _) => Some(state),
-        (None, Some(id)) => desk.ledger.find(id)?,
-        (None, None) => desk.ledger.newest()?,
-    };
-    console.notes(&desk.ledger.take_notices()?);
-    match shown.map(|state| Played::as_stored(&mut desk, state)).transpose()? {
-        Some(played) => console.report(
-            Look::Whole,
-            |look| render::status(played.view(), look),
-            || render::json::round(Some(played.view())),
-        ),
-        None => console.no_loop(),
+/// A driver that dies changes no file.
+const LOOK_AGAIN: Duration = Duration::from_secs(2);
+
+pub async fn status(
+    site: &Site,
+    console: &Console,
+    args: &StatusArgs,
+) -> Result<Exit, EngineError> {
+    let (mut id, mut last) = (args.which.loop_id.clone(), None);
+    let mut watch =
+        (args.watch && store::exists(&site.root)).then(|| store::watch(&site.root)).transpose()?;
+    loop {
+        let Some(mut desk) = Desk::open_existing(site, id.as_deref())? else {
+            if args.all {
+                show_all(console, &[])
+            } else {
+                console.no_loop()
+            }
+            return Ok(Exit::Complete);
+        };
+        let loops: Vec<LoopState> = match args.all {
+            true => desk
+                .ledger
+                .live()
+                .iter()
+                .cloned()
+                .chain(desk.ledger.archived()?.into_iter().map(|(state, _)| state))
+                .collect(),
+            false => desk.latest(id.as_deref())?.into_iter().collect(),
+        };
+        console.notes(&desk.ledger.take_notices()?);
+        let now: Vec<_> =
+            loops.iter().map(|state| (state.id.clone(), state.status(), state.rounds)).collect();
+        if last.as_ref() != Some(&now) {
+            last.replace(now).inspect(|_| console.clear());
+            match loops.first() {
+                _ if args.all => show_all(console, &loops),
+                Some(state) => show(console, &Played::as_stored(&mut desk, state.clone())?),
+                None => console.no_loop(),
+            }
+        }
+        drop(desk);
+        let Some(watch) =
+            watch.as_mut().filter(|_| loops.iter().any(|state| state.ending().is_none()))
+        else {
+            return Ok(Exit::Complete);
+        };
+        id = loops.first().filter(|_| !args.all).map(|state| state.id.clone());
+        _ = tokio::time::timeout(LOOK_AGAIN, watch.changed()).await;
     }
-    Ok(Exit::Complete)
+}
+
+fn show(console: &Console, played: &Played) {
+    console.report(
+        Look::Whole,
+        |look| render::status(played.view(), look),
+        || render::json::round(Some(played.view())),
+    );
+}
+
+fn show_all(console: &Console, loops: &[LoopState]) {
+    console.report(
+        Look::Whole,
+        |look| render::loops(loops, look),
+        || json!({"schema": 1, "loops": loops.iter().map(render::json::summary).collect::<Value>()}),
+    );
 }

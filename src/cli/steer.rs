@@ -27,14 +27,19 @@ pub async fn resume(
     which: &WhichLoop,
 ) -> Result<Exit, EngineError> {
     let id = which.loop_id.as_deref();
-    let found = Desk::open_existing(site, id)?.map(|desk| desk.current(id)).transpose()?;
-    match found.flatten().filter(|state| state.driver.is_some() && !state.is_driven) {
-        Some(state) => {
+    let waiting = |desk: Desk| desk.choose(id, desk.nearby(), |state| state.status() != "active");
+    let found = Desk::open_existing(site, id)?.map(waiting).transpose()?.flatten();
+    let chosen = &WhichLoop { loop_id: found.as_ref().map(|state| state.id.clone()) };
+    match found {
+        None if let Some(id) = id => Err(EngineError::Usage(format!(
+            "loop {id} has ended, and cannot be resumed. `moai-loop status --loop-id {id}` shows it, and `moai-loop run` starts another"
+        ))),
+        Some(state) if state.driver.is_some() && !state.is_driven => {
             let agent = AgentWishes { may_drive: true, ..AgentWishes::default() };
             let wishes = Wishes { id: Some(state.id), agent, ..Wishes::default() };
             super::run::play(site, console, &wishes, "").await
         }
-        None => steer(site, console, which, Steer::Resume { owner: env::conversation() }),
+        _ => steer(site, console, chosen, Steer::Resume { owner: env::conversation() }),
     }
 }
 

@@ -31,11 +31,13 @@ pub fn blocked_twin(topic: &str, author: Option<&Hat>) -> String {
         .unwrap_or_else(|| format!("{subject}.blocked"))
 }
 
+pub fn is_complaint(topic: &str) -> bool {
+    regex!(r"\.(blocked|failed|fail|rejected)$").is_match(topic)
+}
+
 fn own_twin(subject: &str, author: Option<&Hat>) -> Option<String> {
     let is_twin = |topic: &&String| {
-        topic.rsplit_once('.').is_some_and(|(own, verb)| {
-            own == subject && ["blocked", "failed", "fail", "rejected"].contains(&verb)
-        })
+        is_complaint(topic) && topic.rsplit_once('.').is_some_and(|(own, _)| own == subject)
     };
     author?.publishes.iter().find(is_twin).cloned()
 }

@@ -105,10 +105,7 @@ impl Desk<'_> {
         &self,
         id: Option<&str>,
     ) -> Result<Option<(LoopState, Vec<Finding>)>, EngineError> {
-        let ended = || id.map_or_else(|| self.ledger.newest(), |id| self.ledger.find(id));
-        let Some(state) = self.current(id)?.map_or_else(ended, |state| Ok(Some(state)))? else {
-            return Ok(None);
-        };
+        let Some(state) = self.latest(id)? else { return Ok(None) };
         let findings = self
             .ledger
             .round(&state.id, state.rounds)?
@@ -127,7 +124,7 @@ impl Desk<'_> {
         mut state: LoopState,
         findings: &[Finding],
     ) -> Result<LoopState, EngineError> {
-        let settings = Site { root: site.root.clone(), config: state.config.clone() }.settings()?;
+        let settings = Site { config: state.config.clone(), ..site.home() }.settings()?;
         state.policy.adopt(&state.configured, &settings.policy);
         (state.configured, state.tooling) = (settings.policy, settings.tooling);
         state.policy.approved.extend(findings.iter().map(Finding::substance));

@@ -25,6 +25,7 @@ pub async fn prepare(root: &Utf8Path) -> Result<Commits, EngineError> {
     let (staged, untracked) = tokio::join!(git::staged_files(root), git::untracked_files(root));
     let (mut commits, objects) = (Commits::default(), Objects::open(root)?);
     commits.theirs.extend(staged.into_iter().chain(untracked).flatten().map(|path| (path, None)));
+    commits.ignored = git::ignored_paths(root).await;
     for path in changed {
         let stored = || objects.put(&content(root, &path)?).ok();
         commits.theirs.entry(path.clone()).or_insert_with(stored);
@@ -40,40 +41,49 @@ fn content(root: &Utf8Path, path: &Utf8Path) -> Option<Vec<u8>> {
 }
 
 /// A commit that fails is reported, and its changes go into the next.
-pub async fn step<'a>(
-    site: &'a Site,
+pub async fn step(
+    site: &Site,
     state: LoopState,
     tree: &Tree,
     round: &Round,
     title: Option<String>,
-) -> Result<(Desk<'a>, LoopState), EngineError> {
+) -> Result<LoopState, EngineError> {
     let (root, objects) = (&site.root, Objects::open(&site.root)?);
     let mut commits = state.commits.clone().unwrap_or_default();
     let (change, left_out) = gather(root, &state, tree, &objects).await;
-    let message = render::commit_message(&state, round, title.as_deref());
+    let message = render::commit_message(&state, round, title.as_deref(), &left_out);
     let mut notices = Vec::new();
+    commits.shortfall = (!left_out.is_empty()).then(|| {
+        format!(
+            "Not committed, since the loop's changes cannot be told from yours: {}.",
+            text::list(left_out, 5)
+        )
+    });
     match git::commit(root, &change, &message).await {
         Ok(made) => {
             for (path, _) in &change.blended {
                 let now = content(root, path).map(|content| objects.put(&content)).transpose()?;
                 commits.theirs.insert(path.clone(), now);
             }
-            notices.extend(made.iter().map(|commit| format!("Committed {commit:.8}.")));
+            let files = text::list(
+                change.files.iter().chain(change.blended.iter().map(|(path, _)| path)),
+                10,
+            );
+            notices.extend(made.iter().map(|commit| format!("Committed {commit:.8}: {files}.")));
             commits.made.extend(made);
         }
-        Err(why) => notices.push(format!("This step was not committed. git said:\n{why}")),
+        Err(why) => {
+            commits.shortfall = Some(format!("The last step was not committed. git said: {why}"))
+        }
     }
-    notices.extend((!left_out.is_empty()).then(|| {
-        format!(
-            "Not committed, since the loop's changes cannot be told from yours: {}.",
-            text::list(left_out, 5)
-        )
-    }));
     let mut desk = Desk::open(site)?;
-    notices.into_iter().for_each(|notice| desk.ledger.tell(notice));
+    notices
+        .into_iter()
+        .chain(commits.shortfall.clone())
+        .for_each(|notice| desk.ledger.tell(notice));
     let state = LoopState { commits: Some(commits), ..desk.reread(&state.id)? };
     desk.ledger.amend(&state)?;
-    Ok((desk, state))
+    Ok(state)
 }
 
 /// What to commit, and the files that the loop changed and must leave out.
@@ -89,9 +99,23 @@ async fn gather(
     for path in untracked.iter().flatten().filter(|path| !tree.files.contains_key(*path)) {
         changed.remove(path);
     }
+    let commits = state.commits.clone().unwrap_or_default();
+    changed.retain(|path| !path.ancestors().any(|above| commits.ignored.contains(above)));
+    let gone = commits.theirs.iter().filter(|(path, _)| !root.join(path).exists());
+    let gone: Vec<Vec<u8>> = gone.filter_map(|(_, hash)| objects.get((*hash)?).ok()).collect();
+    let is_renamed = |path: &Utf8Path| {
+        let is_like = |old: &Vec<u8>| {
+            let new = content(root, path).unwrap_or_default();
+            similar::TextDiff::from_lines(text::decode(old), text::decode(&new)).ratio() >= 0.5
+        };
+        !gone.is_empty()
+            && untracked.iter().flatten().any(|new| new == path)
+            && gone.iter().any(is_like)
+    };
     let (mut change, mut left_out) = (git::Change::default(), Vec::new());
     for path in changed {
-        match state.commits.as_ref().and_then(|commits| commits.theirs.get(&path)) {
+        match commits.theirs.get(&path) {
+            _ if state.users_edits.contains(&path) || is_renamed(&path) => left_out.push(path),
             None => change.files.push(path),
             Some(None) => left_out.extend(state.files_modified.contains(&path).then_some(path)),
             Some(Some(before)) => {

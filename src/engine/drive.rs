@@ -2,20 +2,21 @@
 
 use std::time::{Duration, Instant};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::lifecycle::Desk;
 use super::round::{self, Played};
-use super::{EngineError, Measurer, Site};
+use super::{EngineError, Measurer, Site, turns, worktree};
 use crate::agent::{self, Errand};
 use crate::config::backend::Occasion;
 use crate::loops::{Driver, LoopState, Turn};
 use crate::model::{AgentRun, Event, HatEvent, Progress, RunEnd};
 use crate::parse::agent_output::Transcript;
 use crate::parse::{events, tags};
+use crate::project::Scanner;
 use crate::store::{self, Ledger};
-use crate::sys::env;
 use crate::sys::fs::{self, Lock};
+use crate::sys::{self, env};
 use crate::{render, text};
 
 const ROUNDS_RECALLED: u32 = 6;
@@ -30,8 +31,9 @@ pub async fn drive(
     _wheel: Lock,
     progress: Progress<'_>,
 ) -> Result<Played, EngineError> {
+    let site = &worktree::enter(site, &state, progress).await?;
     let mut run = Run { site, id: state.id.clone(), lap: Instant::now(), progress };
-    let mut state = run.open_events(&state).await?;
+    let mut state = run.take_over(&state).await?;
     loop {
         let turn = state.conversation.pending.clone().unwrap_or_default();
         let mut played = round::play(site, measurer, state, &turn, progress).await?;
@@ -75,13 +77,17 @@ impl Run<'_> {
         let mut desk = Desk::open(self.site)?;
         let mut state = desk.reread(&self.id)?;
         let passed = std::mem::replace(&mut self.lap, Instant::now()).elapsed();
-        state.driver.iter_mut().for_each(|driver| driver.spent.seconds += passed.as_secs_f64());
+        if let Some(driver) = &mut state.driver {
+            driver.spent.seconds += passed.as_secs_f64();
+            driver.seen_at = Some(sys::now());
+        }
         change(&mut state);
         desk.ledger.amend(&state)?;
         Ok(state)
     }
 
-    async fn open_events(&mut self, state: &LoopState) -> Result<LoopState, EngineError> {
+    /// Takes the loop over, with whatever happened while it had no driver.
+    async fn take_over(&mut self, state: &LoopState) -> Result<LoopState, EngineError> {
         let root = &self.site.root;
         let Some(mut driver) = state.driver.clone() else { return Ok(state.clone()) };
         match &driver.events_file {
@@ -90,7 +96,11 @@ impl Run<'_> {
         }
         let mut state = LoopState { driver: Some(driver), ..state.clone() };
         log_events(self.site, &mut state)?;
-        self.amend(|stored| stored.driver = state.driver)
+        let edits = edited_meanwhile(root, &state).await;
+        self.amend(|stored| {
+            stored.driver = state.driver;
+            stored.users_edits.extend(edits);
+        })
     }
 
     /// Has the agent take its turn, and leaves that for the next round to measure.
@@ -111,11 +121,14 @@ impl Run<'_> {
             let Some(driver) = driver.filter(|_| state.is_active()) else { break };
             (self.progress)(Event::Note(render::turn_heading(played.view(), driver)));
             let errand = errand(self.site, &state, driver, &prompt, &prompt_file, &log);
+            let files = turns::work_digest(self.site, &state).await;
             let (run, transcript) = agent::run(errand, self.progress).await?;
             let log = log.file_name().unwrap_or_default().into();
             let run = AgentRun { hat: driver.board.shift.hat.clone(), log, ..run };
             (self.progress)(Event::Note(render::turn_ending(&run)));
-            if matches!(run.end, RunEnd::RateLimited(_)) && backoffs < MOST_BACKOFFS {
+            let is_limited = matches!(run.end, RunEnd::RateLimited(_)) && backoffs < MOST_BACKOFFS;
+            // Work is measured first. If the limit is real, the next turn meets it again.
+            if is_limited && files == turns::work_digest(self.site, &state).await {
                 self.amend(|state| {
                     state.driver.iter_mut().for_each(|driver| driver.spent.add(&run))
                 })?;
@@ -140,6 +153,28 @@ impl Run<'_> {
         }
         Ok(())
     }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        _ = self.amend(|_| {});
+    }
+}
+
+/// In a worktree, whatever is done is done for the loop.
+async fn edited_meanwhile(root: &Utf8Path, state: &LoopState) -> Vec<Utf8PathBuf> {
+    let left = state
+        .driver
+        .as_ref()
+        .and_then(|driver| driver.seen_at)
+        .filter(|_| state.worktree.is_none());
+    let Some(left) = left else { return Vec::new() };
+    let is_newer = |path: &&Utf8PathBuf| {
+        fs::Stamp::of(&root.join(path)).is_some_and(|stamp| stamp.changed > left.as_nanosecond())
+    };
+    let is_plan = |path: &&Utf8PathBuf| state.plan.as_ref().is_some_and(|plan| plan.file == **path);
+    let tree = Scanner::remembering(root).scan(root, &state.tooling).await;
+    tree.files.keys().filter(|path| is_newer(path) && !is_plan(path)).cloned().collect()
 }
 
 fn prompt(ledger: &Ledger, played: &Played) -> Result<String, EngineError> {
@@ -177,8 +212,14 @@ fn errand<'a>(
     let events_file = root.join(driver.events_file.clone().unwrap_or_default().0);
     let mut vars = env::loop_vars(root, &state.id, state.iteration);
     vars.extend(env::agent_vars(backend.is_fenced(&driver.permits), &events_file));
-    let command_line = command_line(driver, prompt, prompt_file, None);
-    Errand { backend, command_line, prompt, root, vars, timeout: driver.turn_time(), log }
+    let store = state.worktree.as_ref().map(|_| site.home().root.join(".moai"));
+    let command_line =
+        command_line(driver, prompt, prompt_file, store.as_ref().map(|dir| dir.as_str()));
+    // An environment that was active in the user's shell would lead back to the project's source.
+    let own_environment = store.map(|_| root.join(".venv")).filter(|venv| venv.is_dir());
+    vars.extend(own_environment.iter().map(|venv| ("VIRTUAL_ENV".into(), venv.to_string())));
+    let bins = own_environment.iter().map(|venv| venv.join("bin")).collect();
+    Errand { backend, command_line, prompt, root, vars, bins, timeout: driver.turn_time(), log }
 }
 
 /// What the agent said and emitted. A prompt that it only repeats says nothing.

@@ -1,14 +1,15 @@
 //! Starting, finding, resuming and ending loops.
 
 use super::wishes::{self, Wishes};
-use super::{EngineError, Site};
+use super::{EngineError, Site, migrate};
 use crate::config::loosenings;
-use crate::loops::{Claim, Conversation, Ending, LoopState, Phase};
+use crate::loops::{Claim, Conversation, Ending, LoopState, Phase, Worktree};
 use crate::store::{self, Ledger, Mirror, MirrorEdit, Transaction};
 use crate::sys::fs::Lock;
 use crate::sys::{self, env::Inherited};
 use crate::text;
 
+const MOST_LOOPS: usize = 4;
 const UNLIMITED: &str = "This loop has no limit on its iterations. `moai-loop cancel` ends it.";
 
 /// What a person or an agent does to a loop between rounds.
@@ -50,6 +51,7 @@ impl<'a> Desk<'a> {
             Some(MirrorEdit::Starts(mirror)) => desk.adopt(&mirror)?,
             None => {}
         }
+        migrate::on_first_use(&site.home(), &mut desk.ledger)?;
         if desk.inherited.active == Some(false)
             && let Ok(Some(state)) = desk.current(None)
         {
@@ -61,12 +63,14 @@ impl<'a> Desk<'a> {
 
     /// For a command that starts no loop, and so leaves a project that has had none untouched.
     pub fn open_existing(site: &'a Site, id: Option<&str>) -> Result<Option<Self>, EngineError> {
-        let desk = store::exists(&site.root).then(|| Self::open(site)).transpose()?;
+        let desk = (store::exists(&site.root) || migrate::has_legacy_loop(&site.root))
+            .then(|| Self::open(site))
+            .transpose()?;
         if let Some(id) = id
             && desk.as_ref().map_or(Ok(None), |desk| desk.ledger.find(id))?.is_none()
         {
             return Err(EngineError::Usage(format!(
-                "there is no loop {id}. `moai-loop status` shows the active one"
+                "there is no loop {id}. `moai-loop status --all` lists them, ended ones too"
             )));
         }
         Ok(desk)
@@ -104,28 +108,68 @@ impl<'a> Desk<'a> {
         Ok(self.ledger.save(&state)?)
     }
 
+    /// The loops that a command given here can mean: in a worktree, only that one's.
+    pub fn nearby(&self) -> Vec<LoopState> {
+        let is_home = self.site.home().root == self.site.root;
+        let is_here = |state: &&LoopState| self.site.of(state).root == self.site.root;
+        let is_near = |state: &&LoopState| is_here(state) || (is_home && !state.is_worker);
+        self.ledger.live().iter().filter(is_near).cloned().collect()
+    }
+
     /// The loop with this id, else the one in `RALPH_LOOP_ID`, else the only one.
     pub fn current(&self, id: Option<&str>) -> Result<Option<LoopState>, EngineError> {
+        self.choose(id, self.nearby(), LoopState::is_active)
+    }
+
+    /// Of several, the only one that `is_likely` is chosen.
+    pub fn choose(
+        &self,
+        id: Option<&str>,
+        mut loops: Vec<LoopState>,
+        is_likely: fn(&LoopState) -> bool,
+    ) -> Result<Option<LoopState>, EngineError> {
         // A variable left over from a loop that has ended must not hide the one that is active.
         let inherited =
             self.inherited.loop_id.as_deref().filter(|id| self.ledger.get(id).is_some());
-        match (id.or(inherited), self.ledger.live()) {
-            (Some(id), _) => Ok(self.ledger.get(id).cloned()),
-            (None, []) => Ok(None),
-            (None, [only]) => Ok(Some(only.clone())),
-            (None, live)
-                if let [only] =
-                    live.iter().filter(|state| state.is_active()).collect::<Vec<_>>()[..] =>
-            {
-                Ok(Some(only.clone()))
-            }
-            (None, several) => {
-                let ids = text::list(several.iter().map(|state| &state.id), usize::MAX);
-                Err(EngineError::Usage(format!(
-                    "several loops are active: {ids}. Name one with --loop-id"
-                )))
-            }
+        if let Some(id) = id.or(inherited) {
+            return Ok(self.ledger.get(id).cloned());
         }
+        if loops.iter().filter(|state| is_likely(state)).count() == 1 {
+            loops.retain(is_likely);
+        }
+        if loops.len() > 1 { Err(EngineError::Several(loops)) } else { Ok(loops.pop()) }
+    }
+
+    /// The current loop, else the one that ended last.
+    pub fn latest(&self, id: Option<&str>) -> Result<Option<LoopState>, EngineError> {
+        Ok(match (self.current(id)?, id) {
+            (Some(state), _) => Some(state),
+            (None, Some(id)) => self.ledger.find(id)?,
+            (None, None) => {
+                self.last_ended_in(store::worktree_at(&self.site.root).as_ref(), true)?
+            }
+        })
+    }
+
+    /// With `or_any`, a command in the project itself means its worktrees too.
+    fn last_ended_in(
+        &self,
+        tree: Option<&Worktree>,
+        or_any: bool,
+    ) -> Result<Option<LoopState>, EngineError> {
+        let fits = |state: &LoopState| {
+            state.ending().is_some()
+                && (state.worktree.as_ref() == tree || (or_any && tree.is_none()))
+        };
+        if let Some(newest) = self.ledger.newest()?.filter(fits) {
+            return Ok(Some(newest));
+        }
+        Ok(self.ledger.archived()?.into_iter().map(|(state, _)| state).find(fits))
+    }
+
+    /// Where the whole text of its last round is, from the tree that it works on.
+    pub fn report_path(&self, state: &LoopState) -> camino::Utf8PathBuf {
+        self.ledger.report_path(&state.id, &self.site.of(state).root)
     }
 
     /// The loop as it is stored now, ended or not.
@@ -142,8 +186,14 @@ impl<'a> Desk<'a> {
         let settings = self.site.settings()?;
         let mut state = wishes.new_loop(self.site, &settings)?;
         self.make_way(&state)?;
+        self.make_room(wishes)?;
+        wishes
+            .worktree
+            .iter()
+            .flat_map(|origin| &origin.left_behind)
+            .for_each(|note| self.ledger.tell(note.clone()));
         // Starting again clears nothing.
-        if let Some(last) = self.ledger.newest()?.filter(|last| last.ending().is_some())
+        if let Some(last) = self.last_ended_in(state.worktree.as_ref(), false)?
             && let Some(review) = last.review.carried()
         {
             self.ledger.tell(format!("Loop {} left changes to tests or gates unresolved, so this one keeps its baseline.", last.id));
@@ -168,7 +218,13 @@ impl<'a> Desk<'a> {
 
     /// Goes on with the loop that is meant, or starts it. Another prompt, plan or id is another loop.
     pub fn begin(&mut self, wishes: &Wishes) -> Result<LoopState, EngineError> {
-        let live = self.ledger.live();
+        let mut live = self.nearby();
+        // A loop from another tool waits until it is named, and a new worktree is a new loop.
+        live.retain(|state| state.imported.is_none() || state.rounds > 0 || state.is_active());
+        if wishes.worktree.is_some() {
+            let is_named = wishes.plan.is_some() || wishes.task.prompt.is_some();
+            live.retain(|state| is_named && state.worktree.is_some() && !state.is_driven);
+        }
         let own = live
             .iter()
             .rfind(|state| wishes.owner.is_some() && state.conversation.owner == wishes.owner);
@@ -180,9 +236,10 @@ impl<'a> Desk<'a> {
             (None, Some(_)) => {
                 live.iter().rfind(|state| state.task.prompt == wishes.task.prompt).cloned()
             }
-            (None, None) => {
-                own.cloned().map_or_else(|| self.current(None), |state| Ok(Some(state)))?
-            }
+            (None, None) => own.cloned().map_or_else(
+                || self.choose(None, live, LoopState::is_active),
+                |state| Ok(Some(state)),
+            )?,
         };
         match meant {
             Some(state) => self.resume(state, wishes),
@@ -197,7 +254,11 @@ impl<'a> Desk<'a> {
     /// The active loop that is this conversation's, or becomes so now.
     pub fn claim(&mut self, conversation: &str) -> Result<Option<LoopState>, EngineError> {
         let mut active: Vec<LoopState> =
-            self.ledger.live().iter().filter(|state| state.is_active()).rev().cloned().collect();
+            self.nearby().into_iter().filter(LoopState::is_active).rev().collect();
+        // A conversation in the project itself is not drawn into a worktree that it did not ask for.
+        active.retain(|state| {
+            state.conversation.owner.is_some() || self.site.of(state).root == self.site.root
+        });
         active.sort_by_key(|state| state.conversation.owner.is_none());
         for mut state in active {
             match state.claim(conversation, sys::now()) {
@@ -240,6 +301,7 @@ impl<'a> Desk<'a> {
 
     pub fn start(&mut self, wishes: &Wishes) -> Result<LoopState, EngineError> {
         let state = self.new_loop(wishes)?;
+        self.ledger.prune(sys::now())?;
         let is_replaced = |earlier: &&LoopState| {
             earlier.is_active()
                 && state.conversation.owner.is_some()
@@ -263,6 +325,7 @@ impl<'a> Desk<'a> {
         if differs(&task.prompt, &state.task.prompt)
             || differs(&task.promise, &state.task.promise)
             || (task.is_ungated && !state.task.is_ungated)
+            || (wishes.worktree.is_some() && state.worktree.is_none())
             || (wishes.plan.is_some() && wishes.plan != self.plan_of(&state))
         {
             let id = &state.id;
@@ -331,7 +394,9 @@ impl<'a> Desk<'a> {
     /// An agent can be started only if it is installed, and no other is at work on the same files.
     fn make_way(&self, state: &LoopState) -> Result<(), EngineError> {
         let rival =
-            self.ledger.live().iter().find(|other| other.is_driven && state.driver.is_some());
+            self.ledger.live().iter().find(|other| {
+                other.is_driven && state.driver.is_some() && other.shares_tree(state)
+            });
         match rival {
             None => wishes::refuse_missing_agents(self.site, state),
             Some(other) if other.id == state.id => Err(EngineError::Usage(format!(
@@ -339,8 +404,27 @@ impl<'a> Desk<'a> {
                 other.id
             ))),
             Some(other) => Err(EngineError::Usage(format!(
-                "the agent of loop {} is at work on these files. Wait for it, or cancel it",
+                "the agent of loop {} is at work on these files. Add --worktree, or wait for it",
                 other.id
+            ))),
+        }
+    }
+
+    fn make_room(&mut self, wishes: &Wishes) -> Result<(), EngineError> {
+        let counted: Vec<LoopState> =
+            self.ledger.live().iter().filter(|state| !state.is_worker).cloned().collect();
+        match counted.len() {
+            ..MOST_LOOPS => Ok(()),
+            count if wishes.is_forced => {
+                self.ledger.tell(format!(
+                    "warning: this makes {} active loops, and the limit is {MOST_LOOPS}.",
+                    count + 1
+                ));
+                Ok(())
+            }
+            count => Err(EngineError::Usage(format!(
+                "{count} loops are already active, and the limit is {MOST_LOOPS}. End one with `moai-loop cancel --loop-id ID`, or add --force\n\n{}",
+                crate::render::loops(&counted, crate::render::Look::Whole)
             ))),
         }
     }

@@ -8,10 +8,12 @@ mod compare;
 mod diagnose;
 mod doctor;
 pub mod drive;
+pub mod history;
 pub mod install;
 pub mod lifecycle;
 mod likeliest;
 mod measure;
+pub mod migrate;
 mod plan;
 mod probe;
 mod propose;
@@ -20,6 +22,7 @@ mod testing;
 pub mod turns;
 pub mod wishes;
 mod workbench;
+pub mod worktree;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -29,9 +32,10 @@ pub use measure::{Local, Measurer, Request, Supplied, refuse_reentry};
 pub use testing::{refuse_unknown_commands, unknown_program};
 
 use crate::config::Settings;
+use crate::loops::LoopState;
 use crate::model::Exit;
 use crate::project::{self, SettingsError};
-use crate::store::StoreError;
+use crate::store::{self, StoreError};
 
 /// The project that a command was pointed at.
 #[derive(Clone, Debug)]
@@ -46,8 +50,21 @@ impl Site {
         Self { root: project::find_root(start).await, config }
     }
 
+    /// The project itself, where this is one of its loops' worktrees.
+    pub fn home(&self) -> Self {
+        Self { root: store::home(&self.root), config: self.config.clone() }
+    }
+
+    /// Where a loop works, with the configuration that it started from.
+    pub fn of(&self, state: &LoopState) -> Self {
+        let root =
+            state.worktree.as_ref().map_or_else(|| store::home(&self.root), |own| own.root.clone());
+        Self { root, config: state.config.clone() }
+    }
+
+    /// A worktree is judged by its project's files, which its agent does not edit.
     pub fn settings(&self) -> Result<Settings, SettingsError> {
-        project::settings(&self.root, self.config.as_deref())
+        project::settings(&store::home(&self.root), self.config.as_deref())
     }
 }
 
@@ -55,6 +72,8 @@ impl Site {
 pub enum EngineError {
     #[error("{0}")]
     Usage(String),
+    #[error("several loops are active. Name one with --loop-id:\n\n{}", crate::render::loops(.0, crate::render::Look::Whole))]
+    Several(Vec<LoopState>),
     #[error("the measurement is still running")]
     StillMeasuring,
     #[error(transparent)]
@@ -64,6 +83,13 @@ pub enum EngineError {
 }
 
 impl EngineError {
+    pub fn busy() -> Self {
+        Self::Usage(
+            "another moai-loop is changing this project's files. Try again when it has ended"
+                .into(),
+        )
+    }
+
     pub fn for_people(what: &str) -> Self {
         Self::Usage(format!(
             "{what} is a person's to use, and this is a loop's agent. Say why a change is right with `moai-loop justify`, or give up with `moai-loop blocked`"
@@ -73,6 +99,7 @@ impl EngineError {
     pub fn exit(&self) -> Exit {
         match self {
             Self::Usage(_)
+            | Self::Several(_)
             | Self::Settings(_)
             | Self::Store(StoreError::TooNew { .. } | StoreError::InTheWay(_)) => Exit::Usage,
             Self::Store(StoreError::Io(_)) | Self::StillMeasuring => Exit::Unmeasured,

@@ -1,13 +1,13 @@
 //! A plan's part in a round: ticking the task in hand, or parking it.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::{EngineError, Site};
 use crate::integrity::Roster;
 use crate::loops::{LoopState, Plan, TaskStatus, Turn};
 use crate::model::{Measurement, Verdict};
 use crate::store::{self, Checkpoint, Difference, Objects, Transaction};
-use crate::sys::fs;
+use crate::sys::{self, fs};
 use crate::text::{self, SavedAs};
 
 pub enum Step {
@@ -33,27 +33,50 @@ pub fn open(root: &Utf8Path, file: &Utf8Path) -> Result<Plan, EngineError> {
     Ok(plan)
 }
 
+/// The plan's file during one round.
+pub struct Sheet {
+    on_disk: Vec<u8>,
+    saved_as: SavedAs,
+    text: String,
+}
+
+/// Takes in what was done to the file. A tick of the task in hand becomes the turn's claim.
+pub fn read(
+    site: &Site,
+    state: &mut LoopState,
+    turn: &mut Turn,
+    verdict: &mut Verdict,
+) -> Result<Option<Sheet>, EngineError> {
+    let Some(plan) = &mut state.plan else { return Ok(None) };
+    let on_disk = fs::if_present(fs_err::read(site.root.join(&plan.file)))?.unwrap_or_default();
+    let last = plan.last_seen.filter(|_| on_disk.trim_ascii().is_empty());
+    let last = last.map(|hash| Objects::open(&site.root)?.get(hash)).transpose()?;
+    verdict
+        .notes
+        .extend(last.iter().map(|_| format!("{} was deleted or emptied, and is back.", plan.file)));
+    let (saved_as, mut text) = SavedAs::decode(last.as_ref().unwrap_or(&on_disk));
+    let edits = plan.reconcile(&mut text);
+    verdict.notes.extend(edits.notes);
+    turn.has_promised |= edits.ticked_current;
+    Ok(Some(Sheet { on_disk, saved_as, text }))
+}
+
 /// The file is written ahead of the loop's state. After a kill between the two, the tick is only a
 /// claim, and is measured again.
 pub fn settle(
     site: &Site,
+    sheet: Option<Sheet>,
     state: &mut LoopState,
     turn: &mut Turn,
     verdict: &mut Verdict,
     measurement: &Measurement,
 ) -> Result<Step, EngineError> {
-    let Some(mut plan) = state.plan.take() else { return Ok(Step::None) };
-    let (file, objects) = (site.root.join(&plan.file), Objects::open(&site.root)?);
-    let original = fs::if_present(fs_err::read(&file))?.unwrap_or_default();
-    let (saved_as, mut text) = SavedAs::decode(&original);
-    let edits = plan.reconcile(&mut text);
-    verdict.notes.extend(edits.notes);
-    turn.has_promised |= edits.ticked_current;
-
+    let Some((mut plan, mut sheet)) = state.plan.take().zip(sheet) else { return Ok(Step::None) };
+    let objects = Objects::open(&site.root)?;
     let mut step = Step::None;
     if let Some(title) = plan.current().map(|task| task.title.clone()) {
-        if turn.has_promised && turn.blocked.is_none() && state.is_green(verdict) {
-            plan.tick(&mut text);
+        let is_done = turn.has_promised && turn.blocked.is_none() && state.is_green(verdict);
+        if is_done && plan.tick(&mut sheet.text) {
             let roster =
                 objects.put(&serde_json::to_vec(&Roster::of(measurement)).unwrap_or_default())?;
             state.review.move_baseline(objects.snapshot(&measurement.tree)?, Some(roster));
@@ -66,25 +89,35 @@ pub fn settle(
             step = Step::Parked(format!("Parked \"{title}\": {why} {kept}"));
             plan.park(format!("{why} {kept}"));
             state.review.forget_findings();
-        } else if turn.has_promised {
+        } else if turn.has_promised && !state.is_green(verdict) {
             verdict.notes.push(
                 "The task was said to be done, and is not ticked: the gates do not pass.".into(),
             );
         }
     }
+    plan.has_just_ticked = matches!(step, Step::Ticked(_));
     if !matches!(step, Step::None) {
         *turn = Turn {
             run: turn.run.take(),
             events: std::mem::take(&mut turn.events),
             ..Turn::default()
         };
-        state.driver.iter_mut().for_each(|driver| driver.board.start(&driver.team));
+        if let Some(driver) = &mut state.driver {
+            driver.board.start(&driver.team);
+            // What an interrupted turn emitted was about the task that has just gone.
+            for (file, offset) in driver.events_file.iter_mut() {
+                store::events::read_from(&site.root.join(file), offset)?;
+            }
+        }
     }
-    if saved_as.encode(&text) != original {
-        fs::write_atomic(&file, &saved_as.encode(&text))?;
+    let bytes = sheet.saved_as.encode(&sheet.text);
+    if bytes != sheet.on_disk {
+        fs::write_atomic(&site.root.join(&plan.file), &bytes)?;
     }
-    if !matches!(step, Step::Parked(_)) && plan.take_next(&text) {
-        plan.task_start = Some(Checkpoint::take(&objects, &measurement.tree)?.store(&objects)?);
+    plan.last_seen = Some(objects.put(&bytes)?);
+    if !matches!(step, Step::Parked(_)) && plan.take_next(&sheet.text) {
+        plan.task_start =
+            Some((Checkpoint::take(&objects, &measurement.tree)?.store(&objects)?, sys::now()));
     }
     state.plan = Some(plan);
     Ok(step)
@@ -96,7 +129,10 @@ fn obstacle(state: &LoopState, turn: &Turn, verdict: &Verdict) -> Option<String>
     }
     let reasons = state.review.is_due(verdict, turn.justification.as_ref())?;
     let reasons = reasons.iter().map(|why| format!(" {}", text::sentence(&text::clip(why, 300))));
-    Some(format!("Awaiting review: it changed tests or gates.{}", reasons.collect::<String>()))
+    Some(format!(
+        "Awaiting review: it changed tests or gates. To accept that, bring its work back and run the plan again.{}",
+        reasons.collect::<String>()
+    ))
 }
 
 /// Red work would fail every later task, so it is copied out, and the files go back to how they
@@ -110,32 +146,46 @@ fn set_aside(
 ) -> Result<String, EngineError> {
     let objects = Objects::open(&site.root)?;
     let now = Checkpoint::take(&objects, &measurement.tree)?;
-    let start = plan.task_start.map(|hash| Checkpoint::load(&objects, hash)).transpose()?;
-    let mut work = start.map_or(Ok(Vec::new()), |start| start.changes_to(&now, &objects))?;
-    work.retain(|change| change.path != plan.file);
+    let mut work = Vec::new();
+    if let Some((start, since)) = plan.task_start {
+        work = Checkpoint::load(&objects, start)?.changes_to(&now, &objects)?;
+        // A file that git used to ignore only looks new.
+        let was_there = |change: &Difference| {
+            let stamp =
+                fs::Stamp::of(&site.root.join(&change.path)).filter(|_| change.before.is_none());
+            stamp.is_some_and(|stamp| stamp.changed < since.as_nanosecond() - fs::CLOCK_SLACK)
+        };
+        work.retain(|change| {
+            change.path != plan.file
+                && !state.users_edits.contains(&change.path)
+                && !was_there(change)
+        });
+    }
     if work.is_empty() {
         return Ok("It changed no file.".into());
     }
     if state.is_green(verdict) && state.commits.is_none() {
         return Ok("Its work passes the gates, and stays in place.".into());
     }
-    let folder = (1..)
-        .map(|n| Utf8PathBuf::from(format!("{}/parked/{}/{n}", store::STORE, state.id)))
-        .find(|folder| !site.root.join(folder).exists())
-        .unwrap_or_default();
-    let home = site.root.join(&folder);
+    let parked = site.home().root.join(store::STORE).join("parked").join(&state.id);
+    let home =
+        (1..).map(|n| parked.join(n.to_string())).find(|home| !home.exists()).unwrap_or_default();
+    let folder = home.strip_prefix(&site.root).unwrap_or(&home);
     work.iter().try_for_each(|change| change.copy_to(&home.join("files"), &objects))?;
     let patch: String = work.iter().filter_map(|change| change.patch(&objects)).collect();
     fs::write_atomic(&home.join("work.patch"), patch.as_bytes())?;
 
+    let files = text::list(work.iter().map(|change| &change.path), 8);
     let back = work.into_iter().map(|change| Difference {
         before: change.after,
         after: change.before,
         ..change
     });
-    let busy = || {
-        EngineError::Usage("another moai-loop is changing this project's files. Try again".into())
-    };
-    Transaction::begin(&site.root)?.ok_or_else(busy)?.replace(&back.collect::<Vec<_>>())?;
-    Ok(format!("Its work is in {folder}: `git apply {folder}/work.patch` brings it back."))
+
+    Transaction::begin(&site.root)?
+        .ok_or_else(EngineError::busy)?
+        .replace(&back.collect::<Vec<_>>())?;
+    Ok(format!(
+        "Its changes to {files} were moved to {folder}, as whole files and as work.patch for `git apply`."
+    ))
 }

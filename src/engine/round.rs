@@ -8,12 +8,16 @@ use super::autofix::{Wish, autofix};
 use super::lifecycle::Desk;
 use super::likeliest::Focus;
 use super::plan::{self, Step};
-use super::{EngineError, Measurer, Request, Site, baseline, commit, drive};
+use super::{
+    EngineError, Measurer, Request, Site, baseline, commit, drive, history, turns, worktree,
+};
 use crate::config::loosenings;
 use crate::fix::FixReport;
 use crate::gate::judge;
-use crate::loops::{Decision, Delta, LoopState, Mark, Round, Tally, Turn, decide};
-use crate::model::{Event, Exit, Hash, Measurement, Policy, Progress, Status, Verdict};
+use crate::loops::{
+    Best, Decision, Delta, Ending, LoopState, Mark, Phase, Round, Standing, Tally, Turn, decide,
+};
+use crate::model::{Event, Exit, Hash, Measurement, Policy, Progress, Status, Tree, Verdict};
 use crate::render::{self, LoopView};
 use crate::store::{Ledger, Objects};
 use crate::sys::{self, env};
@@ -32,7 +36,7 @@ impl Played {
     pub fn as_stored(desk: &mut Desk, state: LoopState) -> Result<Self, EngineError> {
         Ok(Self {
             round: desk.ledger.round(&state.id, state.rounds)?,
-            report_path: desk.ledger.report_path(&state.id),
+            report_path: desk.report_path(&state),
             notices: desk.ledger.take_notices()?,
             state,
         })
@@ -71,7 +75,8 @@ pub async fn play(
     turn: &Turn,
     progress: Progress<'_>,
 ) -> Result<Played, EngineError> {
-    let (mut turn, mut is_heard) = (turn.clone(), false);
+    let (mut turn, mut is_heard, mut may_commit) = (turn.clone(), false, true);
+    let site = &worktree::enter(site, &state, progress).await?;
     loop {
         let mut judged = measure(site, measurer, &mut state, progress).await?;
         let (mut desk, roster) = (Desk::open(site)?, state.review.roster);
@@ -84,34 +89,60 @@ pub async fn play(
         }
         state.review.roster = roster;
         let previous = desk.ledger.round(&state.id, state.rounds)?;
-        if !is_heard {
-            let files = judged.measurement.tree.digests.work;
-            let has_changed = state.marks.last().is_some_and(|mark| mark.files != files);
+        let sheet = plan::read(site, &mut state, &mut turn, &mut judged.verdict)?;
+        if !std::mem::replace(&mut is_heard, true) {
+            let has_changed = previous.as_ref().is_some_and(|round| {
+                let earlier =
+                    Objects::open(&site.root).and_then(|objects| objects.listing(round.tree));
+                earlier.is_ok_and(|earlier| earlier.files != judged.measurement.tree.files)
+            });
             turn = state.hear(&turn, &judged.verdict, previous.as_ref(), has_changed);
         }
-        let step =
-            plan::settle(site, &mut state, &mut turn, &mut judged.verdict, &judged.measurement)?;
+        let step = plan::settle(
+            site,
+            sheet,
+            &mut state,
+            &mut turn,
+            &mut judged.verdict,
+            &judged.measurement,
+        )?;
         drive::log_events(site, &mut state)?;
         if let Step::Parked(notice) = step {
             // The files are no longer those that were measured.
             progress(Event::Note(notice));
             desk.ledger.save(&state)?;
-            is_heard = true;
+
             continue;
         }
         let tree = judged.measurement.tree.clone();
         let round = record(site, &mut desk, &mut state, judged, previous, &turn)?;
-        let is_step = round.verdict.status() == Status::Pass
-            && (state.plan.is_none()
-                || matches!(step, Step::Ticked(_))
-                || state.ending().is_some());
-        if is_step && state.commits.is_some() {
+        let is_step = match step {
+            Step::Ticked(_) => true,
+            _ if state.ending() == Some(&Ending::Complete) => true,
+            _ => state.plan.is_none() && turn.blocked.is_none() && !turn.has_failed(),
+        };
+        if is_step
+            && round.verdict.status() == Status::Pass
+            && state.commits.is_some()
+            && may_commit
+        {
             drop(desk);
             let title = if let Step::Ticked(title) = step { Some(title) } else { None };
-            (desk, state) = commit::step(site, state, &tree, &round, title).await?;
+            state = commit::step(site, state, &tree, &round, title).await?;
+            let has_moved = turns::work_digest(site, &state).await != tree.digests.work;
+            desk = Desk::open(site)?;
+            if has_moved && state.ending() == Some(&Ending::Complete) {
+                progress(Event::Note(
+                    "A git hook changed files, so they are measured again.".into(),
+                ));
+                state.phase = Phase::Active;
+                desk.ledger.reopen(&state)?;
+                (turn, may_commit) =
+                    (Turn { has_promised: turn.has_promised, ..Turn::default() }, false);
+                continue;
+            }
         }
-        let (report_path, notices) =
-            (desk.ledger.report_path(&state.id), desk.ledger.take_notices()?);
+        let (report_path, notices) = (desk.report_path(&state), desk.ledger.take_notices()?);
         return Ok(Played { state, round: Some(round), report_path, notices });
     }
 }
@@ -138,7 +169,7 @@ async fn measure(
     let mut measurement = measurer.measure(&focused, progress).await?;
     let start_tree = match state.start_tree {
         Some(listing) => listing,
-        None => Objects::open(&site.root)?.put_listing(&measurement.tree)?,
+        None => mark_start(site, state, &measurement)?,
     };
     baseline::compare(state, measurer, &request, &mut measurement, false, progress).await?;
     let mut verdict = judge(&measurement, &state.policy);
@@ -159,6 +190,26 @@ async fn measure(
     Ok(Judged { policy: request.policy, measurement, verdict, before_fixes, fixes, start_tree })
 }
 
+/// Checkpoint 0 is from before anything was fixed. Returns its listing.
+fn mark_start(
+    site: &Site,
+    state: &LoopState,
+    measurement: &Measurement,
+) -> Result<Hash, EngineError> {
+    let (start, checkpoint) = history::waypoint(
+        "0".into(),
+        "the files before the loop".into(),
+        state,
+        &measurement.tree,
+    )?;
+    let ledger = Ledger::open(&site.root)?;
+    // A first round that was killed may have left a fix in the files.
+    if ledger.waypoints(&state.id)?.is_empty() {
+        ledger.add_waypoint(&state.id, &start)?;
+    }
+    Ok(checkpoint.tree)
+}
+
 /// Decides the round, and stores it.
 fn record(
     site: &Site,
@@ -175,6 +226,18 @@ fn record(
     let changed_since = |listing| {
         objects.listing(listing).map(|earlier| tree.work_since(&earlier)).unwrap_or_default()
     };
+    let (iteration, figures) = (state.iteration + 1, render::figures(&verdict));
+    let (waypoint, checkpoint) =
+        history::waypoint(iteration.to_string(), figures.clone(), state, tree)?;
+    let standing = Standing::of(state, &verdict);
+    if !state.task.is_ungated
+        && state
+            .best
+            .as_ref()
+            .is_none_or(|best| standing <= best.standing || best.iteration == iteration)
+    {
+        state.best = Some(Best { iteration, standing, figures });
+    }
     let is_counted = decision == Decision::Continue && !state.is_retaken(turn);
     let round = Round {
         number: state.rounds + 1,
@@ -183,14 +246,20 @@ fn record(
         delta: previous.map(|previous| {
             Delta::between(&previous.verdict, &verdict, changed_since(previous.tree))
         }),
-        tree: objects.put_listing(tree)?,
+        tree: checkpoint.tree,
+        hints: history::remember(&mut desk.ledger, state, &verdict, tree, checkpoint.tree)?,
         agent: turn.run.clone(),
         decision,
         verdict,
         before_fixes,
         fixes,
     };
-    (state.start_tree, state.files_modified) = (Some(start_tree), changed_since(start_tree));
+    let start = objects.listing(start_tree).unwrap_or_else(|_| Tree::clone(tree));
+    let changed =
+        tree.changes_since(&start).filter(|(path, ..)| !tree.unlisted.contains_key(*path));
+    (state.start_tree, state.files_modified) =
+        (Some(start_tree), changed.map(|(path, ..)| path.to_owned()).collect());
+    state.files_modified.sort();
     if !measurement.is_partial {
         let files: BTreeSet<_> = measurement.cases().filter_map(|case| case.path.clone()).collect();
         state.test_files = files.into_iter().collect();
@@ -198,6 +267,7 @@ fn record(
     state.advance(&round, mark, turn);
     let view = LoopView { state, round: Some(&round), report_path: "".into() };
     desk.ledger.record(&state.id, &round, &render::round(view, render::Look::Whole))?;
+    desk.ledger.add_waypoint(&state.id, &waypoint)?;
     desk.ledger.save(state)?;
     Ok(round)
 }
@@ -226,7 +296,7 @@ fn focus(site: &Site, state: &LoopState) -> Result<Option<Focus>, EngineError> {
 fn configuration_notes(site: &Site, state: &LoopState) -> Vec<String> {
     const KEPT: &str =
         "This loop keeps the gates that it started with, unless a person runs `moai-loop approve`.";
-    match (Site { root: site.root.clone(), config: state.config.clone() }).settings() {
+    match site.settings() {
         Err(error) => vec![format!("The configuration is broken: {error}. {KEPT}")],
         Ok(settings) if settings.policy == state.configured => Vec::new(),
         Ok(settings) => match loosenings(&state.configured, &settings.policy)[..] {

@@ -30,5 +30,6 @@ pub async fn has_changed_since(site: &Site, start: Option<Hash>) -> Result<bool,
 }
 
 pub async fn work_digest(site: &Site, state: &LoopState) -> Hash {
-    Scanner::remembering(&site.root).scan(&site.root, &state.tooling).await.digests.work
+    let root = &site.of(state).root;
+    Scanner::remembering(root).scan(root, &state.tooling).await.digests.work
 }

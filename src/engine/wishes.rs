@@ -2,6 +2,7 @@
 
 use camino::Utf8PathBuf;
 
+use super::worktree::Origin;
 use super::{EngineError, Site, commit, plan};
 use crate::agent;
 use crate::config::backend::{Backend, Permits};
@@ -33,6 +34,9 @@ pub struct Wishes {
     /// Absolute.
     pub plan: Option<Utf8PathBuf>,
     pub commits: Option<Commits>,
+    pub worktree: Option<Origin>,
+    /// Whether it may exceed the limit on loops.
+    pub is_forced: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -84,6 +88,12 @@ impl Wishes {
             .id
             .clone()
             .unwrap_or_else(|| LoopState::generate_id(topic.unwrap_or("gates"), salt));
+        state.worktree = crate::store::worktree_at(&site.root);
+        if let Some(origin) = &self.worktree {
+            // Its branch is of use only if the work gets onto it.
+            state.commits = Some(Commits::default());
+            state.worktree = Some(origin.place(&site.home().root, &state.id)?);
+        }
         Ok(state)
     }
 

@@ -121,27 +121,8 @@ impl<M: Measurer> Workbench<'_, M> {
                     .map(|metadata| std::fs::set_permissions(&copy, metadata.permissions()));
             }
         }
-        self.lend_dependencies(root).await
-    }
-
-    async fn lend_dependencies(&self, root: &Utf8Path) -> io::Result<()> {
         for (package, toolchain) in equip(self.current, &self.request.tooling).await {
-            let home = root.join(&package.dir);
-            if let Some(prefix) = toolchain.python.and_then(|python| python.prefix) {
-                fs::link(&prefix, &home.join(".venv"))?;
-            }
-            let Some(node) = toolchain.node else { continue };
-            let own = node
-                .members
-                .iter()
-                .map(|dir| self.current.root.join(dir).join("node_modules"))
-                .chain(node.stores.iter().cloned());
-            for store in own.filter(|store| store.exists()) {
-                let place = store
-                    .strip_prefix(&self.current.root)
-                    .map_or_else(|_| root.with_file_name("node_modules"), |below| root.join(below));
-                fs::link(&store, &place)?;
-            }
+            project::lend(&self.current.root, root, &package, &toolchain).await?;
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ pub fn session_start(call: &Call) -> Result<Reply, EngineError> {
                 .is_none_or(|own| matches!(state.claim(own, sys::now()), Claim::Own | Claim::Open))
     };
     let live: Vec<LoopState> =
-        desk.ledger.live().iter().filter(|state| state.stop_hook).cloned().collect();
+        desk.nearby().into_iter().filter(|state| state.stop_hook && !state.is_driven).collect();
     let Some(state) = live.iter().rfind(is_own) else {
         let hint = |state: &LoopState| {
             format!(

@@ -43,6 +43,10 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
     let turn = Turn::from_message(state.conversation.unheard(&message), &state.task);
     let turn =
         state.conversation.pending.take().filter(|_| turn == Turn::default()).unwrap_or(turn);
+    let turn = Turn {
+        has_promised: turn.has_promised && !is_about_the_last_task(site, &state).await,
+        ..turn
+    };
     if let Some(files) = state
         .conversation
         .sent_back_at
@@ -92,6 +96,13 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
     turns::note_start(site, payload.conversation().filter(|_| call.options.always)).await?;
     played.notices.push(text);
     Ok(Reply::telling(&played.notices))
+}
+
+/// An agent that has had its task ticked by calling `run` may say so again as it stops.
+async fn is_about_the_last_task(site: &Site, state: &LoopState) -> bool {
+    state.plan.as_ref().is_some_and(|plan| plan.has_just_ticked)
+        && state.conversation.sent_back_at.is_none()
+        && state.marks.last().map(|mark| mark.files) == Some(turns::work_digest(site, state).await)
 }
 
 fn amend(site: &Site, id: &str, change: impl FnOnce(&mut LoopState)) -> Result<(), EngineError> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Turn;
 use crate::config::claims;
 use crate::config::team::{Hat, Team, fits};
-use crate::model::{Gate, HatEvent, RunEnd, Status, Verdict};
+use crate::model::{Gate, HatEvent, RunEnd, Status, Verdict, gates};
 use crate::text;
 
 /// An agent that emits in a loop must not fill the loop's state.
@@ -57,9 +57,14 @@ impl Board {
         has_changed: bool,
     ) {
         let author = team.hat(self.shift.hat.as_deref());
+        let may_finish =
+            |hat: &Hat| team.finish.iter().all(|topic| may_emit(hat, &HatEvent::new(topic, "")));
+        turn.has_promised &= !team.is_scoped || author.is_none_or(may_finish);
         self.has_worked |= has_changed || turn.has_promised || !turn.events.is_empty();
         if turn.events.is_empty() && !turn.has_promised {
-            if turn.run.as_ref().is_none_or(|run| run.end != RunEnd::Finished) {
+            if turn.run.as_ref().is_none_or(|run| run.end != RunEnd::Finished)
+                || turn.blocked.is_some()
+            {
                 return;
             }
             let default = author.and_then(|hat| hat.default_publishes.as_ref());
@@ -77,14 +82,26 @@ impl Board {
                 turn.has_promised |= team.finish.as_ref() == Some(&event.topic);
             }
         }
+        turn.has_promised &=
+            !self.waiting.iter().any(|(taker, event)| self.is_owed(taker.as_ref(), event));
         if let Some(why) = self.objection(team).filter(|_| turn.has_promised) {
             turn.has_promised = false;
             self.publish(team, HatEvent::new(HatEvent::RESUME, why), None);
-        } else if let Some(red) = verdict.filter(|seen| turn.has_promised && !is_green(seen)) {
+        } else if let Some(red) =
+            verdict.filter(|seen| turn.has_promised && !is_green(seen) && team.finish.is_some())
+        {
             let why = format!("The claim that the task is done was refused. {}", shortfall(red));
             self.publish(team, HatEvent::new(HatEvent::RESUME, why), None);
         }
         self.next_shift(team);
+    }
+
+    /// Whether a waiting event comes ahead of a promise: it is a complaint, or for a hat that has had
+    /// no say yet.
+    fn is_owed(&self, taker: Option<&String>, event: &HatEvent) -> bool {
+        taker.is_some_and(|hat| {
+            claims::is_complaint(&event.topic) || !self.activations.contains_key(hat)
+        })
     }
 
     /// Why the task cannot be done yet, whatever the gates say.
@@ -169,8 +186,9 @@ fn gate_for<'a>(check: &str, verdict: &'a Verdict) -> Option<&'a Gate> {
 fn refusal(event: &HatEvent, author: Option<&Hat>, verdict: &Verdict) -> Option<HatEvent> {
     let twin = claims::blocked_twin(&event.topic, author);
     let is_untrue = |check: &String| {
-        gate_for(check, verdict)
-            .is_some_and(|gate| matches!(gate.status, Status::Fail | Status::Unknown))
+        gate_for(check, verdict).is_some_and(|gate| {
+            gate.status != Status::Pass || (verdict.is_partial && gate.name == gates::TESTS)
+        })
     };
     let overclaims = (claims::twin(&event.topic, author).is_some() && !is_green(verdict))
         || (twin != event.topic && claims::checks(&event.payload).iter().any(is_untrue));

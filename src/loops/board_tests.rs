@@ -41,7 +41,7 @@ fn play(settings: &str, turns: &[&str]) -> Vec<String> {
 fn events_go_where_they_should() {
     let scoped = "event_loop: {enforce_hat_scope: true}";
     let required = "event_loop: {required_events: [test.pass]}";
-    let table: [(&str, &[&str], &str); 13] = [
+    let table: [(&str, &[&str], &str); 14] = [
         ("", &["+build.done"], "tester build.done"),
         ("", &["-build.done"], "builder build.blocked"),
         ("", &["-"], "builder build.blocked"),
@@ -58,7 +58,8 @@ fn events_go_where_they_should() {
         ),
         (scoped, &["+LOOP_COMPLETE"], "coordinator builder.scope_violation"),
         (required, &["+LOOP_COMPLETE"], "coordinator task.resume"),
-        (required, &["+test.pass LOOP_COMPLETE"], "done"),
+        (required, &["+test.pass", "+LOOP_COMPLETE"], "done"),
+        ("", &["+build.done LOOP_COMPLETE"], "tester build.done"),
     ];
     for (settings, turns, expected) in table {
         assert_eq!(play(settings, turns).last().unwrap(), expected, "{settings} {turns:?}");

@@ -106,9 +106,9 @@ fn is_claimed(state: &LoopState, turn: &Turn) -> bool {
         (Some(plan), ..) => plan.remaining().next().is_none(),
         (None, None, None) => true,
         (None, None, Some(_)) if state.driver.is_none() => {
-            state.iteration > 0 && turn.blocked.is_none() && !task.is_ungated
+            state.rounds > 0 && turn.blocked.is_none() && !task.is_ungated
         }
-        _ => turn.has_promised,
+        _ => turn.has_promised && turn.blocked.is_none(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a loop keeps about the agent that it starts, and when that has had enough.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -22,15 +23,20 @@ pub struct Driver {
     /// From the root, with how many of its bytes have been read.
     pub events_file: Option<(Utf8PathBuf, u64)>,
     pub spent: Spent,
+    /// When its driver was last known to run.
+    pub seen_at: Option<jiff::Timestamp>,
     /// Turns in a row that failed, and how the last did.
     pub failures: Option<(u32, String)>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spent {
     /// While a driver ran, so not while the loop was paused or interrupted.
     pub seconds: f64,
     pub turns: u32,
+    pub backends: BTreeSet<String>,
+    /// Turns that failed or ran out of time.
+    pub cut_short: u32,
     /// Turns that reported no usage.
     pub unmetered: u32,
     pub usage: Option<Usage>,
@@ -39,6 +45,8 @@ pub struct Spent {
 impl Spent {
     pub fn add(&mut self, run: &AgentRun) {
         self.turns += 1;
+        self.backends.insert(run.backend.clone());
+        self.cut_short += u32::from(run.end != RunEnd::Finished);
         self.unmetered += u32::from(run.usage.is_none());
         self.usage = self.usage.into_iter().chain(run.usage).reduce(Usage::plus);
     }

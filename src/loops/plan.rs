@@ -14,8 +14,12 @@ pub struct Plan {
     /// In the order in which they were first seen.
     pub tasks: Vec<PlanTask>,
     current: Option<usize>,
-    /// The stored checkpoint from before the current task.
-    pub task_start: Option<Hash>,
+    /// The stored checkpoint from before the current task, and when it was taken.
+    pub task_start: Option<(Hash, jiff::Timestamp)>,
+    /// The stored file, as the last round left it.
+    pub last_seen: Option<Hash>,
+    /// Whether the last round ticked a task.
+    pub has_just_ticked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,7 +89,23 @@ impl Plan {
 
     /// Takes in tasks that were added or reopened, and has `text` show again what is not done.
     pub fn reconcile(&mut self, text: &mut String) -> Edits {
-        let mut edits = Edits { notes: self.put_back_deleted(text), ..Edits::default() };
+        let mut whole = text.clone();
+        let mut edits = Edits { notes: self.put_back_deleted(&mut whole), ..Edits::default() };
+        if plan::items(&whole).len() == plan::items(text).len() + edits.notes.len() {
+            *text = whole;
+        } else {
+            edits.notes = vec![format!(
+                "Some tasks are hidden in {}. Close its code fence or comment.",
+                self.file
+            )];
+        }
+        edits.notes.extend(match plan::stray_boxes(text) {
+            0 => None,
+            count => Some(format!(
+                "{} has open boxes that are no tasks ({count}): only a top-level box is one.",
+                self.file
+            )),
+        });
         let items = plan::items(text);
         let places = self.places(&items);
         for (index, (task, place)) in self.tasks.iter_mut().zip(&places).enumerate() {
@@ -101,18 +121,24 @@ impl Plan {
             if item.is_done() && task.status != TaskStatus::Done {
                 item.set_mark(text, OPEN);
             }
-            task.source = text[item.span.clone()].into();
+            (task.title, task.source) = (item.title.clone(), text[item.span.clone()].into());
         }
         let new = items.iter().enumerate().filter(|(place, _)| !places.contains(&Some(*place)));
         self.tasks.extend(new.map(|(_, item)| PlanTask::of(item, text)));
         edits
     }
 
-    pub fn tick(&mut self, text: &mut String) {
-        let Some(index) = self.current.take() else { return };
+    /// Returns whether it could: the task must be in the file.
+    pub fn tick(&mut self, text: &mut String) -> bool {
         let items = plan::items(text);
-        self.places(&items)[index].inspect(|place| items[*place].set_mark(text, DONE));
-        self.tasks[index].status = TaskStatus::Done;
+        let Some((index, place)) =
+            self.current.and_then(|index| Some((index, self.places(&items)[index]?)))
+        else {
+            return false;
+        };
+        items[place].set_mark(text, DONE);
+        (self.tasks[index].status, self.current) = (TaskStatus::Done, None);
+        true
     }
 
     pub fn park(&mut self, why: String) {
@@ -145,10 +171,11 @@ impl Plan {
             |task, item| {
                 plan::id_in(&task.title).is_some_and(|id| plan::id_in(&item.title) == Some(id))
             },
-            // An agent may add a remark to the line that it ticks.
+            // An agent may add a remark to a task's line.
             |task, item| {
                 let rest = item.title.strip_prefix(&task.title);
-                rest.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric) && item.is_done())
+                rest.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+                    && (task.remains() || item.is_done())
             },
         ];
         let (mut places, mut is_taken) = (vec![None; self.tasks.len()], vec![false; items.len()]);
@@ -219,16 +246,16 @@ mod tests {
             ("[ ] one", "[x] one (done)", true, PLAN.replace("one", "one (done)")),
             ("# B\n", "# B\n- [ ] new\n", false, PLAN.replace("# B\n", "# B\n- [ ] new\n")),
         ];
-        for (old, new, is_claim, expected) in table {
+        for (old, new, is_claim, mut expected) in table {
             let mut plan = Plan::new("p".into(), PLAN);
             plan.take_next(PLAN);
             let mut text = PLAN.replace(old, new);
             assert_eq!(
                 (plan.reconcile(&mut text).ticked_current, text),
-                (is_claim, expected),
+                (is_claim, expected.clone()),
                 "{new}"
             );
-            assert_eq!(plan.current().unwrap().title, "one");
+            assert!(plan.current().unwrap().title.starts_with("one") && plan.tick(&mut expected));
         }
     }
 

@@ -26,6 +26,9 @@ pub struct Round {
     /// The turn before it, where moai-loop started the agent.
     #[serde(default)]
     pub agent: Option<AgentRun>,
+    /// What memory had to say about its failures.
+    #[serde(default)]
+    pub hints: Vec<String>,
 }
 
 impl Round {

@@ -4,14 +4,14 @@ use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Conversation, Decision, Driver, Mark, Plan, Review, Round, Turn};
+use super::{Best, Conversation, Decision, Driver, Imported, Mark, Plan, Review, Round, Turn};
 use crate::config::Settings;
 use crate::fix::Step;
 use crate::model::{AgentRun, Exit, Hash, Policy, RunEnd, Status, Tooling, Verdict};
 
 const SLUG_LENGTH: usize = 30;
 
-/// All that a loop remembers between rounds.
+/// All that a loop remembers between rounds. A field that was added later needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LoopState {
     pub id: String,
@@ -63,6 +63,28 @@ pub struct LoopState {
     /// What `moai-loop blocked` said, for the next round to take in.
     #[serde(default)]
     pub blocked: Option<String>,
+    /// Files that were changed while the loop had no driver. They are never committed or parked.
+    #[serde(default)]
+    pub users_edits: BTreeSet<Utf8PathBuf>,
+    #[serde(default)]
+    pub worktree: Option<Worktree>,
+    /// Whether a dispatcher started it, and keeps count of it.
+    #[serde(default)]
+    pub is_worker: bool,
+    #[serde(default)]
+    pub best: Option<Best>,
+    #[serde(default)]
+    pub imported: Option<Imported>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worktree {
+    pub checkout: Utf8PathBuf,
+    /// The project's folder in it.
+    pub root: Utf8PathBuf,
+    pub branch: String,
+    /// The commit that the branch starts from.
+    pub base: String,
 }
 
 /// For a loop that commits each green step.
@@ -71,7 +93,11 @@ pub struct Commits {
     /// The files that held the user's own changes at the start. Each has its stored content from
     /// before the next step, if the loop's part in it can be told from the user's.
     pub theirs: BTreeMap<Utf8PathBuf, Option<Hash>>,
+    /// What git ignored at the start, which a change to its rules must not let in.
+    pub ignored: BTreeSet<Utf8PathBuf>,
     pub made: Vec<String>,
+    /// What the last step left uncommitted, and why.
+    pub shortfall: Option<String>,
 }
 
 /// What a loop asks for beyond its gates.
@@ -110,6 +136,8 @@ pub enum Ending {
     Failing(String),
     /// Every task that remains is parked.
     Parked,
+    /// In another tool, with its word for how.
+    Imported(String),
 }
 
 /// The figures of one round. What was not measured is `None`.
@@ -161,6 +189,21 @@ impl LoopState {
         format!("ralph-{slug}-{:.8}", salt.to_string())
     }
 
+    /// What it is about, in a few words.
+    pub fn topic(&self) -> String {
+        let first_line =
+            self.task.prompt.as_deref().and_then(|prompt| prompt.trim().lines().next());
+        let plan = self
+            .plan
+            .as_ref()
+            .map(|plan| plan.current().map_or(plan.file.as_str(), |task| &task.title));
+        crate::text::clip(plan.or(first_line).unwrap_or("Pass the gates"), 60).into()
+    }
+
+    pub fn shares_tree(&self, other: &Self) -> bool {
+        self.worktree == other.worktree
+    }
+
     pub fn is_active(&self) -> bool {
         self.phase == Phase::Active
     }
@@ -206,14 +249,16 @@ impl LoopState {
         let (task, was_red) =
             (&self.task, previous.is_some_and(|round| !self.is_green(&round.verdict)));
         if let Some(driver) = &mut self.driver {
-            driver.take_in(&mut turn, (!task.is_ungated).then_some(verdict), has_changed);
-            if task.promise.is_none() && !task.is_ungated && turn.blocked.is_none() {
+            if task.promise.is_none() && !task.is_ungated {
                 // With no promise to make, ending the turn says so. One that was cut short must have
                 // mended something.
                 let is_finished =
                     |run: &AgentRun| run.end == RunEnd::Finished || (was_red && has_changed);
-                turn.has_promised = turn.run.as_ref().is_some_and(is_finished);
+                turn.has_promised =
+                    task.prompt.is_some() && turn.run.as_ref().is_some_and(is_finished);
             }
+            turn.has_promised &= turn.blocked.is_none();
+            driver.take_in(&mut turn, (!task.is_ungated).then_some(verdict), has_changed);
         }
         turn.has_promised |= turn.is_approval && self.had_promised;
         turn
@@ -252,6 +297,7 @@ impl LoopState {
             Phase::Ended(Ending::Review(_)) => "awaiting review",
             Phase::Ended(Ending::Blocked(_)) => "blocked",
             Phase::Ended(Ending::Cancelled(_)) => "cancelled",
+            Phase::Ended(Ending::Imported(_)) => "imported",
             Phase::Ended(_) => "stopped",
         }
     }
@@ -263,7 +309,9 @@ impl Ending {
         match self {
             Self::Complete => "All conditions met".into(),
             Self::Limit => "Max iterations reached".into(),
-            Self::Stalled => "Stalled: nothing changed in 3 rounds".into(),
+            Self::Stalled => {
+                "Stalled: no source, test, configuration or finding changed in 3 rounds".into()
+            }
             Self::Cycling => {
                 "Stalled: the work came back to an earlier state for the third time".into()
             }
@@ -273,6 +321,9 @@ impl Ending {
             Self::Cancelled(how) => format!("Cancelled {how}"),
             Self::Budget(limit) => format!("The limit on {limit} was reached"),
             Self::Failing(how) => format!("The agent failed {how}"),
+            Self::Imported(how) => {
+                format!("Ended in another tool as {how}; nothing was verified here")
+            }
             Self::Parked => "Every task that remains is parked".into(),
         }
     }

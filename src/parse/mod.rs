@@ -14,6 +14,7 @@ pub mod junit;
 pub mod lcov;
 pub mod libtest;
 pub mod package_json;
+pub mod peer_loops;
 pub mod plan;
 pub mod pytest;
 pub mod python_project;

@@ -46,6 +46,15 @@ pub fn id_in(title: &str) -> Option<&str> {
     Some(regex!(r"^\[([\w.-]+)\]\s").captures(title)?.get(1)?.as_str())
 }
 
+/// How many open boxes are nested in something that is not an open task.
+pub fn stray_boxes(text: &str) -> usize {
+    let tasks = items(text);
+    let is_in_task =
+        |at: usize| tasks.iter().any(|task| !task.is_done() && task.span.contains(&at));
+    let nested = regex!(r"(?m)^[ \t]+(?:[-*+]|\d+[.)])[ \t]+\[ \]").find_iter(text);
+    nested.filter(|found| !is_in_task(found.start())).count()
+}
+
 pub fn items(text: &str) -> Vec<Item> {
     let start = if text.starts_with(BOM) { BOM.len() } else { 0 };
     let mut headings: Vec<(HeadingLevel, String)> = Vec::new();

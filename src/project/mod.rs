@@ -5,6 +5,7 @@ mod checkers;
 mod go;
 mod index;
 mod installed;
+mod lend;
 mod node;
 mod python;
 mod root;
@@ -13,6 +14,7 @@ mod scope;
 
 pub use checkers::{Lineup, fixers, is_installed, lineup, own_checkers};
 pub use installed::installed;
+pub use lend::lend;
 pub use root::find_root;
 pub use scan::{Scanner, scan};
 pub use scope::scope;

@@ -1,5 +1,7 @@
 //! What an agent that starts afresh must be told, and what a person sees of its turn.
 
+use camino::Utf8PathBuf;
+
 use super::{Look, LoopView, status_lines};
 use crate::config::team::{Hat, Team};
 use crate::loops::{Driver, LoopState, Round, Shift};
@@ -34,6 +36,7 @@ fn recollection(round: &Round) -> Option<String> {
     let run = round.agent.as_ref()?;
     let files = round.delta.as_ref().map_or(&[][..], |delta| &delta.files);
     let did = match files {
+        [] if run.said.contains("<blocked>") => "had its task parked".to_owned(),
         [] => "changed no code".to_owned(),
         files => format!("changed {}", text::list(files, 4)),
     };
@@ -145,7 +148,12 @@ pub fn turn_ending(run: &AgentRun) -> String {
     format!("The agent {how} ({}{usage})", text::duration(run.seconds as u64))
 }
 
-pub fn commit_message(state: &LoopState, round: &Round, task: Option<&str>) -> String {
+pub fn commit_message(
+    state: &LoopState,
+    round: &Round,
+    task: Option<&str>,
+    left_out: &[Utf8PathBuf],
+) -> String {
     let subject = task.or(state.task.prompt.as_deref()).unwrap_or("Make the gates pass");
     let subject = subject
         .lines()
@@ -156,5 +164,12 @@ pub fn commit_message(state: &LoopState, round: &Round, task: Option<&str>) -> S
         .map(|line| format!("- {line}\n"))
         .collect();
     let subject = text::plain(&text::clip(subject.unwrap_or_default(), 72));
-    format!("{subject}\n\nMeasured by moai-loop, in loop {}:\n{figures}", state.id)
+    let caveat = match left_out {
+        [] => String::new(),
+        files => format!(
+            "\nThat was with changes to {}, which are not in this commit.\n",
+            text::list(files, 10)
+        ),
+    };
+    format!("{subject}\n\nMeasured by moai-loop, in loop {}:\n{figures}{caveat}", state.id)
 }

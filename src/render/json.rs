@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{Look, LoopView};
-use crate::loops::{Driver, Plan, Spent, TaskStatus};
+use crate::loops::{Driver, LoopState, Plan, Spent, TaskStatus};
 use crate::model::{Finding, Verdict};
 
 const SCHEMA: u32 = 1;
@@ -58,7 +58,7 @@ fn finding(finding: &Finding) -> Value {
 }
 
 fn agent(driver: &Driver) -> Value {
-    let Spent { seconds, turns, unmetered, usage } = driver.spent;
+    let Spent { seconds, turns, unmetered, usage, .. } = driver.spent;
     json!({
         "backend": driver.backend.name,
         "hat": driver.board.shift.hat,
@@ -91,26 +91,33 @@ pub fn round(view: Option<LoopView>) -> Value {
     let round = view.and_then(|view| view.round);
     let mut report = check(round.map_or(&Verdict::default(), |round| &round.verdict));
     report["loop"] = view.map_or(Value::Null, |view| {
-        let state = view.state;
-        json!({
-            "id": state.id,
-            "status": state.status(),
-            "active": state.is_active(),
-            "prompt": state.task.prompt,
-            "completion_promise": state.task.promise,
-            "iteration": state.iteration,
-            "max_iterations": state.max_iterations,
-            "completion_reason": state.reason(),
-            "started_at": state.started,
-            "updated_at": state.updated,
-            "files_modified": state.files_modified,
-            "fixes": round.map(|round| &round.fixes),
-            "agent": state.driver.as_ref().map(agent),
-            "plan": state.plan.as_ref().map(plan),
-            "commits": state.commits.as_ref().map(|commits| &commits.made),
-            "report": round.map(|_| view.report_path),
-            "guidance": super::round(view, Look::Brief),
-        })
+        let mut entry = summary(view.state);
+        entry["fixes"] = json!(round.map(|round| &round.fixes));
+        entry["report"] = json!(round.map(|_| view.report_path));
+        entry["guidance"] = super::round(view, Look::Brief).into();
+        entry
     });
     report
+}
+
+pub fn summary(state: &LoopState) -> Value {
+    json!({
+        "id": state.id,
+        "status": state.status(),
+        "active": state.is_active(),
+        "prompt": state.task.prompt,
+        "completion_promise": state.task.promise,
+        "iteration": state.iteration,
+        "max_iterations": state.max_iterations,
+        "best_iteration": state.best.as_ref().map(|best| best.iteration),
+        "completion_reason": state.reason(),
+        "started_at": state.started,
+        "updated_at": state.updated,
+        "files_modified": state.files_modified,
+        "agent": state.driver.as_ref().map(agent),
+        "plan": state.plan.as_ref().map(plan),
+        "commits": state.commits.as_ref().map(|commits| &commits.made),
+        "worktree": state.worktree.as_ref().map(|own| json!({"path": own.root, "branch": own.branch})),
+        "imported": state.imported.as_ref().map(|old| json!({"source": old.source, "completion": old.criterion, "history": old.history})),
+    })
 }

@@ -60,12 +60,26 @@ pub fn round(view: LoopView, look: Look) -> String {
                 let ways = "A person can accept the changes below with `moai-loop approve` or /moai:approve, or put them back.";
                 page.paragraph(&reasons.chain([ways.to_owned()]).collect::<Vec<_>>().join("\n"));
             }
+            let own_work = state
+                .files_modified
+                .iter()
+                .filter(|path| state.plan.iter().all(|plan| plan.file != **path));
+            if *ending == Ending::Complete
+                && state.iteration > 0
+                && (state.task.prompt.is_some() || state.plan.is_some())
+                && own_work.count() == 0
+            {
+                page.paragraph("No file was changed. The gates pass; whether the task needed a change was not measured.");
+            }
             if state.task.is_ungated {
                 page.paragraph("Nothing was verified: this loop ran with --no-gates.");
             }
             page.list(
                 "Final Status",
-                [format!("Iterations: {}", state.iteration)].into_iter().chain(figures),
+                [format!("Iterations: {}", state.iteration)]
+                    .into_iter()
+                    .chain(figures)
+                    .chain(status_lines::best(state).filter(|_| *ending != Ending::Complete)),
             );
             page.list("Changes Made", status_lines::changes(state));
             page.list("Plan", state.plan.iter().flat_map(status_lines::plan));
@@ -73,7 +87,13 @@ pub fn round(view: LoopView, look: Look) -> String {
             page.list("Duration", status_lines::duration(state));
         }
     }
+    page.list("Worktree", status_lines::worktree(state));
+    page.list(
+        "Before It Was Brought In",
+        status_lines::imported(state, if state.is_active() { 2 } else { 0 }),
+    );
     if let Some(round) = round {
+        page.list("From Memory", round.hints.iter().filter(|_| state.is_active()).cloned());
         page.excused(&round.verdict);
         page.fixes(&round.fixes, state.is_active());
         page.notes(round.verdict.notes.iter().chain(&round.fixes.notes));
@@ -102,10 +122,16 @@ pub fn round(view: LoopView, look: Look) -> String {
                 page.paragraph(&format!("Do that one task and no other. Once it is truly done, tick its box or end your message with `<promise>{promise}</promise>`. It stays ticked only if the gates pass."));
             }
         }
-        (Some(promise), true) if state.rounds > 1 => page.paragraph(&format!("The gates pass, and no promise was heard. If the task is truly done, write `<promise>{promise}</promise>` on a line of its own, with no quotes or markup.")),
+        (Some(promise), true) if state.rounds > 1 && state.driver.iter().all(|driver| driver.team.hats.is_empty()) => page.paragraph(&format!("The gates pass, and no promise was heard. If the task is truly done, write `<promise>{promise}</promise>` on a line of its own, with no quotes or markup.")),
         (Some(promise), _) => page.paragraph(&format!("Once the task is truly done, and not before, end your message with `<promise>{promise}</promise>`.")),
         (None, true) => page.paragraph("The gates pass. Do the task above, then end your turn."),
         (None, false) => {}
+    }
+    if let Some(worktree) = state.worktree.as_ref().filter(|_| state.driver.is_none()) {
+        page.paragraph(&format!(
+            "Do the work in {}. Only the files there are measured.",
+            worktree.root
+        ));
     }
     page.paragraph(WAY_OUT);
     assignment + &page.finish()
@@ -197,11 +223,15 @@ pub fn status(view: LoopView, look: Look) -> String {
             .then(|| "`moai-loop approve` shows the changes, and asks".to_owned()),
         (state.status() == "interrupted").then(|| "`moai-loop resume` goes on with it".to_owned()),
         state.auto_fix.then(|| "Auto-fix: on".to_owned()),
+        status_lines::best(state)
+            .filter(|_| state.ending().is_some_and(|ending| *ending != Ending::Complete)),
         view.round.map(|_| format!("Report: {}", view.report_path)),
     ];
     page.list("Loop", facts.into_iter().flatten());
     page.list("Plan", state.plan.iter().flat_map(status_lines::plan));
     page.list("Agent", status_lines::agent(state));
+    page.list("Worktree", status_lines::worktree(state));
+    page.list("Before It Was Brought In", status_lines::imported(state, usize::MAX));
     if let Some(round) = view.round {
         page.list(
             &format!("As Measured at {}", round.at.strftime("%F %T UTC")),

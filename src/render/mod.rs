@@ -8,6 +8,7 @@ mod markdown;
 mod page;
 pub mod setup;
 mod status_lines;
+mod table;
 
 use camino::Utf8Path;
 
@@ -15,6 +16,8 @@ pub use briefing::{commit_message, prompt, turn_ending, turn_heading};
 pub use look::Look;
 pub use markdown::{after_edit, check, fixes, for_review, one_line, round, status};
 pub use page::defused;
+pub use status_lines::figures;
+pub use table::{loops, table};
 
 use crate::loops::{LoopState, Round};
 

@@ -1,10 +1,8 @@
 //! The lists of figures in a report.
 
-use std::collections::BTreeSet;
-
 use super::Look;
 use crate::fix::Step;
-use crate::loops::{Delta, LoopState, Plan, Tally, TaskStatus};
+use crate::loops::{Best, Delta, Ending, LoopState, Plan, Tally, TaskStatus, Worktree};
 use crate::model::{Gate, Status, Usage, Verdict, gates};
 use crate::text::{self, count};
 
@@ -36,6 +34,66 @@ pub fn gates(verdict: &Verdict, look: Look) -> Vec<String> {
         ));
     }
     lines
+}
+
+/// The gates that are on, in one line.
+pub fn figures(verdict: &Verdict) -> String {
+    let on =
+        verdict.gates.iter().filter(|gate| !matches!(gate.status, Status::Off | Status::Deferred));
+    let telling = on.filter(|gate| gate.name != gates::INTEGRITY || gate.status != Status::Pass);
+    let lines: Vec<String> =
+        telling.filter_map(|gate| gate_line(verdict, gate, Look::Whole)).collect();
+    if lines.is_empty() { "nothing was measured".into() } else { lines.join("; ") }
+}
+
+/// For a loop that stopped short.
+pub fn best(state: &LoopState) -> Option<String> {
+    let Best { iteration, figures, .. } = state.best.as_ref()?;
+    Some(match *iteration > state.iteration {
+        true => "Best iteration: the last, whose files are in place".into(),
+        false => format!(
+            "Best iteration: {iteration} ({figures}). `moai-loop restore {iteration} --loop-id {}` goes back to it",
+            state.id
+        ),
+    })
+}
+
+pub fn worktree(state: &LoopState) -> Vec<String> {
+    let Some(Worktree { checkout, root, branch, .. }) = &state.worktree else { return Vec::new() };
+    let next = (state.ending() == Some(&Ending::Complete)
+        && state.commits.as_ref().is_some_and(|commits| !commits.made.is_empty()))
+    .then(|| {
+        format!(
+            "`git merge {branch}` takes the work, and `git worktree remove {}` tidies up",
+            text::shell_word(checkout.as_str())
+        )
+    });
+    [format!("Folder: {root}"), format!("Branch: {branch}")].into_iter().chain(next).collect()
+}
+
+/// The last `most` iterations, and what else the other tool knew.
+pub fn imported(state: &LoopState, most: usize) -> Vec<String> {
+    let Some(imported) = &state.imported else { return Vec::new() };
+    let brief = |words: &str| text::clip(&text::plain(words), 200).replace('\n', " ");
+    let is_gate = |text: &&String| state.policy.commands.iter().any(|gate| gate.command == **text);
+    let criterion = imported.criterion.as_ref().filter(|text| !is_gate(text)).map(|text| {
+        format!("Its completion criterion is not checked: \"{}\". If that is a command, `moai-loop run --loop-id {} --completion CMD` makes it a gate", brief(text), state.id)
+    });
+    let history =
+        imported.history[imported.history.len().saturating_sub(most)..].iter().map(|past| {
+            let parts = [&past.action, &past.result, &past.learnings]
+                .into_iter()
+                .flatten()
+                .map(|part| brief(part));
+            format!("Iteration {}: {}", past.number, parts.collect::<Vec<_>>().join("; "))
+        });
+    let learnings = imported.learnings.iter().map(|text| format!("Learned: {}", brief(text)));
+    [format!("From {}", imported.source)]
+        .into_iter()
+        .chain(criterion)
+        .chain(history)
+        .chain(learnings)
+        .collect()
 }
 
 fn gate_line(verdict: &Verdict, gate: &Gate, look: Look) -> Option<String> {
@@ -107,6 +165,9 @@ pub fn changes(state: &LoopState) -> Vec<String> {
                 text::list(commits.made.iter().map(|id| format!("{id:.8}")), 10)
             )
         }),
+        state.commits.as_ref().and_then(|commits| {
+            Some(text::clip(commits.shortfall.as_ref()?, 400).replace('\n', " "))
+        }),
     ];
     let mut lines: Vec<String> = lines.into_iter().flatten().chain(fixes(&state.fixed)).collect();
     if lines.is_empty() {
@@ -142,14 +203,22 @@ pub fn usage(usage: Usage) -> String {
 
 pub fn agent(state: &LoopState) -> Vec<String> {
     let Some(driver) = &state.driver else { return Vec::new() };
-    let (spent, claims) = (driver.spent, &driver.board.unverified);
-    let names: BTreeSet<&String> = driver.backends().map(|backend| &backend.name).collect();
+    let (spent, claims) = (&driver.spent, &driver.board.unverified);
+
     let gaps = match spent.unmetered {
         0 => String::new(),
         turns => format!(", and {} that reported none", count(turns, "turn")),
     };
     let lines = [
-        Some(format!("{} by {}", count(spent.turns, "turn"), text::list(names, usize::MAX))),
+        (spent.turns > 0).then(|| {
+            format!("{} by {}", count(spent.turns, "turn"), text::list(&spent.backends, usize::MAX))
+        }),
+        (spent.cut_short > 0).then(|| {
+            format!(
+                "{} failed or ran out of time, and may have left work undone",
+                count(spent.cut_short, "turn")
+            )
+        }),
         spent.usage.map(|spent| format!("Usage: {}{gaps}", usage(spent))),
         (!claims.is_empty()).then(|| {
             format!("Unverified claims, which no gate measures: {}", text::list(claims, 10))

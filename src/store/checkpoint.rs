@@ -100,7 +100,16 @@ impl Difference {
         let ((old_name, old), (new_name, new)) = (side(self.before, "a")?, side(self.after, "b")?);
         let mut config = similar::TextDiff::configure();
         let diff = config.timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
-        Some(diff.unified_diff().header(&old_name, &new_name).to_string())
+        let mode = |saved: Saved| if saved.form == Form::Executable { 100755 } else { 100644 };
+        let modes = match (self.before.map(mode), self.after.map(mode)) {
+            (None, Some(mode)) => format!("new file mode {mode}\n"),
+            (Some(mode), None) => format!("deleted file mode {mode}\n"),
+            (Some(old), Some(new)) if old != new => format!("old mode {old}\nnew mode {new}\n"),
+            _ => String::new(),
+        };
+        let (path, hunks) =
+            (&self.path, diff.unified_diff().header(&old_name, &new_name).to_string());
+        Some(format!("diff --git a/{path} b/{path}\n{modes}{hunks}"))
     }
 
     /// Writes the file as it is afterwards below `dir`.

@@ -8,18 +8,18 @@ use serde::{Deserialize, Serialize};
 
 use super::stored::{self, Found};
 use super::{Mirror, MirrorEdit, REGISTRY, STATE_FILE, StoreError};
-use crate::loops::{LoopState, Round};
+use super::{legacy, migration};
+use crate::loops::LoopState;
 use crate::model::Hash;
 use crate::sys::fs::{self, Attempt, Lock};
 
-const STATE: &str = "state.json";
+pub(super) const STATE: &str = "state.json";
 const BACKUP: &str = "state.backup.json";
 const CONVERSATIONS_KEPT: usize = 100;
-const REPORT: &str = "report.md";
 
 pub struct Ledger {
     root: Utf8PathBuf,
-    dir: Utf8PathBuf,
+    pub(super) dir: Utf8PathBuf,
     /// The loops that have not ended, oldest first.
     live: Vec<LoopState>,
     registry: Registry,
@@ -43,6 +43,8 @@ struct Registry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Listed {
     loop_id: String,
+    #[serde(default)]
+    task_summary: String,
     status: String,
     started_at: jiff::Timestamp,
     iteration: u32,
@@ -52,6 +54,7 @@ struct Listed {
 impl Ledger {
     /// Takes the lock, and mends whatever a kill or a damaged file left behind.
     pub fn open(root: &Utf8Path) -> Result<Self, StoreError> {
+        let root = &super::home(root);
         let dir = super::open(root)?;
         let lock = Lock::take(&dir.join("lock"))?;
         for name in ["loops", "shared", "archive"] {
@@ -122,7 +125,11 @@ impl Ledger {
         })
     }
 
-    fn set_aside(&mut self, file: &Utf8Path, consequence: &str) -> Result<(), StoreError> {
+    pub(super) fn set_aside(
+        &mut self,
+        file: &Utf8Path,
+        consequence: &str,
+    ) -> Result<(), StoreError> {
         let kept = stored::set_aside(file, "damaged")?;
         let [file, kept] = [file, &kept].map(|path| path.strip_prefix(&self.root).unwrap_or(path));
         self.registry
@@ -180,7 +187,10 @@ impl Ledger {
     pub fn find(&self, id: &str) -> Result<Option<LoopState>, StoreError> {
         match self.get(id) {
             Some(state) => Ok(Some(state.clone())),
-            None => Ok(stored::read(&self.folder(id).join(STATE))?.whole()),
+            None => {
+                let state = stored::read::<LoopState>(&self.folder(id).join(STATE))?.whole();
+                Ok(state.map(|state| LoopState { id: id.into(), ..state }))
+            }
         }
     }
 
@@ -193,7 +203,7 @@ impl Ledger {
         }
     }
 
-    fn folder(&self, id: &str) -> Utf8PathBuf {
+    pub fn folder(&self, id: &str) -> Utf8PathBuf {
         Some(self.dir.join("loops").join(id))
             .filter(|live| live.exists())
             .unwrap_or_else(|| self.dir.join("archive").join(id))
@@ -206,6 +216,11 @@ impl Ledger {
         }
         stored::write(&folder.join(STATE), state)?;
         stored::write(&folder.join(BACKUP), state)?;
+        if state.imported.as_ref().is_some_and(|imported| imported.source == legacy::LEGACY_FILE)
+            && let Ok(original) = std::fs::read(migration::original(&self.root, &state.id))
+        {
+            legacy::show(&self.root, state, &original)?;
+        }
         self.live.retain(|other| other.id != state.id);
         match state.ending() {
             Some(_) => self.archive(&state.id)?,
@@ -219,7 +234,9 @@ impl Ledger {
     pub fn amend(&mut self, state: &LoopState) -> Result<(), StoreError> {
         match self.get(&state.id) {
             Some(_) => self.save(state),
-            None => stored::write(&self.folder(&state.id).join(STATE), state),
+            None => {
+                stored::write(&self.folder(&state.id).join(STATE), state).and(self.write_registry())
+            }
         }
     }
 
@@ -227,6 +244,15 @@ impl Ledger {
     pub fn reopen(&mut self, state: &LoopState) -> Result<(), StoreError> {
         fs_err::rename(self.folder(&state.id), self.dir.join("loops").join(&state.id))?;
         self.save(state)
+    }
+
+    /// Removes a loop that has ended, or that was never saved.
+    pub fn forget(&mut self, id: &str) -> Result<(), StoreError> {
+        if self.registry.mirrored.take_if(|(shown, _)| shown == id).is_some() {
+            fs::if_present(fs_err::remove_file(self.root.join(STATE_FILE)))?;
+        }
+        fs::if_present(fs_err::remove_dir_all(self.folder(id)))?;
+        self.write_registry()
     }
 
     fn archive(&self, id: &str) -> Result<(), StoreError> {
@@ -260,6 +286,7 @@ impl Ledger {
     fn write_registry(&mut self) -> Result<(), StoreError> {
         let listed = |state: &LoopState| Listed {
             loop_id: state.id.clone(),
+            task_summary: state.topic(),
             status: state.status().into(),
             started_at: state.started,
             iteration: state.iteration,
@@ -271,32 +298,6 @@ impl Ledger {
             self.written = Some(self.registry.clone());
         }
         Ok(())
-    }
-
-    fn round_file(&self, id: &str, number: u32) -> Utf8PathBuf {
-        self.folder(id).join(format!("iterations/{number:03}.json"))
-    }
-
-    /// Where the prompt and the output of an iteration's turn are kept.
-    pub fn turn_files(&self, id: &str, iteration: u32) -> [Utf8PathBuf; 2] {
-        ["prompt.md", "log"]
-            .map(|kind| self.folder(id).join(format!("iterations/{iteration:03}.{kind}")))
-    }
-
-    pub fn round(&self, id: &str, number: u32) -> Result<Option<Round>, StoreError> {
-        Ok(stored::read(&self.round_file(id, number))?.whole())
-    }
-
-    /// Stores a round and its whole text. It counts once the loop's state is saved.
-    pub fn record(&self, id: &str, round: &Round, report: &str) -> Result<(), StoreError> {
-        stored::write(&self.round_file(id, round.number), round)?;
-        Ok(fs::write_atomic(&self.folder(id).join(REPORT), report.as_bytes())?)
-    }
-
-    /// Where the whole text of the last round is, from the root.
-    pub fn report_path(&self, id: &str) -> Utf8PathBuf {
-        let path = self.folder(id).join(REPORT);
-        path.strip_prefix(&self.root).unwrap_or(&path).to_owned()
     }
 
     /// True once for each conversation. Without an id there is no telling them apart.

@@ -1,11 +1,15 @@
 //! What moai-loop keeps under `.moai/`: loops, their rounds, and the contents of files.
 
+mod archive;
 mod cache;
 mod checkpoint;
 pub mod events;
 mod ledger;
+pub mod legacy;
+pub mod migration;
 mod mirror;
 mod objects;
+mod records;
 mod stored;
 mod transaction;
 
@@ -18,8 +22,10 @@ pub use checkpoint::{Checkpoint, Difference, Saved};
 pub use ledger::Ledger;
 pub use mirror::{Mirror, MirrorEdit};
 pub use objects::Objects;
+pub use records::Waypoint;
 pub use transaction::Transaction;
 
+use crate::loops::Worktree;
 use crate::sys::fs;
 use crate::sys::watch::Watch;
 
@@ -44,9 +50,37 @@ pub fn exists(root: &Utf8Path) -> bool {
     root.join(STORE).exists() || root.join(STATE_FILE).exists()
 }
 
+/// In a loop's worktree, this says which project keeps its loops.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Link {
+    home: Utf8PathBuf,
+    worktree: Worktree,
+}
+
+fn link_at(root: &Utf8Path) -> Option<Link> {
+    let link: Link = stored::read(&root.join(STORE).join("home.json")).ok()?.whole()?;
+    (link.worktree.root == root).then_some(link)
+}
+
+pub fn link(root: &Utf8Path, home: &Utf8Path, worktree: &Worktree) -> Result<(), StoreError> {
+    stored::write(
+        &open(root)?.join("home.json"),
+        &Link { home: home.into(), worktree: worktree.clone() },
+    )
+}
+
+pub fn worktree_at(root: &Utf8Path) -> Option<Worktree> {
+    link_at(root).map(|link| link.worktree)
+}
+
+/// The root whose store holds the loops of `root`.
+pub fn home(root: &Utf8Path) -> Utf8PathBuf {
+    link_at(root).map_or_else(|| root.to_owned(), |link| link.home)
+}
+
 /// Tells when a loop starts, moves on or ends, and when someone edits the state file.
 pub fn watch(root: &Utf8Path) -> io::Result<Watch> {
-    let files = [root.join(STORE).join(REGISTRY), root.join(STATE_FILE)];
+    let files = [home(root).join(STORE).join(REGISTRY), home(root).join(STATE_FILE)];
     let dirs = files.clone().map(|file| file.with_file_name(""));
     let mut watch = Watch::new(move |path| files.iter().any(|file| file == path))?;
     dirs.iter().try_for_each(|dir| hide_from_git(dir).and_then(|()| watch.add(dir)))?;

@@ -88,13 +88,16 @@ impl Transaction {
 
     /// Makes, replaces and removes files: all of them, or none.
     pub fn replace(&mut self, changes: &[Difference]) -> Result<(), StoreError> {
-        for Difference { path, before, after } in changes {
+        let mut needed = Vec::new();
+        for change @ Difference { path, before, after } in changes {
             after.iter().try_for_each(|saved| self.objects.get(saved.hash).map(drop))?;
-            if self.on_disk(path)? != *before {
-                return Err(StoreError::InTheWay(path.clone()));
+            match self.on_disk(path)? {
+                found if found == *before => needed.push(change.clone()),
+                found if found == *after => {}
+                _ => return Err(StoreError::InTheWay(path.clone())),
             }
         }
-        self.pending.replaced = changes.to_vec();
+        self.pending.replaced = needed;
         // A file may have to make way for a folder of its name, or the other way round.
         self.pending.replaced.sort_by_key(|change| change.after.is_some());
         stored::write(&self.journal_file, &self.pending)?;
@@ -105,7 +108,7 @@ impl Transaction {
     }
 
     /// What is at `path`, once that is safely stored.
-    pub fn on_disk(&self, path: &Utf8Path) -> io::Result<Option<Saved>> {
+    fn on_disk(&self, path: &Utf8Path) -> io::Result<Option<Saved>> {
         let file = self.root.join(path);
         let save =
             |form: Form| Ok(Saved { hash: self.objects.put_safely(&form.read(&file)?)?, form });

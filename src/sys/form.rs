@@ -28,6 +28,11 @@ impl Form {
         }
     }
 
+    pub fn apply(self, path: &Utf8Path) -> io::Result<()> {
+        let mode = if self == Self::Executable { 0o755 } else { 0o644 };
+        fs_err::set_permissions(path, Permissions::from_mode(mode))
+    }
+
     /// A file's content, or a link's target.
     pub fn read(self, path: &Utf8Path) -> io::Result<Vec<u8>> {
         match self {

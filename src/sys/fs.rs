@@ -17,6 +17,9 @@ use crate::model::Hash;
 /// A larger file is told from its earlier self by its stamp, and is never read.
 pub const MAX_READ_BYTES: u64 = 16 << 20;
 
+/// How far, in nanoseconds, a file's time may lag behind the clock.
+pub const CLOCK_SLACK: i128 = 10_000_000;
+
 /// A file's text, however it was saved.
 pub fn read_text(path: &Utf8Path) -> io::Result<String> {
     Ok(crate::text::decode(&fs_err::read(path)?).into_owned())
@@ -141,6 +144,16 @@ pub fn cache_dir(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
     let usual =
         home.filter(|home| home.is_absolute()).and_then(|home| private_dir(&home, root).ok());
     usual.map_or_else(|| private_dir(&utf8(std::env::temp_dir())?, root), Ok)
+}
+
+/// For what holds work, and so must outlive a cache.
+pub fn data_dir() -> io::Result<Utf8PathBuf> {
+    let home = env::path("XDG_DATA_HOME").or_else(|| Some(env::path("HOME")?.join(".local/share")));
+    let home = home.filter(|home| home.is_absolute());
+    let dir =
+        home.ok_or(io::Error::other("neither HOME nor XDG_DATA_HOME is set"))?.join("moai-loop");
+    fs_err::create_dir_all(&dir)?;
+    dir.canonicalize_utf8()
 }
 
 /// A folder below `parent`, for whatever `purpose` names, that only this user can enter.

@@ -39,3 +39,21 @@ fn a_commit_that_a_hook_refuses_loses_nothing() {
     project.drive("--commit", "touch done").exits(0).warns("was not committed").warns("not today");
     assert_eq!(project.sh("git log --format=%s; git status --porcelain"), "start\n?? done\n");
 }
+
+#[test]
+fn neither_a_rename_nor_a_new_ignore_file_lets_the_users_work_in() {
+    let project = repository();
+    project.change("$ echo .env >> .gitignore; git commit -qam ignore ;; .env = secret ;; shared.sh: 1 => mine");
+    project
+        .drive("--commit", ": > .gitignore; mv shared.sh moved.sh; touch done")
+        .exits(0)
+        .says("moved.sh, shared.sh");
+    assert_eq!(project.sh("git show --format= --name-only"), ".gitignore\ndone\n");
+}
+
+#[test]
+fn what_a_hook_does_to_the_files_is_measured() {
+    let project = repository();
+    project.sh("printf '#!/bin/sh\\nrm done; echo >> gone.sh' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
+    project.drive("--commit --max-iterations 1", "[ -f ../once ] || touch done ../once").exits(4);
+}

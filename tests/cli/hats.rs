@@ -159,3 +159,9 @@ fn validate_says_what_will_not_work() {
         assert!(outcome.to_string().contains(said), "{said}\n{outcome}");
     }
 }
+
+#[test]
+fn a_hat_that_is_blocked_publishes_no_default() {
+    let script = "touch done; if [ $N = 3 ]; then echo '<blocked>no key</blocked>'; fi";
+    team().drive("Build", script).exits(4).says("Blocked: no key");
+}

@@ -113,3 +113,50 @@ fn the_baseline_advances_so_a_later_task_cannot_drop_an_earlier_ones_test() {
     assert_eq!(project.read("plan.md"), "- [x] add\n- [ ] drop\n- [x] last\n");
     assert!(project.has("tests/test_new.py"));
 }
+
+#[test]
+fn one_task_said_to_be_done_twice_is_one_task() {
+    let project = planned();
+    project.run("--plan plan.md").exits(1);
+    project.replace("plan.md", "[ ] [a] first", "[x] [a] first");
+    project.run("").exits(1).says("second");
+    project.feed("hook stop", r#"{"last_assistant_message": "<promise>DONE</promise>"}"#).exits(1);
+    assert_eq!(project.read("plan.md"), ticked(&["[a]"]));
+}
+
+#[test]
+fn a_plan_survives_remarks_and_deletion() {
+    let project = planned();
+    let script = format!(
+        "if [ $N = 1 ]; then rm plan.md; {DONE}; else sed -i 's/\\[ \\] second/[x] second (see a.py)/' plan.md; fi"
+    );
+    project.drive("--plan plan.md", &script).exits(0).says("No file was changed");
+    assert_eq!(
+        project.read("plan.md"),
+        ticked(&["[a]", "second"]).replace("second", "second (see a.py)")
+    );
+}
+
+#[test]
+fn a_tick_does_not_get_past_a_required_event() {
+    let project = planned();
+    project.append("ralph.yaml", "event_loop: {required_events: [review.ok]}\n");
+    project
+        .drive("--plan plan.md --max-iterations 2", "sed -i 's/\\[ \\] \\[a/[x] [a/' plan.md")
+        .exits(4);
+    assert_eq!(project.read("plan.md"), PLAN);
+}
+
+#[test]
+fn parking_leaves_what_is_the_users() {
+    let project = planned().committed();
+    project.change(".gitignore += .env\n ;; .env = secret");
+    let script = format!(
+        "case $N in 1) touch broken empty.py; : > .gitignore; moai-loop pause;; 2) echo '<blocked>no</blocked>';; *) {DONE};; esac"
+    );
+    project.drive("--plan plan.md --loop-id p", &script).exits(4).says("paused");
+    project.sh("sleep 0.05; echo mine > NOTES.md");
+    project.run("resume").exits(4).says("Its changes to .gitignore, broken, empty.py were moved");
+    assert!(project.has(".env") && project.has("NOTES.md") && !project.has("empty.py"));
+    project.sh("git apply .moai/ralph/parked/p/1/work.patch; test -f empty.py");
+}

@@ -118,8 +118,25 @@ pub enum Command {
     #[command(subcommand, after_help = "Example:\n  moai-loop daemon status")]
     Daemon(DaemonCommand),
     /// Show where a loop stands, without measuring
-    #[command(after_help = "Example:\n  moai-loop status --format json")]
-    Status(WhichLoop),
+    #[command(
+        after_help = "Examples:\n  moai-loop status --format json\n  moai-loop status --all --watch"
+    )]
+    Status(StatusArgs),
+    /// Put the files back as they were at an iteration, saving the present ones first
+    #[command(after_help = "Examples:\n  moai-loop restore\n  moai-loop restore 3")]
+    Restore {
+        /// An iteration, 0 for before the loop, or saved-N [default: list them]
+        #[arg(value_name = "N")]
+        checkpoint: Option<String>,
+        #[command(flatten)]
+        which: WhichLoop,
+    },
+    /// Bring in the loops of aiwg and of the ralph-loop plugin
+    #[command(after_help = "Examples:\n  moai-loop migrate --dry-run\n  moai-loop migrate")]
+    Migrate(MigrateArgs),
+    /// Make the index of loops again, from the loops themselves
+    #[command(after_help = "Example:\n  moai-loop rebuild-registry")]
+    RebuildRegistry,
     /// Have the hooks leave a loop alone until it is resumed
     #[command(after_help = "Example:\n  moai-loop pause")]
     Pause(WhichLoop),
@@ -170,6 +187,32 @@ pub enum DaemonCommand {
     Stop,
     #[command(hide = true)]
     Serve,
+}
+
+#[derive(Debug, Args)]
+pub struct StatusArgs {
+    /// List every loop, ended ones too
+    #[arg(long, conflicts_with = "loop_id")]
+    pub all: bool,
+    /// Show it again at each change, until it has ended
+    #[arg(long)]
+    pub watch: bool,
+    #[command(flatten)]
+    pub which: WhichLoop,
+}
+
+#[derive(Debug, Args)]
+#[group(multiple = false)]
+pub struct MigrateArgs {
+    /// Say what would be brought in, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Say what has been brought in, and what has not
+    #[arg(long)]
+    pub status: bool,
+    /// Put the original files back, byte for byte
+    #[arg(long)]
+    pub rollback: bool,
 }
 
 #[derive(Debug, Args)]

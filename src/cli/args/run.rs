@@ -7,6 +7,7 @@ use super::{GateArgs, WhichLoop};
 use crate::config::backend::Backend;
 use crate::config::catalog::PRESETS;
 use crate::engine::wishes::{AgentWishes, Wishes};
+use crate::engine::worktree::Origin;
 use crate::engine::{self, EngineError, Site};
 use crate::loops::Task;
 use crate::sys::{env, fs};
@@ -31,6 +32,12 @@ pub struct RunArgs {
     /// Commit each green step, and none of the changes from before the loop
     #[arg(long)]
     commit: bool,
+    /// Work in a git worktree and on a branch of the loop's own, and commit there
+    #[arg(long)]
+    worktree: bool,
+    /// Start a loop though 4 are active
+    #[arg(long)]
+    force: bool,
     /// The plain prompt loop: nothing is measured, and nothing is verified
     #[arg(long, conflicts_with_all = ["errors_only", "include_coverage", "completion", "only", "auto_fix", "since", "allow", "commit"])]
     no_gates: bool,
@@ -137,6 +144,8 @@ impl RunArgs {
             owner: env::conversation(),
             agent: self.agent.wishes(&site.root).await?,
             plan: self.plan.map(real),
+            worktree: if self.worktree { Some(Origin::of(&site.root).await?) } else { None },
+            is_forced: self.force,
             ..Wishes::default()
         };
         if self.commit && !self.dry_run { wishes.committing(site).await } else { Ok(wishes) }

@@ -46,11 +46,8 @@ pub async fn commit(
     if order(apart().args(["diff", "--cached", "--quiet", "HEAD"])).await.is_ok() {
         return Ok(None);
     }
-    // A user's hook would be misled by the variable that makes paths literal.
-    order(
-        apart().var("GIT_LITERAL_PATHSPECS", "0").args(["commit", "-q", "-F", "-"]).input(message),
-    )
-    .await?;
+    order(super::as_author(apart(), dir).await.args(["commit", "-q", "-F", "-"]).input(message))
+        .await?;
     let paths = change.files.iter().chain(change.blended.iter().map(|(path, _)| path));
     let resetting = git(dir).args(["reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul"]);
     order(resetting.input(joined(paths))).await?;

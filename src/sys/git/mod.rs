@@ -1,12 +1,14 @@
 //! The `git` command. A question is answered with `None` outside a repository or without git.
 
 mod commit;
+mod worktree;
 
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::commit::{Change, blend, commit};
+pub use self::worktree::{add_worktree, branches, prefix};
 use super::process::Command;
 
 /// Hooks and large checkouts take their time.
@@ -15,6 +17,13 @@ const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30 * 60);
 fn git(dir: &Utf8Path) -> Command {
     let git = Command::new("git", dir).timeout(PATIENCE);
     git.var("GIT_LITERAL_PATHSPECS", "1").var("GIT_TERMINAL_PROMPT", "0")
+}
+
+/// For a command that makes a commit, and so runs the user's hooks.
+async fn as_author(git: Command, dir: &Utf8Path) -> Command {
+    let stand_in = ["-c", "user.name=moai-loop", "-c", "user.email=moai-loop@localhost"];
+    let is_known = knows_the_user(dir).await;
+    git.var("GIT_LITERAL_PATHSPECS", "0").args(stand_in.iter().filter(|_| !is_known))
 }
 
 /// The error is what git said.
@@ -62,6 +71,17 @@ pub async fn staged_files(dir: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
 
 pub async fn untracked_files(dir: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
     ask_paths(dir, &["ls-files", "-z", "--others", "--exclude-standard"]).await
+}
+
+/// A folder that is ignored whole is named once.
+pub async fn ignored_paths(dir: &Utf8Path) -> BTreeSet<Utf8PathBuf> {
+    let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+    let paths = ask_paths(dir, &args).await.unwrap_or_default();
+    // So is one that merely holds nothing else, and there the files are named too.
+    let is_leaf = |pair: &(usize, &Utf8PathBuf)| {
+        paths.get(pair.0 + 1).is_none_or(|next| !next.starts_with(pair.1))
+    };
+    paths.iter().enumerate().filter(is_leaf).map(|(_, path)| path.clone()).collect()
 }
 
 pub async fn head(dir: &Utf8Path) -> Option<String> {

@@ -1,0 +1,106 @@
+//! `migrate` and `rebuild-registry`.
+
+use serde_json::json;
+
+use super::args::MigrateArgs;
+use super::console::Console;
+use crate::engine::lifecycle::Desk;
+use crate::engine::{EngineError, Site, migrate};
+use crate::model::Exit;
+use crate::render::Look;
+use crate::store::Ledger;
+use crate::store::migration::{Migration, Stage};
+use crate::text;
+
+pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exit, EngineError> {
+    let site = &site.home();
+    let is_idle = |migration: &Migration| migration.entries.is_empty();
+    let (before, mut lines) = (Migration::read(&site.root)?, Vec::new());
+    if args.rollback && !is_idle(&before) {
+        lines.extend(migrate::roll_back(site, &mut Ledger::open(&site.root)?)?.into_iter().map(Ok));
+    } else if args.rollback {
+        lines.push(Ok("Nothing has been brought in, so there is nothing to roll back.".into()));
+    } else if args.dry_run || args.status {
+        lines = preview(site, &before, args.status)?;
+    } else if !is_idle(&before) || !migrate::candidates(&site.root, &before)?.is_empty() {
+        site.settings()?;
+        let mut ledger = Ledger::open(&site.root)?;
+        if Migration::read(&site.root)?.stage == Stage::RollingBack {
+            migrate::roll_back(site, &mut ledger)?;
+        }
+        let found = migrate::candidates(&site.root, &Migration::read(&site.root)?)?;
+        lines = migrate::bring_in(site, &mut ledger, found)?;
+        lines.extend(
+            (before.stage == Stage::Migrating)
+                .then(|| Ok("Finished the interrupted migration.".into())),
+        );
+    }
+    if lines.is_empty() {
+        lines.push(Ok(
+            "There is no loop of aiwg's or of the ralph-loop plugin's to bring in.".into()
+        ));
+    }
+    let (said, refused): (Vec<_>, Vec<_>) = (
+        lines.iter().flatten().collect(),
+        lines.iter().filter_map(|line| line.as_ref().err()).collect(),
+    );
+    refused.iter().for_each(|why| console.note(&format!("error: {why}")));
+    let after = Migration::read(&site.root)?;
+    console.report(
+        Look::Whole,
+        |_| said.iter().map(|line| format!("{line}\n")).collect(),
+        || json!({"schema": 1, "status": after.stage, "loops": after.entries, "notes": said, "errors": refused}),
+    );
+    Ok(if refused.is_empty() { Exit::Complete } else { Exit::Usage })
+}
+
+fn preview(
+    site: &Site,
+    migration: &Migration,
+    with_past: bool,
+) -> Result<Vec<Result<String, String>>, EngineError> {
+    let stage = match migration.stage {
+        Stage::NotStarted => "not started",
+        Stage::Migrating | Stage::RollingBack => "interrupted; the next command finishes it",
+        Stage::Complete => "complete",
+        Stage::RolledBack => "rolled back",
+    };
+    let past = migration
+        .entries
+        .iter()
+        .map(|entry| format!("Loop {} came from {}.", entry.loop_id, entry.source));
+    let past = [format!("Migration: {stage}")].into_iter().chain(past).filter(|_| with_past);
+    let to_come = migrate::candidates(&site.root, migration)?.into_iter().map(|one| {
+        let imported = one.found?;
+        let place = if imported.ended_as.is_some() { "ended" } else { "paused" };
+        let iterations = text::count(imported.iteration, "iteration");
+        Ok(format!(
+            "Would bring in {} as loop {}: {place}, after {iterations}.",
+            one.source, one.loop_id
+        ))
+    });
+    Ok(past.map(Ok).chain(to_come).collect())
+}
+
+/// Opening the loops is what mends the index.
+pub fn rebuild_registry(site: &Site, console: &Console) -> Result<Exit, EngineError> {
+    let (mut live, mut ended) = (0, 0);
+    if let Some(mut desk) = Desk::open_existing(site, None)? {
+        for state in desk.ledger.live().to_vec() {
+            desk.ledger.save(&state)?;
+        }
+        (live, ended) = (desk.ledger.live().len(), desk.ledger.archived()?.len());
+        console.notes(&desk.ledger.take_notices()?);
+    }
+    console.report(
+        Look::Whole,
+        |_| {
+            format!(
+                "Rebuilt the registry: {}, and {ended} in the archive.\n",
+                text::count(live, "active loop")
+            )
+        },
+        || json!({"schema": 1, "active": live, "archived": ended}),
+    );
+    Ok(Exit::Complete)
+}

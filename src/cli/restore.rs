@@ -1,0 +1,68 @@
+use serde_json::json;
+
+use super::args::WhichLoop;
+use super::console::Console;
+use crate::engine::history::{self, Restored};
+use crate::engine::lifecycle::Desk;
+use crate::engine::{EngineError, Site};
+use crate::model::Exit;
+use crate::render::{self, Look};
+use crate::text;
+
+pub async fn restore(
+    site: &Site,
+    console: &Console,
+    which: &WhichLoop,
+    name: Option<String>,
+) -> Result<Exit, EngineError> {
+    let id = which.loop_id.as_deref();
+    let none = || EngineError::Usage("no loop has run here, so there is no checkpoint".into());
+    let (state, waypoints) = {
+        let mut desk = Desk::open_existing(site, id)?.ok_or_else(none)?;
+        console.notes(&desk.ledger.take_notices()?);
+        let state = desk.latest(id)?.ok_or_else(none)?;
+        (state.clone(), desk.ledger.waypoints(&state.id)?)
+    };
+    let Some(name) = name else {
+        let rows = waypoints.iter().map(|point| {
+            vec![
+                point.name.clone(),
+                point.at.strftime("%F %T UTC").to_string(),
+                point.figures.clone(),
+            ]
+        });
+        let listed = waypoints
+            .iter()
+            .map(|point| json!({"name": point.name, "at": point.at, "figures": point.figures}));
+        console.report(
+            Look::Whole,
+            |look| render::table(&["CHECKPOINT", "TAKEN", "MEASURED"], rows.collect(), look),
+            || json!({"schema": 1, "loop": {"id": state.id}, "checkpoints": listed.collect::<Vec<_>>()}),
+        );
+        return Ok(Exit::Complete);
+    };
+    let name = name.parse::<u32>().map_or(name, |number| number.to_string());
+    let Restored { files, saved_as, unsaved } = history::restore(site, &state, &name).await?;
+    let lines = [
+        Some(match &files[..] {
+            [] => format!("The files were already as at checkpoint {name}."),
+            files => format!("Restored checkpoint {name}: {}.", text::list(files, 10)),
+        }),
+        (!unsaved.is_empty()).then(|| {
+            format!(
+                "Too large, or another repository, and left alone: {}.",
+                text::list(&unsaved, 5)
+            )
+        }),
+        Some(format!(
+            "`moai-loop restore {saved_as} --loop-id {}` brings back what was there.",
+            state.id
+        )),
+    ];
+    console.report(
+        Look::Whole,
+        |_| lines.into_iter().flatten().map(|line| line + "\n").collect(),
+        || json!({"schema": 1, "loop": {"id": state.id}, "restored": files, "saved_as": saved_as, "left_alone": unsaved}),
+    );
+    Ok(Exit::Complete)
+}

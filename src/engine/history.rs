@@ -1,0 +1,141 @@
+//! A loop's past: its checkpoints, going back to one, and what it remembers.
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::lifecycle::Desk;
+use super::{EngineError, Site};
+use crate::loops::{Change, LoopState};
+use crate::model::{Hash, Status, Tree, Verdict};
+use crate::store::{Checkpoint, Ledger, Objects, Transaction, Waypoint};
+use crate::sys;
+use crate::{fix, project, text};
+
+const DIFF_CHARACTERS: usize = 600;
+
+pub(super) fn waypoint(
+    name: String,
+    figures: String,
+    state: &LoopState,
+    tree: &Tree,
+) -> Result<(Waypoint, Checkpoint), EngineError> {
+    let objects = Objects::open(&tree.root)?;
+    let checkpoint = Checkpoint::take(&objects, tree)?;
+    let (at, baseline) = (sys::now(), state.review.baseline);
+    Ok((
+        Waypoint { name, at, checkpoint: checkpoint.store(&objects)?, baseline, figures },
+        checkpoint,
+    ))
+}
+
+/// Takes a round into memory, and returns what memory has to say about its failures. `listing` is
+/// the stored one of `tree`.
+pub(super) fn remember(
+    ledger: &mut Ledger,
+    state: &LoopState,
+    verdict: &Verdict,
+    tree: &Tree,
+    listing: Hash,
+) -> Result<Vec<String>, EngineError> {
+    let (objects, mut earlier) = (Objects::open(&tree.root)?, BTreeMap::new());
+    let since = |hash: Hash, first: Option<&Utf8Path>| {
+        let (before, files) = earlier.entry(hash).or_insert_with(|| {
+            let before = objects.listing(hash).unwrap_or_else(|_| tree.clone());
+            let changed = tree.changes_since(&before).map(|(path, ..)| path.to_owned());
+            let files: Vec<Utf8PathBuf> =
+                changed.filter(|path| !tree.unlisted.contains_key(path)).take(20).collect();
+            (before, files)
+        });
+        let mut files = files.clone();
+        files.sort_by_key(|path| {
+            (Some(path.as_path()) != first, tree.role(path).is_some_and(|role| !role.is_work()))
+        });
+        let text = |tree: &Tree, path| {
+            let bytes = tree.files.get(path).and_then(|entry| objects.get(entry.hash).ok());
+            bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default()
+        };
+        // A data file may hold a secret, and is only named.
+        let shown = files.iter().filter(|path| {
+            tree.role(path).is_none_or(|role| role.is_work())
+                && before.role(path).is_none_or(|role| role.is_work())
+        });
+        let diff: String = shown
+            .take(2)
+            .map(|path| fix::diff(path, &text(before, path), &text(tree, path)))
+            .collect();
+        Change {
+            iteration: state.iteration,
+            diff: text::plain(&text::clip(diff.trim_end(), DIFF_CHARACTERS)),
+            files,
+        }
+    };
+    Ok(ledger.remember(&state.id, |memory, lessons| {
+        memory.observe(verdict, listing, since);
+        if verdict.status() == Status::Pass && verdict.excused.is_empty() {
+            memory.teach(lessons, &state.id);
+        }
+        memory.hints(lessons)
+    })?)
+}
+
+pub struct Restored {
+    pub files: Vec<Utf8PathBuf>,
+    /// The name of the checkpoint that holds what was there.
+    pub saved_as: String,
+    pub unsaved: Vec<Utf8PathBuf>,
+}
+
+/// Git's index, branch and stash are not touched, nor is any file that git ignores.
+pub async fn restore(site: &Site, state: &LoopState, name: &str) -> Result<Restored, EngineError> {
+    let site = super::worktree::enter(site, state, &|_| {}).await?;
+    let mut desk = Desk::open(&site)?;
+    let mut state = desk.reread(&state.id)?;
+    if let Some(busy) =
+        desk.ledger.live().iter().find(|other| other.is_driven && other.shares_tree(&state))
+    {
+        return Err(EngineError::Usage(format!(
+            "the agent of loop {} is at work on these files. Pause or cancel it first",
+            busy.id
+        )));
+    }
+    let known = desk.ledger.waypoints(&state.id)?;
+    let Some(target) = known.iter().find(|waypoint| waypoint.name == name) else {
+        let names = text::list(known.iter().map(|waypoint| &waypoint.name), 30);
+        let names = if names.is_empty() { "none".into() } else { names };
+        return Err(EngineError::Usage(format!(
+            "loop {} has no checkpoint {name}. It has: {names}",
+            state.id
+        )));
+    };
+    let mut transaction = Transaction::begin(&site.root)?.ok_or_else(EngineError::busy)?;
+    let (objects, tree) =
+        (Objects::open(&site.root)?, project::scan(&site.root, &state.tooling).await);
+    let saved_as = format!(
+        "saved-{}",
+        known.iter().filter(|waypoint| waypoint.name.starts_with("saved")).count() + 1
+    );
+    let (saved, present) =
+        waypoint(saved_as.clone(), format!("the files before `restore {name}`"), &state, &tree)?;
+    let wanted = Checkpoint::load(&objects, target.checkpoint)?;
+    let changes = present.changes_to(&wanted, &objects)?;
+    desk.ledger.add_waypoint(&state.id, &saved)?;
+    transaction.replace(&changes)?;
+    // Going back on purpose is no cycle, and undoes the tasks of a plan with their tests.
+    state.marks.clear();
+    if let Some(baseline) =
+        target.baseline.filter(|baseline| state.review.baseline != Some(*baseline))
+    {
+        state.review.move_baseline(baseline, None);
+    }
+    state.plan.iter_mut().for_each(|plan| {
+        plan.task_start = plan.task_start.and(Some((target.checkpoint, sys::now())))
+    });
+    desk.ledger.amend(&state)?;
+    let unsaved = present.unsaved.union(&wanted.unsaved).cloned().collect();
+    Ok(Restored {
+        files: changes.into_iter().map(|change| change.path).collect(),
+        saved_as,
+        unsaved,
+    })
+}

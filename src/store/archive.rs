@@ -1,0 +1,89 @@
+//! Ended loops, and the rule by which they and their files go.
+
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use jiff::{SignedDuration, Timestamp};
+
+use super::ledger::STATE;
+use super::{Ledger, StoreError, stored};
+use crate::loops::{Ending, LoopState};
+use crate::sys::fs;
+use crate::text::regex;
+
+const ALWAYS_KEPT: usize = 20;
+const KEPT_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// A command that has no loop may be about to name an object that it has just stored.
+const YOUNG: SignedDuration = SignedDuration::from_hours(1);
+
+impl Ledger {
+    /// Newest first, each with its folder.
+    pub fn archived(&self) -> Result<Vec<(LoopState, Utf8PathBuf)>, StoreError> {
+        let mut loops = Vec::new();
+        for folder in fs::children(&self.dir.join("archive")) {
+            let id = folder.file_name().unwrap_or_default().to_owned();
+            let found = stored::read::<LoopState>(&folder.join(STATE))?.whole();
+            loops.extend(found.map(|state| (LoopState { id, ..state }, folder)));
+        }
+        loops.sort_by_key(|(state, _)| std::cmp::Reverse(state.updated));
+        Ok(loops)
+    }
+
+    /// Does nothing while a loop is live, since its round may be using any object.
+    pub fn prune(&self, now: Timestamp) -> Result<(), StoreError> {
+        if !self.live().is_empty() || fs::children(&self.dir.join("archive")).len() <= ALWAYS_KEPT {
+            return Ok(());
+        }
+        let mut old = self
+            .archived()?
+            .into_iter()
+            .skip(ALWAYS_KEPT)
+            .filter(|(state, _)| {
+                now.duration_since(state.updated) > KEPT_FOR
+                    && state.imported.is_none()
+                    && !matches!(state.ending(), Some(Ending::Review(_)))
+            })
+            .peekable();
+        if old.peek().is_none() {
+            return Ok(());
+        }
+        old.try_for_each(|(_, folder)| fs_err::remove_dir_all(folder))?;
+        let named = self.named_objects()?;
+        for object in fs::children(&self.dir.join("objects")) {
+            let is_old = fs::Stamp::of(&object)
+                .is_some_and(|stamp| stamp.modified < (now - YOUNG).as_nanosecond());
+            if is_old && !named.contains(object.file_name().unwrap_or_default()) {
+                fs_err::remove_file(object)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whatever looks like a hash in a stored file counts, so no new field can be overlooked. A
+    /// record names a checkpoint, that names a listing, and that names the files.
+    fn named_objects(&self) -> std::io::Result<BTreeSet<String>> {
+        let objects = self.dir.join("objects");
+        let hashes_in = |file: &Utf8Path| -> std::io::Result<Vec<String>> {
+            let bytes = fs::if_present(fs_err::read(file))?.filter(|bytes| bytes.starts_with(b"{"));
+            let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
+            Ok(regex!("[0-9a-f]{32}").find_iter(&text).map(|hash| hash.as_str().into()).collect())
+        };
+        let records = fs::children(&self.dir).into_iter().filter(|entry| *entry != objects);
+        let mut files: Vec<Utf8PathBuf> = records
+            .flat_map(|entry| fs::files_below(&entry))
+            .filter(|file| file.extension() == Some("json"))
+            .collect();
+        let mut named = BTreeSet::new();
+        for _ in ["records", "checkpoints", "listings"] {
+            let found: Vec<Vec<String>> =
+                files.iter().map(|file| hashes_in(file)).collect::<Result<_, _>>()?;
+            files = found
+                .into_iter()
+                .flatten()
+                .filter(|hash| named.insert(hash.clone()))
+                .map(|hash| objects.join(hash))
+                .collect();
+        }
+        Ok(named)
+    }
+}

@@ -1,0 +1,105 @@
+//! What a loop keeps beside its state: rounds, checkpoints and memory.
+
+use camino::Utf8PathBuf;
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Ledger, StoreError, stored};
+use crate::loops::{Lessons, Memory, Round};
+use crate::model::Hash;
+use crate::sys::fs;
+
+const REPORT: &str = "report.md";
+const MEMORY: &str = "debug-memory/memory.json";
+const LESSONS: &str = "shared/lessons.json";
+
+/// A point that a loop's files can go back to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Waypoint {
+    /// An iteration's number, or `saved-N` for what a restore replaced.
+    pub name: String,
+    pub at: Timestamp,
+    pub checkpoint: Hash,
+    /// The loop's integrity baseline at the time.
+    pub baseline: Option<Hash>,
+    pub figures: String,
+}
+
+impl Ledger {
+    fn round_file(&self, id: &str, number: u32) -> Utf8PathBuf {
+        self.folder(id).join(format!("iterations/{number:03}.json"))
+    }
+
+    /// Where the prompt and the output of an iteration's turn are kept.
+    pub fn turn_files(&self, id: &str, iteration: u32) -> [Utf8PathBuf; 2] {
+        ["prompt.md", "log"]
+            .map(|kind| self.folder(id).join(format!("iterations/{iteration:03}.{kind}")))
+    }
+
+    pub fn round(&self, id: &str, number: u32) -> Result<Option<Round>, StoreError> {
+        Ok(stored::read(&self.round_file(id, number))?.whole())
+    }
+
+    /// Stores a round and its whole text. It counts once the loop's state is saved.
+    pub fn record(&self, id: &str, round: &Round, report: &str) -> Result<(), StoreError> {
+        stored::write(&self.round_file(id, round.number), round)?;
+        Ok(fs::write_atomic(&self.folder(id).join(REPORT), report.as_bytes())?)
+    }
+
+    /// Where the whole text of the last round is, from `root` if it is below that.
+    pub fn report_path(&self, id: &str, root: &camino::Utf8Path) -> Utf8PathBuf {
+        let path = self.folder(id).join(REPORT);
+        path.strip_prefix(root).unwrap_or(&path).to_owned()
+    }
+
+    pub fn add_waypoint(&self, id: &str, waypoint: &Waypoint) -> Result<(), StoreError> {
+        stored::write(
+            &self.folder(id).join(format!("checkpoints/{:0>3}.json", waypoint.name)),
+            waypoint,
+        )
+    }
+
+    /// Oldest first.
+    pub fn waypoints(&self, id: &str) -> Result<Vec<Waypoint>, StoreError> {
+        let mut waypoints: Vec<Waypoint> = Vec::new();
+        for file in fs::children(&self.folder(id).join("checkpoints"))
+            .iter()
+            .filter(|file| file.extension() == Some("json"))
+        {
+            waypoints.extend(stored::read(file)?.whole());
+        }
+        waypoints.sort_by_key(|waypoint| waypoint.at);
+        Ok(waypoints)
+    }
+
+    /// Lets `change` at the loop's memory and the shared one, and stores what it changed.
+    pub fn remember<T>(
+        &mut self,
+        id: &str,
+        change: impl FnOnce(&mut Memory, &mut Lessons) -> T,
+    ) -> Result<T, StoreError> {
+        let files = [self.folder(id).join(MEMORY), self.dir.join(LESSONS)];
+        let (mut memory, mut lessons) = (self.recall(&files[0])?, self.recall(&files[1])?);
+        let before = [stored::encode(&memory)?, stored::encode(&lessons)?];
+        let result = change(&mut memory, &mut lessons);
+        let after = [stored::encode(&memory)?, stored::encode(&lessons)?];
+        for ((file, before), after) in files.iter().zip(before).zip(after) {
+            if before != after {
+                fs::write_atomic(file, &after)?;
+            }
+        }
+        Ok(result)
+    }
+
+    fn recall<T: DeserializeOwned + Default>(
+        &mut self,
+        file: &camino::Utf8Path,
+    ) -> Result<T, StoreError> {
+        let found = stored::read(file)?;
+        if matches!(found, stored::Found::Damaged) {
+            self.set_aside(file, "that memory starts empty")?;
+        }
+        Ok(found.whole().unwrap_or_default())
+    }
+}
