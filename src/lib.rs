@@ -33,6 +33,7 @@ pub mod parse;
 pub mod render;
 pub mod syntax;
 pub mod text;
+pub mod workspace;
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

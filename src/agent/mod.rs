@@ -23,8 +23,7 @@ pub struct Errand<'a> {
     pub prompt: &'a str,
     pub root: &'a Utf8Path,
     pub vars: BTreeMap<String, String>,
-    /// Searched ahead of `PATH`.
-    pub bins: Vec<Utf8PathBuf>,
+
     pub timeout: Duration,
     pub log: &'a Utf8Path,
 }
@@ -34,11 +33,10 @@ pub fn is_installed(backend: &Backend, root: &Utf8Path) -> bool {
 }
 
 pub async fn run(errand: Errand<'_>, progress: Progress<'_>) -> io::Result<(AgentRun, Transcript)> {
-    let Errand { backend, command_line, prompt, root, vars, bins, timeout, log } = errand;
+    let Errand { backend, command_line, prompt, root, vars, timeout, log } = errand;
     let (program, args) = command_line.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program, root).args(args).vars(&vars).timeout(timeout);
-    command =
-        bins.into_iter().chain([own_names(root)?]).fold(command, Command::first_on_path).tethered();
+    command = command.first_on_path(own_names(root)?).tethered();
     if backend.takes_stdin() {
         command = command.input(prompt);
     }

@@ -31,11 +31,12 @@ impl Console {
     pub fn progress(&self, event: Event) {
         match event {
             Event::Started { task } => {
-                let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}")
-                    .unwrap_or_else(|_| ProgressStyle::default_spinner());
+                let style =
+                    ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix}  {wide_msg}")
+                        .unwrap_or_else(|_| ProgressStyle::default_spinner());
                 let spinner = self
                     .spinners
-                    .add(ProgressBar::new_spinner().with_style(style).with_message(task.clone()));
+                    .add(ProgressBar::new_spinner().with_style(style).with_prefix(task.clone()));
                 if !self.spinners.is_hidden() {
                     spinner.enable_steady_tick(Duration::from_millis(100));
                 }
@@ -50,9 +51,18 @@ impl Console {
                     ));
                 }
             }
+            Event::Moved { task, status } => {
+                if let Some((_, spinner)) = self.running.borrow().get(&task) {
+                    spinner.set_message(text::plain(&status).replace('\n', " "));
+                }
+            }
             Event::Note(note) => self.note(&note),
             Event::Said(line) => self.note(&format!("| {}", text::clip(&line, 2000))),
         }
+    }
+
+    pub fn stop_drawing(&self) {
+        self.spinners.set_draw_target(indicatif::ProgressDrawTarget::hidden());
     }
 
     pub fn note(&self, note: &str) {

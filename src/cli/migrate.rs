@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::args::MigrateArgs;
 use super::console::Console;
-use crate::engine::lifecycle::Desk;
+use crate::engine::lifecycle::{Desk, MOST_LOOPS};
 use crate::engine::{EngineError, Site, migrate};
 use crate::model::Exit;
 use crate::render::Look;
@@ -30,6 +30,12 @@ pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exi
         }
         let found = migrate::candidates(&site.root, &Migration::read(&site.root)?)?;
         lines = migrate::bring_in(site, &mut ledger, found)?;
+        lines.extend((ledger.live().len() >= MOST_LOOPS).then(|| {
+            Ok(format!(
+                "{} loops are unfinished. Cancel some before you start another, or use --force.",
+                ledger.live().len()
+            ))
+        }));
         lines.extend(
             (before.stage == Stage::Migrating)
                 .then(|| Ok("Finished the interrupted migration.".into())),
@@ -62,6 +68,9 @@ fn preview(
     let stage = match migration.stage {
         Stage::NotStarted => "not started",
         Stage::Migrating | Stage::RollingBack => "interrupted; the next command finishes it",
+        Stage::Complete if !migrate::candidates(&site.root, migration)?.is_empty() => {
+            "complete for some loops"
+        }
         Stage::Complete => "complete",
         Stage::RolledBack => "rolled back",
     };

@@ -4,6 +4,7 @@ pub mod args;
 mod check;
 mod console;
 mod daemon;
+mod dispatch;
 mod doctor;
 mod emit;
 mod fix;
@@ -16,6 +17,7 @@ mod run;
 mod status;
 mod steer;
 mod validate;
+mod workspace;
 
 use std::ffi::OsString;
 
@@ -67,13 +69,13 @@ fn show(message: &clap::Error) -> Exit {
 
 fn execute(cli: Cli) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(sys::signal::unless_interrupted(dispatch(cli)));
+    let result = runtime.block_on(sys::signal::unless_interrupted(carry_out(cli)));
     // A thread may still be waiting for a lock or for input.
     runtime.shutdown_background();
     result.unwrap_or(Ok(Exit::Interrupted))
 }
 
-async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
+async fn carry_out(cli: Cli) -> anyhow::Result<Exit> {
     let Global { directory, config, format } = cli.global;
     let start = existing_folder(directory.as_deref().unwrap_or(".".into()))?;
     let is_spelled_out = cli.command.is_some();
@@ -102,6 +104,9 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Check(args) => check::check(site, console, args, start).await?,
         Command::Daemon(command) => daemon::daemon(site, console, command).await?,
         Command::Fix(args) => fix::fix(site, console, args, &start).await?,
+        Command::Workspace(command) => workspace::workspace(&start, console, command).await?,
+        Command::Dispatch(args) => dispatch::dispatch(&start, console, *args).await?,
+        Command::DispatchWorker => dispatch::worker(console).await?,
         Command::Init => init::init(site, console).await?,
         Command::Doctor => doctor::doctor(site, console).await?,
         Command::Validate { .. } => validate::validate(site, console)?,

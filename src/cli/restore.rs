@@ -23,6 +23,12 @@ pub async fn restore(
         let state = desk.latest(id)?.ok_or_else(none)?;
         (state.clone(), desk.ledger.waypoints(&state.id)?)
     };
+    if waypoints.is_empty() {
+        return Err(EngineError::Usage(format!(
+            "loop {} has had no round here, so it has no checkpoint",
+            state.id
+        )));
+    }
     let Some(name) = name else {
         let rows = waypoints.iter().map(|point| {
             vec![
@@ -42,12 +48,15 @@ pub async fn restore(
         return Ok(Exit::Complete);
     };
     let name = name.parse::<u32>().map_or(name, |number| number.to_string());
-    let Restored { files, saved_as, unsaved } = history::restore(site, &state, &name).await?;
+    let restored = history::restore(site, &state, &name, &|event| console.progress(event)).await?;
+    let Restored { root, files, removed, saved_as, unsaved } = restored;
+    let listed = |verb: &str, files: &[_]| {
+        (!files.is_empty()).then(|| format!("{verb}: {}.", text::list(files, 10)))
+    };
     let lines = [
-        Some(match &files[..] {
-            [] => format!("The files were already as at checkpoint {name}."),
-            files => format!("Restored checkpoint {name}: {}.", text::list(files, 10)),
-        }),
+        Some(format!("The files in {root} are as at checkpoint {name}.")),
+        listed("Restored", &files),
+        listed("Removed", &removed),
         (!unsaved.is_empty()).then(|| {
             format!(
                 "Too large, or another repository, and left alone: {}.",
@@ -62,7 +71,7 @@ pub async fn restore(
     console.report(
         Look::Whole,
         |_| lines.into_iter().flatten().map(|line| line + "\n").collect(),
-        || json!({"schema": 1, "loop": {"id": state.id}, "restored": files, "saved_as": saved_as, "left_alone": unsaved}),
+        || json!({"schema": 1, "loop": {"id": state.id}, "root": root, "restored": files, "removed": removed, "saved_as": saved_as, "left_alone": unsaved}),
     );
     Ok(Exit::Complete)
 }

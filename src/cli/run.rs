@@ -96,9 +96,7 @@ fn dry_run(site: &Site, console: &Console, wishes: &Wishes) -> Result<Exit, Engi
     let line = match &command {
         None => "none; no agent is named".to_owned(),
         Some(words) => {
-            let line =
-                words.iter().map(|word| text::shell_word(word)).collect::<Vec<_>>().join(" ");
-            line + if uses_stdin == Some(true) { " < PROMPT" } else { "" }
+            text::shell_line(words) + if uses_stdin == Some(true) { " < PROMPT" } else { "" }
         }
     };
     console.report(

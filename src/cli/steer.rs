@@ -6,7 +6,7 @@ use crate::engine::lifecycle::{Desk, Steer};
 use crate::engine::round::Played;
 use crate::engine::wishes::{AgentWishes, Wishes};
 use crate::engine::{EngineError, Site};
-use crate::loops::Ending;
+use crate::loops::{Ending, LoopState};
 use crate::model::Exit;
 use crate::render::{self, Look};
 use crate::sys::env;
@@ -43,6 +43,17 @@ pub async fn resume(
     }
 }
 
+fn what_follows(state: &LoopState) -> String {
+    match (state.is_active(), state.is_driven) {
+        (true, true) => "Its driver is running.".into(),
+        (true, false) => {
+            format!("The Stop hook or `moai-loop run --loop-id {}` plays its next round.", state.id)
+        }
+        (false, true) => "Its agent is finishing this turn.".into(),
+        (false, false) => "`moai-loop resume` goes on with it.".into(),
+    }
+}
+
 pub fn steer(
     site: &Site,
     console: &Console,
@@ -59,7 +70,7 @@ pub fn steer(
                     Look::Brief,
                     |_| match played.state.blocked {
                         Some(_) => "Noted. End your turn, or run `moai-loop`: the next round takes it in.\n".into(),
-                        None => render::one_line(&played.state) + "\n",
+                        None => format!("{} {}\n", render::one_line(&played.state), what_follows(&played.state)),
                     },
                     || render::json::round(Some(played.view())),
                 );

@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::lifecycle::Desk;
 use super::{EngineError, Site};
-use crate::loops::{Commits, LoopState, Round};
+use crate::loops::{Commits, LoopState, Round, Worktree};
 use crate::model::{Hash, Tree};
 use crate::store::Objects;
 use crate::sys::{fs, git};
@@ -76,6 +76,16 @@ pub async fn step(
             commits.shortfall = Some(format!("The last step was not committed. git said: {why}"))
         }
     }
+    if let Some(Worktree { checkout, branch, .. }) = &state.worktree {
+        let outside =
+            git::changed_files(checkout).await.filter(|_| checkout != root).unwrap_or_default();
+        let outside =
+            text::list(outside.iter().filter(|path| !checkout.join(path).starts_with(root)), 5);
+        let left = (!outside.is_empty())
+            .then(|| format!("Outside this project, and not committed: {outside}."));
+        commits.shortfall =
+            commits.shortfall.or(git::put_branch_at_head(root, branch).await.err()).or(left);
+    }
     let mut desk = Desk::open(site)?;
     notices
         .into_iter()
@@ -84,6 +94,17 @@ pub async fn step(
     let state = LoopState { commits: Some(commits), ..desk.reread(&state.id)? };
     desk.ledger.amend(&state)?;
     Ok(state)
+}
+
+/// Commits all that a loop has left in its worktree, whatever state that is in.
+pub async fn keep_all(root: &Utf8Path, state: &LoopState, message: &str) -> Result<(), String> {
+    let objects = Objects::open(root).map_err(|error| error.to_string())?;
+    let tree = crate::project::scan(root, &state.tooling).await;
+    let (change, _) = gather(root, state, &tree, &objects).await;
+    if let Some(nested) = change.files.iter().find(|path| root.join(path).is_dir()) {
+        return Err(format!("{nested} is a repository of its own"));
+    }
+    git::commit(root, &git::Change { is_unfinished: true, ..change }, message).await.map(drop)
 }
 
 /// What to commit, and the files that the loop changed and must leave out.

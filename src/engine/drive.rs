@@ -215,11 +215,7 @@ fn errand<'a>(
     let store = state.worktree.as_ref().map(|_| site.home().root.join(".moai"));
     let command_line =
         command_line(driver, prompt, prompt_file, store.as_ref().map(|dir| dir.as_str()));
-    // An environment that was active in the user's shell would lead back to the project's source.
-    let own_environment = store.map(|_| root.join(".venv")).filter(|venv| venv.is_dir());
-    vars.extend(own_environment.iter().map(|venv| ("VIRTUAL_ENV".into(), venv.to_string())));
-    let bins = own_environment.iter().map(|venv| venv.join("bin")).collect();
-    Errand { backend, command_line, prompt, root, vars, bins, timeout: driver.turn_time(), log }
+    Errand { backend, command_line, prompt, root, vars, timeout: driver.turn_time(), log }
 }
 
 /// What the agent said and emitted. A prompt that it only repeats says nothing.

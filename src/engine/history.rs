@@ -7,9 +7,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::lifecycle::Desk;
 use super::{EngineError, Site};
 use crate::loops::{Change, LoopState};
-use crate::model::{Hash, Status, Tree, Verdict};
+use crate::model::{Hash, Progress, Status, Tree, Verdict};
 use crate::store::{Checkpoint, Ledger, Objects, Transaction, Waypoint};
-use crate::sys;
+use crate::sys::{self, fs};
 use crate::{fix, project, text};
 
 const DIFF_CHARACTERS: usize = 600;
@@ -80,26 +80,22 @@ pub(super) fn remember(
 }
 
 pub struct Restored {
+    pub root: Utf8PathBuf,
     pub files: Vec<Utf8PathBuf>,
+    pub removed: Vec<Utf8PathBuf>,
     /// The name of the checkpoint that holds what was there.
     pub saved_as: String,
     pub unsaved: Vec<Utf8PathBuf>,
 }
 
 /// Git's index, branch and stash are not touched, nor is any file that git ignores.
-pub async fn restore(site: &Site, state: &LoopState, name: &str) -> Result<Restored, EngineError> {
-    let site = super::worktree::enter(site, state, &|_| {}).await?;
-    let mut desk = Desk::open(&site)?;
-    let mut state = desk.reread(&state.id)?;
-    if let Some(busy) =
-        desk.ledger.live().iter().find(|other| other.is_driven && other.shares_tree(&state))
-    {
-        return Err(EngineError::Usage(format!(
-            "the agent of loop {} is at work on these files. Pause or cancel it first",
-            busy.id
-        )));
-    }
-    let known = desk.ledger.waypoints(&state.id)?;
+pub async fn restore(
+    site: &Site,
+    state: &LoopState,
+    name: &str,
+    progress: Progress<'_>,
+) -> Result<Restored, EngineError> {
+    let known = Desk::open(site)?.ledger.waypoints(&state.id)?;
     let Some(target) = known.iter().find(|waypoint| waypoint.name == name) else {
         let names = text::list(known.iter().map(|waypoint| &waypoint.name), 30);
         let names = if names.is_empty() { "none".into() } else { names };
@@ -108,6 +104,22 @@ pub async fn restore(site: &Site, state: &LoopState, name: &str) -> Result<Resto
             state.id
         )));
     };
+    let site = super::worktree::enter(site, state, progress).await?;
+    let mut desk = Desk::open(&site)?;
+    let (mut state, known) = (desk.reread(&state.id)?, desk.ledger.waypoints(&state.id)?);
+    if let Some(busy) =
+        desk.ledger.live().iter().find(|other| other.is_driven && other.shares_tree(&state))
+    {
+        let remedy = if busy.is_active() {
+            "Pause or cancel it first"
+        } else {
+            "Wait for its turn to end, or cancel it"
+        };
+        return Err(EngineError::Usage(format!(
+            "the agent of loop {} is at work on these files. {remedy}",
+            busy.id
+        )));
+    }
     let mut transaction = Transaction::begin(&site.root)?.ok_or_else(EngineError::busy)?;
     let (objects, tree) =
         (Objects::open(&site.root)?, project::scan(&site.root, &state.tooling).await);
@@ -118,7 +130,11 @@ pub async fn restore(site: &Site, state: &LoopState, name: &str) -> Result<Resto
     let (saved, present) =
         waypoint(saved_as.clone(), format!("the files before `restore {name}`"), &state, &tree)?;
     let wanted = Checkpoint::load(&objects, target.checkpoint)?;
-    let changes = present.changes_to(&wanted, &objects)?;
+    let mut changes = present.changes_to(&wanted, &objects)?;
+    // A file that was there, and is not in the checkpoint, was ignored then.
+    changes.retain(|change| {
+        change.after.is_some() || !fs::is_older(&site.root.join(&change.path), target.at)
+    });
     desk.ledger.add_waypoint(&state.id, &saved)?;
     transaction.replace(&changes)?;
     // Going back on purpose is no cycle, and undoes the tasks of a plan with their tests.
@@ -133,9 +149,25 @@ pub async fn restore(site: &Site, state: &LoopState, name: &str) -> Result<Resto
     });
     desk.ledger.amend(&state)?;
     let unsaved = present.unsaved.union(&wanted.unsaved).cloned().collect();
-    Ok(Restored {
-        files: changes.into_iter().map(|change| change.path).collect(),
-        saved_as,
-        unsaved,
-    })
+    let (files, removed): (Vec<_>, Vec<_>) =
+        changes.into_iter().partition(|change| change.after.is_some());
+    let [files, removed] =
+        [files, removed].map(|changes| changes.into_iter().map(|change| change.path).collect());
+    Ok(Restored { root: site.root.clone(), files, removed, saved_as, unsaved })
+}
+
+/// Gives a new checkout the work that the loop had.
+pub(super) async fn refill(site: &Site, state: &LoopState) -> Result<(), EngineError> {
+    let Some(last) = Ledger::open(&site.root)?
+        .waypoints(&state.id)?
+        .into_iter()
+        .rfind(|point| point.name.parse::<u32>().is_ok())
+    else {
+        return Ok(());
+    };
+    let (objects, tree) =
+        (Objects::open(&site.root)?, project::scan(&site.root, &state.tooling).await);
+    let changes = Checkpoint::take(&objects, &tree)?
+        .changes_to(&Checkpoint::load(&objects, last.checkpoint)?, &objects)?;
+    Ok(Transaction::begin(&site.root)?.ok_or_else(EngineError::busy)?.replace(&changes)?)
 }

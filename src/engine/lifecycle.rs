@@ -9,7 +9,7 @@ use crate::sys::fs::Lock;
 use crate::sys::{self, env::Inherited};
 use crate::text;
 
-const MOST_LOOPS: usize = 4;
+pub const MOST_LOOPS: usize = 4;
 const UNLIMITED: &str = "This loop has no limit on its iterations. `moai-loop cancel` ends it.";
 
 /// What a person or an agent does to a loop between rounds.
@@ -187,6 +187,9 @@ impl<'a> Desk<'a> {
         let mut state = wishes.new_loop(self.site, &settings)?;
         self.make_way(&state)?;
         self.make_room(wishes)?;
+        if self.ledger.find(&state.id)?.is_some() {
+            self.ledger.tell(format!("An ended loop has this id. It stays in the archive, and becomes {}.earlier-N when this one ends.", state.id));
+        }
         wishes
             .worktree
             .iter()
@@ -414,7 +417,7 @@ impl<'a> Desk<'a> {
         let counted: Vec<LoopState> =
             self.ledger.live().iter().filter(|state| !state.is_worker).cloned().collect();
         match counted.len() {
-            ..MOST_LOOPS => Ok(()),
+            count if count < MOST_LOOPS || wishes.is_worker => Ok(()),
             count if wishes.is_forced => {
                 self.ledger.tell(format!(
                     "warning: this makes {} active loops, and the limit is {MOST_LOOPS}.",

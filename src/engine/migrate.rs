@@ -245,24 +245,44 @@ pub fn roll_back(site: &Site, ledger: &mut Ledger) -> Result<Vec<String>, Engine
         let is_own = now
             .as_ref()
             .is_none_or(|now| *now == original || legacy::shown_in(now).as_ref() == Some(loop_id));
-        lines.push(match source.as_str() {
-            LEGACY_FILE | PLUGIN_FILE if is_own => {
-                fs::write_atomic(&file, &original)?;
-                format!("Restored {source}.")
-            }
-            LEGACY_FILE | PLUGIN_FILE => {
-                format!("Left {source}, which holds another loop now. The original is {kept}.")
-            }
-            _ => format!("{source} was never changed."),
-        });
-        match ledger.find(loop_id)? {
-            Some(state) if state.rounds > 0 => {
-                lines.push(format!("Loop {loop_id} had moved on, and stays in the archive."))
-            }
-            _ => ledger.forget(loop_id)?,
+        let is_ours_to_restore = [LEGACY_FILE, PLUGIN_FILE].contains(&source.as_str());
+        if is_ours_to_restore && is_own {
+            // Another tool may have added to it since.
+            let last = now
+                .as_ref()
+                .filter(|now| **now != original)
+                .map(|now| (format!("{kept}.last"), now));
+            last.iter().try_for_each(|(path, now)| fs::write_atomic(path.as_str().into(), now))?;
+            fs::write_atomic(&file, &original)?;
+            fs::sweep_drafts(&file.with_file_name(""));
+            lines.push(format!(
+                "Restored {source}.{}",
+                last.map(|(path, _)| format!(" What it held is in {path}.")).unwrap_or_default()
+            ));
+        } else if is_ours_to_restore {
+            lines.push(format!(
+                "Left {source}, which holds another loop now. The original is {kept}."
+            ));
         }
+        let has_lost_history = HISTORY.iter().any(|name| {
+            ledger.folder(loop_id).join(name).join("imported").exists()
+                && !file.with_file_name(name).exists()
+        });
+        lines.push(match ledger.find(loop_id)? {
+            Some(state) if state.rounds > 0 => {
+                format!("Loop {loop_id} had moved on, and stays in the archive.")
+            }
+            Some(_) if has_lost_history || !file.exists() => {
+                format!("Loop {loop_id} stays in the archive, since aiwg's copy is gone.")
+            }
+            _ => ledger
+                .forget(loop_id)
+                .map(|()| format!("Removed loop {loop_id}, which is still in {source}."))?,
+        });
     }
-    fs::if_present(fs_err::remove_dir_all(root.join(store::STORE).join("shared/imported")))?;
+    if root.join(AIWG).join("shared").exists() {
+        fs::if_present(fs_err::remove_dir_all(root.join(store::STORE).join("shared/imported")))?;
+    }
     Migration { stage: Stage::RolledBack, ..Migration::default() }.write(root)?;
     Ok(lines)
 }

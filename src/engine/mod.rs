@@ -6,6 +6,7 @@ mod check;
 mod commit;
 mod compare;
 mod diagnose;
+pub mod dispatch;
 mod doctor;
 pub mod drive;
 pub mod history;
@@ -22,6 +23,7 @@ mod testing;
 pub mod turns;
 pub mod wishes;
 mod workbench;
+pub mod workspace;
 pub mod worktree;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -29,7 +31,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub use check::{check, find_base};
 pub use doctor::examine;
 pub use measure::{Local, Measurer, Request, Supplied, refuse_reentry};
-pub use testing::{refuse_unknown_commands, unknown_program};
+pub use testing::{refuse_unknown_agent, refuse_unknown_commands};
 
 use crate::config::Settings;
 use crate::loops::LoopState;
@@ -47,7 +49,9 @@ pub struct Site {
 
 impl Site {
     pub async fn find(start: &Utf8Path, config: Option<Utf8PathBuf>) -> Self {
-        Self { root: project::find_root(start).await, config }
+        let root = project::find_root(start).await;
+        worktree::inhabit(&root);
+        Self { root, config }
     }
 
     /// The project itself, where this is one of its loops' worktrees.
@@ -83,6 +87,13 @@ pub enum EngineError {
 }
 
 impl EngineError {
+    pub fn no_agent(backend: &crate::config::backend::Backend) -> Self {
+        let program = backend.command.first().unwrap_or(&backend.name);
+        Self::Usage(format!(
+            "`{program}` was not found. Install it or put it on PATH, or name another agent"
+        ))
+    }
+
     pub fn busy() -> Self {
         Self::Usage(
             "another moai-loop is changing this project's files. Try again when it has ended"

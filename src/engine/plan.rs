@@ -151,9 +151,7 @@ fn set_aside(
         work = Checkpoint::load(&objects, start)?.changes_to(&now, &objects)?;
         // A file that git used to ignore only looks new.
         let was_there = |change: &Difference| {
-            let stamp =
-                fs::Stamp::of(&site.root.join(&change.path)).filter(|_| change.before.is_none());
-            stamp.is_some_and(|stamp| stamp.changed < since.as_nanosecond() - fs::CLOCK_SLACK)
+            change.before.is_none() && fs::is_older(&site.root.join(&change.path), since)
         };
         work.retain(|change| {
             change.path != plan.file

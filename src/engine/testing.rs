@@ -207,8 +207,20 @@ pub async fn refuse_unknown_commands(
     Ok(())
 }
 
+pub async fn refuse_unknown_agent(
+    root: &Utf8Path,
+    script: Option<&str>,
+) -> Result<(), EngineError> {
+    let Some(script) = script else { return Ok(()) };
+    unknown_program(root, script).await.map_or(Ok(()), |program| {
+        Err(EngineError::Usage(format!(
+            "--agent-command takes a shell command, and `{program}` was not found"
+        )))
+    })
+}
+
 /// The first word of a shell command, if the shell would not find it.
-pub async fn unknown_program(root: &Utf8Path, command: &str) -> Option<String> {
+async fn unknown_program(root: &Utf8Path, command: &str) -> Option<String> {
     let is_program = |word: &&str| !text::regex!(r"^\w+=").is_match(word);
     let words = shlex::split(command)
         .unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());

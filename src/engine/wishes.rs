@@ -37,6 +37,8 @@ pub struct Wishes {
     pub worktree: Option<Origin>,
     /// Whether it may exceed the limit on loops.
     pub is_forced: bool,
+    /// A dispatcher keeps its own count.
+    pub is_worker: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -88,6 +90,7 @@ impl Wishes {
             .id
             .clone()
             .unwrap_or_else(|| LoopState::generate_id(topic.unwrap_or("gates"), salt));
+        state.is_worker = self.is_worker;
         state.worktree = crate::store::worktree_at(&site.root);
         if let Some(origin) = &self.worktree {
             // Its branch is of use only if the work gets onto it.
@@ -165,12 +168,8 @@ impl Wishes {
 /// Checked before a driver starts, and not for a dry run.
 pub fn refuse_missing_agents(site: &Site, state: &LoopState) -> Result<(), EngineError> {
     let mut backends = state.driver.iter().flat_map(Driver::backends);
-    backends.find(|backend| !agent::is_installed(backend, &site.root)).map_or(Ok(()), |missing| {
-        Err(EngineError::Usage(format!(
-            "`{}` was not found. Install it or put it on PATH, or name another agent",
-            missing.command[0]
-        )))
-    })
+    let missing = backends.find(|backend| !agent::is_installed(backend, &site.root));
+    missing.map_or(Ok(()), |backend| Err(EngineError::no_agent(backend)))
 }
 
 fn configured_prompt(site: &Site, driving: &Driving) -> Result<Option<String>, EngineError> {

@@ -122,7 +122,7 @@ impl<M: Measurer> Workbench<'_, M> {
             }
         }
         for (package, toolchain) in equip(self.current, &self.request.tooling).await {
-            project::lend(&self.current.root, root, &package, &toolchain).await?;
+            project::lend(&self.current.root, root, &root.join(&package.dir), &toolchain).await?;
         }
         Ok(())
     }

@@ -3,23 +3,23 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::measure::equip;
-use super::{EngineError, Site};
+use super::{EngineError, Site, history};
 use crate::loops::{LoopState, Worktree};
 use crate::model::{Event, Hash, Progress, Tooling};
-use crate::store::{self, Transaction};
+use crate::store::{Link, Transaction};
 use crate::sys::fs::{self, Lock};
-use crate::sys::git;
+use crate::sys::{env, git};
 use crate::{project, text};
 
-/// Lies beside a checkout once that is whole. Without it, the folder holds nobody's work.
-const READY: &str = "ready";
+/// Git's own list of worktrees does not take two writers.
+const LOCK: &str = "worktrees.lock";
 
 /// What a new worktree starts from.
 #[derive(Clone, Debug)]
 pub struct Origin {
     pub base: String,
-    prefix: Utf8PathBuf,
-    branches: Vec<String>,
+    pub(super) prefix: Utf8PathBuf,
+    pub(super) branches: Vec<String>,
     /// The user's changes, which stay behind.
     pub left_behind: Option<String>,
 }
@@ -58,58 +58,118 @@ impl Origin {
     }
 }
 
-/// The tree that a loop works on, made if it is not there.
+/// The tree that a loop works on, made if it is not there. From here on, tools run in its environment.
 pub async fn enter(
     site: &Site,
     state: &LoopState,
     progress: Progress<'_>,
 ) -> Result<Site, EngineError> {
     let (home, own) = (site.home(), site.of(state));
-    let Some(worktree) = state.worktree.as_ref() else { return Ok(own) };
-    if store::worktree_at(&own.root).is_none() {
-        open(&home.root, worktree, &state.tooling, progress).await?;
-        if let Some(plan) =
-            state.plan.as_ref().filter(|plan| state.rounds == 0 && plan.file.is_relative())
-        {
+    if let Some(worktree) = &state.worktree {
+        let is_new = open(&home.root, worktree, &state.tooling, progress).await?;
+        Transaction::recover(&own.root)?;
+        let plan =
+            state.plan.as_ref().filter(|plan| plan.last_seen.is_none() && plan.file.is_relative());
+        if let Some(plan) = plan {
             fs::write_atomic(
                 &own.root.join(&plan.file),
                 &fs_err::read(home.root.join(&plan.file))?,
             )?;
         }
-        store::link(&own.root, &home.root, worktree)?;
+        if is_new && state.rounds > 0 {
+            history::refill(&own, state).await?;
+            progress(Event::Note(
+                "The worktree was gone, and has been made again from its last checkpoint.".into(),
+            ));
+        }
     }
-    Transaction::recover(&own.root)?;
+    inhabit(&own.root);
     Ok(own)
 }
 
-/// Checks the branch out, unless it is, and lends it what is installed for `home`.
+/// In a worktree, no variable may lead a tool back to the project's own source.
+pub fn inhabit(root: &Utf8Path) {
+    let mut vars = env::own();
+    if let Some(link) = Link::at(root) {
+        let (from, to) = (link.home_top(), &link.worktree.checkout);
+        let venvs = link.lent.iter().filter(|dir| dir.ends_with(".venv"));
+        let moved = |entry: &str| match Utf8Path::new(entry)
+            .strip_prefix(&from)
+            .map(|below| to.join(below))
+        {
+            Ok(copy) if copy.exists() => copy.into_string(),
+            _ => entry.to_owned(),
+        };
+        for (name, value) in vars
+            .iter_mut()
+            .filter(|(name, _)| ["PATH", "PYTHONPATH", "NODE_PATH"].contains(&name.as_str()))
+        {
+            let first =
+                venvs.clone().filter(|_| name == "PATH").map(|venv| venv.join("bin").into_string());
+            *value = first.chain(value.split(':').map(moved)).collect::<Vec<_>>().join(":");
+        }
+        if let Some(venv) = venvs.clone().next() {
+            vars.insert("VIRTUAL_ENV".into(), venv.to_string());
+            vars.remove("UV_PROJECT_ENVIRONMENT");
+        }
+        env::adopt(vars);
+    } else {
+        env::forget_adopted();
+    }
+}
+
+/// For a worktree whose work is all on its branch.
+pub async fn remove(home: &Utf8Path, worktree: &Worktree) -> Result<(), String> {
+    let folder = worktree.checkout.with_file_name("");
+    let cache = |root| fs::cache_dir(root).map_err(|error| error.to_string());
+    let _alone = Lock::wait(&cache(home)?.join(LOCK)).await.map_err(|error| error.to_string())?;
+    // Half a checkout must never be taken for work.
+    let doomed = Utf8PathBuf::from(format!("{}.removed", worktree.checkout));
+    _ = std::fs::remove_dir_all(&doomed);
+    fs_err::rename(&worktree.checkout, doomed).map_err(|error| error.to_string())?;
+    git::remove_worktree(home, &worktree.checkout).await?;
+    [folder, cache(&worktree.root)?].iter().for_each(|dir| _ = std::fs::remove_dir_all(dir));
+    Ok(())
+}
+
+/// Checks the branch out and lends it what is installed for `home`, as far as that is not so already.
+/// Returns whether the checkout is new.
 pub async fn open(
     home: &Utf8Path,
     worktree: &Worktree,
     tooling: &Tooling,
     progress: Progress<'_>,
-) -> Result<(), EngineError> {
+) -> Result<bool, EngineError> {
     let Worktree { checkout, root, branch, base } = worktree;
-    let (ready, tree) = (checkout.with_file_name(READY), project::scan(home, tooling).await);
-    if !(ready.exists() && checkout.exists()) {
-        let _alone = Lock::wait(&fs::cache_dir(home)?.join("worktrees.lock")).await?;
-        fs::if_present(fs_err::remove_file(&ready))?;
+    // Until it has its link, the folder holds nobody's work.
+    let known = Link::at(root).filter(|_| checkout.exists());
+    if known.as_ref().is_some_and(|link| link.lent.iter().all(|dir| dir.exists())) {
+        return Ok(false);
+    }
+    env::forget_adopted();
+    let tree = project::scan(home, tooling).await;
+    let mut link = Link { home: home.into(), worktree: worktree.clone(), lent: Vec::new() };
+    if known.is_none() {
+        let _alone = Lock::wait(&fs::cache_dir(home)?.join(LOCK)).await?;
+        link.remove()?;
         fs::if_present(fs_err::remove_dir_all(checkout))?;
         fs_err::create_dir_all(checkout.with_file_name(""))?;
         git::add_worktree(home, checkout, branch, base).await.map_err(|why| {
             EngineError::Usage(format!("git cannot make the worktree {checkout}: {why}"))
         })?;
-        // Generated code, which git ignores and the project imports.
-        for path in tree.unlisted.keys().filter(|path| !root.join(path).exists()) {
-            fs_err::create_dir_all(root.join(path).with_file_name(""))?;
-            fs::if_present(fs_err::copy(home.join(path), root.join(path)))?;
-        }
-        fs_err::create_dir_all(root)?;
-        fs::write_atomic(&ready, b"")?;
         progress(Event::Note(format!("Working in {root}, on the branch {branch}.")));
     }
-    for (package, toolchain) in equip(&tree, tooling).await {
-        project::lend(home, root, &package, &toolchain).await?;
+    // Generated code, which git ignores and the project imports.
+    for path in tree.unlisted.keys().filter(|path| known.is_none() && !root.join(path).exists()) {
+        fs_err::create_dir_all(root.join(path).with_file_name(""))?;
+        fs::if_present(fs_err::copy(home.join(path), root.join(path)))?;
     }
-    Ok(())
+    fs_err::create_dir_all(root)?;
+    for (package, toolchain) in equip(&tree, tooling).await {
+        let lent =
+            project::lend(&link.home_top(), checkout, &root.join(&package.dir), &toolchain).await?;
+        link.lent.extend(lent);
+    }
+    link.write()?;
+    Ok(known.is_none())
 }

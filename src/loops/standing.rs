@@ -26,15 +26,16 @@ pub struct Best {
 }
 
 impl Standing {
-    /// What a gate left unmeasured counts as the worst that it could be.
+    /// What could not be measured counts as the worst that it could be. What was only deferred counts
+    /// as the best, so that nobody is told to go back on a guess.
     pub fn of(state: &LoopState, verdict: &Verdict) -> Self {
         let status = |name| verdict.gate(name).map_or(Status::Off, |gate| gate.status);
         let gated = |name, count: Option<usize>| match status(name) {
-            Status::Off => 0,
+            Status::Off | Status::Deferred => 0,
             _ => count.unwrap_or(usize::MAX),
         };
         let failed = verdict.tests.filter(|tests| tests.total > 0).map(|tests| tests.failed);
-        let is_short = |status: &Status| !matches!(status, Status::Pass | Status::Off);
+        let is_short = |status: &Status| matches!(status, Status::Fail | Status::Unknown);
         Self {
             is_doubtful: status(gates::INTEGRITY) == Status::Fail
                 || verdict.status() == Status::Unknown,
@@ -43,7 +44,7 @@ impl Standing {
             failing_tests: gated(gates::TESTS, failed),
             gates_not_passed: verdict.gates.iter().map(|gate| gate.status).filter(is_short).count(),
             warnings: gated(gates::WARNINGS, verdict.warnings),
-            uncovered_lines: verdict.coverage.map_or(u64::MAX, |lines| lines.total - lines.covered),
+            uncovered_lines: verdict.coverage.map_or(0, |lines| lines.total - lines.covered),
         }
     }
 }

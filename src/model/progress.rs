@@ -10,6 +10,11 @@ pub enum Event {
         task: String,
         result: String,
     },
+    /// A task that has started has come this far.
+    Moved {
+        task: String,
+        status: String,
+    },
     Note(String),
     /// A line of an agent's.
     Said(String),

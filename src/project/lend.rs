@@ -5,7 +5,7 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::model::{NodeEnv, Package, PythonEnv, Toolchain};
+use crate::model::{NodeEnv, PythonEnv, Toolchain};
 use crate::sys::fs::{self, Form};
 use crate::sys::process::Command;
 use crate::text::{self, regex};
@@ -21,17 +21,23 @@ struct Move<'a> {
     receipt: String,
 }
 
+/// `package` is the package's folder in the copy. Returns the folders that were lent.
 pub async fn lend(
     from: &Utf8Path,
     to: &Utf8Path,
-    package: &Package,
+    package: &Utf8Path,
     toolchain: &Toolchain,
-) -> io::Result<()> {
-    let lending = Move { from, to, receipt: toolchain.installed.to_string() };
+) -> io::Result<Vec<Utf8PathBuf>> {
+    let (lending, mut lent) =
+        (Move { from, to, receipt: toolchain.installed.to_string() }, Vec::new());
     if let Some(python) = &toolchain.python {
-        lending.python(python, &text::normalize_path(&to.join(&package.dir).join(".venv"))).await?;
+        lent.push(text::normalize_path(&package.join(".venv")));
+        lending.python(python, &lent[0]).await?;
     }
-    toolchain.node.iter().try_for_each(|node| lending.node(node))
+    if let Some(node) = &toolchain.node {
+        lent.extend(lending.node(node, package)?);
+    }
+    Ok(lent)
 }
 
 impl Move<'_> {
@@ -81,7 +87,7 @@ impl Move<'_> {
                 )?;
             }
         }
-        python.prefix.iter().try_for_each(|prefix| programs(prefix, venv))?;
+        programs(python, venv)?;
         fs_err::write(venv.join(RECEIPT), &self.receipt)
     }
 
@@ -101,20 +107,28 @@ impl Move<'_> {
         repointed
     }
 
-    fn node(&self, node: &NodeEnv) -> io::Result<()> {
-        let members = node.members.iter().map(|dir| self.from.join(dir).join("node_modules"));
+    fn node(&self, node: &NodeEnv, package: &Utf8Path) -> io::Result<Vec<Utf8PathBuf>> {
+        // Members are named from the project's root, which may lie anywhere above the package.
+        let home = self.from.join(package.strip_prefix(self.to).unwrap_or(package));
+        let roots = home.ancestors().take_while(|dir| dir.starts_with(self.from));
+        let members = roots.flat_map(|root| {
+            node.members.iter().map(move |dir| root.join(dir).join("node_modules"))
+        });
+        let mut lent = Vec::new();
         for store in members.chain(node.stores.iter().cloned()).filter(|store| store.exists()) {
-            match store.strip_prefix(self.from).map(|below| self.to.join(below)) {
-                Ok(place) if self.claim(&place)? => {
-                    self.packages(&store, &place)?;
-                    fs_err::write(place.join(RECEIPT), &self.receipt)?;
+            let Ok(place) = store.strip_prefix(self.from).map(|below| self.to.join(below)) else {
+                if !self.to.with_file_name("node_modules").exists() {
+                    fs::link(&store, &self.to.with_file_name("node_modules"))?;
                 }
-                Ok(_) => {}
-                Err(_) if self.to.with_file_name("node_modules").exists() => {}
-                Err(_) => fs::link(&store, &self.to.with_file_name("node_modules"))?,
+                continue;
+            };
+            if self.claim(&place)? {
+                self.packages(&store, &place)?;
+                fs_err::write(place.join(RECEIPT), &self.receipt)?;
             }
+            lent.push(place);
         }
-        Ok(())
+        Ok(lent)
     }
 
     /// A link for each package. A workspace's own member is linked to the copy's.
@@ -127,8 +141,16 @@ impl Move<'_> {
                 .ok()
                 .filter(|below| below.iter().all(|part| part != "node_modules"));
             match name {
-                RECEIPT | ".gitignore" | ".cache" | ".vite" | ".vite-temp" => {}
-                scope if scope.starts_with('@') => self.packages(&entry, &place.join(scope))?,
+                RECEIPT | ".gitignore" | ".package-lock.json" | ".cache" | ".vite"
+                | ".vite-temp" => {}
+                // A manager rewrites its own files, and pnpm's scripts look beside themselves.
+                _ if entry.is_file() && !entry.is_symlink() => {
+                    fs_err::create_dir_all(place)?;
+                    fs_err::copy(&entry, place.join(name))?;
+                }
+                scope if scope.starts_with('@') || scope == ".bin" => {
+                    self.packages(&entry, &place.join(scope))?
+                }
                 _ => fs::link(
                     &member.map_or(entry.clone(), |below| self.to.join(below)),
                     &place.join(name),
@@ -140,8 +162,9 @@ impl Move<'_> {
 }
 
 /// A script names its interpreter, so it is copied with the new one.
-fn programs(prefix: &Utf8Path, venv: &Utf8Path) -> io::Result<()> {
+fn programs(python: &PythonEnv, venv: &Utf8Path) -> io::Result<()> {
     const LARGEST_SCRIPT: u64 = 16 << 10;
+    let prefix = python.interpreter.ancestors().nth(2).unwrap_or(venv);
     for program in fs::children(&prefix.join("bin")) {
         let copy: Utf8PathBuf = venv.join("bin").join(program.file_name().unwrap_or_default());
         let is_small =
@@ -154,7 +177,8 @@ fn programs(prefix: &Utf8Path, venv: &Utf8Path) -> io::Result<()> {
                 fs_err::write(&copy, script.replace(&old, &new))?;
                 Form::Executable.apply(&copy)?;
             }
-            None => fs::link(&program, &copy)?,
+            None if python.prefix.is_some() => fs::link(&program, &copy)?,
+            None => {}
         }
     }
     Ok(())

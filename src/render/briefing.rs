@@ -131,14 +131,14 @@ pub fn turn_heading(view: LoopView, driver: &Driver) -> String {
     let task = view.state.plan.as_ref().and_then(|plan| plan.current());
     let parts = [
         Some(format!("Iteration {}", status_lines::iteration(view.state))),
-        view.round.map(|round| format!("before it, {}", outcome(&round.verdict))),
+        view.round.map(|round| status_lines::figures(&round.verdict)),
         task.map(|task| format!("task: {}", text::clip(&task.title, 80))),
         Some(match driver.hat() {
             Some(hat) => format!("{} as {}", driver.next_backend().name, hat.id),
-            None => format!("starting {}", driver.next_backend().name),
+            None => format!("agent: {}", driver.next_backend().name),
         }),
     ];
-    format!("\n{}", parts.into_iter().flatten().collect::<Vec<_>>().join("; "))
+    format!("\n{}", parts.into_iter().flatten().collect::<Vec<_>>().join(" | "))
 }
 
 pub fn turn_ending(run: &AgentRun) -> String {

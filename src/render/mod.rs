@@ -9,6 +9,7 @@ mod page;
 pub mod setup;
 mod status_lines;
 mod table;
+pub mod workspace;
 
 use camino::Utf8Path;
 

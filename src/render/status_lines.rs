@@ -68,6 +68,13 @@ pub fn worktree(state: &LoopState) -> Vec<String> {
             text::shell_word(checkout.as_str())
         )
     });
+    let is_uncommitted = match state.ending() {
+        Some(Ending::Complete) => {
+            state.commits.as_ref().is_some_and(|commits| commits.shortfall.is_some())
+        }
+        ending => ending.is_some() && !state.files_modified.is_empty(),
+    };
+    let next = is_uncommitted.then(|| "Only green steps are on the branch. Any other work is in the folder, for you to commit there".into()).or(next);
     [format!("Folder: {root}"), format!("Branch: {branch}")].into_iter().chain(next).collect()
 }
 
@@ -75,8 +82,8 @@ pub fn worktree(state: &LoopState) -> Vec<String> {
 pub fn imported(state: &LoopState, most: usize) -> Vec<String> {
     let Some(imported) = &state.imported else { return Vec::new() };
     let brief = |words: &str| text::clip(&text::plain(words), 200).replace('\n', " ");
-    let is_gate = |text: &&String| state.policy.commands.iter().any(|gate| gate.command == **text);
-    let criterion = imported.criterion.as_ref().filter(|text| !is_gate(text)).map(|text| {
+    let has_own_gate = state.policy.commands.len() > state.configured.commands.len();
+    let criterion = imported.criterion.as_ref().filter(|_| !has_own_gate).map(|text| {
         format!("Its completion criterion is not checked: \"{}\". If that is a command, `moai-loop run --loop-id {} --completion CMD` makes it a gate", brief(text), state.id)
     });
     let history =
@@ -246,7 +253,12 @@ pub fn plan(plan: &Plan) -> Vec<String> {
 }
 
 pub fn duration(state: &LoopState) -> Vec<String> {
-    let clock = |time: jiff::Timestamp| time.strftime("%H:%M:%S UTC").to_string();
+    let form = if state.updated.duration_since(state.started).as_hours() < 24 {
+        "%T UTC"
+    } else {
+        "%F %T UTC"
+    };
+    let clock = |time: jiff::Timestamp| time.strftime(form).to_string();
     let total = text::duration(state.updated.duration_since(state.started).as_secs().max(0) as u64);
     vec![
         format!("Start: {}", clock(state.started)),

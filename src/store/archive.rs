@@ -40,6 +40,12 @@ impl Ledger {
             .skip(ALWAYS_KEPT)
             .filter(|(state, _)| {
                 now.duration_since(state.updated) > KEPT_FOR
+                    && self.waypoints(&state.id).is_ok_and(|saved| {
+                        saved.iter().all(|point| {
+                            !point.name.starts_with("saved")
+                                || now.duration_since(point.at) > KEPT_FOR
+                        })
+                    })
                     && state.imported.is_none()
                     && !matches!(state.ending(), Some(Ending::Review(_)))
             })

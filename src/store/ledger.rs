@@ -11,7 +11,7 @@ use super::{Mirror, MirrorEdit, REGISTRY, STATE_FILE, StoreError};
 use super::{legacy, migration};
 use crate::loops::LoopState;
 use crate::model::Hash;
-use crate::sys::fs::{self, Attempt, Lock};
+use crate::sys::fs::{self, Lock};
 
 pub(super) const STATE: &str = "state.json";
 const BACKUP: &str = "state.backup.json";
@@ -119,10 +119,7 @@ impl Ledger {
 
     /// The lock that a loop's driver holds while it lives. `None` while another has it.
     pub fn take_wheel(&self, id: &str) -> Result<Option<Lock>, StoreError> {
-        Ok(match Lock::attempt(&self.folder(id).join("driver.lock"))? {
-            Attempt::Taken(lock) => Some(lock),
-            Attempt::Held(_) => None,
-        })
+        Ok(Lock::attempt(&self.folder(id).join("driver.lock"))?.taken())
     }
 
     pub(super) fn set_aside(

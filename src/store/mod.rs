@@ -6,10 +6,12 @@ mod checkpoint;
 pub mod events;
 mod ledger;
 pub mod legacy;
+mod link;
 pub mod migration;
 mod mirror;
 mod objects;
 mod records;
+pub mod roll;
 mod stored;
 mod transaction;
 
@@ -20,12 +22,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub use cache::Cache;
 pub use checkpoint::{Checkpoint, Difference, Saved};
 pub use ledger::Ledger;
+pub use link::{Link, home, worktree_at};
 pub use mirror::{Mirror, MirrorEdit};
 pub use objects::Objects;
 pub use records::Waypoint;
 pub use transaction::Transaction;
 
-use crate::loops::Worktree;
 use crate::sys::fs;
 use crate::sys::watch::Watch;
 
@@ -47,35 +49,7 @@ pub enum StoreError {
 
 /// Whether any loop has left a trace in `root`.
 pub fn exists(root: &Utf8Path) -> bool {
-    root.join(STORE).exists() || root.join(STATE_FILE).exists()
-}
-
-/// In a loop's worktree, this says which project keeps its loops.
-#[derive(serde::Serialize, serde::Deserialize)]
-struct Link {
-    home: Utf8PathBuf,
-    worktree: Worktree,
-}
-
-fn link_at(root: &Utf8Path) -> Option<Link> {
-    let link: Link = stored::read(&root.join(STORE).join("home.json")).ok()?.whole()?;
-    (link.worktree.root == root).then_some(link)
-}
-
-pub fn link(root: &Utf8Path, home: &Utf8Path, worktree: &Worktree) -> Result<(), StoreError> {
-    stored::write(
-        &open(root)?.join("home.json"),
-        &Link { home: home.into(), worktree: worktree.clone() },
-    )
-}
-
-pub fn worktree_at(root: &Utf8Path) -> Option<Worktree> {
-    link_at(root).map(|link| link.worktree)
-}
-
-/// The root whose store holds the loops of `root`.
-pub fn home(root: &Utf8Path) -> Utf8PathBuf {
-    link_at(root).map_or_else(|| root.to_owned(), |link| link.home)
+    home(root).join(STORE).exists() || root.join(STATE_FILE).exists()
 }
 
 /// Tells when a loop starts, moves on or ends, and when someone edits the state file.

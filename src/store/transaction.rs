@@ -178,6 +178,10 @@ impl Transaction {
                 restored.push(path.clone());
             }
         }
+        let paths = (self.pending.files.iter().map(|file| &file.path))
+            .chain(self.pending.replaced.iter().map(|file| &file.path));
+        let dirs: BTreeSet<_> = paths.map(|path| self.root.join(path).with_file_name("")).collect();
+        dirs.iter().for_each(|dir| fs::sweep_drafts(dir));
         self.settle()?;
         Ok(restored)
     }

@@ -28,17 +28,22 @@ pub fn adopt(environment: BTreeMap<String, String>) {
     ADOPTED.set(Some(environment));
 }
 
+pub fn forget_adopted() {
+    ADOPTED.set(None);
+}
+
 pub(super) fn adopted() -> Option<BTreeMap<String, String>> {
     ADOPTED.with_borrow(Clone::clone)
 }
 
 pub fn all() -> BTreeMap<String, String> {
-    let own = || {
-        std::env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-            .collect()
-    };
     adopted().unwrap_or_else(own)
+}
+
+/// Those that this process was started with.
+pub fn own() -> BTreeMap<String, String> {
+    let vars = std::env::vars_os();
+    vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }
 
 /// An empty variable is unset.

@@ -1,4 +1,4 @@
-//! The three kinds of file that git, and so a checkpoint, tells apart.
+//! The kinds of file that a checkpoint tells apart.
 
 use std::ffi::OsStr;
 use std::fs::Permissions;
@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 pub enum Form {
     Plain,
+    /// Only its owner may read it.
+    Private,
     Executable,
     Link,
 }
@@ -24,6 +26,7 @@ impl Form {
             found if found.is_symlink() => Some(Self::Link),
             found if !found.is_file() => None,
             found if found.permissions().mode() & 0o100 != 0 => Some(Self::Executable),
+            found if found.permissions().mode() & 0o077 == 0 => Some(Self::Private),
             _ => Some(Self::Plain),
         }
     }
@@ -46,17 +49,17 @@ impl Form {
 pub fn write_as(path: &Utf8Path, form: Form, content: &[u8]) -> io::Result<()> {
     let dir = path.with_file_name("");
     fs_err::create_dir_all(&dir)?;
-    let mut drafts = tempfile::Builder::new();
-    drafts.prefix(".moai-loop-").suffix(".tmp");
+    let mut drafts = super::fs::drafts();
     if form == Form::Link {
         let target = OsStr::from_bytes(content);
         let draft = drafts.make_in(dir, |draft| std::os::unix::fs::symlink(target, draft))?;
         return Ok(draft.persist(path)?);
     }
+    let readers = if form == Form::Private { 0o600 } else { 0o666 };
     let runs = if form == Form::Executable { 0o111 } else { 0 };
-    let mut draft = drafts.permissions(Permissions::from_mode(0o666 | runs)).tempfile_in(dir)?;
+    let mut draft = drafts.permissions(Permissions::from_mode(readers | runs)).tempfile_in(dir)?;
     if let Some(old) = path.symlink_metadata().ok().filter(|old| old.is_file()) {
-        let mode = old.permissions().mode() & 0o666;
+        let mode = old.permissions().mode() & readers;
         draft.as_file().set_permissions(Permissions::from_mode(mode | (runs & (mode >> 2))))?;
     }
     io::Write::write_all(&mut draft, content)?;

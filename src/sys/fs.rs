@@ -17,8 +17,28 @@ use crate::model::Hash;
 /// A larger file is told from its earlier self by its stamp, and is never read.
 pub const MAX_READ_BYTES: u64 = 16 << 20;
 
-/// How far, in nanoseconds, a file's time may lag behind the clock.
-pub const CLOCK_SLACK: i128 = 10_000_000;
+const DRAFT: [&str; 2] = [".moai-loop-", ".tmp"];
+
+/// Whether what is at `path` has not been written or moved since `time`.
+pub fn is_older(path: &Utf8Path, time: jiff::Timestamp) -> bool {
+    // A file's time may lag behind the clock by a tick.
+    const SLACK_NANOSECONDS: i128 = 10_000_000;
+    let stamp = path.symlink_metadata().map(Stamp::from);
+    stamp.is_ok_and(|stamp| stamp.changed < time.as_nanosecond() - SLACK_NANOSECONDS)
+}
+
+pub(super) fn drafts() -> tempfile::Builder<'static, 'static> {
+    let mut drafts = tempfile::Builder::new();
+    drafts.prefix(DRAFT[0]).suffix(DRAFT[1]);
+    drafts
+}
+
+/// Removes what a writer that was killed left in `dir`.
+pub fn sweep_drafts(dir: &Utf8Path) {
+    let is_draft = |name: &str| name.starts_with(DRAFT[0]) && name.ends_with(DRAFT[1]);
+    let found = children(dir).into_iter().filter(|file| file.file_name().is_some_and(is_draft));
+    found.for_each(|file| _ = std::fs::remove_file(file));
+}
 
 /// A file's text, however it was saved.
 pub fn read_text(path: &Utf8Path) -> io::Result<String> {
@@ -39,9 +59,7 @@ pub fn write_atomic(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
     let write = || {
         let dir = path.parent().unwrap_or(path);
         std::fs::create_dir_all(dir)?;
-        let mut draft = (tempfile::Builder::new().prefix(".moai-loop-").suffix(".tmp"))
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(dir)?;
+        let mut draft = drafts().permissions(Permissions::from_mode(0o666)).tempfile_in(dir)?;
         if let Ok(old) = path.metadata() {
             // Only root may give a file away, and only root needs to.
             _ = std::os::unix::fs::fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));

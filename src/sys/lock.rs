@@ -3,7 +3,7 @@ use std::io::{self, Write};
 
 use camino::Utf8Path;
 
-/// An exclusive lock. The system releases it when its process ends, however that happens.
+/// The system releases it when its process ends, however that happens.
 pub struct Lock(File);
 
 pub enum Attempt {
@@ -12,7 +12,23 @@ pub enum Attempt {
     Held(Option<i32>),
 }
 
+impl Attempt {
+    pub fn taken(self) -> Option<Lock> {
+        if let Self::Taken(lock) = self { Some(lock) } else { None }
+    }
+}
+
 impl Lock {
+    /// One of any number of shares. `None` while someone has it all.
+    pub fn share(path: &Utf8Path) -> io::Result<Option<Self>> {
+        let file = Self::open(path)?;
+        match file.try_lock_shared() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
     pub fn attempt(path: &Utf8Path) -> io::Result<Attempt> {
         let file = Self::open(path)?;
         match file.try_lock() {

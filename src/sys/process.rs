@@ -24,7 +24,8 @@ const MAX_STDOUT: usize = 256 << 20;
 /// How long to keep reading a pipe that a process which left the group still holds open.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
-const MARK: &str = "MOAI_LOOP_TETHER";
+/// Starts the name of a variable that a tethered process hands down to all that it starts.
+const MARK: &str = "MOAI_LOOP_TETHER_";
 /// Waits for its input to close, which is how it learns that its parent is gone.
 const WATCHDOG: &str = "read -r _; kill -s TERM -- -$0; sleep 1; kill -s KILL -- -$0";
 
@@ -48,7 +49,7 @@ pub struct Command {
     vars: BTreeMap<String, String>,
     input: Option<Vec<u8>>,
     timeout: Duration,
-    is_tethered: bool,
+    mark: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -87,7 +88,7 @@ impl Command {
             vars: BTreeMap::new(),
             input: None,
             timeout: QUERY_TIMEOUT,
-            is_tethered: false,
+            mark: None,
         }
     }
 
@@ -161,8 +162,8 @@ impl Command {
     /// For a process that edits files: it does not outlive a kill of this one, and nothing that it
     /// starts outlives it, in whatever session.
     pub fn tethered(self) -> Self {
-        let mark = format!("{}-{}", std::process::id(), super::now().as_nanosecond());
-        Self { is_tethered: true, ..self }.var(MARK, mark)
+        let mark = format!("{MARK}{}_{}", std::process::id(), super::now().as_nanosecond());
+        Self { mark: Some(format!("{mark}=1")), ..self }.var(mark, "1")
     }
 
     /// Where the program is. Finding it does not show that it works.
@@ -260,10 +261,10 @@ impl Command {
         command.args(&self.args).current_dir(&self.dir).process_group(0);
         let child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn();
         let mut group = child.map(Group::new).map_err(|source| self.start_error(source))?;
-        if let Some(leader) = group.child.id().filter(|_| self.is_tethered) {
-            group.mark = Some(format!("{MARK}={}", self.vars[MARK]));
+        if let Some(leader) = group.child.id().filter(|_| self.mark.is_some()) {
+            group.mark.clone_from(&self.mark);
             let mut watchdog = tokio::process::Command::new("/bin/sh");
-            watchdog.args(["-c", WATCHDOG, &leader.to_string()]).env_remove(MARK).process_group(0);
+            watchdog.args(["-c", WATCHDOG, &leader.to_string()]).process_group(0);
             watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
             group.watchdog = watchdog.spawn().ok();
         }
@@ -346,7 +347,10 @@ impl Output {
 /// Starts this program again, to outlive its caller and hold none of its pipes.
 pub fn detach_self(args: &[&str], input: OwnedFd) -> io::Result<()> {
     let mut command = std::process::Command::new(std::env::current_exe()?);
-    command.args(args).current_dir("/").env_remove(MARK).process_group(0);
+    for name in super::env::all().keys().filter(|name| name.starts_with(MARK)) {
+        command.env_remove(name);
+    }
+    command.args(args).current_dir("/").process_group(0);
     command.stdin(input).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
 }
 

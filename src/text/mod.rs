@@ -8,7 +8,9 @@ mod words;
 pub use edit::{Edit, apply_edits};
 pub use position::{Encoding, LineIndex};
 pub use saved::SavedAs;
-pub use words::{clip, count, duration, excerpt, head, list, nearest, plain, sentence, shell_word};
+pub use words::{
+    clip, count, duration, excerpt, head, list, nearest, plain, sentence, shell_line, shell_word,
+};
 
 use std::borrow::Cow;
 

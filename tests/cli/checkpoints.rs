@@ -34,6 +34,10 @@ fn a_file_that_git_ignores_is_never_overwritten() {
     project.change(".gitignore += secret\n ;; secret = new ;; a.sh = new");
     project.run("restore 1").exits(2).warns("secret");
     assert_eq!([project.read("secret"), project.read("a.sh")], ["new", "new"]);
+
+    project.sh("sleep 0.05; moai-loop; : > .gitignore");
+    project.run("restore 2").exits(0);
+    assert!(project.has("secret"));
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn a_run_that_proves_nothing_is_never_a_pass() {
         ("func TestA(t *testing.T) { os.Exit(0) }", "unexpected call to os.Exit(0)"),
         (
             "func TestMain(m *testing.M) { os.Exit(0) }\nfunc TestA(t *testing.T) {}",
-            "no tests were found",
+            "no test ran: 1 skipped",
         ),
         (
             "func TestMain(m *testing.M) { m.Run(); os.Exit(0) }\nfunc TestA(t *testing.T) { t.Fail() }",

@@ -123,6 +123,8 @@ fn in_migrations_and_rollbacks() {
             .unwrap()
             .len();
         assert_eq!(loops, if n.is_multiple_of(2) { 4 } else { 0 });
-        assert!(n.is_multiple_of(2) || project.sh(THEIR_FILES) == before);
+        if !n.is_multiple_of(2) {
+            assert_eq!(project.sh(THEIR_FILES), before);
+        }
     });
 }

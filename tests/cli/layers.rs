@@ -17,6 +17,7 @@ const LAYERS: [&[&str]; 5] = [
         "render",
         "syntax",
         "text",
+        "workspace",
     ],
     &["sys"],
     &["agent", "checkers", "lsp", "project", "runners", "store"],

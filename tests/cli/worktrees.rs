@@ -42,7 +42,7 @@ fn two_driven_loops_with_an_editable_install_each_see_only_their_own_source() {
             ),
         );
         let start = |id| {
-            project.spawn(&format!("run Rename --worktree --agent-command agent --loop-id {id}"))
+            project.spawn(&format!("run Rename --worktree --agent-command agent --loop-id {id} --completion 'python3 -m pytest -q'"))
         };
         for (id, driver) in [("a", start("a")), ("b", start("b"))] {
             Outcome::of(driver)
@@ -82,9 +82,22 @@ fn a_person_can_work_in_a_worktree_and_only_its_files_count() {
     let there = folder(&first);
     project.run("").exits(1).says(&format!("Do the work in {there}"));
     project.sh(&format!("cd {there}; touch done; git clean -qfdx -e done"));
+    project.run(&format!("-C {there} status")).exits(0).says("active");
     project.run("").exits(0);
     project.sh(&format!("cd {there}; rm done"));
     project.run(&format!("-C {there}")).exits(1).says("Iteration 1/10");
+}
+
+#[test]
+fn a_worktree_that_was_deleted_comes_back_with_its_work_and_its_branch_follows_the_agent() {
+    let project = project!().gated_by_a_file().committed().var("MOAI_LOOP_DAEMON", "0");
+    let there = folder(&project.run("--worktree --loop-id a --format json"));
+    project.sh(&format!("touch {there}/work.sh; moai-loop; rm -r {there}"));
+    project
+        .drive("--loop-id a", "git checkout -qb elsewhere; touch done")
+        .exits(0)
+        .warns("made again");
+    assert_eq!(project.sh("git diff --name-only main moai-loop/a"), "done\nwork.sh\n");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod gates;
 mod run;
+pub mod workspace;
 
 use std::ffi::OsString;
 
@@ -87,6 +88,16 @@ pub enum Command {
         after_help = "Example:\n  moai-loop emit build.done \"added the parser, with tests\""
     )]
     Emit(EmitArgs),
+    /// Prepare a folder of repositories, route documents to them, or plan their work
+    #[command(subcommand, after_help = "Example:\n  moai-loop workspace enable")]
+    Workspace(workspace::WorkspaceCommand),
+    /// Work through a workspace's plan, and tick only the tasks that measure green
+    #[command(
+        after_help = "Examples:\n  moai-loop dispatch --engine claude --pr\n  moai-loop dispatch --parallel 3 30 --engine codex --merge\n\nFor continuous mode, give --parallel N M."
+    )]
+    Dispatch(Box<workspace::DispatchArgs>),
+    #[command(hide = true, name = crate::engine::dispatch::worker::COMMAND)]
+    DispatchWorker,
     /// Write a starting ralph.yaml for this project
     #[command(after_help = "Example:\n  moai-loop init")]
     Init,

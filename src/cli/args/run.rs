@@ -87,19 +87,13 @@ pub struct AgentArgs {
     max_tokens: Option<u64>,
 }
 
-fn dollars(text: &str) -> Result<f64, &'static str> {
+pub fn dollars(text: &str) -> Result<f64, &'static str> {
     crate::config::amount(text).ok_or("give a number of dollars above 0")
 }
 
 impl AgentArgs {
     async fn wishes(self, root: &Utf8Path) -> Result<AgentWishes, EngineError> {
-        if let Some(script) = &self.agent_command
-            && let Some(program) = engine::unknown_program(root, script).await
-        {
-            return Err(EngineError::Usage(format!(
-                "--agent-command takes a shell command, and `{program}` was not found"
-            )));
-        }
+        engine::refuse_unknown_agent(root, self.agent_command.as_deref()).await?;
         Ok(AgentWishes {
             backend: self.agent.or(self.agent_command.as_deref().map(Backend::shell)),
             preset: self.preset,

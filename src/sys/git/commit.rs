@@ -11,6 +11,8 @@ pub struct Change {
     pub files: Vec<Utf8PathBuf>,
     /// Files that are in HEAD, with other contents than those on disk.
     pub blended: Vec<(Utf8PathBuf, Vec<u8>)>,
+    /// For work that is only being kept, which no hook may refuse.
+    pub is_unfinished: bool,
 }
 
 /// Goes through an index of its own, with the user's hooks and signing. Returns the commit, or
@@ -29,6 +31,7 @@ pub async fn commit(
     let apart = || {
         git(dir).var("GIT_INDEX_FILE", scratch.join("index")).args(["-c", "core.splitIndex=false"])
     };
+    let no_hooks = ["-c", "core.hooksPath=/dev/null"].iter().filter(|_| change.is_unfinished);
     order(apart().args(["read-tree", "HEAD"])).await?;
     let adding = apart().args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
     order(adding.input(joined(&change.files))).await?;
@@ -46,8 +49,14 @@ pub async fn commit(
     if order(apart().args(["diff", "--cached", "--quiet", "HEAD"])).await.is_ok() {
         return Ok(None);
     }
-    order(super::as_author(apart(), dir).await.args(["commit", "-q", "-F", "-"]).input(message))
-        .await?;
+    order(
+        super::as_author(apart(), dir)
+            .await
+            .args(no_hooks)
+            .args(["commit", "-q", "-F", "-"])
+            .input(message),
+    )
+    .await?;
     let paths = change.files.iter().chain(change.blended.iter().map(|(path, _)| path));
     let resetting = git(dir).args(["reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul"]);
     order(resetting.input(joined(paths))).await?;

@@ -1,6 +1,7 @@
 //! The `git` command. A question is answered with `None` outside a repository or without git.
 
 mod commit;
+mod share;
 mod worktree;
 
 use std::collections::BTreeSet;
@@ -8,7 +9,11 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::commit::{Change, blend, commit};
-pub use self::worktree::{add_worktree, branches, prefix};
+pub use self::share::{conflicts, fast_forward, is_ancestor, merge, push, remote};
+pub use self::worktree::{
+    add_worktree, branches, current_branch, delete_branch, prefix, put_branch_at_head,
+    remove_worktree,
+};
 use super::process::Command;
 
 /// Hooks and large checkouts take their time.

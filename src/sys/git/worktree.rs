@@ -29,3 +29,32 @@ pub async fn add_worktree(
     };
     order(adding.var("GIT_LITERAL_PATHSPECS", "0")).await.map(drop)
 }
+
+/// Forgets the worktree at `place`, with whatever it holds.
+pub async fn remove_worktree(dir: &Utf8Path, place: &Utf8Path) -> Result<(), String> {
+    order(git(dir).args(["worktree", "remove", "--force", "--force", place.as_str()]))
+        .await
+        .map(drop)
+}
+
+pub async fn current_branch(dir: &Utf8Path) -> Option<String> {
+    Some(
+        ask(dir, &["symbolic-ref", "-q", "HEAD"])
+            .await?
+            .trim()
+            .strip_prefix("refs/heads/")?
+            .to_owned(),
+    )
+}
+
+/// For a worktree whose agent has moved to another branch. Returns the commit.
+pub async fn put_branch_at_head(dir: &Utf8Path, branch: &str) -> Result<String, String> {
+    if current_branch(dir).await.as_deref() != Some(branch) {
+        order(git(dir).args(["branch", "--force", branch, "HEAD"])).await?;
+    }
+    super::head(dir).await.ok_or("it has no commit".into())
+}
+
+pub async fn delete_branch(dir: &Utf8Path, branch: &str) -> Result<(), String> {
+    order(git(dir).args(["branch", "-q", "-D", branch])).await.map(drop)
+}

@@ -1,6 +1,7 @@
 //! A scratch project with a home and a `PATH` of its own, holding only the tools that a test names.
 
 pub mod agents;
+pub mod fleet;
 mod outcome;
 pub mod red;
 

@@ -1,0 +1,230 @@
+use std::io::Write;
+
+use anyhow::Context;
+use camino::Utf8Path;
+use serde_json::json;
+
+use super::args::workspace::{DispatchArgs, positive, seconds};
+use super::console::Console;
+use crate::engine::dispatch::worker::{self, Job, Message, Terms};
+use crate::engine::dispatch::{self, Delivery, Orders};
+use crate::engine::workspace::Workspace;
+use crate::engine::{self, EngineError};
+use crate::model::{Event, Exit};
+use crate::render::workspace::{Line, TICKED};
+use crate::render::{self, Look};
+use crate::sys::fs;
+use crate::workspace::{Outcome, queue};
+use crate::{config, parse, text};
+
+const MOST_WORKERS: usize = 4;
+
+pub async fn dispatch(
+    start: &Utf8Path,
+    console: &Console,
+    args: DispatchArgs,
+) -> Result<Exit, EngineError> {
+    let workspace = &Workspace::find(start)?;
+    console.notes(&strays(workspace)?);
+    if args.status {
+        let tasks = dispatch::overview(workspace)?;
+        console.report(
+            Look::Whole,
+            |look| render::workspace::tasks(&tasks, look),
+            || json!({"schema": 1, "tasks": tasks}),
+        );
+        return Ok(Exit::Complete);
+    }
+    let orders = &orders(workspace, console, &args)?;
+    if args.dry_run {
+        return dry_run(workspace, console, orders);
+    }
+    engine::refuse_unknown_agent(
+        &workspace.root,
+        args.engine.agent_command.as_deref().filter(|script| !script.starts_with('.')),
+    )
+    .await?;
+    dispatch::refuse_unworkable(workspace, orders).await?;
+    let is_on = |text: &str| config::boolean(text).ok_or("give true or false".to_owned());
+    if args.no_tabs || workspace.setting(&["WB_RALPH_DISABLE_TABS"], is_on)? == Some(true) {
+        console.stop_drawing();
+    }
+    let results = dispatch::dispatch(workspace, orders, &|event| console.progress(event)).await?;
+    let line = |(task, outcome, attempts): (queue::Task, Outcome, u32)| Line {
+        state: render::workspace::result(&outcome),
+        repo: task.section,
+        task: task.title,
+        attempts: Some(attempts),
+        branches: outcome.branches,
+        detail: outcome.detail,
+    };
+    let mut tasks: Vec<Line> = results.into_iter().map(line).collect();
+    tasks.sort_by(|a, b| a.repo.cmp(&b.repo));
+    let still_open = dispatch::waiting(workspace, orders)?.len();
+    console.report(
+        Look::Whole,
+        |look| render::workspace::summary(&tasks, still_open, look),
+        || json!({"schema": 1, "tasks": tasks, "not_done": still_open}),
+    );
+    Ok(if tasks.iter().all(|line| line.state == TICKED) { Exit::Complete } else { Exit::Continue })
+}
+
+/// Open tasks that no run will ever take.
+fn strays(workspace: &Workspace) -> Result<Vec<String>, EngineError> {
+    let (items, names) =
+        (parse::plan::items(&fs::read_text(&workspace.plan_file())?), workspace.names());
+    let strays = items.iter().filter(|item| {
+        !item.is_done() && !item.is_optional() && queue::section(item, &names).is_none()
+    });
+    let warning = |item: &parse::plan::Item| {
+        format!(
+            "warning: \"{}\" is under no repository's heading, and is skipped. Use one of: {}",
+            text::clip(&item.title, 60),
+            names.join(", ")
+        )
+    };
+    Ok(strays.map(warning).collect())
+}
+
+/// A flag, else the environment, else `project.conf`.
+fn orders(
+    workspace: &Workspace,
+    console: &Console,
+    args: &DispatchArgs,
+) -> Result<Orders, EngineError> {
+    let count = |flag: Option<usize>, name| {
+        flag.map_or_else(|| workspace.setting(&[name], positive), |count| Ok(Some(count)))
+    };
+    let workers = count(args.parallel.first().copied(), "WB_RALPH_PARALLEL")?;
+    if args.max_tasks.zip(args.parallel.get(1)).is_some_and(|(named, second)| named != *second) {
+        return Err(EngineError::Usage(
+            "--parallel N M and --max-tasks give two values for M. Keep one".into(),
+        ));
+    }
+    let most_attempts =
+        count(args.max_tasks.or(args.parallel.get(1).copied()), "WB_RALPH_MAX_TASKS")?;
+    let attempts_each = count(args.max_task_attempts, "WB_RALPH_MAX_TASK_ATTEMPTS")?;
+    let delay = args.respawn_delay.map_or_else(
+        || workspace.setting(&["WB_RALPH_RESPAWN_DELAY"], seconds),
+        |delay| Ok(Some(delay)),
+    )?;
+    if most_attempts.is_none() && (args.max_task_attempts.is_some() || args.respawn_delay.is_some())
+    {
+        console.note("--max-task-attempts and --respawn-delay have no effect without --max-tasks.");
+    }
+    let (only, excluded) = (
+        names(workspace, &args.repos, "WB_RALPH_DISPATCH_REPOS")?,
+        names(workspace, &args.exclude, "WB_RALPH_DISPATCH_EXCLUDE")?,
+    );
+    let mut chosen = workspace.names();
+    chosen.retain(|name| (only.is_empty() || only.contains(name)) && !excluded.contains(name));
+    let (index, shards) = args.shard.unwrap_or((1, 1));
+    let repos = queue::shard(&chosen, index, shards);
+    let delivery = match (args.merge, args.pr) {
+        (true, _) => Delivery::Merge,
+        (_, true) => Delivery::PullRequest,
+        _ => Delivery::Branch,
+    };
+    Ok(Orders {
+        workers: workers.unwrap_or(repos.len().clamp(1, MOST_WORKERS)),
+        may_share_repo: workers.is_some(),
+        most_attempts,
+        attempts_each: most_attempts
+            .and(attempts_each)
+            .map_or(1, |count| count.try_into().unwrap_or(u32::MAX)),
+        respawn_delay: most_attempts.and(delay).unwrap_or_default(),
+        repos,
+        reachable: if index == 1 { chosen } else { Vec::new() },
+        terms: Terms {
+            backend: workspace.engine(
+                args.engine.backend(),
+                &["WB_RALPH_ENGINE", "RALPH_EXECUTION_ENGINE", "RALPH_PLAN_ENGINE"],
+            )?,
+            max_iterations: args.max_iterations,
+            auto_fix: args.auto_fix,
+            is_unattended: args.unattended,
+            run_seconds: args.max_runtime,
+            turn_seconds: args.turn_timeout,
+            cost_usd: args.max_cost,
+            delivery,
+        },
+    })
+}
+
+fn names(
+    workspace: &Workspace,
+    flag: &Option<Vec<String>>,
+    setting: &str,
+) -> Result<Vec<String>, EngineError> {
+    let list = |text: &str| Ok(text.split(',').map(str::to_owned).collect::<Vec<_>>());
+    let named = flag
+        .clone()
+        .map_or_else(|| workspace.setting(&[setting], list), |names| Ok(Some(names)))?;
+    let named: Vec<String> = named
+        .iter()
+        .flatten()
+        .map(|name| name.trim().to_owned())
+        .filter(|name| !name.is_empty())
+        .collect();
+    match named.iter().find(|name| !workspace.names().contains(name)) {
+        Some(name) => Err(EngineError::Usage(format!(
+            "there is no repository `{name}`. They are {}",
+            workspace.names().join(", ")
+        ))),
+        None => Ok(named),
+    }
+}
+
+fn dry_run(workspace: &Workspace, console: &Console, orders: &Orders) -> Result<Exit, EngineError> {
+    let tasks = dispatch::waiting(workspace, orders)?;
+    let (engine, mode) = (
+        orders.terms.backend.as_ref().map(|backend| &backend.name),
+        orders.most_attempts.map_or("batch", |_| "continuous"),
+    );
+    let limits = orders.most_attempts.map(|most| {
+        format!(
+            ", at most {} in all and {} a task",
+            text::count(most, "attempt"),
+            orders.attempts_each
+        )
+    });
+    let rows = tasks.iter().map(|task| vec![task.repos.join(", "), task.title.clone()]).collect();
+    console.report(
+        Look::Whole,
+        |look| {
+            format!(
+                "Mode: {mode}, {}{}\nEngine: {}\n\n{}",
+                text::count(orders.workers, "worker"),
+                limits.unwrap_or_default(),
+                engine.map_or("each repository's `cli.backend`", String::as_str),
+                render::table(&["REPOSITORY", "TASK"], rows, look)
+            )
+        },
+        || {
+            let tasks: Vec<_> = tasks.iter().map(|task| json!({"repo": task.section, "task": task.title})).collect();
+            json!({
+                "schema": 1, "dry_run": true, "mode": mode, "parallel": orders.workers, "max_tasks": orders.most_attempts,
+                "max_task_attempts": orders.attempts_each, "engine": engine, "repos": orders.repos, "tasks": tasks,
+            })
+        },
+    );
+    Ok(Exit::Complete)
+}
+
+/// Takes its job on standard input, and reports on standard output.
+pub async fn worker(console: &Console) -> anyhow::Result<Exit> {
+    let job: Job =
+        serde_json::from_reader(std::io::stdin()).context("only `dispatch` starts a worker")?;
+    let send = |message: Message| _ = writeln!(std::io::stdout(), "{}", json!(message));
+    let progress = |event: Event| {
+        if let Event::Note(note) = &event {
+            send(Message::Status(note.trim().into()));
+        }
+        console.progress(event);
+    };
+    let outcome = worker::work(&job, &progress).await;
+    send(Message::Ended(
+        outcome.unwrap_or_else(|error| Outcome::failure(text::sentence(&error.to_string()))),
+    ));
+    Ok(Exit::Complete)
+}

@@ -1,0 +1,151 @@
+//! Prompts and reports for a workspace.
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use super::{Look, figures, table};
+use crate::loops::{Ending, LoopState, Round};
+use crate::text;
+use crate::workspace::Outcome;
+use crate::workspace::queue::Task;
+
+pub const TICKED: &str = "ticked";
+
+/// One task in a report.
+#[derive(Serialize)]
+pub struct Line {
+    pub repo: String,
+    pub task: String,
+    pub state: &'static str,
+    pub attempts: Option<u32>,
+    pub branches: Vec<String>,
+    pub detail: String,
+}
+
+pub fn label(task: &Task) -> String {
+    format!("{}: {} [{:.4}]", task.section, text::plain(&text::clip(&task.title, 50)), task.key)
+}
+
+pub fn result(outcome: &Outcome) -> &'static str {
+    if outcome.is_delivered { TICKED } else { "not ticked" }
+}
+
+/// The table, and below it whatever is too long for a cell.
+pub fn tasks(lines: &[Line], look: Look) -> String {
+    let row = |line: &Line| {
+        vec![
+            line.repo.clone(),
+            text::clip(&line.task, 50).into(),
+            line.state.into(),
+            line.branches.join(", "),
+        ]
+    };
+    let remarks = lines
+        .iter()
+        .filter(|line| !line.detail.is_empty() && line.detail != "Green.")
+        .map(|line| {
+            let detail = text::plain(&text::clip(&line.detail, 800)).replace('\n', " ");
+            super::defused(&format!(
+                "- {}: {}: {detail}\n",
+                line.repo,
+                text::plain(&text::clip(&line.task, 50))
+            ))
+        });
+    let remarks: String = remarks.collect();
+    let gap = if remarks.is_empty() { "" } else { "\n" };
+    format!(
+        "{}{gap}{remarks}",
+        table(&["REPOSITORY", "TASK", "STATE", "BRANCH"], lines.iter().map(row).collect(), look)
+    )
+}
+
+pub fn summary(lines: &[Line], still_open: usize, look: Look) -> String {
+    let ticked = lines.iter().filter(|line| line.state == TICKED).count();
+    let attempts: u32 = lines.iter().filter_map(|line| line.attempts).sum();
+    let total = format!(
+        "Ticked {ticked} of the {} attempted, in {}. {still_open} not done in all.\n",
+        text::count(lines.len(), "task"),
+        text::count(attempts, "attempt")
+    );
+    match lines {
+        [] if still_open == 0 => "No task is open.\n".into(),
+        [] => format!(
+            "No task could be taken: another dispatcher has, or must first finish, the {still_open} that remain.\n"
+        ),
+        lines => format!("{}\n{total}", tasks(lines, look)),
+    }
+}
+
+/// Why a task's loop did not complete.
+pub fn shortfall(state: &LoopState, round: Option<&Round>) -> String {
+    let reason = text::sentence(&state.reason().unwrap_or("its loop was paused".into()));
+    let measured = round.map(|round| format!(" {}.", figures(&round.verdict))).unwrap_or_default();
+    let next = match state.ending() {
+        Some(Ending::Review(_)) => "approve",
+        _ => "status",
+    };
+    format!("{reason}{measured} In its repository: `moai-loop {next} --loop-id {}`.", state.id)
+}
+
+/// For one repository's part of a cross-repo task.
+pub fn part_prompt(task: &Task, repo: &str, earlier: &[(String, LoopState)]) -> Option<String> {
+    let done = earlier.iter().filter_map(|(name, state)| {
+        Some(format!(" The part in {name} is done, in {}.", state.worktree.as_ref()?.root))
+    });
+    task.is_cross_repo().then(|| {
+        format!(
+            "This task spans {}. You are in {repo}: do its part only. If it has none, change nothing and say that it is done.{}",
+            task.repos.join(", "),
+            done.collect::<String>()
+        )
+    })
+}
+
+pub fn pull_request(task: &Task, report: &str, footer: &str) -> String {
+    // That section names folders on this machine.
+    let report = text::regex!(r"(?s)\n### Worktree\n\n.*?\n(\n|\z)").replace(report, "\n");
+    let report = report.replace("█RALPH_COMPLETE█", "");
+    let ticked = task.source.replacen("[ ]", "[x]", 1);
+    let parts = [&ticked, &*report, footer].map(|part| text::clip(part.trim(), 20_000));
+    parts.join("\n\n").trim_end().to_owned() + "\n"
+}
+
+/// `repos` has each repository with the documents that were synced to it.
+pub fn planning_prompt(
+    plan: &str,
+    repos: &[(String, Vec<Utf8PathBuf>)],
+    is_whole: bool,
+    thinking: &str,
+    faults: &[String],
+) -> String {
+    let listed = repos.iter().map(|(name, documents)| match &documents[..] {
+        [] => format!("- {name}\n"),
+        documents => format!("- {name}: {}\n", text::list(documents, 40)),
+    });
+    let reach = match is_whole {
+        true => "Work that must change several at once goes under `## cross-repo`, and names them.",
+        false => "Leave every other section as it is.",
+    };
+    // Claude Code takes these very words as a budget for thinking.
+    let depth = match thinking {
+        "ultra" => "\nThis deserves your deepest thought: ultrathink.\n",
+        "hard" => "\nThink hard before you write.\n",
+        _ => "",
+    };
+    let faults: String = faults.iter().map(|fault| format!("- {fault}\n")).collect();
+    let faults = if faults.is_empty() {
+        faults
+    } else {
+        format!("\nThe plan was refused as it stands. Mend these:\n\n{faults}")
+    };
+    format!(
+        "Plan the work for these repositories, which are folders here. Read each one's code and approved documents, and find what the documents ask for that the code lacks.\n\n\
+         {}\n\
+         Write the tasks into {plan}, and change no other file.\n\n\
+         - Each task is a top-level `- [ ] ...` line under the heading `## NAME` of its repository. {reach}\n\
+         - A fresh agent does each task from the repository's present state, knowing only that task's lines. Make it small and independent, and say in indented lines how to tell that it is done.\n\
+         - Keep every task that is there, word for word. Tick nothing.\n\
+         {depth}{faults}",
+        listed.collect::<String>()
+    )
+}

@@ -1,0 +1,52 @@
+//! What ties a loop's worktree to the project that keeps its loops. It lies beside the checkout,
+//! where no `git clean` reaches.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use super::{StoreError, stored};
+use crate::loops::Worktree;
+use crate::sys::fs;
+
+#[derive(Serialize, Deserialize)]
+pub struct Link {
+    pub home: Utf8PathBuf,
+    pub worktree: Worktree,
+    /// The folders of dependencies that it was given.
+    pub lent: Vec<Utf8PathBuf>,
+}
+
+fn file(checkout: &Utf8Path) -> Utf8PathBuf {
+    format!("{checkout}.moai-loop.json").into()
+}
+
+impl Link {
+    pub fn at(root: &Utf8Path) -> Option<Self> {
+        let link =
+            root.ancestors().find_map(|dir| stored::read::<Self>(&file(dir)).ok()?.whole())?;
+        (link.worktree.root == root).then_some(link)
+    }
+
+    pub fn write(&self) -> Result<(), StoreError> {
+        stored::write(&file(&self.worktree.checkout), self)
+    }
+
+    pub fn remove(&self) -> std::io::Result<()> {
+        fs::if_present(fs_err::remove_file(file(&self.worktree.checkout))).map(drop)
+    }
+
+    /// The top of the repository that the checkout is a copy of.
+    pub fn home_top(&self) -> Utf8PathBuf {
+        let depth = self.worktree.root.iter().count() - self.worktree.checkout.iter().count();
+        self.home.ancestors().nth(depth).unwrap_or(&self.home).to_owned()
+    }
+}
+
+pub fn worktree_at(root: &Utf8Path) -> Option<Worktree> {
+    Link::at(root).map(|link| link.worktree)
+}
+
+/// The root whose store holds the loops of `root`.
+pub fn home(root: &Utf8Path) -> Utf8PathBuf {
+    Link::at(root).map_or_else(|| root.to_owned(), |link| link.home)
+}
