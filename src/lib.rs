@@ -5,6 +5,7 @@
 // Front doors
 pub mod cli;
 pub mod daemon;
+pub mod editor;
 pub mod hook;
 
 // Workflows

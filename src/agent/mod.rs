@@ -42,7 +42,7 @@ pub async fn run(errand: Errand<'_>, progress: Progress<'_>) -> io::Result<(Agen
     }
     let mut file = fs_err::OpenOptions::new().append(true).create(true).open(log)?;
     let (mut room, transcript) = (LOG_BYTES, RefCell::new(Transcript::new(backend.dialect)));
-    let started = Instant::now();
+    let (started, mask) = (Instant::now(), |text: &str| sys::env::secrets().mask(text));
     let on_line = |stream, line: &str| {
         let shown = match stream {
             Stream::Out => transcript.borrow_mut().push(line),
@@ -50,14 +50,20 @@ pub async fn run(errand: Errand<'_>, progress: Progress<'_>) -> io::Result<(Agen
         };
         if room > 0 {
             room = room.saturating_sub(line.len() + 1);
-            _ = file.write_all(format!("{line}\n").as_bytes());
-            shown.into_iter().for_each(|line| progress(Event::Said(line)));
+            _ = file.write_all(format!("{}\n", mask(line)).as_bytes());
+            shown.into_iter().for_each(|line| progress(Event::Said(mask(&line))));
         }
     };
     let outcome = command.follow(on_line).await;
     let transcript = transcript.into_inner();
     let end = match outcome {
-        Ok(output) => transcript.end((!output.success()).then(|| output.ending()), &output.tail),
+        Ok(output) => {
+            match transcript.end((!output.success()).then(|| output.ending()), &output.tail) {
+                RunEnd::Failed(why) => RunEnd::Failed(mask(&why)),
+                RunEnd::RateLimited(why) => RunEnd::RateLimited(mask(&why)),
+                end => end,
+            }
+        }
         Err(ProcessError::TimedOut { .. }) => RunEnd::TimedOut,
         Err(error) => RunEnd::Failed(format!("did not start: {error}")),
     };
@@ -70,7 +76,7 @@ pub async fn run(errand: Errand<'_>, progress: Progress<'_>) -> io::Result<(Agen
         said: String::new(),
         log: log.to_owned(),
     };
-    let own_words = transcript.last_message().replace(prompt.trim(), "");
+    let own_words = mask(transcript.last_message()).replace(&mask(prompt.trim()), "");
     Ok((AgentRun { said: last_words(&own_words), ..run }, transcript))
 }
 

@@ -2,6 +2,7 @@ use camino::Utf8PathBuf;
 
 use super::args::CheckArgs;
 use super::console::Console;
+use super::outputs;
 use crate::config::GateFlags;
 use crate::daemon::{Remote, Start};
 use crate::engine::{self, EngineError, Request, Site, Supplied};
@@ -15,11 +16,15 @@ pub async fn check(
     args: CheckArgs,
     dir: Utf8PathBuf,
 ) -> Result<Exit, EngineError> {
+    if !args.output.is_empty() && env::Inherited::read(&site.root).is_fenced {
+        return Err(EngineError::for_people("--output"));
+    }
+    outputs::refuse_unwritable(&args.output, &dir)?;
     let flags = GateFlags { integrity: args.integrity, ..args.gates.resolve(&site.root).await? };
     let request = Request {
         root: site.root.clone(),
         supplied: Supplied {
-            dir,
+            dir: dir.clone(),
             tests: args.tests_report,
             coverage: args.coverage_report,
             expected: args.expect_reports.unwrap_or(0),
@@ -27,15 +32,17 @@ pub async fn check(
         is_cold: args.no_cache || env::flag("CI") == Some(true),
         ..Request::default()
     };
-    let verdict =
+    let checked =
         engine::check(site, &Remote::new(Start::Never, None), &flags, request, &|event| {
             console.progress(event)
         })
         .await?;
+    let verdict = &checked.verdict;
     console.report(
         Look::Whole,
-        |look| render::check(&verdict, look),
-        || render::json::check(&verdict),
+        |look| render::check(verdict, look),
+        || render::json::check(verdict),
     );
+    outputs::write(site, &checked, &args.output, &dir).await?;
     Ok(verdict.exit())
 }

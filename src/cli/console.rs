@@ -14,6 +14,7 @@ use crate::engine::round::Played;
 use crate::loops::LoopState;
 use crate::model::Event;
 use crate::render::{self, Look};
+use crate::sys::env;
 use crate::text;
 
 pub struct Console {
@@ -66,7 +67,7 @@ impl Console {
     }
 
     pub fn note(&self, note: &str) {
-        let line = render::defused(&text::plain(note)) + "\n";
+        let line = render::defused(&text::plain(&env::secrets().mask(note))) + "\n";
         self.spinners.suspend(|| _ = std::io::stderr().write_all(line.as_bytes()));
     }
 
@@ -83,7 +84,7 @@ impl Console {
     ) {
         self.running.take().into_values().for_each(|(_, spinner)| spinner.finish_and_clear());
         let report = match self.format {
-            Format::Json => format!("{:#}\n", json()),
+            Format::Json => render::json::text(&json()),
             Format::Text if std::io::stdout().is_terminal() => text(Look::Terminal),
             Format::Text => text(piped),
         };
@@ -137,6 +138,6 @@ pub fn error(error: &anyhow::Error) {
     _ = writeln!(
         anstream::stderr(),
         "{style}error:{style:#} {}",
-        text::plain(&format!("{error:#}"))
+        render::defused(&text::plain(&env::secrets().mask(&format!("{error:#}"))))
     );
 }

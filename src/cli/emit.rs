@@ -15,7 +15,7 @@ pub async fn emit(site: &Site, console: &Console, args: EmitArgs) -> Result<Exit
     if !parse::events::is_topic(topic) {
         return Err(EngineError::Usage("a topic is one short line, such as build.done".into()));
     }
-    let payload = match args.payload {
+    let payload = match args.payload.map(|text| env::secrets().mask(&text)) {
         Some(text) if args.json => serde_json::from_str(&text).map_err(|error| {
             EngineError::Usage(format!("the payload is not JSON: {error}. Mend it, or drop --json"))
         })?,

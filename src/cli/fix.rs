@@ -63,6 +63,15 @@ pub async fn fix(
     report.notes.extend(verdict.obstacles().iter().map(|obstacle| {
         format!("{}. {}", text::sentence(&obstacle.cause).trim_end_matches('.'), obstacle.remedy)
     }));
+    report
+        .notes
+        .iter_mut()
+        .chain(report.undone.iter_mut().map(|undone| &mut undone.harm))
+        .for_each(crate::engine::clean);
+    // A preview is a patch, and has to apply.
+    if !args.diff {
+        report.diff = crate::sys::env::secrets().mask(&report.diff);
+    }
     let waiting = suggestions.len() - wish.accepted.len();
     report.notes.extend((waiting > 0 && !args.offer_unsafe).then(|| {
         format!("`moai-loop fix --unsafe` offers {}.", text::count(waiting, "more change"))

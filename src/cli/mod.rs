@@ -11,6 +11,8 @@ mod fix;
 mod init;
 mod install;
 mod migrate;
+mod outputs;
+mod report;
 mod restore;
 mod review;
 mod run;
@@ -23,16 +25,16 @@ use std::ffi::OsString;
 
 use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command, Global};
 use self::console::Console;
 use crate::engine::lifecycle::Steer;
 use crate::engine::{EngineError, Site};
-use crate::hook;
 use crate::loops::Ending;
 use crate::model::Exit;
 use crate::sys::{self, fs};
+use crate::{editor, hook};
 
 pub fn main() -> Exit {
     if args::names_a_hook(std::env::args_os()) {
@@ -107,6 +109,23 @@ async fn carry_out(cli: Cli) -> anyhow::Result<Exit> {
         Command::Workspace(command) => workspace::workspace(&start, console, command).await?,
         Command::Dispatch(args) => dispatch::dispatch(&start, console, *args).await?,
         Command::DispatchWorker => dispatch::worker(console).await?,
+        Command::Report(args) => report::report(site, console, args, &start).await?,
+        Command::Lsp { loop_only, .. } => {
+            editor::serve(editor::Options {
+                start,
+                config: site.config.clone(),
+                is_passive: loop_only,
+            })
+            .await;
+            Exit::Complete
+        }
+        Command::Completions { shell } => {
+            // It would panic at a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "moai-loop", &mut script);
+            _ = std::io::Write::write_all(&mut std::io::stdout(), &script);
+            Exit::Complete
+        }
         Command::Init => init::init(site, console).await?,
         Command::Doctor => doctor::doctor(site, console).await?,
         Command::Validate { .. } => validate::validate(site, console)?,

@@ -27,7 +27,7 @@ pub fn justify(
     };
     let mut desk = Desk::open_existing(site, id)?.ok_or_else(usage)?;
     let mut state = desk.current(id)?.filter(|_| !reason.trim().is_empty()).ok_or_else(usage)?;
-    state.review.offered = Some(reason.trim().to_owned());
+    state.review.offered = Some(crate::sys::env::secrets().mask(reason.trim()));
     desk.ledger.save(&state)?;
     let noted = "Noted. Once the other gates pass, the loop will stop for a person's review.\n";
     console.report(

@@ -14,6 +14,14 @@ use crate::render::{self, Look, LoopView};
 use crate::sys::env::Inherited;
 use crate::text;
 
+/// How the work between rounds comes to be measured, where moai-loop starts no agent.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Work<'a> {
+    /// By this command, with the agent's last message.
+    Reported(&'a str),
+    Watched,
+}
+
 /// `is_spelled_out` is false for the bare command.
 pub async fn run(
     site: &Site,
@@ -30,21 +38,18 @@ pub async fn run(
         return super::check::check(site, console, args, dir).await;
     }
     let (message, is_dry) = (args.message.clone().unwrap_or_default(), args.dry_run);
+    let work = if args.watch { Work::Watched } else { Work::Reported(&message) };
     let mut wishes = args.wishes(prompt, site, &dir).await?;
-    wishes.agent.may_drive = is_spelled_out;
-    if is_dry {
-        dry_run(site, console, &wishes)
-    } else {
-        play(site, console, &wishes, &message).await
-    }
+    wishes.agent.may_drive = is_spelled_out && work != Work::Watched;
+    if is_dry { dry_run(site, console, &wishes) } else { play(site, console, &wishes, work).await }
 }
 
-/// Plays one round, or all of them where the loop starts its own agent.
+/// Plays one round; or all of them, where the loop starts its own agent or is watched.
 pub async fn play(
     site: &Site,
     console: &Console,
     wishes: &Wishes,
-    message: &str,
+    work: Work<'_>,
 ) -> Result<Exit, EngineError> {
     let mut desk = Desk::open(site)?;
     if let Some(cancelled) = desk.cancelled.take() {
@@ -64,15 +69,23 @@ pub async fn play(
     let start =
         if wheel.is_some() && state.worktree.is_some() { Start::Never } else { Start::IfNeeded };
     let (measurer, progress) = (Remote::new(start, None), &|event| console.progress(event));
-    let played = match wheel {
-        Some(wheel) => {
+    let played = match (wheel, work) {
+        (Some(wheel), _) => {
             console.note(&format!(
                 "Driving loop {}. After Ctrl-C, `moai-loop resume` goes on with it.",
                 state.id
             ));
             drive::drive(site, &measurer, state, wheel, progress).await?
         }
-        None => {
+        (None, Work::Watched) => {
+            let show = |played: &Played| {
+                console.clear();
+                console.round(played);
+                console.note("Save a file for the next round. Ctrl-C leaves the loop active.");
+            };
+            engine::watch::watch(site, &measurer, state, show, progress).await?
+        }
+        (None, Work::Reported(message)) => {
             let turn = Turn::from_message(message, &state.task);
             round::play(site, &measurer, state, &turn, progress).await?
         }

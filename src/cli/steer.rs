@@ -16,7 +16,7 @@ pub fn blocked(reason: &[String]) -> Result<Steer, EngineError> {
         "" => {
             Err(EngineError::Usage("say what stands in the way: moai-loop blocked \"why\"".into()))
         }
-        reason => Ok(Steer::End(Ending::Blocked(reason.to_owned()))),
+        reason => Ok(Steer::End(Ending::Blocked(env::secrets().mask(reason)))),
     }
 }
 
@@ -37,7 +37,7 @@ pub async fn resume(
         Some(state) if state.driver.is_some() && !state.is_driven => {
             let agent = AgentWishes { may_drive: true, ..AgentWishes::default() };
             let wishes = Wishes { id: Some(state.id), agent, ..Wishes::default() };
-            super::run::play(site, console, &wishes, "").await
+            super::run::play(site, console, &wishes, super::run::Work::Reported("")).await
         }
         _ => steer(site, console, chosen, Steer::Resume { owner: env::conversation() }),
     }

@@ -7,6 +7,8 @@ mod driving;
 mod keys;
 mod overrides;
 mod own_tools;
+#[cfg(test)]
+mod schema;
 mod settings;
 mod store;
 pub mod team;

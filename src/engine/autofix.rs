@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use camino::Utf8PathBuf;
 
-use super::propose::propose;
+use super::propose::{Proposal, propose};
 use super::{EngineError, Measurer, Request};
 use crate::fix::{self, FixReport, Kind, Step, Undone};
 use crate::gate::judge;
@@ -55,17 +55,24 @@ impl Wish {
     }
 }
 
-/// The safe fixes of a first pass, unproven, and the unsafe ones with their diffs.
+/// The fixes of a first pass, unproven.
+pub(super) async fn proposal(
+    request: &Request,
+    measurement: &Measurement,
+    wish: &Wish,
+) -> Proposal {
+    let scope = wish.scope(measurement).await;
+    propose(&Servers::default(), measurement, &request.tooling, &scope, &|step| wish.allows(step))
+        .await
+}
+
+/// The safe ones as a report, and the unsafe ones with their diffs.
 pub async fn preview(
     request: &Request,
     measurement: &Measurement,
     wish: &Wish,
 ) -> (FixReport, Vec<(Step, String)>) {
-    let scope = wish.scope(measurement).await;
-    let proposal = propose(&Servers::default(), measurement, &request.tooling, &scope, &|step| {
-        wish.allows(step)
-    })
-    .await;
+    let proposal = proposal(request, measurement, wish).await;
     let report = FixReport {
         diff: proposal
             .drafts

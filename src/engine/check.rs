@@ -7,14 +7,30 @@ use super::lifecycle::Desk;
 use super::workbench::{Workbench, snapshot_commit};
 use super::{EngineError, Measurer, Request, Site, baseline, round};
 use crate::config::{self, ConfigFile, GateFlags, Settings};
-use crate::gate::judge;
 use crate::loops::LoopState;
-use crate::model::{Base, Event, Progress, Verdict};
+use crate::model::{Base, Event, Measurement, Policy, Progress, TestStatus, Verdict};
 use crate::project::SettingsError;
 use crate::store::Objects;
 use crate::sys::env::Inherited;
 use crate::sys::fs::Scratch;
 use crate::sys::git;
+
+pub struct Checked {
+    pub verdict: Verdict,
+    /// Each test, with whether it passed.
+    pub tests: Vec<(String, bool)>,
+}
+
+impl Checked {
+    fn of(mut measurement: Measurement, policy: &Policy) -> Self {
+        let verdict = super::verdict(&mut measurement, policy);
+        let has_passed = |status| matches!(status, TestStatus::Passed | TestStatus::Flaky);
+        let mut tests: Vec<_> =
+            measurement.cases().map(|case| (case.id.clone(), has_passed(case.status))).collect();
+        tests.iter_mut().for_each(|(id, _)| super::clean(id));
+        Self { verdict, tests }
+    }
+}
 
 /// The merge base with the revision that the user named.
 pub async fn find_base(root: &Utf8Path, name: &str) -> Result<Base, EngineError> {
@@ -31,7 +47,7 @@ pub async fn check(
     flags: &GateFlags,
     mut request: Request,
     progress: Progress<'_>,
-) -> Result<Verdict, EngineError> {
+) -> Result<Checked, EngineError> {
     if let Some(state) = own_loop(site, flags)? {
         return check_loop(site, measurer, state, flags, request, progress).await;
     }
@@ -70,7 +86,7 @@ pub async fn check(
         }
         bench.confirm(&mut measured).await;
     }
-    Ok(judge(&measured, &request.policy))
+    Ok(Checked::of(measured, &request.policy))
 }
 
 /// The loop whose agent is asking, if one is.
@@ -92,14 +108,14 @@ fn own_loop(site: &Site, flags: &GateFlags) -> Result<Option<LoopState>, EngineE
 }
 
 /// An agent is told what its loop's next round would find.
-async fn check_loop(
+pub(super) async fn check_loop(
     site: &Site,
     measurer: &impl Measurer,
     mut state: LoopState,
     flags: &GateFlags,
     asked: Request,
     progress: Progress<'_>,
-) -> Result<Verdict, EngineError> {
+) -> Result<Checked, EngineError> {
     state.policy = flags.apply(state.policy).map_err(EngineError::Usage)?;
     let request = Request {
         supplied: asked.supplied,
@@ -108,7 +124,7 @@ async fn check_loop(
     };
     let mut measured = measurer.measure(&request, progress).await?;
     baseline::compare(&mut state, measurer, &request, &mut measured, true, progress).await?;
-    Ok(judge(&measured, &request.policy))
+    Ok(Checked::of(measured, &request.policy))
 }
 
 /// The change under review has no say in the gates that judge it, unless the base has none.

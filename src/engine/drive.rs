@@ -53,7 +53,7 @@ pub async fn drive(
 }
 
 /// Returns once someone has ended the loop. Where files cannot be watched, the next round finds out.
-async fn ended(site: &Site, id: &str) {
+pub(super) async fn ended(site: &Site, id: &str) {
     if let Ok(mut watch) = store::watch(&site.root) {
         while Desk::open(site).map_or(true, |desk| desk.ledger.get(id).is_some()) {
             watch.changed().await;
@@ -141,7 +141,8 @@ impl Run<'_> {
             }
             let (file, mut offset) = driver.events_file.clone().unwrap_or_default();
             let emitted = store::events::read_from(&self.site.root.join(&file), &mut offset)?;
-            let turn = turn(&state, run.clone(), &transcript, &prompt, emitted);
+            let mut turn = turn(&state, run.clone(), &transcript, &prompt, emitted);
+            turn.rewrite(&super::clean);
             self.amend(|state| {
                 state.conversation.pending = Some(turn);
                 if let Some(driver) = &mut state.driver {

@@ -66,7 +66,10 @@ pub(super) fn remember(
             .collect();
         Change {
             iteration: state.iteration,
-            diff: text::plain(&text::clip(diff.trim_end(), DIFF_CHARACTERS)),
+            diff: text::plain(&text::clip(
+                &sys::env::secrets().mask(diff.trim_end()),
+                DIFF_CHARACTERS,
+            )),
             files,
         }
     };

@@ -8,6 +8,7 @@ mod compare;
 mod diagnose;
 pub mod dispatch;
 mod doctor;
+pub mod dossier;
 pub mod drive;
 pub mod history;
 pub mod install;
@@ -15,12 +16,15 @@ pub mod lifecycle;
 mod likeliest;
 mod measure;
 pub mod migrate;
+pub mod outlook;
 mod plan;
 mod probe;
 mod propose;
 pub mod round;
 mod testing;
 pub mod turns;
+mod verdict;
+pub mod watch;
 pub mod wishes;
 mod workbench;
 pub mod workspace;
@@ -28,10 +32,11 @@ pub mod worktree;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use check::{check, find_base};
+pub use check::{Checked, check, find_base};
 pub use doctor::examine;
 pub use measure::{Local, Measurer, Request, Supplied, refuse_reentry};
 pub use testing::{refuse_unknown_agent, refuse_unknown_commands};
+pub use verdict::{clean, verdict};
 
 use crate::config::Settings;
 use crate::loops::LoopState;

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::config::loosenings;
 use crate::fix::FixReport;
-use crate::gate::judge;
+
 use crate::loops::{
     Best, Decision, Delta, Ending, LoopState, Mark, Phase, Round, Standing, Tally, Turn, decide,
 };
@@ -76,6 +76,7 @@ pub async fn play(
     progress: Progress<'_>,
 ) -> Result<Played, EngineError> {
     let (mut turn, mut is_heard, mut may_commit) = (turn.clone(), false, true);
+    turn.rewrite(&super::clean);
     let site = &worktree::enter(site, &state, progress).await?;
     loop {
         let mut judged = measure(site, measurer, &mut state, progress).await?;
@@ -172,7 +173,7 @@ async fn measure(
         None => mark_start(site, state, &measurement)?,
     };
     baseline::compare(state, measurer, &request, &mut measurement, false, progress).await?;
-    let mut verdict = judge(&measurement, &state.policy);
+    let mut verdict = super::verdict(&mut measurement, &state.policy);
     let (before_fixes, mut fixes) = (Tally::from(&verdict), FixReport::default());
     if state.auto_fix {
         let wish = Wish { banned: state.banned.clone(), ..Wish::default() };
@@ -180,7 +181,9 @@ async fn measure(
         if measurement.comparison.integrity.is_none() {
             baseline::compare(state, measurer, &request, &mut measurement, false, progress).await?;
         }
-        verdict = judge(&measurement, &state.policy);
+        verdict = super::verdict(&mut measurement, &state.policy);
+        fixes.diff = env::secrets().mask(&fixes.diff);
+        fixes.undone.iter_mut().for_each(|undone| super::clean(&mut undone.harm));
     }
     if state.task.is_ungated {
         verdict = Verdict::default();

@@ -6,7 +6,7 @@ use crate::syntax;
 use crate::text::{BOM, Edit, apply_edits};
 
 /// A file on its way to being fixed.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Draft {
     pub path: Utf8PathBuf,
     /// As it is on disk.

@@ -61,7 +61,7 @@ impl fmt::Display for Step {
 
 pub fn diff(path: &camino::Utf8Path, before: &str, after: &str) -> String {
     let mut config = similar::TextDiff::configure();
-    let diff = config.algorithm(similar::Algorithm::Myers).diff_lines(before, after);
+    let diff = config.timeout(std::time::Duration::from_secs(2)).diff_lines(before, after);
     diff.unified_diff()
         .context_radius(2)
         .header(&format!("a/{path}"), &format!("b/{path}"))

@@ -12,6 +12,8 @@ use crate::model::{
 use crate::text;
 
 const RANGES_SHOWN: usize = 30;
+/// Whose uncovered lines are kept.
+const MOST_FILES: usize = 2000;
 
 pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
     if policy.coverage.is_none() && measurement.coverage.is_empty() {
@@ -43,6 +45,9 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
         totals.covered,
         totals.total
     );
+    let gaps = |file: &FileCoverage| file.gaps().into_iter().map(|gap| gap.into_inner()).collect();
+    let with_gaps = files.iter().filter(|(_, file)| missed(file) > 0).take(MOST_FILES);
+    verdict.uncovered = with_gaps.map(|(path, file)| ((*path).clone(), gaps(file))).collect();
     if shortfall > 0 {
         detail += &format!(", which is {}", text::count(shortfall, &format!("more {unit}")));
         files.sort_by_cached_key(|(_, file)| Reverse(missed(file)));

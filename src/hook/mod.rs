@@ -29,10 +29,17 @@ pub enum Event {
     #[command(after_help = "Example:\n  moai-loop hook stop < /dev/null")]
     Stop(Options),
     /// Report the findings in the files that the agent has just edited
+    #[command(
+        after_help = "Example:\n  echo '{\"tool_input\": {\"file_path\": \"src/app.py\"}}' | moai-loop hook post-edit"
+    )]
     PostEdit(Options),
     /// Tell a new or compacted conversation where its loop stands
+    #[command(after_help = "Example:\n  moai-loop hook session-start --client claude < /dev/null")]
     SessionStart(Options),
     /// Carry out a slash command, or note how the files are as a turn starts
+    #[command(
+        after_help = "Example:\n  echo '{\"command_name\": \"moai:pause\"}' | moai-loop hook prompt --client claude"
+    )]
     Prompt(Options),
 }
 

@@ -5,8 +5,8 @@ use camino::Utf8PathBuf;
 use super::{Call, Client, Reply};
 use crate::daemon::{Remote, Start};
 use crate::engine::lifecycle::Desk;
-use crate::engine::{EngineError, Measurer, Request};
-use crate::gate::judge;
+use crate::engine::{self, EngineError, Measurer, Request};
+
 use crate::loops::{Claim, LoopState};
 use crate::model::{Finding, Hash, Policy, Severity};
 use crate::sys::{self, env, fs};
@@ -59,9 +59,9 @@ pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
         only: Some(files.clone()),
         ..Request::default()
     };
-    let measurement =
+    let mut measurement =
         Remote::new(Start::IfNeeded, Some(call.deadline)).measure(&request, &|_| {}).await?;
-    let mut verdict = judge(&measurement, &request.policy);
+    let mut verdict = engine::verdict(&mut measurement, &request.policy);
     verdict.findings.retain(|finding| {
         finding.severity <= wanted.threshold
             && finding.path.as_ref().is_some_and(|path| files.contains(path))

@@ -77,9 +77,9 @@ type Told = (String, Vec<String>);
 
 async fn run(call: &Call, prompt: Option<String>, words: &[String]) -> Result<Told, EngineError> {
     let (site, args) = (&call.site, options::<RunArgs>(words)?);
-    if args.agent != Default::default() || args.dry_run {
+    if args.agent != Default::default() || args.dry_run || args.watch {
         return Err(EngineError::Usage(
-            "a slash command starts no other agent. Use `moai-loop run` in a terminal for that"
+            "a slash command plays a loop in this conversation. For these options, use `moai-loop run` in a terminal"
                 .into(),
         ));
     }

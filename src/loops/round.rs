@@ -32,6 +32,11 @@ pub struct Round {
 }
 
 impl Round {
+    /// How many iterations' work it measured.
+    pub fn iterations_done(&self) -> u32 {
+        self.iteration.saturating_sub(u32::from(self.decision == Decision::Continue))
+    }
+
     pub fn exit(&self) -> Exit {
         match &self.decision {
             Decision::End(ending) => ending.exit(),

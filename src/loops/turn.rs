@@ -40,6 +40,12 @@ impl Turn {
         }
     }
 
+    /// Lets `change` at each text of the agent's that is kept.
+    pub fn rewrite(&mut self, change: &impl Fn(&mut String)) {
+        let payloads = self.events.iter_mut().map(|event| &mut event.payload);
+        payloads.chain(&mut self.blocked).chain(&mut self.justification).for_each(change);
+    }
+
     /// Whether the agent's process ended in an error. That is counted by itself, and is no stall.
     pub fn has_failed(&self) -> bool {
         let is_error =

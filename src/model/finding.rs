@@ -84,6 +84,13 @@ impl Finding {
         Hash::of_parts([self.identity().to_string(), change.collect()])
     }
 
+    /// Lets `change` at each text that came from the project or its tools.
+    pub fn rewrite(&mut self, change: &impl Fn(&mut String)) {
+        let Self { message, code, action, snippet, test, output, rerun, .. } = self;
+        change(message);
+        [code, action, snippet, test, output, rerun].into_iter().flatten().for_each(change);
+    }
+
     /// The first line of the message.
     pub fn headline(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
@@ -101,7 +108,7 @@ impl Finding {
 
     /// `path:line`, or as much of it as is known.
     pub fn place(&self) -> Option<String> {
-        let path = self.path.as_ref()?;
+        let path = crate::text::list([self.path.as_ref()?], 1);
         Some(self.line.map_or_else(|| path.to_string(), |line| format!("{path}:{line}")))
     }
 }

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +15,9 @@ pub struct Verdict {
     pub coverage: Option<CoverageTotals>,
     /// Causes come before their effects.
     pub findings: Vec<Finding>,
+    /// The first and last line of each run of uncovered lines, whether or not the gate passes.
+    #[serde(default)]
+    pub uncovered: BTreeMap<Utf8PathBuf, Vec<(u32, u32)>>,
     /// The tools that gave a result.
     pub tools: Vec<String>,
     /// Code that no checker looked at.
@@ -49,7 +54,25 @@ pub enum Status {
     Deferred,
 }
 
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl Verdict {
+    /// Lets `change` at each text that came from the project or its tools.
+    pub fn rewrite(&mut self, change: &impl Fn(&mut String)) {
+        self.findings.iter_mut().for_each(|finding| finding.rewrite(change));
+        self.notes.iter_mut().chain(&mut self.excused).for_each(change);
+        for gate in &mut self.gates {
+            change(&mut gate.detail);
+            for Unavailable { cause, remedy, output } in &mut gate.obstacles {
+                [cause, remedy].into_iter().chain(output).for_each(change);
+            }
+        }
+    }
+
     /// A pass needs an enabled gate, and every enabled gate to pass.
     pub fn status(&self) -> Status {
         let mut enabled = self.gates.iter().filter(|gate| gate.status != Status::Off).peekable();

@@ -16,7 +16,7 @@ pub use checkers::{Lineup, fixers, is_installed, lineup, own_checkers};
 pub use installed::installed;
 pub use lend::lend;
 pub use root::find_root;
-pub use scan::{Scanner, scan};
+pub use scan::{Scanner, folders, scan};
 pub use scope::scope;
 
 use camino::Utf8Path;

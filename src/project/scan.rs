@@ -129,6 +129,21 @@ fn digest(root: &Utf8Path, tooling: &Tooling, survey: &[(String, Option<Stamp>)]
 
 /// What git would list, where there is no repository.
 fn unignored(root: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let files = walk(root).filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    files
+        .filter_map(|entry| {
+            Some(Utf8Path::from_path(entry.path().strip_prefix(root).ok()?)?.to_owned())
+        })
+        .collect()
+}
+
+/// The folders that may hold the project's files, the root included.
+pub fn folders(root: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let dirs = walk(root).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
+    dirs.filter_map(|entry| fs::utf8(entry.into_path()).ok()).collect()
+}
+
+fn walk(root: &Utf8Path) -> impl Iterator<Item = ignore::DirEntry> {
     let is_skipped = |entry: &ignore::DirEntry| {
         entry.file_type().is_some_and(|kind| kind.is_dir())
             && (LAYOUT.skipped_folders.matches(&entry.file_name().to_string_lossy())
@@ -136,12 +151,7 @@ fn unignored(root: &Utf8Path) -> Vec<Utf8PathBuf> {
     };
     let mut walker = ignore::WalkBuilder::new(root);
     walker.standard_filters(false).git_ignore(true).require_git(false).sort_by_file_name(Ord::cmp);
-    (walker.filter_entry(move |entry| !is_skipped(entry)).build().flatten())
-        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
-        .filter_map(|entry| {
-            Some(Utf8Path::from_path(entry.path().strip_prefix(root).ok()?)?.to_owned())
-        })
-        .collect()
+    walker.filter_entry(move |entry| !is_skipped(entry)).build().flatten()
 }
 
 fn read(file: &Utf8Path, stamp: Stamp) -> Known {

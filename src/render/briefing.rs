@@ -46,8 +46,11 @@ fn recollection(round: &Round) -> Option<String> {
         said if said.is_empty() => said,
         said => format!(" It said: \"{said}\""),
     };
-    let iteration = round.iteration.saturating_sub(1);
-    Some(format!("- {iteration}{hat}: {did}{trouble}. Then {}.{said}", outcome(&round.verdict)))
+    let iteration = round.iterations_done();
+    Some(format!(
+        "- {iteration}{hat}: {did}{trouble}. Then {}.{said}",
+        outcome(&round.verdict).replace('<', "‹")
+    ))
 }
 
 fn outcome(verdict: &Verdict) -> String {

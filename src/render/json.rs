@@ -9,6 +9,11 @@ use crate::model::{Finding, Verdict};
 
 const SCHEMA: u32 = 1;
 
+/// GitHub's runner would act on `##[` anywhere in a line.
+pub fn text(report: &Value) -> String {
+    format!("{report:#}\n").replace("##[", r"##\u005b")
+}
+
 pub fn check(verdict: &Verdict) -> Value {
     let gates = verdict.gates.iter().map(|gate| {
         let mut entry = json!({"name": gate.name, "status": gate.status, "detail": gate.detail});

@@ -11,11 +11,7 @@ const WAY_OUT: &str = "Mend the causes: do not weaken a test, silence a checker 
                        honestly, end your message with <blocked>why</blocked>, or run `moai-loop blocked \"why\"`.";
 
 pub fn check(verdict: &Verdict, look: Look) -> String {
-    let word = match verdict.status() {
-        Status::Pass => "PASS",
-        Status::Fail => "FAIL",
-        _ => "UNKNOWN",
-    };
+    let word = verdict.status().to_string().to_uppercase();
     let mut page = Page::new(look, verdict.status(), &format!("Ralph Check: {word}"));
     page.list("Current Status", status_lines::gates(verdict, look));
     page.excused(verdict);

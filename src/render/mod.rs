@@ -1,6 +1,8 @@
 //! Text for agents, people and programs.
 
 mod briefing;
+pub mod ci;
+pub mod html;
 mod issues;
 pub mod json;
 mod look;

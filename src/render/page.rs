@@ -38,7 +38,7 @@ impl Page {
     fn section(&mut self, heading: &str, lines: &[String]) {
         if !lines.is_empty() {
             self.paragraph(&self.look.bold(&format!("### {heading}")));
-            self.paragraph(&lines.join("\n"));
+            self.paragraph(&untagged(&lines.join("\n")));
         }
     }
 
@@ -102,7 +102,23 @@ impl Page {
     }
 }
 
-/// Scripts look for the title and the closing signal, so no quoted text may imitate them.
+/// Quoted text must not pass for the title or the closing signal, which scripts look for, nor for a
+/// command to GitHub's runner.
 pub fn defused(text: &str) -> String {
-    regex!(r"Ralph (Loop|Check):").replace_all(text, "Ralph $1 -").replace("█RALPH_", "█RALPH ")
+    let text = regex!(r"Ralph (Loop|Check):")
+        .replace_all(text, "Ralph $1 -")
+        .replace("█RALPH_", "█RALPH ");
+    regex!(r"(?m)^(\s*):(:)").replace_all(&text, "$1: $2").replace("##[", "## [")
+}
+
+/// An agent that repeats a test's message has not thereby promised, or given up. Guidance has `why`
+/// in its own examples.
+fn untagged(text: &str) -> String {
+    let tags = regex!(
+        r"<(?:blocked|justify)>why</(?:blocked|justify)>|<(/?(?:promise|blocked|justify|moai|event)\b)"
+    );
+    let inert = |found: &regex::Captures| {
+        found.get(1).map_or(found[0].to_owned(), |tag| format!("‹{}", tag.as_str()))
+    };
+    tags.replace_all(text, inert).into_owned()
 }

@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::config::boolean;
+use crate::text::Secrets;
 
 const ACTIVE: &str = "MOAI_LOOP_ACTIVE";
 const ITERATION: &str = "MOAI_LOOP_ITERATION";
@@ -44,6 +46,11 @@ pub fn all() -> BTreeMap<String, String> {
 pub fn own() -> BTreeMap<String, String> {
     let vars = std::env::vars_os();
     vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+}
+
+pub fn secrets() -> &'static Secrets {
+    static SECRETS: LazyLock<Secrets> = LazyLock::new(|| Secrets::of(own()));
+    &SECRETS
 }
 
 /// An empty variable is unset.

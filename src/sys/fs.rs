@@ -72,6 +72,28 @@ pub fn write_atomic(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
     write().map_err(|error| io::Error::new(error.kind(), format!("cannot write {path}: {error}")))
 }
 
+/// For a file that the user named, which may be a pipe, a device or a link.
+pub fn write_output(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if !found.is_file() => fs_err::write(path, bytes),
+        _ => write_atomic(path, bytes),
+    }
+}
+
+pub fn refuse_unwritable(path: &Utf8Path) -> io::Result<()> {
+    let is_special = path.symlink_metadata().is_ok_and(|found| !found.is_file());
+    let nearest = path
+        .ancestors()
+        .skip(usize::from(!is_special))
+        .find(|place| place.exists())
+        .unwrap_or(path);
+    match (nearest == path, nearest.is_dir()) {
+        (true, true) => Err(io::ErrorKind::IsADirectory.into()),
+        (false, false) => Err(io::ErrorKind::NotADirectory.into()),
+        _ => Ok(rustix::fs::access(nearest.as_std_path(), rustix::fs::Access::WRITE_OK)?),
+    }
+}
+
 /// What the system knows of a file without reading it. Times are in nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {

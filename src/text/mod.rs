@@ -3,11 +3,13 @@
 mod edit;
 mod position;
 mod saved;
+mod secrets;
 mod words;
 
 pub use edit::{Edit, apply_edits};
 pub use position::{Encoding, LineIndex};
 pub use saved::SavedAs;
+pub use secrets::Secrets;
 pub use words::{
     clip, count, duration, excerpt, head, list, nearest, plain, sentence, shell_line, shell_word,
 };
@@ -48,7 +50,9 @@ pub(crate) use regex;
 
 /// The numbers of the lines of `new` that `old` did not have.
 pub fn changed_lines(old: &str, new: &str) -> std::collections::BTreeSet<u32> {
-    let diff = similar::TextDiff::from_lines(old, new);
+    let diff = similar::TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(10))
+        .diff_lines(old, new);
     diff.iter_all_changes()
         .filter(|change| change.old_index().is_none())
         .filter_map(|change| Some(change.new_index()? as u32 + 1))

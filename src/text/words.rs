@@ -19,7 +19,8 @@ pub fn duration(seconds: u64) -> String {
 /// "a, b and 3 more".
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    let shown: Vec<String> =
+        items.by_ref().take(most).map(|item| plain(&item.to_string()).replace('\n', " ")).collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

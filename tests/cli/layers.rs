@@ -22,14 +22,14 @@ const LAYERS: [&[&str]; 5] = [
     &["sys"],
     &["agent", "checkers", "lsp", "project", "runners", "store"],
     &["engine"],
-    &["cli", "daemon", "hook"],
+    &["cli", "daemon", "editor", "hook"],
 ];
 const PURE: usize = 0;
 const ADAPTERS: usize = 2;
 
 /// Foreign code, and the only modules that may name it.
 const HOMES: [(&str, &[&str]); 5] = [
-    ("lsp_types", &["lsp"]),
+    ("lsp_types", &["lsp", "editor"]),
     ("ast_grep_(core|config|language)", &["syntax"]),
     ("serde_saphyr", &["config"]),
     (r"std::os::unix|rustix", &["sys", "daemon"]),

@@ -78,7 +78,9 @@ pub enum Command {
         args: Box<RunArgs>,
     },
     /// Measure and judge once, changing nothing: the CI job
-    #[command(after_help = "Example:\n  moai-loop check --only errors,tests --format json")]
+    #[command(
+        after_help = "Examples:\n  moai-loop check --only errors,tests --format json\n  moai-loop check --since origin/main --integrity --output sarif=moai.sarif"
+    )]
     Check(CheckArgs),
     /// Apply safe fixes once, and undo any that does harm
     #[command(after_help = "Examples:\n  moai-loop fix --diff\n  moai-loop fix src/")]
@@ -98,6 +100,26 @@ pub enum Command {
     Dispatch(Box<workspace::DispatchArgs>),
     #[command(hide = true, name = crate::engine::dispatch::worker::COMMAND)]
     DispatchWorker,
+    /// Write one self-contained page about a loop, or about a check
+    #[command(after_help = "Example:\n  moai-loop report --html report.html")]
+    Report(ReportArgs),
+    /// Serve an editor: failing tests, uncovered changes, rule and integrity findings, safe fixes
+    #[command(
+        after_help = "Example, as an editor's command for a language server:\n  moai-loop lsp"
+    )]
+    Lsp {
+        /// Show only what loops measure, and run no tests on opening or saving
+        #[arg(long)]
+        loop_only: bool,
+        /// Some editors add this
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  moai-loop completions bash > ~/.local/share/bash-completion/completions/moai-loop"
+    )]
+    Completions { shell: clap_complete::Shell },
     /// Write a starting ralph.yaml for this project
     #[command(after_help = "Example:\n  moai-loop init")]
     Init,
@@ -123,7 +145,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  moai-loop uninstall claude --dry-run")]
     Uninstall(InstallArgs),
     /// Answer an agent client
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  moai-loop hook stop < /dev/null")]
     Hook(hook::Event),
     /// Show or stop the process that keeps this project's servers warm
     #[command(subcommand, after_help = "Example:\n  moai-loop daemon status")]
@@ -193,11 +215,25 @@ pub enum Command {
 #[derive(Clone, Copy, Debug, PartialEq, Subcommand)]
 pub enum DaemonCommand {
     /// Say whether it runs, and which servers it holds
+    #[command(after_help = "Example:\n  moai-loop daemon status --format json")]
     Status,
     /// End it and its servers
+    #[command(after_help = "Example:\n  moai-loop daemon stop")]
     Stop,
     #[command(hide = true)]
     Serve,
+}
+
+#[derive(Debug, Args)]
+pub struct ReportArgs {
+    /// The page to write
+    #[arg(long, value_name = "FILE")]
+    pub html: Utf8PathBuf,
+    /// Measure now, though there is a loop to report on
+    #[arg(long, conflicts_with = "loop_id")]
+    pub check: bool,
+    #[command(flatten)]
+    pub which: WhichLoop,
 }
 
 #[derive(Debug, Args)]
@@ -288,6 +324,9 @@ pub struct CheckArgs {
     /// Fail if tests, suppressions or settings were changed to pass, since --since or HEAD
     #[arg(long)]
     pub integrity: bool,
+    /// Also write junit, sarif, gitlab, markdown, html or json to a file (repeatable)
+    #[arg(long, value_name = "FORMAT=FILE")]
+    pub output: Vec<super::outputs::Output>,
     #[command(flatten)]
     pub gates: GateArgs,
 }

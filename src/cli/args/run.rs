@@ -35,6 +35,9 @@ pub struct RunArgs {
     /// Work in a git worktree and on a branch of the loop's own, and commit there
     #[arg(long)]
     worktree: bool,
+    /// Do the work yourself: saving a file starts the next round
+    #[arg(long, conflicts_with_all = ["agent", "agent_command", "preset", "completion_promise", "no_gates", "message"])]
+    pub watch: bool,
     /// Start a loop though 4 are active
     #[arg(long)]
     force: bool,

@@ -8,7 +8,7 @@ use crate::engine::lifecycle::Desk;
 use crate::engine::workspace::FOOTER;
 use crate::engine::worktree::{self, Origin};
 use crate::engine::{EngineError, Local, Measurer, Request, Site, round};
-use crate::gate::judge;
+
 use crate::loops::{LoopState, Worktree};
 use crate::model::{Event, Progress, Status};
 use crate::store::roll::Part;
@@ -138,7 +138,10 @@ async fn try_merge(
         round::request(&Site { root: trial.root.clone(), config: None }, state);
     // Each side has been held against its own baseline.
     request.policy.integrity = false;
-    let verdict = judge(&Local::default().measure(&request, progress).await?, &request.policy);
+    let verdict = crate::engine::verdict(
+        &mut Local::default().measure(&request, progress).await?,
+        &request.policy,
+    );
     Ok(match (verdict.status(), git::head(&trial.root).await) {
         (Status::Pass, Some(merge)) => Ok(merge),
         _ => {

@@ -1,0 +1,87 @@
+//! The files that one check writes, and what it tells GitHub.
+
+use std::io::Write;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use clap::ValueEnum;
+
+use crate::engine::{Checked, EngineError, Site, dossier};
+use crate::render::{self, ci};
+use crate::sys::{env, fs, git};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Output {
+    pub format: Kind,
+    pub file: Utf8PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Kind {
+    Junit,
+    Sarif,
+    Gitlab,
+    Markdown,
+    Html,
+    Json,
+}
+
+impl std::str::FromStr for Output {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
+        let output = parts.and_then(|(format, file)| {
+            Some(Self { format: Kind::from_str(format, true).ok()?, file: file.into() })
+        });
+        output
+            .ok_or("give FORMAT=FILE, where FORMAT is junit, sarif, gitlab, markdown, html or json")
+    }
+}
+
+/// A long measurement must not end in a file that cannot be written.
+pub fn refuse_unwritable(outputs: &[Output], dir: &Utf8Path) -> Result<(), EngineError> {
+    for (index, Output { file, .. }) in outputs.iter().enumerate() {
+        if outputs[..index].iter().any(|other| other.file == *file) {
+            return Err(EngineError::Usage(format!(
+                "{file} is named for two outputs. Give each its own file"
+            )));
+        }
+        fs::refuse_unwritable(&dir.join(file)).map_err(|error| {
+            EngineError::Usage(format!("cannot write {file}: {error}. Name another file"))
+        })?;
+    }
+    Ok(())
+}
+
+pub async fn write(
+    site: &Site,
+    checked: &Checked,
+    outputs: &[Output],
+    dir: &Utf8Path,
+) -> Result<(), EngineError> {
+    let (verdict, is_on_github) = (&checked.verdict, env::flag("GITHUB_ACTIONS") == Some(true));
+    if outputs.is_empty() && !is_on_github {
+        return Ok(());
+    }
+    let prefix = &git::prefix(&site.root).await.unwrap_or_default();
+    if is_on_github {
+        _ = std::io::stderr().write_all(ci::annotations(verdict, prefix).as_bytes());
+        // The summary is a courtesy, and a job that cannot have one is judged all the same.
+        _ = env::path("GITHUB_STEP_SUMMARY").map(|file| {
+            let mut summary = std::fs::File::options().append(true).create(true).open(file)?;
+            summary.write_all(format!("\n{}", ci::markdown(verdict)).as_bytes())
+        });
+    }
+    for Output { format, file } in outputs {
+        let text = match format {
+            Kind::Junit => ci::junit(verdict, &checked.tests),
+            Kind::Sarif => render::json::text(&ci::sarif(verdict, prefix)),
+            Kind::Gitlab => render::json::text(&ci::gitlab(verdict, prefix)),
+            Kind::Json => render::json::text(&render::json::check(verdict)),
+            Kind::Markdown => ci::markdown(verdict),
+            Kind::Html => render::html::page(&dossier::of_check(site, verdict)),
+        };
+        fs::write_output(&dir.join(file), text.as_bytes())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,125 @@
+//! A language server for the person's editor. The protocol's handlers only pass things on, since the
+//! engine lives on one thread.
+
+mod convert;
+mod publisher;
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use camino::Utf8PathBuf;
+use tokio::sync::{mpsc, oneshot};
+use tower_lsp::jsonrpc::Result;
+use tower_lsp::lsp_types::*;
+use tower_lsp::{LanguageServer, LspService, Server};
+
+use crate::fix::Draft;
+
+enum Call {
+    /// With the editor's folder, if it has one.
+    Open(Option<Utf8PathBuf>),
+    Saved,
+}
+
+type FixRequest = (Utf8PathBuf, oneshot::Sender<Option<Draft>>);
+
+struct Editor {
+    calls: mpsc::UnboundedSender<Call>,
+    fixes: mpsc::UnboundedSender<FixRequest>,
+    folder: Mutex<Option<Utf8PathBuf>>,
+    /// What each open buffer holds, saved or not.
+    buffers: Mutex<HashMap<Url, String>>,
+}
+
+pub struct Options {
+    pub start: Utf8PathBuf,
+    pub config: Option<Utf8PathBuf>,
+    /// Whether it shows a loop's rounds, and never runs the tests itself.
+    pub is_passive: bool,
+}
+
+/// Serves standard input and output until the editor leaves.
+pub async fn serve(options: Options) {
+    let ((calls, called), (fixes, asked)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let mut handle = None;
+    let (service, socket) = LspService::new(|client| {
+        handle = Some(client);
+        Editor { calls, fixes, folder: Mutex::default(), buffers: Mutex::default() }
+    });
+    let Some(client) = handle else { return };
+    tokio::select! {
+        () = Server::new(tokio::io::stdin(), tokio::io::stdout(), socket).serve(service) => {}
+        () = publisher::publish(client, options, called, asked) => {}
+    }
+}
+
+impl Editor {
+    fn buffers(&self) -> std::sync::MutexGuard<'_, HashMap<Url, String>> {
+        self.buffers.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+}
+
+#[tower_lsp::async_trait]
+impl LanguageServer for Editor {
+    async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
+        let folders = params.workspace_folders.into_iter().flatten().map(|folder| folder.uri);
+        if let Ok(mut folder) = self.folder.lock() {
+            *folder = folders.chain(params.root_uri).find_map(|uri| convert::path(&uri));
+        }
+        let sync = TextDocumentSyncOptions {
+            open_close: Some(true),
+            change: Some(TextDocumentSyncKind::FULL),
+            save: Some(true.into()),
+            ..Default::default()
+        };
+        let capabilities = ServerCapabilities {
+            text_document_sync: Some(sync.into()),
+            code_action_provider: Some(true.into()),
+            ..Default::default()
+        };
+        let info = ServerInfo {
+            name: "moai-loop".into(),
+            version: Some(env!("CARGO_PKG_VERSION").into()),
+        };
+        Ok(InitializeResult { capabilities, server_info: Some(info) })
+    }
+
+    async fn initialized(&self, _: InitializedParams) {
+        _ = self.calls.send(Call::Open(self.folder.lock().ok().and_then(|folder| folder.clone())));
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn did_open(&self, params: DidOpenTextDocumentParams) {
+        self.buffers().insert(params.text_document.uri, params.text_document.text);
+    }
+
+    async fn did_change(&self, mut params: DidChangeTextDocumentParams) {
+        self.buffers().extend(
+            params.content_changes.pop().map(|change| (params.text_document.uri, change.text)),
+        );
+    }
+
+    async fn did_close(&self, params: DidCloseTextDocumentParams) {
+        self.buffers().remove(&params.text_document.uri);
+    }
+
+    async fn did_save(&self, _: DidSaveTextDocumentParams) {
+        _ = self.calls.send(Call::Saved);
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        let (uri, (answer, answered)) = (params.text_document.uri, oneshot::channel());
+        let Some((kind, path)) = convert::wanted_kind(params.context.only).zip(convert::path(&uri))
+        else {
+            return Ok(None);
+        };
+        _ = self.fixes.send((path, answer));
+        let draft = answered.await.ok().flatten();
+        let action = draft
+            .and_then(|draft| convert::action(&draft, self.buffers().get(&uri), uri.clone(), kind));
+        Ok(action.map(|action| vec![action.into()]))
+    }
+}

@@ -1,0 +1,169 @@
+//! Keeps the editor's diagnostics at the latest verdict: a loop's round, or a check after a save.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tower_lsp::Client;
+use tower_lsp::lsp_types::{MessageType, Url};
+
+use super::{Call, FixRequest, Options, convert};
+use crate::daemon::{Remote, Start};
+use crate::engine::{EngineError, Site, outlook};
+use crate::fix::Draft;
+use crate::loops::LoopState;
+use crate::model::{Hash, Verdict};
+use crate::store;
+use crate::sys::fs;
+use crate::sys::watch::Watch;
+use crate::text::LineIndex;
+
+/// Until a project has had a loop there is no folder to watch.
+const LOOK_AGAIN: Duration = Duration::from_secs(2);
+
+struct Publisher<'a> {
+    client: Client,
+    site: &'a Site,
+    /// The root as the editor spells it, which may be through a link.
+    spelled: Utf8PathBuf,
+    published: BTreeSet<Url>,
+    /// The last thing that had no place in a file, so that it is said once.
+    said: String,
+}
+
+pub async fn publish(
+    client: Client,
+    options: Options,
+    mut calls: UnboundedReceiver<Call>,
+    asked: UnboundedReceiver<FixRequest>,
+) {
+    let Some(Call::Open(folder)) = calls.recv().await else { return };
+    let folder = folder.unwrap_or(options.start);
+    let real = folder.canonicalize_utf8().unwrap_or(folder.clone());
+    let site = &Site::find(&real, options.config).await;
+    let above =
+        folder.ancestors().find(|dir| dir.canonicalize_utf8().is_ok_and(|dir| dir == site.root));
+    let spelled = above.unwrap_or(&site.root).to_owned();
+    let publisher =
+        Publisher { client, site, spelled, published: BTreeSet::new(), said: String::new() };
+    let measurer = &Remote::new(Start::Never, None);
+    tokio::join!(
+        publisher.follow(calls, measurer, options.is_passive),
+        answer(site, measurer, asked)
+    );
+}
+
+/// Editors ask at every move of the cursor, so the last answer is kept.
+async fn answer(site: &Site, measurer: &Remote, mut asked: UnboundedReceiver<FixRequest>) {
+    let mut last: Option<(Hash, Option<Draft>)> = None;
+    while let Some((file, answer)) = asked.recv().await {
+        let file = file.canonicalize_utf8().unwrap_or(file);
+        let (Ok(path), Ok(content)) = (file.strip_prefix(&site.root), std::fs::read(&file)) else {
+            continue;
+        };
+        let key = Hash::of_parts([path.as_str().as_bytes(), &content]);
+        if !answer.is_closed() && last.as_ref().is_none_or(|(known, _)| *known != key) {
+            last = Some((key, outlook::fixed(site, measurer, path).await.ok().flatten()));
+        }
+        _ = answer.send(last.as_ref().and_then(|(_, draft)| draft.clone()));
+    }
+}
+
+impl Publisher<'_> {
+    async fn follow(
+        mut self,
+        mut calls: UnboundedReceiver<Call>,
+        measurer: &Remote,
+        is_passive: bool,
+    ) {
+        let (mut watch, mut shown, mut is_saved): (Option<Watch>, _, _) = (None, None, true);
+        loop {
+            watch = watch.or_else(|| {
+                store::exists(&self.site.root).then(|| store::watch(&self.site.root).ok()).flatten()
+            });
+            if let Err(error) = self.refresh(measurer, &mut shown, is_saved && !is_passive).await {
+                self.say(error.to_string()).await;
+            }
+            let moved = async {
+                match &mut watch {
+                    Some(watch) => watch.changed().await,
+                    None => tokio::time::sleep(LOOK_AGAIN).await,
+                }
+            };
+            is_saved = tokio::select! {
+                call = calls.recv() => if call.is_some() { true } else { return },
+                () = moved => false,
+            };
+            while calls.try_recv().is_ok() {
+                is_saved = true;
+            }
+        }
+    }
+
+    /// `shown` is the loop and the round that were last seen. A driven loop is left to measure itself.
+    async fn refresh(
+        &mut self,
+        measurer: &Remote,
+        shown: &mut Option<(String, u32)>,
+        may_measure: bool,
+    ) -> Result<(), EngineError> {
+        let state = outlook::own_loop(self.site)?;
+        let seen =
+            std::mem::replace(shown, state.as_ref().map(|state| (state.id.clone(), state.rounds)));
+        let is_new = seen != *shown
+            && !(may_measure && state.as_ref().is_some_and(|state| state.ending().is_some()));
+        if let Some(state) = state.as_ref().filter(|_| is_new)
+            && let Some(verdict) = outlook::last_verdict(self.site, state)?
+        {
+            self.show(&verdict, Some(state)).await;
+        }
+        if may_measure && state.as_ref().is_none_or(|state| !state.is_driven) {
+            self.show(
+                &outlook::measure(self.site, measurer, state.as_ref()).await?,
+                state.as_ref(),
+            )
+            .await;
+        }
+        Ok(())
+    }
+
+    async fn show(&mut self, verdict: &Verdict, state: Option<&LoopState>) {
+        let (findings, root) =
+            (outlook::findings(self.site, verdict, state).await, &self.site.root);
+        let mut by_file: BTreeMap<&Utf8Path, Vec<_>> = BTreeMap::new();
+        let mut placeless: Vec<String> = verdict
+            .obstacles()
+            .iter()
+            .map(|obstacle| format!("Could not measure: {obstacle}. {}", obstacle.remedy))
+            .collect();
+        for found @ (finding, _) in &findings {
+            match finding.path.as_ref().filter(|path| root.join(path).is_file()) {
+                Some(path) => by_file.entry(path).or_default().push(found),
+                None => placeless.push(finding.headline().into()),
+            }
+        }
+        let mut stale = std::mem::take(&mut self.published);
+        for (path, findings) in by_file {
+            let Ok(uri) = Url::from_file_path(self.spelled.join(path)) else { continue };
+            let source = fs::read_text(&root.join(path)).unwrap_or_default();
+            let index = LineIndex::new(&source);
+            let diagnostics =
+                findings.iter().map(|(finding, last)| convert::diagnostic(finding, *last, &index));
+            self.client.publish_diagnostics(uri.clone(), diagnostics.collect(), None).await;
+            stale.remove(&uri);
+            self.published.insert(uri);
+        }
+        for uri in stale {
+            self.client.publish_diagnostics(uri, Vec::new(), None).await;
+        }
+        self.say(crate::text::list(placeless, 3)).await;
+    }
+
+    async fn say(&mut self, text: String) {
+        if !text.is_empty() && text != self.said {
+            self.client.show_message(MessageType::WARNING, format!("moai-loop: {text}")).await;
+        }
+        self.said = text;
+    }
+}

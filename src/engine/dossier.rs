@@ -1,0 +1,94 @@
+//! Gathers what an HTML report shows.
+
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::lifecycle::Desk;
+use super::{EngineError, Site};
+use crate::loops::LoopState;
+use crate::model::{Tree, Verdict};
+use crate::render::html::{Dossier, MOST_FILES, MOST_FINDINGS};
+use crate::store::Objects;
+use crate::sys::{env, fs};
+use crate::{fix, text};
+
+const LARGEST_SOURCE: u64 = 1 << 20;
+const MOST_ROUNDS: u32 = 200;
+const DIFF_CHARACTERS: usize = 100_000;
+
+pub fn of_check(site: &Site, verdict: &Verdict) -> Dossier {
+    let read = |path: &Utf8Path| {
+        let file = text::normalize_path(&site.root.join(path));
+        fs::Stamp::of_file(&file)
+            .filter(|stamp| stamp.size <= LARGEST_SOURCE && file.starts_with(&site.root))?;
+        fs::read_text(&file).ok()
+    };
+    dossier(site, verdict.clone(), read)
+}
+
+pub fn of_loop(site: &Site, desk: &Desk, state: LoopState) -> Result<Dossier, EngineError> {
+    let (objects, first) =
+        (Objects::open(&site.root)?, state.rounds.saturating_sub(MOST_ROUNDS) + 1);
+    let mut before =
+        state.start_tree.filter(|_| first == 1).and_then(|hash| objects.listing(hash).ok());
+    let mut rounds = Vec::new();
+    for number in first..=state.rounds {
+        let Some(mut round) = desk.ledger.round(&state.id, number)? else { continue };
+        let after = objects.listing(round.tree).ok();
+        let diff = before
+            .iter()
+            .zip(&after)
+            .map(|(before, after)| diff(before, after, &objects))
+            .collect();
+        if number < state.rounds {
+            round.verdict.findings = Vec::new();
+        }
+        rounds.push((round, diff));
+        before = after;
+    }
+    let verdict = rounds.last().map(|(round, _)| round.verdict.clone()).unwrap_or_default();
+    let dossier = dossier(site, verdict, |path| stored(before.as_ref()?, path, &objects));
+    Ok(Dossier { state: Some(state), rounds, ..dossier })
+}
+
+fn dossier(site: &Site, verdict: Verdict, read: impl Fn(&Utf8Path) -> Option<String>) -> Dossier {
+    let named = verdict.findings.iter().take(MOST_FINDINGS).flat_map(|finding| &finding.path);
+    let paths: BTreeSet<&Utf8PathBuf> =
+        named.chain(verdict.uncovered.keys().take(MOST_FILES)).collect();
+    let sources = paths
+        .into_iter()
+        .filter_map(|path| Some((path.clone(), env::secrets().mask(&read(path)?))));
+    let project = site.home().root.file_name().unwrap_or_default().to_owned();
+    Dossier { project, sources: sources.collect(), verdict, ..Dossier::default() }
+}
+
+fn stored(tree: &Tree, path: &Utf8Path, objects: &Objects) -> Option<String> {
+    let bytes = objects
+        .get(tree.files.get(path)?.hash)
+        .ok()
+        .filter(|bytes| bytes.len() as u64 <= LARGEST_SOURCE)?;
+    Some(text::decode(&bytes).into_owned()).filter(|text| !text.contains('\0'))
+}
+
+/// A data file may hold a secret, so one that is not prose is only named.
+fn diff(before: &Tree, after: &Tree, objects: &Objects) -> String {
+    let mut diff = String::new();
+    for (path, role, _) in after.changes_since(before) {
+        if diff.len() > DIFF_CHARACTERS {
+            return format!(
+                "{}\nThe rest is left out.\n",
+                text::clip(&env::secrets().mask(&diff), DIFF_CHARACTERS)
+            );
+        }
+        let is_shown = role.is_work() || matches!(path.extension(), Some("md" | "rst"));
+        let side = |tree: &Tree| {
+            tree.role(path).map_or(Some(String::new()), |_| stored(tree, path, objects))
+        };
+        diff += &match is_shown.then(|| side(before).zip(side(after))).flatten() {
+            Some((old, new)) if old != new => fix::diff(path, &old, &new),
+            _ => format!("Changed, and not shown: {path}\n"),
+        };
+    }
+    env::secrets().mask(&diff)
+}

@@ -1,0 +1,141 @@
+//! What an editor is shown: the findings that its own servers cannot have.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8Path;
+
+use super::autofix::{self, Wish};
+use super::check::{Checked, check, check_loop};
+use super::lifecycle::Desk;
+use super::{EngineError, Measurer, Request, Site};
+use crate::config::GateFlags;
+use crate::fix::Draft;
+use crate::loops::LoopState;
+use crate::model::{Finding, Policy, Severity, Verdict, gates};
+use crate::store::{self, Objects};
+use crate::sys::{fs, git};
+use crate::text;
+
+const RULES: &str = "ast-grep";
+
+/// The newest loop that works on this tree, ended or not, and whether a round could follow.
+pub fn own_loop(site: &Site) -> Result<Option<LoopState>, EngineError> {
+    if !store::exists(&site.root) {
+        return Ok(None);
+    }
+    let desk = Desk::open(site)?;
+    let mut loops = desk
+        .ledger
+        .newest()?
+        .into_iter()
+        .chain(desk.nearby().into_iter().filter(LoopState::is_active));
+    Ok(loops.rfind(|state| site.of(state).root == site.root))
+}
+
+/// `None` before its first round.
+pub fn last_verdict(site: &Site, state: &LoopState) -> Result<Option<Verdict>, EngineError> {
+    Ok(Desk::open(site)?.ledger.round(&state.id, state.rounds)?.map(|round| round.verdict))
+}
+
+/// With the gates of the loop that is active, if one is. No round is played.
+pub async fn measure(
+    site: &Site,
+    measurer: &impl Measurer,
+    state: Option<&LoopState>,
+) -> Result<Verdict, EngineError> {
+    let (flags, request) =
+        (&GateFlags::default(), Request { root: site.root.clone(), ..Request::default() });
+    let Checked { verdict, .. } = match state
+        .filter(|state| state.is_active() && state.rounds > 0 && !state.task.is_ungated)
+    {
+        Some(state) => check_loop(site, measurer, state.clone(), flags, request, &|_| {}).await?,
+        None => check(site, measurer, flags, request, &|_| {}).await?,
+    };
+    Ok(verdict)
+}
+
+/// Each with the last line that it marks.
+pub async fn findings(
+    site: &Site,
+    verdict: &Verdict,
+    state: Option<&LoopState>,
+) -> Vec<(Finding, Option<u32>)> {
+    let is_news = |finding: &&Finding| match finding.gate.as_str() {
+        gates::ERRORS | gates::WARNINGS => finding.source == RULES,
+        gate => gate != gates::COVERAGE,
+    };
+    let mut found: Vec<_> =
+        verdict.findings.iter().filter(is_news).map(|finding| (finding.clone(), None)).collect();
+    let mut changed = git::changed_files(&site.root).await;
+    let state = state.filter(|state| state.ending().is_none());
+    changed.iter_mut().for_each(|changed| {
+        changed.extend(state.iter().flat_map(|state| state.files_modified.clone()))
+    });
+    for (path, gaps) in verdict
+        .uncovered
+        .iter()
+        .filter(|(path, _)| changed.as_ref().is_none_or(|changed| changed.contains(*path)))
+    {
+        let lines = changed_lines(site, path, state).await;
+        for (first, last) in gaps {
+            let mut own = lines.range(first..=last).copied();
+            let Some(line) = own.next() else { continue };
+            let finding = Finding {
+                gate: gates::COVERAGE.into(),
+                severity: Severity::Warning,
+                path: Some(path.clone()),
+                line: Some(line),
+                ..Finding::error(gates::COVERAGE, "This changed code is not covered by any test.")
+            };
+            found.push((finding, own.next_back()));
+        }
+    }
+    found
+}
+
+/// Since HEAD, or since the loop's start. With neither, every line is new.
+async fn changed_lines(site: &Site, path: &Utf8Path, state: Option<&LoopState>) -> BTreeSet<u32> {
+    let at_start = || {
+        let objects = Objects::open(&site.root).ok()?;
+        let start = objects.listing(state?.start_tree?).ok()?;
+        let bytes = start.files.get(path).and_then(|entry| objects.get(entry.hash).ok());
+        Some(text::decode(&bytes.unwrap_or_default()).into_owned())
+    };
+    let mut earlier: Vec<String> = git::show(&site.root, "HEAD", path.as_str())
+        .await
+        .into_iter()
+        .chain(state.and_then(|_| at_start()))
+        .collect();
+    earlier.extend(
+        (earlier.is_empty()
+            || git::head(&site.root).await.is_some()
+                && !git::tracks(&site.root, path.as_str()).await)
+            .then(String::new),
+    );
+    let now = fs::read_text(&site.root.join(path)).unwrap_or_default();
+    earlier.iter().flat_map(|old| text::changed_lines(old, &now)).collect()
+}
+
+/// The file with its safe fixes made, if it has any.
+pub async fn fixed(
+    site: &Site,
+    measurer: &impl Measurer,
+    path: &Utf8Path,
+) -> Result<Option<Draft>, EngineError> {
+    let request = Request {
+        root: site.root.clone(),
+        policy: Policy { errors: true, ..Policy::default() },
+        tooling: site.settings()?.tooling,
+        only: Some([path.to_owned()].into()),
+        ..Request::default()
+    };
+    let (measurement, wish) = (
+        measurer.measure(&request, &|_| {}).await?,
+        Wish { paths: Some(vec![path.into()]), ..Wish::default() },
+    );
+    Ok(autofix::proposal(&request, &measurement, &wish)
+        .await
+        .drafts
+        .into_iter()
+        .find(|draft| !draft.steps.is_empty()))
+}

@@ -1,0 +1,66 @@
+//! `--watch`: a person does the work, and each save starts a round.
+
+use std::time::Duration;
+
+use super::lifecycle::Desk;
+use super::round::{self, Played};
+use super::{EngineError, Measurer, Site, drive};
+use crate::config::catalog::LAYOUT;
+use crate::loops::{LoopState, Turn};
+use crate::model::Progress;
+use crate::project::{self, Scanner};
+use crate::sys::watch::Watch;
+
+/// An editor that saves several files does so within this.
+const SETTLE: Duration = Duration::from_millis(150);
+
+/// `show` gets each round after which the loop goes on.
+pub async fn watch(
+    site: &Site,
+    measurer: &impl Measurer,
+    mut state: LoopState,
+    show: impl Fn(&Played),
+    progress: Progress<'_>,
+) -> Result<Played, EngineError> {
+    loop {
+        let played = round::play(site, measurer, state, &Turn::default(), progress).await?;
+        if !played.state.is_active() {
+            return Ok(played);
+        }
+        tokio::select! {
+            saved = saved(site, &played.state, || show(&played)) => saved?,
+            () = drive::ended(site, &played.state.id) => {}
+        }
+        let mut desk = Desk::open(site)?;
+        state = desk.reread(&played.state.id)?;
+        if !state.is_active() {
+            return Played::as_stored(&mut desk, state);
+        }
+    }
+}
+
+/// What the tests wrote during the round is no save, unless it is source, tests or configuration.
+async fn saved(site: &Site, state: &LoopState, on_ready: impl FnOnce()) -> Result<(), EngineError> {
+    let root = &site.of(state).root;
+    let mut watch = Watch::new(|path| {
+        path.file_name().is_none_or(|name| !LAYOUT.skipped_files.matches(&name.to_string_lossy()))
+    })?;
+    let (mut scanner, measured) =
+        (Scanner::remembering(root), state.marks.last().map(|mark| mark.files));
+    let mut first = None;
+    let mut on_ready = Some(on_ready);
+    loop {
+        for dir in project::folders(root) {
+            watch.add(&dir).or_else(|error| if dir.exists() { Err(error) } else { Ok(()) })?;
+        }
+        let tree = scanner.scan(root, &state.tooling).await;
+        on_ready.take().into_iter().for_each(|tell| tell());
+        if Some(tree.digests.work) != measured
+            || first.get_or_insert(tree.clone()).files != tree.files
+        {
+            return Ok(());
+        }
+        watch.changed().await;
+        tokio::time::sleep(SETTLE).await;
+    }
+}

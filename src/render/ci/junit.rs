@@ -1,0 +1,64 @@
+use std::collections::BTreeSet;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::entries;
+use crate::model::{Status, Verdict, gates};
+
+/// It holds a failure or an error exactly when the verdict is not a pass. `others` are the tests
+/// that are no finding, each with whether it passed.
+pub fn junit(verdict: &Verdict, others: &[(String, bool)]) -> String {
+    let gates = verdict.gates.iter().filter(|gate| gate.status != Status::Off).map(|gate| {
+        let mut status = match gate.status {
+            Status::Pass => TestCaseStatus::success(),
+            Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            _ => TestCaseStatus::non_success(NonSuccessKind::Error),
+        };
+        status.set_message(&gate.detail);
+        case("gates", &gate.name, status)
+    });
+    let (mut tests, mut findings) = (Vec::new(), Vec::new());
+    for entry in entries(verdict, "".into()).iter().filter(|entry| entry.is_blocking) {
+        let finding = &entry.finding;
+        let kind = if verdict.gate(&finding.gate).is_some() {
+            NonSuccessKind::Failure
+        } else {
+            NonSuccessKind::Error
+        };
+        let mut status = TestCaseStatus::non_success(kind);
+        status
+            .set_message(finding.headline())
+            .set_type(&entry.rule)
+            .set_description(entry.description());
+        let named =
+            finding.place().map_or(entry.rule.clone(), |place| format!("{place} {}", entry.rule));
+        let mut failed = case(&finding.gate, finding.test.as_ref().unwrap_or(&named), status);
+        failed.extra.extend(entry.path.iter().map(|path| ("file".into(), path.as_str().into())));
+        failed.extra.extend(finding.line.map(|line| ("line".into(), line.to_string().into())));
+        if finding.test.is_some() { &mut tests } else { &mut findings }.push(failed);
+    }
+    let failed: BTreeSet<&String> =
+        verdict.findings.iter().flat_map(|finding| &finding.test).collect();
+    tests.extend(others.iter().filter(|(id, _)| !failed.contains(id)).map(|(id, has_passed)| {
+        case(
+            gates::TESTS,
+            id,
+            if *has_passed { TestCaseStatus::success() } else { TestCaseStatus::skipped() },
+        )
+    }));
+    let mut report = Report::new("moai-loop");
+    let suites = [("gates", gates.collect()), ("findings", findings), (gates::TESTS, tests)];
+    for (name, cases) in suites.into_iter().filter(|(_, cases)| !cases.is_empty()) {
+        let mut suite = TestSuite::new(name);
+        suite.add_test_cases(cases);
+        report.add_test_suite(suite);
+    }
+    // XML has no way to write these two.
+    report.to_string().unwrap_or_default().replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+fn case(class: &str, name: &str, status: TestCaseStatus) -> TestCase {
+    let mut case = TestCase::new(name, status);
+    case.set_classname(class);
+    case
+}

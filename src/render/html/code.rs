@@ -1,0 +1,61 @@
+//! Source and diffs.
+
+use maud::{Markup, html};
+
+use super::{Dossier, MOST_FILES};
+use crate::model::{Finding, gates};
+use crate::text;
+
+const CONTEXT: u32 = 2;
+const MOST_LINES: usize = 300;
+
+pub fn around(dossier: &Dossier, finding: &Finding) -> Markup {
+    let source = finding.path.as_ref().and_then(|path| dossier.sources.get(path));
+    let found = source.zip(finding.line).filter(|_| finding.gate != gates::COVERAGE);
+    found.map_or(html! {}, |(source, line)| excerpt(source, &[(line, line)]))
+}
+
+pub fn uncovered(dossier: &Dossier) -> Markup {
+    let files = &dossier.verdict.uncovered;
+    html! {
+        @if !files.is_empty() {
+            section #uncovered {
+                h2 { "Uncovered lines " span.dim { "in " (text::count(files.len(), "file")) } }
+                @for (path, gaps) in files.iter().take(MOST_FILES) {
+                    details open[files.len() <= 5] {
+                        summary { code { (text::plain(path.as_str())) } }
+                        (excerpt(dossier.sources.get(path).map_or("", String::as_str), gaps))
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The lines in and around `marked`.
+fn excerpt(source: &str, marked: &[(u32, u32)]) -> Markup {
+    let is_within = |number: u32, margin: u32| {
+        marked.iter().any(|(first, last)| {
+            (first.saturating_sub(margin)..=last.saturating_add(margin)).contains(&number)
+        })
+    };
+    let lines = source.lines().zip(1..).filter(|(_, number)| is_within(*number, CONTEXT));
+    html! {
+        pre.source {
+            @for (line, number) in lines.take(MOST_LINES) {
+                span.marked[is_within(number, 0)] { i { (number) } (text::plain(&text::clip(line, 300))) }
+            }
+        }
+    }
+}
+
+pub fn diff(diff: &str) -> Markup {
+    let class = |line: &str| match line.as_bytes() {
+        _ if line.starts_with("+++ ") || line.starts_with("--- ") => "file",
+        [b'+', ..] => "added",
+        [b'-', ..] => "marked",
+        [b' ', ..] => "",
+        _ => "dim",
+    };
+    html! { pre.source { @for line in diff.lines() { span class=(class(line)) { (text::plain(&text::clip(line, 300))) } } } }
+}

@@ -1,0 +1,85 @@
+//! Keeps the values of secret-looking variables out of whatever is shown or stored.
+
+use super::regex;
+
+const MASK: &str = "***";
+const SHORTEST: usize = 6;
+
+#[derive(Default)]
+pub struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub fn of(vars: impl IntoIterator<Item = (String, String)>) -> Self {
+        let is_secret = regex!(
+            r"(?i)secret|token|passw|passphrase|credential|private|api_?key|access_?key|(^|_)(key|pat|pass|auth|authorization|dsn|cookie|webhook)(_|$)"
+        );
+        let mut values = Vec::new();
+        for (name, value) in vars {
+            let in_address = regex!(r"://[^/:@\s]*:([^/@\s]+)@").captures(&value);
+            values.extend(in_address.map(|found| found[1].to_owned()));
+            let is_path = value.starts_with('/')
+                && regex!(r"(?i)file|path|dir|sock|credentials").is_match(&name);
+            if is_secret.is_match(&name) && !is_path {
+                values.extend(value.lines().map(|line| line.trim().to_owned()));
+            }
+        }
+        // A plain word or number, as in POSTGRES_PASSWORD=postgres, is in honest text too.
+        values.retain(|value| {
+            value.len() >= SHORTEST && !regex!(r"^([a-z]{1,9}|\d{1,9})$").is_match(value)
+        });
+        let in_json = |value: &String| {
+            serde_json::Value::from(value.as_str()).to_string().trim_matches('"').to_owned()
+        };
+        values.extend(values.iter().map(in_json).collect::<Vec<_>>());
+        values.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        values.dedup();
+        Self(values)
+    }
+
+    /// The start of a value is masked too, where it was cut short with an ellipsis.
+    pub fn mask(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for value in &self.0 {
+            let (start, mut from) = (&value[..value.ceil_char_boundary(SHORTEST)], 0);
+            while let Some(at) = text[from..].find(start).map(|at| from + at) {
+                let same = text[at..].chars().zip(value.chars()).take_while(|(a, b)| a == b);
+                let end = at + same.map(|(c, _)| c.len_utf8()).sum::<usize>();
+                from = text.ceil_char_boundary(at + 1);
+                if end - at == value.len()
+                    || text[end..].starts_with('…')
+                    || text[end..].starts_with("...")
+                {
+                    text.replace_range(at..end, MASK);
+                    from = at + MASK.len();
+                }
+            }
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_looks_secret_is_masked_and_nothing_else() {
+        let table = [
+            ("API_KEY", "sk-123456789", "a sk-123456789 b sk-123456789", "a *** b ***"),
+            (
+                "GH_TOKEN",
+                "ghp_abcdefghij",
+                "assert 'ghp_abcd...' and ghp_abX",
+                "assert '***...' and ghp_abX",
+            ),
+            ("DATABASE_URL", "pg://u:hunter2!@db/x", "pg://u:hunter2!@db/x", "pg://u:***@db/x"),
+            ("SIGNING_KEY", "line+one\nline\"two", "line+one {line\\\"two}", "*** {***}"),
+            ("POSTGRES_PASSWORD", "postgres", "import postgres", "import postgres"),
+            ("GIT_AUTHOR_NAME", "Some Name", "Some Name", "Some Name"),
+            ("SSH_AUTH_SOCK", "/tmp/agent.1", "/tmp/agent.1", "/tmp/agent.1"),
+        ];
+        for (name, value, text, expected) in table {
+            assert_eq!(Secrets::of([(name.into(), value.into())]).mask(text), expected);
+        }
+    }
+}
