@@ -135,9 +135,14 @@ pub fn choose(loops: &[LoopState]) -> Option<String> {
 
 pub fn error(error: &anyhow::Error) {
     let style = AnsiColor::Red.on_default().bold();
+    // Some errors already quote their cause.
+    let causes = error.chain().skip(1).map(ToString::to_string);
+    let message = causes.fold(error.to_string(), |message, cause| {
+        if message.contains(&cause) { message } else { format!("{message}: {cause}") }
+    });
     _ = writeln!(
         anstream::stderr(),
         "{style}error:{style:#} {}",
-        render::defused(&text::plain(&env::secrets().mask(&format!("{error:#}"))))
+        render::defused(&text::plain(&env::secrets().mask(&message)))
     );
 }

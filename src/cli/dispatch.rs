@@ -36,6 +36,18 @@ pub async fn dispatch(
         return Ok(Exit::Complete);
     }
     let orders = &orders(workspace, console, &args)?;
+    let is_open = |line: &&Line| line.state != TICKED;
+    let elsewhere = dispatch::overview(workspace)?
+        .iter()
+        .filter(is_open)
+        .count()
+        .saturating_sub(dispatch::waiting(workspace, orders)?.len());
+    if elsewhere > 0 {
+        console.note(&format!(
+            "Left out, for touching other repositories: {}.",
+            text::count(elsewhere, "open task")
+        ));
+    }
     if args.dry_run {
         return dry_run(workspace, console, orders);
     }
@@ -49,6 +61,8 @@ pub async fn dispatch(
     if args.no_tabs || workspace.setting(&["WB_RALPH_DISABLE_TABS"], is_on)? == Some(true) {
         console.stop_drawing();
     }
+    console
+        .note("Dispatching. After Ctrl-C or a crash, the same command goes on where this one was.");
     let results = dispatch::dispatch(workspace, orders, &|event| console.progress(event)).await?;
     let line = |(task, outcome, attempts): (queue::Task, Outcome, u32)| Line {
         state: render::workspace::result(&outcome),
@@ -217,14 +231,17 @@ pub async fn worker(console: &Console) -> anyhow::Result<Exit> {
         serde_json::from_reader(std::io::stdin()).context("only `dispatch` starts a worker")?;
     let send = |message: Message| _ = writeln!(std::io::stdout(), "{}", json!(message));
     let progress = |event: Event| {
-        if let Event::Note(note) = &event {
+        if let Event::Note(note) = &event
+            && !note.starts_with("Working in")
+        {
             send(Message::Status(note.trim().into()));
         }
         console.progress(event);
     };
     let outcome = worker::work(&job, &progress).await;
     send(Message::Ended(
-        outcome.unwrap_or_else(|error| Outcome::failure(text::sentence(&error.to_string()))),
+        outcome
+            .unwrap_or_else(|error| Outcome::failure("error", text::sentence(&error.to_string()))),
     ));
     Ok(Exit::Complete)
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::args::MigrateArgs;
 use super::console::Console;
-use crate::engine::lifecycle::{Desk, MOST_LOOPS};
+use crate::engine::desk::{Desk, MOST_LOOPS};
 use crate::engine::{EngineError, Site, migrate};
 use crate::model::Exit;
 use crate::render::Look;

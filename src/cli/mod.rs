@@ -2,6 +2,7 @@
 
 pub mod args;
 mod check;
+mod completions;
 mod console;
 mod daemon;
 mod dispatch;
@@ -25,11 +26,11 @@ use std::ffi::OsString;
 
 use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 
 use self::args::{Cli, Command, Global};
 use self::console::Console;
-use crate::engine::lifecycle::Steer;
+use crate::engine::desk::Steer;
 use crate::engine::{EngineError, Site};
 use crate::loops::Ending;
 use crate::model::Exit;
@@ -119,13 +120,7 @@ async fn carry_out(cli: Cli) -> anyhow::Result<Exit> {
             .await;
             Exit::Complete
         }
-        Command::Completions { shell } => {
-            // It would panic at a closed pipe.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "moai-loop", &mut script);
-            _ = std::io::Write::write_all(&mut std::io::stdout(), &script);
-            Exit::Complete
-        }
+        Command::Completions { shell } => completions::print(shell),
         Command::Init => init::init(site, console).await?,
         Command::Doctor => doctor::doctor(site, console).await?,
         Command::Validate { .. } => validate::validate(site, console)?,

@@ -6,7 +6,7 @@ use super::console::Console;
 use super::outputs::{self, Kind, Output};
 use crate::config::GateFlags;
 use crate::daemon::{Remote, Start};
-use crate::engine::lifecycle::Desk;
+use crate::engine::desk::Desk;
 use crate::engine::{self, EngineError, Request, Site, dossier};
 use crate::model::Exit;
 use crate::render::{self, Look};

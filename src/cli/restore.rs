@@ -2,8 +2,8 @@ use serde_json::json;
 
 use super::args::WhichLoop;
 use super::console::Console;
+use crate::engine::desk::Desk;
 use crate::engine::history::{self, Restored};
-use crate::engine::lifecycle::Desk;
 use crate::engine::{EngineError, Site};
 use crate::model::Exit;
 use crate::render::{self, Look};

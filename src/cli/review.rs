@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use super::args::WhichLoop;
 use super::console::Console;
 use crate::daemon::{Remote, Start};
-use crate::engine::lifecycle::Desk;
+use crate::engine::desk::Desk;
 use crate::engine::{EngineError, Site, round};
 use crate::loops::Turn;
 use crate::model::{Exit, Finding};

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::args::{CheckArgs, RunArgs};
 use super::console::Console;
 use crate::daemon::{Remote, Start};
-use crate::engine::lifecycle::Desk;
+use crate::engine::desk::Desk;
 use crate::engine::round::{self, Played};
 use crate::engine::wishes::Wishes;
 use crate::engine::{self, EngineError, Site, drive};

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::args::StatusArgs;
 use super::console::Console;
-use crate::engine::lifecycle::Desk;
+use crate::engine::desk::Desk;
 use crate::engine::round::Played;
 use crate::engine::{EngineError, Site};
 use crate::loops::LoopState;

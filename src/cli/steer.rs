@@ -2,7 +2,7 @@
 
 use super::args::WhichLoop;
 use super::console::Console;
-use crate::engine::lifecycle::{Desk, Steer};
+use crate::engine::desk::{Desk, Steer};
 use crate::engine::round::Played;
 use crate::engine::wishes::{AgentWishes, Wishes};
 use crate::engine::{EngineError, Site};

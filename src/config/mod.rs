@@ -27,3 +27,8 @@ pub use yaml::{ConfigError, Place, read as read_yaml, read_documents};
 pub const FILES: [&str; 3] = [".moai/config/sections/ralph.yaml", "ralph.yaml", "ralph.yml"];
 /// Claude Code's list of language servers.
 pub const LSP_FILE: &str = ".lsp.json";
+
+/// Every file that settings are read from, unless one is named.
+pub fn sources() -> impl Iterator<Item = &'static str> {
+    FILES.into_iter().chain([LSP_FILE])
+}

@@ -56,6 +56,7 @@ fn schema() -> Value {
     root
 }
 
+#[cfg(test)]
 #[test]
 fn the_schema_is_current() {
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/config/ralph.schema.json");

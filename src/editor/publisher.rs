@@ -59,7 +59,7 @@ async fn answer(site: &Site, measurer: &Remote, mut asked: UnboundedReceiver<Fix
     let mut last: Option<(Hash, Option<Draft>)> = None;
     while let Some((file, answer)) = asked.recv().await {
         let file = file.canonicalize_utf8().unwrap_or(file);
-        let (Ok(path), Ok(content)) = (file.strip_prefix(&site.root), std::fs::read(&file)) else {
+        let (Ok(path), Ok(content)) = (file.strip_prefix(&site.root), fs::read(&file)) else {
             continue;
         };
         let key = Hash::of_parts([path.as_str().as_bytes(), &content]);

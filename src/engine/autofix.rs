@@ -1,5 +1,6 @@
 //! Applies fixes, measures again, and keeps only those that did no harm.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -19,6 +20,8 @@ use crate::{project, text};
 const MAX_PASSES: usize = 4;
 /// Each trial is a whole measurement.
 const MAX_TRIALS: usize = 16;
+const WITHHELD: &str =
+    "Fixes that only the tests can prove harmless wait until the tests load and run.";
 
 #[derive(Default)]
 pub struct Wish {
@@ -178,10 +181,16 @@ impl Fixing<'_> {
             || self.current.cases().any(crate::integrity::is_load_failure);
         let mut batches: Vec<Option<Vec<Step>>> = vec![None];
         while let Some(batch) = batches.pop().filter(|_| self.trials < MAX_TRIALS) {
+            let is_withheld = Cell::new(false);
+            let is_provable = |step: &Step| {
+                let needs_tests =
+                    !matches!(step.kind, Kind::Layout | Kind::Annotation | Kind::Suggested);
+                is_withheld.set(is_withheld.get() || (needs_tests && cannot_run));
+                !(needs_tests && cannot_run)
+            };
             let allows = |step: &Step| {
-                (matches!(step.kind, Kind::Layout | Kind::Annotation | Kind::Suggested)
-                    || !cannot_run)
-                    && wish.allows(step)
+                wish.allows(step)
+                    && is_provable(step)
                     && self.report.undone.iter().all(|undone| undone.step != *step)
                     && batch.as_ref().is_none_or(|steps| steps.contains(step))
             };
@@ -193,7 +202,8 @@ impl Fixing<'_> {
                 self.current = measurer.measure(self.request, self.progress).await?;
                 return Ok(true);
             }
-            self.report.notes = proposal.notes.into_iter().collect();
+            let withheld = is_withheld.get().then(|| WITHHELD.to_owned());
+            self.report.notes = proposal.notes.into_iter().chain(withheld).collect();
             let Some((mut steps, harm)) = self.try_drafts(measurer, proposal.drafts).await? else {
                 continue;
             };

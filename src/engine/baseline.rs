@@ -1,7 +1,7 @@
 //! A loop's baseline, from its first round to its review.
 
 use super::compare::Baseline;
-use super::lifecycle::Desk;
+use super::desk::Desk;
 use super::workbench::{Workbench, snapshot_commit};
 use super::{EngineError, Measurer, Request, Site};
 use crate::loops::{Ending, LoopState, Phase};

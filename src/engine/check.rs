@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 
 use super::compare::Baseline;
-use super::lifecycle::Desk;
+use super::desk::Desk;
 use super::workbench::{Workbench, snapshot_commit};
 use super::{EngineError, Measurer, Request, Site, baseline, round};
 use crate::config::{self, ConfigFile, GateFlags, Settings};
@@ -130,7 +130,7 @@ pub(super) async fn check_loop(
 /// The change under review has no say in the gates that judge it, unless the base has none.
 async fn settings_at(site: &Site, base: &Base) -> Result<Settings, EngineError> {
     let mut files = Vec::new();
-    for name in config::FILES.into_iter().chain([config::LSP_FILE]) {
+    for name in config::sources() {
         files.extend(
             git::show(&site.root, &base.commit, name)
                 .await

@@ -1,14 +1,16 @@
 //! `--commit`: each green step becomes a commit that holds the loop's work and none of the user's.
 
+use std::collections::BTreeMap;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::lifecycle::Desk;
+use super::desk::Desk;
 use super::{EngineError, Site};
 use crate::loops::{Commits, LoopState, Round, Worktree};
 use crate::model::{Hash, Tree};
 use crate::store::Objects;
 use crate::sys::{fs, git};
-use crate::{render, text};
+use crate::{layout, render, text};
 
 /// Notes the changes that are there before the loop.
 pub async fn prepare(root: &Utf8Path) -> Result<Commits, EngineError> {
@@ -116,9 +118,16 @@ async fn gather(
 ) -> (git::Change, Vec<Utf8PathBuf>) {
     let (changed, untracked) = tokio::join!(git::changed_files(root), git::untracked_files(root));
     let mut changed = changed.unwrap_or_default();
-    // Caches and logs that the project does not ignore.
+    // Caches, logs and build output that the project does not ignore, unless it commits such things.
+    let mut is_committed_in = BTreeMap::new();
     for path in untracked.iter().flatten().filter(|path| !tree.files.contains_key(*path)) {
-        changed.remove(path);
+        let dir = path.parent().filter(|_| !layout::is_litter(path));
+        if let Some(dir) = dir.filter(|dir| !is_committed_in.contains_key(dir)) {
+            is_committed_in.insert(dir, git::tracks(root, dir.as_str()).await);
+        }
+        if dir.is_none_or(|dir| !is_committed_in[dir]) {
+            changed.remove(path);
+        }
     }
     let commits = state.commits.clone().unwrap_or_default();
     changed.retain(|path| !path.ancestors().any(|above| commits.ignored.contains(above)));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::lifecycle::Desk;
+use super::desk::Desk;
 use super::{EngineError, Site};
 use crate::loops::LoopState;
 use crate::model::{Tree, Verdict};

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::lifecycle::Desk;
+use super::desk::Desk;
 use super::round::{self, Played};
 use super::{EngineError, Measurer, Site, turns, worktree};
 use crate::agent::{self, Errand};

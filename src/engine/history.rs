@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::lifecycle::Desk;
+use super::desk::Desk;
 use super::{EngineError, Site};
 use crate::loops::{Change, LoopState};
 use crate::model::{Hash, Progress, Status, Tree, Verdict};

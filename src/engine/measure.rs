@@ -137,6 +137,17 @@ impl Local {
         cache: Option<&Cache>,
         progress: Progress<'_>,
     ) -> Measurement {
+        if !tree.oversized.is_empty() {
+            let (names, verb) = (
+                text::list(&tree.oversized, 3),
+                if tree.oversized.len() == 1 { "is" } else { "are" },
+            );
+            let void = Unavailable::new(
+                format!("{names} {verb} larger than 16 MB"),
+                "Split the code, or list it under `ralph.exclude`.",
+            );
+            return Measurement { tree, void: Some(void), ..Measurement::default() };
+        }
         let Request { policy, tooling, .. } = request;
         let needs_tools = policy.needs_diagnostics() || testing::needs_runners(request);
         let packages = if needs_tools { self.equip(&tree, tooling).await } else { Vec::new() };

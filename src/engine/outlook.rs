@@ -6,7 +6,7 @@ use camino::Utf8Path;
 
 use super::autofix::{self, Wish};
 use super::check::{Checked, check, check_loop};
-use super::lifecycle::Desk;
+use super::desk::Desk;
 use super::{EngineError, Measurer, Request, Site};
 use crate::config::GateFlags;
 use crate::fix::Draft;

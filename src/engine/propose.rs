@@ -45,7 +45,7 @@ pub async fn propose(
         let stdlib = toolchain.python.as_ref().map_or(&[][..], |python| &python.stdlib);
         let modules = &Modules { tree, stdlib, read: &read };
         for (path, role) in files {
-            let content = std::fs::read(tree.root.join(path))
+            let content = fs::read(&tree.root.join(path))
                 .ok()
                 .filter(|content| Hash::of(content) == tree.files[path].hash);
             let draft = content.and_then(|content| Draft::new(path, content));

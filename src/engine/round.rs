@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use camino::Utf8PathBuf;
 
 use super::autofix::{Wish, autofix};
-use super::lifecycle::Desk;
+use super::desk::Desk;
 use super::likeliest::Focus;
 use super::plan::{self, Step};
 use super::{

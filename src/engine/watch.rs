@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::lifecycle::Desk;
+use super::desk::Desk;
 use super::round::{self, Played};
 use super::{EngineError, Measurer, Site, drive};
 use crate::config::catalog::LAYOUT;

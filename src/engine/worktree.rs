@@ -6,7 +6,7 @@ use super::measure::equip;
 use super::{EngineError, Site, history};
 use crate::loops::{LoopState, Worktree};
 use crate::model::{Event, Hash, Progress, Tooling};
-use crate::store::{Link, Transaction};
+use crate::store::{self, Link, Transaction};
 use crate::sys::fs::{self, Lock};
 use crate::sys::{env, git};
 use crate::{project, text};
@@ -67,6 +67,7 @@ pub async fn enter(
     let (home, own) = (site.home(), site.of(state));
     if let Some(worktree) = &state.worktree {
         let is_new = open(&home.root, worktree, &state.tooling, progress).await?;
+        store::open(&own.root)?;
         Transaction::recover(&own.root)?;
         let plan =
             state.plan.as_ref().filter(|plan| plan.last_seen.is_none() && plan.file.is_relative());

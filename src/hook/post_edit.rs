@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 
 use super::{Call, Client, Reply};
 use crate::daemon::{Remote, Start};
-use crate::engine::lifecycle::Desk;
+use crate::engine::desk::Desk;
 use crate::engine::{self, EngineError, Measurer, Request};
 
 use crate::loops::{Claim, LoopState};

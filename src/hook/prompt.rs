@@ -5,7 +5,7 @@ use clap::Parser;
 use super::{Call, Reply};
 use crate::cli::args::{RunArgs, WhichLoop};
 use crate::daemon::{Remote, Start};
-use crate::engine::lifecycle::{Desk, Steer};
+use crate::engine::desk::{Desk, Steer};
 use crate::engine::round::{self, Played};
 use crate::engine::wishes::Wishes;
 use crate::engine::{EngineError, turns};

@@ -1,6 +1,6 @@
 use super::{Call, Reply};
 use crate::engine::EngineError;
-use crate::engine::lifecycle::Desk;
+use crate::engine::desk::Desk;
 use crate::engine::round::Played;
 use crate::loops::{Claim, LoopState};
 use crate::render::{self, Look};

@@ -1,6 +1,6 @@
 use super::{Call, Reply};
 use crate::daemon::{Remote, Start};
-use crate::engine::lifecycle::Desk;
+use crate::engine::desk::Desk;
 use crate::engine::wishes::Wishes;
 use crate::engine::{self, EngineError, Site, round, turns};
 use crate::loops::{Claim, LoopState, Turn};

@@ -90,11 +90,8 @@ fn rule_changes(sides: Sides) -> Vec<(Utf8PathBuf, String)> {
         .collect()
 }
 
-pub fn own_settings(side: Side) -> Result<Settings, config::ConfigError> {
-    let names = config::FILES
-        .into_iter()
-        .chain([config::LSP_FILE])
-        .filter(|name| side.tree.role(Utf8Path::new(name)).is_some());
+fn own_settings(side: Side) -> Result<Settings, config::ConfigError> {
+    let names = config::sources().filter(|name| side.tree.role(Utf8Path::new(name)).is_some());
     Settings::read(
         &names
             .map(|name| ConfigFile { name: name.into(), text: side.text(name.into()) })

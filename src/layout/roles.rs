@@ -116,6 +116,12 @@ impl<'a> Roles<'a> {
     }
 }
 
+/// A cache, a log or a tool's own folder, by its name alone.
+pub fn is_litter(path: &Utf8Path) -> bool {
+    path.iter().any(|name| LAYOUT.skipped_folders.matches(name))
+        || path.file_name().is_some_and(|name| LAYOUT.skipped_files.matches(name))
+}
+
 pub fn is_manifest(name: &str) -> bool {
     LANGUAGES.iter().any(|language| language.manifests.matches(name))
 }

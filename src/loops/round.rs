@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Decision, Tally};
+use super::Decision;
 use crate::fix::FixReport;
 use crate::model::{AgentRun, Exit, Hash, Status, Verdict, gates};
 
@@ -35,6 +35,10 @@ impl Round {
     /// How many iterations' work it measured.
     pub fn iterations_done(&self) -> u32 {
         self.iteration.saturating_sub(u32::from(self.decision == Decision::Continue))
+    }
+
+    pub fn is_last(&self) -> bool {
+        self.decision != Decision::Continue
     }
 
     pub fn exit(&self) -> Exit {
@@ -79,5 +83,25 @@ impl Delta {
         let total =
             |sign: isize| balance.values().map(|count| (count * sign).max(0) as usize).sum();
         Self { files, resolved: total(-1), new: total(1) }
+    }
+}
+
+/// The figures of one round. What was not measured is `None`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub errors: Option<usize>,
+    pub warnings: Option<usize>,
+    pub tests: Option<crate::model::TestCounts>,
+    pub coverage: Option<crate::model::CoverageTotals>,
+}
+
+impl From<&Verdict> for Tally {
+    fn from(verdict: &Verdict) -> Self {
+        Self {
+            errors: verdict.errors,
+            warnings: verdict.warnings,
+            tests: verdict.tests,
+            coverage: verdict.coverage,
+        }
     }
 }

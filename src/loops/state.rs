@@ -4,10 +4,12 @@ use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Best, Conversation, Decision, Driver, Imported, Mark, Plan, Review, Round, Turn};
+use super::{
+    Best, Conversation, Decision, Driver, Ending, Imported, Mark, Plan, Review, Round, Tally, Turn,
+};
 use crate::config::Settings;
 use crate::fix::Step;
-use crate::model::{AgentRun, Exit, Hash, Policy, RunEnd, Status, Tooling, Verdict};
+use crate::model::{AgentRun, Hash, Policy, RunEnd, Status, Tooling, Verdict};
 
 const SLUG_LENGTH: usize = 30;
 
@@ -117,47 +119,6 @@ pub enum Phase {
     Active,
     Paused,
     Ended(Ending),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    Complete,
-    Limit,
-    Stalled,
-    Cycling,
-    Unmeasurable(String),
-    /// With the agent's reasons.
-    Review(Vec<String>),
-    Blocked(String),
-    Cancelled(String),
-    /// With the limit that was reached.
-    Budget(String),
-    Failing(String),
-    /// Every task that remains is parked.
-    Parked,
-    /// In another tool, with its word for how.
-    Imported(String),
-}
-
-/// The figures of one round. What was not measured is `None`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
-    pub errors: Option<usize>,
-    pub warnings: Option<usize>,
-    pub tests: Option<crate::model::TestCounts>,
-    pub coverage: Option<crate::model::CoverageTotals>,
-}
-
-impl From<&Verdict> for Tally {
-    fn from(verdict: &Verdict) -> Self {
-        Self {
-            errors: verdict.errors,
-            warnings: verdict.warnings,
-            tests: verdict.tests,
-            coverage: verdict.coverage,
-        }
-    }
 }
 
 impl LoopState {
@@ -300,35 +261,5 @@ impl LoopState {
             Phase::Ended(Ending::Imported(_)) => "imported",
             Phase::Ended(_) => "stopped",
         }
-    }
-}
-
-impl Ending {
-    /// The first two are MoAI's own words.
-    pub fn reason(&self) -> String {
-        match self {
-            Self::Complete => "All conditions met".into(),
-            Self::Limit => "Max iterations reached".into(),
-            Self::Stalled => {
-                "Stalled: no source, test, configuration or finding changed in 3 rounds".into()
-            }
-            Self::Cycling => {
-                "Stalled: the work came back to an earlier state for the third time".into()
-            }
-            Self::Unmeasurable(cause) => format!("Could not measure, twice in a row: {cause}"),
-            Self::Review(_) => "Awaiting review: tests or gates were changed".into(),
-            Self::Blocked(why) => format!("Blocked: {why}"),
-            Self::Cancelled(how) => format!("Cancelled {how}"),
-            Self::Budget(limit) => format!("The limit on {limit} was reached"),
-            Self::Failing(how) => format!("The agent failed {how}"),
-            Self::Imported(how) => {
-                format!("Ended in another tool as {how}; nothing was verified here")
-            }
-            Self::Parked => "Every task that remains is parked".into(),
-        }
-    }
-
-    pub fn exit(&self) -> Exit {
-        if *self == Self::Complete { Exit::Complete } else { Exit::Stopped }
     }
 }

@@ -208,14 +208,7 @@ fn uri(path: &Utf8Path) -> Option<Url> {
 }
 
 fn read(root: &Utf8Path, path: &Utf8Path) -> Result<Vec<u8>, Unavailable> {
-    let file = root.join(path);
-    if file.metadata().is_ok_and(|metadata| metadata.len() > crate::sys::fs::MAX_READ_BYTES) {
-        return Err(Unavailable::new(
-            format!("{path} is larger than 16 MB"),
-            "Split it, or list it under `ralph.exclude`.",
-        ));
-    }
-    Ok(fs_err::read(&file)?)
+    Ok(crate::sys::fs::read(&root.join(path))?)
 }
 
 fn capabilities() -> Value {

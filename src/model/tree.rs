@@ -13,6 +13,8 @@ pub struct Tree {
     pub files: BTreeMap<Utf8PathBuf, Entry>,
     /// Code that git ignores or a build wrote. It is no part of the project, but may be imported.
     pub unlisted: BTreeMap<Utf8PathBuf, Entry>,
+    /// The project's own code that is too large to read.
+    pub oversized: Vec<Utf8PathBuf>,
     pub digests: Digests,
 }
 
@@ -83,7 +85,7 @@ impl Tree {
             names,
             ..Digests::default()
         };
-        Self { root: root.to_owned(), files, unlisted: BTreeMap::new(), digests }
+        Self { root: root.to_owned(), files, digests, ..Self::default() }
     }
 
     pub fn with_surroundings(self, unlisted: BTreeMap<Utf8PathBuf, Entry>, touches: Hash) -> Self {

@@ -43,7 +43,7 @@ pub fn config_files(root: &Utf8Path, named: Option<&Utf8Path>) -> std::io::Resul
             text: fs::read_text(path)?,
         });
     }
-    for name in config::FILES.into_iter().filter(|_| named.is_none()).chain([config::LSP_FILE]) {
+    for name in config::sources().filter(|name| named.is_none() || *name == config::LSP_FILE) {
         let text = fs::if_present(fs::read_text(&root.join(name)))?;
         files.extend(text.map(|text| ConfigFile { name: name.into(), text }));
     }

@@ -15,6 +15,9 @@ use crate::sys::{self, git};
 /// File systems round their times, so a stamp this young could outlast another write.
 const YOUNG_NANOSECONDS: i128 = 2_000_000_000;
 
+/// Enough of a large file to tell whether it was generated.
+const HEAD_BYTES: u64 = 4096;
+
 /// Reads every file, and remembers nothing.
 pub async fn scan(root: &Utf8Path, tooling: &Tooling) -> Rc<Tree> {
     Scanner::default().scan(root, tooling).await
@@ -47,6 +50,7 @@ impl Scanner {
         let roles = Roles::new(&paths, tooling);
         let (mut files, mut known, mut touches, mut is_settled) =
             (Vec::new(), HashMap::new(), blake3::Hasher::new(), true);
+        let mut oversized = Vec::new();
         for (path, role) in paths.iter().filter_map(|path| Some((path, roles.of(path)?))) {
             let file = root.join(path);
             let Some(stamp) = stamps.remove(path.as_str()).or_else(|| Stamp::of_file(&file)) else {
@@ -66,16 +70,16 @@ impl Scanner {
                 touches.update(&stamp.to_bytes());
             }
             let role = if content.is_generated && role.is_code() { Role::Foreign } else { role };
+            oversized
+                .extend((role.is_code() && stamp.size > fs::MAX_READ_BYTES).then(|| path.clone()));
             files.push((path.clone(), Entry { hash: content.hash, role }));
         }
         let unlisted = stamps.into_iter().filter(|(path, _)| can_matter(path));
         let unlisted = unlisted.map(|(path, stamp)| {
             (path.into(), Entry { hash: Hash::of(stamp.to_bytes()), role: Role::Foreign })
         });
-        let tree = Rc::new(
-            Tree::new(root, files.into_iter().collect())
-                .with_surroundings(unlisted.collect(), touches.finalize().into()),
-        );
+        let tree = Tree { oversized, ..Tree::new(root, files.into_iter().collect()) };
+        let tree = Rc::new(tree.with_surroundings(unlisted.collect(), touches.finalize().into()));
         self.index.replace(known);
         self.last = is_settled.then(|| (digest, tree.clone()));
         tree
@@ -159,6 +163,13 @@ fn read(file: &Utf8Path, stamp: Stamp) -> Known {
         Some(content) => {
             Known { stamp, is_generated: layout::is_generated(&content), hash: Hash::of(content) }
         }
-        None => Known { stamp, is_generated: false, hash: Hash::of(stamp.to_bytes()) },
+        None => {
+            let head = fs::read_head(file, HEAD_BYTES).unwrap_or_default();
+            Known {
+                stamp,
+                is_generated: layout::is_generated(&head),
+                hash: Hash::of(stamp.to_bytes()),
+            }
+        }
     }
 }

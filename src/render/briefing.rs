@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use super::{Look, LoopView, status_lines};
+use super::{Look, LoopView, gate_lines, loop_lines};
 use crate::config::team::{Hat, Team};
 use crate::loops::{Driver, LoopState, Round, Shift};
 use crate::model::{AgentRun, HatEvent, Status, Verdict};
@@ -53,7 +53,7 @@ fn recollection(round: &Round) -> Option<String> {
     ))
 }
 
-fn outcome(verdict: &Verdict) -> String {
+pub fn outcome(verdict: &Verdict) -> String {
     let is_red = |name: &str| verdict.gate(name).is_some_and(|gate| gate.status == Status::Fail);
     let failing = verdict.findings.iter().filter(|finding| is_red(&finding.gate));
     let named = failing
@@ -61,7 +61,10 @@ fn outcome(verdict: &Verdict) -> String {
     match verdict.status() {
         Status::Pass => "the gates passed".into(),
         Status::Fail => format!("these failed: {}", text::list(named, 2)),
-        _ => "nothing was verified".into(),
+        _ => match verdict.obstacles().first() {
+            Some(obstacle) => format!("{obstacle}, so nothing was verified ({})", obstacle.remedy),
+            None => "nothing was verified".into(),
+        },
     }
 }
 
@@ -133,8 +136,8 @@ fn standing_rules(team: &Team) -> Vec<String> {
 pub fn turn_heading(view: LoopView, driver: &Driver) -> String {
     let task = view.state.plan.as_ref().and_then(|plan| plan.current());
     let parts = [
-        Some(format!("Iteration {}", status_lines::iteration(view.state))),
-        view.round.map(|round| status_lines::figures(&round.verdict)),
+        Some(format!("Iteration {}", loop_lines::iteration(view.state))),
+        view.round.map(|round| gate_lines::figures(&round.verdict)),
         task.map(|task| format!("task: {}", text::clip(&task.title, 80))),
         Some(match driver.hat() {
             Some(hat) => format!("{} as {}", driver.next_backend().name, hat.id),
@@ -146,7 +149,7 @@ pub fn turn_heading(view: LoopView, driver: &Driver) -> String {
 
 pub fn turn_ending(run: &AgentRun) -> String {
     let usage =
-        run.usage.map(|usage| format!("; {}", status_lines::usage(usage))).unwrap_or_default();
+        run.usage.map(|usage| format!("; {}", loop_lines::usage(usage))).unwrap_or_default();
     let how = run.end.trouble().unwrap_or("ended its turn".into());
     format!("The agent {how} ({}{usage})", text::duration(run.seconds as u64))
 }
@@ -162,7 +165,7 @@ pub fn commit_message(
         .lines()
         .map(|line| line.trim_start_matches(['#', ' ']))
         .find(|line| !line.is_empty());
-    let figures: String = status_lines::gates(&round.verdict, Look::Whole)
+    let figures: String = gate_lines::all(&round.verdict, Look::Whole)
         .iter()
         .map(|line| format!("- {line}\n"))
         .collect();

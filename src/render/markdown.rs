@@ -1,7 +1,7 @@
 //! Reports as Markdown, which reads as well in a terminal as in an agent's context.
 
 use super::page::Page;
-use super::{Look, LoopView, issues, status_lines};
+use super::{Look, LoopView, gate_lines, issues, loop_lines};
 use crate::fix::FixReport;
 use crate::loops::{Ending, LoopState, TaskStatus};
 use crate::model::{Finding, Status, Verdict};
@@ -13,7 +13,7 @@ const WAY_OUT: &str = "Mend the causes: do not weaken a test, silence a checker 
 pub fn check(verdict: &Verdict, look: Look) -> String {
     let word = verdict.status().to_string().to_uppercase();
     let mut page = Page::new(look, verdict.status(), &format!("Ralph Check: {word}"));
-    page.list("Current Status", status_lines::gates(verdict, look));
+    page.list("Current Status", gate_lines::all(verdict, look));
     page.excused(verdict);
     page.notes(&verdict.notes);
     page.issues("Issues to Address", verdict, "`moai-loop check --format json` lists them all");
@@ -27,20 +27,20 @@ pub fn round(view: LoopView, look: Look) -> String {
         None => Page::new(
             look,
             Status::Off,
-            &format!("Ralph Loop: Iteration {}", status_lines::iteration(state)),
+            &format!("Ralph Loop: Iteration {}", loop_lines::iteration(state)),
         ),
         Some(Ending::Complete) => Page::new(look, Status::Pass, "Ralph Loop: COMPLETE"),
         Some(_) => Page::new(look, Status::Fail, "Ralph Loop: STOPPED"),
     };
     let assignment = assignment(state);
     page.reserve(assignment.len());
-    let figures = round.map(|round| status_lines::gates(&round.verdict, look)).unwrap_or_default();
+    let figures = round.map(|round| gate_lines::all(&round.verdict, look)).unwrap_or_default();
     match state.ending() {
         None => page.list(
             "Current Status",
             figures
                 .into_iter()
-                .chain(round.and_then(|round| round.delta.as_ref()).map(status_lines::delta)),
+                .chain(round.and_then(|round| round.delta.as_ref()).map(loop_lines::delta)),
         ),
         Some(ending) => {
             if *ending != Ending::Complete {
@@ -75,18 +75,18 @@ pub fn round(view: LoopView, look: Look) -> String {
                 [format!("Iterations: {}", state.iteration)]
                     .into_iter()
                     .chain(figures)
-                    .chain(status_lines::best(state).filter(|_| *ending != Ending::Complete)),
+                    .chain(loop_lines::best(state).filter(|_| *ending != Ending::Complete)),
             );
-            page.list("Changes Made", status_lines::changes(state));
-            page.list("Plan", state.plan.iter().flat_map(status_lines::plan));
-            page.list("Agent", status_lines::agent(state));
-            page.list("Duration", status_lines::duration(state));
+            page.list("Changes Made", loop_lines::changes(state));
+            page.list("Plan", state.plan.iter().flat_map(loop_lines::plan));
+            page.list("Agent", loop_lines::agent(state));
+            page.list("Duration", loop_lines::duration(state));
         }
     }
-    page.list("Worktree", status_lines::worktree(state));
+    page.list("Worktree", loop_lines::worktree(state));
     page.list(
         "Before It Was Brought In",
-        status_lines::imported(state, if state.is_active() { 2 } else { 0 }),
+        loop_lines::imported(state, if state.is_active() { 2 } else { 0 }),
     );
     if let Some(round) = round {
         page.list("From Memory", round.hints.iter().filter(|_| state.is_active()).cloned());
@@ -200,7 +200,7 @@ pub fn one_line(state: &LoopState) -> String {
             "moai-loop: loop {} is {} at iteration {}, and is not complete.",
             state.id,
             state.status(),
-            status_lines::iteration(state)
+            loop_lines::iteration(state)
         ),
     }
 }
@@ -209,7 +209,7 @@ pub fn status(view: LoopView, look: Look) -> String {
     let state = view.state;
     let mut page = Page::new(look, Status::Off, &format!("Loop {}: {}", state.id, state.status()));
     let facts = [
-        Some(format!("Iteration: {}", status_lines::iteration(state))),
+        Some(format!("Iteration: {}", loop_lines::iteration(state))),
         state.reason().map(|reason| format!("Reason: {reason}")),
         state.task.prompt.as_ref().map(|prompt| {
             format!("Task: {}", text::plain(&text::clip(prompt, 200)).replace('\n', " "))
@@ -219,19 +219,19 @@ pub fn status(view: LoopView, look: Look) -> String {
             .then(|| "`moai-loop approve` shows the changes, and asks".to_owned()),
         (state.status() == "interrupted").then(|| "`moai-loop resume` goes on with it".to_owned()),
         state.auto_fix.then(|| "Auto-fix: on".to_owned()),
-        status_lines::best(state)
+        loop_lines::best(state)
             .filter(|_| state.ending().is_some_and(|ending| *ending != Ending::Complete)),
         view.round.map(|_| format!("Report: {}", view.report_path)),
     ];
     page.list("Loop", facts.into_iter().flatten());
-    page.list("Plan", state.plan.iter().flat_map(status_lines::plan));
-    page.list("Agent", status_lines::agent(state));
-    page.list("Worktree", status_lines::worktree(state));
-    page.list("Before It Was Brought In", status_lines::imported(state, usize::MAX));
+    page.list("Plan", state.plan.iter().flat_map(loop_lines::plan));
+    page.list("Agent", loop_lines::agent(state));
+    page.list("Worktree", loop_lines::worktree(state));
+    page.list("Before It Was Brought In", loop_lines::imported(state, usize::MAX));
     if let Some(round) = view.round {
         page.list(
             &format!("As Measured at {}", round.at.strftime("%F %T UTC")),
-            status_lines::gates(&round.verdict, look),
+            gate_lines::all(&round.verdict, look),
         );
     }
     page.finish()

@@ -2,24 +2,25 @@
 
 mod briefing;
 pub mod ci;
+mod gate_lines;
 pub mod html;
 mod issues;
 pub mod json;
 mod look;
+mod loop_lines;
 mod markdown;
 mod page;
 pub mod setup;
-mod status_lines;
 mod table;
 pub mod workspace;
 
 use camino::Utf8Path;
 
-pub use briefing::{commit_message, prompt, turn_ending, turn_heading};
+pub use briefing::{commit_message, outcome, prompt, turn_ending, turn_heading};
+pub use gate_lines::figures;
 pub use look::Look;
 pub use markdown::{after_edit, check, fixes, for_review, one_line, round, status};
 pub use page::defused;
-pub use status_lines::figures;
 pub use table::{loops, table};
 
 use crate::loops::{LoopState, Round};

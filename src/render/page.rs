@@ -1,6 +1,6 @@
 //! A report under construction, which keeps to its reader's budget.
 
-use super::{Look, issues, status_lines};
+use super::{Look, issues, loop_lines};
 use crate::fix::FixReport;
 use crate::model::{Status, Verdict};
 use crate::text::{self, regex};
@@ -68,7 +68,7 @@ impl Page {
 
     pub fn fixes(&mut self, fixes: &FixReport, list_applied: bool) {
         const BRIEF_DIFF: usize = 1200;
-        let applied = if list_applied { status_lines::fixes(&fixes.applied) } else { Vec::new() };
+        let applied = if list_applied { loop_lines::fixes(&fixes.applied) } else { Vec::new() };
         let undone = fixes.undone.iter().take(3).map(|undone| {
             text::clip(&format!("Undid {}, as {}", undone.step, undone.harm), 240).into_owned()
         });

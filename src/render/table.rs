@@ -1,6 +1,6 @@
 //! Columns.
 
-use super::{Look, status_lines};
+use super::{Look, loop_lines};
 use crate::loops::LoopState;
 use crate::text;
 
@@ -29,7 +29,7 @@ pub fn loops(loops: &[LoopState], look: Look) -> String {
         vec![
             state.id.clone(),
             state.status().into(),
-            status_lines::iteration(state),
+            loop_lines::iteration(state),
             started,
             state.topic(),
         ]

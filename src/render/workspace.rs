@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
-use super::{Look, figures, table};
+use super::{Look, outcome, table};
 use crate::loops::{Ending, LoopState, Round};
 use crate::text;
 use crate::workspace::Outcome;
@@ -16,7 +16,7 @@ pub const TICKED: &str = "ticked";
 pub struct Line {
     pub repo: String,
     pub task: String,
-    pub state: &'static str,
+    pub state: String,
     pub attempts: Option<u32>,
     pub branches: Vec<String>,
     pub detail: String,
@@ -26,8 +26,17 @@ pub fn label(task: &Task) -> String {
     format!("{}: {} [{:.4}]", task.section, text::plain(&text::clip(&task.title, 50)), task.key)
 }
 
-pub fn result(outcome: &Outcome) -> &'static str {
-    if outcome.is_delivered { TICKED } else { "not ticked" }
+pub fn result(outcome: &Outcome) -> String {
+    outcome.trouble.as_ref().map_or(TICKED.into(), |trouble| format!("not ticked: {trouble}"))
+}
+
+/// How a task's loop fell short, in a word or two.
+pub fn kind_of(state: &LoopState) -> &'static str {
+    match state.ending() {
+        Some(Ending::Complete) => "not committed",
+        Some(Ending::Unmeasurable(_)) => "unknown",
+        _ => state.status(),
+    }
 }
 
 /// The table, and below it whatever is too long for a cell.
@@ -36,7 +45,7 @@ pub fn tasks(lines: &[Line], look: Look) -> String {
         vec![
             line.repo.clone(),
             text::clip(&line.task, 50).into(),
-            line.state.into(),
+            line.state.clone(),
             line.branches.join(", "),
         ]
     };
@@ -68,7 +77,7 @@ pub fn summary(lines: &[Line], still_open: usize, look: Look) -> String {
         text::count(attempts, "attempt")
     );
     match lines {
-        [] if still_open == 0 => "No task is open.\n".into(),
+        [] if still_open == 0 => "No task is open for this run.\n".into(),
         [] => format!(
             "No task could be taken: another dispatcher has, or must first finish, the {still_open} that remain.\n"
         ),
@@ -79,7 +88,8 @@ pub fn summary(lines: &[Line], still_open: usize, look: Look) -> String {
 /// Why a task's loop did not complete.
 pub fn shortfall(state: &LoopState, round: Option<&Round>) -> String {
     let reason = text::sentence(&state.reason().unwrap_or("its loop was paused".into()));
-    let measured = round.map(|round| format!(" {}.", figures(&round.verdict))).unwrap_or_default();
+    let measured =
+        round.map(|round| format!(" At the end, {}.", outcome(&round.verdict))).unwrap_or_default();
     let next = match state.ending() {
         Some(Ending::Review(_)) => "approve",
         _ => "status",

@@ -62,7 +62,7 @@ pub fn watch(root: &Utf8Path) -> io::Result<Watch> {
 }
 
 /// The store's folder, made if need be.
-fn open(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
+pub fn open(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
     let dir = root.join(STORE);
     hide_from_git(&dir)?;
     Ok(dir)

@@ -21,6 +21,8 @@ pub struct Roll {
 /// One task's latest attempt.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
+    /// The task's lines when it began.
+    pub source: String,
     /// A part for each repository in which a loop was started.
     pub parts: Vec<Part>,
     pub outcome: Option<Outcome>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{Metadata, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -42,7 +42,24 @@ pub fn sweep_drafts(dir: &Utf8Path) {
 
 /// A file's text, however it was saved.
 pub fn read_text(path: &Utf8Path) -> io::Result<String> {
-    Ok(crate::text::decode(&fs_err::read(path)?).into_owned())
+    Ok(crate::text::decode(&read(path)?).into_owned())
+}
+
+pub fn read(path: &Utf8Path) -> io::Result<Vec<u8>> {
+    let bytes = read_head(path, MAX_READ_BYTES + 1)?;
+    if bytes.len() as u64 > MAX_READ_BYTES {
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("{path} is larger than 16 MB"),
+        ));
+    }
+    Ok(bytes)
+}
+
+pub fn read_head(path: &Utf8Path, most: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs_err::File::open(path)?.take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Turns "no such file" into `None`, and keeps every other error.

@@ -6,6 +6,7 @@ pub mod fs;
 pub mod git;
 mod group;
 mod lock;
+mod outcome;
 mod output;
 pub mod process;
 pub mod procfs;

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -14,9 +14,10 @@ use tokio::time::timeout;
 
 use super::fs;
 pub use super::group::Group;
+pub use super::outcome::{Output, ProcessError, ending};
 pub use super::output::drain;
 use super::output::{Lines, Tail};
-use crate::model::{Checker, Hash, Subject, Unavailable};
+use crate::model::{Checker, Hash, Subject};
 use crate::text;
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
@@ -56,26 +57,6 @@ pub struct Command {
 pub enum Stream {
     Out,
     Err,
-}
-
-pub struct Output {
-    pub status: ExitStatus,
-    /// All of standard output; empty after `stream`.
-    pub stdout: String,
-    /// The end of standard error; after `stream`, of both.
-    pub tail: String,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ProcessError {
-    #[error("`{0}` was not found")]
-    NotFound(String),
-    #[error("`{program}` could not be started: {source}")]
-    Start { program: String, source: io::Error },
-    #[error("`{program}` did not finish within {seconds} seconds")]
-    TimedOut { program: String, seconds: u64, tail: String },
-    #[error("`{0}` printed more than 256 MB")]
-    Flooded(String),
 }
 
 impl Command {
@@ -329,21 +310,6 @@ impl Command {
     }
 }
 
-impl Output {
-    pub fn success(&self) -> bool {
-        self.status.success()
-    }
-
-    pub fn ending(&self) -> String {
-        ending(self.status)
-    }
-
-    /// All that was kept of both streams.
-    pub fn printed(&self) -> String {
-        format!("{}\n{}", self.stdout, self.tail)
-    }
-}
-
 /// Starts this program again, to outlive its caller and hold none of its pipes.
 pub fn detach_self(args: &[&str], input: OwnedFd) -> io::Result<()> {
     let mut command = std::process::Command::new(std::env::current_exe()?);
@@ -352,28 +318,4 @@ pub fn detach_self(args: &[&str], input: OwnedFd) -> io::Result<()> {
     }
     command.args(args).current_dir("/").process_group(0);
     command.stdin(input).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
-}
-
-/// "exited with 1", or "was killed by signal 9".
-pub fn ending(status: ExitStatus) -> String {
-    match status.signal() {
-        Some(signal) => format!("was killed by signal {signal}"),
-        None => format!("exited with {}", status.code().unwrap_or_default()),
-    }
-}
-
-impl From<ProcessError> for Unavailable {
-    fn from(error: ProcessError) -> Self {
-        let cause = error.to_string();
-        match error {
-            ProcessError::NotFound(_) => Self::new(cause, "Install it, or put it on PATH."),
-            ProcessError::Start { .. } => Self::new(cause, "Install it again."),
-            ProcessError::Flooded(_) => Self::new(cause, "Run it by hand to see why."),
-            ProcessError::TimedOut { tail, .. } => Self::new(
-                cause,
-                "Find what hangs, or raise `ralph.timeout_seconds` if it is only slow.",
-            )
-            .with_output(&tail),
-        }
-    }
 }

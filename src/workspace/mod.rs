@@ -16,14 +16,23 @@ pub struct Repo {
 /// How one attempt at a task ended.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
-    /// Whether it is green, and has been delivered as was asked.
-    pub is_delivered: bool,
+    /// In a word or two, why it is not to be ticked, if it is not.
+    pub trouble: Option<String>,
     pub detail: String,
     pub branches: Vec<String>,
 }
 
 impl Outcome {
-    pub fn failure(detail: impl Into<String>) -> Self {
-        Self { detail: detail.into(), ..Self::default() }
+    /// Green, and handed over as was asked.
+    pub fn delivered(detail: String) -> Self {
+        Self { detail, ..Self::default() }
+    }
+
+    pub fn failure(trouble: &str, detail: impl Into<String>) -> Self {
+        Self { trouble: Some(trouble.into()), detail: detail.into(), branches: Vec::new() }
+    }
+
+    pub fn is_delivered(&self) -> bool {
+        self.trouble.is_none()
     }
 }

@@ -9,7 +9,7 @@ pub const CROSS_REPO: &str = "cross-repo";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
-    /// The same for as long as its section, and its id or else its first line, are.
+    /// The same for as long as its section and its first line are. Twins are told apart by the rest.
     pub key: String,
     /// A repository's name, or `cross-repo`.
     pub section: String,
@@ -41,15 +41,18 @@ pub fn section<'a>(item: &Item, repos: &'a [String]) -> Option<&'a str> {
 /// Every item under a known heading, done or not.
 pub fn tasks(text: &str, repos: &[String]) -> Vec<(Task, Item)> {
     let mut found: Vec<(Task, Item)> = Vec::new();
-    let mut twins = std::collections::BTreeMap::new();
-    for item in plan::items(text) {
+    let (items, mut repeats) = (plan::items(text), std::collections::BTreeMap::new());
+    for item in items.iter().cloned() {
         let Some(section) = section(&item, repos) else { continue };
-        let name = plan::id_in(&item.title).unwrap_or(&item.title);
-        let ordinal =
-            twins.entry((section, name.to_owned())).and_modify(|n| *n += 1).or_insert(0u32);
-        let key =
-            format!("{:.8}", Hash::of_parts([section, name, &ordinal.to_string()]).to_string());
         let source = &text[item.span.clone()];
+        let twins = items.iter().filter(|other| {
+            other.title == item.title && self::section(other, repos) == Some(section)
+        });
+        let body =
+            source.split_once('\n').filter(|_| twins.count() > 1).map(|(_, body)| body.trim());
+        let name = Hash::of(format!("{section} {} {body:?}", item.title));
+        let ordinal = repeats.entry(name).and_modify(|n| *n += 1).or_insert(0u32);
+        let key = format!("{:.8}", Hash::of(format!("{name} {ordinal}")).to_string());
         let words: Vec<&str> = source
             .split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c))
             .map(|word| word.trim_end_matches('.'))

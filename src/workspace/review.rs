@@ -8,6 +8,9 @@ use crate::text;
 pub fn faults(before: &str, after: &str, repos: &[String], only: Option<&str>) -> Vec<String> {
     let (mut old, mut faults, mut has_work) = (plan::items(before), Vec::new(), false);
     let section = |item: &Item| queue::section(item, repos);
+    let body = |text: &str, item: &Item| {
+        text[item.span.clone()].lines().skip(1).map(str::trim).collect::<String>()
+    };
     for item in plan::items(after) {
         let same =
             old.iter().position(|old| old.title == item.title && section(old) == section(&item));
@@ -15,6 +18,12 @@ pub fn faults(before: &str, after: &str, repos: &[String], only: Option<&str>) -
         let fault = match (&was, section(&item)) {
             _ if item.is_done() != was.as_ref().is_some_and(Item::is_done) => {
                 "had its box changed. Only a measurement ticks a task".into()
+            }
+            (Some(was), _)
+                if was.is_optional() != item.is_optional()
+                    || !body(after, &item).starts_with(&body(before, was)) =>
+            {
+                "was moved, or lost some of its lines. Put it back".into()
             }
             (None, None) if !item.is_optional() => format!(
                 "is under no repository's heading. Use `## NAME`, with one of: {}",

@@ -23,7 +23,7 @@ fn a_conflict_or_a_red_merge_leaves_the_branch_and_says_so() {
             "echo $T > both.txt",
             "merge conflict with main in both.txt",
         ),
-        ("## api\n- [ ] left\n- [ ] right\n", "", "merged with main, it does not pass"),
+        ("## api\n- [ ] left\n- [ ] right\n", "", "Merged with main, it does not pass"),
     ];
     for (plan, script, said) in table {
         let project = fleet(plan, &format!("{TOGETHER}; {script}"));
@@ -32,9 +32,32 @@ fn a_conflict_or_a_red_merge_leaves_the_branch_and_says_so() {
         assert_eq!(project.sh("cd api; git status --porcelain; git branch --no-merged | wc -l; moai-loop check >&2"), "1\n");
 
         project.sh("cd api; git merge -q -s ours $(git branch --no-merged)");
+        project.sh("cd api; touch broken; git add broken; git commit -qm oops");
+        project.dispatch("--merge").exits(1).says("does not pass");
+        project.sh("cd api; git rm -q broken; git commit -qm mend");
         project.dispatch("--merge").exits(0);
         assert_eq!(project.crowding().1, 2);
     }
+}
+
+#[test]
+fn green_that_needs_a_file_which_git_ignores_is_not_delivered() {
+    let project = fleet(
+        "## api\n- [ ] one\n",
+        "mkdir -p lib; echo mine > lib/needed; git add -A; git commit -qm own",
+    );
+    project.change("api/.gitignore = lib/\n ;; api/ralph.yaml: test ! -f broken => test -f lib/needed ;; $ cd api; git add .; git commit -qm gate");
+    project.dispatch("--merge").exits(1).says("As committed, it does not pass");
+    assert_eq!(project.sh("cat api/.moai/ralph/parked/*/lib/needed"), "mine\n");
+    assert_eq!(project.branches("api"), "one.txt\n");
+}
+
+#[test]
+fn no_part_of_a_cross_repo_task_is_merged_unless_all_can_be() {
+    let project = fleet("## cross-repo\n- [ ] one in api and web\n", "");
+    project.write("web/one.txt", "mine");
+    project.dispatch("--merge").exits(1).says("In web: ");
+    assert!(!project.has("api/one.txt"));
 }
 
 #[test]
@@ -84,6 +107,7 @@ fn a_task_that_a_person_approves_is_delivered_without_an_agent() {
         "sed -i 's/test ! -f broken/true; test 1/' ralph.yaml; echo '<justify>asked for</justify>'",
     );
     project.dispatch("").exits(1).says("`moai-loop approve --loop-id");
+    project.dispatch("").exits(1).says("awaiting review");
     project.run("-C api approve --yes").exits(0);
     project.run("-C api daemon stop");
     project.dispatch("--merge").exits(0);

@@ -37,6 +37,14 @@ fn exactly_the_green_tasks_are_ticked() {
 }
 
 #[test]
+fn a_twin_that_a_person_adds_is_not_ticked_in_its_place() {
+    let insert = format!("sed -i '1a - [ ] test\\n  logout' $OUT/project/{PLAN}");
+    let project = fleet("## api\n- [ ] test\n  login\n", &insert);
+    project.dispatch("--max-tasks 1").exits(1).says("reworded");
+    assert!(!project.read(PLAN).contains("[x]"));
+}
+
+#[test]
 fn continuous_mode_counts_every_attempt() {
     let plan = "## api\n- [ ] bad\n- [ ] good\n";
     for (flags, attempts) in [

@@ -147,3 +147,11 @@ fn a_script_that_acts_as_it_loads_is_neither_dropped_nor_moved() {
     project.run("fix src/main.mjs").exits(0).says("Nothing Was Fixed");
     assert_eq!(project.read("src/main.mjs"), main);
 }
+
+#[test]
+fn a_fix_that_waits_for_the_tests_says_so() {
+    let project = project!("pytest", "ruff").python();
+    project.change("src/app/extra.py = import os\nx = 1\n ;; tests/test_core.py += assert 0\n");
+    project.run("fix --all").says("Nothing Was Fixed").says("wait until the tests load");
+    assert!(project.read("src/app/extra.py").contains("import os"));
+}

@@ -7,7 +7,7 @@ use super::Orders;
 use crate::engine::EngineError;
 use crate::engine::workspace::Workspace;
 use crate::parse::plan::{CLAIMED, DONE, Item, OPEN};
-use crate::render::workspace::Line;
+use crate::render::workspace::{Line, TICKED, result};
 use crate::store::roll::{self, Record, Roll};
 use crate::sys::fs::Lock;
 use crate::text::{self, SavedAs};
@@ -45,14 +45,14 @@ impl<'a> Claim<'a> {
         may_share_repo: bool,
     ) -> Result<Option<Self>, EngineError> {
         let _plan = roll.hold_plan()?;
+        let is_quiet = roll.floor(true)?.is_some();
         for task in queue::startable(open, running, may_share_repo) {
             let Some(locks) = roll.claim(&task.key)?.zip(roll.floor(task.is_cross_repo())?) else {
                 continue;
             };
             let record = roll.record(&task.key)?;
             // A claimed task that nobody knows may be a running one that a person has reworded.
-            let is_doubtful =
-                record.is_none() && running.iter().any(|other| other.section == task.section);
+            let is_doubtful = record.is_none() && !is_quiet;
             let is_free = |item: &Item| !(item.is_done() || (item.mark == CLAIMED && is_doubtful));
             let Some(was) = set_mark(workspace, task, CLAIMED, is_free)? else { continue };
             match record {
@@ -71,15 +71,16 @@ impl<'a> Claim<'a> {
 
     pub fn settle(&self, mut outcome: Outcome) -> Result<Outcome, EngineError> {
         let (_plan, key) = (self.roll.hold_plan()?, &self.task.key);
-        if outcome.is_delivered && set_mark(self.workspace, &self.task, DONE, |_| true)?.is_none() {
-            outcome.is_delivered = false;
+        if outcome.is_delivered() && set_mark(self.workspace, &self.task, DONE, |_| true)?.is_none()
+        {
+            outcome.trouble = Some("reworded".into());
             outcome.detail +=
                 " Its line in the plan was changed or removed meanwhile, so nothing was ticked.";
         }
         let record = self.roll.record(key)?.unwrap_or_default();
         self.roll.save(
             key,
-            &Record { is_ticked: outcome.is_delivered, outcome: Some(outcome.clone()), ..record },
+            &Record { is_ticked: outcome.is_delivered(), outcome: Some(outcome.clone()), ..record },
         )?;
         Ok(outcome)
     }
@@ -123,13 +124,15 @@ pub fn overview(workspace: &Workspace) -> Result<Vec<Line>, EngineError> {
             record.is_some() && roll.hold_plan().and_then(|_plan| roll.claim(&task.key))?.is_none();
         let outcome = record.as_ref().and_then(|record| record.outcome.clone());
         let (state, detail) = match (&record, outcome.clone()) {
-            _ if is_held => ("running", last_line(&log(&roll, &task))),
-            (_, outcome) if item.is_done() => ("ticked", outcome.map(|outcome| outcome.detail)),
-            (Some(record), Some(outcome)) if !record.is_ticked => {
-                ("not ticked", Some(outcome.detail))
+            _ if is_held => ("running".into(), last_line(&log(&roll, &task))),
+            (_, outcome) if item.is_done() => {
+                (TICKED.into(), outcome.map(|outcome| outcome.detail))
             }
-            (Some(_), None) => ("interrupted", None),
-            _ => ("open", None),
+            (Some(record), Some(outcome)) if !record.is_ticked => {
+                (result(&outcome), Some(outcome.detail))
+            }
+            (Some(_), None) => ("interrupted".into(), None),
+            _ => ("open".into(), None),
         };
         let branches = outcome.map(|outcome| outcome.branches).unwrap_or_default();
         lines.push(Line {

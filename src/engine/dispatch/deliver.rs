@@ -3,11 +3,13 @@
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
+use super::leftovers;
 use super::worker::Job;
-use crate::engine::lifecycle::Desk;
+use crate::engine::desk::Desk;
 use crate::engine::workspace::FOOTER;
-use crate::engine::worktree::{self, Origin};
-use crate::engine::{EngineError, Local, Measurer, Request, Site, round};
+use crate::engine::worktree;
+use crate::engine::{self, EngineError, Local, Measurer, Site, round};
+use crate::workspace::Outcome;
 
 use crate::loops::{LoopState, Worktree};
 use crate::model::{Event, Progress, Status};
@@ -15,6 +17,10 @@ use crate::store::roll::Part;
 use crate::sys::process::Command;
 use crate::sys::{fs, git};
 use crate::{render, text};
+
+const UNDELIVERED: &str = "not delivered";
+const START_OVER: &str =
+    "Mend or merge its branch, or delete that to start over, and dispatch again.";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Delivery {
@@ -36,118 +42,126 @@ impl Delivery {
                 .find()
                 .ok_or("--pr needs `gh`, which was not found. Install it, and log in")?;
             git::remote(root).await.ok_or("--pr needs a remote named origin. Add one")?;
+            let branch = git::current_branch(root).await.unwrap_or_default();
+            if git::is_ahead_of_remote(root, &branch).await {
+                return Err(format!(
+                    "{branch} has commits that origin lacks, and each pull request would publish them. Push them first"
+                ));
+            }
         }
         Ok(())
     }
 }
 
-/// Either way, the inner result is a sentence for the summary.
-pub async fn deliver(
+/// The commit to hand over, once a clean checkout of it is known to pass: the branch as it is now,
+/// or with `Delivery::Merge` its merge with the repository's own.
+pub async fn prove(
+    site: &Site,
+    state: &LoopState,
+    part: &Part,
+    delivery: Delivery,
+    progress: Progress<'_>,
+) -> Result<Result<String, Outcome>, EngineError> {
+    let refuse = |kind, why: String| {
+        Ok(Err(Outcome::failure(kind, format!("{} {START_OVER}", text::sentence(&why)))))
+    };
+    let Some(worktree @ Worktree { root, branch, .. }) = &state.worktree else {
+        return refuse(UNDELIVERED, "it has no branch".into());
+    };
+    let Some((tip, head)) = git::tip(&site.root, branch).await.zip(git::head(&site.root).await)
+    else {
+        return refuse(UNDELIVERED, format!("{branch} is gone"));
+    };
+    if worktree::open(&site.root, worktree, &state.tooling, progress).await? {
+        leftovers::bring_context(&site.root, root).await?;
+    }
+    worktree::inhabit(root);
+    let left_out = leftovers::park(site, state).await?;
+    let (target, merges) = (
+        part.target.as_deref().unwrap_or("HEAD"),
+        delivery == Delivery::Merge && !git::is_ancestor(root, &head, &tip).await,
+    );
+    let mut step = git::check_out(root, if merges { &head } else { &tip }).await;
+    if merges && step.is_ok() {
+        step = git::merge(root, &tip, &format!("Merge {branch}")).await;
+    }
+    if let Err(why) = step {
+        return match git::conflicts(root).await {
+            files if files.is_empty() => refuse(UNDELIVERED, format!("git said: {why}")),
+            files => refuse(
+                "conflict",
+                format!(
+                    "green, and not merged: it has a merge conflict with {target} in {}",
+                    text::list(files, 5)
+                ),
+            ),
+        };
+    }
+    let commit = git::head(root).await.unwrap_or(tip);
+    if Some(&commit) != part.green.as_ref() || left_out.is_some() {
+        progress(Event::Note("Measuring what would be delivered.".into()));
+        let mut request = round::request(&site.of(state), state);
+        // The agent's work has been held against its baseline, and anything else here is a person's.
+        request.policy.integrity = false;
+        let verdict = engine::verdict(
+            &mut Local::default().measure(&request, progress).await?,
+            &request.policy,
+        );
+        if verdict.status() != Status::Pass {
+            let what = if merges { format!("merged with {target}") } else { "as committed".into() };
+            let hint = left_out
+                .map(|folder| format!(" Files that git does not carry are in {folder}."))
+                .unwrap_or_default();
+            return refuse(
+                "red as delivered",
+                format!("{what}, it does not pass: {}.{hint}", render::outcome(&verdict)),
+            );
+        }
+    }
+    worktree::inhabit(&site.root);
+    if delivery == Delivery::Merge
+        && let Err(why) = git::could_fast_forward(&site.root, &commit).await
+    {
+        return refuse(UNDELIVERED, format!("green, and not merged, since git said: {why}"));
+    }
+    Ok(Ok(commit))
+}
+
+pub async fn hand_over(
     job: &Job,
     site: &Site,
     state: &LoopState,
     part: &mut Part,
-    progress: Progress<'_>,
-) -> Result<Result<String, String>, EngineError> {
-    let (Some(worktree), Some(commit)) = (&state.worktree, part.green.clone()) else {
-        return Ok(Err("It has no green commit.".into()));
-    };
-    let target = part.target.clone().or(git::current_branch(&site.root).await).unwrap_or_default();
-    Ok(match job.terms.delivery {
-        _ if commit == worktree.base => Ok("Green, and no file was changed.".into()),
-        Delivery::Branch => Ok("Green.".into()),
-        Delivery::Merge => merge(site, state, &commit, &target, progress)
-            .await?
-            .map_err(|why| format!("Green, and not merged: {why}")),
-        Delivery::PullRequest => {
-            if part.pull_request.is_none() {
-                let report =
-                    fs::read_text(&Desk::open(site)?.ledger.report_path(&state.id, "".into()))
-                        .unwrap_or_default();
-                let footer =
-                    fs::if_present(fs::read_text(&job.root.join(FOOTER)))?.unwrap_or_default();
-                let body = render::workspace::pull_request(&job.task, &report, &footer);
-                match propose(&site.root, worktree, &commit, &target, &job.task.title, &body).await
-                {
-                    Ok(address) => part.pull_request = Some(address),
-                    Err(why) => {
-                        return Ok(Err(format!("Green, and no pull request was opened: {why}")));
-                    }
-                }
-            }
-            Ok(format!("Green. Pull request: {}", part.pull_request.as_deref().unwrap_or_default()))
-        }
-    })
-}
-
-/// The user's branch only ever moves forward, to a commit whose files were measured.
-async fn merge(
-    site: &Site,
-    state: &LoopState,
     commit: &str,
-    target: &str,
-    progress: Progress<'_>,
-) -> Result<Result<String, String>, EngineError> {
-    let (root, merged) = (&site.root, Ok(format!("Merged into {target}.")));
-    if git::current_branch(root).await.as_deref() != Some(target) {
-        return Ok(Err(format!("{target} is no longer checked out.")));
-    }
-    if git::is_ancestor(root, commit, "HEAD").await {
-        return Ok(merged);
-    }
-    let result = if git::is_ancestor(root, "HEAD", commit).await {
-        Ok(commit.to_owned())
-    } else {
-        let trial = Origin::of(root).await?.place(root, &format!("{}-merge", state.id))?;
-        worktree::open(root, &trial, &state.tooling, progress).await?;
-        worktree::inhabit(&trial.root);
-        let result = try_merge(&trial, state, commit, target, progress).await;
-        _ = worktree::remove(root, &trial).await.and(git::delete_branch(root, &trial.branch).await);
-        result?
-    };
-    let Ok(measured) = result else { return Ok(result) };
-    if git::current_branch(root).await.as_deref() != Some(target) {
-        return Ok(Err(format!("{target} is no longer checked out.")));
-    }
-    Ok(git::fast_forward(root, &measured)
-        .await
-        .map_err(|why| format!("git said: {why}"))
-        .and(merged))
-}
-
-/// Returns the merge commit, if it measures green.
-async fn try_merge(
-    trial: &Worktree,
-    state: &LoopState,
-    commit: &str,
-    target: &str,
-    progress: Progress<'_>,
-) -> Result<Result<String, String>, EngineError> {
-    progress(Event::Note(format!("Measuring the merge with {target}.")));
-    let branch = state.worktree.as_ref().map_or(commit, |own| &own.branch);
-    if let Err(why) = git::merge(&trial.root, commit, &format!("Merge {branch}")).await {
-        return Ok(Err(match git::conflicts(&trial.root).await {
-            files if files.is_empty() => format!("git said: {why}"),
-            files => format!(
-                "it has a merge conflict with {target} in {}. Merge the branch by hand, and dispatch again.",
-                text::list(files, 5)
-            ),
-        }));
-    }
-    let mut request: Request =
-        round::request(&Site { root: trial.root.clone(), config: None }, state);
-    // Each side has been held against its own baseline.
-    request.policy.integrity = false;
-    let verdict = crate::engine::verdict(
-        &mut Local::default().measure(&request, progress).await?,
-        &request.policy,
-    );
-    Ok(match (verdict.status(), git::head(&trial.root).await) {
-        (Status::Pass, Some(merge)) => Ok(merge),
-        _ => {
-            Err(format!("merged with {target}, it does not pass ({}).", render::figures(&verdict)))
+) -> Result<Outcome, EngineError> {
+    let (root, current) = (&site.root, git::current_branch(&site.root).await);
+    let (target, worktree) =
+        (part.target.clone().or(current.clone()).unwrap_or_default(), state.worktree.as_ref());
+    let result = match (job.terms.delivery, worktree) {
+        (_, Some(own)) if commit == own.base => Ok("Green, and no file was changed.".into()),
+        (Delivery::Branch, _) | (_, None) => Ok("Green.".into()),
+        (Delivery::Merge, _) if current.as_ref() != Some(&target) => {
+            Err(format!("Green, and not merged: {target} is no longer checked out."))
         }
-    })
+        // The user's branch only ever moves forward, to a commit whose files were measured.
+        (Delivery::Merge, _) => {
+            (git::fast_forward(root, commit).await.map(|()| format!("Merged into {target}.")))
+                .map_err(|why| format!("Green, and not merged, since git said: {why}"))
+        }
+        (Delivery::PullRequest, Some(own)) => {
+            let report = fs::read_text(&Desk::open(site)?.ledger.report_path(&state.id, "".into()))
+                .unwrap_or_default();
+            let footer = fs::if_present(fs::read_text(&job.root.join(FOOTER)))?.unwrap_or_default();
+            let body = render::workspace::pull_request(&job.task, &report, &footer);
+            let address = match part.pull_request.clone() {
+                Some(address) => Ok(address),
+                None => propose(root, own, commit, &target, &job.task.title, &body).await,
+            };
+            part.pull_request = address.clone().ok();
+            address.map(|address| format!("Green. Pull request: {address}"))
+        }
+    };
+    Ok(result.map_or_else(|why| Outcome::failure(UNDELIVERED, why), Outcome::delivered))
 }
 
 /// Returns the pull request's address.
@@ -159,7 +173,9 @@ async fn propose(
     title: &str,
     body: &str,
 ) -> Result<String, String> {
-    git::push(root, commit, &worktree.branch).await.map_err(|why| format!("git said: {why}"))?;
+    git::push(root, commit, &worktree.branch)
+        .await
+        .map_err(|why| format!("Green, and not pushed, since git said: {why}"))?;
     let title = text::clip(title, 200);
     let args = [
         "pr",
@@ -187,5 +203,9 @@ async fn propose(
             .map_or("opened", |address| address.as_str())
             .into());
     }
-    Err(format!("gh {}: {}", output.ending(), text::excerpt(&printed)))
+    Err(format!(
+        "Green and pushed, with no pull request, since gh {}: {}",
+        output.ending(),
+        text::excerpt(&printed)
+    ))
 }

@@ -2,6 +2,7 @@
 
 mod claims;
 mod deliver;
+mod leftovers;
 pub mod worker;
 
 use std::collections::BTreeMap;
@@ -102,7 +103,11 @@ pub async fn dispatch(
                 tries.get(&task.key).is_none_or(|count| *count < orders.attempts_each)
             });
             // Every task gets a first attempt before any gets a second.
-            open.sort_by_key(|task| tries.get(&task.key).copied());
+            open.sort_by_cached_key(|task| {
+                let has_failed =
+                    roll.record(&task.key).ok().flatten().is_some_and(|old| old.outcome.is_some());
+                (tries.get(&task.key).copied(), has_failed)
+            });
             let Some(claim) =
                 Claim::next(workspace, &roll, &open, &running, orders.may_share_repo)?
             else {
@@ -141,9 +146,9 @@ async fn attempt(
     };
     let on_status = |status| progress(Event::Moved { task: label.clone(), status });
     let outcome = work(&job, &claim, on_status).await.and_then(|outcome| claim.settle(outcome));
-    let outcome =
-        outcome.unwrap_or_else(|error| Outcome::failure(text::sentence(&error.to_string())));
-    progress(Event::Finished { task: label, result: render::workspace::result(&outcome).into() });
+    let outcome = outcome
+        .unwrap_or_else(|error| Outcome::failure("error", text::sentence(&error.to_string())));
+    progress(Event::Finished { task: label, result: render::workspace::result(&outcome) });
     (task, outcome)
 }
 
@@ -165,6 +170,9 @@ async fn work(
         command.input(serde_json::to_vec(job).unwrap_or_default()).tethered().follow(on_line).await;
     Ok(outcome.unwrap_or_else(|| {
         let how = ended.map_or_else(|error| error.to_string(), |output| output.ending());
-        Outcome::failure(format!("Its worker {how}. The next attempt goes on from there."))
+        Outcome::failure(
+            "interrupted",
+            format!("Its worker {how}. The next attempt goes on from there."),
+        )
     }))
 }

@@ -1,23 +1,27 @@
 //! One attempt at one task: a loop in a worktree of each of its repositories, then delivery. Every
 //! step is recorded before it is taken, so the next worker goes on where a killed one was.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::deliver::{self, Delivery};
+use super::leftovers;
 use crate::config::backend::Backend;
-use crate::engine::lifecycle::Desk;
+use crate::engine::desk::{Desk, Steer};
 use crate::engine::wishes::{AgentWishes, Wishes};
+use crate::engine::workspace::PLAN;
 use crate::engine::worktree::{self, Origin};
 use crate::engine::{EngineError, Local, Site, commit, drive, turns};
 use crate::loops::{Ending, LoopState};
 use crate::model::{Hash, Progress};
+use crate::parse::plan;
 use crate::store;
 use crate::store::roll::{Part, Record, Roll};
 use crate::sys::{fs, git};
+use crate::text::SavedAs;
 use crate::workspace::Outcome;
 use crate::workspace::queue::Task;
-use crate::{project, render, text};
+use crate::{project, render};
 
 pub const COMMAND: &str = "dispatch-worker";
 
@@ -88,27 +92,26 @@ pub async fn work(job: &Job, progress: Progress<'_>) -> Result<Outcome, EngineEr
     let record = roll.record(&job.task.key)?.unwrap_or_default();
     let mut worker = Worker { job, roll, record, progress };
     worker.drop_spent_attempt().await?;
-    let (mut finished, mut branches) = (Vec::new(), Vec::new());
+    let (mut loops, mut outcome) = (Vec::new(), None);
     for repo in &job.task.repos {
-        let (state, trouble) = worker.do_part(repo, &finished).await?;
-        let branch = state.worktree.as_ref().map(|own| own.branch.clone());
-        branches.extend(branch.filter(|branch| !branches.contains(branch)));
-        if let Some(why) = trouble {
-            let place =
-                if job.task.is_cross_repo() { format!("In {repo}: ") } else { String::new() };
-            return Ok(Outcome { branches, ..Outcome::failure(place + &why) });
+        let (state, trouble) = worker.do_part(repo, &loops).await?;
+        loops.push((repo.clone(), state));
+        outcome = trouble.map(|trouble| worker.about(repo, trouble));
+        if outcome.is_some() {
+            break;
         }
-        finished.push((repo.clone(), state));
     }
-    let delivered = worker.deliver(&finished).await?;
-    for (repo, state) in &finished {
-        keep_and_clear(&worker.site(repo)?, state).await;
+    let mut outcome = match outcome {
+        Some(outcome) => outcome,
+        None => worker.deliver(&loops).await?,
+    };
+    for ((repo, state), part) in loops.iter().zip(&worker.record.parts) {
+        outcome.detail +=
+            &leftovers::clear(&worker.site(repo)?, state, part).await.unwrap_or_default();
+        outcome.branches.extend(state.worktree.iter().map(|own| own.branch.clone()));
     }
-    Ok(Outcome {
-        is_delivered: delivered.is_ok(),
-        detail: delivered.unwrap_or_else(|why| why),
-        branches,
-    })
+    outcome.branches.dedup();
+    Ok(outcome)
 }
 
 impl Worker<'_> {
@@ -120,28 +123,43 @@ impl Worker<'_> {
         Ok(self.roll.save(&self.job.task.key, &self.record)?)
     }
 
-    /// An attempt that ended red is not gone on with: its branch stays, and the next starts clean. So
-    /// does one that could not be delivered, when the same run tries again.
+    fn about(&self, repo: &str, outcome: Outcome) -> Outcome {
+        let place =
+            if self.job.task.is_cross_repo() { format!("In {repo}: ") } else { String::new() };
+        Outcome { detail: place + &outcome.detail, ..outcome }
+    }
+
+    /// An attempt is not gone on with if it ended red, its branch was deleted or its task was
+    /// changed, nor if this run has just failed to merge it. The next starts clean.
     async fn drop_spent_attempt(&mut self) -> Result<(), EngineError> {
-        let (mut is_spent, mut loops) = (false, Vec::new());
-        for part in &self.record.parts {
+        let (Job { task, terms, is_retry, .. }, record) = (self.job, &self.record);
+        let is_green =
+            record.parts.iter().filter(|part| part.green.is_some()).count() == task.repos.len();
+        let mut is_spent = record.is_spent
+            || record.source.trim() != task.source.trim()
+            || (*is_retry && is_green && terms.delivery == Delivery::Merge);
+        let mut loops = Vec::new();
+        for part in &record.parts {
             let site = self.site(&part.repo)?;
-            let state = Desk::open(&site)?.ledger.find(&part.loop_id)?;
-            is_spent |= match state.as_ref().and_then(LoopState::ending) {
-                Some(Ending::Complete) => false,
-                ending => ending.is_some() || part.green.is_some(),
+            let Some(state) = Desk::open(&site)?.ledger.find(&part.loop_id)? else {
+                is_spent |= part.green.is_some();
+                continue;
             };
-            loops.extend(state.map(|state| (site, state)));
+            is_spent |= match (state.ending(), &state.worktree) {
+                (Some(Ending::Complete | Ending::Review(_)), Some(own)) => {
+                    git::tip(&site.root, &own.branch).await.is_none()
+                }
+                (ending, _) => ending.is_some(),
+            };
+            loops.push((site, state, part));
         }
-        let is_undeliverable = self.job.is_retry
-            && self.job.terms.delivery == Delivery::Merge
-            && self.record.parts.len() == self.job.task.repos.len()
-            && self.record.parts.iter().all(|part| part.green.is_some());
-        if is_spent || is_undeliverable || self.record.is_spent {
-            for (site, state) in &loops {
-                keep_and_clear(site, state).await;
+        if is_spent {
+            for (site, state, part) in loops {
+                let superseded = Ending::Cancelled("by a new attempt at its task".into());
+                let ended = Desk::open(&site)?.steer(Some(&state.id), Steer::End(superseded))?;
+                leftovers::clear(&site, &ended.unwrap_or(state), part).await;
             }
-            self.record = Record::default();
+            self.record = Record { source: task.source.clone(), ..Record::default() };
         }
         self.record.outcome = None;
         self.save()
@@ -152,7 +170,7 @@ impl Worker<'_> {
         &mut self,
         repo: &str,
         earlier: &[(String, LoopState)],
-    ) -> Result<(LoopState, Option<String>), EngineError> {
+    ) -> Result<(LoopState, Option<Outcome>), EngineError> {
         let (site, task) = (self.site(repo)?, &self.job.task);
         if self.record.parts.iter().all(|part| part.repo != repo) {
             let salt = Hash::of(format!("{} {}", task.key, crate::sys::now()));
@@ -175,20 +193,15 @@ impl Worker<'_> {
         if green.is_some() {
             return Ok((state, None));
         }
-        match green_commit(&site, &state).await {
-            Ok(commit) => self.record.parts[at].green = Some(commit),
-            Err(why) => {
-                self.record.is_spent = state.ending() == Some(&Ending::Complete);
-                self.save()?;
-                let left = if state.ending().is_some() {
-                    keep_and_clear(&site, &state).await
-                } else {
-                    None
-                };
-                return Ok((state, Some(why + &left.unwrap_or_default())));
+        let trouble = match green_commit(&site, &state).await {
+            Ok(commit) => {
+                self.record.parts[at].green = Some(commit);
+                None
             }
-        }
-        self.save().map(|()| (state, None))
+            Err(why) => Some(Outcome::failure(render::workspace::kind_of(&state), why)),
+        };
+        self.record.is_spent = trouble.is_some() && state.ending() == Some(&Ending::Complete);
+        self.save().map(|()| (state, trouble))
     }
 
     async fn drive(
@@ -216,7 +229,7 @@ impl Worker<'_> {
         };
         let own = worktree::enter(site, &state, self.progress).await?;
         if state.rounds == 0 {
-            let context = bring_context(&site.root, &own.root).await?;
+            let context = leftovers::bring_context(&site.root, &own.root).await?;
             state
                 .commits
                 .iter_mut()
@@ -226,47 +239,44 @@ impl Worker<'_> {
         Ok(drive::drive(site, &Local::default(), state, wheel, self.progress).await?.state)
     }
 
-    /// The inner error is why it could not be done.
-    async fn deliver(
-        &mut self,
-        finished: &[(String, LoopState)],
-    ) -> Result<Result<String, String>, EngineError> {
-        let mut said = Vec::new();
-        for (repo, state) in finished {
-            let (site, _turn) =
-                (self.site(repo)?, self.roll.wait_for(&format!("deliver-{repo}")).await?);
-            let Some(part) = self.record.parts.iter_mut().find(|part| part.repo == *repo) else {
-                continue;
-            };
-            worktree::inhabit(&site.root);
-            let result = deliver::deliver(self.job, &site, state, part, self.progress).await?;
-            self.save()?;
-            let place =
-                if self.job.task.is_cross_repo() { format!("{repo}: ") } else { String::new() };
-            said.push(place + result.as_ref().unwrap_or_else(|why| why));
-            if result.is_err() {
-                return Ok(Err(said.join(" ")));
+    /// Every part is proven before any is handed over.
+    async fn deliver(&mut self, loops: &[(String, LoopState)]) -> Result<Outcome, EngineError> {
+        let (job, mut turns, mut proven) = (self.job, Vec::new(), Vec::new());
+        for ((repo, state), part) in loops.iter().zip(&self.record.parts) {
+            turns.push(self.roll.wait_for(&format!("deliver-{repo}")).await?);
+            match deliver::prove(&self.site(repo)?, state, part, job.terms.delivery, self.progress)
+                .await?
+            {
+                Ok(commit) => proven.push(commit),
+                Err(refusal) => return Ok(self.about(repo, refusal)),
             }
         }
-        Ok(Ok(said.join(" ")))
+        let (_, plan) = SavedAs::decode(&fs_err::read(job.root.join(PLAN))?);
+        if !plan::items(&plan).iter().any(|item| item.title == job.task.title) {
+            return Ok(Outcome::failure(
+                "reworded",
+                "Its line in the plan was changed or removed meanwhile.",
+            ));
+        }
+        let mut said = Vec::new();
+        for (at, ((repo, state), commit)) in loops.iter().zip(proven).enumerate() {
+            let outcome = deliver::hand_over(
+                job,
+                &self.site(repo)?,
+                state,
+                &mut self.record.parts[at],
+                &commit,
+            )
+            .await?;
+            self.save()?;
+            let outcome = self.about(repo, outcome);
+            said.push(outcome.detail.clone());
+            if !outcome.is_delivered() {
+                return Ok(Outcome { detail: said.join(" "), ..outcome });
+            }
+        }
+        Ok(Outcome::delivered(said.join(" ")))
     }
-}
-
-/// What `workspace sync` put in the checkout, where git does not carry it. Returns its paths.
-async fn bring_context(home: &Utf8Path, tree: &Utf8Path) -> Result<Vec<Utf8PathBuf>, EngineError> {
-    let files = fs::files_below(&home.join("ai"));
-    let (untracked, ignored) = tokio::join!(git::untracked_files(home), git::ignored_paths(home));
-    let is_context = |path: &&Utf8Path| {
-        ["ai/outputs", "ai/steering", "ai/steering.local"].iter().any(|dir| path.starts_with(dir))
-            && (untracked.iter().flatten().any(|own| own == path)
-                || path.ancestors().any(|above| ignored.contains(above)))
-    };
-    let paths: Vec<&Utf8Path> =
-        files.iter().filter_map(|file| file.strip_prefix(home).ok()).filter(is_context).collect();
-    paths
-        .iter()
-        .try_for_each(|path| fs::write_atomic(&tree.join(path), &fs_err::read(home.join(path))?))?;
-    Ok(paths.into_iter().map(Utf8Path::to_owned).collect())
 }
 
 /// The commit that holds exactly what the loop measured green.
@@ -295,20 +305,4 @@ async fn green_commit(site: &Site, state: &LoopState) -> Result<String, String> 
         return Err("Its files changed after they were measured.".into());
     }
     git::put_branch_at_head(&own.root, &worktree.branch).await
-}
-
-/// Commits whatever is left, and then removes the worktree. Returns a sentence if it had to stay.
-async fn keep_and_clear(site: &Site, state: &LoopState) -> Option<String> {
-    let worktree = state.worktree.as_ref().filter(|own| own.checkout.exists())?;
-    let cleared = async {
-        let message = format!(
-            "Unfinished: {}\n\nThis does not pass the gates, or was not said to be done.\n",
-            state.topic()
-        );
-        commit::keep_all(&worktree.root, state, &message).await?;
-        git::put_branch_at_head(&worktree.root, &worktree.branch).await?;
-        worktree::remove(&site.root, worktree).await
-    };
-    let why = cleared.await.err()?;
-    Some(format!(" Its work is in {}, since git said: {}", worktree.root, text::clip(&why, 200)))
 }

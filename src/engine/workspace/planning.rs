@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{PLAN, Workspace};
 use crate::agent::{self, Errand};
@@ -76,20 +76,18 @@ impl Planner<'_> {
         let file = file.canonicalize_utf8().unwrap_or(file);
         fs_err::copy(&file, roll.logs().join("fix_plan.previous.md"))?;
         for only in self.sessions() {
-            let before = fs_err::read(&file)?;
-            let found =
-                self.session(&roll, only.as_deref(), &text::decode(&before), progress).await?;
-            if !found.is_empty() {
-                let kept = roll
-                    .logs()
-                    .join(format!("fix_plan.rejected-{}.md", only.as_deref().unwrap_or("all")));
-                fs::if_present(fs_err::copy(&file, &kept))?;
-                fs::write_atomic(&file, &before)?;
-                faults.extend(
-                    found
-                        .into_iter()
-                        .chain([format!("That version is in {kept}, and the plan is as it was.")]),
+            let mut undo =
+                Undo { file: &file, before: Some(fs_err::read(&file)?), kept: rejected(&roll) };
+            let before = text::decode(undo.before.as_deref().unwrap_or_default()).into_owned();
+            let found = self.session(&roll, only.as_deref(), &before, progress).await?;
+            if found.is_empty() {
+                undo.before = None;
+            } else {
+                let kept = format!(
+                    "The earlier plan is back. That version, with any edit of yours meanwhile, is in {}.",
+                    undo.kept
                 );
+                faults.extend(found.into_iter().chain([kept]));
             }
         }
         let changed =
@@ -149,4 +147,25 @@ impl Planner<'_> {
         }
         Ok(faults)
     }
+}
+
+/// Puts the earlier plan back when it is dropped, as by Ctrl-C, unless the new one was accepted.
+struct Undo<'a> {
+    file: &'a Utf8Path,
+    before: Option<Vec<u8>>,
+    kept: Utf8PathBuf,
+}
+
+impl Drop for Undo<'_> {
+    fn drop(&mut self) {
+        if let Some(before) = &self.before {
+            _ = fs::if_present(fs_err::copy(self.file, &self.kept))
+                .and_then(|_| fs::write_atomic(self.file, before));
+        }
+    }
+}
+
+fn rejected(roll: &Roll) -> Utf8PathBuf {
+    let mut names = (1..).map(|n| roll.logs().join(format!("fix_plan.rejected-{n}.md")));
+    names.find(|name| !name.exists()).unwrap_or_default()
 }

@@ -32,6 +32,7 @@ pub fn sync(workspace: &Workspace, is_dry: bool) -> Result<Report, EngineError> 
     let mut synced: Synced = roll::synced(root)?;
     let paths: std::collections::BTreeSet<Utf8PathBuf> =
         wanted.keys().chain(synced.files.keys()).cloned().chain([FOOTER.into()]).collect();
+    let mut replaced = Vec::new();
     for path in paths {
         let (file, new) = (root.join(&path), wanted.get(&path));
         let old = fs::if_present(fs_err::read(&file))?;
@@ -46,6 +47,14 @@ pub fn sync(workspace: &Workspace, is_dry: bool) -> Result<Report, EngineError> 
             ));
             continue;
         }
+        if let Some(old) = old
+            .as_ref()
+            .filter(|old| path != FOOTER && Some(*old) != new && !synced.files.contains_key(&path))
+        {
+            let kept = Utf8Path::new(".ralph/logs/replaced").join(&path);
+            report.notes.push(format!("{path} was there already. That version is kept as {kept}."));
+            replaced.push((kept, old.clone()));
+        }
         match new {
             _ if old.as_ref() == new => {}
             Some(_) => report.written.push(path.clone()),
@@ -55,6 +64,7 @@ pub fn sync(workspace: &Workspace, is_dry: bool) -> Result<Report, EngineError> 
         synced.files.extend(new.map(|bytes| (path, Hash::of(bytes))));
     }
     if !is_dry {
+        replaced.iter().try_for_each(|(path, bytes)| fs::write_atomic(&root.join(path), bytes))?;
         report
             .written
             .iter()

@@ -27,7 +27,7 @@ pub fn charts(rounds: &[(Round, String)]) -> Markup {
     ];
     html! {
         div.charts { @for (name, unit, figure) in figures { (chart(name, unit, rounds, figure)) } }
-        p.dim { "0 is the start. A gap is a round that ended early, at its first failures, or could not measure." }
+        p.dim { "Each point is what that iteration began with. A gap is a round that ended early, at its first failures, or could not measure." }
     }
 }
 
@@ -52,7 +52,7 @@ fn chart(name: &str, unit: &str, rounds: &[(Round, String)], figure: Figure) -> 
             svg viewBox={"0 0 " (WIDTH) " " (HEIGHT)} role="img" aria-label={(name) " by iteration"} {
                 line.axis x1=(x(0)) x2=(WIDTH - MARGIN) y1=(y(0.0)) y2=(y(0.0)) {}
                 @for (at, (round, _)) in rounds.iter().enumerate().filter(|(at, _)| is_labelled(*at)) {
-                    text.dim x=(x(at)) y=(HEIGHT - 6.0) { (round.iterations_done()) }
+                    text.dim x=(x(at)) y=(HEIGHT - 6.0) { @if round.is_last() { "end" } @else { (round.iteration) } }
                 }
                 @for pair in points.windows(2) {
                     line.gap[pair[1].0 > pair[0].0 + 1] x1=(x(pair[0].0)) y1=(y(pair[0].1)) x2=(x(pair[1].0)) y2=(y(pair[1].1)) {}

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::status_lines;
+use super::{gate_lines, loop_lines};
 use crate::loops::{Ending, LoopState, Round};
 use crate::model::{Finding, Status, Verdict};
 use crate::text;
@@ -63,14 +63,14 @@ pub fn page(dossier: &Dossier) -> String {
                 (findings(dossier))
                 (code::uncovered(dossier))
                 @if let Some(state) = state {
-                    (list("changes", "Changed and fixed", status_lines::changes(state)))
-                    (list("plan", "Plan", state.plan.iter().flat_map(status_lines::plan).collect()))
+                    (list("changes", "Changed and fixed", loop_lines::changes(state)))
+                    (list("plan", "Plan", state.plan.iter().flat_map(loop_lines::plan).collect()))
                 }
                 (list("excused", "Allowed and approved", verdict.excused.clone()))
                 (list("notes", "Notes", verdict.notes.clone()))
                 @if let Some(state) = state {
                     (iterations(rounds))
-                    (list("cost", "Time and cost", [status_lines::duration(state), status_lines::agent(state)].concat()))
+                    (list("cost", "Time and cost", [loop_lines::duration(state), loop_lines::agent(state)].concat()))
                 }
             }
         }
@@ -79,12 +79,12 @@ pub fn page(dossier: &Dossier) -> String {
 }
 
 fn about(state: &LoopState) -> Markup {
-    let best = status_lines::best(state)
+    let best = loop_lines::best(state)
         .filter(|_| state.ending().is_some_and(|ending| *ending != Ending::Complete));
     html! {
         @if let Some(prompt) = &state.task.prompt { blockquote { (text::plain(&text::clip(prompt, 2000))) } }
         p {
-            "Iteration " (status_lines::iteration(state)) ". "
+            "Iteration " (loop_lines::iteration(state)) ". "
             @for line in state.reason().into_iter().chain(best) { (text::sentence(&line)) " " }
         }
     }
@@ -141,16 +141,16 @@ fn findings(dossier: &Dossier) -> Markup {
 
 fn iterations(rounds: &[(Round, String)]) -> Markup {
     let row = |(round, diff): &(Round, String), is_first: bool| {
-        let name = if is_first {
-            "At the start".to_owned()
+        let name = if round.is_last() {
+            "At the end".to_owned()
         } else {
-            format!("After iteration {}", round.iterations_done())
+            format!("Iteration {}", round.iteration)
         };
         html! {
             details open[diff.len() < 4000] {
-                summary { b { (name) } " " span.dim { (round.at.strftime("%T UTC")) " · " (status_lines::figures(&round.verdict)) } }
+                summary { b { (name) } " " span.dim { (round.at.strftime("%T UTC")) " · " (gate_lines::figures(&round.verdict)) } }
                 @if let Some(run) = &round.agent { p { (super::turn_ending(run)) @if !run.said.is_empty() { ": " q { (run.said) } } } }
-                @for fix in status_lines::fixes(&round.fixes.applied) { p { (fix) } }
+                @for fix in loop_lines::fixes(&round.fixes.applied) { p { (fix) } }
                 @if !diff.is_empty() { (code::diff(diff)) } @else if !is_first { p.dim { "No file changed." } }
             }
         }

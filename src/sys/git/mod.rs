@@ -9,10 +9,12 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::commit::{Change, blend, commit};
-pub use self::share::{conflicts, fast_forward, is_ancestor, merge, push, remote};
+pub use self::share::{
+    check_out, conflicts, could_fast_forward, fast_forward, is_ahead_of_remote, is_ancestor, merge,
+    push, remote,
+};
 pub use self::worktree::{
-    add_worktree, branches, current_branch, delete_branch, prefix, put_branch_at_head,
-    remove_worktree,
+    add_worktree, branches, current_branch, prefix, put_branch_at_head, remove_worktree, tip,
 };
 use super::process::Command;
 

@@ -37,3 +37,23 @@ pub async fn push(dir: &Utf8Path, commit: &str, branch: &str) -> Result<(), Stri
         .await
         .map(drop)
 }
+
+pub async fn could_fast_forward(dir: &Utf8Path, commit: &str) -> Result<(), String> {
+    // A file that was only touched would look changed.
+    ask(dir, &["update-index", "-q", "--refresh"]).await;
+    order(git(dir).args(["read-tree", "--dry-run", "-m", "-u", "HEAD", commit])).await.map(drop)
+}
+
+/// On no branch, and whatever was changed there is lost: for moai-loop's own worktrees only.
+pub async fn check_out(dir: &Utf8Path, commit: &str) -> Result<(), String> {
+    order(as_author(git(dir), dir).await.args(["checkout", "-q", "--force", "--detach", commit]))
+        .await
+        .map(drop)
+}
+
+/// Whether `branch` has commits that its counterpart on the remote lacks.
+pub async fn is_ahead_of_remote(dir: &Utf8Path, branch: &str) -> bool {
+    let theirs = format!("refs/remotes/{REMOTE}/{branch}");
+    ask(dir, &["rev-parse", "-q", "--verify", &theirs]).await.is_some()
+        && !is_ancestor(dir, "HEAD", &theirs).await
+}

@@ -47,14 +47,26 @@ pub async fn current_branch(dir: &Utf8Path) -> Option<String> {
     )
 }
 
-/// For a worktree whose agent has moved to another branch. Returns the commit.
+/// For a worktree whose agent has moved to another branch. Commits that this would orphan get a
+/// branch of their own. Returns the commit.
 pub async fn put_branch_at_head(dir: &Utf8Path, branch: &str) -> Result<String, String> {
     if current_branch(dir).await.as_deref() != Some(branch) {
+        if let Some(old) = tip(dir, branch).await
+            && !super::is_ancestor(dir, &old, "HEAD").await
+        {
+            order(git(dir).args(["branch", "--force", &format!("{branch}-{old:.8}"), &old]))
+                .await?;
+        }
         order(git(dir).args(["branch", "--force", branch, "HEAD"])).await?;
     }
     super::head(dir).await.ok_or("it has no commit".into())
 }
 
-pub async fn delete_branch(dir: &Utf8Path, branch: &str) -> Result<(), String> {
-    order(git(dir).args(["branch", "-q", "-D", branch])).await.map(drop)
+pub async fn tip(dir: &Utf8Path, branch: &str) -> Option<String> {
+    Some(
+        ask(dir, &["rev-parse", "-q", "--verify", &format!("refs/heads/{branch}")])
+            .await?
+            .trim()
+            .into(),
+    )
 }

@@ -1,50 +1,11 @@
-//! The lists of figures in a report.
+//! The lines of a report that tell of a loop.
 
-use super::Look;
 use crate::fix::Step;
 use crate::loops::{Best, Delta, Ending, LoopState, Plan, Tally, TaskStatus, Worktree};
-use crate::model::{Gate, Status, Usage, Verdict, gates};
+use crate::model::Usage;
 use crate::text::{self, count};
 
 const FILES_NAMED: usize = 5;
-
-pub fn gates(verdict: &Verdict, look: Look) -> Vec<String> {
-    let mut lines: Vec<String> =
-        verdict.gates.iter().filter_map(|gate| gate_line(verdict, gate, look)).collect();
-    let off: Vec<&str> = verdict
-        .gates
-        .iter()
-        .filter(|gate| gate.status == Status::Off)
-        .map(|gate| &*gate.name)
-        .collect();
-    if !off.is_empty() {
-        lines.push(format!("Gates off: {}", off.join(", ")));
-    }
-    if !verdict.tools.is_empty() {
-        lines.push(format!("Measured with: {}", text::list(&verdict.tools, 12)));
-    }
-    if !verdict.unchecked.is_empty() {
-        lines
-            .push(format!("No checker looked at: {}", text::list(&verdict.unchecked, FILES_NAMED)));
-    }
-    if !verdict.set_aside.is_empty() {
-        lines.push(format!(
-            "Vendored, generated or excluded: {}",
-            text::list(&verdict.set_aside, 3)
-        ));
-    }
-    lines
-}
-
-/// The gates that are on, in one line.
-pub fn figures(verdict: &Verdict) -> String {
-    let on =
-        verdict.gates.iter().filter(|gate| !matches!(gate.status, Status::Off | Status::Deferred));
-    let telling = on.filter(|gate| gate.name != gates::INTEGRITY || gate.status != Status::Pass);
-    let lines: Vec<String> =
-        telling.filter_map(|gate| gate_line(verdict, gate, Look::Whole)).collect();
-    if lines.is_empty() { "nothing was measured".into() } else { lines.join("; ") }
-}
 
 /// For a loop that stopped short.
 pub fn best(state: &LoopState) -> Option<String> {
@@ -60,6 +21,9 @@ pub fn best(state: &LoopState) -> Option<String> {
 
 pub fn worktree(state: &LoopState) -> Vec<String> {
     let Some(Worktree { checkout, root, branch, .. }) = &state.worktree else { return Vec::new() };
+    if state.is_worker && state.ending().is_some() {
+        return vec![format!("Branch, with all its work: {branch}")];
+    }
     let next = (state.ending() == Some(&Ending::Complete)
         && state.commits.as_ref().is_some_and(|commits| !commits.made.is_empty()))
     .then(|| {
@@ -101,39 +65,6 @@ pub fn imported(state: &LoopState, most: usize) -> Vec<String> {
         .chain(history)
         .chain(learnings)
         .collect()
-}
-
-fn gate_line(verdict: &Verdict, gate: &Gate, look: Look) -> Option<String> {
-    let (label, figure) = match gate.name.as_str() {
-        gates::ERRORS => ("Errors", verdict.errors.map(|errors| errors.to_string())),
-        gates::WARNINGS => ("Warnings", verdict.warnings.map(|warnings| warnings.to_string())),
-        gates::TESTS if gate.status == Status::Off => {
-            ("Tests", verdict.tests.map(|counts| counts.to_string()))
-        }
-        gates::TESTS => {
-            ("Tests", gate.detail.split(". ").next().map(|summary| text::clip(summary, 200).into()))
-        }
-        gates::COVERAGE => (
-            "Coverage",
-            verdict
-                .coverage
-                .filter(|_| gate.status == Status::Off)
-                .map(|totals| totals.percent().to_string()),
-        ),
-        gates::INTEGRITY => ("Integrity", None),
-        name => (name, None),
-    };
-    let figure = match (gate.status, figure) {
-        (Status::Unknown, _) => "unknown".to_owned(),
-        (Status::Deferred, _) => "deferred".to_owned(),
-        (Status::Off, figure) => figure?,
-        (_, Some(figure)) if !gate.obstacles.is_empty() => {
-            format!("{figure}, of what could be measured")
-        }
-        (_, Some(figure)) => figure,
-        (_, None) => text::clip(&gate.detail, 200).into_owned(),
-    };
-    Some(format!("{label}: {}", look.by_status(gate.status, &figure)))
 }
 
 pub fn delta(delta: &Delta) -> String {

@@ -1,0 +1,21 @@
+name: CI
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    # The tests unpack Debian's packages, and give each agent client a namespace of its own.
+    container:
+      image: rust:1.95-bookworm
+      options: --security-opt seccomp=unconfined --security-opt apparmor=unconfined
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: {node-version: 20}
+      - uses: mamba-org/setup-micromamba@v2
+      - run: apt-get update && apt-get install -y python3-venv && rustup component add clippy rustfmt
+      - run: .ci/run

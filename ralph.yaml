@@ -1,0 +1,7 @@
+# yaml-language-server: $schema=config/ralph.schema.json
+ralph:
+  # Faulty on purpose.
+  exclude: [fixtures/]
+  loop:
+    completion:
+      zero_warnings: true

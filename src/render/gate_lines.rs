@@ -1,0 +1,78 @@
+//! The lines of a report that give the gates' figures.
+
+use super::Look;
+use crate::model::{Gate, Status, Verdict, gates};
+use crate::text;
+
+const FILES_NAMED: usize = 5;
+
+pub fn all(verdict: &Verdict, look: Look) -> Vec<String> {
+    let mut lines: Vec<String> =
+        verdict.gates.iter().filter_map(|gate| gate_line(verdict, gate, look)).collect();
+    let off: Vec<&str> = verdict
+        .gates
+        .iter()
+        .filter(|gate| gate.status == Status::Off)
+        .map(|gate| &*gate.name)
+        .collect();
+    if !off.is_empty() {
+        lines.push(format!("Gates off: {}", off.join(", ")));
+    }
+    if !verdict.tools.is_empty() {
+        lines.push(format!("Measured with: {}", text::list(&verdict.tools, 12)));
+    }
+    if !verdict.unchecked.is_empty() {
+        lines
+            .push(format!("No checker looked at: {}", text::list(&verdict.unchecked, FILES_NAMED)));
+    }
+    if !verdict.set_aside.is_empty() {
+        lines.push(format!(
+            "Vendored, generated or excluded: {}",
+            text::list(&verdict.set_aside, 3)
+        ));
+    }
+    lines
+}
+
+/// The gates that are on, in one line.
+pub fn figures(verdict: &Verdict) -> String {
+    let on =
+        verdict.gates.iter().filter(|gate| !matches!(gate.status, Status::Off | Status::Deferred));
+    let telling = on.filter(|gate| gate.name != gates::INTEGRITY || gate.status != Status::Pass);
+    let lines: Vec<String> =
+        telling.filter_map(|gate| gate_line(verdict, gate, Look::Whole)).collect();
+    if lines.is_empty() { "nothing was measured".into() } else { lines.join("; ") }
+}
+
+fn gate_line(verdict: &Verdict, gate: &Gate, look: Look) -> Option<String> {
+    let (label, figure) = match gate.name.as_str() {
+        gates::ERRORS => ("Errors", verdict.errors.map(|errors| errors.to_string())),
+        gates::WARNINGS => ("Warnings", verdict.warnings.map(|warnings| warnings.to_string())),
+        gates::TESTS if gate.status == Status::Off => {
+            ("Tests", verdict.tests.map(|counts| counts.to_string()))
+        }
+        gates::TESTS => {
+            ("Tests", gate.detail.split(". ").next().map(|summary| text::clip(summary, 200).into()))
+        }
+        gates::COVERAGE => (
+            "Coverage",
+            verdict
+                .coverage
+                .filter(|_| gate.status == Status::Off)
+                .map(|totals| totals.percent().to_string()),
+        ),
+        gates::INTEGRITY => ("Integrity", None),
+        name => (name, None),
+    };
+    let figure = match (gate.status, figure) {
+        (Status::Unknown, _) => "unknown".to_owned(),
+        (Status::Deferred, _) => "deferred".to_owned(),
+        (Status::Off, figure) => figure?,
+        (_, Some(figure)) if !gate.obstacles.is_empty() => {
+            format!("{figure}, of what could be measured")
+        }
+        (_, Some(figure)) => figure,
+        (_, None) => text::clip(&gate.detail, 200).into_owned(),
+    };
+    Some(format!("{label}: {}", look.by_status(gate.status, &figure)))
+}
