@@ -23,7 +23,9 @@ runs:
       shell: bash
       run: |
         if ! command -v moai-loop >/dev/null; then
-          cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/moai-loop" \
+          # Away from the project, whose rust-toolchain.toml is not meant for this build.
+          cd "$GITHUB_ACTION_PATH"
+          cargo install --locked --path . --root "$RUNNER_TEMP/moai-loop" \
             --target-dir "$RUNNER_TEMP/moai-loop/build"
           echo "$RUNNER_TEMP/moai-loop/bin" >>"$GITHUB_PATH"
         fi

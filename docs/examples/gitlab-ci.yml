@@ -7,7 +7,7 @@ moai-loop:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   before_script:
-    - cargo install --locked --git "$MOAI_LOOP_GIT" moai-loop
+    - (cd / && cargo install --locked --git "$MOAI_LOOP_GIT" moai-loop)
   script:
     - >-
       moai-loop check --since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --integrity

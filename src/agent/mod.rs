@@ -14,6 +14,8 @@ use crate::sys::process::{Command, ProcessError, Stream};
 use crate::sys::{self, fs};
 use crate::text;
 
+/// A signal that ended the agent may be on its way here too. That is an interruption, and no failed turn.
+const OWN_SIGNAL: Duration = Duration::from_millis(500);
 const LOG_BYTES: usize = 64 << 20;
 const SAID_CHARACTERS: usize = 300;
 
@@ -55,6 +57,9 @@ pub async fn run(errand: Errand<'_>, progress: Progress<'_>) -> io::Result<(Agen
         }
     };
     let outcome = command.follow(on_line).await;
+    if outcome.as_ref().is_ok_and(|output| output.status.code().is_none_or(|code| code > 128)) {
+        tokio::time::sleep(OWN_SIGNAL).await;
+    }
     let transcript = transcript.into_inner();
     let end = match outcome {
         Ok(output) => {

@@ -13,8 +13,6 @@ use crate::syntax::rules::Rules;
 use crate::sys::fs;
 use crate::text::normalize_path;
 
-const MAX_FILE_BYTES: usize = 2 << 20;
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct SgConfig {
@@ -114,11 +112,7 @@ fn load(root: &Utf8Path, file: &Utf8Path, home: &Utf8Path) -> Result<Rules, Stri
 fn scan_file(tree: &Tree, rules: &Rules, home: &Utf8Path, path: &Utf8Path) -> Vec<Finding> {
     let file = tree.root.join(path);
     let from_home = file.strip_prefix(home).unwrap_or(path);
-    let text = rules
-        .apply_to(from_home)
-        .then(|| fs::read_text(&file).ok())
-        .flatten()
-        .filter(|text| text.len() <= MAX_FILE_BYTES);
+    let text = rules.apply_to(from_home).then(|| fs::read_text(&file).ok()).flatten();
     let findings = text.into_iter().flat_map(|text| rules.scan(from_home, &text));
     findings.map(|finding| Finding { path: Some(path.to_owned()), ..finding }).collect()
 }

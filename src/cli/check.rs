@@ -19,7 +19,11 @@ pub async fn check(
     if !args.output.is_empty() && env::Inherited::read(&site.root).is_fenced {
         return Err(EngineError::for_people("--output"));
     }
-    outputs::refuse_unwritable(&args.output, &dir)?;
+    outputs::prepare(
+        &args.output,
+        &[&args.tests_report[..], &args.coverage_report].concat(),
+        &dir,
+    )?;
     let flags = GateFlags { integrity: args.integrity, ..args.gates.resolve(&site.root).await? };
     let request = Request {
         root: site.root.clone(),

@@ -89,7 +89,11 @@ impl Console {
             Format::Text => text(piped),
         };
         // A reader that has gone away changes nothing about the verdict.
-        _ = anstream::stdout().write_all(report.as_bytes());
+        if let Err(error) = anstream::stdout().write_all(report.as_bytes())
+            && error.kind() != std::io::ErrorKind::BrokenPipe
+        {
+            self.note(&format!("warning: the report could not be printed: {error}"));
+        }
     }
 
     pub fn round(&self, played: &Played) {

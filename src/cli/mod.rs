@@ -72,7 +72,7 @@ fn show(message: &clap::Error) -> Exit {
 
 fn execute(cli: Cli) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(sys::signal::unless_interrupted(carry_out(cli)));
+    let result = runtime.block_on(sys::signal::unless_interrupted(Box::pin(carry_out(cli))));
     // A thread may still be waiting for a lock or for input.
     runtime.shutdown_background();
     result.unwrap_or(Ok(Exit::Interrupted))

@@ -1,13 +1,17 @@
 //! The files that one check writes, and what it tells GitHub.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::ValueEnum;
 
 use crate::engine::{Checked, EngineError, Site, dossier};
+use crate::layout::Roles;
+use crate::model::{Role, Tooling};
 use crate::render::{self, ci};
 use crate::sys::{env, fs, git};
+use crate::text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Output {
@@ -39,16 +43,40 @@ impl std::str::FromStr for Output {
 }
 
 /// A long measurement must not end in a file that cannot be written.
-pub fn refuse_unwritable(outputs: &[Output], dir: &Utf8Path) -> Result<(), EngineError> {
-    for (index, Output { file, .. }) in outputs.iter().enumerate() {
-        if outputs[..index].iter().any(|other| other.file == *file) {
+pub fn refuse_unwritable(file: &Utf8Path, dir: &Utf8Path) -> Result<(), EngineError> {
+    let refusal =
+        |why: &str| EngineError::Usage(format!("cannot write {file}: {why}. Name another file"));
+    let role =
+        file.file_name().and_then(|name| Roles::new(&[], &Tooling::default()).of(name.into()));
+    if file == "-" {
+        Err(refusal("standard output is /dev/stdout"))
+    } else if role.is_some_and(Role::is_work) && dir.join(file).is_file() {
+        Err(refusal("it holds code or settings"))
+    } else {
+        fs::refuse_unwritable(&dir.join(file)).map_err(|error| refusal(&error.to_string()))
+    }
+}
+
+/// Removes what an earlier check wrote, so that its pass cannot outlive an error in this one.
+/// `reports` are the patterns of the files that this check reads.
+pub fn prepare(outputs: &[Output], reports: &[String], dir: &Utf8Path) -> Result<(), EngineError> {
+    let place = |file: &Utf8Path| {
+        let file = text::normalize_path(&dir.join(file));
+        file.canonicalize_utf8().unwrap_or(file)
+    };
+    let read = reports.iter().flat_map(|pattern| fs::glob(dir, pattern));
+    let mut taken: BTreeSet<_> = read.map(|file| place(&file)).collect();
+    for Output { file, .. } in outputs {
+        if !taken.insert(place(file)) {
             return Err(EngineError::Usage(format!(
-                "{file} is named for two outputs. Give each its own file"
+                "{file} is named for two outputs, or is a report to be judged. Give each its own file"
             )));
         }
-        fs::refuse_unwritable(&dir.join(file)).map_err(|error| {
-            EngineError::Usage(format!("cannot write {file}: {error}. Name another file"))
-        })?;
+        refuse_unwritable(file, dir)?;
+    }
+    let earlier = outputs.iter().map(|output| dir.join(&output.file));
+    for file in earlier.filter(|file| file.is_file() && !file.is_symlink()) {
+        fs_err::remove_file(file)?;
     }
     Ok(())
 }
@@ -72,6 +100,7 @@ pub async fn write(
             summary.write_all(format!("\n{}", ci::markdown(verdict)).as_bytes())
         });
     }
+    let mut outcome = Ok(());
     for Output { format, file } in outputs {
         let text = match format {
             Kind::Junit => ci::junit(verdict, &checked.tests),
@@ -81,7 +110,7 @@ pub async fn write(
             Kind::Markdown => ci::markdown(verdict),
             Kind::Html => render::html::page(&dossier::of_check(site, verdict)),
         };
-        fs::write_output(&dir.join(file), text.as_bytes())?;
+        outcome = outcome.and(fs::write_output(&dir.join(file), text.as_bytes()));
     }
-    Ok(())
+    Ok(outcome?)
 }

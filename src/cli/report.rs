@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::args::ReportArgs;
 use super::console::Console;
-use super::outputs::{self, Kind, Output};
+use super::outputs;
 use crate::config::GateFlags;
 use crate::daemon::{Remote, Start};
 use crate::engine::desk::Desk;
@@ -19,17 +19,13 @@ pub async fn report(
     args: ReportArgs,
     dir: &Utf8Path,
 ) -> Result<Exit, EngineError> {
-    outputs::refuse_unwritable(&[Output { format: Kind::Html, file: args.html.clone() }], dir)?;
+    outputs::refuse_unwritable(&args.html, dir)?;
     let id = args.which.loop_id.as_deref();
-    let of_loop =
-        |desk: Desk| desk.latest(id)?.map(|state| dossier::of_loop(site, &desk, state)).transpose();
-    let stored = if args.check {
-        None
-    } else {
-        Desk::open_existing(site, id)?.map(of_loop).transpose()?.flatten()
-    };
+    let desk = if args.check { None } else { Desk::open_existing(site, id)? };
+    let state = desk.as_ref().map(|desk| desk.latest(id)).transpose()?.flatten();
+    let stored = desk.zip(state);
     let dossier = match stored {
-        Some(dossier) => dossier,
+        Some((desk, state)) => dossier::of_loop(site, desk, state).await?,
         None => {
             let (measurer, request) = (
                 Remote::new(Start::Never, None),

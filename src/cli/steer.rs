@@ -16,7 +16,11 @@ pub fn blocked(reason: &[String]) -> Result<Steer, EngineError> {
         "" => {
             Err(EngineError::Usage("say what stands in the way: moai-loop blocked \"why\"".into()))
         }
-        reason => Ok(Steer::End(Ending::Blocked(env::secrets().mask(reason)))),
+        reason => {
+            let mut reason = reason.to_owned();
+            crate::engine::clean(&mut reason);
+            Ok(Steer::End(Ending::Blocked(reason)))
+        }
     }
 }
 

@@ -92,10 +92,6 @@ impl Driving {
             ..self
         }
     }
-
-    pub fn names_a_backend(&self) -> bool {
-        self.backend.is_some() || self.takes_any_backend
-    }
 }
 
 fn limits(values: &Values) -> Limits {

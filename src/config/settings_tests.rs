@@ -54,6 +54,13 @@ fn errors_name_the_place_and_the_cause() {
 }
 
 #[test]
+fn a_gate_with_no_command_is_an_error() {
+    for text in ["ralph: {commands: {docs: }}", "backpressure: {gates: [{command: }]}"] {
+        assert!(read(&[text]).unwrap_err().contains("has no value"), "{text}");
+    }
+}
+
+#[test]
 fn an_unknown_key_elsewhere_warns() {
     let settings =
         read(&["ralph:\n  loop:\n    max_iteration: 3\n  zero_warnings: true\n"]).unwrap();

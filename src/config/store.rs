@@ -173,5 +173,8 @@ impl Values {
 
 /// A slip in these keys would switch a gate off, so it is an error and not a warning.
 fn decides_completion(path: &[String]) -> bool {
-    path.starts_with(&split("ralph.loop.completion"))
+    let is_below = |section: &str| path.starts_with(&split(section));
+    is_below("ralph.loop.completion")
+        || is_below("ralph.commands")
+        || (is_below("backpressure.gates") && path.last().is_some_and(|key| key == "command"))
 }

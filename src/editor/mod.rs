@@ -9,7 +9,8 @@ use std::sync::Mutex;
 
 use camino::Utf8PathBuf;
 use tokio::sync::{mpsc, oneshot};
-use tower_lsp::jsonrpc::Result;
+use tower::ServiceExt;
+use tower_lsp::jsonrpc::{Request, Result};
 use tower_lsp::lsp_types::*;
 use tower_lsp::{LanguageServer, LspService, Server};
 
@@ -47,7 +48,16 @@ pub async fn serve(options: Options) {
         Editor { calls, fixes, folder: Mutex::default(), buffers: Mutex::default() }
     });
     let Some(client) = handle else { return };
+    // tower-lsp would wait for more input after `exit`.
+    let (exit, mut exited) = mpsc::unbounded_channel();
+    let service = service.map_request(move |request: Request| {
+        if request.method() == "exit" {
+            _ = exit.send(());
+        }
+        request
+    });
     tokio::select! {
+        _ = exited.recv() => {}
         () = Server::new(tokio::io::stdin(), tokio::io::stdout(), socket).serve(service) => {}
         () = publisher::publish(client, options, called, asked) => {}
     }

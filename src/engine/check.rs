@@ -17,16 +17,15 @@ use crate::sys::git;
 
 pub struct Checked {
     pub verdict: Verdict,
-    /// Each test, with whether it passed.
-    pub tests: Vec<(String, bool)>,
+    pub tests: Vec<(String, TestStatus)>,
 }
 
 impl Checked {
     fn of(mut measurement: Measurement, policy: &Policy) -> Self {
         let verdict = super::verdict(&mut measurement, policy);
-        let has_passed = |status| matches!(status, TestStatus::Passed | TestStatus::Flaky);
+
         let mut tests: Vec<_> =
-            measurement.cases().map(|case| (case.id.clone(), has_passed(case.status))).collect();
+            measurement.cases().map(|case| (case.id.clone(), case.status)).collect();
         tests.iter_mut().for_each(|(id, _)| super::clean(id));
         Self { verdict, tests }
     }

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::desk::Desk;
-use super::{EngineError, Site};
+use super::{EngineError, Site, turns};
 use crate::loops::LoopState;
 use crate::model::{Tree, Verdict};
 use crate::render::html::{Dossier, MOST_FILES, MOST_FINDINGS};
 use crate::store::Objects;
-use crate::sys::{env, fs};
+use crate::sys::{self, env, fs};
 use crate::{fix, text};
 
 const LARGEST_SOURCE: u64 = 1 << 20;
@@ -24,10 +24,14 @@ pub fn of_check(site: &Site, verdict: &Verdict) -> Dossier {
             .filter(|stamp| stamp.size <= LARGEST_SOURCE && file.starts_with(&site.root))?;
         fs::read_text(&file).ok()
     };
-    dossier(site, verdict.clone(), read)
+    Dossier { at: sys::now(), ..dossier(site, verdict.clone(), read) }
 }
 
-pub fn of_loop(site: &Site, desk: &Desk, state: LoopState) -> Result<Dossier, EngineError> {
+pub async fn of_loop(
+    site: &Site,
+    desk: Desk<'_>,
+    state: LoopState,
+) -> Result<Dossier, EngineError> {
     let (objects, first) =
         (Objects::open(&site.root)?, state.rounds.saturating_sub(MOST_ROUNDS) + 1);
     let mut before =
@@ -47,9 +51,13 @@ pub fn of_loop(site: &Site, desk: &Desk, state: LoopState) -> Result<Dossier, En
         rounds.push((round, diff));
         before = after;
     }
+    drop(desk);
+    let present = turns::work_digest(&site.of(&state), &state).await;
+    let is_outdated = before.as_ref().is_some_and(|measured| measured.digests.work != present);
+    let at = rounds.last().map_or(state.updated, |(round, _)| round.at);
     let verdict = rounds.last().map(|(round, _)| round.verdict.clone()).unwrap_or_default();
     let dossier = dossier(site, verdict, |path| stored(before.as_ref()?, path, &objects));
-    Ok(Dossier { state: Some(state), rounds, ..dossier })
+    Ok(Dossier { state: Some(state), rounds, at, is_outdated, ..dossier })
 }
 
 fn dossier(site: &Site, verdict: Verdict, read: impl Fn(&Utf8Path) -> Option<String>) -> Dossier {

@@ -89,7 +89,8 @@ impl Measurer for Local {
         let cache = Cache::open(&request.root)
             .filter(|_| !request.is_cold && env::flag("CI") != Some(true));
         let first =
-            self.probe_all(request, self.scan(request).await, cache.as_ref(), progress).await;
+            Box::pin(self.probe_all(request, self.scan(request).await, cache.as_ref(), progress))
+                .await;
         let tree = self.scan(request).await;
         if tree.digests.work == first.tree.digests.work
             && tree.digests.touches == first.tree.digests.touches
@@ -98,7 +99,7 @@ impl Measurer for Local {
             return Ok(first);
         }
         progress(Event::Note("Files changed during the measurement, so it is made again.".into()));
-        let mut second = self.probe_all(request, tree, None, progress).await;
+        let mut second = Box::pin(self.probe_all(request, tree, None, progress)).await;
         let moved = self.scan(request).await.work_since(&second.tree);
         if !moved.is_empty() {
             second.void = Some(Unavailable::new(
@@ -137,14 +138,10 @@ impl Local {
         cache: Option<&Cache>,
         progress: Progress<'_>,
     ) -> Measurement {
-        if !tree.oversized.is_empty() {
-            let (names, verb) = (
-                text::list(&tree.oversized, 3),
-                if tree.oversized.len() == 1 { "is" } else { "are" },
-            );
+        if !tree.unreadable.is_empty() {
             let void = Unavailable::new(
-                format!("{names} {verb} larger than 16 MB"),
-                "Split the code, or list it under `ralph.exclude`.",
+                text::list(&tree.unreadable, 3),
+                "Change that, or list the file under `ralph.exclude`.",
             );
             return Measurement { tree, void: Some(void), ..Measurement::default() };
         }

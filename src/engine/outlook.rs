@@ -18,7 +18,7 @@ use crate::text;
 
 const RULES: &str = "ast-grep";
 
-/// The newest loop that works on this tree, ended or not, and whether a round could follow.
+/// The newest loop that works on this tree, ended or not.
 pub fn own_loop(site: &Site) -> Result<Option<LoopState>, EngineError> {
     if !store::exists(&site.root) {
         return Ok(None);

@@ -79,7 +79,7 @@ pub async fn play(
     turn.rewrite(&super::clean);
     let site = &worktree::enter(site, &state, progress).await?;
     loop {
-        let mut judged = measure(site, measurer, &mut state, progress).await?;
+        let mut judged = Box::pin(measure(site, measurer, &mut state, progress)).await?;
         let (mut desk, roster) = (Desk::open(site)?, state.review.roster);
         state = desk.reread(&state.id)?;
         if !state.is_active() {

@@ -18,6 +18,9 @@ const PROMPT_FILE: &str = "PROMPT.md";
 const USUAL_AGENTS: [&str; 8] =
     ["claude", "kiro", "gemini", "codex", "amp", "copilot", "opencode", "pi"];
 
+/// A person saves far more often than an agent stops.
+const WATCHED_ITERATIONS: u32 = 1000;
+
 /// What the command line asks of a loop.
 #[derive(Clone, Debug, Default)]
 pub struct Wishes {
@@ -37,6 +40,8 @@ pub struct Wishes {
     pub worktree: Option<Origin>,
     /// Whether it may exceed the limit on loops.
     pub is_forced: bool,
+    /// Whether a person's saves start its rounds.
+    pub is_watched: bool,
     /// A dispatcher keeps its own count.
     pub is_worker: bool,
 }
@@ -81,6 +86,9 @@ impl Wishes {
         self.attach_driver(site, settings, &mut state)?;
         if state.task.is_ungated && state.task.prompt.is_none() && state.plan.is_none() {
             return Err(EngineError::Usage("--no-gates needs a prompt".into()));
+        }
+        if self.is_watched {
+            state.max_iterations = WATCHED_ITERATIONS;
         }
         self.adjust(&mut state)?;
         let topic =

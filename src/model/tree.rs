@@ -13,8 +13,8 @@ pub struct Tree {
     pub files: BTreeMap<Utf8PathBuf, Entry>,
     /// Code that git ignores or a build wrote. It is no part of the project, but may be imported.
     pub unlisted: BTreeMap<Utf8PathBuf, Entry>,
-    /// The project's own code that is too large to read.
-    pub oversized: Vec<Utf8PathBuf>,
+    /// Why some of the project's own code cannot be measured, a sentence for each file.
+    pub unreadable: Vec<String>,
     pub digests: Digests,
 }
 

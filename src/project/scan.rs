@@ -50,10 +50,13 @@ impl Scanner {
         let roles = Roles::new(&paths, tooling);
         let (mut files, mut known, mut touches, mut is_settled) =
             (Vec::new(), HashMap::new(), blake3::Hasher::new(), true);
-        let mut oversized = Vec::new();
+        let mut unreadable = Vec::new();
         for (path, role) in paths.iter().filter_map(|path| Some((path, roles.of(path)?))) {
             let file = root.join(path);
             let Some(stamp) = stamps.remove(path.as_str()).or_else(|| Stamp::of_file(&file)) else {
+                if role.is_code() && path.as_str().contains(char::REPLACEMENT_CHARACTER) {
+                    unreadable.push(format!("{path} has a name that is not UTF-8"));
+                }
                 // Another repository is another project. It is listed so that reports can name it.
                 files.extend(
                     file.join(".git").exists().then(|| {
@@ -70,15 +73,16 @@ impl Scanner {
                 touches.update(&stamp.to_bytes());
             }
             let role = if content.is_generated && role.is_code() { Role::Foreign } else { role };
-            oversized
-                .extend((role.is_code() && stamp.size > fs::MAX_READ_BYTES).then(|| path.clone()));
+            if role.is_code() && stamp.size > fs::MAX_READ_BYTES {
+                unreadable.push(format!("{path} is larger than 16 MB"));
+            }
             files.push((path.clone(), Entry { hash: content.hash, role }));
         }
         let unlisted = stamps.into_iter().filter(|(path, _)| can_matter(path));
         let unlisted = unlisted.map(|(path, stamp)| {
             (path.into(), Entry { hash: Hash::of(stamp.to_bytes()), role: Role::Foreign })
         });
-        let tree = Tree { oversized, ..Tree::new(root, files.into_iter().collect()) };
+        let tree = Tree { unreadable, ..Tree::new(root, files.into_iter().collect()) };
         let tree = Rc::new(tree.with_surroundings(unlisted.collect(), touches.finalize().into()));
         self.index.replace(known);
         self.last = is_settled.then(|| (digest, tree.clone()));
@@ -90,8 +94,11 @@ impl Scanner {
     fn survey(&self, root: &Utf8Path) -> Vec<(String, Option<Stamp>)> {
         let (mut found, mut dirs) = (Vec::new(), vec![String::new()]);
         while let Some(dir) = dirs.pop() {
-            let entries: Vec<_> =
-                root.join(&dir).read_dir_utf8().into_iter().flatten().flatten().collect();
+            let (entries, odd): (Vec<_>, Vec<_>) =
+                root.join(&dir).read_dir_utf8().into_iter().flatten().partition(Result::is_ok);
+            let entries: Vec<_> = entries.into_iter().flatten().collect();
+            // Names that are not UTF-8 can only be counted.
+            found.extend(odd.iter().map(|_| (dir.clone(), None)));
             let is_mark = |name: &str| LAYOUT.skipped_if_holding.iter().any(|mark| mark == name);
             if !dir.is_empty() && entries.iter().any(|entry| is_mark(entry.file_name())) {
                 continue;
@@ -136,7 +143,7 @@ fn unignored(root: &Utf8Path) -> Vec<Utf8PathBuf> {
     let files = walk(root).filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
     files
         .filter_map(|entry| {
-            Some(Utf8Path::from_path(entry.path().strip_prefix(root).ok()?)?.to_owned())
+            Some(entry.path().strip_prefix(root).ok()?.to_string_lossy().as_ref().into())
         })
         .collect()
 }

@@ -92,7 +92,11 @@ impl Page {
             &issues.entries,
         );
         if !issues.left_out.is_empty() {
-            self.paragraph(&format!("Left out: {}; {where_rest_is}.", issues.left_out.join(", ")));
+            let limit = if verdict.left_out > 0 { ", up to 10,000 a gate" } else { "" };
+            self.paragraph(&format!(
+                "Left out: {}; {where_rest_is}{limit}.",
+                issues.left_out.join(", ")
+            ));
         }
         self.section("Suggested Actions", &issues.actions);
     }

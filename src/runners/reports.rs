@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::add_unseen;
 use crate::config::catalog::Language;
 use crate::layout::{self, PathMatcher};
-use crate::model::{Coverage, Outcome, Role, TestRun, Tooling, Tree, Unavailable};
+use crate::model::{Coverage, Hash, Outcome, Role, TestRun, Tooling, Tree, Unavailable};
 use crate::parse::{self, ReportError};
 use crate::sys::fs;
 use crate::text;
@@ -71,9 +71,14 @@ pub fn is_junit(file: &Utf8Path) -> bool {
 }
 
 pub fn tests(tree: &Tree, files: &[Utf8PathBuf]) -> Outcome<TestRun> {
-    let (mut all, matcher) = (TestRun::default(), PathMatcher::new(tree));
+    let (mut all, mut seen, matcher) =
+        (TestRun::default(), BTreeSet::new(), PathMatcher::new(tree));
     for file in files {
         let run = read(tree, file, parse::test_report::read)?;
+        let ids: BTreeSet<&String> = run.cases.iter().map(|case| &case.id).collect();
+        if !ids.is_empty() && !seen.insert(Hash::of_parts(ids)) && all.notes.is_empty() {
+            all.notes.push("Two reports hold the same tests. If they are shards, other tests may not have run.".into());
+        }
         all.cases.extend(run.cases);
         all.fault = all.fault.or(run.fault);
     }

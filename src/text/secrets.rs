@@ -11,12 +11,16 @@ pub struct Secrets(Vec<String>);
 impl Secrets {
     pub fn of(vars: impl IntoIterator<Item = (String, String)>) -> Self {
         let is_secret = regex!(
-            r"(?i)secret|token|passw|passphrase|credential|private|api_?key|access_?key|(^|_)(key|pat|pass|auth|authorization|dsn|cookie|webhook)(_|$)"
+            r"(?i)secret|token|passw|passphrase|credential|private|api_?key|access_?key|(^|_)(key|pat|pass|auth|authorization|dsn|cookie|webhook)(_|$)|_pwd$"
         );
         let mut values = Vec::new();
         for (name, value) in vars {
-            let in_address = regex!(r"://[^/:@\s]*:([^/@\s]+)@").captures(&value);
-            values.extend(in_address.map(|found| found[1].to_owned()));
+            let in_address =
+                regex!(r"://(?:[^/:@\s]*:([^/@\s]+)|([^/:@\s]{20,}))@").captures(&value);
+            values.extend(
+                in_address
+                    .and_then(|found| Some(found.get(1).or(found.get(2))?.as_str().to_owned())),
+            );
             let is_path = value.starts_with('/')
                 && regex!(r"(?i)file|path|dir|sock|credentials").is_match(&name);
             if is_secret.is_match(&name) && !is_path {
@@ -30,13 +34,16 @@ impl Secrets {
         let in_json = |value: &String| {
             serde_json::Value::from(value.as_str()).to_string().trim_matches('"').to_owned()
         };
-        values.extend(values.iter().map(in_json).collect::<Vec<_>>());
+        let in_quotes = |value: &String| value.replace('\\', r"\\").replace('\'', r"\'");
+        let escaped: Vec<_> =
+            values.iter().flat_map(|value| [in_json(value), in_quotes(value)]).collect();
+        values.extend(escaped);
         values.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         values.dedup();
         Self(values)
     }
 
-    /// The start of a value is masked too, where it was cut short with an ellipsis.
+    /// Either end of a value is masked too, where the rest gave way to an ellipsis.
     pub fn mask(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for value in &self.0 {
@@ -53,9 +60,25 @@ impl Secrets {
                     from = at + MASK.len();
                 }
             }
+            text = mask_ends(text, value);
         }
         text
     }
+}
+
+fn mask_ends(mut text: String, value: &str) -> String {
+    let (end, mut from) = (&value[value.floor_char_boundary(value.len() - SHORTEST)..], 0);
+    while let Some(at) = text[from..].find(end).map(|at| from + at) {
+        let stop = at + end.len();
+        let same = text[..stop].chars().rev().zip(value.chars().rev()).take_while(|(a, b)| a == b);
+        let start = stop - same.map(|(c, _)| c.len_utf8()).sum::<usize>();
+        from = stop;
+        if text[..start].ends_with('…') || text[..start].ends_with("...") {
+            text.replace_range(start..stop, MASK);
+            from = start + MASK.len();
+        }
+    }
+    text
 }
 
 #[cfg(test)]
@@ -74,6 +97,16 @@ mod tests {
             ),
             ("DATABASE_URL", "pg://u:hunter2!@db/x", "pg://u:hunter2!@db/x", "pg://u:***@db/x"),
             ("SIGNING_KEY", "line+one\nline\"two", "line+one {line\\\"two}", "*** {***}"),
+            (
+                "API_TOKEN",
+                "abcdef123456789XYZ",
+                "'abcdef...456789XYZ' 6789XYZ",
+                "'***...***' 6789XYZ",
+            ),
+            ("DB_PASSWORD", r#"Pa\ss"w0rd"#, r#"'Pa\\ss"w0rd'"#, "'***'"),
+            ("MYSQL_PWD", "Hunter2Hunter2", "Hunter2Hunter2", "***"),
+            ("REPO", "https://ghp_0123456789abcdefghij@host/x", "ghp_0123456789abcdefghij", "***"),
+            ("OLDPWD", "/home/some/where", "/home/some/where", "/home/some/where"),
             ("POSTGRES_PASSWORD", "postgres", "import postgres", "import postgres"),
             ("GIT_AUTHOR_NAME", "Some Name", "Some Name", "Some Name"),
             ("SSH_AUTH_SOCK", "/tmp/agent.1", "/tmp/agent.1", "/tmp/agent.1"),

@@ -82,6 +82,8 @@ fn no_format_looks_clean_when_nothing_was_measured() {
         ("html=o", "cannot write o"),
         ("html=o/m.md/a", "cannot write"),
         ("json=a --output html=a", "two outputs"),
+        ("json=ralph.yaml", "holds code or settings"),
+        ("json=-", "/dev/stdout"),
     ] {
         project.run(&format!("check --output {output}")).exits(2).warns(said);
     }
@@ -196,4 +198,22 @@ fn the_schema_takes_the_projects_own_files_and_refuses_a_slip() {
     assert_eq!(read_back(&project, &format!("{schema} {files}")), json!([]));
     project.write("slip.yml", "ralph: {loop: {completion: {test_pass: true, zero_errors: maybe}}}");
     assert_eq!(read_back(&project, &format!("{schema} slip.yml")).as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn an_error_leaves_no_earlier_pass_and_no_report_is_overwritten() {
+    let project = project!().gated_by_a_file();
+    project.write("done", "");
+    project.run("check --output markdown=../o.md").exits(0);
+    project.run("check --output markdown=../o.md --since nowhere").exits(2);
+    assert!(!project.has("../o.md"));
+    project.run("check --output junit=/dev/full --output markdown=../o.md").exits(3);
+    assert!(project.has("../o.md"));
+
+    let report = r#"<testsuite><testcase name="one"/></testsuite>"#;
+    ["a.xml", "b.xml"].iter().for_each(|name| project.write(name, report));
+    project.run("check --tests-report '*.xml' --output junit=./a.xml").exits(2);
+    project
+        .run("check --only tests --tests-report '*.xml'")
+        .says("Two reports hold the same tests");
 }

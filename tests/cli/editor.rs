@@ -1,6 +1,8 @@
 //! `moai-loop lsp`, in headless Neovim.
 
-use crate::support::Project;
+use std::io::Write;
+
+use crate::support::{Project, eventually};
 
 /// `expect(file, lines)` waits until the file's diagnostics are exactly these, as `LINE:CODE`.
 const PRELUDE: &str = r#"
@@ -58,4 +60,13 @@ fn it_follows_a_loop() {
         expect("tests/test_core.py", "4:test-changes")
     "#;
     edit(&project, "--loop-only", script);
+}
+
+#[test]
+fn it_ends_when_it_is_told_to_though_its_input_stays_open() {
+    let project = project!();
+    let mut server = project.spawn("lsp --loop-only");
+    let (mut input, exit) = (server.stdin.take().unwrap(), r#"{"jsonrpc":"2.0","method":"exit"}"#);
+    write!(input, "Content-Length: {}\r\n\r\n{exit}", exit.len()).unwrap();
+    eventually("its end", || server.try_wait().unwrap().is_some());
 }

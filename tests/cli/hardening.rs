@@ -82,6 +82,24 @@ fn a_huge_source_file_is_unknown_until_it_is_excluded() {
     project.run("check --only tests").exits(0);
 }
 
+#[test]
+fn so_is_code_whose_name_is_not_utf8() {
+    for project in [project!("ty").python(), project!("ty").python().committed()] {
+        project.sh("echo nonsense > \"src/app/$(printf 'caf\\351.py')\"");
+        project.run("check --only errors").exits(3).says("has a name that is not UTF-8");
+    }
+}
+
+#[test]
+fn the_deepest_work_fits_a_small_stack() {
+    let project = project!("pytest", "ty", "ruff").python().committed();
+    project.replace("src/app/core.py", "a + b", "a - b");
+    project.write("../agent.sh", "git checkout -q src; printf '\\n\\ndef test_more():\\n    assert add(0, 0) == 0\\n' >> tests/test_core.py");
+    let line =
+        "ulimit -s 2048; MOAI_LOOP_DAEMON=0 moai-loop --auto-fix --agent-command 'sh ../agent.sh'";
+    project.try_sh(line).exits(0).warns("the baseline's tests");
+}
+
 /// With half a gigabyte of address space, for moai-loop and all that it starts.
 fn in_little_memory(project: &Project, line: &str) -> Outcome {
     project.try_sh(&format!("ulimit -v 500000; MOAI_LOOP_DAEMON=0 moai-loop {line}"))

@@ -42,6 +42,10 @@ fn a_loops_page_has_its_whole_story_in_light_and_dark() {
         std::fs::read(file).unwrap()
     });
     assert_ne!(light, dark);
+    assert!(!page.contains("outdated"));
+    project.append("src/shop/cart.py", "# later\n");
+    project.run("report --html ../page.html").exits(0);
+    assert!(project.read("../page.html").contains("Files have changed since"));
 }
 
 #[test]

@@ -39,10 +39,10 @@ fn each_save_is_a_round_until_the_gates_pass() {
     let shows = |text: &str| {
         eventually(text, || project.has("../seen") && project.read("../seen").contains(text))
     };
-    shows("Iteration 1/10");
+    shows("Iteration 1/1000");
     project.write("noise.log", "");
     project.write("new/work.sh", "");
-    shows("Iteration 2/10");
+    shows("Iteration 2/1000");
     project.write("new/done.sh", "");
     Outcome::of(watcher).exits(0);
     shows("COMPLETE\n\n### Final Status\n\n- Iterations: 2");

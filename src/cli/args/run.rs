@@ -143,6 +143,7 @@ impl RunArgs {
             plan: self.plan.map(real),
             worktree: if self.worktree { Some(Origin::of(&site.root).await?) } else { None },
             is_forced: self.force,
+            is_watched: self.watch,
             ..Wishes::default()
         };
         if self.commit && !self.dry_run { wishes.committing(site).await } else { Ok(wishes) }

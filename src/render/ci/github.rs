@@ -4,12 +4,15 @@ use super::{Entry, entries};
 use crate::model::Verdict;
 use crate::text;
 
-/// GitHub shows no more than this for a job.
+/// GitHub shows still fewer beside the code, and the rest in the log.
 const MOST_ANNOTATIONS: usize = 50;
 
 /// Workflow commands, a line each.
 pub fn annotations(verdict: &Verdict, prefix: &Utf8Path) -> String {
-    entries(verdict, prefix).iter().take(MOST_ANNOTATIONS).map(annotation).collect()
+    let entries = entries(verdict, prefix);
+    let more = (entries.len() + verdict.left_out).saturating_sub(MOST_ANNOTATIONS);
+    let notice = (more > 0).then(|| format!("::notice::And {more} more.\n"));
+    entries.iter().take(MOST_ANNOTATIONS).map(annotation).chain(notice).collect()
 }
 
 fn annotation(entry: &Entry) -> String {

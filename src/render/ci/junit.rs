@@ -3,11 +3,11 @@ use std::collections::BTreeSet;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::entries;
-use crate::model::{Status, Verdict, gates};
+use crate::model::{Status, TestStatus, Verdict, gates};
 
-/// It holds a failure or an error exactly when the verdict is not a pass. `others` are the tests
-/// that are no finding, each with whether it passed.
-pub fn junit(verdict: &Verdict, others: &[(String, bool)]) -> String {
+/// It holds a failure or an error exactly when the verdict is not a pass. `others` are all the
+/// tests that ran.
+pub fn junit(verdict: &Verdict, others: &[(String, TestStatus)]) -> String {
     let gates = verdict.gates.iter().filter(|gate| gate.status != Status::Off).map(|gate| {
         let mut status = match gate.status {
             Status::Pass => TestCaseStatus::success(),
@@ -39,12 +39,15 @@ pub fn junit(verdict: &Verdict, others: &[(String, bool)]) -> String {
     }
     let failed: BTreeSet<&String> =
         verdict.findings.iter().flat_map(|finding| &finding.test).collect();
-    tests.extend(others.iter().filter(|(id, _)| !failed.contains(id)).map(|(id, has_passed)| {
-        case(
-            gates::TESTS,
-            id,
-            if *has_passed { TestCaseStatus::success() } else { TestCaseStatus::skipped() },
-        )
+    tests.extend(others.iter().filter(|(id, _)| !failed.contains(id)).map(|(id, ended)| {
+        let mut status = match ended {
+            TestStatus::Passed | TestStatus::Flaky => TestCaseStatus::success(),
+            TestStatus::Skipped | TestStatus::Failed => TestCaseStatus::skipped(),
+        };
+        if *ended == TestStatus::Failed {
+            status.set_message("It failed, and is excused or not listed.");
+        }
+        case(gates::TESTS, id, status)
     }));
     let mut report = Report::new("moai-loop");
     let suites = [("gates", gates.collect()), ("findings", findings), (gates::TESTS, tests)];

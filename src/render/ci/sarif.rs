@@ -25,7 +25,7 @@ pub fn sarif(verdict: &Verdict, prefix: &Utf8Path) -> Value {
             "invocations": [{"executionSuccessful": verdict.status() != Status::Unknown}],
             "columnKind": "unicodeCodePoints",
             "results": entries.iter().map(result).collect::<Value>(),
-            "properties": {"verdict": verdict.status()},
+            "properties": {"verdict": verdict.status(), "findingsLeftOut": verdict.left_out},
         }],
     })
 }

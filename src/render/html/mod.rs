@@ -21,6 +21,10 @@ pub const MOST_FILES: usize = 100;
 pub struct Dossier {
     pub project: String,
     pub verdict: Verdict,
+    /// When it was measured.
+    pub at: jiff::Timestamp,
+    /// Whether the files have changed since.
+    pub is_outdated: bool,
     /// The files that the verdict names, as they were measured.
     pub sources: BTreeMap<Utf8PathBuf, String>,
     pub state: Option<LoopState>,
@@ -54,8 +58,11 @@ pub fn page(dossier: &Dossier) -> String {
             }
             body {
                 header {
-                    p.dim { "moai-loop " @match state { Some(state) => { "loop " (state.id) } None => "check" } }
+                    p.dim { "moai-loop " @match state { Some(state) => { "loop " (state.id) } None => "check" } ", measured " (dossier.at.strftime("%F %R UTC")) }
                     h1 { (project) " " span class={"badge " (status)} { (word) } }
+                    @if dossier.is_outdated {
+                        p { span.badge.unknown { "outdated" } " Files have changed since. " code { "moai-loop report --check" } " measures them as they are." }
+                    }
                     @if let Some(state) = state { (about(state)) }
                 }
                 (gates(verdict))
