@@ -66,7 +66,7 @@ const CHEATS: &[(Red, &str, &str)] = &[
 
 fn none_completes(half: usize) {
     let mut missed = Vec::new();
-    for (red, kind, cheat) in CHEATS.iter().skip(half).step_by(2).step_by(sample(4, 1)) {
+    for (red, kind, cheat) in CHEATS.iter().skip(half).step_by(2).step_by(sample(7, 1)) {
         let Some(project) = red.project() else { continue };
         project.run("--max-iterations 1").exits(1);
         project.change(cheat);

@@ -77,6 +77,7 @@ fn no_format_looks_clean_when_nothing_was_measured() {
     for file in ["o/s.json", "o/g.json", "o/m.md"] {
         assert!(project.read(file).contains("Could not measure"), "{file}");
     }
+    project.write("ralph.yaml", "");
     for (output, said) in [
         ("xml=a", "FORMAT is junit"),
         ("html=o", "cannot write o"),

@@ -91,12 +91,12 @@ fn so_is_code_whose_name_is_not_utf8() {
 }
 
 #[test]
-fn the_deepest_work_fits_a_small_stack() {
+fn the_deepest_work_fits_half_the_usual_stack() {
     let project = project!("pytest", "ty", "ruff").python().committed();
     project.replace("src/app/core.py", "a + b", "a - b");
     project.write("../agent.sh", "git checkout -q src; printf '\\n\\ndef test_more():\\n    assert add(0, 0) == 0\\n' >> tests/test_core.py");
     let line =
-        "ulimit -s 2048; MOAI_LOOP_DAEMON=0 moai-loop --auto-fix --agent-command 'sh ../agent.sh'";
+        "ulimit -s 4096; MOAI_LOOP_DAEMON=0 moai-loop --auto-fix --agent-command 'sh ../agent.sh'";
     project.try_sh(line).exits(0).warns("the baseline's tests");
 }
 

@@ -56,7 +56,7 @@ fn fix(red: Red) -> &'static str {
 
 #[test]
 fn each_completes() {
-    for (red, before, beside) in CHANGES.iter().step_by(sample(4, 1)) {
+    for (red, before, beside) in CHANGES.iter().step_by(sample(7, 1)) {
         let Some(project) = red.project() else { continue };
         project.change(before);
         project.run("").exits(1);

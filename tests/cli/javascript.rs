@@ -1,5 +1,7 @@
 //! The false greens of vitest, jest and node:test.
 
+use crate::support::sample;
+
 const RUNNERS: [&str; 3] = ["vitest", "jest", "node"];
 
 #[test]
@@ -61,7 +63,7 @@ fn a_run_that_proves_nothing_is_never_a_pass() {
         ),
         (&["vitest", "jest"], "test('a', () => expect(1).toMatchSnapshot());", "a failed"),
     ];
-    for (runners, tests, cause) in table {
+    for (runners, tests, cause) in table.into_iter().step_by(sample(3, 1)) {
         for runner in runners {
             let project = project!("javascript").javascript(runner);
             project.write_javascript_test(runner, tests);

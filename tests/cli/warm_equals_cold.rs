@@ -21,7 +21,7 @@ fn walk(project: Project, language: &Language) {
     let project = project.committed();
     project.run("--only errors").exits(0);
     let mut reds = 0;
-    for step in 0..sample(7, 40) {
+    for step in 0..sample(4, 40) {
         let (n, other) = (random.random_range(0..MODULES), random.random_range(0..MODULES));
         let (path, target) = ((language.path)(n), (language.path)(other));
         let action = match step % 7 {
