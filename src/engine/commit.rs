@@ -37,9 +37,7 @@ pub async fn prepare(root: &Utf8Path) -> Result<Commits, EngineError> {
 
 fn content(root: &Utf8Path, path: &Utf8Path) -> Option<Vec<u8>> {
     let file = root.join(path);
-    fs::Stamp::of_file(&file)
-        .filter(|stamp| stamp.size <= fs::MAX_READ_BYTES && !file.is_symlink())?;
-    std::fs::read(file).ok()
+    (file.is_file() && !file.is_symlink()).then(|| fs::read(&file).ok())?
 }
 
 /// A commit that fails is reported, and its changes go into the next.

@@ -21,9 +21,8 @@ pub struct Baseline {
 
 impl<M: Measurer> Workbench<'_, M> {
     fn with_sides<T>(&self, before: &Tree, work: impl FnOnce(Sides) -> T) -> T {
-        let old = |path: &Utf8Path| {
-            Some(text::decode(&self.objects.get(before.files.get(path)?.hash).ok()?).into_owned())
-        };
+        let old =
+            |path: &Utf8Path| Some(text::decode(&self.objects.content(before, path)?).into_owned());
         let new = |path: &Utf8Path| fs::read_text(&self.current.root.join(path)).ok();
         work(Sides {
             before: Side { tree: before, read: &old },

@@ -52,7 +52,7 @@ pub async fn of_loop(
         before = after;
     }
     drop(desk);
-    let present = turns::work_digest(&site.of(&state), &state).await;
+    let present = turns::work_digest(site, &state).await;
     let is_outdated = before.as_ref().is_some_and(|measured| measured.digests.work != present);
     let at = rounds.last().map_or(state.updated, |(round, _)| round.at);
     let verdict = rounds.last().map(|(round, _)| round.verdict.clone()).unwrap_or_default();
@@ -72,10 +72,7 @@ fn dossier(site: &Site, verdict: Verdict, read: impl Fn(&Utf8Path) -> Option<Str
 }
 
 fn stored(tree: &Tree, path: &Utf8Path, objects: &Objects) -> Option<String> {
-    let bytes = objects
-        .get(tree.files.get(path)?.hash)
-        .ok()
-        .filter(|bytes| bytes.len() as u64 <= LARGEST_SOURCE)?;
+    let bytes = objects.content(tree, path).filter(|bytes| bytes.len() as u64 <= LARGEST_SOURCE)?;
     Some(text::decode(&bytes).into_owned()).filter(|text| !text.contains('\0'))
 }
 

@@ -52,7 +52,7 @@ pub(super) fn remember(
             (Some(path.as_path()) != first, tree.role(path).is_some_and(|role| !role.is_work()))
         });
         let text = |tree: &Tree, path| {
-            let bytes = tree.files.get(path).and_then(|entry| objects.get(entry.hash).ok());
+            let bytes = objects.content(tree, path);
             bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default()
         };
         // A data file may hold a secret, and is only named.

@@ -98,8 +98,7 @@ async fn changed_lines(site: &Site, path: &Utf8Path, state: Option<&LoopState>) 
     let at_start = || {
         let objects = Objects::open(&site.root).ok()?;
         let start = objects.listing(state?.start_tree?).ok()?;
-        let bytes = start.files.get(path).and_then(|entry| objects.get(entry.hash).ok());
-        Some(text::decode(&bytes.unwrap_or_default()).into_owned())
+        Some(text::decode(&objects.content(&start, path).unwrap_or_default()).into_owned())
     };
     let mut earlier: Vec<String> = git::show(&site.root, "HEAD", path.as_str())
         .await

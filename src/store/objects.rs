@@ -79,6 +79,11 @@ impl Objects {
         self.put_listing(tree)
     }
 
+    /// What `path` held in a stored tree.
+    pub fn content(&self, tree: &Tree, path: &Utf8Path) -> Option<Vec<u8>> {
+        self.get(tree.files.get(path)?.hash).ok()
+    }
+
     pub fn listing(&self, hash: Hash) -> io::Result<Tree> {
         Ok(Tree::new(&self.root, serde_json::from_slice(&self.get(hash)?)?))
     }
