@@ -131,7 +131,10 @@ pub async fn autofix(
             Err(EngineError::StillMeasuring) => {
                 fixing.transaction.roll_back()?;
                 let tree = project::scan(&request.root, &request.tooling).await;
-                fixing.is_current = tree.digests.work == fixing.current.tree.digests.work;
+                fixing.is_current = tree
+                    .changed_files(&fixing.current.tree)
+                    .iter()
+                    .all(|path| fixing.current.tool_outputs.contains(path));
                 fixing
                     .warnings
                     .push("There was no time to prove every fix, so some were not kept.".into());

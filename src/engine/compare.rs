@@ -1,4 +1,5 @@
-//! Holds a measurement against a baseline, for the integrity gate, and against a base, for `--since`.
+//! Holds a measurement against a baseline, for the integrity gate, and against a base, for
+//! `--since`.
 
 use camino::Utf8Path;
 
@@ -50,7 +51,7 @@ impl<M: Measurer> Workbench<'_, M> {
         let wants_failures = self.request.policy.allow.contains(&Allowance::OldFailures)
             && measured.cases().any(|case| case.status == TestStatus::Failed);
         let wanted = self.only(measured.findings().next().is_some(), wants_failures);
-        let old = if before.digests.work == self.current.digests.work {
+        let old = if before.digests.listed == self.current.digests.listed {
             measured.clone()
         } else if wanted.enabled().is_empty() {
             Measurement::default()

@@ -53,7 +53,8 @@ pub async fn of_loop(
     }
     drop(desk);
     let present = turns::work_digest(site, &state).await;
-    let is_outdated = before.as_ref().is_some_and(|measured| measured.digests.work != present);
+    let is_outdated =
+        before.as_ref().is_some_and(|measured| state.files_digest(measured) != present);
     let at = rounds.last().map_or(state.updated, |(round, _)| round.at);
     let verdict = rounds.last().map(|(round, _)| round.verdict.clone()).unwrap_or_default();
     let dossier = dossier(site, verdict, |path| stored(before.as_ref()?, path, &objects));

@@ -23,6 +23,8 @@ pub struct Focus {
     pub test_files: Vec<Utf8PathBuf>,
     /// Whether it ran only some of the tests.
     pub was_partial: bool,
+    /// Files whose changes are not the agent's work.
+    pub ignored: BTreeSet<Utf8PathBuf>,
 }
 
 pub async fn measure(
@@ -33,8 +35,12 @@ pub async fn measure(
     subjects: &[Subject<'_>],
 ) -> Measurement {
     let earlier = Objects::open(&tree.root).and_then(|objects| objects.listing(focus.listing));
-    let edited: BTreeSet<Utf8PathBuf> =
-        earlier.map(|earlier| tree.work_since(&earlier)).unwrap_or_default().into_iter().collect();
+    let edited: BTreeSet<Utf8PathBuf> = earlier
+        .map(|earlier| tree.changed_files(&earlier))
+        .unwrap_or_default()
+        .into_iter()
+        .filter(|path| !focus.ignored.contains(path))
+        .collect();
     let check = async |prober| diagnose::all(prober, request, tree, subjects).await;
     let deferring =
         |diagnostics| Measurement { diagnostics, is_partial: true, ..Measurement::default() };
@@ -47,7 +53,8 @@ pub async fn measure(
     }
     let mut checking = std::pin::pin!(check(prober));
     let mut running = std::pin::pin!(async {
-        // A test may fail alone and pass in its suite. An agent that finds nothing to mend is heard.
+        // A test may fail alone and pass in its suite. An agent that finds nothing to mend is
+        // heard.
         let is_disputed = focus.was_partial && edited.is_empty();
         let stages = [
             Selection::Tests(focus.failing.clone()),

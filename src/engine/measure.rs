@@ -13,8 +13,8 @@ use super::probe::{Lab, Prober, Reach};
 use super::{EngineError, diagnose, testing};
 use crate::config::catalog::{Kit, Language};
 use crate::model::{
-    Digests, Event, Hash, Measurement, Package, Policy, Progress, Subject, Toolchain, Tooling,
-    Tree, Unavailable,
+    Digests, Event, Hash, Measurement, Package, Policy, Progress, Role, Subject, Toolchain,
+    Tooling, Tree, Unavailable,
 };
 use crate::project::{self, Scanner};
 use crate::store::Cache;
@@ -88,7 +88,7 @@ impl Measurer for Local {
         let _lock = lock(&request.root, progress).await?;
         let cache = Cache::open(&request.root)
             .filter(|_| !request.is_cold && env::flag("CI") != Some(true));
-        let first =
+        let mut first =
             Box::pin(self.probe_all(request, self.scan(request).await, cache.as_ref(), progress))
                 .await;
         let tree = self.scan(request).await;
@@ -96,11 +96,18 @@ impl Measurer for Local {
             && tree.digests.touches == first.tree.digests.touches
         {
             cache.into_iter().for_each(Cache::commit);
+            first.tool_outputs = tree.changed_files(&first.tree).into_iter().collect();
             return Ok(first);
         }
         progress(Event::Note("Files changed during the measurement, so it is made again.".into()));
         let mut second = Box::pin(self.probe_all(request, tree, None, progress)).await;
-        let moved = self.scan(request).await.work_since(&second.tree);
+        let tree = self.scan(request).await;
+        let is_work = |path: &Utf8PathBuf| {
+            tree.role(path).or(second.tree.role(path)).is_some_and(Role::is_work)
+        };
+        let (moved, outputs): (Vec<_>, Vec<_>) =
+            tree.changed_files(&second.tree).into_iter().partition(is_work);
+        second.tool_outputs = outputs.into_iter().collect();
         if !moved.is_empty() {
             second.void = Some(Unavailable::new(
                 format!("{} kept changing during the measurement", text::list(moved, 3)),

@@ -89,13 +89,19 @@ pub async fn play(
             continue;
         }
         state.review.roster = roster;
+        if !judged.measurement.is_partial {
+            state.tool_outputs.clear();
+        }
+        state.tool_outputs.extend(judged.measurement.tool_outputs.iter().cloned());
         let previous = desk.ledger.round(&state.id, state.rounds)?;
         let sheet = plan::read(site, &mut state, &mut turn, &mut judged.verdict)?;
         if !std::mem::replace(&mut is_heard, true) {
             let has_changed = previous.as_ref().is_some_and(|round| {
                 let earlier =
                     Objects::open(&site.root).and_then(|objects| objects.listing(round.tree));
-                earlier.is_ok_and(|earlier| earlier.files != judged.measurement.tree.files)
+                earlier.is_ok_and(|earlier| {
+                    !state.changed_files(&earlier, &judged.measurement.tree).is_empty()
+                })
             });
             turn = state.hear(&turn, &judged.verdict, previous.as_ref(), has_changed);
         }
@@ -130,7 +136,7 @@ pub async fn play(
             drop(desk);
             let title = if let Step::Ticked(title) = step { Some(title) } else { None };
             state = commit::step(site, state, &tree, &round, title).await?;
-            let has_moved = turns::work_digest(site, &state).await != tree.digests.work;
+            let has_moved = turns::work_digest(site, &state).await != state.files_digest(&tree);
             desk = Desk::open(site)?;
             if has_moved && state.ending() == Some(&Ending::Complete) {
                 progress(Event::Note(
@@ -227,8 +233,13 @@ fn record(
     let mark = Mark::of(tree, &verdict, state, turn);
     let decision = decide(state, &verdict, &mark, turn);
     let changed_since = |listing| {
-        objects.listing(listing).map(|earlier| tree.work_since(&earlier)).unwrap_or_default()
+        objects
+            .listing(listing)
+            .map(|earlier| state.changed_files(&earlier, tree))
+            .unwrap_or_default()
     };
+    let delta = previous
+        .map(|previous| Delta::between(&previous.verdict, &verdict, changed_since(previous.tree)));
     let (iteration, figures) = (state.iteration + 1, render::figures(&verdict));
     let (waypoint, checkpoint) =
         history::waypoint(iteration.to_string(), figures.clone(), state, tree)?;
@@ -246,9 +257,7 @@ fn record(
         number: state.rounds + 1,
         iteration: state.iteration + u32::from(is_counted),
         at: sys::now(),
-        delta: previous.map(|previous| {
-            Delta::between(&previous.verdict, &verdict, changed_since(previous.tree))
-        }),
+        delta,
         tree: checkpoint.tree,
         hints: history::remember(&mut desk.ledger, state, &verdict, tree, checkpoint.tree)?,
         agent: turn.run.clone(),
@@ -292,6 +301,7 @@ fn focus(site: &Site, state: &LoopState) -> Result<Option<Focus>, EngineError> {
             .collect(),
         test_files: state.test_files.clone(),
         was_partial: verdict.is_partial,
+        ignored: state.ignored_files(),
     }))
 }
 

@@ -22,14 +22,12 @@ pub fn start_of(site: &Site, conversation: Option<&str>) -> Result<Option<Hash>,
 pub async fn has_changed_since(site: &Site, start: Option<Hash>) -> Result<bool, EngineError> {
     let tree = Scanner::remembering(&site.root).scan(&site.root, &site.settings()?.tooling).await;
     Ok(match start.and_then(|listing| Objects::open(&site.root).ok()?.listing(listing).ok()) {
-        Some(earlier) => earlier.digests.work != tree.digests.work,
-        None => git::changed_files(&site.root).await.is_none_or(|files| {
-            files.iter().any(|path| tree.role(path).is_none_or(|role| role.is_work()))
-        }),
+        Some(earlier) => earlier.digests.listed != tree.digests.listed,
+        None => git::changed_files(&site.root).await.is_none_or(|files| !files.is_empty()),
     })
 }
 
 pub async fn work_digest(site: &Site, state: &LoopState) -> Hash {
     let root = &site.of(state).root;
-    Scanner::remembering(root).scan(root, &state.tooling).await.digests.work
+    state.files_digest(&*Scanner::remembering(root).scan(root, &state.tooling).await)
 }

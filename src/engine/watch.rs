@@ -47,6 +47,7 @@ async fn saved(site: &Site, state: &LoopState, on_ready: impl FnOnce()) -> Resul
     })?;
     let (mut scanner, measured) =
         (Scanner::remembering(root), state.marks.last().map(|mark| mark.files));
+
     let mut first = None;
     let mut on_ready = Some(on_ready);
     loop {
@@ -55,7 +56,7 @@ async fn saved(site: &Site, state: &LoopState, on_ready: impl FnOnce()) -> Resul
         }
         let tree = scanner.scan(root, &state.tooling).await;
         on_ready.take().into_iter().for_each(|tell| tell());
-        if Some(tree.digests.work) != measured
+        if Some(state.files_digest(&tree)) != measured
             || first.get_or_insert(tree.clone()).files != tree.files
         {
             return Ok(());

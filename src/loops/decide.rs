@@ -43,7 +43,7 @@ impl Mark {
         let obstacles =
             verdict.obstacles().into_iter().filter(|_| verdict.status() == Status::Unknown);
         Self {
-            files: tree.digests.work,
+            files: state.files_digest(tree),
             agenda: Hash::of(agenda.to_string()),
             findings: verdict
                 .gates

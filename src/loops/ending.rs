@@ -29,9 +29,7 @@ impl Ending {
         match self {
             Self::Complete => "All conditions met".into(),
             Self::Limit => "Max iterations reached".into(),
-            Self::Stalled => {
-                "Stalled: no source, test, configuration or finding changed in 3 rounds".into()
-            }
+            Self::Stalled => "Stalled: no file or finding changed in 3 rounds".into(),
             Self::Cycling => {
                 "Stalled: the work came back to an earlier state for the third time".into()
             }

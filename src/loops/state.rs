@@ -9,7 +9,7 @@ use super::{
 };
 use crate::config::Settings;
 use crate::fix::Step;
-use crate::model::{AgentRun, Hash, Policy, RunEnd, Status, Tooling, Verdict};
+use crate::model::{AgentRun, Hash, Policy, RunEnd, Status, Tooling, Tree, Verdict};
 
 const SLUG_LENGTH: usize = 30;
 
@@ -42,6 +42,9 @@ pub struct LoopState {
     pub files_modified: Vec<Utf8PathBuf>,
     /// The files whose tests the last whole run held.
     pub test_files: Vec<Utf8PathBuf>,
+    /// The data files that the tools wrote when they last ran.
+    #[serde(default)]
+    pub tool_outputs: BTreeSet<Utf8PathBuf>,
     /// How often in a row a hook had to answer before its measurement ended.
     pub waits: u32,
     /// Whether the last turn made the promise.
@@ -165,6 +168,27 @@ impl LoopState {
         self.worktree == other.worktree
     }
 
+    /// The files whose changes are not the agent's work: what the tools write as they run, and the
+    /// plan, in which the loop sets its own marks.
+    pub fn ignored_files(&self) -> BTreeSet<Utf8PathBuf> {
+        let mut ignored = self.tool_outputs.clone();
+        ignored.extend(self.plan.iter().map(|plan| plan.file.clone()));
+        ignored
+    }
+
+    /// A digest that changes whenever the agent changes a file.
+    pub fn files_digest(&self, tree: &Tree) -> Hash {
+        tree.digest_without(&self.ignored_files())
+    }
+
+    /// The files that the agent changed between two trees.
+    pub fn changed_files(&self, earlier: &Tree, later: &Tree) -> Vec<Utf8PathBuf> {
+        let ignored = self.ignored_files();
+        let mut changed = later.changed_files(earlier);
+        changed.retain(|path| !ignored.contains(path));
+        changed
+    }
+
     pub fn is_active(&self) -> bool {
         self.phase == Phase::Active
     }
@@ -211,8 +235,8 @@ impl LoopState {
             (&self.task, previous.is_some_and(|round| !self.is_green(&round.verdict)));
         if let Some(driver) = &mut self.driver {
             if task.promise.is_none() && !task.is_ungated {
-                // With no promise to make, ending the turn says so. One that was cut short must have
-                // mended something.
+                // With no promise to make, ending the turn says so. One that was cut short must
+                // have mended something.
                 let is_finished =
                     |run: &AgentRun| run.end == RunEnd::Finished || (was_red && has_changed);
                 turn.has_promised =

@@ -21,6 +21,8 @@ pub struct Measurement {
     pub supplied: (bool, bool),
     /// Whether it ended at a failure, ahead of some or all of the tests and all that follows them.
     pub is_partial: bool,
+    /// The data files that changed while the tools ran, such as a report that the tests write.
+    pub tool_outputs: BTreeSet<Utf8PathBuf>,
     pub comparison: super::Comparison,
 }
 

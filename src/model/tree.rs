@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -22,6 +22,8 @@ pub struct Tree {
 pub struct Digests {
     /// Of every file, listed or not.
     pub all: Hash,
+    /// Of every file that the project lists.
+    pub listed: Hash,
     /// Of source, tests and configuration.
     pub work: Hash,
     pub config: Hash,
@@ -78,8 +80,10 @@ impl Tree {
     pub fn new(root: &Utf8Path, files: BTreeMap<Utf8PathBuf, Entry>) -> Self {
         let names =
             Hash::of_parts(files.iter().map(|(path, entry)| format!("{path}{}", entry.role as u8)));
+        let listed = digest(&files, |_| true);
         let digests = Digests {
-            all: digest(&files, |_| true),
+            all: listed,
+            listed,
             work: digest(&files, Role::is_work),
             config: digest(&files, |role| role == Role::Config),
             names,
@@ -110,17 +114,24 @@ impl Tree {
         changes(&earlier.files, &self.files).chain(changes(&earlier.unlisted, &self.unlisted))
     }
 
-    /// The source, test and configuration files that differ from `earlier`.
-    pub fn work_since(&self, earlier: &Tree) -> Vec<Utf8PathBuf> {
-        if self.digests.work == earlier.digests.work {
+    /// The listed files that differ from `earlier`, in order. Pages and data count like code.
+    pub fn changed_files(&self, earlier: &Tree) -> Vec<Utf8PathBuf> {
+        if self.digests.listed == earlier.digests.listed {
             return Vec::new();
         }
-        let mut paths: Vec<_> = (self.changes_since(earlier))
-            .filter(|(_, role, _)| role.is_work())
-            .map(|(path, ..)| path.to_owned())
-            .collect();
+        let mut paths: Vec<_> =
+            changes(&earlier.files, &self.files).map(|(path, ..)| path.to_owned()).collect();
         paths.sort();
         paths
+    }
+
+    /// A digest of the listed files, leaving out `ignored`.
+    pub fn digest_without(&self, ignored: &BTreeSet<Utf8PathBuf>) -> Hash {
+        if ignored.is_empty() {
+            return self.digests.listed;
+        }
+        let kept = self.files.iter().filter(|(path, _)| !ignored.contains(*path));
+        Hash::of_parts(kept.flat_map(|(path, entry)| [path.as_str().as_bytes(), &entry.hash.0]))
     }
 
     pub fn role(&self, path: &Utf8Path) -> Option<Role> {

@@ -37,7 +37,7 @@ fn recollection(round: &Round) -> Option<String> {
     let files = round.delta.as_ref().map_or(&[][..], |delta| &delta.files);
     let did = match files {
         [] if run.said.contains("<blocked>") => "had its task parked".to_owned(),
-        [] => "changed no code".to_owned(),
+        [] => "changed no file".to_owned(),
         files => format!("changed {}", text::list(files, 4)),
     };
     let hat = run.hat.as_ref().map(|hat| format!(" ({hat})")).unwrap_or_default();

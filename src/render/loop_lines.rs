@@ -69,7 +69,7 @@ pub fn imported(state: &LoopState, most: usize) -> Vec<String> {
 
 pub fn delta(delta: &Delta) -> String {
     let files = match &delta.files[..] {
-        [] => "no source, test or configuration file changed".to_owned(),
+        [] => "no file changed".to_owned(),
         files => format!("changed {}", text::list(files, FILES_NAMED)),
     };
     format!("Since the last round: {} resolved, {} new; {files}", delta.resolved, delta.new)

@@ -5,6 +5,7 @@ mod support;
 
 mod autofix;
 mod backends;
+mod changes;
 mod cheats;
 mod checkpoints;
 mod ci_output;

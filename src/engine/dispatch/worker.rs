@@ -293,7 +293,7 @@ async fn green_commit(site: &Site, state: &LoopState) -> Result<String, String> 
     let tree = project::scan(&own.root, &state.tooling).await;
     let is_measured = store::Objects::open(&own.root)
         .and_then(|objects| objects.listing(round.tree))
-        .is_ok_and(|measured| measured.digests.work == tree.digests.work);
+        .is_ok_and(|measured| state.files_digest(&measured) == state.files_digest(&tree));
     let title = state.plan.as_ref().and_then(|plan| Some(plan.tasks.first()?.title.clone()));
     if is_measured {
         let state = commit::step(&own, state.clone(), &tree, round, title)
@@ -301,7 +301,7 @@ async fn green_commit(site: &Site, state: &LoopState) -> Result<String, String> 
             .map_err(|error| error.to_string())?;
         state.commits.and_then(|commits| commits.shortfall).map_or(Ok(()), Err)?;
     }
-    if !is_measured || turns::work_digest(&own, state).await != tree.digests.work {
+    if !is_measured || turns::work_digest(&own, state).await != state.files_digest(&tree) {
         return Err("Its files changed after they were measured.".into());
     }
     git::put_branch_at_head(&own.root, &worktree.branch).await

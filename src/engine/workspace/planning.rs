@@ -62,7 +62,8 @@ impl Planner<'_> {
         })
     }
 
-    /// Returns what is still wrong. A plan that is refused is set aside, and the earlier one is back.
+    /// Returns what is still wrong. A plan that is refused is set aside, and the earlier one is
+    /// back.
     pub async fn plan(&self, progress: Progress<'_>) -> Result<Vec<String>, EngineError> {
         let (workspace, mut faults) = (self.workspace, Vec::new());
         if !agent::is_installed(&self.backend, &workspace.root) {
@@ -102,7 +103,7 @@ impl Planner<'_> {
         let mut digests = Vec::new();
         for name in self.cloned() {
             let tree = project::scan(&self.workspace.root.join(&name), &Tooling::default()).await;
-            digests.push((name, tree.digests.work));
+            digests.push((name, tree.digests.listed));
         }
         digests
     }
