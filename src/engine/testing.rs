@@ -4,8 +4,8 @@ use camino::Utf8Path;
 
 use super::{EngineError, Request};
 use crate::model::{
-    CommandGate, CommandRun, Event, Measurement, Progress, Reading, Subject, TestCounts, TestRun,
-    TestStatus, Tree, Unavailable,
+    CommandGate, CommandRun, Event, Measurement, Progress, Reading, Subject, TestCase, TestCounts,
+    TestRun, TestStatus, Tree, Unavailable,
 };
 use crate::runners::{self, Run, Selection, Wanted, reports};
 use crate::sys::env;
@@ -105,12 +105,13 @@ async fn retry(subject: Subject<'_>, run: &mut TestRun) {
             return;
         }
         let again = some(&[subject], &Selection::Tests(failed), &|_| {}).await;
-        let passed = again
-            .iter()
-            .flat_map(|reading| &reading.outcome)
-            .flat_map(|run| &run.cases)
-            .filter(|case| case.status == TestStatus::Passed);
-        let passed: Vec<&String> = passed.map(|case| &case.id).collect();
+        let results: Vec<&TestCase> =
+            again.iter().flat_map(|reading| &reading.outcome).flat_map(|run| &run.cases).collect();
+        // Tests may share a title, and one of them passing says nothing about another.
+        let all_passed = |id: &&String| {
+            results.iter().all(|case| case.id != **id || case.status == TestStatus::Passed)
+        };
+        let passed: Vec<&String> = results.iter().map(|case| &case.id).filter(all_passed).collect();
         for case in run
             .cases
             .iter_mut()

@@ -118,3 +118,14 @@ fn another_runner_is_unknown_and_says_how_to_name_it() {
         .exits(3)
         .says("ralph.tests.command");
 }
+
+#[test]
+fn a_retry_does_not_take_a_namesake_for_the_test_that_failed() {
+    let project = project!("javascript").javascript("node");
+    project.write_javascript_test(
+        "node",
+        "for (const sum of [3, 4]) test('adds', () => assert.equal(add(1, 2), sum));",
+    );
+    project.write("ralph.yaml", "ralph: {test_retries: 1}");
+    project.run("check --only tests").exits(1).says("1/2 passing, 1 failing").omits("flaky");
+}
