@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use camino::Utf8PathBuf;
-use moai_loop::model::Tooling;
+use moai_loop::model::ToolSettings;
 use moai_loop::project::Scanner;
 
 #[tokio::main(flavor = "current_thread")]
@@ -12,7 +12,7 @@ async fn main() {
     else {
         return;
     };
-    let (mut scanner, tooling) = (Scanner::default(), Tooling::default());
+    let (mut scanner, tooling) = (Scanner::default(), ToolSettings::default());
     let mut seconds = Vec::new();
     for _ in 0..9 {
         let started = Instant::now();

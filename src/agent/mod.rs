@@ -14,12 +14,13 @@ use crate::sys::process::{Command, ProcessError, Stream};
 use crate::sys::{self, fs};
 use crate::text;
 
-/// A signal that ended the agent may be on its way here too. That is an interruption, and no failed turn.
+/// A signal that ended the agent may be on its way here too. That is an interruption, and no failed
+/// turn.
 const OWN_SIGNAL: Duration = Duration::from_millis(500);
 const LOG_BYTES: usize = 64 << 20;
 const SAID_CHARACTERS: usize = 300;
 
-pub struct Errand<'a> {
+pub struct AgentInvocation<'a> {
     pub backend: &'a Backend,
     pub command_line: Vec<String>,
     pub prompt: &'a str,
@@ -34,11 +35,14 @@ pub fn is_installed(backend: &Backend, root: &Utf8Path) -> bool {
     backend.command.first().is_some_and(|program| Command::new(program, root).find().is_some())
 }
 
-pub async fn run(errand: Errand<'_>, progress: Progress<'_>) -> io::Result<(AgentRun, Transcript)> {
-    let Errand { backend, command_line, prompt, root, vars, timeout, log } = errand;
+pub async fn run(
+    invocation: AgentInvocation<'_>,
+    progress: Progress<'_>,
+) -> io::Result<(AgentRun, Transcript)> {
+    let AgentInvocation { backend, command_line, prompt, root, vars, timeout, log } = invocation;
     let (program, args) = command_line.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program, root).args(args).vars(&vars).timeout(timeout);
-    command = command.first_on_path(own_names(root)?).tethered();
+    command = command.first_on_path(own_names(root)?).killed_with_parent();
     if backend.takes_stdin() {
         command = command.input(prompt);
     }

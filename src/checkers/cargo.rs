@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::{
-    CargoWorkspace, Checker, Diagnostics, Finding, Outcome, Role, Severity, Subject, Unavailable,
+    CargoWorkspace, Diagnostics, Finding, Measured, Role, SelectedTool, Severity, Target,
+    Unavailable,
 };
 use crate::parse::cargo::{self, Message, Stop};
 use crate::syntax;
@@ -13,7 +14,7 @@ use crate::sys::fs;
 use crate::sys::process::{Command, Output};
 use crate::text::BOM;
 
-pub async fn check(subject: Subject<'_>, checker: &Checker) -> Outcome<Diagnostics> {
+pub async fn check(subject: Target<'_>, checker: &SelectedTool) -> Measured<Diagnostics> {
     let command = Command::tool_line(subject, &checker.tool.command);
     let output = command
         .args(["--workspace", "--all-targets", "--keep-going", "--message-format=json"])
@@ -88,7 +89,7 @@ fn sources_of(artifact: &Utf8Path) -> Vec<Utf8PathBuf> {
 }
 
 /// rustc counts a byte order mark in its offsets, and a fix's edits do not.
-fn discount_bom(subject: Subject, finding: &mut Finding) {
+fn discount_bom(subject: Target, finding: &mut Finding) {
     if let (Some(fix), Some(path)) = (&mut finding.fix, &finding.path)
         && std::fs::read(subject.tree.root.join(path))
             .is_ok_and(|bytes| bytes.starts_with(BOM.as_bytes()))
@@ -102,11 +103,11 @@ fn discount_bom(subject: Subject, finding: &mut Finding) {
 
 /// The project's own manifest or build script is an error. Anything else is not the code's fault.
 fn explain_stop(
-    subject: Subject,
-    checker: &Checker,
+    subject: Target,
+    checker: &SelectedTool,
     workspace: &CargoWorkspace,
     output: &Output,
-) -> Outcome<Finding> {
+) -> Measured<Finding> {
     let said = cargo::from_first_error(&output.tail);
     let member = |name: &str| workspace.packages.iter().find(|member| member.name == name);
     let (code, message, (file, line)) = match Stop::of(&output.tail) {
@@ -169,11 +170,11 @@ fn explain_stop(
 /// Cargo never reads a file that no enabled `mod` names. rustc still parses a crate that is
 /// switched off.
 async fn check_unread(
-    subject: Subject<'_>,
-    checker: &Checker,
+    subject: Target<'_>,
+    checker: &SelectedTool,
     workspace: &CargoWorkspace,
     read: &BTreeSet<Utf8PathBuf>,
-) -> Outcome<Vec<Finding>> {
+) -> Measured<Vec<Finding>> {
     let root = &subject.tree.root;
     let texts = fs::texts(root, subject.sources());
     // A file that is pasted in by a macro need not parse alone.

@@ -4,17 +4,19 @@ use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
-use crate::model::{Checker, Diagnostics, Finding, Outcome, Role, Severity, Subject, Unavailable};
+use crate::model::{
+    Diagnostics, Finding, Measured, Role, SelectedTool, Severity, Target, Unavailable,
+};
 use crate::parse::findings;
 use crate::sys::process::{Command, Output};
 use crate::text::{self, regex};
 
 /// `scope` is what it is taken to have checked, unless it says.
 pub async fn check(
-    subject: Subject<'_>,
-    checker: &Checker,
+    subject: Target<'_>,
+    checker: &SelectedTool,
     scope: BTreeSet<Utf8PathBuf>,
-) -> Outcome<Diagnostics> {
+) -> Measured<Diagnostics> {
     let home = checker.home(subject);
     let dir = if checker.tool.in_members && home.starts_with(subject.dir()) {
         home
@@ -33,21 +35,21 @@ pub async fn check(
 }
 
 pub async fn run(
-    subject: Subject<'_>,
-    checker: &Checker,
+    subject: Target<'_>,
+    checker: &SelectedTool,
     command: &Command,
     scope: BTreeSet<Utf8PathBuf>,
-) -> Outcome<Diagnostics> {
+) -> Measured<Diagnostics> {
     read(subject, checker, &command.run().await?, scope)
 }
 
 /// A failure must be accounted for by findings, or it is the tool's own.
 pub fn read(
-    subject: Subject,
-    checker: &Checker,
+    subject: Target,
+    checker: &SelectedTool,
     output: &Output,
     scope: BTreeSet<Utf8PathBuf>,
-) -> Outcome<Diagnostics> {
+) -> Measured<Diagnostics> {
     let trouble = |what: String| {
         let remedy = format!(
             "Repair what it says; it has to print SARIF, or lines such as `path:line:col: message`. Its name in ralph.yaml is `{}`.",

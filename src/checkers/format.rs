@@ -1,15 +1,15 @@
 use camino::Utf8Path;
 
-use crate::model::{Outcome, Subject};
+use crate::model::{Measured, Target};
 use crate::sys::process::Command;
 
 /// `text` as the formatter lays it out, or `None` if it declines. No file is touched.
 pub async fn format(
-    subject: Subject<'_>,
+    subject: Target<'_>,
     line: &[String],
     path: &Utf8Path,
     text: &str,
-) -> Outcome<Option<String>> {
+) -> Measured<Option<String>> {
     let file = subject.tree.root.join(path);
     let member = subject.toolchain.cargo.as_ref().and_then(|workspace| workspace.member_of(&file));
     let edition = member.map_or("2021", |member| &member.edition);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use crate::model::{Checker, Diagnostics, Finding, Outcome, Subject, Unavailable};
+use crate::model::{Diagnostics, Finding, Measured, SelectedTool, Target, Unavailable};
 use crate::syntax;
 use crate::sys::fs::{self, Scratch};
 use crate::sys::process::Command;
@@ -15,10 +15,10 @@ const AT_ONCE: usize = 4;
 
 /// `tsc`, on each of the package's projects.
 pub async fn tsc(
-    subject: Subject<'_>,
-    checker: &Checker,
+    subject: Target<'_>,
+    checker: &SelectedTool,
     scope: BTreeSet<Utf8PathBuf>,
-) -> Outcome<Diagnostics> {
+) -> Measured<Diagnostics> {
     let mut all = Diagnostics::default();
     for project in
         &subject.toolchain.node.as_ref().map(|node| node.projects.clone()).unwrap_or_default()
@@ -51,10 +51,10 @@ pub async fn tsc(
 
 /// `node --check`, on each file that is not JSX.
 pub async fn syntax_only(
-    subject: Subject<'_>,
-    checker: &Checker,
+    subject: Target<'_>,
+    checker: &SelectedTool,
     scope: BTreeSet<Utf8PathBuf>,
-) -> Outcome<Diagnostics> {
+) -> Measured<Diagnostics> {
     let mut texts = Vec::new();
     for path in &scope {
         texts.extend(
@@ -76,11 +76,11 @@ pub async fn syntax_only(
 }
 
 async fn parse(
-    subject: Subject<'_>,
-    checker: &Checker,
+    subject: Target<'_>,
+    checker: &SelectedTool,
     path: &Utf8Path,
     text: &str,
-) -> Outcome<Option<Finding>> {
+) -> Measured<Option<Finding>> {
     let kinds = if regex!(r"(?m)^(import|export)\b").is_match(text) {
         ["module", "commonjs"]
     } else {

@@ -14,13 +14,13 @@ pub use format::format;
 pub use rules::{RuleMemo, check as rules};
 
 use crate::config::catalog::Driver;
-use crate::model::{Checker, Diagnostics, Outcome, Subject};
+use crate::model::{Diagnostics, Measured, SelectedTool, Target};
 
 pub async fn check(
-    subject: Subject<'_>,
-    checker: &Checker,
+    subject: Target<'_>,
+    checker: &SelectedTool,
     scope: BTreeSet<Utf8PathBuf>,
-) -> Outcome<Diagnostics> {
+) -> Measured<Diagnostics> {
     match checker.tool.driver {
         Driver::Plain => command::check(subject, checker, scope).await,
         Driver::Cargo => cargo::check(subject, checker).await,

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::model::{Checker, Diagnostics, Hash, Outcome, Subject, Unavailable};
+use crate::model::{Diagnostics, Hash, Measured, SelectedTool, Target, Unavailable};
 use crate::parse::python_project::setting;
 use crate::sys::fs::{self, ReadBeside, Stamp};
 use crate::sys::process::Command;
@@ -10,7 +10,7 @@ use crate::sys::process::Command;
 /// mypy compares times in whole seconds.
 const GRAIN: i128 = 2_000_000_000;
 
-pub async fn check(subject: Subject<'_>, checker: &Checker) -> Outcome<Diagnostics> {
+pub async fn check(subject: Target<'_>, checker: &SelectedTool) -> Measured<Diagnostics> {
     let configured = |key| {
         let places = [
             ("mypy.ini", "mypy"),
@@ -64,7 +64,7 @@ pub async fn check(subject: Subject<'_>, checker: &Checker) -> Outcome<Diagnosti
 }
 
 /// A cache outside the project, emptied if a file has changed in a way that mypy could miss.
-fn fresh_cache(subject: Subject) -> Outcome<Utf8PathBuf> {
+fn fresh_cache(subject: Target) -> Measured<Utf8PathBuf> {
     let dir = fs::cache_dir(&subject.tree.root)?
         .join(format!("mypy-{}", Hash::of(subject.package.dir.as_str())));
     let stamp = dir.join("stamp");

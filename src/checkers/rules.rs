@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::config::catalog::built_in_rules;
 use crate::config::{self, ConfigFile};
-use crate::model::{Diagnostics, Finding, Hash, Outcome, Role, RuleSettings, Tree, Unavailable};
+use crate::model::{Diagnostics, Finding, Hash, Measured, Role, RuleSettings, Tree, Unavailable};
 use crate::syntax::rules::Rules;
 use crate::sys::fs;
 use crate::text::normalize_path;
@@ -33,7 +33,7 @@ pub fn check(
     settings: &RuleSettings,
     only: Option<&BTreeSet<Utf8PathBuf>>,
     memo: &RuleMemo,
-) -> Outcome<Diagnostics> {
+) -> Measured<Diagnostics> {
     let mut found = Diagnostics::default();
     let mut memo = memo.0.borrow_mut();
     memo.retain(|(_, path), _| tree.files.contains_key(path));

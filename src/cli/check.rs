@@ -4,10 +4,10 @@ use super::args::CheckArgs;
 use super::console::Console;
 use super::outputs;
 use crate::config::GateFlags;
-use crate::daemon::{Remote, Start};
-use crate::engine::{self, EngineError, Request, Site, Supplied};
+use crate::daemon::{DaemonMeasurer, Start};
+use crate::engine::{self, EngineError, MeasureRequest, Site, Supplied};
 use crate::model::Exit;
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 use crate::sys::env;
 
 pub async fn check(
@@ -16,7 +16,7 @@ pub async fn check(
     args: CheckArgs,
     dir: Utf8PathBuf,
 ) -> Result<Exit, EngineError> {
-    if !args.output.is_empty() && env::Inherited::read(&site.root).is_fenced {
+    if !args.output.is_empty() && env::Inherited::read(&site.root).is_restricted {
         return Err(EngineError::for_people("--output"));
     }
     outputs::prepare(
@@ -25,7 +25,7 @@ pub async fn check(
         &dir,
     )?;
     let flags = GateFlags { integrity: args.integrity, ..args.gates.resolve(&site.root).await? };
-    let request = Request {
+    let request = MeasureRequest {
         root: site.root.clone(),
         supplied: Supplied {
             dir: dir.clone(),
@@ -34,17 +34,17 @@ pub async fn check(
             expected: args.expect_reports.unwrap_or(0),
         },
         is_cold: args.no_cache || env::flag("CI") == Some(true),
-        ..Request::default()
+        ..MeasureRequest::default()
     };
     let checked =
-        engine::check(site, &Remote::new(Start::Never, None), &flags, request, &|event| {
+        engine::check(site, &DaemonMeasurer::new(Start::Never, None), &flags, request, &|event| {
             console.progress(event)
         })
         .await?;
     let verdict = &checked.verdict;
     console.report(
-        Look::Whole,
-        |look| render::check(verdict, look),
+        Audience::File,
+        |audience| render::check(verdict, audience),
         || render::json::check(verdict),
     );
     outputs::write(site, &checked, &args.output, &dir).await?;

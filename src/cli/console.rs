@@ -10,10 +10,10 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use serde_json::Value;
 
 use super::args::Format;
-use crate::engine::round::Played;
+use crate::engine::round::RoundOutcome;
 use crate::loops::LoopState;
 use crate::model::Event;
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 use crate::sys::env;
 use crate::text;
 
@@ -67,7 +67,7 @@ impl Console {
     }
 
     pub fn note(&self, note: &str) {
-        let line = render::defused(&text::plain(&env::secrets().mask(note))) + "\n";
+        let line = render::escape_markers(&text::plain(&env::secrets().mask(note))) + "\n";
         self.spinners.suspend(|| _ = std::io::stderr().write_all(line.as_bytes()));
     }
 
@@ -78,14 +78,14 @@ impl Console {
     /// Prints one of the two forms. `piped` is the look of text that no person is watching.
     pub fn report(
         &self,
-        piped: Look,
-        text: impl FnOnce(Look) -> String,
+        piped: Audience,
+        text: impl FnOnce(Audience) -> String,
         json: impl FnOnce() -> Value,
     ) {
         self.running.take().into_values().for_each(|(_, spinner)| spinner.finish_and_clear());
         let report = match self.format {
             Format::Json => render::json::text(&json()),
-            Format::Text if std::io::stdout().is_terminal() => text(Look::Terminal),
+            Format::Text if std::io::stdout().is_terminal() => text(Audience::Terminal),
             Format::Text => text(piped),
         };
         // A reader that has gone away changes nothing about the verdict.
@@ -96,12 +96,12 @@ impl Console {
         }
     }
 
-    pub fn round(&self, played: &Played) {
-        self.notes(&played.notices);
+    pub fn round(&self, outcome: &RoundOutcome) {
+        self.notes(&outcome.notices);
         self.report(
-            Look::Brief,
-            |look| render::round(played.view(), look),
-            || render::json::round(Some(played.view())),
+            Audience::Agent,
+            |audience| render::round(outcome.view(), audience),
+            || render::json::round(Some(outcome.view())),
         );
     }
 
@@ -113,7 +113,11 @@ impl Console {
     }
 
     pub fn no_loop(&self) {
-        self.report(Look::Brief, |_| "No loop is active.\n".into(), || render::json::round(None));
+        self.report(
+            Audience::Agent,
+            |_| "No loop is active.\n".into(),
+            || render::json::round(None),
+        );
     }
 }
 
@@ -128,7 +132,7 @@ pub fn choose(loops: &[LoopState]) -> Option<String> {
     let table = render::table(
         &["", "LOOP", "STATUS", "TASK"],
         loops.iter().enumerate().map(row).collect(),
-        Look::Terminal,
+        Audience::Terminal,
     );
     _ = write!(anstream::stderr(), "{table}Which loop? [1-{}] ", loops.len());
     let answer = std::io::stdin().lines().next()?.ok()?;
@@ -147,6 +151,6 @@ pub fn error(error: &anyhow::Error) {
     _ = writeln!(
         anstream::stderr(),
         "{style}error:{style:#} {}",
-        render::defused(&text::plain(&env::secrets().mask(&message)))
+        render::escape_markers(&text::plain(&env::secrets().mask(&message)))
     );
 }

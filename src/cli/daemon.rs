@@ -6,7 +6,7 @@ use super::console::Console;
 use crate::daemon;
 use crate::engine::Site;
 use crate::model::Exit;
-use crate::render::Look;
+use crate::render::Audience;
 
 pub async fn daemon(
     site: &Site,
@@ -43,7 +43,7 @@ pub async fn daemon(
     };
     let is_running = found.is_some() && command == DaemonCommand::Status;
     console.report(
-        Look::Whole,
+        Audience::File,
         |_| text,
         || json!({"schema": 1, "running": is_running, "daemon": found}),
     );

@@ -6,15 +6,15 @@ use serde_json::json;
 
 use super::args::workspace::{DispatchArgs, positive, seconds};
 use super::console::Console;
-use crate::engine::dispatch::worker::{self, Job, Message, Terms};
-use crate::engine::dispatch::{self, Delivery, Orders};
+use crate::engine::dispatch::worker::{self, Job, Message, WorkerOptions};
+use crate::engine::dispatch::{self, Delivery, DispatchOptions};
 use crate::engine::workspace::Workspace;
 use crate::engine::{self, EngineError};
 use crate::model::{Event, Exit};
 use crate::render::workspace::{Line, TICKED};
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 use crate::sys::fs;
-use crate::workspace::{Outcome, queue};
+use crate::workspace::{AttemptOutcome, queue};
 use crate::{config, parse, text};
 
 const MOST_WORKERS: usize = 4;
@@ -29,8 +29,8 @@ pub async fn dispatch(
     if args.status {
         let tasks = dispatch::overview(workspace)?;
         console.report(
-            Look::Whole,
-            |look| render::workspace::tasks(&tasks, look),
+            Audience::File,
+            |audience| render::workspace::tasks(&tasks, audience),
             || json!({"schema": 1, "tasks": tasks}),
         );
         return Ok(Exit::Complete);
@@ -64,7 +64,7 @@ pub async fn dispatch(
     console
         .note("Dispatching. After Ctrl-C or a crash, the same command goes on where this one was.");
     let results = dispatch::dispatch(workspace, orders, &|event| console.progress(event)).await?;
-    let line = |(task, outcome, attempts): (queue::Task, Outcome, u32)| Line {
+    let line = |(task, outcome, attempts): (queue::Task, AttemptOutcome, u32)| Line {
         state: render::workspace::result(&outcome),
         repo: task.section,
         task: task.title,
@@ -76,8 +76,8 @@ pub async fn dispatch(
     tasks.sort_by(|a, b| a.repo.cmp(&b.repo));
     let still_open = dispatch::waiting(workspace, orders)?.len();
     console.report(
-        Look::Whole,
-        |look| render::workspace::summary(&tasks, still_open, look),
+        Audience::File,
+        |audience| render::workspace::summary(&tasks, still_open, audience),
         || json!({"schema": 1, "tasks": tasks, "not_done": still_open}),
     );
     Ok(if tasks.iter().all(|line| line.state == TICKED) { Exit::Complete } else { Exit::Continue })
@@ -105,7 +105,7 @@ fn orders(
     workspace: &Workspace,
     console: &Console,
     args: &DispatchArgs,
-) -> Result<Orders, EngineError> {
+) -> Result<DispatchOptions, EngineError> {
     let count = |flag: Option<usize>, name| {
         flag.map_or_else(|| workspace.setting(&[name], positive), |count| Ok(Some(count)))
     };
@@ -139,7 +139,7 @@ fn orders(
         (_, true) => Delivery::PullRequest,
         _ => Delivery::Branch,
     };
-    Ok(Orders {
+    Ok(DispatchOptions {
         workers: workers.unwrap_or(repos.len().clamp(1, MOST_WORKERS)),
         may_share_repo: workers.is_some(),
         most_attempts,
@@ -149,7 +149,7 @@ fn orders(
         respawn_delay: most_attempts.and(delay).unwrap_or_default(),
         repos,
         reachable: if index == 1 { chosen } else { Vec::new() },
-        terms: Terms {
+        terms: WorkerOptions {
             backend: workspace.engine(
                 args.engine.backend(),
                 &["WB_RALPH_ENGINE", "RALPH_EXECUTION_ENGINE", "RALPH_PLAN_ENGINE"],
@@ -189,7 +189,11 @@ fn names(
     }
 }
 
-fn dry_run(workspace: &Workspace, console: &Console, orders: &Orders) -> Result<Exit, EngineError> {
+fn dry_run(
+    workspace: &Workspace,
+    console: &Console,
+    orders: &DispatchOptions,
+) -> Result<Exit, EngineError> {
     let tasks = dispatch::waiting(workspace, orders)?;
     let (engine, mode) = (
         orders.terms.backend.as_ref().map(|backend| &backend.name),
@@ -204,14 +208,14 @@ fn dry_run(workspace: &Workspace, console: &Console, orders: &Orders) -> Result<
     });
     let rows = tasks.iter().map(|task| vec![task.repos.join(", "), task.title.clone()]).collect();
     console.report(
-        Look::Whole,
-        |look| {
+        Audience::File,
+        |audience| {
             format!(
                 "Mode: {mode}, {}{}\nEngine: {}\n\n{}",
                 text::count(orders.workers, "worker"),
                 limits.unwrap_or_default(),
                 engine.map_or("each repository's `cli.backend`", String::as_str),
-                render::table(&["REPOSITORY", "TASK"], rows, look)
+                render::table(&["REPOSITORY", "TASK"], rows, audience)
             )
         },
         || {
@@ -239,9 +243,8 @@ pub async fn worker(console: &Console) -> anyhow::Result<Exit> {
         console.progress(event);
     };
     let outcome = worker::work(&job, &progress).await;
-    send(Message::Ended(
-        outcome
-            .unwrap_or_else(|error| Outcome::failure("error", text::sentence(&error.to_string()))),
-    ));
+    send(Message::Ended(outcome.unwrap_or_else(|error| {
+        AttemptOutcome::failure("error", text::sentence(&error.to_string()))
+    })));
     Ok(Exit::Complete)
 }

@@ -1,8 +1,8 @@
 use super::console::Console;
 use crate::engine::{self, EngineError, Site};
-use crate::model::{Examination, Exit, gates};
+use crate::model::{Exit, ToolStatus, gates};
 use crate::project;
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 
 pub async fn doctor(site: &Site, console: &Console) -> Result<Exit, EngineError> {
     let settings = site.settings()?;
@@ -10,15 +10,15 @@ pub async fn doctor(site: &Site, console: &Console) -> Result<Exit, EngineError>
     let tree = project::scan(&site.root, &settings.tooling).await;
     let examined =
         engine::examine(&tree, &settings.tooling, &|event| console.progress(event)).await;
-    let is_needed = |one: &Examination| match one.gate {
+    let is_needed = |one: &ToolStatus| match one.gate {
         gates::COVERAGE => settings.policy.coverage.is_some(),
         gates::TESTS => settings.policy.needs_test_run(),
         _ => settings.policy.needs_diagnostics(),
     };
     let root = site.root.as_str();
     console.report(
-        Look::Whole,
-        |look| render::setup::doctor(root, &examined, is_needed, look),
+        Audience::File,
+        |audience| render::setup::doctor(root, &examined, is_needed, audience),
         || render::setup::doctor_json(root, &examined),
     );
     let is_well =

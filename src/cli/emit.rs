@@ -5,7 +5,7 @@ use super::console::Console;
 use crate::engine::{EngineError, Site};
 use crate::model::Exit;
 use crate::parse;
-use crate::render::Look;
+use crate::render::Audience;
 use crate::store::events;
 use crate::sys::env;
 use crate::sys::fs::{self, Lock};
@@ -37,7 +37,7 @@ pub async fn emit(site: &Site, console: &Console, args: EmitArgs) -> Result<Exit
     };
     events::append(&file, topic, payload, false)?;
     console.report(
-        Look::Brief,
+        Audience::Agent,
         |_| format!("Emitted {topic}\n"),
         || json!({"schema": 1, "topic": topic, "file": file}),
     );

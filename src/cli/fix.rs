@@ -6,12 +6,12 @@ use serde_json::json;
 
 use super::args::FixArgs;
 use super::console::Console;
-use crate::daemon::{Remote, Start};
-use crate::engine::autofix::{self, Wish};
-use crate::engine::{EngineError, Measurer, Request, Site};
-use crate::fix::Step;
+use crate::daemon::{DaemonMeasurer, Start};
+use crate::engine::autofix::{self, FixOptions};
+use crate::engine::{EngineError, MeasureRequest, Measurer, Site};
+use crate::fix::FixStep;
 use crate::model::{Exit, Policy};
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 use crate::store::Transaction;
 use crate::text;
 
@@ -26,38 +26,40 @@ pub async fn fix(
     }
     let settings = site.settings()?;
     console.notes(&settings.warnings);
-    let mut wish = Wish { paths: args.all.then(|| vec!["".into()]), ..Wish::default() };
+    let mut options =
+        FixOptions { paths: args.all.then(|| vec!["".into()]), ..FixOptions::default() };
     for path in &args.paths {
         let inside = dir
             .join(path)
             .canonicalize_utf8()
             .ok()
             .and_then(|path| Some(path.strip_prefix(&site.root).ok()?.to_owned()));
-        wish.paths.get_or_insert_default().push(inside.ok_or_else(|| {
+        options.paths.get_or_insert_default().push(inside.ok_or_else(|| {
             EngineError::Usage(format!("{path} does not exist, or is not in {}", site.root))
         })?);
     }
     // A preview needs the findings, and no proof.
     let policy = if args.diff { Policy::default() } else { settings.policy };
-    let request = Request {
+    let request = MeasureRequest {
         root: site.root.clone(),
         policy: Policy { errors: true, ..policy },
         tooling: settings.tooling,
-        ..Request::default()
+        ..MeasureRequest::default()
     };
-    let (measurer, progress) = (Remote::new(Start::Never, None), &|event| console.progress(event));
+    let (measurer, progress) =
+        (DaemonMeasurer::new(Start::Never, None), &|event| console.progress(event));
     if !args.diff {
         Transaction::recover(&site.root)?;
     }
     let measurement = measurer.measure(&request, progress).await?;
-    let (mut report, suggestions) = autofix::preview(&request, &measurement, &wish).await;
+    let (mut report, suggestions) = autofix::preview(&request, &measurement, &options).await;
     if args.offer_unsafe {
-        wish.accepted = ask(&suggestions).await;
+        options.accepted = ask(&suggestions).await;
     }
     let mut verdict = crate::gate::judge(&measurement, &request.policy);
     if !args.diff {
         let (measurement, applied) =
-            autofix::autofix(&measurer, &request, measurement, &wish, progress).await?;
+            autofix::autofix(&measurer, &request, measurement, &options, progress).await?;
         (report, verdict) = (applied, crate::gate::judge(&measurement, &request.policy));
     }
     report.notes.extend(verdict.obstacles().iter().map(|obstacle| {
@@ -72,13 +74,13 @@ pub async fn fix(
     if !args.diff {
         report.diff = crate::sys::env::secrets().mask(&report.diff);
     }
-    let waiting = suggestions.len() - wish.accepted.len();
+    let waiting = suggestions.len() - options.accepted.len();
     report.notes.extend((waiting > 0 && !args.offer_unsafe).then(|| {
         format!("`moai-loop fix --unsafe` offers {}.", text::count(waiting, "more change"))
     }));
     console.report(
-        Look::Whole,
-        |look| render::fixes(&report, args.diff, look),
+        Audience::File,
+        |audience| render::fixes(&report, args.diff, audience),
         || json!({"schema": 1, "preview": args.diff, "fixes": report}),
     );
     Ok(if report.diff.is_empty() && verdict.exit() == Exit::Unmeasured {
@@ -89,7 +91,7 @@ pub async fn fix(
 }
 
 /// The end of the input is a no.
-async fn ask(suggestions: &[(Step, String)]) -> BTreeSet<Step> {
+async fn ask(suggestions: &[(FixStep, String)]) -> BTreeSet<FixStep> {
     let mut accepted = BTreeSet::new();
     for (step, diff) in suggestions {
         _ = write!(
@@ -119,7 +121,7 @@ fn undo(site: &Site, console: &Console) -> Result<Exit, EngineError> {
         .filter(|text| !text.is_empty())
         .unwrap_or("There is no fix to take back.\n".into());
     console.report(
-        Look::Whole,
+        Audience::File,
         |_| text,
         || json!({"schema": 1, "restored": restored, "edited_since": edited}),
     );

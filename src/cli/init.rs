@@ -2,8 +2,8 @@ use serde_json::json;
 
 use super::console::Console;
 use crate::engine::{EngineError, Site};
-use crate::model::{Exit, Package, Role, Tooling};
-use crate::render::{self, Look};
+use crate::model::{Exit, Package, Role, ToolSettings};
+use crate::render::{self, Audience};
 use crate::sys::fs;
 use crate::{config, layout, project};
 
@@ -17,7 +17,7 @@ pub async fn init(site: &Site, console: &Console) -> Result<Exit, EngineError> {
             "{existing} exists, and was left as it is. `moai-loop validate` checks it"
         )));
     }
-    let tooling = Tooling::default();
+    let tooling = ToolSettings::default();
     let tree = project::scan(&site.root, &tooling).await;
     let packages = layout::packages(&tree, &tooling);
     let found: Vec<String> = packages.iter().map(Package::to_string).collect();
@@ -30,6 +30,10 @@ pub async fn init(site: &Site, console: &Console) -> Result<Exit, EngineError> {
         render::setup::starter_file(&found, has_tests, needs_own_tools).as_bytes(),
     )?;
     let text = format!("Wrote {}. `moai-loop doctor` shows what will run.\n", site.root.join(FILE));
-    console.report(Look::Whole, |_| text, || json!({"schema": 1, "file": FILE, "packages": found}));
+    console.report(
+        Audience::File,
+        |_| text,
+        || json!({"schema": 1, "file": FILE, "packages": found}),
+    );
     Ok(Exit::Complete)
 }

@@ -7,7 +7,7 @@ use crate::engine::install::{self, Installation, Rewrite};
 use crate::engine::{EngineError, Site};
 use crate::fix;
 use crate::model::Exit;
-use crate::render::Look;
+use crate::render::Audience;
 
 const ONLY_IN_LOOPS: &str = "The hooks act only while a loop is active. `install --always` gates every turn that changes a file.";
 
@@ -18,15 +18,15 @@ pub async fn install(
     is_wanted: bool,
     always: bool,
 ) -> Result<Exit, EngineError> {
-    let wish = Installation { target: &args.client, is_wanted, shared: args.shared, always };
-    let mut plan = install::plan(&site.root, &wish).await?;
+    let options = Installation { target: &args.client, is_wanted, shared: args.shared, always };
+    let mut plan = install::plan(&site.root, &options).await?;
     if !args.dry_run {
         install::apply(&site.root, &plan)?;
     }
-    if let Some(wiring) = CLIENTS.get(&args.client).filter(|_| is_wanted && !args.dry_run) {
-        let reach =
+    if let Some(hook_config) = CLIENTS.get(&args.client).filter(|_| is_wanted && !args.dry_run) {
+        let file_scope =
             if always { "Every turn that changes a file is now gated." } else { ONLY_IN_LOOPS };
-        plan.notes.extend([reach.to_owned(), wiring.next_step.clone()]);
+        plan.notes.extend([file_scope.to_owned(), hook_config.next_step.clone()]);
         plan.notes.extend(
             args.shared
                 .then(|| "Commit these files. Each teammate needs moai-loop on PATH.".to_owned()),
@@ -48,7 +48,7 @@ pub async fn install(
     };
     let files: Vec<_> = plan.rewrites.iter().map(|rewrite| &rewrite.path).collect();
     console.report(
-        Look::Whole,
+        Audience::File,
         |_| plan.notes.iter().fold(changes, |text, note| format!("{text}{note}\n")),
         || json!({"schema": 1, "dry_run": args.dry_run, "files": files, "notes": plan.notes}),
     );

@@ -4,11 +4,11 @@ use serde_json::json;
 
 use super::args::MigrateArgs;
 use super::console::Console;
-use crate::engine::desk::{Desk, MOST_LOOPS};
+use crate::engine::manager::{LoopManager, MOST_LOOPS};
 use crate::engine::{EngineError, Site, migrate};
 use crate::model::Exit;
-use crate::render::Look;
-use crate::store::Ledger;
+use crate::render::Audience;
+use crate::store::LoopStore;
 use crate::store::migration::{Migration, Stage};
 use crate::text;
 
@@ -17,23 +17,25 @@ pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exi
     let is_idle = |migration: &Migration| migration.entries.is_empty();
     let (before, mut lines) = (Migration::read(&site.root)?, Vec::new());
     if args.rollback && !is_idle(&before) {
-        lines.extend(migrate::roll_back(site, &mut Ledger::open(&site.root)?)?.into_iter().map(Ok));
+        lines.extend(
+            migrate::roll_back(site, &mut LoopStore::open(&site.root)?)?.into_iter().map(Ok),
+        );
     } else if args.rollback {
         lines.push(Ok("Nothing has been brought in, so there is nothing to roll back.".into()));
     } else if args.dry_run || args.status {
         lines = preview(site, &before, args.status)?;
     } else if !is_idle(&before) || !migrate::candidates(&site.root, &before)?.is_empty() {
         site.settings()?;
-        let mut ledger = Ledger::open(&site.root)?;
+        let mut store = LoopStore::open(&site.root)?;
         if Migration::read(&site.root)?.stage == Stage::RollingBack {
-            migrate::roll_back(site, &mut ledger)?;
+            migrate::roll_back(site, &mut store)?;
         }
         let found = migrate::candidates(&site.root, &Migration::read(&site.root)?)?;
-        lines = migrate::bring_in(site, &mut ledger, found)?;
-        lines.extend((ledger.live().len() >= MOST_LOOPS).then(|| {
+        lines = migrate::bring_in(site, &mut store, found)?;
+        lines.extend((store.live().len() >= MOST_LOOPS).then(|| {
             Ok(format!(
                 "{} loops are unfinished. Cancel some before you start another, or use --force.",
-                ledger.live().len()
+                store.live().len()
             ))
         }));
         lines.extend(
@@ -53,7 +55,7 @@ pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exi
     refused.iter().for_each(|why| console.note(&format!("error: {why}")));
     let after = Migration::read(&site.root)?;
     console.report(
-        Look::Whole,
+        Audience::File,
         |_| said.iter().map(|line| format!("{line}\n")).collect(),
         || json!({"schema": 1, "status": after.stage, "loops": after.entries, "notes": said, "errors": refused}),
     );
@@ -94,15 +96,15 @@ fn preview(
 /// Opening the loops is what mends the index.
 pub fn rebuild_registry(site: &Site, console: &Console) -> Result<Exit, EngineError> {
     let (mut live, mut ended) = (0, 0);
-    if let Some(mut desk) = Desk::open_existing(site, None)? {
-        for state in desk.ledger.live().to_vec() {
-            desk.ledger.save(&state)?;
+    if let Some(mut manager) = LoopManager::open_existing(site, None)? {
+        for state in manager.store.live().to_vec() {
+            manager.store.save(&state)?;
         }
-        (live, ended) = (desk.ledger.live().len(), desk.ledger.archived()?.len());
-        console.notes(&desk.ledger.take_notices()?);
+        (live, ended) = (manager.store.live().len(), manager.store.archived()?.len());
+        console.notes(&manager.store.take_notices()?);
     }
     console.report(
-        Look::Whole,
+        Audience::File,
         |_| {
             format!(
                 "Rebuilt the registry: {}, and {ended} in the archive.\n",

@@ -30,7 +30,7 @@ use clap::Parser;
 
 use self::args::{Cli, Command, Global};
 use self::console::Console;
-use crate::engine::desk::Steer;
+use crate::engine::manager::Steer;
 use crate::engine::{EngineError, Site};
 use crate::loops::Ending;
 use crate::model::Exit;
@@ -44,10 +44,10 @@ pub fn main() -> Exit {
             parsed => execute(parsed?),
         });
     }
-    obey(std::env::args_os().collect())
+    run_command(std::env::args_os().collect())
 }
 
-fn obey(mut words: Vec<OsString>) -> Exit {
+fn run_command(mut words: Vec<OsString>) -> Exit {
     match Cli::try_parse_from(&words).and_then(Cli::validate).map(execute) {
         Ok(Ok(exit)) => exit,
         Ok(Err(error))
@@ -55,7 +55,7 @@ fn obey(mut words: Vec<OsString>) -> Exit {
                 && let Some(id) = console::choose(loops) =>
         {
             words.extend(["--loop-id".into(), id.into()]);
-            obey(words)
+            run_command(words)
         }
         Ok(Err(error)) => {
             console::error(&error);
@@ -91,8 +91,11 @@ async fn carry_out(cli: Cli) -> anyhow::Result<Exit> {
     };
     let config = config.map(|file| crate::text::normalize_path(&start.join(file)));
     if let Command::Hook(event) = command {
-        return hook::answer(event, hook::Origin { start, is_named: directory.is_some(), config })
-            .await;
+        return hook::answer(
+            event,
+            hook::StartingPoint { start, is_named: directory.is_some(), config },
+        )
+        .await;
     }
     let (site, console) = (&Site::find(&start, config).await, &Console::new(format));
     Ok(match command {

@@ -6,9 +6,9 @@ use std::io::Write;
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::ValueEnum;
 
-use crate::engine::{Checked, EngineError, Site, dossier};
+use crate::engine::{Checked, EngineError, Site, html_data};
 use crate::layout::Roles;
-use crate::model::{Role, Tooling};
+use crate::model::{Role, ToolSettings};
 use crate::render::{self, ci};
 use crate::sys::{env, fs, git};
 use crate::text;
@@ -47,7 +47,7 @@ pub fn refuse_unwritable(file: &Utf8Path, dir: &Utf8Path) -> Result<(), EngineEr
     let refusal =
         |why: &str| EngineError::Usage(format!("cannot write {file}: {why}. Name another file"));
     let role =
-        file.file_name().and_then(|name| Roles::new(&[], &Tooling::default()).of(name.into()));
+        file.file_name().and_then(|name| Roles::new(&[], &ToolSettings::default()).of(name.into()));
     if file == "-" {
         Err(refusal("standard output is /dev/stdout"))
     } else if role.is_some_and(Role::is_work) && dir.join(file).is_file() {
@@ -108,7 +108,7 @@ pub async fn write(
             Kind::Gitlab => render::json::text(&ci::gitlab(verdict, prefix)),
             Kind::Json => render::json::text(&render::json::check(verdict)),
             Kind::Markdown => ci::markdown(verdict),
-            Kind::Html => render::html::page(&dossier::of_check(site, verdict)),
+            Kind::Html => render::html::page(&html_data::of_check(site, verdict)),
         };
         outcome = outcome.and(fs::write_output(&dir.join(file), text.as_bytes()));
     }

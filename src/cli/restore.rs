@@ -2,11 +2,11 @@ use serde_json::json;
 
 use super::args::WhichLoop;
 use super::console::Console;
-use crate::engine::desk::Desk;
 use crate::engine::history::{self, Restored};
+use crate::engine::manager::LoopManager;
 use crate::engine::{EngineError, Site};
 use crate::model::Exit;
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 use crate::text;
 
 pub async fn restore(
@@ -17,32 +17,32 @@ pub async fn restore(
 ) -> Result<Exit, EngineError> {
     let id = which.loop_id.as_deref();
     let none = || EngineError::Usage("no loop has run here, so there is no checkpoint".into());
-    let (state, waypoints) = {
-        let mut desk = Desk::open_existing(site, id)?.ok_or_else(none)?;
-        console.notes(&desk.ledger.take_notices()?);
-        let state = desk.latest(id)?.ok_or_else(none)?;
-        (state.clone(), desk.ledger.waypoints(&state.id)?)
+    let (state, checkpoint_records) = {
+        let mut manager = LoopManager::open_existing(site, id)?.ok_or_else(none)?;
+        console.notes(&manager.store.take_notices()?);
+        let state = manager.latest(id)?.ok_or_else(none)?;
+        (state.clone(), manager.store.checkpoint_records(&state.id)?)
     };
-    if waypoints.is_empty() {
+    if checkpoint_records.is_empty() {
         return Err(EngineError::Usage(format!(
             "loop {} has had no round here, so it has no checkpoint",
             state.id
         )));
     }
     let Some(name) = name else {
-        let rows = waypoints.iter().map(|point| {
+        let rows = checkpoint_records.iter().map(|point| {
             vec![
                 point.name.clone(),
                 point.at.strftime("%F %T UTC").to_string(),
                 point.figures.clone(),
             ]
         });
-        let listed = waypoints
+        let listed = checkpoint_records
             .iter()
             .map(|point| json!({"name": point.name, "at": point.at, "figures": point.figures}));
         console.report(
-            Look::Whole,
-            |look| render::table(&["CHECKPOINT", "TAKEN", "MEASURED"], rows.collect(), look),
+            Audience::File,
+            |audience| render::table(&["CHECKPOINT", "TAKEN", "MEASURED"], rows.collect(), audience),
             || json!({"schema": 1, "loop": {"id": state.id}, "checkpoints": listed.collect::<Vec<_>>()}),
         );
         return Ok(Exit::Complete);
@@ -69,7 +69,7 @@ pub async fn restore(
         )),
     ];
     console.report(
-        Look::Whole,
+        Audience::File,
         |_| lines.into_iter().flatten().map(|line| line + "\n").collect(),
         || json!({"schema": 1, "loop": {"id": state.id}, "root": root, "restored": files, "removed": removed, "saved_as": saved_as, "left_alone": unsaved}),
     );

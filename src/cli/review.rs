@@ -4,12 +4,12 @@ use std::io::{IsTerminal, Write};
 
 use super::args::WhichLoop;
 use super::console::Console;
-use crate::daemon::{Remote, Start};
-use crate::engine::desk::Desk;
+use crate::daemon::{DaemonMeasurer, Start};
+use crate::engine::manager::LoopManager;
 use crate::engine::{EngineError, Site, round};
 use crate::loops::Turn;
 use crate::model::{Exit, Finding};
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 use crate::sys::env::Inherited;
 
 pub fn justify(
@@ -25,13 +25,13 @@ pub fn justify(
                 .into(),
         )
     };
-    let mut desk = Desk::open_existing(site, id)?.ok_or_else(usage)?;
-    let mut state = desk.current(id)?.filter(|_| !reason.trim().is_empty()).ok_or_else(usage)?;
+    let mut manager = LoopManager::open_existing(site, id)?.ok_or_else(usage)?;
+    let mut state = manager.current(id)?.filter(|_| !reason.trim().is_empty()).ok_or_else(usage)?;
     state.review.offered = Some(crate::sys::env::secrets().mask(reason.trim()));
-    desk.ledger.save(&state)?;
+    manager.store.save(&state)?;
     let noted = "Noted. Once the other gates pass, the loop will stop for a person's review.\n";
     console.report(
-        Look::Brief,
+        Audience::Agent,
         |_| noted.into(),
         || serde_json::json!({"schema": 1, "loop": {"id": state.id}, "reason": reason}),
     );
@@ -49,7 +49,7 @@ pub async fn approve(
         return Err(EngineError::for_people("`approve`"));
     }
     let nothing = || EngineError::Usage("no loop is active or awaiting review".into());
-    let (state, findings) = Desk::open_existing(site, id)?
+    let (state, findings) = LoopManager::open_existing(site, id)?
         .ok_or_else(nothing)?
         .under_review(id)?
         .ok_or_else(nothing)?;
@@ -57,20 +57,20 @@ pub async fn approve(
         console.note("Nothing was approved.");
         return Ok(Exit::Stopped);
     }
-    let state = Desk::open(site)?.approve(site, state, &findings)?;
-    let played = round::play(
+    let state = LoopManager::open(site)?.approve(site, state, &findings)?;
+    let outcome = round::play(
         site,
-        &Remote::new(Start::IfNeeded, None),
+        &DaemonMeasurer::new(Start::IfNeeded, None),
         state,
         &Turn::approval(),
         &|event| console.progress(event),
     )
     .await?;
-    console.round(&played);
-    if played.state.status() == "interrupted" {
+    console.round(&outcome);
+    if outcome.state.status() == "interrupted" {
         console.note("`moai-loop resume` starts the agent again.");
     }
-    Ok(played.exit())
+    Ok(outcome.exit())
 }
 
 async fn ask(findings: &[Finding]) -> Result<bool, EngineError> {

@@ -3,14 +3,14 @@ use serde_json::json;
 
 use super::args::{CheckArgs, RunArgs};
 use super::console::Console;
-use crate::daemon::{Remote, Start};
-use crate::engine::desk::Desk;
-use crate::engine::round::{self, Played};
-use crate::engine::wishes::Wishes;
+use crate::daemon::{DaemonMeasurer, Start};
+use crate::engine::manager::LoopManager;
+use crate::engine::options::LoopOptions;
+use crate::engine::round::{self, RoundOutcome};
 use crate::engine::{self, EngineError, Site, drive};
 use crate::loops::Turn;
 use crate::model::Exit;
-use crate::render::{self, Look, LoopView};
+use crate::render::{self, Audience, LoopView};
 use crate::sys::env::Inherited;
 use crate::text;
 
@@ -39,48 +39,56 @@ pub async fn run(
     }
     let (message, is_dry) = (args.message.clone().unwrap_or_default(), args.dry_run);
     let work = if args.watch { Work::Watched } else { Work::Reported(&message) };
-    let mut wishes = args.wishes(prompt, site, &dir).await?;
-    wishes.agent.may_drive = is_spelled_out && work != Work::Watched;
-    if is_dry { dry_run(site, console, &wishes) } else { play(site, console, &wishes, work).await }
+    let mut options = args.options(prompt, site, &dir).await?;
+    options.agent.may_drive = is_spelled_out && work != Work::Watched;
+    if is_dry {
+        dry_run(site, console, &options)
+    } else {
+        play(site, console, &options, work).await
+    }
 }
 
 /// Plays one round; or all of them, where the loop starts its own agent or is watched.
 pub async fn play(
     site: &Site,
     console: &Console,
-    wishes: &Wishes,
+    options: &LoopOptions,
     work: Work<'_>,
 ) -> Result<Exit, EngineError> {
-    let mut desk = Desk::open(site)?;
-    if let Some(cancelled) = desk.cancelled.take() {
-        console.round(&Played::as_stored(&mut desk, cancelled)?);
+    let mut manager = LoopManager::open(site)?;
+    if let Some(cancelled) = manager.cancelled.take() {
+        console.round(&RoundOutcome::as_stored(&mut manager, cancelled)?);
         return Ok(Exit::Stopped);
     }
-    if desk.inherited.active == Some(false) {
+    if manager.inherited.active == Some(false) {
         console.note("MOAI_LOOP_ACTIVE is false, so no loop was started. Unset it, or use `moai-loop check`.");
         console.no_loop();
         return Ok(Exit::Stopped);
     }
-    let mut state = desk.begin(wishes)?;
-    let wheel = state.driver.is_some().then(|| desk.take_wheel(&mut state)).transpose()?;
-    console.notes(&desk.ledger.take_notices()?);
-    drop(desk);
+    let mut state = manager.begin(options)?;
+    let driver_lock =
+        state.driver.is_some().then(|| manager.lock_driver(&mut state)).transpose()?;
+    console.notes(&manager.store.take_notices()?);
+    drop(manager);
     // A driver keeps its own servers warm, and leaves no daemon behind in a worktree.
-    let start =
-        if wheel.is_some() && state.worktree.is_some() { Start::Never } else { Start::IfNeeded };
-    let (measurer, progress) = (Remote::new(start, None), &|event| console.progress(event));
-    let played = match (wheel, work) {
-        (Some(wheel), _) => {
+    let start = if driver_lock.is_some() && state.worktree.is_some() {
+        Start::Never
+    } else {
+        Start::IfNeeded
+    };
+    let (measurer, progress) = (DaemonMeasurer::new(start, None), &|event| console.progress(event));
+    let outcome = match (driver_lock, work) {
+        (Some(driver_lock), _) => {
             console.note(&format!(
                 "Driving loop {}. After Ctrl-C, `moai-loop resume` goes on with it.",
                 state.id
             ));
-            drive::drive(site, &measurer, state, wheel, progress).await?
+            drive::drive(site, &measurer, state, driver_lock, progress).await?
         }
         (None, Work::Watched) => {
-            let show = |played: &Played| {
+            let show = |outcome: &RoundOutcome| {
                 console.clear();
-                console.round(played);
+                console.round(outcome);
                 console.note("Save a file for the next round. Ctrl-C leaves the loop active.");
             };
             engine::watch::watch(site, &measurer, state, show, progress).await?
@@ -90,14 +98,14 @@ pub async fn play(
             round::play(site, &measurer, state, &turn, progress).await?
         }
     };
-    console.round(&played);
-    Ok(played.exit())
+    console.round(&outcome);
+    Ok(outcome.exit())
 }
 
-fn dry_run(site: &Site, console: &Console, wishes: &Wishes) -> Result<Exit, EngineError> {
+fn dry_run(site: &Site, console: &Console, options: &LoopOptions) -> Result<Exit, EngineError> {
     let settings = site.settings()?;
     console.notes(&settings.warnings);
-    let mut state = wishes.new_loop(site, &settings)?;
+    let mut state = options.new_loop(site, &settings)?;
     state.iteration = 1;
     state.plan.iter_mut().for_each(|plan| _ = plan.take_next(""));
     let prompt =
@@ -113,7 +121,7 @@ fn dry_run(site: &Site, console: &Console, wishes: &Wishes) -> Result<Exit, Engi
         }
     };
     console.report(
-        Look::Whole,
+        Audience::File,
         |_| format!("Command: {line}\n\nPrompt, to which each round adds what it measured:\n\n{prompt}"),
         || json!({"schema": 1, "dry_run": true, "command": command, "prompt_on_stdin": uses_stdin, "prompt": prompt}),
     );

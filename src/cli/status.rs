@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::args::StatusArgs;
 use super::console::Console;
-use crate::engine::desk::Desk;
-use crate::engine::round::Played;
+use crate::engine::manager::LoopManager;
+use crate::engine::round::RoundOutcome;
 use crate::engine::{EngineError, Site};
 use crate::loops::LoopState;
 use crate::model::Exit;
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 use crate::store;
 
 /// A driver that dies changes no file.
@@ -24,7 +24,7 @@ pub async fn status(
     let mut watch =
         (args.watch && store::exists(&site.root)).then(|| store::watch(&site.root)).transpose()?;
     loop {
-        let Some(mut desk) = Desk::open_existing(site, id.as_deref())? else {
+        let Some(mut manager) = LoopManager::open_existing(site, id.as_deref())? else {
             if args.all {
                 show_all(console, &[])
             } else {
@@ -33,27 +33,29 @@ pub async fn status(
             return Ok(Exit::Complete);
         };
         let loops: Vec<LoopState> = match args.all {
-            true => desk
-                .ledger
+            true => manager
+                .store
                 .live()
                 .iter()
                 .cloned()
-                .chain(desk.ledger.archived()?.into_iter().map(|(state, _)| state))
+                .chain(manager.store.archived()?.into_iter().map(|(state, _)| state))
                 .collect(),
-            false => desk.latest(id.as_deref())?.into_iter().collect(),
+            false => manager.latest(id.as_deref())?.into_iter().collect(),
         };
-        console.notes(&desk.ledger.take_notices()?);
+        console.notes(&manager.store.take_notices()?);
         let now: Vec<_> =
             loops.iter().map(|state| (state.id.clone(), state.status(), state.rounds)).collect();
         if last.as_ref() != Some(&now) {
             last.replace(now).inspect(|_| console.clear());
             match loops.first() {
                 _ if args.all => show_all(console, &loops),
-                Some(state) => show(console, &Played::as_stored(&mut desk, state.clone())?),
+                Some(state) => {
+                    show(console, &RoundOutcome::as_stored(&mut manager, state.clone())?)
+                }
                 None => console.no_loop(),
             }
         }
-        drop(desk);
+        drop(manager);
         let Some(watch) =
             watch.as_mut().filter(|_| loops.iter().any(|state| state.ending().is_none()))
         else {
@@ -64,18 +66,18 @@ pub async fn status(
     }
 }
 
-fn show(console: &Console, played: &Played) {
+fn show(console: &Console, outcome: &RoundOutcome) {
     console.report(
-        Look::Whole,
-        |look| render::status(played.view(), look),
-        || render::json::round(Some(played.view())),
+        Audience::File,
+        |audience| render::status(outcome.view(), audience),
+        || render::json::round(Some(outcome.view())),
     );
 }
 
 fn show_all(console: &Console, loops: &[LoopState]) {
     console.report(
-        Look::Whole,
-        |look| render::loops(loops, look),
+        Audience::File,
+        |audience| render::loops(loops, audience),
         || json!({"schema": 1, "loops": loops.iter().map(render::json::summary).collect::<Value>()}),
     );
 }

@@ -2,13 +2,13 @@
 
 use super::args::WhichLoop;
 use super::console::Console;
-use crate::engine::desk::{Desk, Steer};
-use crate::engine::round::Played;
-use crate::engine::wishes::{AgentWishes, Wishes};
+use crate::engine::manager::{LoopManager, Steer};
+use crate::engine::options::{AgentOptions, LoopOptions};
+use crate::engine::round::RoundOutcome;
 use crate::engine::{EngineError, Site};
 use crate::loops::{Ending, LoopState};
 use crate::model::Exit;
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 use crate::sys::env;
 
 pub fn blocked(reason: &[String]) -> Result<Steer, EngineError> {
@@ -31,17 +31,19 @@ pub async fn resume(
     which: &WhichLoop,
 ) -> Result<Exit, EngineError> {
     let id = which.loop_id.as_deref();
-    let waiting = |desk: Desk| desk.choose(id, desk.nearby(), |state| state.status() != "active");
-    let found = Desk::open_existing(site, id)?.map(waiting).transpose()?.flatten();
+    let waiting = |manager: LoopManager| {
+        manager.choose(id, manager.nearby(), |state| state.status() != "active")
+    };
+    let found = LoopManager::open_existing(site, id)?.map(waiting).transpose()?.flatten();
     let chosen = &WhichLoop { loop_id: found.as_ref().map(|state| state.id.clone()) };
     match found {
         None if let Some(id) = id => Err(EngineError::Usage(format!(
             "loop {id} has ended, and cannot be resumed. `moai-loop status --loop-id {id}` shows it, and `moai-loop run` starts another"
         ))),
         Some(state) if state.driver.is_some() && !state.is_driven => {
-            let agent = AgentWishes { may_drive: true, ..AgentWishes::default() };
-            let wishes = Wishes { id: Some(state.id), agent, ..Wishes::default() };
-            super::run::play(site, console, &wishes, super::run::Work::Reported("")).await
+            let agent = AgentOptions { may_drive: true, ..AgentOptions::default() };
+            let options = LoopOptions { id: Some(state.id), agent, ..LoopOptions::default() };
+            super::run::play(site, console, &options, super::run::Work::Reported("")).await
         }
         _ => steer(site, console, chosen, Steer::Resume { owner: env::conversation() }),
     }
@@ -65,24 +67,24 @@ pub fn steer(
     steer: Steer,
 ) -> Result<Exit, EngineError> {
     let id = which.loop_id.as_deref();
-    if let Some(mut desk) = Desk::open_existing(site, id)? {
-        console.notes(&desk.ledger.take_notices()?);
-        if let Some(state) = desk.steer(id, steer)? {
-            let played = Played::as_stored(&mut desk, state)?;
-            if played.state.ending().is_none() {
+    if let Some(mut manager) = LoopManager::open_existing(site, id)? {
+        console.notes(&manager.store.take_notices()?);
+        if let Some(state) = manager.steer(id, steer)? {
+            let outcome = RoundOutcome::as_stored(&mut manager, state)?;
+            if outcome.state.ending().is_none() {
                 console.report(
-                    Look::Brief,
-                    |_| match played.state.blocked {
+                    Audience::Agent,
+                    |_| match outcome.state.blocked {
                         Some(_) => "Noted. End your turn, or run `moai-loop`: the next round takes it in.\n".into(),
-                        None => format!("{} {}\n", render::one_line(&played.state), what_follows(&played.state)),
+                        None => format!("{} {}\n", render::one_line(&outcome.state), what_follows(&outcome.state)),
                     },
-                    || render::json::round(Some(played.view())),
+                    || render::json::round(Some(outcome.view())),
                 );
                 return Ok(Exit::Complete);
             }
             // An agent may have run this, so the next hook tells the person.
-            desk.announce_end(&played.state)?;
-            console.round(&played);
+            manager.announce_end(&outcome.state)?;
+            console.round(&outcome);
             return Ok(Exit::Complete);
         }
     }

@@ -5,7 +5,7 @@ use crate::config::Settings;
 use crate::engine::{EngineError, Site};
 use crate::model::Exit;
 use crate::project::{self, SettingsError};
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 
 pub fn validate(site: &Site, console: &Console) -> Result<Exit, EngineError> {
     let read = || -> Result<_, SettingsError> {
@@ -14,13 +14,13 @@ pub fn validate(site: &Site, console: &Console) -> Result<Exit, EngineError> {
     };
     let (settings, names) = read().inspect_err(|error| {
         console.report(
-            Look::Whole,
+            Audience::File,
             |_| String::new(),
             || json!({"schema": 1, "valid": false, "error": error.to_string()}),
         );
     })?;
     console.report(
-        Look::Whole,
+        Audience::File,
         |_| render::setup::validation(&names, &settings),
         || render::setup::validation_json(&names, &settings),
     );

@@ -7,7 +7,7 @@ use crate::engine::workspace::planning::Planner;
 use crate::engine::workspace::{Workspace, sync};
 use crate::engine::{EngineError, dispatch};
 use crate::model::Exit;
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 use crate::text;
 
 pub async fn workspace(
@@ -24,7 +24,7 @@ pub async fn workspace(
                 workspace.names(),
             );
             console.report(
-                Look::Whole,
+                Audience::File,
                 |_| format!("{verb} {file}, for {}.\nAdd tasks there or with `moai-loop workspace plan`, then run `moai-loop dispatch`.\n", names.join(", ")),
                 || json!({"schema": 1, "plan": file, "repos": names}),
             );
@@ -32,7 +32,7 @@ pub async fn workspace(
         WorkspaceCommand::Sync { dry_run } => {
             let report = sync::sync(&Workspace::find(start)?, dry_run)?;
             console.report(
-                Look::Whole,
+                Audience::File,
                 |_| synced(&report, dry_run).into_iter().map(|line| line + "\n").collect(),
                 || json!({"schema": 1, "dry_run": dry_run, "written": report.written, "removed": report.removed, "notes": report.notes}),
             );
@@ -92,7 +92,7 @@ async fn plan(
         let prompts: Vec<String> =
             planner.sessions().iter().map(|only| planner.prompt(only.as_deref(), &[])).collect();
         console.report(
-            Look::Whole,
+            Audience::File,
             |_| format!("Mode: {mode}\nThinking: {}\nCommand: {}\n\n{}", planner.thinking, text::shell_line(&command), prompts.join("\n---\n\n")),
             || json!({"schema": 1, "dry_run": true, "mode": mode, "thinking": planner.thinking, "command": command, "prompts": prompts}),
         );
@@ -105,11 +105,11 @@ async fn plan(
         (faults.is_empty() && tasks.is_empty()).then(|| "The plan has no open task.".to_owned()),
     );
     console.report(
-        Look::Whole,
-        |look| match &faults[..] {
+        Audience::File,
+        |audience| match &faults[..] {
             [] => format!(
                 "{}\nRead {}, then run `moai-loop dispatch`.\n",
-                render::workspace::tasks(&tasks, look),
+                render::workspace::tasks(&tasks, audience),
                 workspace.plan_file()
             ),
             faults => {

@@ -26,7 +26,7 @@ pub struct Backend {
     pub args: Vec<String>,
     prompt: Vec<String>,
     pub dialect: Dialect,
-    pub meters: Meters,
+    pub meters: UsageReporting,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,7 +44,7 @@ pub enum Dialect {
 /// Each includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Meters {
+pub enum UsageReporting {
     #[default]
     Nothing,
     Tokens,
@@ -64,17 +64,17 @@ pub struct Choice {
 
 /// The shell commands that an agent may run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Permits {
+pub struct AllowedCommands {
     pub everything: bool,
     pub with_arguments: Vec<String>,
     pub exactly: Vec<String>,
 }
 
 /// What differs from one turn to the next.
-pub struct Occasion<'a> {
+pub struct TurnArguments<'a> {
     pub prompt: &'a str,
     pub prompt_file: &'a str,
-    pub permits: &'a Permits,
+    pub permits: &'a AllowedCommands,
     pub dollars_left: Option<f64>,
     /// The loop's store, where it lies outside the agent's tree.
     pub store: Option<&'a str>,
@@ -122,26 +122,26 @@ impl Backend {
     }
 
     /// Whether the client holds its agent to a list of commands.
-    pub fn is_fenced(&self, permits: &Permits) -> bool {
+    pub fn is_restricted(&self, permits: &AllowedCommands) -> bool {
         !permits.everything && !self.allow.is_empty()
     }
 
-    pub fn command_line(&self, occasion: &Occasion) -> Vec<String> {
+    pub fn command_line(&self, turn: &TurnArguments) -> Vec<String> {
         let mut words = self.command.clone();
-        words.extend(self.permissions(occasion));
-        if let Some(dollars) = occasion.dollars_left {
+        words.extend(self.permissions(turn));
+        if let Some(dollars) = turn.dollars_left {
             words.extend(fill(&self.budget, &format!("{:.4}", dollars.max(0.0001))));
         }
         words.extend(self.args.iter().cloned());
         words.extend(self.prompt.iter().map(|word| match word.as_str() {
-            "{prompt}" => as_argument(occasion),
-            "{file}" => occasion.prompt_file.to_owned(),
+            "{prompt}" => as_argument(turn),
+            "{file}" => turn.prompt_file.to_owned(),
             _ => word.clone(),
         }));
         words
     }
 
-    fn permissions(&self, Occasion { permits, store, .. }: &Occasion) -> Vec<String> {
+    fn permissions(&self, TurnArguments { permits, store, .. }: &TurnArguments) -> Vec<String> {
         if permits.everything {
             return self.unattended.clone();
         }
@@ -161,7 +161,7 @@ fn fill(template: &[String], value: &str) -> Vec<String> {
     template.iter().map(|word| word.replace("{}", value)).collect()
 }
 
-fn as_argument(Occasion { prompt, prompt_file, .. }: &Occasion) -> String {
+fn as_argument(TurnArguments { prompt, prompt_file, .. }: &TurnArguments) -> String {
     if prompt.len() > LONGEST_ARGUMENT || prompt.contains('\0') {
         format!("Your instructions are in {prompt_file}. Read all of that file, and follow it.")
     } else if prompt.starts_with(['-', '@']) {

@@ -20,10 +20,11 @@ macro_rules! embedded {
     };
 }
 
-pub static LANGUAGES: LazyLock<Vec<Language>> = embedded!("languages.yaml");
+pub static LANGUAGES: LazyLock<Vec<LanguageSpec>> = embedded!("languages.yaml");
 pub static LAYOUT: LazyLock<Layout> = embedded!("layout.yaml");
-pub static TOOLS: LazyLock<BTreeMap<String, Tool>> = embedded!("tools.yaml");
-pub static CLIENTS: LazyLock<BTreeMap<String, super::wiring::Wiring>> = embedded!("clients.yaml");
+pub static TOOLS: LazyLock<BTreeMap<String, ToolSpec>> = embedded!("tools.yaml");
+pub static CLIENTS: LazyLock<BTreeMap<String, super::hook_config::HookConfig>> =
+    embedded!("clients.yaml");
 pub static BACKENDS: LazyLock<BTreeMap<String, super::backend::Backend>> =
     embedded!("backends.yaml");
 pub static WATCHED: LazyLock<BTreeMap<String, Vec<SettingsPlace>>> = embedded!("watched.yaml");
@@ -69,7 +70,7 @@ pub fn built_in_rules(security: bool, quality: bool) -> Vec<ConfigFile> {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Language {
+pub struct LanguageSpec {
     pub name: String,
     pub extensions: BTreeMap<String, String>,
     pub manifests: Names,
@@ -96,7 +97,7 @@ pub enum Kit {
     Go,
 }
 
-impl Language {
+impl LanguageSpec {
     pub fn of(path: &Utf8Path) -> Option<&'static Self> {
         Self::of_extension(path.extension()?)
     }
@@ -134,8 +135,8 @@ pub struct Layout {
 /// An entry of `config/tools.yaml`, which explains the fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Tool {
-    pub server: Option<Signal>,
+pub struct ToolSpec {
+    pub server: Option<DoneSignal>,
     pub driver: Driver,
     pub command: Vec<String>,
     pub configured_by: Vec<String>,
@@ -164,7 +165,7 @@ pub struct Tool {
     pub hints: bool,
 }
 
-impl Tool {
+impl ToolSpec {
     pub fn language_id(&self, path: &Utf8Path) -> Option<&str> {
         self.extensions.get(path.extension()?).map(String::as_str)
     }
@@ -172,7 +173,7 @@ impl Tool {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Signal {
+pub enum DoneSignal {
     Pull,
     Tsserver,
     Gopls,

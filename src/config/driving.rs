@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 use super::backend::{Backend, CUSTOM, Choice};
 use super::store::Values;
-use super::team::{Hat, Team, is_reserved};
+use super::team::{Hat, HatConfig, is_reserved};
 use super::team_review;
 use super::values::Value;
 use super::yaml::{ConfigError, Place};
@@ -21,7 +21,7 @@ pub struct Driving {
     pub backend: Option<Backend>,
     /// Whether `cli.backend` is `auto`.
     pub takes_any_backend: bool,
-    pub team: Team,
+    pub team: HatConfig,
     pub limits: Limits,
     /// `None` where `ralph:` decides.
     pub max_iterations: Option<u32>,
@@ -50,7 +50,7 @@ impl Driving {
         let backend = backend(values, name.filter(|_| !takes_any_backend))?;
         let hats = hats(values)?;
         let is_orchestrated = backend.is_some() || takes_any_backend || !hats.is_empty();
-        let team = Team {
+        let team = HatConfig {
             starting_event: (values.text("event_loop.starting_event"))
                 .unwrap_or(HatEvent::START.into()),
             finish: (values.text("event_loop.completion_promise"))
@@ -83,10 +83,10 @@ impl Driving {
 
     /// Takes a preset's hats and their protocol, and keeps the project's agent, limits and rules.
     pub fn with_preset(self, preset: Self) -> Self {
-        let Team { guardrails, specs_dir, scratchpad, .. } = self.team;
+        let HatConfig { guardrails, specs_dir, scratchpad, .. } = self.team;
         let scratchpad = scratchpad.or(preset.team.scratchpad.clone());
         Self {
-            team: Team { guardrails, specs_dir, scratchpad, ..preset.team },
+            team: HatConfig { guardrails, specs_dir, scratchpad, ..preset.team },
             max_iterations: (self.max_iterations.filter(|limit| *limit != ITERATIONS))
                 .or(preset.max_iterations),
             ..self

@@ -4,6 +4,7 @@ pub mod backend;
 pub mod catalog;
 pub mod claims;
 mod driving;
+pub mod hook_config;
 mod keys;
 mod overrides;
 mod own_tools;
@@ -14,7 +15,6 @@ mod store;
 pub mod team;
 mod team_review;
 mod values;
-pub mod wiring;
 mod yaml;
 
 pub use driving::{Driving, Limits};

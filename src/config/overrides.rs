@@ -1,6 +1,6 @@
 //! What the command line does to the gates.
 
-use crate::model::{Allowance, Base, CommandGate, Percent, Policy, Tooling, gates};
+use crate::model::{Allowance, Base, CommandGate, Percent, Policy, ToolSettings, gates};
 use crate::text;
 
 const DEFAULT_THRESHOLD: Percent = Percent::whole(85);
@@ -101,7 +101,7 @@ pub fn loosenings(old: &Policy, new: &Policy) -> Vec<String> {
 }
 
 /// Each way in which `new` has the tools look at less than `old`.
-pub fn narrowings(old: &Tooling, new: &Tooling) -> Vec<String> {
+pub fn narrowings(old: &ToolSettings, new: &ToolSettings) -> Vec<String> {
     let added = |old: &[String], new: &[String]| {
         new.iter()
             .filter(|pattern| !old.contains(pattern) && !pattern.starts_with('!'))
@@ -111,14 +111,14 @@ pub fn narrowings(old: &Tooling, new: &Tooling) -> Vec<String> {
     let excluded =
         [added(&old.exclude, &new.exclude), added(&old.coverage_exclude, &new.coverage_exclude)]
             .concat();
-    let is_off = |tooling: &Tooling, name: &String| tooling.tools.get(name) == Some(&false);
+    let is_off = |tooling: &ToolSettings, name: &String| tooling.tools.get(name) == Some(&false);
     let switched_off = new.tools.keys().filter(|name| is_off(new, name) && !is_off(old, name));
     let changed = old
         .own_tools
         .iter()
         .filter(|(name, tool)| new.own_tools.get(*name) != Some(tool))
         .map(|(name, _)| name);
-    let rules = |tooling: &Tooling| {
+    let rules = |tooling: &ToolSettings| {
         tooling.rules.as_ref().map(|rules| u8::from(rules.security) + u8::from(rules.quality))
     };
     let others = [

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::ConfigFile;
-use super::catalog::{Language, Signal, Tool};
+use super::catalog::{DoneSignal, LanguageSpec, ToolSpec};
 use super::store::Values;
 use super::values::Value;
 use super::yaml::{ConfigError, Place};
@@ -15,7 +15,7 @@ use super::yaml::{ConfigError, Place};
 const DATA_EXTENSIONS: [&str; 9] =
     ["json", "jsonc", "yaml", "yml", "toml", "md", "html", "xml", "txt"];
 
-pub fn from_yaml(values: &Values) -> Result<BTreeMap<String, Tool>, ConfigError> {
+pub fn from_yaml(values: &Values) -> Result<BTreeMap<String, ToolSpec>, ConfigError> {
     let mut tools = BTreeMap::new();
     for (section, is_server) in [("ralph.servers", true), ("ralph.checkers", false)] {
         for (name, _, place) in values.entries(section) {
@@ -41,13 +41,13 @@ pub fn from_yaml(values: &Values) -> Result<BTreeMap<String, Tool>, ConfigError>
                     place.error(format!("`{section}.{name}` needs `extensions`, such as [c, h]"))
                 );
             }
-            let tool = Tool {
-                server: is_server.then_some(Signal::Strongest),
+            let tool = ToolSpec {
+                server: is_server.then_some(DoneSignal::Strongest),
                 command: [command, texts("args")].concat(),
                 extensions,
                 settings: json("settings"),
                 options: json("initialization_options"),
-                ..Tool::default()
+                ..ToolSpec::default()
             };
             tools.insert(name.to_owned(), tool);
         }
@@ -70,7 +70,7 @@ struct Listed {
 
 /// The file lists servers that a project might use, so each is a spare. It has no say in languages
 /// whose servers have an exact signal.
-pub fn from_lsp_json(file: &ConfigFile) -> Result<BTreeMap<String, Tool>, ConfigError> {
+pub fn from_lsp_json(file: &ConfigFile) -> Result<BTreeMap<String, ToolSpec>, ConfigError> {
     let at = |line: usize, column: usize| Place {
         file: file.name.clone(),
         line: line as u64,
@@ -95,17 +95,17 @@ pub fn from_lsp_json(file: &ConfigFile) -> Result<BTreeMap<String, Tool>, Config
             .map(|(extension, id)| extension_with_id(extension, Some(id)));
         let is_open = |(extension, _): &(String, String)| {
             !DATA_EXTENSIONS.contains(&extension.as_str())
-                && Language::of_extension(extension)
+                && LanguageSpec::of_extension(extension)
                     .is_none_or(|language| language.checkers.is_empty())
         };
-        let tool = Tool {
-            server: Some(Signal::Strongest),
+        let tool = ToolSpec {
+            server: Some(DoneSignal::Strongest),
             command: [vec![listed.command], listed.args].concat(),
             extensions: extensions.filter(is_open).collect(),
             settings: listed.settings,
             options: listed.initialization_options,
             spare: true,
-            ..Tool::default()
+            ..ToolSpec::default()
         };
         tools.extend((!tool.extensions.is_empty()).then_some((name, tool)));
     }
@@ -114,6 +114,7 @@ pub fn from_lsp_json(file: &ConfigFile) -> Result<BTreeMap<String, Tool>, Config
 
 fn extension_with_id(extension: &str, id: Option<&String>) -> (String, String) {
     let extension = extension.trim_start_matches(['*', '.']);
-    let known = Language::of_extension(extension).map(|language| &language.extensions[extension]);
+    let known =
+        LanguageSpec::of_extension(extension).map(|language| &language.extensions[extension]);
     (extension.to_owned(), id.or(known).map_or(extension, String::as_str).to_owned())
 }

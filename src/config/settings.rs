@@ -8,7 +8,7 @@ use super::values::Value;
 use super::yaml::ConfigError;
 use super::{Driving, backend, own_tools};
 use crate::model::{
-    CommandGate, Percent, Policy, RuleSettings, Severity, TestCommand, Tooling, gates,
+    CommandGate, Percent, Policy, RuleSettings, Severity, TestCommand, ToolSettings, gates,
 };
 use crate::text;
 
@@ -20,7 +20,7 @@ pub struct ConfigFile {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub policy: Policy,
-    pub tooling: Tooling,
+    pub tooling: ToolSettings,
     pub max_iterations: u32,
     pub auto_fix: bool,
     pub driving: Driving,
@@ -145,7 +145,7 @@ fn command_gates(values: &Values) -> Result<Vec<CommandGate>, ConfigError> {
     Ok(commands)
 }
 
-fn tooling(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<Tooling, ConfigError> {
+fn tooling(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<ToolSettings, ConfigError> {
     let mut own_tools = lsp_json.map(own_tools::from_lsp_json).transpose()?.unwrap_or_default();
     own_tools.extend(own_tools::from_yaml(values)?);
     let mut tools = BTreeMap::new();
@@ -170,7 +170,7 @@ fn tooling(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<Tooling, Co
         auto_fix: values.is_on("ralph.ast_grep.auto_fix"),
         config_path: values.text("ralph.ast_grep.config_path"),
     });
-    Ok(Tooling {
+    Ok(ToolSettings {
         silence_seconds: values.count("ralph.lsp.timeout_seconds").unwrap_or_default().into(),
         timeout_seconds: values.count("ralph.timeout_seconds").unwrap_or_default().into(),
         degrade: values.is_on("ralph.lsp.graceful_degradation"),

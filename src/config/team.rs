@@ -7,7 +7,7 @@ use crate::model::HatEvent;
 
 /// With no hats, the coordinator does everything.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Team {
+pub struct HatConfig {
     pub hats: Vec<Hat>,
     pub starting_event: String,
     /// The topic, or the last line of output, that says that the task is done.
@@ -34,7 +34,7 @@ pub struct Hat {
     pub backend: Option<Backend>,
 }
 
-impl Team {
+impl HatConfig {
     pub fn hat(&self, id: Option<&str>) -> Option<&Hat> {
         self.hats.iter().find(|hat| Some(hat.id.as_str()) == id)
     }
@@ -90,7 +90,7 @@ mod tests {
             triggers: vec![trigger.into()],
             ..Hat::default()
         });
-        let team = Team { hats: hats.into(), ..Team::default() };
+        let team = HatConfig { hats: hats.into(), ..HatConfig::default() };
         let table = [
             ("build.done", Some("build.done")),
             ("build.task", Some("build.*")),

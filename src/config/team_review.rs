@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::claims;
-use super::team::{Hat, Team, fits, vagueness};
+use super::team::{Hat, HatConfig, fits, vagueness};
 use crate::model::HatEvent;
 use crate::text::regex;
 
 /// Each remark, with the hat that it is about.
-pub fn review(team: &Team) -> Vec<(Option<&Hat>, String)> {
+pub fn review(team: &HatConfig) -> Vec<(Option<&Hat>, String)> {
     let published = published(team);
     let mut remarks = Vec::new();
     for (index, hat) in team.hats.iter().enumerate() {
@@ -30,7 +30,7 @@ pub fn review(team: &Team) -> Vec<(Option<&Hat>, String)> {
 
 /// The topics that can follow from the starting event. Where the coordinator takes that, it may
 /// hand work to any hat.
-fn published(team: &Team) -> BTreeSet<String> {
+fn published(team: &HatConfig) -> BTreeSet<String> {
     let mut topics = BTreeSet::from([team.starting_event.clone(), HatEvent::MALFORMED.into()]);
     let is_open = team.taker(&team.starting_event).is_none();
     loop {
@@ -48,13 +48,13 @@ fn published(team: &Team) -> BTreeSet<String> {
     }
 }
 
-fn takes_any(team: &Team, hat: &Hat, topics: &BTreeSet<String>) -> bool {
+fn takes_any(team: &HatConfig, hat: &Hat, topics: &BTreeSet<String>) -> bool {
     topics.iter().any(|topic| {
         team.taker(topic) == Some(hat) || hat.triggers.iter().any(|trigger| fits(topic, trigger))
     })
 }
 
-fn unreachable(team: &Team, hat: &Hat, published: &BTreeSet<String>) -> Option<String> {
+fn unreachable(team: &HatConfig, hat: &Hat, published: &BTreeSet<String>) -> Option<String> {
     let (id, start) = (&hat.id, &team.starting_event);
     if hat.triggers.is_empty() {
         Some(format!("hat `{id}` is unreachable: it has no triggers"))
@@ -86,7 +86,7 @@ fn ambiguity(first: &Hat, second: &Hat) -> Option<String> {
     ))
 }
 
-fn untaken(team: &Team, hat: &Hat) -> Option<String> {
+fn untaken(team: &HatConfig, hat: &Hat) -> Option<String> {
     let is_untaken = |topic: &&String| {
         team.taker(topic).is_none()
             && team.finish.as_ref() != Some(topic)

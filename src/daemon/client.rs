@@ -10,7 +10,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::protocol::{self, Call, Reply, Status, receive, send};
-use crate::engine::{self, EngineError, Local, Measurer, Request};
+use crate::engine::{self, EngineError, LocalMeasurer, MeasureRequest, Measurer};
 use crate::model::{Measurement, Progress};
 use crate::sys::fs::Lock;
 use crate::sys::{self, env, process};
@@ -25,26 +25,27 @@ pub enum Start {
 }
 
 /// Measures through the project's daemon where it can, and by itself otherwise.
-pub struct Remote {
+pub struct DaemonMeasurer {
     start: Start,
     /// When a hook has to answer.
     deadline: Option<Instant>,
-    local: Local,
+    local: LocalMeasurer,
 }
 
-impl Remote {
+impl DaemonMeasurer {
     pub fn new(start: Start, deadline: Option<Instant>) -> Self {
-        Self { start, deadline, local: Local::default() }
+        Self { start, deadline, local: LocalMeasurer::default() }
     }
 
     /// `None` if there is no daemon, or it went away.
     async fn ask(
         &self,
-        request: &Request,
+        request: &MeasureRequest,
         progress: Progress<'_>,
     ) -> Option<Result<Measurement, EngineError>> {
         let stream = connect(&request.root, self.start).ok()?;
-        let mut farewell = Farewell(stream.as_fd().try_clone_to_owned().ok().map(UnixStream::from));
+        let mut farewell =
+            HangUpOnDrop(stream.as_fd().try_clone_to_owned().ok().map(UnixStream::from));
         let (input, mut output) = stream.into_split();
         let call = Call::Measure {
             build: sys::build(),
@@ -71,7 +72,7 @@ impl Remote {
     }
 }
 
-impl Measurer for Remote {
+impl Measurer for DaemonMeasurer {
     async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T, EngineError> {
         match self.deadline {
             Some(deadline) => {
@@ -83,7 +84,7 @@ impl Measurer for Remote {
 
     async fn measure(
         &self,
-        request: &Request,
+        request: &MeasureRequest,
         progress: Progress<'_>,
     ) -> Result<Measurement, EngineError> {
         engine::refuse_reentry(&request.root)?;
@@ -101,9 +102,9 @@ impl Measurer for Remote {
 }
 
 /// If the caller is interrupted, this hangs up and waits until the daemon has ended the tools.
-struct Farewell(Option<UnixStream>);
+struct HangUpOnDrop(Option<UnixStream>);
 
-impl Drop for Farewell {
+impl Drop for HangUpOnDrop {
     fn drop(&mut self) {
         if let Some(mut stream) = self.0.take() {
             _ = stream

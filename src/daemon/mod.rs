@@ -5,6 +5,6 @@ mod client;
 mod protocol;
 mod server;
 
-pub use client::{Remote, Start, status, stop};
+pub use client::{DaemonMeasurer, Start, status, stop};
 pub use protocol::Status;
 pub use server::serve;

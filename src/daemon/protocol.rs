@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufRead, AsyncWrite, AsyncWriteExt, Lines};
 
-use crate::engine::Request;
+use crate::engine::MeasureRequest;
 use crate::model::{Event, Hash, Measurement};
 use crate::sys::fs;
 
@@ -20,7 +20,7 @@ pub enum Call {
     Measure {
         /// Which moai-loop is asking.
         build: Hash,
-        request: Box<Request>,
+        request: Box<MeasureRequest>,
         environment: BTreeMap<String, String>,
     },
     /// The caller must go, and the measurement is to go on for the next.

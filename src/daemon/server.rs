@@ -15,7 +15,7 @@ use tokio::sync::{Mutex, broadcast};
 use tokio::time::{Instant, interval};
 
 use super::protocol::{self, Call, Reply, Status, receive, send};
-use crate::engine::{Local, Measurer, Request};
+use crate::engine::{LocalMeasurer, MeasureRequest, Measurer};
 use crate::model::{Event, Hash, Measurement};
 use crate::sys::fs::Stamp;
 use crate::sys::{self, env};
@@ -29,7 +29,7 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 type Job = LocalBoxFuture<'static, Option<Rc<Measurement>>>;
 
 struct Daemon {
-    local: Local,
+    local: LocalMeasurer,
     build: Hash,
     started_at: jiff::Timestamp,
     /// Measurements take turns, each in its caller's environment.
@@ -58,7 +58,7 @@ pub async fn serve(root: &Utf8Path) -> io::Result<()> {
     let identity = || [root, &socket].map(|path| Stamp::of(path).map(|stamp| stamp.inode));
     let own = identity();
     let daemon = Rc::new(Daemon {
-        local: Local::default(),
+        local: LocalMeasurer::default(),
         build: sys::build(),
         started_at: sys::now(),
         turn: Mutex::new(()),
@@ -141,7 +141,7 @@ impl Daemon {
     fn join(
         self: &Rc<Self>,
         key: Hash,
-        request: &Request,
+        request: &MeasureRequest,
         environment: &BTreeMap<String, String>,
     ) -> Shared<Job> {
         let mut running = self.running.borrow_mut();

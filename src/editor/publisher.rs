@@ -9,7 +9,7 @@ use tower_lsp::Client;
 use tower_lsp::lsp_types::{MessageType, Url};
 
 use super::{Call, FixRequest, Options, convert};
-use crate::daemon::{Remote, Start};
+use crate::daemon::{DaemonMeasurer, Start};
 use crate::engine::{EngineError, Site, outlook};
 use crate::fix::Draft;
 use crate::loops::LoopState;
@@ -47,7 +47,7 @@ pub async fn publish(
     let spelled = above.unwrap_or(&site.root).to_owned();
     let publisher =
         Publisher { client, site, spelled, published: BTreeSet::new(), said: String::new() };
-    let measurer = &Remote::new(Start::Never, None);
+    let measurer = &DaemonMeasurer::new(Start::Never, None);
     tokio::join!(
         publisher.follow(calls, measurer, options.is_passive),
         answer(site, measurer, asked)
@@ -55,7 +55,7 @@ pub async fn publish(
 }
 
 /// Editors ask at every move of the cursor, so the last answer is kept.
-async fn answer(site: &Site, measurer: &Remote, mut asked: UnboundedReceiver<FixRequest>) {
+async fn answer(site: &Site, measurer: &DaemonMeasurer, mut asked: UnboundedReceiver<FixRequest>) {
     let mut last: Option<(Hash, Option<Draft>)> = None;
     while let Some((file, answer)) = asked.recv().await {
         let file = file.canonicalize_utf8().unwrap_or(file);
@@ -74,7 +74,7 @@ impl Publisher<'_> {
     async fn follow(
         mut self,
         mut calls: UnboundedReceiver<Call>,
-        measurer: &Remote,
+        measurer: &DaemonMeasurer,
         is_passive: bool,
     ) {
         let (mut watch, mut shown, mut is_saved): (Option<Watch>, _, _) = (None, None, true);
@@ -101,10 +101,11 @@ impl Publisher<'_> {
         }
     }
 
-    /// `shown` is the loop and the round that were last seen. A driven loop is left to measure itself.
+    /// `shown` is the loop and the round that were last seen. A driven loop is left to measure
+    /// itself.
     async fn refresh(
         &mut self,
-        measurer: &Remote,
+        measurer: &DaemonMeasurer,
         shown: &mut Option<(String, u32)>,
         may_measure: bool,
     ) -> Result<(), EngineError> {

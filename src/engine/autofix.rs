@@ -7,8 +7,8 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 
 use super::propose::{Proposal, propose};
-use super::{EngineError, Measurer, Request};
-use crate::fix::{self, FixReport, Kind, Step, Undone};
+use super::{EngineError, MeasureRequest, Measurer};
+use crate::fix::{self, FixKind, FixReport, FixStep, Undone};
 use crate::gate::judge;
 use crate::lsp::Servers;
 use crate::model::{Event, Measurement, Policy, Progress, Status, gates};
@@ -24,19 +24,19 @@ const WITHHELD: &str =
     "Fixes that only the tests can prove harmless wait until the tests load and run.";
 
 #[derive(Default)]
-pub struct Wish {
+pub struct FixOptions {
     /// Files and folders to fix, in place of those that changed or have a finding.
     pub paths: Option<Vec<Utf8PathBuf>>,
     /// Steps that did harm before.
-    pub banned: BTreeSet<Step>,
+    pub banned: BTreeSet<FixStep>,
     /// Unsafe steps that a person has said yes to.
-    pub accepted: BTreeSet<Step>,
+    pub accepted: BTreeSet<FixStep>,
 }
 
-impl Wish {
-    fn allows(&self, step: &Step) -> bool {
+impl FixOptions {
+    fn allows(&self, step: &FixStep) -> bool {
         !self.banned.contains(step)
-            && (step.kind != Kind::Suggested || self.accepted.contains(step))
+            && (step.kind != FixKind::Suggested || self.accepted.contains(step))
     }
 
     async fn scope(&self, measurement: &Measurement) -> BTreeSet<Utf8PathBuf> {
@@ -60,22 +60,24 @@ impl Wish {
 
 /// The fixes of a first pass, unproven.
 pub(super) async fn proposal(
-    request: &Request,
+    request: &MeasureRequest,
     measurement: &Measurement,
-    wish: &Wish,
+    options: &FixOptions,
 ) -> Proposal {
-    let scope = wish.scope(measurement).await;
-    propose(&Servers::default(), measurement, &request.tooling, &scope, &|step| wish.allows(step))
-        .await
+    let scope = options.scope(measurement).await;
+    propose(&Servers::default(), measurement, &request.tooling, &scope, &|step| {
+        options.allows(step)
+    })
+    .await
 }
 
 /// The safe ones as a report, and the unsafe ones with their diffs.
 pub async fn preview(
-    request: &Request,
+    request: &MeasureRequest,
     measurement: &Measurement,
-    wish: &Wish,
-) -> (FixReport, Vec<(Step, String)>) {
-    let proposal = proposal(request, measurement, wish).await;
+    options: &FixOptions,
+) -> (FixReport, Vec<(FixStep, String)>) {
+    let proposal = proposal(request, measurement, options).await;
     let report = FixReport {
         diff: proposal
             .drafts
@@ -92,9 +94,9 @@ pub async fn preview(
 /// Returns a measurement of the files as they are left.
 pub async fn autofix(
     measurer: &impl Measurer,
-    request: &Request,
+    request: &MeasureRequest,
     mut measurement: Measurement,
-    wish: &Wish,
+    options: &FixOptions,
     progress: Progress<'_>,
 ) -> Result<(Measurement, FixReport), EngineError> {
     let Some(mut transaction) = Transaction::begin(&request.root)? else {
@@ -102,9 +104,9 @@ pub async fn autofix(
         return Ok((measurement, FixReport { notes, ..FixReport::default() }));
     };
     transaction.roll_back()?;
-    let scope = wish.scope(&measurement).await;
+    let scope = options.scope(&measurement).await;
     // Harm is judged on all that was measured, and the comparisons are made afterwards.
-    let request = &Request {
+    let request = &MeasureRequest {
         policy: Policy { integrity: false, ..request.policy.clone() },
         ..request.clone()
     };
@@ -125,7 +127,7 @@ pub async fn autofix(
         warnings: Vec::new(),
     };
     for _ in 0..MAX_PASSES {
-        match fixing.pass(measurer, wish).await {
+        match fixing.pass(measurer, options).await {
             Ok(true) => {}
             Ok(false) => break,
             Err(EngineError::StillMeasuring) => {
@@ -156,7 +158,7 @@ pub async fn autofix(
 }
 
 struct Fixing<'a> {
-    request: &'a Request,
+    request: &'a MeasureRequest,
     progress: Progress<'a>,
     servers: Servers,
     transaction: Transaction,
@@ -175,24 +177,30 @@ struct Fixing<'a> {
 impl Fixing<'_> {
     /// Tries all that is on offer, and halves a batch that does harm until the guilty step stands
     /// alone. Returns whether anything was kept.
-    async fn pass(&mut self, measurer: &impl Measurer, wish: &Wish) -> Result<bool, EngineError> {
+    async fn pass(
+        &mut self,
+        measurer: &impl Measurer,
+        options: &FixOptions,
+    ) -> Result<bool, EngineError> {
         let kept = self.report.applied.len();
         // Only a test can show that an import was there for its effect.
         let tests =
             judge(&self.current, &self.request.policy).gate(gates::TESTS).map(|gate| gate.status);
         let cannot_run = tests == Some(Status::Unknown)
             || self.current.cases().any(crate::integrity::is_load_failure);
-        let mut batches: Vec<Option<Vec<Step>>> = vec![None];
+        let mut batches: Vec<Option<Vec<FixStep>>> = vec![None];
         while let Some(batch) = batches.pop().filter(|_| self.trials < MAX_TRIALS) {
             let is_withheld = Cell::new(false);
-            let is_provable = |step: &Step| {
-                let needs_tests =
-                    !matches!(step.kind, Kind::Layout | Kind::Annotation | Kind::Suggested);
+            let is_provable = |step: &FixStep| {
+                let needs_tests = !matches!(
+                    step.kind,
+                    FixKind::Layout | FixKind::Annotation | FixKind::Suggested
+                );
                 is_withheld.set(is_withheld.get() || (needs_tests && cannot_run));
                 !(needs_tests && cannot_run)
             };
-            let allows = |step: &Step| {
-                wish.allows(step)
+            let allows = |step: &FixStep| {
+                options.allows(step)
                     && is_provable(step)
                     && self.report.undone.iter().all(|undone| undone.step != *step)
                     && batch.as_ref().is_none_or(|steps| steps.contains(step))
@@ -225,7 +233,7 @@ impl Fixing<'_> {
         &mut self,
         measurer: &impl Measurer,
         mut drafts: Vec<fix::Draft>,
-    ) -> Result<Option<(Vec<Step>, String)>, EngineError> {
+    ) -> Result<Option<(Vec<FixStep>, String)>, EngineError> {
         if drafts.is_empty() {
             return Ok(None);
         }

@@ -1,9 +1,9 @@
 //! A loop's baseline, from its first round to its review.
 
 use super::compare::Baseline;
-use super::desk::Desk;
-use super::workbench::{Workbench, snapshot_commit};
-use super::{EngineError, Measurer, Request, Site};
+use super::manager::LoopManager;
+use super::workbench::{ScratchCopy, snapshot_commit};
+use super::{EngineError, MeasureRequest, Measurer, Site};
 use crate::loops::{Ending, LoopState, Phase};
 use crate::model::{Finding, Measurement, Progress, Severity, Verdict, gates};
 use crate::project::Scanner;
@@ -32,9 +32,9 @@ pub async fn establish(site: &Site, state: &mut LoopState) -> Result<(), EngineE
             Some(snapshot_commit(root, &base.commit, &state.tooling, &objects).await?);
     }
     if state.review != before {
-        let mut desk = Desk::open(site)?;
-        if let Some(live) = desk.ledger.get(&state.id).cloned() {
-            desk.ledger.save(&LoopState { review: state.review.clone(), ..live })?;
+        let mut manager = LoopManager::open(site)?;
+        if let Some(live) = manager.store.get(&state.id).cloned() {
+            manager.store.save(&LoopState { review: state.review.clone(), ..live })?;
         }
     }
     Ok(())
@@ -44,7 +44,7 @@ pub async fn establish(site: &Site, state: &mut LoopState) -> Result<(), EngineE
 pub async fn compare(
     state: &mut LoopState,
     measurer: &impl Measurer,
-    request: &Request,
+    request: &MeasureRequest,
     measured: &mut Measurement,
     is_thorough: bool,
     progress: Progress<'_>,
@@ -55,7 +55,7 @@ pub async fn compare(
         has_measured.set(true);
         progress(event);
     };
-    let bench = Workbench { current: &current, objects: &objects, request, measurer, progress };
+    let bench = ScratchCopy { current: &current, objects: &objects, request, measurer, progress };
     if let Some((base, snapshot)) = state.policy.since.as_ref().zip(state.review.base) {
         measured.comparison.since = Some(bench.since(&base.name, snapshot, measured).await?);
     }
@@ -99,7 +99,7 @@ pub async fn older_findings_note(
     })
 }
 
-impl Desk<'_> {
+impl LoopManager<'_> {
     /// The loop that a person could approve, with the findings that they would accept.
     pub fn under_review(
         &self,
@@ -107,7 +107,7 @@ impl Desk<'_> {
     ) -> Result<Option<(LoopState, Vec<Finding>)>, EngineError> {
         let Some(state) = self.latest(id)? else { return Ok(None) };
         let findings = self
-            .ledger
+            .store
             .round(&state.id, state.rounds)?
             .map(|round| round.verdict.findings)
             .unwrap_or_default();
@@ -127,11 +127,11 @@ impl Desk<'_> {
         let settings = Site { config: state.config.clone(), ..site.home() }.settings()?;
         state.policy.adopt(&state.configured, &settings.policy);
         (state.configured, state.tooling) = (settings.policy, settings.tooling);
-        state.policy.approved.extend(findings.iter().map(Finding::substance));
+        state.policy.approved.extend(findings.iter().map(Finding::approval_key));
         (state.phase, state.updated) = (Phase::Active, sys::now());
         // Waiting for a person is no stall.
         state.marks.clear();
-        self.ledger.reopen(&state)?;
+        self.store.reopen(&state)?;
         Ok(state)
     }
 }

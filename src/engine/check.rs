@@ -3,9 +3,9 @@
 use camino::Utf8Path;
 
 use super::compare::Baseline;
-use super::desk::Desk;
-use super::workbench::{Workbench, snapshot_commit};
-use super::{EngineError, Measurer, Request, Site, baseline, round};
+use super::manager::LoopManager;
+use super::workbench::{ScratchCopy, snapshot_commit};
+use super::{EngineError, MeasureRequest, Measurer, Site, baseline, round};
 use crate::config::{self, ConfigFile, GateFlags, Settings};
 use crate::loops::LoopState;
 use crate::model::{Base, Event, Measurement, Policy, Progress, TestStatus, Verdict};
@@ -44,7 +44,7 @@ pub async fn check(
     site: &Site,
     measurer: &impl Measurer,
     flags: &GateFlags,
-    mut request: Request,
+    mut request: MeasureRequest,
     progress: Progress<'_>,
 ) -> Result<Checked, EngineError> {
     if let Some(state) = own_loop(site, flags)? {
@@ -70,7 +70,7 @@ pub async fn check(
         let objects = Objects::outside(&site.root, &scratch);
         let snapshot =
             snapshot_commit(&site.root, &base.commit, &request.tooling, &objects).await?;
-        let bench = Workbench {
+        let bench = ScratchCopy {
             current: &current,
             objects: &objects,
             request: &request,
@@ -98,10 +98,10 @@ fn own_loop(site: &Site, flags: &GateFlags) -> Result<Option<LoopState>, EngineE
         return Err(EngineError::for_people("--allow"));
     }
     // Either would run a command that the agent's client has not permitted.
-    if inherited.is_fenced && (!flags.completion.is_empty() || site.config.is_some()) {
+    if inherited.is_restricted && (!flags.completion.is_empty() || site.config.is_some()) {
         return Err(EngineError::for_people("--completion or --config"));
     }
-    Ok(Desk::open(site)?
+    Ok(LoopManager::open(site)?
         .current(None)?
         .filter(|state| !state.task.is_ungated && flags.since.is_none()))
 }
@@ -112,11 +112,11 @@ pub(super) async fn check_loop(
     measurer: &impl Measurer,
     mut state: LoopState,
     flags: &GateFlags,
-    asked: Request,
+    asked: MeasureRequest,
     progress: Progress<'_>,
 ) -> Result<Checked, EngineError> {
     state.policy = flags.apply(state.policy).map_err(EngineError::Usage)?;
-    let request = Request {
+    let request = MeasureRequest {
         supplied: asked.supplied,
         is_cold: asked.is_cold,
         ..round::request(site, &state)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::desk::Desk;
+use super::manager::LoopManager;
 use super::{EngineError, Site};
 use crate::loops::{Commits, LoopState, Round, Worktree};
 use crate::model::{Hash, Tree};
@@ -86,13 +86,13 @@ pub async fn step(
         commits.shortfall =
             commits.shortfall.or(git::put_branch_at_head(root, branch).await.err()).or(left);
     }
-    let mut desk = Desk::open(site)?;
+    let mut manager = LoopManager::open(site)?;
     notices
         .into_iter()
         .chain(commits.shortfall.clone())
-        .for_each(|notice| desk.ledger.tell(notice));
-    let state = LoopState { commits: Some(commits), ..desk.reread(&state.id)? };
-    desk.ledger.amend(&state)?;
+        .for_each(|notice| manager.store.add_notice(notice));
+    let state = LoopState { commits: Some(commits), ..manager.reread(&state.id)? };
+    manager.store.amend(&state)?;
     Ok(state)
 }
 
@@ -104,7 +104,9 @@ pub async fn keep_all(root: &Utf8Path, state: &LoopState, message: &str) -> Resu
     if let Some(nested) = change.files.iter().find(|path| root.join(path).is_dir()) {
         return Err(format!("{nested} is a repository of its own"));
     }
-    git::commit(root, &git::Change { is_unfinished: true, ..change }, message).await.map(drop)
+    git::commit(root, &git::CommitContents { is_unfinished: true, ..change }, message)
+        .await
+        .map(drop)
 }
 
 /// What to commit, and the files that the loop changed and must leave out.
@@ -113,13 +115,14 @@ async fn gather(
     state: &LoopState,
     tree: &Tree,
     objects: &Objects,
-) -> (git::Change, Vec<Utf8PathBuf>) {
+) -> (git::CommitContents, Vec<Utf8PathBuf>) {
     let (changed, untracked) = tokio::join!(git::changed_files(root), git::untracked_files(root));
     let mut changed = changed.unwrap_or_default();
-    // Caches, logs and build output that the project does not ignore, unless it commits such things.
+    // Caches, logs and build output that the project does not ignore, unless it commits such
+    // things.
     let mut is_committed_in = BTreeMap::new();
     for path in untracked.iter().flatten().filter(|path| !tree.files.contains_key(*path)) {
-        let dir = path.parent().filter(|_| !layout::is_litter(path));
+        let dir = path.parent().filter(|_| !layout::is_junk(path));
         if let Some(dir) = dir.filter(|dir| !is_committed_in.contains_key(dir)) {
             is_committed_in.insert(dir, git::tracks(root, dir.as_str()).await);
         }
@@ -140,7 +143,7 @@ async fn gather(
             && untracked.iter().flatten().any(|new| new == path)
             && gone.iter().any(is_like)
     };
-    let (mut change, mut left_out) = (git::Change::default(), Vec::new());
+    let (mut change, mut left_out) = (git::CommitContents::default(), Vec::new());
     for path in changed {
         match commits.theirs.get(&path) {
             _ if state.users_edits.contains(&path) || is_renamed(&path) => left_out.push(path),

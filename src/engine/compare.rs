@@ -3,10 +3,10 @@
 
 use camino::Utf8Path;
 
-use super::workbench::{Content, Version, Workbench, version};
+use super::workbench::{Content, ScratchCopy, Version, version};
 use super::{EngineError, Measurer};
 use crate::gate::judge;
-use crate::integrity::{self, Roster, Side, Sides, replay, suppressions};
+use crate::integrity::{self, BaselineResults, Side, Sides, replay, suppressions};
 use crate::model::{
     Allowance, Finding, Hash, Integrity, Measurement, Policy, Role, Since, Status, TestStatus,
     Tree, Unavailable,
@@ -17,10 +17,10 @@ use crate::{project, text};
 /// A stored snapshot, and what measuring it showed, once that is known.
 pub struct Baseline {
     pub snapshot: Hash,
-    pub roster: Option<Roster>,
+    pub roster: Option<BaselineResults>,
 }
 
-impl<M: Measurer> Workbench<'_, M> {
+impl<M: Measurer> ScratchCopy<'_, M> {
     fn with_sides<T>(&self, before: &Tree, work: impl FnOnce(Sides) -> T) -> T {
         let old =
             |path: &Utf8Path| Some(text::decode(&self.objects.content(before, path)?).into_owned());
@@ -59,7 +59,7 @@ impl<M: Measurer> Workbench<'_, M> {
             self.measure(name, version(&before, Content::Stored), wanted).await?
         };
         let obstacle = old
-            .void
+            .invalidated
             .iter()
             .chain(old.diagnostics.iter().filter_map(|reading| reading.outcome.as_ref().err()))
             .next();
@@ -122,13 +122,13 @@ impl<M: Measurer> Workbench<'_, M> {
             baseline.roster = baseline
                 .roster
                 .take()
-                .or_else(|| (!measured.is_partial).then(|| Roster::of(measured)));
+                .or_else(|| (!measured.is_partial).then(|| BaselineResults::of(measured)));
         } else if is_whole && baseline.roster.is_none() {
             let policy = Policy {
                 coverage: others.coverage.filter(|_| has_results),
                 ..self.only(true, has_results)
             };
-            baseline.roster = Some(Roster::of(
+            baseline.roster = Some(BaselineResults::of(
                 &self.measure("the baseline", version(&before, Content::Stored), policy).await?,
             ));
         }
@@ -142,7 +142,8 @@ impl<M: Measurer> Workbench<'_, M> {
             );
             let Some(roster) = &mut baseline.roster else { return };
             roster.enrol_failures(measured, sides.after);
-            if (is_whole && !has_results) || (!measured.is_partial && Roster::of(measured).is_whole)
+            if (is_whole && !has_results)
+                || (!measured.is_partial && BaselineResults::of(measured).is_whole)
             {
                 found.findings.extend(roster.losses(
                     sides,
@@ -171,22 +172,24 @@ impl<M: Measurer> Workbench<'_, M> {
         if new.iter().any(|(_, found)| !found.hides_coverage) && !wanted.enabled().is_empty() {
             let mut files = version(self.current, Content::Current);
             files.extend(
-                self.with_sides(before, |sides| suppressions::lifted(sides.after, &new))
-                    .into_iter()
-                    .map(|(path, text)| (path, Content::Text(text))),
+                self.with_sides(before, |sides| {
+                    suppressions::without_suppressions(sides.after, &new)
+                })
+                .into_iter()
+                .map(|(path, text)| (path, Content::Text(text))),
             );
             bare =
                 Some(self.measure("the code without its new suppressions", files, wanted).await?);
         }
         Ok(self.with_sides(before, |sides| {
-            suppressions::guilty(sides.after, &new, policy, measured, bare.as_ref())
+            suppressions::hiding_findings(sides.after, &new, policy, measured, bare.as_ref())
         }))
     }
 
     async fn replay(
         &self,
         before: &Tree,
-        roster: &Roster,
+        roster: &BaselineResults,
         measured: &Measurement,
         has_results: bool,
     ) -> Result<Vec<Finding>, EngineError> {
@@ -233,7 +236,7 @@ impl<M: Measurer> Workbench<'_, M> {
                 .collect()
         });
         let unread = changed.iter().map(|(path, _)| path).filter(|path| {
-            !crate::syntax::knows(path) && crate::config::catalog::Language::of(path).is_some()
+            !crate::syntax::knows(path) && crate::config::catalog::LanguageSpec::of(path).is_some()
         });
         let unread = Some(text::list(unread, 3)).filter(|list| !list.is_empty());
         let notes = [
@@ -253,7 +256,7 @@ impl<M: Measurer> Workbench<'_, M> {
             .scan(&self.current.root, &self.request.tooling)
             .await;
         if tree.digests.work != self.current.digests.work {
-            measured.void = Some(Unavailable::new(
+            measured.invalidated = Some(Unavailable::new(
                 "files changed while they were compared with the baseline",
                 "Measure again.",
             ));

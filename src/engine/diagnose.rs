@@ -2,40 +2,37 @@
 
 use futures_util::future::join_all;
 
-use super::Request;
+use super::MeasureRequest;
 use super::measure::own_package;
-use super::probe::Prober;
+use super::probe::CheckRunner;
 use crate::config::catalog::TOOLS;
-use crate::model::{Checker, Diagnostics, Reading, Subject, Toolchain, Tree, Unavailable};
-use crate::project::{self, Lineup};
+use crate::model::{Diagnostics, Reading, SelectedTool, Target, Toolchain, Tree, Unavailable};
+use crate::project::{self, CheckerSelection};
 use crate::sys::env;
 
 pub async fn all(
-    prober: Prober<'_>,
-    request: &Request,
+    runner: CheckRunner<'_>,
+    request: &MeasureRequest,
     tree: &Tree,
-    subjects: &[Subject<'_>],
+    subjects: &[Target<'_>],
 ) -> Vec<Reading<Diagnostics>> {
     let (tooling, mut readings) = (&request.tooling, Vec::new());
     if !request.policy.needs_diagnostics() {
         return readings;
     }
     for subject in subjects {
-        readings.extend(package(prober, *subject).await);
+        readings.extend(package(runner, *subject).await);
     }
     let toolchain =
         Toolchain { vars: [env::measuring_var(&tree.root)].into(), ..Toolchain::default() };
     readings.extend(
-        own_tools(
-            prober,
-            Subject { tree, package: &own_package(), toolchain: &toolchain, tooling },
-        )
-        .await,
+        own_tools(runner, Target { tree, package: &own_package(), toolchain: &toolchain, tooling })
+            .await,
     );
     // Rules alone would make a folder with no project look measured.
     let runs_rules = !readings.is_empty() && env::flag("MOAI_DISABLE_AST_GREP_SCAN") != Some(true);
     if let Some(rules) = tooling.rules.as_ref().filter(|_| runs_rules) {
-        let outcome = prober.rules(tree, rules).await;
+        let outcome = runner.rules(tree, rules).await;
         readings.extend(
             (outcome != Ok(Diagnostics::default())).then(|| Reading::whole("ast-grep", outcome)),
         );
@@ -43,17 +40,18 @@ pub async fn all(
     readings
 }
 
-pub async fn own_tools(prober: Prober<'_>, subject: Subject<'_>) -> Vec<Reading<Diagnostics>> {
-    let run = async |checker: Checker| {
-        Reading::whole(&checker.name, prober.check(subject, &checker).await)
+pub async fn own_tools(runner: CheckRunner<'_>, subject: Target<'_>) -> Vec<Reading<Diagnostics>> {
+    let run = async |checker: SelectedTool| {
+        Reading::whole(&checker.name, runner.check(subject, &checker).await)
     };
     join_all(project::own_checkers(subject).into_iter().map(run)).await
 }
 
-pub async fn package(prober: Prober<'_>, subject: Subject<'_>) -> Vec<Reading<Diagnostics>> {
-    let Lineup { required, candidates, extras, is_delegated, mut notes } = project::lineup(subject);
-    let run = async |checker: &Checker| {
-        Reading::new(&checker.name, subject, prober.check(subject, checker).await)
+pub async fn package(runner: CheckRunner<'_>, subject: Target<'_>) -> Vec<Reading<Diagnostics>> {
+    let CheckerSelection { required, candidates, extras, is_delegated, mut notes } =
+        project::lineup(subject);
+    let run = async |checker: &SelectedTool| {
+        Reading::new(&checker.name, subject, runner.check(subject, checker).await)
     };
     let first_that_works = async {
         let mut failures: Vec<Reading<Diagnostics>> = Vec::new();
@@ -122,7 +120,7 @@ fn within(mut diagnostics: Diagnostics, checkers: &[Reading<Diagnostics>]) -> Di
     diagnostics
 }
 
-fn no_checker(subject: Subject) -> Unavailable {
+fn no_checker(subject: Target) -> Unavailable {
     let usual = subject
         .package
         .language

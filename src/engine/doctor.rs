@@ -2,26 +2,39 @@
 
 use super::diagnose;
 use super::measure::{equip, own_package};
-use super::probe::{Lab, Prober, Reach};
-use crate::model::{Checker, Examination, Outcome, Progress, Subject, Toolchain, Tooling, Tree};
-use crate::project::{self, Lineup};
+use super::probe::{CheckRunner, FileScope, WarmTools};
+use crate::model::{
+    Measured, Progress, SelectedTool, Target, ToolSettings, ToolStatus, Toolchain, Tree,
+};
+use crate::project::{self, CheckerSelection};
 use crate::sys::process::Command;
 use crate::{runners, text};
 
-pub async fn examine(tree: &Tree, tooling: &Tooling, progress: Progress<'_>) -> Vec<Examination> {
+pub async fn examine(
+    tree: &Tree,
+    tooling: &ToolSettings,
+    progress: Progress<'_>,
+) -> Vec<ToolStatus> {
     let mut found = Vec::new();
-    let prober = Prober { lab: &Lab::default(), cache: None, reach: Reach::Whole, progress };
+    let runner = CheckRunner {
+        lab: &WarmTools::default(),
+        cache: None,
+        file_scope: FileScope::Whole,
+        progress,
+    };
     let own = (own_package(), Toolchain::default());
     for (package, toolchain) in equip(tree, tooling).await.iter().chain([&own]) {
-        let subject = Subject { tree, package, toolchain, tooling };
+        let subject = Target { tree, package, toolchain, tooling };
         let is_own = package.language.name.is_empty();
         let checkers = match project::lineup(subject) {
             _ if is_own => project::own_checkers(subject),
-            Lineup { required, candidates, extras, .. } => [required, candidates, extras].concat(),
+            CheckerSelection { required, candidates, extras, .. } => {
+                [required, candidates, extras].concat()
+            }
         };
         let readings = match is_own {
-            true => diagnose::own_tools(prober, subject).await,
-            false => diagnose::package(prober, subject).await,
+            true => diagnose::own_tools(runner, subject).await,
+            false => diagnose::package(runner, subject).await,
         };
         let about =
             if is_own { "the configuration's own tools".to_owned() } else { subject.describe() };
@@ -42,7 +55,7 @@ pub async fn examine(tree: &Tree, tooling: &Tooling, progress: Progress<'_>) -> 
                 );
                 [summary].into_iter().chain(diagnostics.notes).collect::<Vec<_>>().join(" ")
             });
-            found.push(Examination {
+            found.push(ToolStatus {
                 package: about.clone(),
                 gate: "errors",
                 tool: reading.tool,
@@ -52,10 +65,10 @@ pub async fn examine(tree: &Tree, tooling: &Tooling, progress: Progress<'_>) -> 
         }
         if !is_own && tooling.tests.is_none() {
             for (gate, tool, question) in runners::needs(subject) {
-                let answer: Outcome<String> = runners::ask_version(question).await;
+                let answer: Measured<String> = runners::ask_version(question).await;
                 let (version, outcome) =
                     (answer.as_deref().ok().and_then(number), answer.map(|_| "starts.".to_owned()));
-                found.push(Examination {
+                found.push(ToolStatus {
                     package: about.clone(),
                     gate,
                     tool: tool.into(),
@@ -70,7 +83,7 @@ pub async fn examine(tree: &Tree, tooling: &Tooling, progress: Progress<'_>) -> 
             "`{}` runs in place of every built-in runner; it was not tried.",
             tests.command
         ));
-        found.push(Examination {
+        found.push(ToolStatus {
             package: "the configuration's own tools".into(),
             gate: "tests",
             tool: "tests".into(),
@@ -81,7 +94,7 @@ pub async fn examine(tree: &Tree, tooling: &Tooling, progress: Progress<'_>) -> 
     found
 }
 
-async fn version(subject: Subject<'_>, checker: &Checker) -> Option<String> {
+async fn version(subject: Target<'_>, checker: &SelectedTool) -> Option<String> {
     let program = checker.tool.command.first().filter(|program| *program != "/bin/sh")?;
     let line = Some(checker.tool.version.clone())
         .filter(|line| !line.is_empty())

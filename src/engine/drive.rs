@@ -4,17 +4,17 @@ use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::desk::Desk;
-use super::round::{self, Played};
+use super::manager::LoopManager;
+use super::round::{self, RoundOutcome};
 use super::{EngineError, Measurer, Site, turns, worktree};
-use crate::agent::{self, Errand};
-use crate::config::backend::Occasion;
+use crate::agent::{self, AgentInvocation};
+use crate::config::backend::TurnArguments;
 use crate::loops::{Driver, LoopState, Turn};
 use crate::model::{AgentRun, Event, HatEvent, Progress, RunEnd};
 use crate::parse::agent_output::Transcript;
 use crate::parse::{events, tags};
 use crate::project::Scanner;
-use crate::store::{self, Ledger};
+use crate::store::{self, LoopStore};
 use crate::sys::fs::{self, Lock};
 use crate::sys::{self, env};
 use crate::{render, text};
@@ -30,32 +30,33 @@ pub async fn drive(
     state: LoopState,
     _wheel: Lock,
     progress: Progress<'_>,
-) -> Result<Played, EngineError> {
+) -> Result<RoundOutcome, EngineError> {
     let site = &worktree::enter(site, &state, progress).await?;
     let mut run = Run { site, id: state.id.clone(), lap: Instant::now(), progress };
     let mut state = run.take_over(&state).await?;
     loop {
         let turn = state.conversation.pending.clone().unwrap_or_default();
-        let mut played = round::play(site, measurer, state, &turn, progress).await?;
-        if !played.state.is_active() {
-            return Ok(played);
+        let mut outcome = round::play(site, measurer, state, &turn, progress).await?;
+        if !outcome.state.is_active() {
+            return Ok(outcome);
         }
-        played.notices.drain(..).for_each(|notice| progress(Event::Note(notice)));
+        outcome.notices.drain(..).for_each(|notice| progress(Event::Note(notice)));
         tokio::select! {
-            worked = run.iterate(&played, turn.run.is_some()) => worked?,
-            () = ended(site, &played.state.id) => {}
+            worked = run.iterate(&outcome, turn.run.is_some()) => worked?,
+            () = ended(site, &outcome.state.id) => {}
         }
         state = run.amend(|_| {})?;
         if !state.is_active() {
-            return Played::as_stored(&mut Desk::open(site)?, state);
+            return RoundOutcome::as_stored(&mut LoopManager::open(site)?, state);
         }
     }
 }
 
-/// Returns once someone has ended the loop. Where files cannot be watched, the next round finds out.
+/// Returns once someone has ended the loop. Where files cannot be watched, the next round finds
+/// out.
 pub(super) async fn ended(site: &Site, id: &str) {
     if let Ok(mut watch) = store::watch(&site.root) {
-        while Desk::open(site).map_or(true, |desk| desk.ledger.get(id).is_some()) {
+        while LoopManager::open(site).map_or(true, |manager| manager.store.get(id).is_some()) {
             watch.changed().await;
         }
     } else {
@@ -74,15 +75,15 @@ struct Run<'a> {
 impl Run<'_> {
     /// Changes the stored loop, and charges it for the time that has passed.
     fn amend(&mut self, change: impl FnOnce(&mut LoopState)) -> Result<LoopState, EngineError> {
-        let mut desk = Desk::open(self.site)?;
-        let mut state = desk.reread(&self.id)?;
+        let mut manager = LoopManager::open(self.site)?;
+        let mut state = manager.reread(&self.id)?;
         let passed = std::mem::replace(&mut self.lap, Instant::now()).elapsed();
         if let Some(driver) = &mut state.driver {
             driver.spent.seconds += passed.as_secs_f64();
             driver.seen_at = Some(sys::now());
         }
         change(&mut state);
-        desk.ledger.amend(&state)?;
+        manager.store.amend(&state)?;
         Ok(state)
     }
 
@@ -104,13 +105,17 @@ impl Run<'_> {
     }
 
     /// Has the agent take its turn, and leaves that for the next round to measure.
-    async fn iterate(&mut self, played: &Played, follows_a_turn: bool) -> Result<(), EngineError> {
+    async fn iterate(
+        &mut self,
+        outcome: &RoundOutcome,
+        follows_a_turn: bool,
+    ) -> Result<(), EngineError> {
         let (prompt, [prompt_file, log]) = {
-            let ledger = Ledger::open(&self.site.root)?;
-            (prompt(&ledger, played)?, ledger.turn_files(&self.id, played.state.iteration))
+            let store = LoopStore::open(&self.site.root)?;
+            (prompt(&store, outcome)?, store.turn_files(&self.id, outcome.state.iteration))
         };
         fs::write_atomic(&prompt_file, prompt.as_bytes())?;
-        let limits = played.state.driver.as_ref().map(|driver| driver.limits).unwrap_or_default();
+        let limits = outcome.state.driver.as_ref().map(|driver| driver.limits).unwrap_or_default();
         let mut pause = if follows_a_turn { limits.cooldown_seconds } else { 0 };
         for backoffs in 0.. {
             let left =
@@ -119,10 +124,10 @@ impl Run<'_> {
             let state = self.amend(|_| {})?;
             let driver = state.driver.as_ref().filter(|driver| driver.exhaustion().is_none());
             let Some(driver) = driver.filter(|_| state.is_active()) else { break };
-            (self.progress)(Event::Note(render::turn_heading(played.view(), driver)));
-            let errand = errand(self.site, &state, driver, &prompt, &prompt_file, &log);
+            (self.progress)(Event::Note(render::turn_heading(outcome.view(), driver)));
+            let invocation = invocation(self.site, &state, driver, &prompt, &prompt_file, &log);
             let files = turns::work_digest(self.site, &state).await;
-            let (run, transcript) = agent::run(errand, self.progress).await?;
+            let (run, transcript) = agent::run(invocation, self.progress).await?;
             let log = log.file_name().unwrap_or_default().into();
             let run = AgentRun { hat: driver.board.shift.hat.clone(), log, ..run };
             (self.progress)(Event::Note(render::turn_ending(&run)));
@@ -178,12 +183,12 @@ async fn edited_meanwhile(root: &Utf8Path, state: &LoopState) -> Vec<Utf8PathBuf
     tree.files.keys().filter(|path| is_newer(path) && !is_plan(path)).cloned().collect()
 }
 
-fn prompt(ledger: &Ledger, played: &Played) -> Result<String, EngineError> {
-    let state = &played.state;
+fn prompt(store: &LoopStore, outcome: &RoundOutcome) -> Result<String, EngineError> {
+    let state = &outcome.state;
     let numbers = state.rounds.saturating_sub(ROUNDS_RECALLED) + 1..=state.rounds;
     let rounds: Result<Vec<_>, _> =
-        numbers.filter_map(|number| ledger.round(&state.id, number).transpose()).collect();
-    Ok(render::prompt(played.view(), &rounds?))
+        numbers.filter_map(|number| store.round(&state.id, number).transpose()).collect();
+    Ok(render::prompt(outcome.view(), &rounds?))
 }
 
 pub fn command_line(
@@ -192,7 +197,7 @@ pub fn command_line(
     prompt_file: &Utf8Path,
     store: Option<&str>,
 ) -> Vec<String> {
-    driver.next_backend().command_line(&Occasion {
+    driver.next_backend().command_line(&TurnArguments {
         prompt,
         prompt_file: prompt_file.as_str(),
         permits: &driver.permits,
@@ -201,22 +206,22 @@ pub fn command_line(
     })
 }
 
-fn errand<'a>(
+fn invocation<'a>(
     site: &'a Site,
     state: &LoopState,
     driver: &'a Driver,
     prompt: &'a str,
     prompt_file: &Utf8Path,
     log: &'a Utf8Path,
-) -> Errand<'a> {
+) -> AgentInvocation<'a> {
     let (root, backend) = (&site.root, driver.next_backend());
     let events_file = root.join(driver.events_file.clone().unwrap_or_default().0);
     let mut vars = env::loop_vars(root, &state.id, state.iteration);
-    vars.extend(env::agent_vars(backend.is_fenced(&driver.permits), &events_file));
+    vars.extend(env::agent_vars(backend.is_restricted(&driver.permits), &events_file));
     let store = state.worktree.as_ref().map(|_| site.home().root.join(".moai"));
     let command_line =
         command_line(driver, prompt, prompt_file, store.as_ref().map(|dir| dir.as_str()));
-    Errand { backend, command_line, prompt, root, vars, timeout: driver.turn_time(), log }
+    AgentInvocation { backend, command_line, prompt, root, vars, timeout: driver.turn_time(), log }
 }
 
 /// What the agent said and emitted. A prompt that it only repeats says nothing.

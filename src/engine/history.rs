@@ -4,27 +4,27 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::desk::Desk;
+use super::manager::LoopManager;
 use super::{EngineError, Site};
-use crate::loops::{Change, LoopState};
+use crate::loops::{LoopState, RememberedChange};
 use crate::model::{Hash, Progress, Status, Tree, Verdict};
-use crate::store::{Checkpoint, Ledger, Objects, Transaction, Waypoint};
+use crate::store::{Checkpoint, CheckpointRecord, LoopStore, Objects, Transaction};
 use crate::sys::{self, fs};
 use crate::{fix, project, text};
 
 const DIFF_CHARACTERS: usize = 600;
 
-pub(super) fn waypoint(
+pub(super) fn checkpoint_record(
     name: String,
     figures: String,
     state: &LoopState,
     tree: &Tree,
-) -> Result<(Waypoint, Checkpoint), EngineError> {
+) -> Result<(CheckpointRecord, Checkpoint), EngineError> {
     let objects = Objects::open(&tree.root)?;
     let checkpoint = Checkpoint::take(&objects, tree)?;
     let (at, baseline) = (sys::now(), state.review.baseline);
     Ok((
-        Waypoint { name, at, checkpoint: checkpoint.store(&objects)?, baseline, figures },
+        CheckpointRecord { name, at, checkpoint: checkpoint.store(&objects)?, baseline, figures },
         checkpoint,
     ))
 }
@@ -32,7 +32,7 @@ pub(super) fn waypoint(
 /// Takes a round into memory, and returns what memory has to say about its failures. `listing` is
 /// the stored one of `tree`.
 pub(super) fn remember(
-    ledger: &mut Ledger,
+    store: &mut LoopStore,
     state: &LoopState,
     verdict: &Verdict,
     tree: &Tree,
@@ -64,7 +64,7 @@ pub(super) fn remember(
             .take(2)
             .map(|path| fix::diff(path, &text(before, path), &text(tree, path)))
             .collect();
-        Change {
+        RememberedChange {
             iteration: state.iteration,
             diff: text::plain(&text::clip(
                 &sys::env::secrets().mask(diff.trim_end()),
@@ -73,7 +73,7 @@ pub(super) fn remember(
             files,
         }
     };
-    Ok(ledger.remember(&state.id, |memory, lessons| {
+    Ok(store.remember(&state.id, |memory, lessons| {
         memory.observe(verdict, listing, since);
         if verdict.status() == Status::Pass && verdict.excused.is_empty() {
             memory.teach(lessons, &state.id);
@@ -98,9 +98,9 @@ pub async fn restore(
     name: &str,
     progress: Progress<'_>,
 ) -> Result<Restored, EngineError> {
-    let known = Desk::open(site)?.ledger.waypoints(&state.id)?;
-    let Some(target) = known.iter().find(|waypoint| waypoint.name == name) else {
-        let names = text::list(known.iter().map(|waypoint| &waypoint.name), 30);
+    let known = LoopManager::open(site)?.store.checkpoint_records(&state.id)?;
+    let Some(target) = known.iter().find(|checkpoint_record| checkpoint_record.name == name) else {
+        let names = text::list(known.iter().map(|checkpoint_record| &checkpoint_record.name), 30);
         let names = if names.is_empty() { "none".into() } else { names };
         return Err(EngineError::Usage(format!(
             "loop {} has no checkpoint {name}. It has: {names}",
@@ -108,10 +108,11 @@ pub async fn restore(
         )));
     };
     let site = super::worktree::enter(site, state, progress).await?;
-    let mut desk = Desk::open(&site)?;
-    let (mut state, known) = (desk.reread(&state.id)?, desk.ledger.waypoints(&state.id)?);
+    let mut manager = LoopManager::open(&site)?;
+    let (mut state, known) =
+        (manager.reread(&state.id)?, manager.store.checkpoint_records(&state.id)?);
     if let Some(busy) =
-        desk.ledger.live().iter().find(|other| other.is_driven && other.shares_tree(&state))
+        manager.store.live().iter().find(|other| other.is_driven && other.shares_tree(&state))
     {
         let remedy = if busy.is_active() {
             "Pause or cancel it first"
@@ -128,17 +129,25 @@ pub async fn restore(
         (Objects::open(&site.root)?, project::scan(&site.root, &state.tooling).await);
     let saved_as = format!(
         "saved-{}",
-        known.iter().filter(|waypoint| waypoint.name.starts_with("saved")).count() + 1
+        known
+            .iter()
+            .filter(|checkpoint_record| checkpoint_record.name.starts_with("saved"))
+            .count()
+            + 1
     );
-    let (saved, present) =
-        waypoint(saved_as.clone(), format!("the files before `restore {name}`"), &state, &tree)?;
+    let (saved, present) = checkpoint_record(
+        saved_as.clone(),
+        format!("the files before `restore {name}`"),
+        &state,
+        &tree,
+    )?;
     let wanted = Checkpoint::load(&objects, target.checkpoint)?;
     let mut changes = present.changes_to(&wanted, &objects)?;
     // A file that was there, and is not in the checkpoint, was ignored then.
     changes.retain(|change| {
         change.after.is_some() || !fs::is_older(&site.root.join(&change.path), target.at)
     });
-    desk.ledger.add_waypoint(&state.id, &saved)?;
+    manager.store.add_checkpoint_record(&state.id, &saved)?;
     transaction.replace(&changes)?;
     // Going back on purpose is no cycle, and undoes the tasks of a plan with their tests.
     state.marks.clear();
@@ -150,7 +159,7 @@ pub async fn restore(
     state.plan.iter_mut().for_each(|plan| {
         plan.task_start = plan.task_start.and(Some((target.checkpoint, sys::now())))
     });
-    desk.ledger.amend(&state)?;
+    manager.store.amend(&state)?;
     let unsaved = present.unsaved.union(&wanted.unsaved).cloned().collect();
     let (files, removed): (Vec<_>, Vec<_>) =
         changes.into_iter().partition(|change| change.after.is_some());
@@ -161,8 +170,8 @@ pub async fn restore(
 
 /// Gives a new checkout the work that the loop had.
 pub(super) async fn refill(site: &Site, state: &LoopState) -> Result<(), EngineError> {
-    let Some(last) = Ledger::open(&site.root)?
-        .waypoints(&state.id)?
+    let Some(last) = LoopStore::open(&site.root)?
+        .checkpoint_records(&state.id)?
         .into_iter()
         .rfind(|point| point.name.parse::<u32>().is_ok())
     else {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::EngineError;
 use crate::config::catalog::CLIENTS;
-use crate::config::wiring::Hooks;
+use crate::config::hook_config::Hooks;
 use crate::sys::{fs, git};
 use crate::text;
 
@@ -38,30 +38,35 @@ pub struct Rewrite {
 }
 
 #[derive(Default)]
-pub struct Plan {
+pub struct FileChanges {
     pub rewrites: Vec<Rewrite>,
     pub notes: Vec<String>,
 }
 
-pub async fn plan(root: &Utf8Path, wish: &Installation<'_>) -> Result<Plan, EngineError> {
+pub async fn plan(root: &Utf8Path, options: &Installation<'_>) -> Result<FileChanges, EngineError> {
     let read = |path: &str| fs::if_present(fs::read_text(&root.join(path)));
-    let (mut plan, mut owned) = (Plan::default(), Vec::new());
-    if let Some(wiring) = CLIENTS.get(wish.target) {
+    let (mut plan, mut owned) = (FileChanges::default(), Vec::new());
+    if let Some(hook_config) = CLIENTS.get(options.target) {
         let own = std::env::current_exe().and_then(fs::utf8)?;
-        let program = if wish.shared { "moai-loop".into() } else { text::shell_word(own.as_str()) };
-        let hooks = Hooks { program: &program, client: wish.target, always: wish.always };
-        let chosen = wiring.personal.as_ref().filter(|_| !wish.shared).unwrap_or(&wiring.shared);
-        if wish.is_wanted && !wish.shared && git::tracks(root, chosen).await {
+        let program =
+            if options.shared { "moai-loop".into() } else { text::shell_word(own.as_str()) };
+        let hooks = Hooks { program: &program, client: options.target, always: options.always };
+        let chosen = hook_config
+            .personal
+            .as_ref()
+            .filter(|_| !options.shared)
+            .unwrap_or(&hook_config.shared);
+        if options.is_wanted && !options.shared && git::tracks(root, chosen).await {
             return Err(EngineError::Usage(format!(
                 "{chosen} is in git, so it is the team's. Add --shared to change it"
             )));
         }
         // Hooks in both files would play each round twice.
-        for path in wiring
+        for path in hook_config
             .personal
             .iter()
-            .chain([&wiring.shared])
-            .filter(|path| wish.shared || *path == chosen)
+            .chain([&hook_config.shared])
+            .filter(|path| options.shared || *path == chosen)
         {
             let before = read(path)?;
             let refuse = |why: String| {
@@ -75,8 +80,11 @@ pub async fn plan(root: &Utf8Path, wish: &Installation<'_>) -> Result<Plan, Engi
                 .map_or(Ok(json!({})), serde_json::from_str::<Value>);
             let settings =
                 settings.map_err(|error| refuse(format!("it is not plain JSON: {error}")))?;
-            let rewired = wiring
-                .rewire(settings.clone(), Some(&hooks).filter(|_| wish.is_wanted && path == chosen))
+            let rewired = hook_config
+                .with_hooks(
+                    settings.clone(),
+                    Some(&hooks).filter(|_| options.is_wanted && path == chosen),
+                )
                 .map_err(refuse)?;
             let after = if rewired == settings {
                 before.clone()
@@ -86,26 +94,26 @@ pub async fn plan(root: &Utf8Path, wish: &Installation<'_>) -> Result<Plan, Engi
             };
             plan.rewrites.push(Rewrite { path: path.into(), before, after });
         }
-        if !wish.shared
-            && *chosen != wiring.shared
-            && read(&wiring.shared)?.is_some_and(|team| team.contains("moai-loop hook stop"))
+        if !options.shared
+            && *chosen != hook_config.shared
+            && read(&hook_config.shared)?.is_some_and(|team| team.contains("moai-loop hook stop"))
         {
-            if wish.is_wanted {
+            if options.is_wanted {
                 return Err(EngineError::Usage(format!(
                     "{} has moai-loop's hooks already. Change them with --shared",
-                    wiring.shared
+                    hook_config.shared
                 )));
             }
             plan.notes.push(format!(
                 "{} still has the team's hooks; --shared takes them out.",
-                wiring.shared
+                hook_config.shared
             ));
             plan.rewrites.retain(|rewrite| rewrite.before != rewrite.after);
             return Ok(plan);
         }
         owned.push(chosen.as_str());
     }
-    let files = match wish.target {
+    let files = match options.target {
         "claude" => COMMANDS,
         "skill" => &[SKILL],
         _ => &[],
@@ -115,18 +123,18 @@ pub async fn plan(root: &Utf8Path, wish: &Installation<'_>) -> Result<Plan, Engi
             Some(theirs) if !theirs.contains(SIGNATURE) => {
                 plan.notes.push(format!("{path} is not moai-loop's, and was left as it is."))
             }
-            _ if !wish.shared && git::tracks(root, path).await => {}
+            _ if !options.shared && git::tracks(root, path).await => {}
             before => {
                 plan.rewrites.push(Rewrite {
                     path: path.into(),
                     before,
-                    after: wish.is_wanted.then(|| (*content).to_owned()),
+                    after: options.is_wanted.then(|| (*content).to_owned()),
                 });
                 owned.push(path);
             }
         }
     }
-    plan.rewrites.extend(exclusions(root, &owned, wish.is_wanted && !wish.shared).await?);
+    plan.rewrites.extend(exclusions(root, &owned, options.is_wanted && !options.shared).await?);
     plan.rewrites.retain(|rewrite| rewrite.before != rewrite.after);
     Ok(plan)
 }
@@ -155,7 +163,7 @@ async fn exclusions(
     Ok(Some(Rewrite { path: file.strip_prefix(root).unwrap_or(&file).to_owned(), before, after }))
 }
 
-pub fn apply(root: &Utf8Path, plan: &Plan) -> Result<(), EngineError> {
+pub fn apply(root: &Utf8Path, plan: &FileChanges) -> Result<(), EngineError> {
     for Rewrite { path, after, .. } in &plan.rewrites {
         let file = root.join(path);
         match after {

@@ -6,16 +6,16 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::probe::{Prober, Reach};
-use super::{Request, diagnose, testing};
+use super::probe::{CheckRunner, FileScope};
+use super::{MeasureRequest, diagnose, testing};
 use crate::gate::shows_failure;
-use crate::model::{Hash, Measurement, Role, Subject, TestRun, Tree};
+use crate::model::{Hash, Measurement, Role, Target, TestRun, Tree};
 use crate::runners::Selection;
 use crate::store::Objects;
 
 /// What the last round knew.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Focus {
+pub struct PreviousRound {
     /// The stored listing of its files.
     pub listing: Hash,
     pub failing: Vec<String>,
@@ -28,11 +28,11 @@ pub struct Focus {
 }
 
 pub async fn measure(
-    prober: Prober<'_>,
-    request: &Request,
-    focus: &Focus,
+    runner: CheckRunner<'_>,
+    request: &MeasureRequest,
+    focus: &PreviousRound,
     tree: &Tree,
-    subjects: &[Subject<'_>],
+    subjects: &[Target<'_>],
 ) -> Measurement {
     let earlier = Objects::open(&tree.root).and_then(|objects| objects.listing(focus.listing));
     let edited: BTreeSet<Utf8PathBuf> = earlier
@@ -41,17 +41,18 @@ pub async fn measure(
         .into_iter()
         .filter(|path| !focus.ignored.contains(path))
         .collect();
-    let check = async |prober| diagnose::all(prober, request, tree, subjects).await;
+    let check = async |runner| diagnose::all(runner, request, tree, subjects).await;
     let deferring =
         |diagnostics| Measurement { diagnostics, is_partial: true, ..Measurement::default() };
-    let glance = Prober { reach: Reach::Glance(&edited), progress: &|_| {}, ..prober };
+    let glance =
+        CheckRunner { file_scope: FileScope::ServersOnly(&edited), progress: &|_| {}, ..runner };
     if !edited.is_empty() && shows_failure(&check(glance).await, &request.policy) {
-        let diagnostics = check(prober).await;
+        let diagnostics = check(runner).await;
         if shows_failure(&diagnostics, &request.policy) {
             return deferring(diagnostics);
         }
     }
-    let mut checking = std::pin::pin!(check(prober));
+    let mut checking = std::pin::pin!(check(runner));
     let mut running = std::pin::pin!(async {
         // A test may fail alone and pass in its suite. An agent that finds nothing to mend is
         // heard.
@@ -66,7 +67,7 @@ pub async fn measure(
                 && request.tooling.tests.is_none()
                 && !is_disputed
         }) {
-            let tests = testing::some(subjects, selection, prober.progress).await;
+            let tests = testing::some(subjects, selection, runner.progress).await;
             if tests
                 .iter()
                 .any(|reading| reading.outcome.as_ref().is_ok_and(TestRun::has_failed_case))
@@ -74,7 +75,7 @@ pub async fn measure(
                 return Measurement { tests, is_partial: true, ..Measurement::default() };
             }
         }
-        testing::all(request, tree, subjects, prober.progress).await
+        testing::all(request, tree, subjects, runner.progress).await
     });
     tokio::select! {
         biased;

@@ -8,13 +8,13 @@ use std::sync::LazyLock;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::likeliest::{self, Focus};
-use super::probe::{Lab, Prober, Reach};
+use super::likeliest::{self, PreviousRound};
+use super::probe::{CheckRunner, FileScope, WarmTools};
 use super::{EngineError, diagnose, testing};
-use crate::config::catalog::{Kit, Language};
+use crate::config::catalog::{Kit, LanguageSpec};
 use crate::model::{
-    Digests, Event, Hash, Measurement, Package, Policy, Progress, Role, Subject, Toolchain,
-    Tooling, Tree, Unavailable,
+    Digests, Event, Hash, Measurement, Package, Policy, Progress, Role, Target, ToolSettings,
+    Toolchain, Tree, Unavailable,
 };
 use crate::project::{self, Scanner};
 use crate::store::Cache;
@@ -25,15 +25,15 @@ use crate::{layout, text};
 const LOCK: &str = "measure.lock";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Request {
+pub struct MeasureRequest {
     pub root: Utf8PathBuf,
     pub policy: Policy,
-    pub tooling: Tooling,
+    pub tooling: ToolSettings,
     /// For the commands of gates.
     pub vars: BTreeMap<String, String>,
     pub supplied: Supplied,
     /// Allows it to end at the first sign of failure.
-    pub focus: Option<Focus>,
+    pub focus: Option<PreviousRound>,
     /// Has the checkers look at no more than they must to cover these files.
     pub only: Option<BTreeSet<Utf8PathBuf>>,
     /// Whether nothing that an earlier command left may be used.
@@ -54,7 +54,7 @@ pub struct Supplied {
 pub trait Measurer {
     fn measure(
         &self,
-        request: &Request,
+        request: &MeasureRequest,
         progress: Progress,
     ) -> impl Future<Output = Result<Measurement, EngineError>>;
 
@@ -69,8 +69,8 @@ pub trait Measurer {
 
 /// Measures in this process, and keeps its servers until it is dropped.
 #[derive(Default)]
-pub struct Local {
-    lab: Lab,
+pub struct LocalMeasurer {
+    lab: WarmTools,
     scanner: Cell<Option<Scanner>>,
     /// Each package's tools, with the digest of the files that they were found from.
     equipped: RefCell<BTreeMap<String, (Hash, Toolchain)>>,
@@ -78,11 +78,11 @@ pub struct Local {
     swept: Cell<Option<Digests>>,
 }
 
-impl Measurer for Local {
+impl Measurer for LocalMeasurer {
     /// A measurement is of one state of the files. If they move it is made again, once.
     async fn measure(
         &self,
-        request: &Request,
+        request: &MeasureRequest,
         progress: Progress<'_>,
     ) -> Result<Measurement, EngineError> {
         let _lock = lock(&request.root, progress).await?;
@@ -109,7 +109,7 @@ impl Measurer for Local {
             tree.changed_files(&second.tree).into_iter().partition(is_work);
         second.tool_outputs = outputs.into_iter().collect();
         if !moved.is_empty() {
-            second.void = Some(Unavailable::new(
+            second.invalidated = Some(Unavailable::new(
                 format!("{} kept changing during the measurement", text::list(moved, 3)),
                 "Stop whatever writes there, or list a generated file under `ralph.exclude`.",
             ));
@@ -118,17 +118,17 @@ impl Measurer for Local {
     }
 }
 
-impl Local {
+impl LocalMeasurer {
     pub fn servers(&self) -> Vec<String> {
         self.lab.servers.names()
     }
 
     /// Whether every file is still what `measurement` was made of.
-    pub async fn is_current(&self, request: &Request, measurement: &Measurement) -> bool {
+    pub async fn is_current(&self, request: &MeasureRequest, measurement: &Measurement) -> bool {
         self.scan(request).await.digests.all == measurement.tree.digests.all
     }
 
-    async fn scan(&self, request: &Request) -> Rc<Tree> {
+    async fn scan(&self, request: &MeasureRequest) -> Rc<Tree> {
         let new = || {
             if request.is_cold { Scanner::default() } else { Scanner::remembering(&request.root) }
         };
@@ -140,31 +140,31 @@ impl Local {
 
     async fn probe_all(
         &self,
-        request: &Request,
+        request: &MeasureRequest,
         tree: Rc<Tree>,
         cache: Option<&Cache>,
         progress: Progress<'_>,
     ) -> Measurement {
         if !tree.unreadable.is_empty() {
-            let void = Unavailable::new(
+            let invalidated = Unavailable::new(
                 text::list(&tree.unreadable, 3),
                 "Change that, or list the file under `ralph.exclude`.",
             );
-            return Measurement { tree, void: Some(void), ..Measurement::default() };
+            return Measurement { tree, invalidated: Some(invalidated), ..Measurement::default() };
         }
-        let Request { policy, tooling, .. } = request;
+        let MeasureRequest { policy, tooling, .. } = request;
         let needs_tools = policy.needs_diagnostics() || testing::needs_runners(request);
         let packages = if needs_tools { self.equip(&tree, tooling).await } else { Vec::new() };
-        let subjects: Vec<Subject> = packages
+        let subjects: Vec<Target> = packages
             .iter()
-            .map(|(package, toolchain)| Subject { tree: &tree, package, toolchain, tooling })
+            .map(|(package, toolchain)| Target { tree: &tree, package, toolchain, tooling })
             .collect();
-        let reach = request.only.as_ref().map_or(Reach::Whole, Reach::Files);
-        let prober = Prober { lab: &self.lab, cache, reach, progress };
+        let file_scope = request.only.as_ref().map_or(FileScope::Whole, FileScope::Files);
+        let runner = CheckRunner { lab: &self.lab, cache, file_scope, progress };
         let measurement = match &request.focus {
-            Some(focus) => likeliest::measure(prober, request, focus, &tree, &subjects).await,
+            Some(focus) => likeliest::measure(runner, request, focus, &tree, &subjects).await,
             None => {
-                let checking = diagnose::all(prober, request, &tree, &subjects);
+                let checking = diagnose::all(runner, request, &tree, &subjects);
                 let (diagnostics, rest) =
                     tokio::join!(checking, testing::all(request, &tree, &subjects, progress));
                 Measurement { diagnostics, ..rest }
@@ -174,7 +174,11 @@ impl Local {
     }
 
     /// Each package of the tree, with its tools.
-    pub(super) async fn equip(&self, tree: &Tree, tooling: &Tooling) -> Vec<(Package, Toolchain)> {
+    pub(super) async fn equip(
+        &self,
+        tree: &Tree,
+        tooling: &ToolSettings,
+    ) -> Vec<(Package, Toolchain)> {
         let mut equipped = Vec::new();
         let is_swept = self.swept.take() == Some(tree.digests);
         let mut packages = VecDeque::from(layout::packages(tree, tooling));
@@ -223,13 +227,13 @@ impl Local {
     }
 }
 
-pub async fn equip(tree: &Tree, tooling: &Tooling) -> Vec<(Package, Toolchain)> {
-    Local::default().equip(tree, tooling).await
+pub async fn equip(tree: &Tree, tooling: &ToolSettings) -> Vec<(Package, Toolchain)> {
+    LocalMeasurer::default().equip(tree, tooling).await
 }
 
 /// What the tools that a project adds work on: the whole tree, in no language.
 pub fn own_package() -> Package {
-    static ANY: LazyLock<Language> = LazyLock::new(Language::default);
+    static ANY: LazyLock<LanguageSpec> = LazyLock::new(LanguageSpec::default);
     Package { language: &ANY, dir: Utf8PathBuf::new(), inner: Vec::new() }
 }
 

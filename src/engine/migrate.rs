@@ -3,14 +3,14 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::wishes::Wishes;
+use super::options::LoopOptions;
 use super::{EngineError, Site};
 use crate::loops::{Ending, Imported, LoopState, Phase, Task};
 use crate::model::Hash;
 use crate::parse::peer_loops;
 use crate::store::legacy::{self, LEGACY_FILE};
 use crate::store::migration::{self, Entry, Migration, Stage};
-use crate::store::{self, Ledger};
+use crate::store::{self, LoopStore};
 use crate::sys::{self, fs};
 use crate::text::{self, regex};
 
@@ -27,7 +27,7 @@ pub struct Candidate {
 }
 
 pub fn has_legacy_loop(root: &Utf8Path) -> bool {
-    fs::Form::of(&root.join(LEGACY_FILE)).is_some_and(|form| form != fs::Form::Link)
+    fs::FileKind::of(&root.join(LEGACY_FILE)).is_some_and(|form| form != fs::FileKind::Link)
 }
 
 pub fn candidates(root: &Utf8Path, migration: &Migration) -> Result<Vec<Candidate>, EngineError> {
@@ -94,14 +94,14 @@ fn name(source: &Utf8Path, bytes: &[u8], imported: &Result<Imported, String>) ->
 }
 
 /// What every command does first: it finishes what was interrupted, and brings in a legacy loop.
-pub(super) fn on_first_use(site: &Site, ledger: &mut Ledger) -> Result<(), EngineError> {
+pub(super) fn on_first_use(site: &Site, store: &mut LoopStore) -> Result<(), EngineError> {
     let mut migration = Migration::read(&site.root)?;
     match migration.stage {
-        Stage::RollingBack => return roll_back(site, ledger).map(drop),
+        Stage::RollingBack => return roll_back(site, store).map(drop),
         Stage::RolledBack => return Ok(()),
         // The next `migrate` says what is wrong with the configuration.
         _ if site_is_unreadable(site, &migration) => return Ok(()),
-        Stage::Migrating => finish(site, ledger, &mut migration)?,
+        Stage::Migrating => finish(site, store, &mut migration)?,
         Stage::NotStarted | Stage::Complete => {}
     }
     if has_legacy_loop(&site.root) {
@@ -109,8 +109,8 @@ pub(super) fn on_first_use(site: &Site, ledger: &mut Ledger) -> Result<(), Engin
         found.retain(|one| {
             one.source == LEGACY_FILE && !migration.refused.contains(&Hash::of(&one.bytes))
         });
-        for line in bring_in(site, ledger, found)? {
-            ledger.tell(line.unwrap_or_else(|refusal| refusal));
+        for line in bring_in(site, store, found)? {
+            store.add_notice(line.unwrap_or_else(|refusal| refusal));
         }
     }
     Ok(())
@@ -123,7 +123,7 @@ fn site_is_unreadable(site: &Site, migration: &Migration) -> bool {
 /// Returns a line about each, which is an error for one that could not be read.
 pub fn bring_in(
     site: &Site,
-    ledger: &mut Ledger,
+    store: &mut LoopStore,
     found: Vec<Candidate>,
 ) -> Result<Vec<Result<String, String>>, EngineError> {
     let (root, mut lines) = (&site.root, Vec::new());
@@ -139,8 +139,7 @@ pub fn bring_in(
         };
         let names = [loop_id.clone()].into_iter().chain((2..).map(|n| format!("{loop_id}-{n}")));
         let is_free = |id: &String| {
-            !ledger.folder(id).exists()
-                && migration.entries.iter().all(|entry| entry.loop_id != *id)
+            !store.folder(id).exists() && migration.entries.iter().all(|entry| entry.loop_id != *id)
         };
         let loop_id = { names }.find(is_free).unwrap_or_default();
         fs::write_atomic(&migration::original(root, &loop_id), &bytes)?;
@@ -155,16 +154,20 @@ pub fn bring_in(
         migration.write(root)?;
     }
     if migration.stage == Stage::Migrating {
-        finish(site, ledger, &mut migration)?;
+        finish(site, store, &mut migration)?;
     }
     Ok(lines)
 }
 
-fn finish(site: &Site, ledger: &mut Ledger, migration: &mut Migration) -> Result<(), EngineError> {
+fn finish(
+    site: &Site,
+    store: &mut LoopStore,
+    migration: &mut Migration,
+) -> Result<(), EngineError> {
     let root = &site.root;
     for Entry { loop_id, source, .. } in migration.entries.iter().filter(|entry| !entry.is_done) {
         let original = fs_err::read(migration::original(root, loop_id))?;
-        let state = match ledger.find(loop_id)? {
+        let state = match store.find(loop_id)? {
             Some(state) => state,
             None => {
                 let folder = root.join(store::STORE).join("loops").join(loop_id);
@@ -177,8 +180,8 @@ fn finish(site: &Site, ledger: &mut Ledger, migration: &mut Migration) -> Result
                 state_of(site, loop_id, read(root, source, &original).map_err(EngineError::Usage)?)?
             }
         };
-        if state.ending().is_none() || ledger.find(loop_id)?.is_none() {
-            ledger.save(&state)?;
+        if state.ending().is_none() || store.find(loop_id)?.is_none() {
+            store.save(&state)?;
         }
         // The plugin's own hook would go on with the loop too.
         if source == PLUGIN_FILE && std::fs::read(root.join(source)).ok() == Some(original) {
@@ -200,13 +203,13 @@ fn state_of(site: &Site, id: &str, imported: Imported) -> Result<LoopState, Engi
         promise: imported.promise.clone(),
         is_ungated: false,
     };
-    let wishes = Wishes {
+    let options = LoopOptions {
         id: Some(id.into()),
         task,
         max_iterations: imported.max_iterations,
-        ..Wishes::default()
+        ..LoopOptions::default()
     };
-    let state = wishes.new_loop(site, &site.settings()?)?;
+    let state = options.new_loop(site, &site.settings()?)?;
     Ok(LoopState {
         phase: imported
             .ended_as
@@ -220,13 +223,13 @@ fn state_of(site: &Site, id: &str, imported: Imported) -> Result<LoopState, Engi
 }
 
 /// Puts the originals back. A loop that has moved on since stays readable in the archive.
-pub fn roll_back(site: &Site, ledger: &mut Ledger) -> Result<Vec<String>, EngineError> {
+pub fn roll_back(site: &Site, store: &mut LoopStore) -> Result<Vec<String>, EngineError> {
     let (root, mut lines) = (&site.root, Vec::new());
     let mut migration = Migration::read(root)?;
     if let Some(entry) = migration
         .entries
         .iter()
-        .find(|entry| ledger.get(&entry.loop_id).is_some_and(|state| state.is_driven))
+        .find(|entry| store.get(&entry.loop_id).is_some_and(|state| state.is_driven))
     {
         return Err(EngineError::Usage(format!(
             "loop {} is running. Cancel it, then roll back",
@@ -236,9 +239,9 @@ pub fn roll_back(site: &Site, ledger: &mut Ledger) -> Result<Vec<String>, Engine
     migration.stage = Stage::RollingBack;
     migration.write(root)?;
     for Entry { loop_id, source, .. } in migration.entries.iter().rev() {
-        if let Some(mut state) = ledger.get(loop_id).cloned() {
+        if let Some(mut state) = store.get(loop_id).cloned() {
             state.end(Ending::Cancelled("by `moai-loop migrate --rollback`".into()), sys::now());
-            ledger.save(&state)?;
+            store.save(&state)?;
         }
         let (file, kept) = (root.join(source), migration::original(root, loop_id));
         let (now, original) = (fs::if_present(fs_err::read(&file))?, fs_err::read(&kept)?);
@@ -265,17 +268,17 @@ pub fn roll_back(site: &Site, ledger: &mut Ledger) -> Result<Vec<String>, Engine
             ));
         }
         let has_lost_history = HISTORY.iter().any(|name| {
-            ledger.folder(loop_id).join(name).join("imported").exists()
+            store.folder(loop_id).join(name).join("imported").exists()
                 && !file.with_file_name(name).exists()
         });
-        lines.push(match ledger.find(loop_id)? {
+        lines.push(match store.find(loop_id)? {
             Some(state) if state.rounds > 0 => {
                 format!("Loop {loop_id} had moved on, and stays in the archive.")
             }
             Some(_) if has_lost_history || !file.exists() => {
                 format!("Loop {loop_id} stays in the archive, since aiwg's copy is gone.")
             }
-            _ => ledger
+            _ => store
                 .forget(loop_id)
                 .map(|()| format!("Removed loop {loop_id}, which is still in {source}."))?,
         });

@@ -5,17 +5,18 @@ mod baseline;
 mod check;
 mod commit;
 mod compare;
-pub mod desk;
 mod diagnose;
 pub mod dispatch;
 mod doctor;
-pub mod dossier;
 pub mod drive;
 pub mod history;
+pub mod html_data;
 pub mod install;
 mod likeliest;
+pub mod manager;
 mod measure;
 pub mod migrate;
+pub mod options;
 pub mod outlook;
 mod plan;
 mod probe;
@@ -25,7 +26,6 @@ mod testing;
 pub mod turns;
 mod verdict;
 pub mod watch;
-pub mod wishes;
 mod workbench;
 pub mod workspace;
 pub mod worktree;
@@ -34,7 +34,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 pub use check::{Checked, check, find_base};
 pub use doctor::examine;
-pub use measure::{Local, Measurer, Request, Supplied, refuse_reentry};
+pub use measure::{LocalMeasurer, MeasureRequest, Measurer, Supplied, refuse_reentry};
 pub use testing::{refuse_unknown_agent, refuse_unknown_commands};
 pub use verdict::{clean, verdict};
 
@@ -81,7 +81,7 @@ impl Site {
 pub enum EngineError {
     #[error("{0}")]
     Usage(String),
-    #[error("several loops are active. Name one with --loop-id:\n\n{}", crate::render::loops(.0, crate::render::Look::Whole))]
+    #[error("several loops are active. Name one with --loop-id:\n\n{}", crate::render::loops(.0, crate::render::Audience::File))]
     Several(Vec<LoopState>),
     #[error("the measurement is still running")]
     StillMeasuring,

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 
-use super::autofix::{self, Wish};
+use super::autofix::{self, FixOptions};
 use super::check::{Checked, check, check_loop};
-use super::desk::Desk;
-use super::{EngineError, Measurer, Request, Site};
+use super::manager::LoopManager;
+use super::{EngineError, MeasureRequest, Measurer, Site};
 use crate::config::GateFlags;
 use crate::fix::Draft;
 use crate::loops::LoopState;
@@ -23,18 +23,18 @@ pub fn own_loop(site: &Site) -> Result<Option<LoopState>, EngineError> {
     if !store::exists(&site.root) {
         return Ok(None);
     }
-    let desk = Desk::open(site)?;
-    let mut loops = desk
-        .ledger
+    let manager = LoopManager::open(site)?;
+    let mut loops = manager
+        .store
         .newest()?
         .into_iter()
-        .chain(desk.nearby().into_iter().filter(LoopState::is_active));
+        .chain(manager.nearby().into_iter().filter(LoopState::is_active));
     Ok(loops.rfind(|state| site.of(state).root == site.root))
 }
 
 /// `None` before its first round.
 pub fn last_verdict(site: &Site, state: &LoopState) -> Result<Option<Verdict>, EngineError> {
-    Ok(Desk::open(site)?.ledger.round(&state.id, state.rounds)?.map(|round| round.verdict))
+    Ok(LoopManager::open(site)?.store.round(&state.id, state.rounds)?.map(|round| round.verdict))
 }
 
 /// With the gates of the loop that is active, if one is. No round is played.
@@ -43,8 +43,10 @@ pub async fn measure(
     measurer: &impl Measurer,
     state: Option<&LoopState>,
 ) -> Result<Verdict, EngineError> {
-    let (flags, request) =
-        (&GateFlags::default(), Request { root: site.root.clone(), ..Request::default() });
+    let (flags, request) = (
+        &GateFlags::default(),
+        MeasureRequest { root: site.root.clone(), ..MeasureRequest::default() },
+    );
     let Checked { verdict, .. } = match state
         .filter(|state| state.is_active() && state.rounds > 0 && !state.task.is_ungated)
     {
@@ -121,18 +123,18 @@ pub async fn fixed(
     measurer: &impl Measurer,
     path: &Utf8Path,
 ) -> Result<Option<Draft>, EngineError> {
-    let request = Request {
+    let request = MeasureRequest {
         root: site.root.clone(),
         policy: Policy { errors: true, ..Policy::default() },
         tooling: site.settings()?.tooling,
         only: Some([path.to_owned()].into()),
-        ..Request::default()
+        ..MeasureRequest::default()
     };
-    let (measurement, wish) = (
+    let (measurement, options) = (
         measurer.measure(&request, &|_| {}).await?,
-        Wish { paths: Some(vec![path.into()]), ..Wish::default() },
+        FixOptions { paths: Some(vec![path.into()]), ..FixOptions::default() },
     );
-    Ok(autofix::proposal(&request, &measurement, &wish)
+    Ok(autofix::proposal(&request, &measurement, &options)
         .await
         .drafts
         .into_iter()

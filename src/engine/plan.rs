@@ -3,14 +3,14 @@
 use camino::Utf8Path;
 
 use super::{EngineError, Site};
-use crate::integrity::Roster;
+use crate::integrity::BaselineResults;
 use crate::loops::{LoopState, Plan, TaskStatus, Turn};
 use crate::model::{Measurement, Verdict};
 use crate::store::{self, Checkpoint, Difference, Objects, Transaction};
 use crate::sys::{self, fs};
 use crate::text::{self, SavedAs};
 
-pub enum Step {
+pub enum PlanStep {
     None,
     /// With the task's title.
     Ticked(String),
@@ -34,7 +34,7 @@ pub fn open(root: &Utf8Path, file: &Utf8Path) -> Result<Plan, EngineError> {
 }
 
 /// The plan's file during one round.
-pub struct Sheet {
+pub struct PlanFile {
     on_disk: Vec<u8>,
     saved_as: SavedAs,
     text: String,
@@ -46,7 +46,7 @@ pub fn read(
     state: &mut LoopState,
     turn: &mut Turn,
     verdict: &mut Verdict,
-) -> Result<Option<Sheet>, EngineError> {
+) -> Result<Option<PlanFile>, EngineError> {
     let Some(plan) = &mut state.plan else { return Ok(None) };
     let on_disk = fs::if_present(fs_err::read(site.root.join(&plan.file)))?.unwrap_or_default();
     let last = plan.last_seen.filter(|_| on_disk.trim_ascii().is_empty());
@@ -58,35 +58,37 @@ pub fn read(
     let edits = plan.reconcile(&mut text);
     verdict.notes.extend(edits.notes);
     turn.has_promised |= edits.ticked_current;
-    Ok(Some(Sheet { on_disk, saved_as, text }))
+    Ok(Some(PlanFile { on_disk, saved_as, text }))
 }
 
 /// The file is written ahead of the loop's state. After a kill between the two, the tick is only a
 /// claim, and is measured again.
 pub fn settle(
     site: &Site,
-    sheet: Option<Sheet>,
+    sheet: Option<PlanFile>,
     state: &mut LoopState,
     turn: &mut Turn,
     verdict: &mut Verdict,
     measurement: &Measurement,
-) -> Result<Step, EngineError> {
-    let Some((mut plan, mut sheet)) = state.plan.take().zip(sheet) else { return Ok(Step::None) };
+) -> Result<PlanStep, EngineError> {
+    let Some((mut plan, mut sheet)) = state.plan.take().zip(sheet) else {
+        return Ok(PlanStep::None);
+    };
     let objects = Objects::open(&site.root)?;
-    let mut step = Step::None;
+    let mut step = PlanStep::None;
     if let Some(title) = plan.current().map(|task| task.title.clone()) {
         let is_done = turn.has_promised && turn.blocked.is_none() && state.is_green(verdict);
         if is_done && plan.tick(&mut sheet.text) {
-            let roster =
-                objects.put(&serde_json::to_vec(&Roster::of(measurement)).unwrap_or_default())?;
+            let roster = objects
+                .put(&serde_json::to_vec(&BaselineResults::of(measurement)).unwrap_or_default())?;
             state.review.move_baseline(objects.snapshot(&measurement.tree)?, Some(roster));
-            step = Step::Ticked(title);
+            step = PlanStep::Ticked(title);
         } else if let Some(why) = obstacle(state, turn, verdict)
             // The last task ends the loop like any other, and its work stays where it is.
             && plan.count(&TaskStatus::Open) > 1
         {
             let kept = set_aside(site, state, &plan, verdict, measurement)?;
-            step = Step::Parked(format!("Parked \"{title}\": {why} {kept}"));
+            step = PlanStep::Parked(format!("Parked \"{title}\": {why} {kept}"));
             plan.park(format!("{why} {kept}"));
             state.review.forget_findings();
         } else if turn.has_promised && !state.is_green(verdict) {
@@ -95,8 +97,8 @@ pub fn settle(
             );
         }
     }
-    plan.has_just_ticked = matches!(step, Step::Ticked(_));
-    if !matches!(step, Step::None) {
+    plan.has_just_ticked = matches!(step, PlanStep::Ticked(_));
+    if !matches!(step, PlanStep::None) {
         *turn = Turn {
             run: turn.run.take(),
             events: std::mem::take(&mut turn.events),
@@ -115,7 +117,7 @@ pub fn settle(
         fs::write_atomic(&site.root.join(&plan.file), &bytes)?;
     }
     plan.last_seen = Some(objects.put(&bytes)?);
-    if !matches!(step, Step::Parked(_)) && plan.take_next(&sheet.text) {
+    if !matches!(step, PlanStep::Parked(_)) && plan.take_next(&sheet.text) {
         plan.task_start =
             Some((Checkpoint::take(&objects, &measurement.tree)?.store(&objects)?, sys::now()));
     }

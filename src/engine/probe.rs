@@ -9,8 +9,8 @@ use crate::checkers::{self, RuleMemo};
 use crate::config::catalog::{Advice, Driver, Scope, TOOLS};
 use crate::lsp::Servers;
 use crate::model::{
-    Checker, Diagnostics, Event, Finding, Hash, Outcome, Progress, PythonEnv, Role, RuleSettings,
-    Severity, Subject, Tree, Unavailable,
+    Diagnostics, Event, Finding, Hash, Measured, Progress, PythonEnv, Role, RuleSettings,
+    SelectedTool, Severity, Target, Tree, Unavailable,
 };
 use crate::parse::python_project::wanted_by;
 use crate::project;
@@ -25,31 +25,31 @@ type Files = BTreeSet<Utf8PathBuf>;
 
 /// What stays warm from one measurement to the next.
 #[derive(Default)]
-pub struct Lab {
+pub struct WarmTools {
     pub servers: Servers,
     scopes: RefCell<BTreeMap<String, (Hash, Files)>>,
     rules: RuleMemo,
 }
 
 #[derive(Clone, Copy)]
-pub enum Reach<'a> {
+pub enum FileScope<'a> {
     Whole,
     /// At least these files.
     Files(&'a Files),
     /// These files, and only with the checkers that can look at one file quickly.
-    Glance(&'a Files),
+    ServersOnly(&'a Files),
 }
 
 #[derive(Clone, Copy)]
-pub struct Prober<'a> {
-    pub lab: &'a Lab,
+pub struct CheckRunner<'a> {
+    pub lab: &'a WarmTools,
     pub cache: Option<&'a Cache>,
-    pub reach: Reach<'a>,
+    pub file_scope: FileScope<'a>,
     pub progress: Progress<'a>,
 }
 
-impl Prober<'_> {
-    pub async fn check(self, subject: Subject<'_>, checker: &Checker) -> Outcome<Diagnostics> {
+impl CheckRunner<'_> {
+    pub async fn check(self, subject: Target<'_>, checker: &SelectedTool) -> Measured<Diagnostics> {
         let home = subject
             .locate(checker.home(subject))
             .filter(|home| checker.tool.in_members && home.starts_with(&subject.package.dir));
@@ -62,9 +62,9 @@ impl Prober<'_> {
         // Cargo, and a project's own tools, may read anything.
         let is_cacheable =
             TOOLS.contains_key(&checker.name) && checker.tool.driver != Driver::Cargo;
-        let prober = Self { cache: self.cache.filter(|_| is_cacheable), ..self };
+        let runner = Self { cache: self.cache.filter(|_| is_cacheable), ..self };
         let (outcome, was_cached) =
-            prober.cached(&task, subject.tree, setup, self.run(subject, checker, setup)).await;
+            runner.cached(&task, subject.tree, setup, self.run(subject, checker, setup)).await;
         let result = outcome.as_ref().map_or("unknown".to_owned(), |found| {
             let errors =
                 found.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
@@ -79,20 +79,20 @@ impl Prober<'_> {
         outcome
     }
 
-    pub async fn rules(self, tree: &Tree, settings: &RuleSettings) -> Outcome<Diagnostics> {
-        let only = match self.reach {
-            Reach::Whole => None,
-            Reach::Files(files) | Reach::Glance(files) => Some(files),
+    pub async fn rules(self, tree: &Tree, settings: &RuleSettings) -> Measured<Diagnostics> {
+        let only = match self.file_scope {
+            FileScope::Whole => None,
+            FileScope::Files(files) | FileScope::ServersOnly(files) => Some(files),
         };
         // Rules that are named may lie outside the tree.
-        let prober = Self {
+        let runner = Self {
             cache: self.cache.filter(|_| {
                 settings.config_path.as_ref().is_none_or(|path| !tree.root.join(path).exists())
             }),
             ..self
         };
         let scanning = async { checkers::rules(tree, settings, only, &self.lab.rules) };
-        prober.cached("ast-grep", tree, Hash::of(format!("{settings:?}")), scanning).await.0
+        runner.cached("ast-grep", tree, Hash::of(format!("{settings:?}")), scanning).await.0
     }
 
     /// Only a whole result is kept, and never one that is unknown.
@@ -101,8 +101,8 @@ impl Prober<'_> {
         probe: &str,
         tree: &Tree,
         setup: Hash,
-        work: impl Future<Output = Outcome<Diagnostics>>,
-    ) -> (Outcome<Diagnostics>, bool) {
+        work: impl Future<Output = Measured<Diagnostics>>,
+    ) -> (Measured<Diagnostics>, bool) {
         let key = Hash::of_parts([setup.0, tree.digests.all.0, crate::sys::build().0]);
         if let Some(found) = self.cache.and_then(|cache| cache.get(probe, key)) {
             return (Ok(found), true);
@@ -110,7 +110,7 @@ impl Prober<'_> {
         let mut outcome = work.await;
         if let Ok(found) = &mut outcome {
             quote_lines(&tree.root, &mut found.findings);
-            if let (Some(cache), Reach::Whole) = (self.cache, self.reach) {
+            if let (Some(cache), FileScope::Whole) = (self.cache, self.file_scope) {
                 cache.put(probe, key, found);
             }
         }
@@ -119,10 +119,10 @@ impl Prober<'_> {
 
     async fn run(
         self,
-        subject: Subject<'_>,
-        checker: &Checker,
+        subject: Target<'_>,
+        checker: &SelectedTool,
         setup: Hash,
-    ) -> Outcome<Diagnostics> {
+    ) -> Measured<Diagnostics> {
         let is_installed = project::is_installed(subject, checker);
         // A tool that the project declares comes with the rest of its dependencies.
         if checker.tool.needs_dependencies || (!is_installed && subject.toolchain.node.is_some()) {
@@ -133,11 +133,11 @@ impl Prober<'_> {
                 format!("{} is not installed, and {} uses it", checker.name, subject.describe());
             return Err(Unavailable::new(cause, subject.install_hint(&checker.tool)));
         }
-        if matches!(self.reach, Reach::Glance(_)) && checker.tool.server.is_none() {
+        if matches!(self.file_scope, FileScope::ServersOnly(_)) && checker.tool.server.is_none() {
             return Ok(Diagnostics::default());
         }
         let mut scope = self.scope(subject, checker, setup).await?;
-        if let Reach::Files(files) | Reach::Glance(files) = self.reach {
+        if let FileScope::Files(files) | FileScope::ServersOnly(files) = self.file_scope {
             scope.retain(|path| files.contains(path));
             if scope.is_empty() {
                 return Ok(Diagnostics::default());
@@ -159,7 +159,12 @@ impl Prober<'_> {
     }
 
     /// Asking a tool for its files can take seconds, and an edit rarely changes the answer.
-    async fn scope(self, subject: Subject<'_>, checker: &Checker, setup: Hash) -> Outcome<Files> {
+    async fn scope(
+        self,
+        subject: Target<'_>,
+        checker: &SelectedTool,
+        setup: Hash,
+    ) -> Measured<Files> {
         let (task, key) =
             (subject.task(&checker.name), Hash::of_parts([setup.0, subject.tree.digests.names.0]));
         let is_stable = |files: &Files| match checker.tool.scope {
@@ -205,10 +210,10 @@ fn quote_lines(root: &Utf8Path, findings: &mut [Finding]) {
 /// An import of something that is declared and not installed is not the code's fault. In docs and
 /// examples it is passed over; anywhere else nothing can be told until it is installed.
 fn excuse_uninstalled(
-    subject: Subject,
+    subject: Target,
     python: &PythonEnv,
     found: &mut Diagnostics,
-) -> Outcome<()> {
+) -> Measured<()> {
     let lacks = |finding: &Finding| {
         let is_unresolved =
             finding.severity == Severity::Error && Advice::kind_of(finding) == Some("import");

@@ -6,9 +6,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::measure::equip;
 use crate::config::catalog::Advice;
-use crate::fix::{self, Draft, Kind, Measured, Modules, Step};
+use crate::fix::{self, CheckedFile, Draft, FixKind, FixStep, Modules};
 use crate::lsp::Servers;
-use crate::model::{Checker, Hash, Measurement, Outcome, Role, Subject, Tooling, Tree};
+use crate::model::{Hash, Measured, Measurement, Role, SelectedTool, Target, ToolSettings, Tree};
 use crate::sys::fs;
 use crate::{checkers, project, syntax};
 
@@ -18,7 +18,7 @@ type Files = BTreeSet<Utf8PathBuf>;
 pub struct Proposal {
     pub drafts: Vec<Draft>,
     /// Fixes that are not safe, each with the diff of every place that it changes.
-    pub suggestions: BTreeMap<Step, String>,
+    pub suggestions: BTreeMap<FixStep, String>,
     pub notes: BTreeSet<String>,
 }
 
@@ -26,13 +26,13 @@ pub struct Proposal {
 pub async fn propose(
     servers: &Servers,
     measurement: &Measurement,
-    tooling: &Tooling,
+    tooling: &ToolSettings,
     scope: &Files,
-    allows: &dyn Fn(&Step) -> bool,
+    allows: &dyn Fn(&FixStep) -> bool,
 ) -> Proposal {
     let (tree, mut proposal) = (&measurement.tree, Proposal::default());
     for (package, toolchain) in &equip(tree, tooling).await {
-        let subject = Subject { tree, package, toolchain, tooling };
+        let subject = Target { tree, package, toolchain, tooling };
         let mut files = subject
             .code()
             .filter(|(path, _)| scope.contains(*path) && is_fixable(tree, path))
@@ -57,9 +57,9 @@ pub async fn propose(
                 .findings()
                 .filter(|finding| finding.path.as_deref() == Some(path))
                 .collect();
-            let file = Measured { path, role, text: &draft.text.clone(), findings, modules };
+            let file = CheckedFile { path, role, text: &draft.text.clone(), findings, modules };
             let offers = fix::offers(&file, tooling);
-            for (step, fix) in offers.iter().filter(|(step, _)| step.kind == Kind::Suggested) {
+            for (step, fix) in offers.iter().filter(|(step, _)| step.kind == FixKind::Suggested) {
                 let after = crate::text::apply_edits(file.text, &fix.edits).unwrap_or_default();
                 proposal
                     .suggestions
@@ -98,12 +98,12 @@ fn is_fixable(tree: &Tree, path: &Utf8Path) -> bool {
 /// A package's fixers, the preferred first, each with the files that it may touch.
 struct Fixers<'a> {
     servers: &'a Servers,
-    subject: Subject<'a>,
-    all: Vec<(Checker, Files)>,
+    subject: Target<'a>,
+    all: Vec<(SelectedTool, Files)>,
 }
 
 impl<'a> Fixers<'a> {
-    async fn of(servers: &'a Servers, subject: Subject<'a>) -> Self {
+    async fn of(servers: &'a Servers, subject: Target<'a>) -> Self {
         let mut all = Vec::new();
         for fixer in project::fixers(subject) {
             let files = project::scope(subject, &fixer).await.unwrap_or_default();
@@ -116,15 +116,20 @@ impl<'a> Fixers<'a> {
     fn first(
         &self,
         path: &Utf8Path,
-        does_it: impl Fn(&Checker) -> bool,
-    ) -> Option<Option<&Checker>> {
+        does_it: impl Fn(&SelectedTool) -> bool,
+    ) -> Option<Option<&SelectedTool>> {
         self.all
             .iter()
             .find(|(fixer, _)| does_it(fixer))
             .map(|(fixer, files)| files.contains(path).then_some(fixer))
     }
 
-    async fn act(&self, fixer: &Checker, draft: &Draft, kind: &str) -> Outcome<Option<String>> {
+    async fn act(
+        &self,
+        fixer: &SelectedTool,
+        draft: &Draft,
+        kind: &str,
+    ) -> Measured<Option<String>> {
         self.servers
             .with(self.subject, fixer, async |server| {
                 server.apply_action(self.subject, &draft.path, &draft.text, kind).await
@@ -134,15 +139,15 @@ impl<'a> Fixers<'a> {
 
     async fn finish(
         &self,
-        file: &Measured<'_>,
+        file: &CheckedFile<'_>,
         draft: &mut Draft,
-        allows: &dyn Fn(&Step) -> bool,
-    ) -> Outcome<()> {
+        allows: &dyn Fn(&FixStep) -> bool,
+    ) -> Measured<()> {
         let (subject, path) = (self.subject, file.path);
         let is_asked =
             |kind| file.findings.iter().any(|finding| Advice::kind_of(finding) == Some(kind));
 
-        let step = draft.step(Kind::UnusedImport, "removed unused imports");
+        let step = draft.step(FixKind::UnusedImport, "removed unused imports");
         if let Some(Some(fixer)) =
             self.first(path, |fixer| fixer.tool.unused_action.is_some()).filter(|_| allows(&step))
             && let Some(text) = self
@@ -154,7 +159,7 @@ impl<'a> Fixers<'a> {
             draft.offer(step, &text);
         }
 
-        let step = draft.step(Kind::Annotation, "wrote return types");
+        let step = draft.step(FixKind::Annotation, "wrote return types");
         let wants_types = (subject.tooling.annotate || is_asked("annotation"))
             && file.role != Role::Test
             && allows(&step);
@@ -172,7 +177,7 @@ impl<'a> Fixers<'a> {
             crate::text::apply_edits(&draft.text, plain).map(|text| draft.offer(step, &text));
         }
 
-        let step = draft.step(Kind::ImportOrder, "sorted the imports");
+        let step = draft.step(FixKind::ImportOrder, "sorted the imports");
         let may_sort = allows(&step)
             && (is_asked("import-order") || file.modules.can_reorder(path, &draft.text));
         if let Some(Some(fixer)) = self
@@ -198,7 +203,7 @@ impl<'a> Fixers<'a> {
                 && (fixer.tool.formats || !fixer.tool.format_command.is_empty())
         });
         let step = draft.step(
-            Kind::Layout,
+            FixKind::Layout,
             if formatter.is_some() { "formatted" } else { "tidied white space" },
         );
         let text = match formatter {

@@ -4,26 +4,27 @@ use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
-use super::autofix::{Wish, autofix};
-use super::desk::Desk;
-use super::likeliest::Focus;
-use super::plan::{self, Step};
+use super::autofix::{FixOptions, autofix};
+use super::likeliest::PreviousRound;
+use super::manager::LoopManager;
+use super::plan::{self, PlanStep};
 use super::{
-    EngineError, Measurer, Request, Site, baseline, commit, drive, history, turns, worktree,
+    EngineError, MeasureRequest, Measurer, Site, baseline, commit, drive, history, turns, worktree,
 };
 use crate::config::loosenings;
 use crate::fix::FixReport;
 
 use crate::loops::{
-    Best, Decision, Delta, Ending, LoopState, Mark, Phase, Round, Standing, Tally, Turn, decide,
+    Best, Counts, Decision, Delta, Ending, LoopState, Phase, Rank, Round, RoundFingerprint, Turn,
+    decide,
 };
 use crate::model::{Event, Exit, Hash, Measurement, Policy, Progress, Status, Tree, Verdict};
 use crate::render::{self, LoopView};
-use crate::store::{Ledger, Objects};
+use crate::store::{LoopStore, Objects};
 use crate::sys::{self, env};
 
 /// A loop as a command leaves it.
-pub struct Played {
+pub struct RoundOutcome {
     pub state: LoopState,
     /// The latest round, if there has been one.
     pub round: Option<Round>,
@@ -31,13 +32,13 @@ pub struct Played {
     pub notices: Vec<String>,
 }
 
-impl Played {
+impl RoundOutcome {
     /// Where the loop stands, with no new measurement.
-    pub fn as_stored(desk: &mut Desk, state: LoopState) -> Result<Self, EngineError> {
+    pub fn as_stored(manager: &mut LoopManager, state: LoopState) -> Result<Self, EngineError> {
         Ok(Self {
-            round: desk.ledger.round(&state.id, state.rounds)?,
-            report_path: desk.report_path(&state),
-            notices: desk.ledger.take_notices()?,
+            round: manager.store.round(&state.id, state.rounds)?,
+            report_path: manager.report_path(&state),
+            notices: manager.store.take_notices()?,
             state,
         })
     }
@@ -57,11 +58,11 @@ impl Played {
 }
 
 /// All that the tools had to say in one round.
-struct Judged {
+struct Assessment {
     policy: Policy,
     measurement: Measurement,
     verdict: Verdict,
-    before_fixes: Tally,
+    before_fixes: Counts,
     fixes: FixReport,
     start_tree: Hash,
 }
@@ -74,16 +75,16 @@ pub async fn play(
     mut state: LoopState,
     turn: &Turn,
     progress: Progress<'_>,
-) -> Result<Played, EngineError> {
+) -> Result<RoundOutcome, EngineError> {
     let (mut turn, mut is_heard, mut may_commit) = (turn.clone(), false, true);
     turn.rewrite(&super::clean);
     let site = &worktree::enter(site, &state, progress).await?;
     loop {
         let mut judged = Box::pin(measure(site, measurer, &mut state, progress)).await?;
-        let (mut desk, roster) = (Desk::open(site)?, state.review.roster);
-        state = desk.reread(&state.id)?;
+        let (mut manager, roster) = (LoopManager::open(site)?, state.review.roster);
+        state = manager.reread(&state.id)?;
         if !state.is_active() {
-            return Played::as_stored(&mut desk, state);
+            return RoundOutcome::as_stored(&mut manager, state);
         }
         if state.policy != judged.policy {
             continue;
@@ -93,7 +94,7 @@ pub async fn play(
             state.tool_outputs.clear();
         }
         state.tool_outputs.extend(judged.measurement.tool_outputs.iter().cloned());
-        let previous = desk.ledger.round(&state.id, state.rounds)?;
+        let previous = manager.store.round(&state.id, state.rounds)?;
         let sheet = plan::read(site, &mut state, &mut turn, &mut judged.verdict)?;
         if !std::mem::replace(&mut is_heard, true) {
             let has_changed = previous.as_ref().is_some_and(|round| {
@@ -103,7 +104,7 @@ pub async fn play(
                     !state.changed_files(&earlier, &judged.measurement.tree).is_empty()
                 })
             });
-            turn = state.hear(&turn, &judged.verdict, previous.as_ref(), has_changed);
+            turn = state.apply_turn(&turn, &judged.verdict, previous.as_ref(), has_changed);
         }
         let step = plan::settle(
             site,
@@ -114,17 +115,17 @@ pub async fn play(
             &judged.measurement,
         )?;
         drive::log_events(site, &mut state)?;
-        if let Step::Parked(notice) = step {
+        if let PlanStep::Parked(notice) = step {
             // The files are no longer those that were measured.
             progress(Event::Note(notice));
-            desk.ledger.save(&state)?;
+            manager.store.save(&state)?;
 
             continue;
         }
         let tree = judged.measurement.tree.clone();
-        let round = record(site, &mut desk, &mut state, judged, previous, &turn)?;
+        let round = record(site, &mut manager, &mut state, judged, previous, &turn)?;
         let is_step = match step {
-            Step::Ticked(_) => true,
+            PlanStep::Ticked(_) => true,
             _ if state.ending() == Some(&Ending::Complete) => true,
             _ => state.plan.is_none() && turn.blocked.is_none() && !turn.has_failed(),
         };
@@ -133,34 +134,34 @@ pub async fn play(
             && state.commits.is_some()
             && may_commit
         {
-            drop(desk);
-            let title = if let Step::Ticked(title) = step { Some(title) } else { None };
+            drop(manager);
+            let title = if let PlanStep::Ticked(title) = step { Some(title) } else { None };
             state = commit::step(site, state, &tree, &round, title).await?;
             let has_moved = turns::work_digest(site, &state).await != state.files_digest(&tree);
-            desk = Desk::open(site)?;
+            manager = LoopManager::open(site)?;
             if has_moved && state.ending() == Some(&Ending::Complete) {
                 progress(Event::Note(
                     "A git hook changed files, so they are measured again.".into(),
                 ));
                 state.phase = Phase::Active;
-                desk.ledger.reopen(&state)?;
+                manager.store.reopen(&state)?;
                 (turn, may_commit) =
                     (Turn { has_promised: turn.has_promised, ..Turn::default() }, false);
                 continue;
             }
         }
-        let (report_path, notices) = (desk.report_path(&state), desk.ledger.take_notices()?);
-        return Ok(Played { state, round: Some(round), report_path, notices });
+        let (report_path, notices) = (manager.report_path(&state), manager.store.take_notices()?);
+        return Ok(RoundOutcome { state, round: Some(round), report_path, notices });
     }
 }
 
-pub(super) fn request(site: &Site, state: &LoopState) -> Request {
-    Request {
+pub(super) fn request(site: &Site, state: &LoopState) -> MeasureRequest {
+    MeasureRequest {
         root: site.root.clone(),
         policy: state.policy.clone(),
         tooling: state.tooling.clone(),
         vars: env::loop_vars(&site.root, &state.id, state.iteration + 1),
-        ..Request::default()
+        ..MeasureRequest::default()
     }
 }
 
@@ -169,10 +170,10 @@ async fn measure(
     measurer: &impl Measurer,
     state: &mut LoopState,
     progress: Progress<'_>,
-) -> Result<Judged, EngineError> {
+) -> Result<Assessment, EngineError> {
     baseline::establish(site, state).await?;
     let request = request(site, state);
-    let focused = Request { focus: focus(site, state)?, ..request.clone() };
+    let focused = MeasureRequest { focus: focus(site, state)?, ..request.clone() };
     let mut measurement = measurer.measure(&focused, progress).await?;
     let start_tree = match state.start_tree {
         Some(listing) => listing,
@@ -180,10 +181,10 @@ async fn measure(
     };
     baseline::compare(state, measurer, &request, &mut measurement, false, progress).await?;
     let mut verdict = super::verdict(&mut measurement, &state.policy);
-    let (before_fixes, mut fixes) = (Tally::from(&verdict), FixReport::default());
+    let (before_fixes, mut fixes) = (Counts::from(&verdict), FixReport::default());
     if state.auto_fix {
-        let wish = Wish { banned: state.banned.clone(), ..Wish::default() };
-        (measurement, fixes) = autofix(measurer, &request, measurement, &wish, progress).await?;
+        let options = FixOptions { banned: state.banned.clone(), ..FixOptions::default() };
+        (measurement, fixes) = autofix(measurer, &request, measurement, &options, progress).await?;
         if measurement.comparison.integrity.is_none() {
             baseline::compare(state, measurer, &request, &mut measurement, false, progress).await?;
         }
@@ -196,7 +197,7 @@ async fn measure(
     }
     verdict.notes.extend(baseline::older_findings_note(site, state, &verdict).await);
     verdict.notes.extend(configuration_notes(site, state));
-    Ok(Judged { policy: request.policy, measurement, verdict, before_fixes, fixes, start_tree })
+    Ok(Assessment { policy: request.policy, measurement, verdict, before_fixes, fixes, start_tree })
 }
 
 /// Checkpoint 0 is from before anything was fixed. Returns its listing.
@@ -205,16 +206,16 @@ fn mark_start(
     state: &LoopState,
     measurement: &Measurement,
 ) -> Result<Hash, EngineError> {
-    let (start, checkpoint) = history::waypoint(
+    let (start, checkpoint) = history::checkpoint_record(
         "0".into(),
         "the files before the loop".into(),
         state,
         &measurement.tree,
     )?;
-    let ledger = Ledger::open(&site.root)?;
+    let store = LoopStore::open(&site.root)?;
     // A first round that was killed may have left a fix in the files.
-    if ledger.waypoints(&state.id)?.is_empty() {
-        ledger.add_waypoint(&state.id, &start)?;
+    if store.checkpoint_records(&state.id)?.is_empty() {
+        store.add_checkpoint_record(&state.id, &start)?;
     }
     Ok(checkpoint.tree)
 }
@@ -222,15 +223,15 @@ fn mark_start(
 /// Decides the round, and stores it.
 fn record(
     site: &Site,
-    desk: &mut Desk,
+    manager: &mut LoopManager,
     state: &mut LoopState,
-    judged: Judged,
+    judged: Assessment,
     previous: Option<Round>,
     turn: &Turn,
 ) -> Result<Round, EngineError> {
-    let Judged { measurement, verdict, before_fixes, fixes, start_tree, .. } = judged;
+    let Assessment { measurement, verdict, before_fixes, fixes, start_tree, .. } = judged;
     let (objects, tree) = (Objects::open(&site.root)?, &measurement.tree);
-    let mark = Mark::of(tree, &verdict, state, turn);
+    let mark = RoundFingerprint::of(tree, &verdict, state, turn);
     let decision = decide(state, &verdict, &mark, turn);
     let changed_since = |listing| {
         objects
@@ -241,9 +242,9 @@ fn record(
     let delta = previous
         .map(|previous| Delta::between(&previous.verdict, &verdict, changed_since(previous.tree)));
     let (iteration, figures) = (state.iteration + 1, render::figures(&verdict));
-    let (waypoint, checkpoint) =
-        history::waypoint(iteration.to_string(), figures.clone(), state, tree)?;
-    let standing = Standing::of(state, &verdict);
+    let (checkpoint_record, checkpoint) =
+        history::checkpoint_record(iteration.to_string(), figures.clone(), state, tree)?;
+    let standing = Rank::of(state, &verdict);
     if !state.task.is_ungated
         && state
             .best
@@ -252,14 +253,14 @@ fn record(
     {
         state.best = Some(Best { iteration, standing, figures });
     }
-    let is_counted = decision == Decision::Continue && !state.is_retaken(turn);
+    let is_counted = decision == Decision::Continue && !state.is_resumed(turn);
     let round = Round {
         number: state.rounds + 1,
         iteration: state.iteration + u32::from(is_counted),
         at: sys::now(),
         delta,
         tree: checkpoint.tree,
-        hints: history::remember(&mut desk.ledger, state, &verdict, tree, checkpoint.tree)?,
+        hints: history::remember(&mut manager.store, state, &verdict, tree, checkpoint.tree)?,
         agent: turn.run.clone(),
         decision,
         verdict,
@@ -278,20 +279,20 @@ fn record(
     }
     state.advance(&round, mark, turn);
     let view = LoopView { state, round: Some(&round), report_path: "".into() };
-    desk.ledger.record(&state.id, &round, &render::round(view, render::Look::Whole))?;
-    desk.ledger.add_waypoint(&state.id, &waypoint)?;
-    desk.ledger.save(state)?;
+    manager.store.record(&state.id, &round, &render::round(view, render::Audience::File))?;
+    manager.store.add_checkpoint_record(&state.id, &checkpoint_record)?;
+    manager.store.save(state)?;
     Ok(round)
 }
 
 /// A loop's first report is whole, and so is the one that may be its last.
-fn focus(site: &Site, state: &LoopState) -> Result<Option<Focus>, EngineError> {
+fn focus(site: &Site, state: &LoopState) -> Result<Option<PreviousRound>, EngineError> {
     const MOST_TESTS: usize = 100;
     let is_last = state.max_iterations > 0 && state.iteration >= state.max_iterations;
-    let previous = Ledger::open(&site.root)?
+    let previous = LoopStore::open(&site.root)?
         .round(&state.id, state.rounds)?
         .filter(|_| !is_last && state.policy.since.is_none());
-    Ok(previous.map(|Round { verdict, tree, .. }| Focus {
+    Ok(previous.map(|Round { verdict, tree, .. }| PreviousRound {
         listing: tree,
         failing: verdict
             .findings

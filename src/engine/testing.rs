@@ -2,36 +2,36 @@
 
 use camino::Utf8Path;
 
-use super::{EngineError, Request};
+use super::{EngineError, MeasureRequest};
 use crate::model::{
-    CommandGate, CommandRun, Event, Measurement, Progress, Reading, Subject, TestCase, TestCounts,
+    CommandGate, CommandRun, Event, Measurement, Progress, Reading, Target, TestCase, TestCounts,
     TestRun, TestStatus, Tree, Unavailable,
 };
-use crate::runners::{self, Run, Selection, Wanted, reports};
+use crate::runners::{self, Run, Selection, TestRequest, reports};
 use crate::sys::env;
 use crate::sys::process::Command;
 use crate::text;
 
 const SUPPLIED: &str = "supplied reports";
 
-fn needs_run(request: &Request) -> bool {
-    let Request { policy, supplied, .. } = request;
+fn needs_run(request: &MeasureRequest) -> bool {
+    let MeasureRequest { policy, supplied, .. } = request;
     supplied.tests.is_empty()
         && (policy.tests || (policy.coverage.is_some() && supplied.coverage.is_empty()))
 }
 
-pub fn needs_runners(request: &Request) -> bool {
+pub fn needs_runners(request: &MeasureRequest) -> bool {
     needs_run(request) && request.tooling.tests.is_none()
 }
 
 /// A measurement with everything but its tree and its diagnostics.
 pub async fn all(
-    request: &Request,
+    request: &MeasureRequest,
     tree: &Tree,
-    subjects: &[Subject<'_>],
+    subjects: &[Target<'_>],
     progress: Progress<'_>,
 ) -> Measurement {
-    let wanted = Wanted {
+    let wanted = TestRequest {
         only: None,
         coverage: request.policy.coverage.is_some() && request.supplied.coverage.is_empty(),
     };
@@ -66,7 +66,7 @@ pub async fn all(
 
 /// The results of just these tests, where a runner can tell them apart.
 pub async fn some(
-    subjects: &[Subject<'_>],
+    subjects: &[Target<'_>],
     selection: &Selection,
     progress: Progress<'_>,
 ) -> Vec<Reading<TestRun>> {
@@ -75,7 +75,7 @@ pub async fn some(
         let task = subject.task(&format!("the likeliest {} tests", subject.package.language.name));
         let runs = watched(
             task,
-            runners::run(*subject, Wanted { coverage: false, only: Some(selection) }),
+            runners::run(*subject, TestRequest { coverage: false, only: Some(selection) }),
             progress,
         )
         .await;
@@ -92,7 +92,7 @@ pub async fn some(
 
 /// Runs a few failed tests again without the rest. One that then passes is forgiven only where
 /// retries are configured.
-async fn retry(subject: Subject<'_>, run: &mut TestRun) {
+async fn retry(subject: Target<'_>, run: &mut TestRun) {
     const MOST_TESTS: usize = 10;
     for _ in 0..subject.tooling.retries.max(1) {
         let failed: Vec<String> = run
@@ -130,8 +130,8 @@ async fn retry(subject: Subject<'_>, run: &mut TestRun) {
     }
 }
 
-fn from_reports(request: &Request, tree: &Tree) -> Measurement {
-    let Request { policy, supplied, tooling, .. } = request;
+fn from_reports(request: &MeasureRequest, tree: &Tree) -> Measurement {
+    let MeasureRequest { policy, supplied, tooling, .. } = request;
     let find = |patterns| reports::find(&supplied.dir, patterns, supplied.expected);
     let mut measurement = Measurement {
         supplied: (!supplied.tests.is_empty(), !supplied.coverage.is_empty()),
@@ -174,7 +174,7 @@ async fn watched(
 }
 
 async fn run_command(
-    request: &Request,
+    request: &MeasureRequest,
     gate: &CommandGate,
     progress: Progress<'_>,
 ) -> Reading<CommandRun> {

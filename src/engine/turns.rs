@@ -4,18 +4,18 @@ use super::{EngineError, Site};
 use crate::loops::LoopState;
 use crate::model::Hash;
 use crate::project::Scanner;
-use crate::store::{Ledger, Objects};
+use crate::store::{LoopStore, Objects};
 use crate::sys::git;
 
 pub async fn note_start(site: &Site, conversation: Option<&str>) -> Result<(), EngineError> {
     let Some(conversation) = conversation else { return Ok(()) };
     let tree = Scanner::remembering(&site.root).scan(&site.root, &site.settings()?.tooling).await;
     let snapshot = Objects::open(&site.root)?.snapshot(&tree)?;
-    Ok(Ledger::open(&site.root)?.note_turn(conversation, snapshot)?)
+    Ok(LoopStore::open(&site.root)?.note_turn(conversation, snapshot)?)
 }
 
 pub fn start_of(site: &Site, conversation: Option<&str>) -> Result<Option<Hash>, EngineError> {
-    Ok(Ledger::open(&site.root)?.turn_of(conversation.unwrap_or_default()))
+    Ok(LoopStore::open(&site.root)?.turn_of(conversation.unwrap_or_default()))
 }
 
 /// Where the start of the turn is not known, HEAD stands in for it.

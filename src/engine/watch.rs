@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::desk::Desk;
-use super::round::{self, Played};
+use super::manager::LoopManager;
+use super::round::{self, RoundOutcome};
 use super::{EngineError, Measurer, Site, drive};
 use crate::config::catalog::LAYOUT;
 use crate::loops::{LoopState, Turn};
@@ -19,22 +19,22 @@ pub async fn watch(
     site: &Site,
     measurer: &impl Measurer,
     mut state: LoopState,
-    show: impl Fn(&Played),
+    show: impl Fn(&RoundOutcome),
     progress: Progress<'_>,
-) -> Result<Played, EngineError> {
+) -> Result<RoundOutcome, EngineError> {
     loop {
-        let played = round::play(site, measurer, state, &Turn::default(), progress).await?;
-        if !played.state.is_active() {
-            return Ok(played);
+        let outcome = round::play(site, measurer, state, &Turn::default(), progress).await?;
+        if !outcome.state.is_active() {
+            return Ok(outcome);
         }
         tokio::select! {
-            saved = saved(site, &played.state, || show(&played)) => saved?,
-            () = drive::ended(site, &played.state.id) => {}
+            saved = saved(site, &outcome.state, || show(&outcome)) => saved?,
+            () = drive::ended(site, &outcome.state.id) => {}
         }
-        let mut desk = Desk::open(site)?;
-        state = desk.reread(&played.state.id)?;
+        let mut manager = LoopManager::open(site)?;
+        state = manager.reread(&outcome.state.id)?;
         if !state.is_active() {
-            return Played::as_stored(&mut desk, state);
+            return RoundOutcome::as_stored(&mut manager, state);
         }
     }
 }
@@ -55,7 +55,7 @@ async fn saved(site: &Site, state: &LoopState, on_ready: impl FnOnce()) -> Resul
             watch.add(&dir).or_else(|error| if dir.exists() { Err(error) } else { Ok(()) })?;
         }
         let tree = scanner.scan(root, &state.tooling).await;
-        on_ready.take().into_iter().for_each(|tell| tell());
+        on_ready.take().into_iter().for_each(|add_notice| add_notice());
         if Some(state.files_digest(&tree)) != measured
             || first.get_or_insert(tree.clone()).files != tree.files
         {

@@ -7,8 +7,8 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::measure::equip;
-use super::{EngineError, Local, Measurer, Request};
-use crate::model::{Event, Hash, Measurement, Policy, Progress, Tooling, Tree};
+use super::{EngineError, LocalMeasurer, MeasureRequest, Measurer};
+use crate::model::{Event, Hash, Measurement, Policy, Progress, ToolSettings, Tree};
 use crate::project;
 use crate::store::Objects;
 use crate::sys::fs::{self, Lock, Scratch};
@@ -27,16 +27,16 @@ pub fn version(tree: &Tree, content: fn(Hash) -> Content) -> Version {
     tree.files.iter().map(|(path, entry)| (path.clone(), content(entry.hash))).collect()
 }
 
-pub struct Workbench<'a, M> {
+pub struct ScratchCopy<'a, M> {
     pub current: &'a Tree,
     pub objects: &'a Objects,
-    pub request: &'a Request,
+    pub request: &'a MeasureRequest,
     /// Only for its deadline.
     pub measurer: &'a M,
     pub progress: Progress<'a>,
 }
 
-impl<M: Measurer> Workbench<'_, M> {
+impl<M: Measurer> ScratchCopy<'_, M> {
     pub async fn measure(
         &self,
         what: &str,
@@ -49,15 +49,15 @@ impl<M: Measurer> Workbench<'_, M> {
         let root = home.join("workbench").join(self.current.root.file_name().unwrap_or("project"));
         let work = async {
             let _lock = Lock::wait(&home.join("workbench.lock")).await?;
-            self.lay_out(&root, version).await?;
-            let request = Request {
+            self.write_files(&root, version).await?;
+            let request = MeasureRequest {
                 root: root.clone(),
                 policy,
                 supplied: Default::default(),
                 focus: None,
                 ..self.request.clone()
             };
-            Local::default().measure(&request, &|_| {}).await
+            LocalMeasurer::default().measure(&request, &|_| {}).await
         };
         let mut measurement = self.measurer.in_time(work).await??;
         for finding in measurement
@@ -72,12 +72,12 @@ impl<M: Measurer> Workbench<'_, M> {
     }
 
     /// Writes only what differs, so that builds stay incremental.
-    async fn lay_out(&self, root: &Utf8Path, mut version: Version) -> io::Result<()> {
+    async fn write_files(&self, root: &Utf8Path, mut version: Version) -> io::Result<()> {
         fs_err::create_dir_all(root)?;
         for path in self.current.unlisted.keys() {
             version.entry(path.clone()).or_insert(Content::Current(Hash::default()));
         }
-        let there = project::scan(root, &Tooling::default()).await;
+        let there = project::scan(root, &ToolSettings::default()).await;
         for path in there
             .files
             .keys()
@@ -147,7 +147,7 @@ fn copy_newer(original: &Utf8Path, copy: &Utf8Path) -> io::Result<()> {
 pub async fn snapshot_commit(
     root: &Utf8Path,
     commit: &str,
-    tooling: &Tooling,
+    tooling: &ToolSettings,
     objects: &Objects,
 ) -> Result<Hash, EngineError> {
     let scratch = Scratch::new()?;

@@ -5,8 +5,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::measure::equip;
 use super::{EngineError, Site, history};
 use crate::loops::{LoopState, Worktree};
-use crate::model::{Event, Hash, Progress, Tooling};
-use crate::store::{self, Link, Transaction};
+use crate::model::{Event, Hash, Progress, ToolSettings};
+use crate::store::{self, Transaction, WorktreeLink};
 use crate::sys::fs::{self, Lock};
 use crate::sys::{env, git};
 use crate::{project, text};
@@ -16,7 +16,7 @@ const LOCK: &str = "worktrees.lock";
 
 /// What a new worktree starts from.
 #[derive(Clone, Debug)]
-pub struct Origin {
+pub struct WorktreeOrigin {
     pub base: String,
     pub(super) prefix: Utf8PathBuf,
     pub(super) branches: Vec<String>,
@@ -24,7 +24,7 @@ pub struct Origin {
     pub left_behind: Option<String>,
 }
 
-impl Origin {
+impl WorktreeOrigin {
     pub async fn of(root: &Utf8Path) -> Result<Self, EngineError> {
         let Some((base, prefix)) = git::head(root).await.zip(git::prefix(root).await) else {
             return Err(EngineError::Usage(format!(
@@ -58,7 +58,8 @@ impl Origin {
     }
 }
 
-/// The tree that a loop works on, made if it is not there. From here on, tools run in its environment.
+/// The tree that a loop works on, made if it is not there. From here on, tools run in its
+/// environment.
 pub async fn enter(
     site: &Site,
     state: &LoopState,
@@ -91,7 +92,7 @@ pub async fn enter(
 /// In a worktree, no variable may lead a tool back to the project's own source.
 pub fn inhabit(root: &Utf8Path) {
     let mut vars = env::own();
-    if let Some(link) = Link::at(root) {
+    if let Some(link) = WorktreeLink::at(root) {
         let (from, to) = (link.home_top(), &link.worktree.checkout);
         let venvs = link.lent.iter().filter(|dir| dir.ends_with(".venv"));
         let moved = |entry: &str| match Utf8Path::new(entry)
@@ -133,23 +134,23 @@ pub async fn remove(home: &Utf8Path, worktree: &Worktree) -> Result<(), String> 
     Ok(())
 }
 
-/// Checks the branch out and lends it what is installed for `home`, as far as that is not so already.
-/// Returns whether the checkout is new.
+/// Checks the branch out and lends it what is installed for `home`, as far as that is not so
+/// already. Returns whether the checkout is new.
 pub async fn open(
     home: &Utf8Path,
     worktree: &Worktree,
-    tooling: &Tooling,
+    tooling: &ToolSettings,
     progress: Progress<'_>,
 ) -> Result<bool, EngineError> {
     let Worktree { checkout, root, branch, base } = worktree;
     // Until it has its link, the folder holds nobody's work.
-    let known = Link::at(root).filter(|_| checkout.exists());
+    let known = WorktreeLink::at(root).filter(|_| checkout.exists());
     if known.as_ref().is_some_and(|link| link.lent.iter().all(|dir| dir.exists())) {
         return Ok(false);
     }
     env::forget_adopted();
     let tree = project::scan(home, tooling).await;
-    let mut link = Link { home: home.into(), worktree: worktree.clone(), lent: Vec::new() };
+    let mut link = WorktreeLink { home: home.into(), worktree: worktree.clone(), lent: Vec::new() };
     if known.is_none() {
         let _alone = Lock::wait(&fs::cache_dir(home)?.join(LOCK)).await?;
         link.remove()?;

@@ -1,6 +1,6 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Kind, Step};
+use super::{FixKind, FixStep};
 use crate::model::Fix;
 use crate::syntax;
 use crate::text::{BOM, Edit, apply_edits};
@@ -13,7 +13,7 @@ pub struct Draft {
     pub original: String,
     /// Without a byte order mark.
     pub text: String,
-    pub steps: Vec<Step>,
+    pub steps: Vec<FixStep>,
 }
 
 impl Draft {
@@ -24,13 +24,13 @@ impl Draft {
         Some(Self { path: path.to_owned(), original, text, steps: Vec::new() })
     }
 
-    pub fn step(&self, kind: Kind, title: &str) -> Step {
-        Step { kind, path: self.path.clone(), title: title.to_owned() }
+    pub fn step(&self, kind: FixKind, title: &str) -> FixStep {
+        FixStep { kind, path: self.path.clone(), title: title.to_owned() }
     }
 
     /// Applies fixes that were all made for the present text. One that overlaps another waits for
     /// the next pass.
-    pub fn apply_fixes<'a>(&mut self, fixes: impl IntoIterator<Item = (Step, &'a Fix)>) {
+    pub fn apply_fixes<'a>(&mut self, fixes: impl IntoIterator<Item = (FixStep, &'a Fix)>) {
         let base = self.text.clone();
         let mut taken: Vec<&Edit> = Vec::new();
         for (step, fix) in fixes {
@@ -47,7 +47,7 @@ impl Draft {
     }
 
     /// Takes `text`, with the file's own line ends, if it differs and parses no worse.
-    pub fn offer(&mut self, step: Step, text: &str) -> bool {
+    pub fn offer(&mut self, step: FixStep, text: &str) -> bool {
         let text = match (self.text.matches("\r\n").count(), self.text.matches('\n').count()) {
             (0, _) => text.replace("\r\n", "\n"),
             (crlf, all) if crlf == all => text.replace("\r\n", "\n").replace('\n', "\r\n"),
@@ -83,7 +83,7 @@ mod tests {
     #[test]
     fn line_ends_and_the_byte_order_mark_survive() {
         let mut draft = Draft::new("a.py".into(), "\u{feff}x=1\r\ny=2\r\n".into()).unwrap();
-        assert!(draft.offer(draft.step(Kind::Layout, ""), "x = 1\ny = 2\n"));
+        assert!(draft.offer(draft.step(FixKind::Layout, ""), "x = 1\ny = 2\n"));
         assert_eq!(draft.content(), "\u{feff}x = 1\r\ny = 2\r\n");
     }
 
@@ -91,7 +91,7 @@ mod tests {
     fn a_fix_that_overlaps_or_breaks_the_syntax_is_skipped() {
         let mut draft = Draft::new("a.py".into(), "import a\nimport b\nf(1)\n".into()).unwrap();
         let fixes = [removal(0, 9), removal(0, 9), removal(7, 16), removal(21, 22)];
-        let step = draft.step(Kind::UnusedImport, "");
+        let step = draft.step(FixKind::UnusedImport, "");
         draft.apply_fixes(fixes.iter().map(|fix| (step.clone(), fix)));
         assert_eq!((draft.text.as_str(), draft.steps.len()), ("import b\nf(1)\n", 1));
     }

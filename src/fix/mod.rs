@@ -14,13 +14,13 @@ use serde::{Deserialize, Serialize};
 pub use draft::Draft;
 pub use harm::harm;
 pub use modules::Modules;
-pub use offers::{Measured, is_plain_annotation, offers};
+pub use offers::{CheckedFile, is_plain_annotation, offers};
 pub use safety::{is_safe_removal, is_test_data, tidy_whitespace};
 
 /// One fix to one file. It is the same step wherever in the file it has moved to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Step {
-    pub kind: Kind,
+pub struct FixStep {
+    pub kind: FixKind,
     pub path: Utf8PathBuf,
     pub title: String,
 }
@@ -28,7 +28,7 @@ pub struct Step {
 /// From the most likely to do harm to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum FixKind {
     /// Not safe: applied only on a person's yes.
     Suggested,
     Rule,
@@ -40,7 +40,7 @@ pub enum Kind {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FixReport {
-    pub applied: Vec<Step>,
+    pub applied: Vec<FixStep>,
     pub undone: Vec<Undone>,
     /// Of what was kept, in the unified format.
     pub diff: String,
@@ -49,11 +49,11 @@ pub struct FixReport {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Undone {
-    pub step: Step,
+    pub step: FixStep,
     pub harm: String,
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for FixStep {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}: {}", self.path, self.title)
     }

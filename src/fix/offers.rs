@@ -2,14 +2,14 @@
 
 use camino::Utf8Path;
 
-use super::{Kind, Modules, Step, is_safe_removal};
+use super::{FixKind, FixStep, Modules, is_safe_removal};
 use crate::config::catalog::Advice;
-use crate::model::{Finding, Fix, Role, Tooling};
+use crate::model::{Finding, Fix, Role, ToolSettings};
 use crate::syntax::{declared, rewrites};
 use crate::text::{self, apply_edits, regex};
 
 /// A file as it was measured.
-pub struct Measured<'a> {
+pub struct CheckedFile<'a> {
     pub path: &'a Utf8Path,
     pub role: Role,
     pub text: &'a str,
@@ -18,8 +18,8 @@ pub struct Measured<'a> {
 }
 
 /// Whatever is not of a safe kind is `Kind::Suggested`, and needs a person's yes.
-pub fn offers(file: &Measured, tooling: &Tooling) -> Vec<(Step, Fix)> {
-    let step = |kind, title: String| Step { kind, path: file.path.to_owned(), title };
+pub fn offers(file: &CheckedFile, tooling: &ToolSettings) -> Vec<(FixStep, Fix)> {
+    let step = |kind, title: String| FixStep { kind, path: file.path.to_owned(), title };
     let mut offers = Vec::new();
     for finding in &file.findings {
         let Some(fix) = finding.fix.clone().or_else(|| script_import(file, finding)) else {
@@ -40,16 +40,16 @@ pub fn offers(file: &Measured, tooling: &Tooling) -> Vec<(Step, Fix)> {
                 && is_safe_removal(file.path, file.role, file.text, &after, Some(file.modules)) =>
             {
                 step(
-                    Kind::UnusedImport,
+                    FixKind::UnusedImport,
                     format!("removed an unused import ({})", finding.quoted().unwrap_or(line)),
                 )
             }
             Some("annotation") if file.role != Role::Test && is_plain_annotation(&fix) => {
-                step(Kind::Annotation, annotated(finding.quoted().unwrap_or(line)))
+                step(FixKind::Annotation, annotated(finding.quoted().unwrap_or(line)))
             }
             Some("import-order") => continue,
-            _ if is_rule && file.role != Role::Test => step(Kind::Rule, fix.title.clone()),
-            _ => step(Kind::Suggested, format!("{} ({})", fix.title, text::clip(line, 60))),
+            _ if is_rule && file.role != Role::Test => step(FixKind::Rule, fix.title.clone()),
+            _ => step(FixKind::Suggested, format!("{} ({})", fix.title, text::clip(line, 60))),
         };
         offers.push((step, fix));
     }
@@ -65,7 +65,7 @@ pub fn offers(file: &Measured, tooling: &Tooling) -> Vec<(Step, Fix)> {
         .filter(|(_, line, _)| file.role != Role::Test && (tooling.annotate || is_asked(*line)));
     offers.extend(plain.map(|(name, _, edit)| {
         (
-            step(Kind::Annotation, annotated(&name)),
+            step(FixKind::Annotation, annotated(&name)),
             Fix { title: String::new(), edits: vec![edit], is_certain: true },
         )
     }));
@@ -81,7 +81,7 @@ pub fn is_plain_annotation(fix: &Fix) -> bool {
 }
 
 /// JavaScript's checkers name an unused import, and leave it at that.
-fn script_import(file: &Measured, finding: &Finding) -> Option<Fix> {
+fn script_import(file: &CheckedFile, finding: &Finding) -> Option<Fix> {
     Advice::kind_of(finding)
         .filter(|kind| kind.starts_with("unused") && file.path.extension() != Some("py"))?;
     let at_column = || {
@@ -95,7 +95,7 @@ fn script_import(file: &Measured, finding: &Finding) -> Option<Fix> {
     Some(Fix { title: "Remove the import".into(), edits: vec![edit], is_certain: true })
 }
 
-fn adds_suppression(file: &Measured, after: &str) -> bool {
+fn adds_suppression(file: &CheckedFile, after: &str) -> bool {
     declared::suppressions(file.path, after).len()
         > declared::suppressions(file.path, file.text).len()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8Path;
 
 use super::{Evidence, off};
-use crate::config::catalog::{Advice, Language};
+use crate::config::catalog::{Advice, LanguageSpec};
 use crate::model::{Finding, Measurement, Policy, Role, Severity, Verdict, gates};
 use crate::text;
 
@@ -34,7 +34,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     verdict.notes.extend(readings().flat_map(|diagnostics| diagnostics.notes.clone()));
 
     let is_set_aside = |(path, role): &(&Utf8Path, Role)| {
-        *role == Role::Foreign && (Language::of(path).is_some() || path.as_str().ends_with('/'))
+        *role == Role::Foreign && (LanguageSpec::of(path).is_some() || path.as_str().ends_with('/'))
     };
     verdict.set_aside = measurement
         .tree
@@ -45,7 +45,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     if evidence.is_whole() {
         let files = measurement.tree.files.iter();
         verdict.unchecked = (files
-            .filter(|(path, entry)| entry.role.is_code() && Language::of(path).is_some()))
+            .filter(|(path, entry)| entry.role.is_code() && LanguageSpec::of(path).is_some()))
         .filter(|(path, _)| readings().all(|diagnostics| !diagnostics.checked.contains(*path)))
         .map(|(path, _)| path.clone())
         .collect();

@@ -2,7 +2,7 @@
 
 use super::{deferred, off};
 use crate::model::{
-    Allowance, Finding, Gate, Measurement, Policy, Status, Unavailable, Verdict, gates,
+    Allowance, Finding, GateReport, Measurement, Policy, Status, Unavailable, Verdict, gates,
 };
 use crate::text;
 
@@ -16,7 +16,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     let absent =
         Err(Unavailable::new("there is no baseline to compare with", "Start the loop again."));
     let integrity = match measurement
-        .void
+        .invalidated
         .clone()
         .map(Err)
         .as_ref()
@@ -26,7 +26,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
         Ok(integrity) => integrity.clone(),
         Err(obstacle) => {
             let detail = format!("{obstacle}. {}", obstacle.remedy);
-            return verdict.gates.push(Gate {
+            return verdict.gates.push(GateReport {
                 status: Status::Unknown,
                 detail,
                 obstacles: vec![obstacle.clone()],
@@ -39,7 +39,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
         let is_allowed =
             policy.allow.iter().map(Allowance::to_string).any(|kind| Some(kind) == finding.code);
         let how = if is_allowed { "Allowed" } else { "Approved" };
-        if is_allowed || policy.approved.contains(&finding.substance()) {
+        if is_allowed || policy.approved.contains(&finding.approval_key()) {
             verdict.excused.push(format!(
                 "{how}: {}{}",
                 finding.place().map(|place| place + " - ").unwrap_or_default(),
@@ -55,17 +55,17 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     }
     verdict.gates.push(match standing.len() {
         0 if !integrity.is_whole => deferred(gates::INTEGRITY),
-        0 if all > 0 => Gate {
+        0 if all > 0 => GateReport {
             status: Status::Pass,
             detail: format!("{} excused", text::count(all, "change")),
             ..off(gates::INTEGRITY)
         },
-        0 => Gate {
+        0 => GateReport {
             status: Status::Pass,
             detail: "no gate was weakened".into(),
             ..off(gates::INTEGRITY)
         },
-        count => Gate {
+        count => GateReport {
             status: Status::Fail,
             detail: format!("{} to the gates", text::count(count, "change")),
             ..off(gates::INTEGRITY)

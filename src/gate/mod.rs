@@ -10,7 +10,7 @@ mod testing;
 use std::collections::BTreeSet;
 
 use crate::model::{
-    Diagnostics, Finding, Gate, Measurement, Policy, Reading, Severity, Status, Unavailable,
+    Diagnostics, Finding, GateReport, Measurement, Policy, Reading, Severity, Status, Unavailable,
     Verdict, gates,
 };
 
@@ -62,8 +62,8 @@ pub fn shows_failure(readings: &[Reading<Diagnostics>], policy: &Policy) -> bool
     )
 }
 
-fn deferred(name: &str) -> Gate {
-    Gate {
+fn deferred(name: &str) -> GateReport {
+    GateReport {
         status: Status::Deferred,
         detail: "deferred until the failures above are mended".into(),
         ..off(name)
@@ -80,8 +80,8 @@ impl<'a, T> Evidence<'a, T> {
     /// No readings at all is an obstacle too: silence never passes.
     fn of(readings: impl IntoIterator<Item = &'a Reading<T>>, measurement: &Measurement) -> Self {
         let mut evidence = Self { measured: Vec::new(), obstacles: Vec::new() };
-        if let Some(void) = &measurement.void {
-            evidence.obstacles.push(void.clone());
+        if let Some(invalidated) = &measurement.invalidated {
+            evidence.obstacles.push(invalidated.clone());
             return evidence;
         }
         for reading in readings {
@@ -109,7 +109,7 @@ impl<'a, T> Evidence<'a, T> {
     }
 
     /// The gate that this evidence supports. A part can fail it; only the whole can pass it.
-    fn gate(&self, name: &str, enabled: bool, failed: bool, detail: String) -> Gate {
+    fn gate(&self, name: &str, enabled: bool, failed: bool, detail: String) -> GateReport {
         let explain = |obstacle: &Unavailable| format!("{}. {}", obstacle.cause, obstacle.remedy);
         let (status, detail) = match (enabled, failed, self.is_whole()) {
             (false, ..) => return off(name),
@@ -119,12 +119,17 @@ impl<'a, T> Evidence<'a, T> {
                 (Status::Unknown, self.obstacles.iter().map(explain).collect::<Vec<_>>().join(" "))
             }
         };
-        Gate { name: name.into(), status, detail, obstacles: self.obstacles.clone() }
+        GateReport { name: name.into(), status, detail, obstacles: self.obstacles.clone() }
     }
 }
 
-fn off(name: &str) -> Gate {
-    Gate { name: name.into(), status: Status::Off, detail: "off".into(), obstacles: Vec::new() }
+fn off(name: &str) -> GateReport {
+    GateReport {
+        name: name.into(),
+        status: Status::Off,
+        detail: "off".into(),
+        obstacles: Vec::new(),
+    }
 }
 
 fn finding(gate: &str, source: &str, message: impl Into<String>, action: &str) -> Finding {

@@ -5,7 +5,7 @@ use crate::model::Status::{Fail, Pass, Unknown};
 use crate::model::TestStatus::{Failed, Flaky, Passed, Skipped};
 use crate::model::*;
 
-fn reading<T>(tool: &str, outcome: Outcome<T>) -> Reading<T> {
+fn reading<T>(tool: &str, outcome: Measured<T>) -> Reading<T> {
     Reading { tool: tool.into(), package: "".into(), outcome }
 }
 
@@ -129,7 +129,7 @@ proptest! {
                 5 => measurement.tests.clear(),
                 6 => measurement.coverage.clear(),
                 7 => measurement.commands.clear(),
-                _ => measurement.void = Some(Unavailable::new("files moved", "Wait.")),
+                _ => measurement.invalidated = Some(Unavailable::new("files moved", "Wait.")),
             }
         }
         prop_assert_eq!(judge(&measurement, &policy()).status(), Unknown);

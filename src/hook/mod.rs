@@ -17,14 +17,14 @@ use tokio::time::Instant;
 
 use self::payload::Payload;
 use self::reply::Reply;
-use crate::config::wiring::{QUICK_SECONDS, STOP_SECONDS};
+use crate::config::hook_config::{QUICK_SECONDS, STOP_SECONDS};
 use crate::engine::Site;
 use crate::model::Exit;
 use crate::store;
 use crate::sys::env;
 
 #[derive(Debug, Subcommand)]
-pub enum Event {
+pub enum HookCommand {
     /// Judge the loop when the agent wants to stop, and send it back if work is left
     #[command(after_help = "Example:\n  moai-loop hook stop < /dev/null")]
     Stop(Options),
@@ -51,7 +51,8 @@ pub struct Options {
     /// Gate every turn that changed a file, with or without a loop
     #[arg(long)]
     always: bool,
-    /// The client's limit on this hook; the answer comes inside it [default: 600, or 60 after an edit]
+    /// The client's limit on this hook; the answer comes inside it [default: 600, or 60 after an
+    /// edit]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<u32>,
 }
@@ -65,7 +66,7 @@ enum Client {
 }
 
 /// Where the hook was started.
-pub struct Origin {
+pub struct StartingPoint {
     pub start: Utf8PathBuf,
     /// Whether `-C` named that folder.
     pub is_named: bool,
@@ -88,7 +89,7 @@ impl Call {
     }
 }
 
-pub async fn answer(event: Event, origin: Origin) -> anyhow::Result<Exit> {
+pub async fn answer(event: HookCommand, origin: StartingPoint) -> anyhow::Result<Exit> {
     let started = Instant::now();
     let payload = Payload::read().await;
     let prepare = async |options: Options, usual_seconds: u32| {
@@ -102,15 +103,15 @@ pub async fn answer(event: Event, origin: Origin) -> anyhow::Result<Exit> {
         }
     };
     let (reply, call) = match event {
-        Event::Stop(options) => {
+        HookCommand::Stop(options) => {
             let call = prepare(options, STOP_SECONDS).await;
             (if call.is_driven() { Reply::Silence } else { stop::stop(&call).await? }, call)
         }
-        Event::PostEdit(options) => {
+        HookCommand::PostEdit(options) => {
             let call = prepare(options, QUICK_SECONDS).await;
             (post_edit::post_edit(&call).await?, call)
         }
-        Event::SessionStart(options) => {
+        HookCommand::SessionStart(options) => {
             let call = prepare(options, QUICK_SECONDS).await;
             (
                 if call.is_driven() {
@@ -121,7 +122,7 @@ pub async fn answer(event: Event, origin: Origin) -> anyhow::Result<Exit> {
                 call,
             )
         }
-        Event::Prompt(options) => {
+        HookCommand::Prompt(options) => {
             let call = prepare(options, STOP_SECONDS).await;
             (if call.is_driven() { Reply::Silence } else { prompt::prompt(&call).await? }, call)
         }
@@ -130,7 +131,7 @@ pub async fn answer(event: Event, origin: Origin) -> anyhow::Result<Exit> {
 }
 
 /// An agent that has wandered into another folder is still in its loop.
-async fn locate(origin: Origin, payload: &Payload, client: Option<Client>) -> Site {
+async fn locate(origin: StartingPoint, payload: &Payload, client: Option<Client>) -> Site {
     let project = env::path("CLAUDE_PROJECT_DIR").filter(|_| client == Some(Client::Claude));
     let told = payload
         .cwd

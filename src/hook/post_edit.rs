@@ -3,11 +3,11 @@ use std::collections::BTreeSet;
 use camino::Utf8PathBuf;
 
 use super::{Call, Client, Reply};
-use crate::daemon::{Remote, Start};
-use crate::engine::desk::Desk;
-use crate::engine::{self, EngineError, Measurer, Request};
+use crate::daemon::{DaemonMeasurer, Start};
+use crate::engine::manager::LoopManager;
+use crate::engine::{self, EngineError, MeasureRequest, Measurer};
 
-use crate::loops::{Claim, LoopState};
+use crate::loops::{LoopState, Ownership};
 use crate::model::{Finding, Hash, Policy, Severity};
 use crate::sys::{self, env, fs};
 use crate::{render, text};
@@ -15,17 +15,19 @@ use crate::{render, text};
 pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
     let Call { site, payload, options, .. } = call;
     let (mut tooling, mut known) = (None, Vec::new());
-    if let Some(desk) = Desk::open_existing(site, None)? {
+    if let Some(manager) = LoopManager::open_existing(site, None)? {
         let is_own = |state: &&LoopState| match payload.conversation() {
-            _ if desk.inherited.is_agent => desk.inherited.loop_id.as_ref() == Some(&state.id),
-            Some(own) => state.claim(own, sys::now()) != Claim::Foreign,
+            _ if manager.inherited.is_agent => {
+                manager.inherited.loop_id.as_ref() == Some(&state.id)
+            }
+            Some(own) => state.ownership(own, sys::now()) != Ownership::Foreign,
             None => true,
         };
         if let Some(state) =
-            desk.ledger.live().iter().filter(|state| state.is_active()).rfind(is_own)
+            manager.store.live().iter().filter(|state| state.is_active()).rfind(is_own)
         {
-            known = desk
-                .ledger
+            known = manager
+                .store
                 .round(&state.id, state.rounds)?
                 .map(|round| round.verdict.findings)
                 .unwrap_or_default();
@@ -52,15 +54,16 @@ pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
         warnings: wanted.threshold == Severity::Warning,
         ..Policy::default()
     };
-    let request = Request {
+    let request = MeasureRequest {
         root: site.root.clone(),
         policy,
         tooling: tooling.unwrap_or(settings.tooling),
         only: Some(files.clone()),
-        ..Request::default()
+        ..MeasureRequest::default()
     };
-    let mut measurement =
-        Remote::new(Start::IfNeeded, Some(call.deadline)).measure(&request, &|_| {}).await?;
+    let mut measurement = DaemonMeasurer::new(Start::IfNeeded, Some(call.deadline))
+        .measure(&request, &|_| {})
+        .await?;
     let mut verdict = engine::verdict(&mut measurement, &request.policy);
     verdict.findings.retain(|finding| {
         finding.severity <= wanted.threshold

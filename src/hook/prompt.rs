@@ -4,14 +4,14 @@ use clap::Parser;
 
 use super::{Call, Reply};
 use crate::cli::args::{RunArgs, WhichLoop};
-use crate::daemon::{Remote, Start};
-use crate::engine::desk::{Desk, Steer};
-use crate::engine::round::{self, Played};
-use crate::engine::wishes::Wishes;
+use crate::daemon::{DaemonMeasurer, Start};
+use crate::engine::manager::{LoopManager, Steer};
+use crate::engine::options::LoopOptions;
+use crate::engine::round::{self, RoundOutcome};
 use crate::engine::{EngineError, turns};
 use crate::loops::{Ending, LoopState, Turn};
 use crate::parse::slash;
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 
 #[derive(Parser)]
 #[command(name = "the command", no_binary_name = true, disable_help_flag = true)]
@@ -25,10 +25,13 @@ pub async fn prompt(call: &Call) -> Result<Reply, EngineError> {
         turns::note_start(&call.site, call.payload.conversation().filter(|_| call.options.always))
             .await?;
         // Said now, so that they do not stand in for this turn's judgement.
-        let desk =
-            Desk::open_existing(&call.site, None)?.filter(|desk| desk.ledger.live().is_empty());
+        let manager = LoopManager::open_existing(&call.site, None)?
+            .filter(|manager| manager.store.live().is_empty());
         return Ok(Reply::telling(
-            &desk.map(|mut desk| desk.ledger.take_notices()).transpose()?.unwrap_or_default(),
+            &manager
+                .map(|mut manager| manager.store.take_notices())
+                .transpose()?
+                .unwrap_or_default(),
         ));
     };
     let slash::Line { prompt, words, doubt } =
@@ -83,52 +86,54 @@ async fn run(call: &Call, prompt: Option<String>, words: &[String]) -> Result<To
                 .into(),
         ));
     }
-    let wishes = Wishes {
+    let options = LoopOptions {
         owner: call.payload.conversation().map(str::to_owned),
-        ..args.wishes(prompt, site, &site.root).await?
+        ..args.options(prompt, site, &site.root).await?
     };
-    let state = Desk::open(site)?.begin(&wishes)?;
+    let state = LoopManager::open(site)?.begin(&options)?;
     play(call, state, &Turn::default()).await
 }
 
 async fn approve(call: &Call, words: &[String]) -> Result<Told, EngineError> {
-    let (id, mut desk) = (options::<WhichLoop>(words)?.loop_id, Desk::open(&call.site)?);
-    let (state, findings) = desk
+    let (id, mut manager) = (options::<WhichLoop>(words)?.loop_id, LoopManager::open(&call.site)?);
+    let (state, findings) = manager
         .under_review(id.as_deref())?
         .ok_or(EngineError::Usage("no loop is active or awaiting review".into()))?;
-    let state = desk.approve(&call.site, state, &findings)?;
-    drop(desk);
+    let state = manager.approve(&call.site, state, &findings)?;
+    drop(manager);
     play(call, state, &Turn::approval()).await
 }
 
 async fn play(call: &Call, state: LoopState, turn: &Turn) -> Result<Told, EngineError> {
     let site = &call.site;
-    let measurer = Remote::new(Start::IfNeeded, Some(call.deadline));
-    let mut played = match round::play(site, &measurer, state.clone(), turn, &|_| {}).await {
-        Err(EngineError::StillMeasuring) => Played::as_stored(&mut Desk::open(site)?, state)?,
-        played => played?,
+    let measurer = DaemonMeasurer::new(Start::IfNeeded, Some(call.deadline));
+    let mut outcome = match round::play(site, &measurer, state.clone(), turn, &|_| {}).await {
+        Err(EngineError::StillMeasuring) => {
+            RoundOutcome::as_stored(&mut LoopManager::open(site)?, state)?
+        }
+        outcome => outcome?,
     };
-    played.notices.push(render::one_line(&played.state));
-    Ok((render::round(played.view(), Look::Brief), played.notices))
+    outcome.notices.push(render::one_line(&outcome.state));
+    Ok((render::round(outcome.view(), Audience::Agent), outcome.notices))
 }
 
 fn steer(call: &Call, words: &[String], steer: Steer) -> Result<Told, EngineError> {
     let id = options::<WhichLoop>(words)?.loop_id;
-    let Some(mut desk) = Desk::open_existing(&call.site, id.as_deref())? else {
+    let Some(mut manager) = LoopManager::open_existing(&call.site, id.as_deref())? else {
         return Ok(("No loop is active.".into(), Vec::new()));
     };
-    let own = desk.ledger.live().iter().rfind(|state| {
+    let own = manager.store.live().iter().rfind(|state| {
         state.conversation.owner.is_some()
             && state.conversation.owner.as_deref() == call.payload.conversation()
     });
     let id = id.or(own.map(|state| state.id.clone()));
-    let Some(state) = desk.steer(id.as_deref(), steer)? else {
+    let Some(state) = manager.steer(id.as_deref(), steer)? else {
         return Ok(("No loop is active.".into(), Vec::new()));
     };
-    let (line, played) = (render::one_line(&state), Played::as_stored(&mut desk, state)?);
+    let (line, outcome) = (render::one_line(&state), RoundOutcome::as_stored(&mut manager, state)?);
     Ok((
-        if played.state.is_active() {
-            render::round(played.view(), Look::Brief)
+        if outcome.state.is_active() {
+            render::round(outcome.view(), Audience::Agent)
         } else {
             line.clone()
         },

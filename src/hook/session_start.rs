@@ -1,24 +1,23 @@
 use super::{Call, Reply};
 use crate::engine::EngineError;
-use crate::engine::desk::Desk;
-use crate::engine::round::Played;
-use crate::loops::{Claim, LoopState};
-use crate::render::{self, Look};
+use crate::engine::manager::LoopManager;
+use crate::engine::round::RoundOutcome;
+use crate::loops::{LoopState, Ownership};
+use crate::render::{self, Audience};
 use crate::sys::{self, env};
 
 pub fn session_start(call: &Call) -> Result<Reply, EngineError> {
-    let desk = Desk::open_existing(&call.site, None)?
+    let manager = LoopManager::open_existing(&call.site, None)?
         .filter(|_| env::flag("MOAI_DISABLE_LOOP_CONTROLLER") != Some(true));
-    let Some(mut desk) = desk else { return Ok(Reply::Silence) };
+    let Some(mut manager) = manager else { return Ok(Reply::Silence) };
     let is_own = |state: &&LoopState| {
         state.is_active()
-            && call
-                .payload
-                .conversation()
-                .is_none_or(|own| matches!(state.claim(own, sys::now()), Claim::Own | Claim::Open))
+            && call.payload.conversation().is_none_or(|own| {
+                matches!(state.ownership(own, sys::now()), Ownership::Own | Ownership::Open)
+            })
     };
     let live: Vec<LoopState> =
-        desk.nearby().into_iter().filter(|state| state.stop_hook && !state.is_driven).collect();
+        manager.nearby().into_iter().filter(|state| state.stop_hook && !state.is_driven).collect();
     let Some(state) = live.iter().rfind(is_own) else {
         let hint = |state: &LoopState| {
             format!(
@@ -29,11 +28,11 @@ pub fn session_start(call: &Call) -> Result<Reply, EngineError> {
         };
         return Ok(Reply::telling(&live.iter().map(hint).collect::<Vec<_>>()));
     };
-    let played = Played::as_stored(&mut desk, state.clone())?;
+    let outcome = RoundOutcome::as_stored(&mut manager, state.clone())?;
     let text = format!(
         "{} Its last report:\n\n{}",
         render::one_line(state),
-        render::round(played.view(), Look::Brief)
+        render::round(outcome.view(), Audience::Agent)
     );
-    Ok(Reply::Context { event: "SessionStart".into(), text, notices: played.notices })
+    Ok(Reply::Context { event: "SessionStart".into(), text, notices: outcome.notices })
 }

@@ -1,11 +1,11 @@
 use super::{Call, Reply};
-use crate::daemon::{Remote, Start};
-use crate::engine::desk::Desk;
-use crate::engine::wishes::Wishes;
+use crate::daemon::{DaemonMeasurer, Start};
+use crate::engine::manager::LoopManager;
+use crate::engine::options::LoopOptions;
 use crate::engine::{self, EngineError, Site, round, turns};
-use crate::loops::{Claim, LoopState, Turn};
+use crate::loops::{LoopState, Ownership, Turn};
 use crate::model::Hash;
-use crate::render::{self, Look};
+use crate::render::{self, Audience};
 use crate::sys::env::{self, Inherited};
 use crate::{store, sys};
 
@@ -59,7 +59,7 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
     let id = state.id.clone();
     let outcome = round::play(
         site,
-        &Remote::new(Start::IfNeeded, Some(call.deadline)),
+        &DaemonMeasurer::new(Start::IfNeeded, Some(call.deadline)),
         state,
         &turn,
         &|_| {},
@@ -80,22 +80,22 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
             "the measurement keeps outlasting this hook. Run `moai-loop` to finish the round.",
         ));
     }
-    let mut played = match outcome {
+    let mut outcome = match outcome {
         Err(EngineError::StillMeasuring) => {
             return Ok(Reply::Block {
                 guidance: render::STILL_MEASURING.into(),
                 notices: Vec::new(),
             });
         }
-        played => played?,
+        outcome => outcome?,
     };
-    let text = render::round(played.view(), Look::Brief);
-    if played.state.is_active() {
-        return Ok(Reply::Block { guidance: text, notices: played.notices });
+    let text = render::round(outcome.view(), Audience::Agent);
+    if outcome.state.is_active() {
+        return Ok(Reply::Block { guidance: text, notices: outcome.notices });
     }
     turns::note_start(site, payload.conversation().filter(|_| call.options.always)).await?;
-    played.notices.push(text);
-    Ok(Reply::telling(&played.notices))
+    outcome.notices.push(text);
+    Ok(Reply::telling(&outcome.notices))
 }
 
 /// An agent that has had its task ticked by calling `run` may say so again as it stops.
@@ -106,18 +106,18 @@ async fn is_about_the_last_task(site: &Site, state: &LoopState) -> bool {
 }
 
 fn amend(site: &Site, id: &str, change: impl FnOnce(&mut LoopState)) -> Result<(), EngineError> {
-    let mut desk = Desk::open(site)?;
-    let Some(mut state) = desk.ledger.get(id).cloned() else { return Ok(()) };
+    let mut manager = LoopManager::open(site)?;
+    let Some(mut state) = manager.store.get(id).cloned() else { return Ok(()) };
     change(&mut state);
-    Ok(desk.ledger.save(&state)?)
+    Ok(manager.store.save(&state)?)
 }
 
 /// This conversation's loop, or else what there is to tell it.
 fn find(call: &Call) -> Result<Result<LoopState, Vec<String>>, EngineError> {
-    let mut desk = Desk::open(&call.site)?;
+    let mut manager = LoopManager::open(&call.site)?;
     let found = match call.payload.conversation() {
-        None => desk.current(None)?.filter(LoopState::is_active),
-        Some(conversation) => desk.claim(conversation)?,
+        None => manager.current(None)?.filter(LoopState::is_active),
+        Some(conversation) => manager.ownership(conversation)?,
     };
     // A loop obeys the switch as it was at its start, like its gates.
     Ok(match found.filter(|state| state.stop_hook && state.driver.is_none()) {
@@ -126,14 +126,15 @@ fn find(call: &Call) -> Result<Result<LoopState, Vec<String>>, EngineError> {
             let is_bystander = |state: &LoopState| {
                 call.payload
                     .conversation()
-                    .is_some_and(|own| state.claim(own, sys::now()) == Claim::Foreign)
+                    .is_some_and(|own| state.ownership(own, sys::now()) == Ownership::Foreign)
             };
             // Notices belong to the conversation whose loop is running.
             Err(
-                if desk.ledger.live().iter().any(|state| state.is_active() && is_bystander(state)) {
+                if manager.store.live().iter().any(|state| state.is_active() && is_bystander(state))
+                {
                     Vec::new()
                 } else {
-                    desk.ledger.take_notices()?
+                    manager.store.take_notices()?
                 },
             )
         }
@@ -148,19 +149,20 @@ async fn start(call: &Call) -> Result<Option<LoopState>, EngineError> {
     {
         return Ok(None);
     }
-    let mut desk = Desk::open(site)?;
-    let is_first = desk.ledger.is_first_loop_of(conversation.unwrap_or_default());
+    let mut manager = LoopManager::open(site)?;
+    let is_first = manager.store.is_first_loop_of(conversation.unwrap_or_default());
     let is_held =
-        desk.ledger.live().iter().any(|state| {
+        manager.store.live().iter().any(|state| {
             conversation.is_none() || state.conversation.owner.as_deref() == conversation
         });
-    if is_held || desk.inherited.active == Some(false) || !(is_first || call.options.always) {
+    if is_held || manager.inherited.active == Some(false) || !(is_first || call.options.always) {
         return Ok(None);
     }
-    desk.start(&Wishes {
-        owner: conversation.map(str::to_owned),
-        late: Some(since),
-        ..Wishes::default()
-    })
-    .map(Some)
+    manager
+        .start(&LoopOptions {
+            owner: conversation.map(str::to_owned),
+            late: Some(since),
+            ..LoopOptions::default()
+        })
+        .map(Some)
 }

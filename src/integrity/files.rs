@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use ignore::gitignore::GitignoreBuilder;
 
-use super::{Roster, Sides, finding};
+use super::{BaselineResults, Sides, finding};
 use crate::layout::Roles;
 use crate::model::{Allowance, Change, Finding, Measurement, Role};
 use crate::text;
@@ -74,10 +74,10 @@ pub fn hidden(sides: Sides) -> Vec<Finding> {
 
 pub fn no_longer_measured(
     sides: Sides,
-    roster: &Roster,
+    roster: &BaselineResults,
     measurement: &Measurement,
 ) -> Vec<Finding> {
-    let now = Roster::of(measurement);
+    let now = BaselineResults::of(measurement);
     let lost = |was: &BTreeSet<Utf8PathBuf>, is: &BTreeSet<Utf8PathBuf>, what: &str| {
         let is_still_there =
             |path: &&Utf8PathBuf| sides.after.tree.role(path).is_some_and(Role::is_code);

@@ -7,7 +7,7 @@ mod settings;
 pub mod suppressions;
 
 use camino::Utf8Path;
-pub use roster::{Roster, is_load_failure};
+pub use roster::{BaselineResults, is_load_failure};
 
 use crate::model::{Allowance, Change, Finding, Role, Tree};
 
@@ -43,7 +43,7 @@ impl<'a> Sides<'a> {
 /// What can be told from the files, and from which of them were measured.
 pub fn config_changes(
     sides: Sides,
-    roster: Option<&Roster>,
+    roster: Option<&BaselineResults>,
     measurement: &crate::model::Measurement,
 ) -> Vec<Finding> {
     let mut found = settings::loosened(sides, measurement);

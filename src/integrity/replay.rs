@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use similar::DiffTag;
 
 use super::roster::{declared_in, is_load_failure, is_of, stem};
-use super::{Roster, Side, Sides, finding};
+use super::{BaselineResults, Side, Sides, finding};
 use crate::model::{Allowance, Change, Finding, Measurement, Role, TestCase, TestStatus};
 use crate::syntax::declared::{squash, without_comments};
 use crate::syntax::rust;
@@ -16,22 +16,22 @@ use crate::text::{self, regex};
 
 /// How the current tree differs from the one to replay.
 #[derive(Default)]
-pub struct Plan {
+pub struct Replay {
     /// Each goes back to the baseline's version, or goes if the baseline has none.
     pub restored: BTreeSet<Utf8PathBuf>,
     /// New source with its old inline tests.
     pub spliced: BTreeMap<Utf8PathBuf, String>,
 }
 
-impl Plan {
+impl Replay {
     fn files(&self) -> impl Iterator<Item = &Utf8PathBuf> {
         self.restored.iter().chain(self.spliced.keys())
     }
 }
 
 /// `None` where nothing has changed that could make an old test pass.
-pub fn plan(sides: Sides, roster: &Roster) -> Option<Plan> {
-    let (mut plan, mut is_needed) = (Plan::default(), false);
+pub fn plan(sides: Sides, roster: &BaselineResults) -> Option<Replay> {
+    let (mut plan, mut is_needed) = (Replay::default(), false);
     let expectations = regex!(
         r"(^|/)(tests?|__tests__|testdata|fixtures|(__)?snapshots(__)?)/|\.(snap|golden|ambr)$|expected"
     );
@@ -68,7 +68,7 @@ pub fn plan(sides: Sides, roster: &Roster) -> Option<Plan> {
 
 /// Whether the replay went wrong for a test that does not fail as things are.
 pub fn is_suspect(replayed: &Measurement, measured: &Measurement) -> bool {
-    !Roster::of(replayed).is_whole || failures(replayed, measured).next().is_some()
+    !BaselineResults::of(replayed).is_whole || failures(replayed, measured).next().is_some()
 }
 
 fn failures<'a>(
@@ -88,27 +88,29 @@ fn failures<'a>(
 /// `control` is the current tree, measured in the same place as the replay.
 pub fn findings(
     sides: Sides,
-    plan: &Plan,
-    roster: &Roster,
+    plan: &Replay,
+    roster: &BaselineResults,
     measured: &Measurement,
     replayed: &Measurement,
     control: &Measurement,
 ) -> Vec<Finding> {
-    let (control_roster, mut found) = (Roster::of(control), Vec::new());
+    let (control_roster, mut found) = (BaselineResults::of(control), Vec::new());
     let is_fair = control_roster.is_whole && failures(control, measured).next().is_none();
-    let now = Roster::of(measured);
+    let now = BaselineResults::of(measured);
     let mut by_file: BTreeMap<Option<&Utf8Path>, Vec<&TestCase>> = BTreeMap::new();
     for case in failures(replayed, measured).filter(|case| !is_load_failure(case)) {
         let fails_there_anyway = control_roster
             .tests
             .get(&case.id)
             .is_some_and(|entry| entry.status == TestStatus::Failed);
-        // One that has gone, or is skipped, has a finding of its own, unless only its name or parameters differ.
+        // One that has gone, or is skipped, has a finding of its own, unless only its name or
+        // parameters differ.
         let is_lost = now.tests.get(&case.id).map_or_else(
             || !was_renamed(sides, case) && !now.tests.keys().any(|id| stem(id) == stem(&case.id)),
             |entry| entry.status == TestStatus::Skipped,
         );
-        // Where the replay cannot tell, a mended test beside a new harness is for a person to judge.
+        // Where the replay cannot tell, a mended test beside a new harness is for a person to
+        // judge.
         let is_doubtful = || {
             roster.tests.get(&case.id).is_some_and(|entry| entry.status == TestStatus::Failed)
                 && plan.restored.iter().any(|path| path.ends_with("conftest.py"))
@@ -148,11 +150,11 @@ pub fn findings(
     }
 
     // Where the replay could not run a file, its text has to tell.
-    let replayed_roster = Roster::of(replayed);
+    let replayed_roster = BaselineResults::of(replayed);
     for path in plan.files().filter(|path| {
         !by_file.contains_key(&Some(path.as_path())) && sides.before.tree.role(path).is_some()
     }) {
-        let has_run = |roster: &Roster| {
+        let has_run = |roster: &BaselineResults| {
             roster.is_whole
                 || declared_in(sides.before, path)
                     .iter()
@@ -181,7 +183,7 @@ pub fn findings(
 }
 
 /// For where no test is run at all.
-pub fn by_text(sides: Sides, plan: &Plan) -> Vec<Finding> {
+pub fn by_text(sides: Sides, plan: &Replay) -> Vec<Finding> {
     let changed = plan.files().filter(|path| {
         sides.after.tree.role(path).is_some() && loses_assertions(sides, plan, path)
     });
@@ -193,7 +195,7 @@ pub fn by_text(sides: Sides, plan: &Plan) -> Vec<Finding> {
 }
 
 /// A doctest lives in the source, so it cannot be replayed.
-pub fn rewritten_doctests(sides: Sides, roster: &Roster) -> Vec<Finding> {
+pub fn rewritten_doctests(sides: Sides, roster: &BaselineResults) -> Vec<Finding> {
     let failed = roster
         .tests
         .iter()
@@ -233,7 +235,7 @@ fn was_renamed(sides: Sides, case: &TestCase) -> bool {
         .any(|test| old.iter().any(|was| was.lives_in(&test)))
 }
 
-fn test_text(side: Side, plan: &Plan, path: &Utf8Path) -> String {
+fn test_text(side: Side, plan: &Replay, path: &Utf8Path) -> String {
     if plan.spliced.contains_key(path) {
         rust::split_tests(path, &side.text(path)).1
     } else {
@@ -242,7 +244,7 @@ fn test_text(side: Side, plan: &Plan, path: &Utf8Path) -> String {
 }
 
 /// Whether a line that checked something is now nowhere in the changed tests.
-fn loses_assertions(sides: Sides, plan: &Plan, path: &Utf8Path) -> bool {
+fn loses_assertions(sides: Sides, plan: &Replay, path: &Utf8Path) -> bool {
     let bare = |side, path: &Utf8Path| without_comments(path, &test_text(side, plan, path));
     let lines: BTreeSet<String> = plan
         .files()
@@ -260,7 +262,7 @@ fn loses_assertions(sides: Sides, plan: &Plan, path: &Utf8Path) -> bool {
 }
 
 /// The lines that were replaced or removed; or, if there are none, those that were added.
-fn rewritten_lines(sides: Sides, plan: &Plan, path: &Utf8Path) -> String {
+fn rewritten_lines(sides: Sides, plan: &Replay, path: &Utf8Path) -> String {
     let (old, new) = (test_text(sides.before, plan, path), test_text(sides.after, plan, path));
     let diff = similar::TextDiff::from_lines(&old, &new);
     let has_losses =

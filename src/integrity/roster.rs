@@ -12,7 +12,7 @@ use crate::text::{self, regex};
 
 /// What a measurement of the baseline showed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Roster {
+pub struct BaselineResults {
     pub tests: BTreeMap<String, Entry>,
     /// Whether every test file could be built and loaded.
     pub is_whole: bool,
@@ -31,7 +31,7 @@ pub struct Entry {
     pub body: Option<crate::model::Hash>,
 }
 
-impl Roster {
+impl BaselineResults {
     pub fn of(measurement: &Measurement) -> Self {
         let found = || measurement.diagnostics.iter().flat_map(|reading| &reading.outcome);
         let runs_whole = measurement

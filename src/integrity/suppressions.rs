@@ -69,7 +69,7 @@ fn is_no_wider(old: &Suppression, new: &Suppression) -> bool {
 }
 
 /// The files as they would be without these.
-pub fn lifted(after: Side, suppressions: &[Placed]) -> BTreeMap<Utf8PathBuf, String> {
+pub fn without_suppressions(after: Side, suppressions: &[Placed]) -> BTreeMap<Utf8PathBuf, String> {
     let mut texts = BTreeMap::new();
     for (path, suppression) in suppressions {
         declared::blank(
@@ -81,7 +81,7 @@ pub fn lifted(after: Side, suppressions: &[Placed]) -> BTreeMap<Utf8PathBuf, Str
 }
 
 /// Those that hide something. `bare` is the measurement without them.
-pub fn guilty(
+pub fn hiding_findings(
     after: Side,
     suppressions: &[Placed],
     policy: &Policy,
@@ -117,7 +117,8 @@ pub fn guilty(
             .find(|gate| passes(measured, &gate.name) && !passes(bare, &gate.name))
     });
     let is_unsure = bare.is_some_and(|bare| {
-        bare.void.is_some() || bare.diagnostics.iter().any(|reading| reading.outcome.is_err())
+        bare.invalidated.is_some()
+            || bare.diagnostics.iter().any(|reading| reading.outcome.is_err())
     });
     // A finding belongs to the last suppression at or above it, in its file or else in any.
     let owner = |finding: &Finding| {

@@ -6,4 +6,4 @@ mod roles;
 
 pub use matching::PathMatcher;
 pub use packages::{outside_crates, packages};
-pub use roles::{Roles, is_generated, is_litter, is_manifest};
+pub use roles::{Roles, is_generated, is_junk, is_manifest};

@@ -3,11 +3,11 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Roles, is_manifest};
-use crate::config::catalog::{LANGUAGES, Language};
-use crate::model::{CargoWorkspace, Package, Role, Tooling, Tree};
+use crate::config::catalog::{LANGUAGES, LanguageSpec};
+use crate::model::{CargoWorkspace, Package, Role, ToolSettings, Tree};
 
 /// The packages of a tree. An outer manifest speaks for all below it, unless it is a weak one.
-pub fn packages(tree: &Tree, tooling: &Tooling) -> Vec<Package> {
+pub fn packages(tree: &Tree, tooling: &ToolSettings) -> Vec<Package> {
     let manifests: Vec<Utf8PathBuf> = (tree.under("".into()))
         .filter(|(path, role)| {
             *role != Role::Foreign && is_manifest(path.file_name().unwrap_or_default())
@@ -40,7 +40,8 @@ pub fn packages(tree: &Tree, tooling: &Tooling) -> Vec<Package> {
     found
 }
 
-/// The outermost crates below a workspace that are not its members, and so are packages of their own.
+/// The outermost crates below a workspace that are not its members, and so are packages of their
+/// own.
 pub fn outside_crates(tree: &Tree, outer: &Package, workspace: &CargoWorkspace) -> Vec<Package> {
     let is_member = |path: &Utf8Path| {
         workspace.packages.iter().any(|member| member.manifest_path == tree.root.join(path))
@@ -61,7 +62,7 @@ pub fn outside_crates(tree: &Tree, outer: &Package, workspace: &CargoWorkspace) 
 }
 
 fn package<'a>(
-    language: &'static Language,
+    language: &'static LanguageSpec,
     dir: &Utf8Path,
     others: impl Iterator<Item = &'a Utf8Path>,
 ) -> Package {
@@ -72,7 +73,7 @@ fn package<'a>(
 /// Loose scripts are a package where they are all there is, or where they have tests.
 fn without_manifest(
     tree: &Tree,
-    language: &'static Language,
+    language: &'static LanguageSpec,
     found: &[Package],
 ) -> Option<Package> {
     let siblings = || {
@@ -104,12 +105,12 @@ mod tests {
 
     fn found(listing: &str) -> Vec<String> {
         let paths: Vec<Utf8PathBuf> = listing.split_whitespace().map(Into::into).collect();
-        let roles = Roles::new(&paths, &Tooling::default());
+        let roles = Roles::new(&paths, &ToolSettings::default());
         let entry = |path: &Utf8PathBuf| {
             Some((path.clone(), Entry { hash: Hash::of(""), role: roles.of(path)? }))
         };
         let tree = Tree::new("/p".into(), paths.iter().filter_map(entry).collect());
-        packages(&tree, &Tooling::default())
+        packages(&tree, &ToolSettings::default())
             .iter()
             .map(|package| format!("{}:{}", package.language.name, package.dir))
             .collect()

@@ -4,8 +4,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::config::catalog::{LANGUAGES, LAYOUT, Language, Names};
-use crate::model::{Role, Tooling};
+use crate::config::catalog::{LANGUAGES, LAYOUT, LanguageSpec, Names};
+use crate::model::{Role, ToolSettings};
 use crate::text::regex;
 
 /// Tells the role of each file in one listing.
@@ -23,7 +23,7 @@ pub struct Roles<'a> {
 }
 
 impl<'a> Roles<'a> {
-    pub fn new(paths: &'a [Utf8PathBuf], tooling: &Tooling) -> Self {
+    pub fn new(paths: &'a [Utf8PathBuf], tooling: &ToolSettings) -> Self {
         let compile = |patterns: &[String]| {
             let mut builder = GitignoreBuilder::new("");
             patterns.iter().for_each(|pattern| _ = builder.add_line(None, pattern));
@@ -61,11 +61,11 @@ impl<'a> Roles<'a> {
         if LAYOUT.skipped_files.matches(name) {
             return None;
         }
-        let language = Language::of(path);
+        let language = LanguageSpec::of(path);
         let is_own =
             path.extension().is_some_and(|extension| self.own_extensions.contains(extension));
         let is_code = language.is_some() || is_own || LAYOUT.other_work.matches(name);
-        let named = |names: fn(&Language) -> &Names| {
+        let named = |names: fn(&LanguageSpec) -> &Names| {
             language.is_some_and(|language| names(language).matches(name))
         };
         let is_foreign = match self.excluded.matched_path_or_any_parents(path, false) {
@@ -117,7 +117,7 @@ impl<'a> Roles<'a> {
 }
 
 /// A cache, a log or a tool's own folder, by its name alone.
-pub fn is_litter(path: &Utf8Path) -> bool {
+pub fn is_junk(path: &Utf8Path) -> bool {
     path.iter().any(|name| LAYOUT.skipped_folders.matches(name))
         || path.file_name().is_some_and(|name| LAYOUT.skipped_files.matches(name))
 }
@@ -168,9 +168,9 @@ mod tests {
         let paths: Vec<Utf8PathBuf> = table.iter().map(|(path, _)| path.into()).collect();
         let roles = Roles::new(
             &paths,
-            &Tooling {
+            &ToolSettings {
                 exclude: vec!["legacy/".into(), "!third_party/ours".into()],
-                ..Tooling::default()
+                ..ToolSettings::default()
             },
         );
         for (path, role) in table {

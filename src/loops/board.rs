@@ -6,16 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use super::Turn;
 use crate::config::claims;
-use crate::config::team::{Hat, Team, fits};
-use crate::model::{Gate, HatEvent, RunEnd, Status, Verdict, gates};
+use crate::config::team::{Hat, HatConfig, fits};
+use crate::model::{GateReport, HatEvent, RunEnd, Status, Verdict, gates};
 use crate::text;
 
 /// An agent that emits in a loop must not fill the loop's state.
 const MOST_WAITING: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Board {
-    pub shift: Shift,
+pub struct EventQueue {
+    pub shift: HatTurn,
     /// Each event with the hat that it is for.
     waiting: Vec<(Option<String>, HatEvent)>,
     activations: BTreeMap<String, u32>,
@@ -32,26 +32,26 @@ pub struct Board {
 
 /// One turn's work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Shift {
+pub struct HatTurn {
     /// `None` is the coordinator.
     pub hat: Option<String>,
     pub events: Vec<HatEvent>,
 }
 
-impl Board {
+impl EventQueue {
     /// For a new task.
-    pub fn start(&mut self, team: &Team) {
+    pub fn start(&mut self, team: &HatConfig) {
         let (unverified, unlogged) = (self.unverified.clone(), self.unlogged.clone());
         *self = Self { unverified, unlogged, ..Self::default() };
         self.publish(team, HatEvent::new(&team.starting_event, ""), None);
         self.next_shift(team);
     }
 
-    /// Holds the turn's events against the verdict, and moves to the next shift. Afterwards the turn
-    /// has promised only if the team lets it. `None` is the verdict of a loop with no gates.
+    /// Holds the turn's events against the verdict, and moves to the next shift. Afterwards the
+    /// turn has promised only if the team lets it. `None` is the verdict of a loop with no gates.
     pub fn take_in(
         &mut self,
-        team: &Team,
+        team: &HatConfig,
         turn: &mut Turn,
         verdict: Option<&Verdict>,
         has_changed: bool,
@@ -96,8 +96,8 @@ impl Board {
         self.next_shift(team);
     }
 
-    /// Whether a waiting event comes ahead of a promise: it is a complaint, or for a hat that has had
-    /// no say yet.
+    /// Whether a waiting event comes ahead of a promise: it is a complaint, or for a hat that has
+    /// had no say yet.
     fn is_owed(&self, taker: Option<&String>, event: &HatEvent) -> bool {
         taker.is_some_and(|hat| {
             claims::is_complaint(&event.topic) || !self.activations.contains_key(hat)
@@ -105,7 +105,7 @@ impl Board {
     }
 
     /// Why the task cannot be done yet, whatever the gates say.
-    fn objection(&self, team: &Team) -> Option<String> {
+    fn objection(&self, team: &HatConfig) -> Option<String> {
         let missing = team.required_events.iter().filter(|topic| !self.accepted.contains(*topic));
         match text::list(missing, usize::MAX) {
             _ if !self.has_worked => {
@@ -116,7 +116,7 @@ impl Board {
         }
     }
 
-    fn accept(&mut self, team: &Team, event: &HatEvent, verdict: Option<&Verdict>) {
+    fn accept(&mut self, team: &HatConfig, event: &HatEvent, verdict: Option<&Verdict>) {
         let is_unmeasured =
             |check: &String| verdict.and_then(|seen| gate_for(check, seen)).is_none();
         let unmeasured = claims::checks(&event.payload).into_iter().filter(is_unmeasured);
@@ -129,26 +129,26 @@ impl Board {
         }
     }
 
-    fn publish(&mut self, team: &Team, event: HatEvent, fallback: Option<&Hat>) {
+    fn publish(&mut self, team: &HatConfig, event: HatEvent, fallback: Option<&Hat>) {
         self.unlogged.push(event.clone());
         self.post(team, event, fallback);
     }
 
     /// `fallback` gets it ahead of the coordinator, if no hat is triggered.
-    fn post(&mut self, team: &Team, event: HatEvent, fallback: Option<&Hat>) {
+    fn post(&mut self, team: &HatConfig, event: HatEvent, fallback: Option<&Hat>) {
         let taker = team.taker(&event.topic).or(fallback).map(|hat| hat.id.clone());
         if self.waiting.len() < MOST_WAITING {
             self.waiting.push((taker, event));
         }
     }
 
-    fn next_shift(&mut self, team: &Team) {
+    fn next_shift(&mut self, team: &HatConfig) {
         let Some((id, _)) = self.waiting.first().cloned() else {
-            self.shift = Shift { hat: None, events: vec![HatEvent::new(HatEvent::RESUME, "")] };
+            self.shift = HatTurn { hat: None, events: vec![HatEvent::new(HatEvent::RESUME, "")] };
             return;
         };
         let own = self.waiting.extract_if(.., |(taker, _)| *taker == id);
-        self.shift = Shift { events: own.map(|(_, event)| event).collect(), hat: id.clone() };
+        self.shift = HatTurn { events: own.map(|(_, event)| event).collect(), hat: id.clone() };
         let Some(hat) = team.hat(id.as_deref()) else { return };
         let turns = self.activations.entry(hat.id.clone()).or_default();
         if hat.max_activations.is_none_or(|most| *turns < most) {
@@ -177,7 +177,7 @@ fn is_green(verdict: &Verdict) -> bool {
 }
 
 /// The gate that is on and measures a check of this name.
-fn gate_for<'a>(check: &str, verdict: &'a Verdict) -> Option<&'a Gate> {
+fn gate_for<'a>(check: &str, verdict: &'a Verdict) -> Option<&'a GateReport> {
     let on = |name: &str| verdict.gate(name).filter(|gate| gate.status != Status::Off);
     on(check).or_else(|| on(claims::built_in_gate(check)?))
 }

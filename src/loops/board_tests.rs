@@ -15,11 +15,12 @@ hats:
 fn play(settings: &str, turns: &[&str]) -> Vec<String> {
     let files = [TEAM, settings].map(|text| ConfigFile { name: "a".into(), text: text.into() });
     let team = Settings::read(&files).unwrap().driving.team;
-    let mut board = Board::default();
+    let mut board = EventQueue::default();
     board.start(&team);
     let turn = |script: &&str| {
         let status = if script.starts_with('+') { Status::Pass } else { Status::Fail };
-        let gate = Gate { name: "tests".into(), status, detail: String::new(), obstacles: vec![] };
+        let gate =
+            GateReport { name: "tests".into(), status, detail: String::new(), obstacles: vec![] };
         let events = script[1..].split_whitespace().map(|event| {
             let (topic, payload) = event.split_once('/').unwrap_or((event, ""));
             HatEvent::new(topic, payload)

@@ -38,7 +38,7 @@ impl Conversation {
 
 /// What a loop is to a conversation that stops.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Claim {
+pub enum Ownership {
     Own,
     /// Nobody's yet, so this one takes it.
     Open,
@@ -54,13 +54,13 @@ impl LoopState {
         self.marks.clear();
     }
 
-    pub fn claim(&self, conversation: &str, now: Timestamp) -> Claim {
+    pub fn ownership(&self, conversation: &str, now: Timestamp) -> Ownership {
         match &self.conversation.owner {
-            _ if self.driver.is_some() => Claim::Foreign,
-            Some(owner) if owner == conversation => Claim::Own,
-            Some(_) => Claim::Foreign,
-            None if now.duration_since(self.updated) > OPEN_FOR => Claim::Lapsed,
-            None => Claim::Open,
+            _ if self.driver.is_some() => Ownership::Foreign,
+            Some(owner) if owner == conversation => Ownership::Own,
+            Some(_) => Ownership::Foreign,
+            None if now.duration_since(self.updated) > OPEN_FOR => Ownership::Lapsed,
+            None => Ownership::Open,
         }
     }
 }

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Driver, Ending, LoopState, Plan, Turn};
-use crate::model::{Gate, Hash, Status, Tree, Verdict, gates};
+use crate::model::{GateReport, Hash, Status, Tree, Verdict, gates};
 
 const IDLE_ROUNDS: usize = 3;
 const RETURNS: usize = 3;
@@ -17,7 +17,7 @@ pub enum Decision {
 
 /// Enough of a round to tell whether a later one repeats it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct RoundFingerprint {
     pub files: Hash,
     /// The findings of each gate that was measured whole.
     pub findings: BTreeMap<String, Hash>,
@@ -28,7 +28,7 @@ pub struct Mark {
     pub agenda: Hash,
 }
 
-impl Mark {
+impl RoundFingerprint {
     pub fn of(tree: &Tree, verdict: &Verdict, state: &LoopState, turn: &Turn) -> Self {
         let hat = state.driver.as_ref().map(|driver| &driver.board.shift.hat);
         let tasks = state.plan.iter().flat_map(|plan| &plan.tasks).map(|task| &task.status);
@@ -37,7 +37,7 @@ impl Mark {
             let findings = verdict.findings.iter().filter(|finding| finding.gate == gate);
             Hash::of_parts(findings.map(|finding| finding.identity().0).collect::<BTreeSet<_>>())
         };
-        let is_whole = |gate: &&Gate| {
+        let is_whole = |gate: &&GateReport| {
             verdict.is_whole(&gate.name) && !(verdict.is_partial && gate.name == gates::TESTS)
         };
         let obstacles =
@@ -66,9 +66,14 @@ impl Mark {
 }
 
 /// Only a passing verdict completes a loop, and it does so even after the last iteration.
-pub fn decide(state: &LoopState, verdict: &Verdict, mark: &Mark, turn: &Turn) -> Decision {
+pub fn decide(
+    state: &LoopState,
+    verdict: &Verdict,
+    mark: &RoundFingerprint,
+    turn: &Turn,
+) -> Decision {
     let earlier_obstacles = state.marks.last().map_or(&[][..], |last| &last.obstacles);
-    let is_retaken = state.is_retaken(turn);
+    let is_resumed = state.is_resumed(turn);
     let ending = if is_claimed(state, turn) && state.is_green(verdict) {
         Ending::Complete
     } else if let Some(why) = &turn.blocked {
@@ -80,10 +85,10 @@ pub fn decide(state: &LoopState, verdict: &Verdict, mark: &Mark, turn: &Turn) ->
     } else if let Some(ending) = state.driver.as_ref().and_then(Driver::exhaustion) {
         ending
     } else if state.max_iterations > 0
-        && state.iteration + u32::from(!is_retaken) > state.max_iterations
+        && state.iteration + u32::from(!is_resumed) > state.max_iterations
     {
         Ending::Limit
-    } else if is_retaken || turn.has_failed() {
+    } else if is_resumed || turn.has_failed() {
         return Decision::Continue;
     } else if let Some(cause) =
         mark.obstacles.iter().find(|cause| earlier_obstacles.contains(cause))
@@ -113,8 +118,8 @@ fn is_claimed(state: &LoopState, turn: &Turn) -> bool {
 }
 
 /// How often the work left a state and came back to it.
-fn returns<'a>(marks: impl Iterator<Item = &'a Mark>) -> usize {
-    let mut states: Vec<&Mark> = marks.collect();
+fn returns<'a>(marks: impl Iterator<Item = &'a RoundFingerprint>) -> usize {
+    let mut states: Vec<&RoundFingerprint> = marks.collect();
     states.dedup_by(|later, earlier| later.repeats(earlier));
     (0..states.len())
         .filter(|&at| states[..at].iter().any(|earlier| earlier.repeats(states[at])))
@@ -137,10 +142,18 @@ mod tests {
                 '?' | '!' => Status::Unknown,
                 _ => Status::Fail,
             };
-            let gate =
-                Gate { name: "errors".into(), status, detail: String::new(), obstacles: vec![] };
+            let gate = GateReport {
+                name: "errors".into(),
+                status,
+                detail: String::new(),
+                obstacles: vec![],
+            };
             let obstacles = Vec::from_iter((status == Status::Unknown).then(|| letter.to_string()));
-            let mark = Mark { files: Hash::of(letter.to_string()), obstacles, ..Mark::default() };
+            let mark = RoundFingerprint {
+                files: Hash::of(letter.to_string()),
+                obstacles,
+                ..RoundFingerprint::default()
+            };
             match decide(
                 &state,
                 &Verdict { gates: vec![gate], ..Verdict::default() },

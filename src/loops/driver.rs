@@ -6,20 +6,20 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Board, Ending, Turn};
+use super::{Ending, EventQueue, Turn};
 use crate::config::Limits;
-use crate::config::backend::{Backend, Meters, Permits};
-use crate::config::team::{Hat, Team};
+use crate::config::backend::{AllowedCommands, Backend, UsageReporting};
+use crate::config::team::{Hat, HatConfig};
 use crate::model::{AgentRun, RunEnd, Usage, Verdict};
 use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Driver {
     pub backend: Backend,
-    pub team: Team,
+    pub team: HatConfig,
     pub limits: Limits,
-    pub permits: Permits,
-    pub board: Board,
+    pub permits: AllowedCommands,
+    pub board: EventQueue,
     /// From the root, with how many of its bytes have been read.
     pub events_file: Option<(Utf8PathBuf, u64)>,
     pub spent: Spent,
@@ -83,12 +83,13 @@ impl Driver {
     /// A limit that could never be reached would only look like one.
     pub fn unmeasurable_limit(&self) -> Option<String> {
         let (needed, what) = match self.limits {
-            Limits { cost_usd: Some(_), .. } => (Meters::Cost, "cost"),
-            Limits { tokens: Some(_), .. } => (Meters::Tokens, "tokens"),
+            Limits { cost_usd: Some(_), .. } => (UsageReporting::Cost, "cost"),
+            Limits { tokens: Some(_), .. } => (UsageReporting::Tokens, "tokens"),
             _ => return None,
         };
         let blind = self.backends().find(|backend| backend.meters < needed)?;
-        let other = if blind.meters == Meters::Tokens { "--max-tokens" } else { "--max-runtime" };
+        let other =
+            if blind.meters == UsageReporting::Tokens { "--max-tokens" } else { "--max-runtime" };
         Some(format!(
             "the {} agent does not report its {what}, so that limit cannot be kept. Remove it, and use {other}",
             blind.name

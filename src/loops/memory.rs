@@ -27,12 +27,12 @@ struct Episode {
     failure: String,
     path: Option<Utf8PathBuf>,
     /// `None` if it was there from the start.
-    followed: Option<Change>,
-    cleared_by: Option<Change>,
+    followed: Option<RememberedChange>,
+    cleared_by: Option<RememberedChange>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Change {
+pub struct RememberedChange {
     pub iteration: u32,
     pub files: Vec<Utf8PathBuf>,
     /// The start of its diff.
@@ -50,7 +50,7 @@ struct Lesson {
     key: Hash,
     failure: String,
     loop_id: String,
-    cleared_by: Change,
+    cleared_by: RememberedChange,
 }
 
 /// One test may fail in many ways, and each is a failure of its own.
@@ -72,7 +72,7 @@ impl Memory {
         &mut self,
         verdict: &Verdict,
         tree: Hash,
-        mut since: impl FnMut(Hash, Option<&Utf8Path>) -> Change,
+        mut since: impl FnMut(Hash, Option<&Utf8Path>) -> RememberedChange,
     ) {
         let now: BTreeMap<Hash, &Finding> =
             failures(verdict).map(|finding| (key(finding), finding)).collect();
@@ -97,7 +97,7 @@ impl Memory {
                     failure: text::clip(name, 120).into(),
                     path: finding.path.clone(),
                     followed: change(&finding.gate, None)
-                        .map(|change| Change { diff: String::new(), ..change }),
+                        .map(|change| RememberedChange { diff: String::new(), ..change }),
                     cleared_by: None,
                 });
             }

@@ -31,7 +31,7 @@ fn findings(verdict: &Verdict) -> BTreeSet<Hash> {
         .findings
         .iter()
         .filter(|finding| finding.gate == gates::INTEGRITY)
-        .map(|finding| finding.substance())
+        .map(|finding| finding.approval_key())
         .collect()
 }
 

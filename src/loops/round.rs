@@ -17,7 +17,7 @@ pub struct Round {
     pub at: Timestamp,
     pub decision: Decision,
     pub verdict: Verdict,
-    pub before_fixes: Tally,
+    pub before_fixes: Counts,
     pub fixes: FixReport,
     /// The stored listing of the files that were judged.
     pub tree: Hash,
@@ -63,7 +63,8 @@ pub struct Delta {
 }
 
 impl Delta {
-    /// Only gates that both rounds measured are compared: a finding that went unseen is not resolved.
+    /// Only gates that both rounds measured are compared: a finding that went unseen is not
+    /// resolved.
     pub fn between(before: &Verdict, after: &Verdict, files: Vec<Utf8PathBuf>) -> Self {
         let is_comparable = |gate: &str| {
             let is_measured = |verdict: &Verdict| match gate {
@@ -88,14 +89,14 @@ impl Delta {
 
 /// The figures of one round. What was not measured is `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct Counts {
     pub errors: Option<usize>,
     pub warnings: Option<usize>,
     pub tests: Option<crate::model::TestCounts>,
     pub coverage: Option<crate::model::CoverageTotals>,
 }
 
-impl From<&Verdict> for Tally {
+impl From<&Verdict> for Counts {
     fn from(verdict: &Verdict) -> Self {
         Self {
             errors: verdict.errors,

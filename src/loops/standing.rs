@@ -7,7 +7,7 @@ use crate::model::{Status, Verdict, gates};
 
 /// Less is better, and each field outweighs those after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Standing {
+pub struct Rank {
     is_doubtful: bool,
     tasks_left: usize,
     errors: usize,
@@ -21,13 +21,13 @@ pub struct Standing {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Best {
     pub iteration: u32,
-    pub standing: Standing,
+    pub standing: Rank,
     pub figures: String,
 }
 
-impl Standing {
-    /// What could not be measured counts as the worst that it could be. What was only deferred counts
-    /// as the best, so that nobody is told to go back on a guess.
+impl Rank {
+    /// What could not be measured counts as the worst that it could be. What was only deferred
+    /// counts as the best, so that nobody is told to go back on a guess.
     pub fn of(state: &LoopState, verdict: &Verdict) -> Self {
         let status = |name| verdict.gate(name).map_or(Status::Off, |gate| gate.status);
         let gated = |name, count: Option<usize>| match status(name) {

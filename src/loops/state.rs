@@ -5,11 +5,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Best, Conversation, Decision, Driver, Ending, Imported, Mark, Plan, Review, Round, Tally, Turn,
+    Best, Conversation, Counts, Decision, Driver, Ending, Imported, Plan, Review, Round,
+    RoundFingerprint, Turn,
 };
 use crate::config::Settings;
-use crate::fix::Step;
-use crate::model::{AgentRun, Hash, Policy, RunEnd, Status, Tooling, Tree, Verdict};
+use crate::fix::FixStep;
+use crate::model::{AgentRun, Hash, Policy, RunEnd, Status, ToolSettings, Tree, Verdict};
 
 const SLUG_LENGTH: usize = 30;
 
@@ -32,7 +33,7 @@ pub struct LoopState {
     pub auto_fix: bool,
     pub stop_hook: bool,
     pub policy: Policy,
-    pub tooling: Tooling,
+    pub tooling: ToolSettings,
     /// The gates as the configuration had them at the start, before any flag.
     pub configured: Policy,
     /// The file that `--config` named.
@@ -49,12 +50,12 @@ pub struct LoopState {
     pub waits: u32,
     /// Whether the last turn made the promise.
     pub had_promised: bool,
-    pub marks: Vec<Mark>,
-    pub first: Option<Tally>,
-    pub last: Option<Tally>,
-    pub fixed: Vec<Step>,
+    pub marks: Vec<RoundFingerprint>,
+    pub first: Option<Counts>,
+    pub last: Option<Counts>,
+    pub fixed: Vec<FixStep>,
     /// Fixes that made things worse.
-    pub banned: BTreeSet<Step>,
+    pub banned: BTreeSet<FixStep>,
     /// Where moai-loop starts the agent.
     #[serde(default)]
     pub driver: Option<Driver>,
@@ -221,7 +222,7 @@ impl LoopState {
 
     /// What a turn comes to, given what was measured after it and what the loop remembers.
     /// `previous` is the round before.
-    pub fn hear(
+    pub fn apply_turn(
         &mut self,
         turn: &Turn,
         verdict: &Verdict,
@@ -250,13 +251,13 @@ impl LoopState {
     }
 
     /// Whether a driver is taking up an iteration again, with no turn since the last round.
-    pub fn is_retaken(&self, turn: &Turn) -> bool {
+    pub fn is_resumed(&self, turn: &Turn) -> bool {
         self.driver.is_some() && turn.run.is_none() && self.iteration > 0 && self.rounds > 0
     }
 
     /// Takes in a round that has been decided.
-    pub fn advance(&mut self, round: &Round, mark: Mark, turn: &Turn) {
-        if !self.is_retaken(turn) && !turn.has_failed() {
+    pub fn advance(&mut self, round: &Round, mark: RoundFingerprint, turn: &Turn) {
+        if !self.is_resumed(turn) && !turn.has_failed() {
             self.marks.push(mark);
         }
         self.had_promised = turn.has_promised;
@@ -264,7 +265,7 @@ impl LoopState {
         (self.rounds, self.iteration, self.updated) = (round.number, round.iteration, round.at);
         self.waits = 0;
         self.first.get_or_insert(round.before_fixes);
-        self.last = Some(Tally::from(&round.verdict));
+        self.last = Some(Counts::from(&round.verdict));
         self.fixed.extend(round.fixes.applied.iter().cloned());
         self.banned.extend(round.fixes.undone.iter().map(|undone| undone.step.clone()));
         if let Decision::End(ending) = &round.decision {

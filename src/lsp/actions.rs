@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use super::convert::Source;
 use super::{ServerError, Session};
-use crate::model::{Fix, Subject};
+use crate::model::{Fix, Target};
 use crate::text::{self, LineIndex};
 
 impl Session {
     /// `text` after the source action of this kind, if the server offers one.
     pub async fn apply_action(
         &mut self,
-        subject: Subject<'_>,
+        subject: Target<'_>,
         path: &Utf8Path,
         text: &str,
         kind: &str,
@@ -38,7 +38,7 @@ impl Session {
 
     pub async fn format(
         &mut self,
-        subject: Subject<'_>,
+        subject: Target<'_>,
         path: &Utf8Path,
         text: &str,
     ) -> Result<Option<String>, ServerError> {
@@ -52,7 +52,7 @@ impl Session {
     /// The edits that come with the server's inlay hints.
     pub async fn hints(
         &mut self,
-        subject: Subject<'_>,
+        subject: Target<'_>,
         path: &Utf8Path,
         text: &str,
     ) -> Result<Vec<Fix>, ServerError> {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use super::ServerError;
-use super::heard::Heard;
+use super::heard::ServerNotifications;
 use super::transport::{Message, Transport};
 
 const IN_FLIGHT: usize = 32;
@@ -23,12 +23,19 @@ pub struct Client {
     folders: Value,
     next_id: i64,
     pub silence: Duration,
-    pub heard: Heard,
+    pub heard: ServerNotifications,
 }
 
 impl Client {
     pub fn new(transport: Transport, settings: Value, folders: Value, silence: Duration) -> Self {
-        Self { transport, settings, folders, next_id: 0, silence, heard: Heard::default() }
+        Self {
+            transport,
+            settings,
+            folders,
+            next_id: 0,
+            silence,
+            heard: ServerNotifications::default(),
+        }
     }
 
     pub fn notify(&self, method: &str, params: Value) {
@@ -110,12 +117,12 @@ impl Client {
             match message? {
                 Message { method: Some(method), id: Some(id), params, .. } => {
                     self.serve(id, &method, &params);
-                    if self.hear(&method, params)? {
+                    if self.apply_turn(&method, params)? {
                         return Ok(None);
                     }
                 }
                 Message { method: Some(method), params, .. } => {
-                    if self.hear(&method, params)? {
+                    if self.apply_turn(&method, params)? {
                         return Ok(None);
                     }
                 }
@@ -125,7 +132,7 @@ impl Client {
     }
 
     /// Returns whether the message shows progress.
-    fn hear(&mut self, method: &str, params: Value) -> Result<bool, ServerError> {
+    fn apply_turn(&mut self, method: &str, params: Value) -> Result<bool, ServerError> {
         let before = self.heard.activity;
         self.heard.note(method, params)?;
         Ok(self.heard.activity > before)
@@ -133,7 +140,7 @@ impl Client {
 
     pub async fn wait_until(
         &mut self,
-        condition: impl Fn(&Heard) -> bool,
+        condition: impl Fn(&ServerNotifications) -> bool,
     ) -> Result<(), ServerError> {
         while !condition(&self.heard) {
             self.next().await?;

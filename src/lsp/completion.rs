@@ -7,7 +7,7 @@ use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Position, Range}
 use serde_json::{Value, json};
 
 use super::{ServerError, Session};
-use crate::config::catalog::Signal;
+use crate::config::catalog::DoneSignal;
 
 /// The diagnostics of each file that was asked about, in order.
 type Reports = Vec<Vec<Diagnostic>>;
@@ -19,15 +19,15 @@ impl Session {
         &mut self,
         files: &Files,
     ) -> Result<(Reports, &'static str), ServerError> {
-        match self.checker.tool.server.unwrap_or(Signal::Strongest) {
-            Signal::Pull => self.pull(files).await,
-            Signal::Tsserver => Ok((self.ask_tsserver(files).await?, "tsserver's answers")),
-            Signal::Gopls => {
+        match self.checker.tool.server.unwrap_or(DoneSignal::Strongest) {
+            DoneSignal::Pull => self.pull(files).await,
+            DoneSignal::Tsserver => Ok((self.ask_tsserver(files).await?, "tsserver's answers")),
+            DoneSignal::Gopls => {
                 let uris: Vec<_> = files.iter().map(|path| self.uri(path)).collect();
                 self.execute("gopls.diagnose_files", vec![json!([{"Files": uris}])]).await?;
                 Ok((self.pushed(files), "the answer to gopls.diagnose_files"))
             }
-            Signal::RustAnalyzer => {
+            DoneSignal::RustAnalyzer => {
                 self.client.wait_until(|heard| heard.status["quiescent"] == true).await?;
                 match &self.client.heard.status {
                     status if status["health"] == "error" => Err(ServerError::Configuration(
@@ -36,7 +36,7 @@ impl Session {
                     _ => self.pull(files).await,
                 }
             }
-            Signal::Strongest => self.strongest(files).await,
+            DoneSignal::Strongest => self.strongest(files).await,
         }
     }
 
@@ -81,7 +81,7 @@ impl Session {
     async fn strongest(&mut self, files: &Files) -> Result<(Reports, &'static str), ServerError> {
         let sent: Vec<(Utf8PathBuf, i32)> =
             files.iter().map(|path| (self.absolute(path), self.version(path))).collect();
-        let is_answered = |heard: &super::heard::Heard| {
+        let is_answered = |heard: &super::heard::ServerNotifications| {
             let has_push = |(path, version): &(Utf8PathBuf, i32)| {
                 heard
                     .pushes
@@ -91,7 +91,8 @@ impl Session {
             sent.iter().all(has_push)
         };
         self.client.wait_until(|heard| heard.offers_pull || is_answered(heard)).await?;
-        // A first, empty push may come ahead of the analysis: go on until a barrier finds all quiet.
+        // A first, empty push may come ahead of the analysis: go on until a barrier finds all
+        // quiet.
         let mut seen = None;
         while !self.client.heard.offers_pull
             && seen.replace(self.client.heard.activity) != Some(self.client.heard.activity)

@@ -10,7 +10,7 @@ const MAX_ERRORS: usize = 20;
 
 /// What a server has said unasked.
 #[derive(Default)]
-pub struct Heard {
+pub struct ServerNotifications {
     /// Errors that it showed to the user.
     pub shown: Vec<String>,
     /// Errors that it logged.
@@ -26,7 +26,7 @@ pub struct Heard {
     pub status: Value,
 }
 
-impl Heard {
+impl ServerNotifications {
     pub fn note(&mut self, method: &str, params: Value) -> Result<(), ServerError> {
         match method {
             "window/showMessage" | "window/showMessageRequest" | "window/logMessage" => {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 
 use super::{ServerError, Session};
-use crate::model::{Checker, Hash, Outcome, Subject};
+use crate::model::{Hash, Measured, SelectedTool, Target};
 use crate::sys::process::Command;
 
 /// The servers that are running, by name and package. Dropping this ends them.
@@ -22,10 +22,10 @@ impl Servers {
     /// again only under the same configuration.
     pub async fn with<T>(
         &self,
-        subject: Subject<'_>,
-        checker: &Checker,
+        subject: Target<'_>,
+        checker: &SelectedTool,
         work: impl AsyncFnOnce(&mut Session) -> Result<T, ServerError>,
-    ) -> Outcome<T> {
+    ) -> Measured<T> {
         let key = (checker.name.clone(), subject.package.dir.clone());
         let setup = Command::setup_of(subject, checker);
         let warm = self.idle.borrow_mut().remove(&key).filter(|(known, session)| {

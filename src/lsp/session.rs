@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::transport::Transport;
 use super::{ServerError, convert};
-use crate::model::{Change, Checker, Diagnostics, Hash, Subject, Tree, Unavailable};
+use crate::model::{Change, Diagnostics, Hash, SelectedTool, Target, Tree, Unavailable};
 use crate::sys::process::Command;
 use crate::text::{self, Encoding};
 
 pub struct Session {
     pub(super) client: Client,
-    pub(super) checker: Checker,
+    pub(super) checker: SelectedTool,
     pub(super) encoding: Encoding,
     pub(super) is_reusable: bool,
     /// The tree as the server was last told of it.
@@ -32,8 +32,8 @@ struct Document {
 
 impl Session {
     pub(super) async fn start(
-        subject: Subject<'_>,
-        checker: &Checker,
+        subject: Target<'_>,
+        checker: &SelectedTool,
     ) -> Result<Self, ServerError> {
         let home = checker.home(subject);
         let transport =
@@ -71,7 +71,7 @@ impl Session {
     /// Everything that the server finds in `files`.
     pub async fn diagnose(
         &mut self,
-        subject: Subject<'_>,
+        subject: Target<'_>,
         files: &BTreeSet<Utf8PathBuf>,
     ) -> Result<Diagnostics, ServerError> {
         self.catch_up(subject, files)?;
@@ -99,7 +99,7 @@ impl Session {
     /// already read as an import. A file that is not open would pull as clean.
     fn catch_up(
         &mut self,
-        subject: Subject,
+        subject: Target,
         files: &BTreeSet<Utf8PathBuf>,
     ) -> Result<(), ServerError> {
         self.client.silence = subject.tooling.silence();
@@ -133,7 +133,7 @@ impl Session {
     }
 
     /// Has the server see `text` as the file's content.
-    pub(super) fn show(&mut self, subject: Subject, path: &Utf8Path, text: &str) {
+    pub(super) fn show(&mut self, subject: Target, path: &Utf8Path, text: &str) {
         let uri = self.uri(path);
         match self.open.get_mut(path) {
             Some(document) if document.text == text => {}

@@ -3,12 +3,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Outcome};
+use super::{Finding, Measured};
 
 /// What holding a measurement against earlier files showed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Comparison {
-    pub integrity: Option<Outcome<Integrity>>,
+    pub integrity: Option<Measured<Integrity>>,
     pub since: Option<Since>,
 }
 
@@ -25,7 +25,7 @@ pub struct Integrity {
 pub struct Since {
     /// As the user gave it.
     pub name: String,
-    pub findings: Outcome<Vec<Finding>>,
+    pub findings: Measured<Vec<Finding>>,
     pub failures: BTreeSet<String>,
     /// The lines that are new or changed.
     pub lines: BTreeMap<Utf8PathBuf, BTreeSet<u32>>,

@@ -75,7 +75,7 @@ impl Finding {
     }
 
     /// What a person approves: the finding together with the change that it shows.
-    pub fn substance(&self) -> Hash {
+    pub fn approval_key(&self) -> Hash {
         let change = self
             .output
             .iter()

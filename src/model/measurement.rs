@@ -4,7 +4,7 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, Finding, Subject, TestCase, TestRun, Tree};
+use super::{Coverage, Finding, Target, TestCase, TestRun, Tree};
 
 /// What the tools said about one tree. A list is empty when no tool was asked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ pub struct Measurement {
     /// The tool of each is its gate's name.
     pub commands: Vec<Reading<CommandRun>>,
     /// Why none of the readings can be believed, if that is so.
-    pub void: Option<Unavailable>,
+    pub invalidated: Option<Unavailable>,
     /// Whether the tests, or coverage, were read from reports made elsewhere.
     pub supplied: (bool, bool),
     /// Whether it ended at a failure, ahead of some or all of the tests and all that follows them.
@@ -45,21 +45,21 @@ impl Measurement {
 pub struct Reading<T> {
     pub tool: String,
     pub package: Utf8PathBuf,
-    pub outcome: Outcome<T>,
+    pub outcome: Measured<T>,
 }
 
 impl<T> Reading<T> {
     /// Of the whole tree.
-    pub fn whole(tool: &str, outcome: Outcome<T>) -> Self {
+    pub fn whole(tool: &str, outcome: Measured<T>) -> Self {
         Self { tool: tool.to_owned(), package: Utf8PathBuf::new(), outcome }
     }
 
-    pub fn new(tool: &str, subject: Subject, outcome: Outcome<T>) -> Self {
+    pub fn new(tool: &str, subject: Target, outcome: Measured<T>) -> Self {
         Self { tool: tool.to_owned(), package: subject.package.dir.clone(), outcome }
     }
 }
 
-pub type Outcome<T> = Result<T, Unavailable>;
+pub type Measured<T> = Result<T, Unavailable>;
 
 /// Why something could not be measured. There is no way from here to a number.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -125,10 +125,10 @@ pub struct CommandRun {
 }
 
 /// What `doctor` found out about one tool.
-pub struct Examination {
+pub struct ToolStatus {
     pub package: String,
     pub gate: &'static str,
     pub tool: String,
     pub version: Option<String>,
-    pub outcome: Outcome<String>,
+    pub outcome: Measured<String>,
 }

@@ -20,14 +20,14 @@ pub use coverage::{Block, Coverage, CoverageTotals, FileCoverage, Percent};
 pub use exit::Exit;
 pub use finding::{Finding, Fix, Severity};
 pub use measurement::{
-    CommandRun, Diagnostics, Examination, Measurement, Outcome, Reading, Unavailable,
+    CommandRun, Diagnostics, Measured, Measurement, Reading, ToolStatus, Unavailable,
 };
-pub use policy::{Base, CommandGate, Policy, RuleSettings, TestCommand, Tooling, gates};
+pub use policy::{Base, CommandGate, Policy, RuleSettings, TestCommand, ToolSettings, gates};
 pub use progress::{Event, Progress};
-pub use subject::{Checker, Package, Subject};
+pub use subject::{Package, SelectedTool, Target};
 pub use testing::{RunFault, TestCase, TestCounts, TestRun, TestStatus};
 pub use toolchain::{
     CargoMember, CargoTarget, CargoWorkspace, GoEnv, NodeEnv, PythonEnv, Toolchain,
 };
 pub use tree::{Change, Digests, Entry, Hash, Role, Tree};
-pub use verdict::{Gate, Status, Verdict};
+pub use verdict::{GateReport, Status, Verdict};

@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Allowance, Hash, Percent};
-use crate::config::catalog::Tool;
+use crate::config::catalog::ToolSpec;
 
 /// The names of the built-in gates.
 pub mod gates {
@@ -53,7 +53,8 @@ impl Policy {
         built_in.chain(self.commands.iter().map(|gate| gate.name.as_str())).collect()
     }
 
-    /// Takes over whatever changed between two versions of the configuration, and keeps what flags set.
+    /// Takes over whatever changed between two versions of the configuration, and keeps what flags
+    /// set.
     pub fn adopt(&mut self, old: &Self, new: &Self) {
         fn follow<T: PartialEq + Copy>(own: &mut T, old: T, new: T) {
             *own = if old == new { *own } else { new };
@@ -89,7 +90,7 @@ pub struct CommandGate {
 /// How the tools are run. A loop stores this too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Tooling {
+pub struct ToolSettings {
     /// How long a language server may be idle without answering.
     pub silence_seconds: u64,
     /// How long any one tool may run.
@@ -109,7 +110,7 @@ pub struct Tooling {
     /// Tools that are switched on or off by name.
     pub tools: BTreeMap<String, bool>,
     /// Servers and checkers that the project adds.
-    pub own_tools: BTreeMap<String, Tool>,
+    pub own_tools: BTreeMap<String, ToolSpec>,
     /// Runs in place of every built-in runner.
     pub tests: Option<TestCommand>,
     /// `None` where ast-grep is off.
@@ -132,7 +133,7 @@ pub struct RuleSettings {
     pub config_path: Option<String>,
 }
 
-impl Tooling {
+impl ToolSettings {
     pub fn silence(&self) -> Duration {
         Duration::from_secs(self.silence_seconds)
     }

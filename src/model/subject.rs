@@ -1,23 +1,23 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use super::{Hash, Outcome, PythonEnv, Role, Toolchain, Tooling, Tree, Unavailable};
-use crate::config::catalog::{Kit, Language, Tool};
+use super::{Hash, Measured, PythonEnv, Role, ToolSettings, Toolchain, Tree, Unavailable};
+use crate::config::catalog::{Kit, LanguageSpec, ToolSpec};
 use crate::text;
 
 /// What a probe works on: one package of a tree, with the tools that belong to it.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct Target<'a> {
     pub tree: &'a Tree,
     pub package: &'a Package,
     pub toolchain: &'a Toolchain,
-    pub tooling: &'a Tooling,
+    pub tooling: &'a ToolSettings,
 }
 
 /// A folder that one language's tools treat as a unit, such as a Cargo workspace.
 #[derive(Clone, Debug)]
 pub struct Package {
-    pub language: &'static Language,
+    pub language: &'static LanguageSpec,
     /// From the root; empty for the root itself.
     pub dir: Utf8PathBuf,
     /// Folders below it that are packages of their own.
@@ -52,21 +52,21 @@ impl std::fmt::Display for Package {
 
 /// One checker, as a package uses it.
 #[derive(Clone, Debug)]
-pub struct Checker {
+pub struct SelectedTool {
     pub name: String,
-    pub tool: Tool,
+    pub tool: ToolSpec,
     /// The folder of the file that configures it, if one does.
     pub configured_in: Option<Utf8PathBuf>,
 }
 
-impl Checker {
+impl SelectedTool {
     /// The folder that the tool takes for the project.
-    pub fn home(&self, subject: Subject) -> Utf8PathBuf {
+    pub fn home(&self, subject: Target) -> Utf8PathBuf {
         self.configured_in.clone().unwrap_or_else(|| subject.dir())
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Target<'a> {
     /// The package's folder on disk.
     pub fn dir(&self) -> Utf8PathBuf {
         text::normalize_path(&self.tree.root.join(&self.package.dir))
@@ -91,7 +91,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The interpreter, once it has all that the package needs to be imported.
-    pub fn ready_python(&self) -> Outcome<&'a PythonEnv> {
+    pub fn ready_python(&self) -> Measured<&'a PythonEnv> {
         match &self.toolchain.python {
             Some(python) if python.missing.is_empty() => Ok(python),
             Some(python) => Err(python.lacks(*self, &python.missing)),
@@ -110,7 +110,7 @@ impl<'a> Subject<'a> {
     }
 
     /// Whether the package's dependencies are there.
-    pub fn ready(&self) -> Outcome<()> {
+    pub fn ready(&self) -> Measured<()> {
         match self.package.language.toolchain {
             Some(Kit::Python) => self.ready_python().map(drop),
             _ => self.toolchain.obstacle.clone().map_or(Ok(()), Err),
@@ -129,7 +129,7 @@ impl<'a> Subject<'a> {
         }
     }
 
-    pub fn install_hint(&self, tool: &Tool) -> String {
+    pub fn install_hint(&self, tool: &ToolSpec) -> String {
         Some(self.expand(&tool.install))
             .filter(|hint| !hint.is_empty())
             .unwrap_or("Install it, or put it on PATH.".into())
@@ -170,7 +170,7 @@ impl<'a> Subject<'a> {
         }
     }
 
-    pub fn setup_digest(&self, checker: &Checker) -> Hash {
+    pub fn setup_digest(&self, checker: &SelectedTool) -> Hash {
         let Toolchain { installed, bins, vars, .. } = self.toolchain;
         let python = self.expand("{python}");
         Hash::of(format!(

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{Hash, Subject, Unavailable};
+use super::{Hash, Target, Unavailable};
 use crate::text;
 
 /// How to start a package's tools.
@@ -56,7 +56,7 @@ pub struct PythonEnv {
 
 impl PythonEnv {
     /// The obstacle that uninstalled requirements are, with the command that removes it.
-    pub fn lacks(&self, subject: Subject, requirements: &[String]) -> Unavailable {
+    pub fn lacks(&self, subject: Target, requirements: &[String]) -> Unavailable {
         let words: Vec<_> = requirements.iter().map(|name| text::shell_word(name)).collect();
         let is_declared =
             |name| self.missing.contains(name) || self.missing_optional.contains(name);

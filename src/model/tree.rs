@@ -4,7 +4,7 @@ use std::fmt;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::config::catalog::Language;
+use crate::config::catalog::LanguageSpec;
 
 /// A folder and the hashes of its files, by path from the root.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -96,7 +96,7 @@ impl Tree {
         let all = Hash::of_parts([self.digests.all.0, digest(&unlisted, |_| true).0]);
         let settings = unlisted
             .iter()
-            .filter(|(path, _)| Language::of(path).is_none())
+            .filter(|(path, _)| LanguageSpec::of(path).is_none())
             .map(|(_, entry)| entry.hash.0);
         let surrounding_config = Hash::of_parts(settings);
         Self {

@@ -8,7 +8,7 @@ use super::{CoverageTotals, Exit, Finding, TestCounts, Unavailable};
 /// The judge's answer. What was not measured is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
-    pub gates: Vec<Gate>,
+    pub gates: Vec<GateReport>,
     pub errors: Option<usize>,
     pub warnings: Option<usize>,
     pub tests: Option<TestCounts>,
@@ -34,7 +34,7 @@ pub struct Verdict {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Gate {
+pub struct GateReport {
     pub name: String,
     pub status: Status,
     pub detail: String,
@@ -93,7 +93,7 @@ impl Verdict {
         }
     }
 
-    pub fn gate(&self, name: &str) -> Option<&Gate> {
+    pub fn gate(&self, name: &str) -> Option<&GateReport> {
         self.gates.iter().find(|gate| gate.name == name)
     }
 

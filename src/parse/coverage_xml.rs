@@ -6,7 +6,7 @@ use std::io::BufRead;
 use camino::Utf8PathBuf;
 
 use super::coverage::{Report, not_coverage};
-use super::xml::{self, Element, Step};
+use super::xml::{self, Element, XmlEvent};
 use super::{ReportError, is_hit};
 use crate::model::FileCoverage;
 
@@ -26,8 +26,8 @@ struct Reader {
 pub fn read(input: impl BufRead) -> Result<Report, ReportError> {
     let mut reader = Reader::default();
     xml::walk(input, |step| match step {
-        Step::Open(element) => reader.open(&element),
-        Step::Text(text) => {
+        XmlEvent::Open(element) => reader.open(&element),
+        XmlEvent::Text(text) => {
             reader
                 .roots
                 .last_mut()
@@ -36,8 +36,8 @@ pub fn read(input: impl BufRead) -> Result<Report, ReportError> {
                 .for_each(|root| root.push_str(text));
             Ok(())
         }
-        Step::Comment(_) => Ok(()),
-        Step::Close(name) => {
+        XmlEvent::Comment(_) => Ok(()),
+        XmlEvent::Close(name) => {
             reader.close(name);
             Ok(())
         }

@@ -9,13 +9,13 @@ use crate::text::{self, regex};
 
 /// Paths are as the tool wrote them.
 #[derive(Debug, Default)]
-pub struct Printed {
+pub struct ParsedFindings {
     pub findings: Vec<Finding>,
     /// The files that the tool looked at, where it tells.
     pub files: Option<Vec<Utf8PathBuf>>,
 }
 
-pub fn read(tool: &str, stdout: &str, stderr: &str) -> Result<Printed, ReportError> {
+pub fn read(tool: &str, stdout: &str, stderr: &str) -> Result<ParsedFindings, ReportError> {
     let json =
         regex!(r#"(?m)^(\{\s*"|\[\s*[\]{])"#).find(stdout).map(|start| &stdout[start.start()..]);
     match json
@@ -24,7 +24,10 @@ pub fn read(tool: &str, stdout: &str, stderr: &str) -> Result<Printed, ReportErr
     {
         Some(Value::Array(files)) => eslint(tool, &files),
         Some(log) => sarif(tool, &log),
-        None => Ok(Printed { findings: lines(tool, &format!("{stdout}\n{stderr}")), files: None }),
+        None => Ok(ParsedFindings {
+            findings: lines(tool, &format!("{stdout}\n{stderr}")),
+            files: None,
+        }),
     }
 }
 
@@ -40,7 +43,7 @@ fn not_findings() -> ReportError {
     ReportError::Refused("is JSON, but not SARIF".into())
 }
 
-fn sarif(tool: &str, log: &Value) -> Result<Printed, ReportError> {
+fn sarif(tool: &str, log: &Value) -> Result<ParsedFindings, ReportError> {
     let mut findings = Vec::new();
     for run in log["runs"].as_array().ok_or_else(not_findings)? {
         if !run["results"].is_array()
@@ -80,10 +83,10 @@ fn sarif(tool: &str, log: &Value) -> Result<Printed, ReportError> {
             });
         }
     }
-    Ok(Printed { findings, files: None })
+    Ok(ParsedFindings { findings, files: None })
 }
 
-fn eslint(tool: &str, files: &[Value]) -> Result<Printed, ReportError> {
+fn eslint(tool: &str, files: &[Value]) -> Result<ParsedFindings, ReportError> {
     let (mut findings, mut paths) = (Vec::new(), Vec::new());
     for file in files {
         let path = Utf8PathBuf::from(file["filePath"].as_str().ok_or_else(not_findings)?);
@@ -106,7 +109,7 @@ fn eslint(tool: &str, files: &[Value]) -> Result<Printed, ReportError> {
         }));
         paths.push(path);
     }
-    Ok(Printed { findings, files: Some(paths) })
+    Ok(ParsedFindings { findings, files: Some(paths) })
 }
 
 /// `None` for a remark that no gate counts.

@@ -11,7 +11,7 @@ const MAX_OUTPUT: usize = 8 << 10;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Event {
+struct LogLine {
     action: String,
     package: String,
     test: String,
@@ -36,7 +36,7 @@ pub struct Entry {
 impl Log {
     pub fn push(&mut self, line: &str) {
         let event = serde_json::from_str(line)
-            .unwrap_or_else(|_| Event { output: format!("{line}\n"), ..Event::default() });
+            .unwrap_or_else(|_| LogLine { output: format!("{line}\n"), ..LogLine::default() });
         if event.package.is_empty() {
             return keep(&mut self.build_output, &event.output);
         }

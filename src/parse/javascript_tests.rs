@@ -72,7 +72,7 @@ pub fn read_report(input: impl BufRead) -> Result<Files, ReportError> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Event {
+struct LogLine {
     event: String,
     file: Utf8PathBuf,
     name: String,
@@ -86,7 +86,7 @@ struct Event {
 pub fn read_log(input: impl BufRead) -> Result<Files, ReportError> {
     let mut files = Files::new();
     for event in serde_json::Deserializer::from_reader(input).into_iter() {
-        let event: Event = event?;
+        let event: LogLine = event?;
         if event.event == "end" {
             return Ok(files);
         }

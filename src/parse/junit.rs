@@ -3,7 +3,7 @@
 use std::io::BufRead;
 
 use super::ReportError;
-use super::xml::{self, Element, Step};
+use super::xml::{self, Element, XmlEvent};
 use crate::model::TestStatus;
 
 /// How much of a case's text is kept, from each end.
@@ -49,39 +49,43 @@ pub fn read(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<bool, Rep
     let (mut claims_failure, mut is_junit) = (false, false);
     xml::walk(input, |step| {
         match (step, open.last_mut()) {
-            (Step::Open(element), _) if element.name() == "testcase" => {
+            (XmlEvent::Open(element), _) if element.name() == "testcase" => {
                 is_junit = true;
                 let case = start_case(&element, suites.last());
                 // All that pytest leaves of a run that was cut short.
                 claims_failure |= case.suite == "pytest" && case.name.is_empty();
                 open.push((case, None));
             }
-            (Step::Open(element), _) if matches!(element.name(), "testsuite" | "testsuites") => {
+            (XmlEvent::Open(element), _)
+                if matches!(element.name(), "testsuite" | "testsuites") =>
+            {
                 is_junit = true;
                 let claimed = |name| element.number::<u64>(name).is_some_and(|count| count > 0);
                 claims_failure |= claimed("failures") || claimed("errors");
                 suites.push(element.get("name").unwrap_or_default());
             }
-            (Step::Open(element), Some((case, child @ None))) => {
+            (XmlEvent::Open(element), Some((case, child @ None))) => {
                 note_child(case, &element);
                 *child = Some(element.name().to_owned());
             }
-            (Step::Open(element), None) => {
+            (XmlEvent::Open(element), None) => {
                 claims_failure |= matches!(element.name(), "failure" | "error");
             }
-            (Step::Text(text), Some((case, Some(child)))) => match child.as_str() {
+            (XmlEvent::Text(text), Some((case, Some(child)))) => match child.as_str() {
                 "failure" | "error" => case.body.push(text),
                 "system-out" => case.stdout.push(text),
                 "system-err" => case.stderr.push(text),
                 _ => {}
             },
             // Where node:test counts a parent that failed after its subtests passed.
-            (Step::Comment(text), _) => {
+            (XmlEvent::Comment(text), _) => {
                 claims_failure |= crate::text::regex!(r"^ (fail|cancelled) [1-9]").is_match(text)
             }
-            (Step::Close("testcase"), _) => open.pop().into_iter().for_each(|(case, _)| take(case)),
-            (Step::Close("testsuite" | "testsuites"), _) => _ = suites.pop(),
-            (Step::Close(name), Some((_, child))) => _ = child.take_if(|child| child == name),
+            (XmlEvent::Close("testcase"), _) => {
+                open.pop().into_iter().for_each(|(case, _)| take(case))
+            }
+            (XmlEvent::Close("testsuite" | "testsuites"), _) => _ = suites.pop(),
+            (XmlEvent::Close(name), Some((_, child))) => _ = child.take_if(|child| child == name),
             _ => {}
         }
         Ok(())

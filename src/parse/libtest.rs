@@ -16,7 +16,7 @@ pub struct Transcript {
 /// One test program's run.
 #[derive(Debug, Default)]
 pub struct Suite {
-    pub target: Target,
+    pub target: TestProgram,
     pub cases: Vec<Case>,
     /// `running N tests` lines that no `test result:` line has answered.
     open: usize,
@@ -26,7 +26,7 @@ pub struct Suite {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub enum Target {
+pub enum TestProgram {
     /// Its main file from its package's folder, and the name of its crate.
     Program {
         file: String,
@@ -48,7 +48,7 @@ pub struct Case {
 
 impl Transcript {
     pub fn push(&mut self, line: &str) {
-        if let Some(target) = Target::announced_by(line).filter(|_| self.reading.is_none()) {
+        if let Some(target) = TestProgram::announced_by(line).filter(|_| self.reading.is_none()) {
             return self.suites.push(Suite { target, ..Suite::default() });
         }
         let Some(suite) = self.suites.last_mut() else { return };
@@ -66,7 +66,7 @@ impl Transcript {
     }
 }
 
-impl Target {
+impl TestProgram {
     fn announced_by(line: &str) -> Option<Self> {
         let program = regex!(r"^ {5}Running (?:unittests )?(.+?) \(.*?([^/]+)-[0-9a-f]{16}\)$");
         if let Some(found) = program.captures(line) {
@@ -76,7 +76,7 @@ impl Target {
     }
 }
 
-impl std::fmt::Display for Target {
+impl std::fmt::Display for TestProgram {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Program { file, .. } => f.write_str(file),
@@ -124,7 +124,8 @@ impl Suite {
         })
     }
 
-    /// Output from a test's children can garble a case's line, so the result line has the last word.
+    /// Output from a test's children can garble a case's line, so the result line has the last
+    /// word.
     fn close(&mut self, counts: [usize; 3]) {
         (self.open, self.listing_failures) = (self.open.saturating_sub(1), false);
         let statuses = [TestStatus::Passed, TestStatus::Failed, TestStatus::Skipped];
@@ -171,7 +172,7 @@ mod tests {
         );
         assert_eq!(
             suite.target,
-            Target::Program { file: "src/lib.rs".into(), name: "my_crate".into() }
+            TestProgram::Program { file: "src/lib.rs".into(), name: "my_crate".into() }
         );
         assert!(suite.is_whole());
     }

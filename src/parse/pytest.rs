@@ -11,7 +11,7 @@ use crate::text::{self, regex};
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-enum Event {
+enum LogLine {
     Planned { ids: Vec<String> },
     Started { id: String },
     Report(Report),
@@ -49,11 +49,11 @@ impl Session {
         let mut session = Self::default();
         for event in log.lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
             match event {
-                Event::Planned { ids } => session.planned.extend(ids),
-                Event::Started { id } => session.last_started = Some(id),
-                Event::Report(report) => session.record(report),
-                Event::Imported { modules } => session.imported.extend(modules),
-                Event::Finished => session.finished = true,
+                LogLine::Planned { ids } => session.planned.extend(ids),
+                LogLine::Started { id } => session.last_started = Some(id),
+                LogLine::Report(report) => session.record(report),
+                LogLine::Imported { modules } => session.imported.extend(modules),
+                LogLine::Finished => session.finished = true,
             }
         }
         session

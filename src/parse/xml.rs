@@ -8,7 +8,7 @@ use super::ReportError;
 
 pub const MAX_DEPTH: usize = 200;
 
-pub enum Step<'a> {
+pub enum XmlEvent<'a> {
     Open(Element<'a>),
     Text(&'a str),
     Comment(&'a str),
@@ -36,7 +36,7 @@ impl Element<'_> {
 /// Calls `visit` for each step, and succeeds only if the document is whole.
 pub fn walk(
     input: impl BufRead,
-    mut visit: impl FnMut(Step) -> Result<(), ReportError>,
+    mut visit: impl FnMut(XmlEvent) -> Result<(), ReportError>,
 ) -> Result<(), ReportError> {
     let mut reader = quick_xml::Reader::from_reader(input);
     reader.config_mut().expand_empty_elements = true;
@@ -52,18 +52,18 @@ pub fn walk(
             }
             Event::Start(start) => {
                 (depth, started) = (depth + 1, true);
-                visit(Step::Open(Element(&start)))?;
+                visit(XmlEvent::Open(Element(&start)))?;
             }
             Event::End(end) => {
                 depth -= 1;
-                visit(Step::Close(end.local_name().into_inner()))?;
+                visit(XmlEvent::Close(end.local_name().into_inner()))?;
             }
-            Event::Text(text) => visit(Step::Text(&text))?,
-            Event::Comment(text) => visit(Step::Comment(&text))?,
-            Event::CData(text) => visit(Step::Text(&text))?,
+            Event::Text(text) => visit(XmlEvent::Text(&text))?,
+            Event::Comment(text) => visit(XmlEvent::Comment(&text))?,
+            Event::CData(text) => visit(XmlEvent::Text(&text))?,
             Event::GeneralRef(name) => {
                 let raw = format!("&{};", &*name);
-                visit(Step::Text(&quick_xml::escape::unescape(&raw).unwrap_or_default()))?;
+                visit(XmlEvent::Text(&quick_xml::escape::unescape(&raw).unwrap_or_default()))?;
             }
             Event::DocType(definition) if definition.contains("<!ENTITY") => {
                 return Err(ReportError::Refused(

@@ -3,34 +3,34 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::config::catalog::{Condition, TOOLS};
-use crate::model::{Checker, Role, Subject};
+use crate::model::{Role, SelectedTool, Target};
 use crate::sys::fs;
 use crate::sys::process::Command;
 
-pub struct Lineup {
+pub struct CheckerSelection {
     /// Checkers and linters that the project configures. Each must work.
-    pub required: Vec<Checker>,
+    pub required: Vec<SelectedTool>,
     /// Where it configures no checker: the installed ones, of which the first that works is heard.
-    pub candidates: Vec<Checker>,
+    pub candidates: Vec<SelectedTool>,
     /// Installed linters that it does not configure.
-    pub extras: Vec<Checker>,
+    pub extras: Vec<SelectedTool>,
     /// Whether a tool from the configuration checks this package's language.
     pub is_delegated: bool,
     pub notes: Vec<String>,
 }
 
-pub fn lineup(subject: Subject) -> Lineup {
+pub fn lineup(subject: Target) -> CheckerSelection {
     let language = subject.package.language;
-    let all = |names: &[String]| -> Vec<Checker> {
+    let all = |names: &[String]| -> Vec<SelectedTool> {
         names.iter().filter_map(|name| built_in(subject, name)).collect()
     };
-    let is_configured = |checker: &Checker| checker.configured_in.is_some();
-    let is_installed = |checker: &Checker| is_installed(subject, checker);
+    let is_configured = |checker: &SelectedTool| checker.configured_in.is_some();
+    let is_installed = |checker: &SelectedTool| is_installed(subject, checker);
     let (mut required, mut candidates): (Vec<_>, Vec<_>) =
         all(&language.checkers).into_iter().partition(is_configured);
     let (linters, mut extras): (Vec<_>, Vec<_>) =
         all(&language.linters).into_iter().partition(is_configured);
-    let in_members: Vec<Checker> =
+    let in_members: Vec<SelectedTool> =
         extras.iter().flat_map(|linter| in_members(subject, linter)).collect();
     candidates.retain(is_installed);
     extras.retain(|linter| linter.tool.unconfigured.is_some() && is_installed(linter));
@@ -42,14 +42,15 @@ pub fn lineup(subject: Subject) -> Lineup {
     for wanted in
         required.iter_mut().filter(|wanted| !is_installed(wanted) && subject.tooling.degrade)
     {
-        let stands_in = |other: &&Checker| other.tool.stands_in_for.as_ref() == Some(&wanted.name);
+        let stands_in =
+            |other: &&SelectedTool| other.tool.stands_in_for.as_ref() == Some(&wanted.name);
         if let Some(other) = candidates.iter().find(stands_in) {
             notes.push(format!("{} is not installed, so {} was used.", wanted.name, other.name));
-            *wanted = Checker { configured_in: wanted.configured_in.take(), ..other.clone() };
+            *wanted = SelectedTool { configured_in: wanted.configured_in.take(), ..other.clone() };
         }
     }
     let own = own_checkers(subject);
-    let covers = |checker: &Checker| {
+    let covers = |checker: &SelectedTool| {
         checker.tool.extensions.keys().any(|extension| language.extensions.contains_key(extension))
     };
     let is_delegated = own.iter().any(|checker| {
@@ -61,7 +62,7 @@ pub fn lineup(subject: Subject) -> Lineup {
     let has_judge = required.iter().any(is_installed) && subject.tooling.degrade;
     required.extend(linters);
     required.extend(in_members);
-    let is_spared = |checker: &mut Checker| {
+    let is_spared = |checker: &mut SelectedTool| {
         checker.tool.spare
             && has_judge
             && !is_installed(checker)
@@ -72,12 +73,12 @@ pub fn lineup(subject: Subject) -> Lineup {
             format!("{} is configured but not installed, and did not run.", spare.name)
         }),
     );
-    Lineup { required, candidates, extras, is_delegated, notes }
+    CheckerSelection { required, candidates, extras, is_delegated, notes }
 }
 
 /// The tools that may fix a package. One that it configures keeps its job even where it is missing,
 /// so that no other does the job differently.
-pub fn fixers(subject: Subject) -> Vec<Checker> {
+pub fn fixers(subject: Target) -> Vec<SelectedTool> {
     let all = subject.package.language.fixers.iter().filter_map(|name| built_in(subject, name));
     all.filter(|fixer| match fixer.tool.server {
         Some(_) => is_installed(subject, fixer),
@@ -87,7 +88,7 @@ pub fn fixers(subject: Subject) -> Vec<Checker> {
 }
 
 /// A linter, once for each member of the workspace that configures it.
-fn in_members(subject: Subject, linter: &Checker) -> Vec<Checker> {
+fn in_members(subject: Target, linter: &SelectedTool) -> Vec<SelectedTool> {
     let members = subject
         .toolchain
         .node
@@ -99,7 +100,7 @@ fn in_members(subject: Subject, linter: &Checker) -> Vec<Checker> {
             && linter.tool.configured_by.iter().any(|marker| has_marker(dir, marker))
     });
     own.map(|dir| {
-        let mut checker = Checker { configured_in: Some(dir.clone()), ..linter.clone() };
+        let mut checker = SelectedTool { configured_in: Some(dir.clone()), ..linter.clone() };
         let program = dir.join("node_modules/.bin").join(&checker.tool.command[0]);
         if program.exists() {
             checker.tool.command[0] = program.into_string();
@@ -110,18 +111,18 @@ fn in_members(subject: Subject, linter: &Checker) -> Vec<Checker> {
 }
 
 /// The servers and commands that the configuration adds, where they have files to check.
-pub fn own_checkers(subject: Subject) -> Vec<Checker> {
+pub fn own_checkers(subject: Target) -> Vec<SelectedTool> {
     let checkers = subject
         .tooling
         .own_tools
         .iter()
         .filter(|(name, _)| subject.tooling.tools.get(*name) != Some(&false));
-    let checkers = checkers.map(|(name, tool)| Checker {
+    let checkers = checkers.map(|(name, tool)| SelectedTool {
         name: name.clone(),
         tool: tool.clone(),
         configured_in: Some(subject.tree.root.clone()),
     });
-    let has_files = |checker: &Checker| {
+    let has_files = |checker: &SelectedTool| {
         subject
             .tree
             .under("".into())
@@ -134,12 +135,12 @@ pub fn own_checkers(subject: Subject) -> Vec<Checker> {
         .collect()
 }
 
-pub fn is_installed(subject: Subject, checker: &Checker) -> bool {
+pub fn is_installed(subject: Target, checker: &SelectedTool) -> bool {
     Command::tool_line(subject, &checker.tool.command).find().is_some()
 }
 
 /// `None` for a tool that is switched off, or does not apply to this package.
-fn built_in(subject: Subject, name: &str) -> Option<Checker> {
+fn built_in(subject: Target, name: &str) -> Option<SelectedTool> {
     let tool = TOOLS[name].clone();
     let configured_in = match subject.tooling.tools.get(name) {
         Some(false) => return None,
@@ -160,11 +161,11 @@ fn built_in(subject: Subject, name: &str) -> Option<Checker> {
             role == Role::Auxiliary || !path.as_str().trim_end_matches('x').ends_with("ts")
         }),
     };
-    applies.then(|| Checker { name: name.to_owned(), tool, configured_in })
+    applies.then(|| SelectedTool { name: name.to_owned(), tool, configured_in })
 }
 
 /// The nearest folder, from the package's up to the root, that has one of the markers.
-fn find_marker(subject: Subject, markers: &[String]) -> Option<Utf8PathBuf> {
+fn find_marker(subject: Target, markers: &[String]) -> Option<Utf8PathBuf> {
     let projects = subject.toolchain.node.iter().flat_map(|node| &node.projects);
     if markers.iter().any(|marker| marker.starts_with("**/")) {
         return (projects.count() > 0).then(|| subject.dir());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use crate::model::{GoEnv, Outcome, Package, Role, Toolchain, Tree, Unavailable};
+use crate::model::{GoEnv, Measured, Package, Role, Toolchain, Tree, Unavailable};
 use crate::sys::process::{Command, ProcessError};
 use crate::text::{self, regex};
 
@@ -27,7 +27,7 @@ pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
     }
 }
 
-async fn describe(tree: &Tree, package: &Package) -> Outcome<GoEnv> {
+async fn describe(tree: &Tree, package: &Package) -> Measured<GoEnv> {
     let dir = text::normalize_path(&tree.root.join(&package.dir));
     let list = async |args: &[&str], patterns: &[String]| match Command::new("go", &dir)
         .arg("list")

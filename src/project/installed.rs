@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config::catalog::Language;
+use crate::config::catalog::LanguageSpec;
 use crate::model::{Hash, Role, Toolchain, Tree};
 use crate::sys::env;
 use crate::sys::fs::{self, Stamp};
@@ -33,7 +33,7 @@ pub fn installed(tree: &Tree, dir: &Utf8Path, toolchain: &Toolchain) -> Hash {
     let linked = linked
         .filter(is_outside)
         .flat_map(|dir| fs::unignored_below(dir))
-        .filter(|path| Language::of(path).is_some() || named.contains(path));
+        .filter(|path| LanguageSpec::of(path).is_some() || named.contains(path));
 
     let path = env::var("PATH").unwrap_or_default();
     let programs = path.split(':').map(Utf8PathBuf::from).chain(toolchain.bins.iter().cloned());
@@ -62,7 +62,10 @@ fn paths_in_settings(tree: &Tree) -> Vec<Utf8PathBuf> {
     let settings =
         tree.under("".into()).filter(|(_, role)| *role == Role::Config).map(|(path, _)| path);
     let settings = settings.chain(
-        tree.unlisted.keys().map(Utf8PathBuf::as_path).filter(|path| Language::of(path).is_none()),
+        tree.unlisted
+            .keys()
+            .map(Utf8PathBuf::as_path)
+            .filter(|path| LanguageSpec::of(path).is_none()),
     );
     let named = |(path, text): (Utf8PathBuf, String)| -> Vec<Utf8PathBuf> {
         let found = regex!(r"\.\./[\w./-]+").find_iter(&text);

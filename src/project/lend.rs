@@ -6,7 +6,7 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::{NodeEnv, PythonEnv, Toolchain};
-use crate::sys::fs::{self, Form};
+use crate::sys::fs::{self, FileKind};
 use crate::sys::process::Command;
 use crate::text::{self, regex};
 
@@ -175,7 +175,7 @@ fn programs(python: &PythonEnv, venv: &Utf8Path) -> io::Result<()> {
             _ if copy.exists() => {}
             Some(script) => {
                 fs_err::write(&copy, script.replace(&old, &new))?;
-                Form::Executable.apply(&copy)?;
+                FileKind::Executable.apply(&copy)?;
             }
             None if python.prefix.is_some() => fs::link(&program, &copy)?,
             None => {}

@@ -12,7 +12,7 @@ mod root;
 mod scan;
 mod scope;
 
-pub use checkers::{Lineup, fixers, is_installed, lineup, own_checkers};
+pub use checkers::{CheckerSelection, fixers, is_installed, lineup, own_checkers};
 pub use installed::installed;
 pub use lend::lend;
 pub use root::find_root;

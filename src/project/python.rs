@@ -5,7 +5,7 @@ use serde::Deserialize;
 use toml::Table;
 
 use super::checkers::has_marker;
-use crate::model::{Outcome, Package, PythonEnv, Toolchain, Tree, Unavailable};
+use crate::model::{Measured, Package, PythonEnv, Toolchain, Tree, Unavailable};
 use crate::parse::python_project::{
     Requirements, distribution, ini_value, install_requires, lookup, requirement_lines,
 };
@@ -122,7 +122,7 @@ async fn probe(
     program: &str,
     dirs: &[Utf8PathBuf],
     requirements: &Requirements,
-) -> Outcome<PythonEnv> {
+) -> Measured<PythonEnv> {
     let dir = &dirs[0];
     let spelled = text::shell_word(
         Utf8Path::new(program).strip_prefix(dir).map_or(program, Utf8Path::as_str),

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::index::{Index, Known};
-use crate::config::catalog::{LAYOUT, Language};
+use crate::config::catalog::{LAYOUT, LanguageSpec};
 use crate::layout::{self, Roles};
-use crate::model::{Entry, Hash, Role, Tooling, Tree};
+use crate::model::{Entry, Hash, Role, ToolSettings, Tree};
 use crate::sys::fs::{self, Stamp};
 use crate::sys::{self, git};
 
@@ -19,7 +19,7 @@ const YOUNG_NANOSECONDS: i128 = 2_000_000_000;
 const HEAD_BYTES: u64 = 4096;
 
 /// Reads every file, and remembers nothing.
-pub async fn scan(root: &Utf8Path, tooling: &Tooling) -> Rc<Tree> {
+pub async fn scan(root: &Utf8Path, tooling: &ToolSettings) -> Rc<Tree> {
     Scanner::default().scan(root, tooling).await
 }
 
@@ -37,7 +37,7 @@ impl Scanner {
     }
 
     /// Lists and hashes the files that git does not ignore.
-    pub async fn scan(&mut self, root: &Utf8Path, tooling: &Tooling) -> Rc<Tree> {
+    pub async fn scan(&mut self, root: &Utf8Path, tooling: &ToolSettings) -> Rc<Tree> {
         let settled = sys::now().as_nanosecond() - YOUNG_NANOSECONDS;
         let survey = self.survey(root);
         let digest = digest(root, tooling, &survey);
@@ -119,11 +119,11 @@ impl Scanner {
 
 /// Whether a tool may read this file though the project does not list it.
 fn can_matter(path: &str) -> bool {
-    Language::of(Utf8Path::new(path)).is_some()
+    LanguageSpec::of(Utf8Path::new(path)).is_some()
         || LAYOUT.config_files.matches(path.rsplit('/').next().unwrap_or(path))
 }
 
-fn digest(root: &Utf8Path, tooling: &Tooling, survey: &[(String, Option<Stamp>)]) -> Hash {
+fn digest(root: &Utf8Path, tooling: &ToolSettings, survey: &[(String, Option<Stamp>)]) -> Hash {
     let git =
         root.ancestors().map(|dir| dir.join(".git")).find(|dir| dir.exists()).unwrap_or_default();
     let mut bytes = format!(

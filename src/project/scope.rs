@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
 use crate::config::catalog::Scope;
-use crate::model::{Checker, Outcome, Subject, Unavailable};
+use crate::model::{Measured, SelectedTool, Target, Unavailable};
 use crate::parse::scope::{Patterns, read_config};
 use crate::sys::fs;
 use crate::sys::process::Command;
@@ -14,7 +14,7 @@ use crate::text::{normalize_path, regex};
 
 const MAX_EXTENDS: usize = 16;
 
-pub async fn scope(subject: Subject<'_>, checker: &Checker) -> Outcome<BTreeSet<Utf8PathBuf>> {
+pub async fn scope(subject: Target<'_>, checker: &SelectedTool) -> Measured<BTreeSet<Utf8PathBuf>> {
     let home = checker.home(subject);
     let matching = |accepts: &dyn Fn(&Utf8Path) -> bool| {
         let files = subject.code().filter(|(path, _)| accepts(&subject.tree.root.join(path)));
@@ -97,7 +97,7 @@ fn ty(home: &Utf8Path) -> Patterns {
     patterns
 }
 
-async fn ruff(subject: Subject<'_>, checker: &Checker) -> Outcome<BTreeSet<Utf8PathBuf>> {
+async fn ruff(subject: Target<'_>, checker: &SelectedTool) -> Measured<BTreeSet<Utf8PathBuf>> {
     // Without --no-fix, a project's `fix = true` would have this rewrite files.
     let listing =
         Command::tool(subject, "ruff").args(["check", "--show-files", "--no-fix", "--no-cache"]);
@@ -110,9 +110,9 @@ async fn ruff(subject: Subject<'_>, checker: &Checker) -> Outcome<BTreeSet<Utf8P
 
 /// `None` where there is no project file. A server takes a broken one for an empty one.
 async fn typescript(
-    subject: Subject<'_>,
-    checker: &Checker,
-) -> Outcome<Option<BTreeSet<Utf8PathBuf>>> {
+    subject: Target<'_>,
+    checker: &SelectedTool,
+) -> Measured<Option<BTreeSet<Utf8PathBuf>>> {
     let mut listed = None;
     for project in subject.toolchain.node.iter().flat_map(|node| &node.projects) {
         let output = Command::tool(subject, "tsc")

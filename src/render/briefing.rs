@@ -2,9 +2,9 @@
 
 use camino::Utf8PathBuf;
 
-use super::{Look, LoopView, gate_lines, loop_lines};
-use crate::config::team::{Hat, Team};
-use crate::loops::{Driver, LoopState, Round, Shift};
+use super::{Audience, LoopView, gate_lines, loop_lines};
+use crate::config::team::{Hat, HatConfig};
+use crate::loops::{Driver, HatTurn, LoopState, Round};
 use crate::model::{AgentRun, HatEvent, Status, Verdict};
 use crate::text;
 
@@ -13,7 +13,7 @@ const EMIT: &str = "`ralph emit TOPIC \"what the next hat must know\"`";
 
 /// The round's guidance, then the briefing. `recalled` are the latest rounds, oldest first.
 pub fn prompt(view: LoopView, recalled: &[Round]) -> String {
-    let guidance = super::round(view, Look::Brief);
+    let guidance = super::round(view, Audience::Agent);
     let Some(driver) = &view.state.driver else { return guidance };
     let team = &driver.team;
     let role = match driver.hat() {
@@ -68,7 +68,7 @@ pub fn outcome(verdict: &Verdict) -> String {
     }
 }
 
-fn hat_lines(team: &Team, hat: &Hat) -> Vec<String> {
+fn hat_lines(team: &HatConfig, hat: &Hat) -> Vec<String> {
     let ending = match &hat.publishes[..] {
         [] => format!("Do only this hat's part. To pass something on, run {EMIT}."),
         topics => {
@@ -89,7 +89,7 @@ fn hat_lines(team: &Team, hat: &Hat) -> Vec<String> {
         .collect()
 }
 
-fn coordinator_lines(team: &Team) -> Vec<String> {
+fn coordinator_lines(team: &HatConfig) -> Vec<String> {
     if team.hats.is_empty() {
         return Vec::new();
     }
@@ -105,7 +105,7 @@ fn coordinator_lines(team: &Team) -> Vec<String> {
     [opening].into_iter().chain(hats).chain(required).collect()
 }
 
-fn event_lines(shift: &Shift) -> Vec<String> {
+fn event_lines(shift: &HatTurn) -> Vec<String> {
     let is_news = |event: &&HatEvent| {
         !event.payload.is_empty() || !crate::config::team::is_reserved(&event.topic)
     };
@@ -119,7 +119,7 @@ fn event_lines(shift: &Shift) -> Vec<String> {
     shift.events.iter().filter(is_news).map(line).collect()
 }
 
-fn standing_rules(team: &Team) -> Vec<String> {
+fn standing_rules(team: &HatConfig) -> Vec<String> {
     let notes = team.scratchpad.iter().map(|file| {
         format!("Each turn starts afresh. Read {file} if it exists, and leave your notes there.")
     });
@@ -165,7 +165,7 @@ pub fn commit_message(
         .lines()
         .map(|line| line.trim_start_matches(['#', ' ']))
         .find(|line| !line.is_empty());
-    let figures: String = gate_lines::all(&round.verdict, Look::Whole)
+    let figures: String = gate_lines::all(&round.verdict, Audience::File)
         .iter()
         .map(|line| format!("- {line}\n"))
         .collect();

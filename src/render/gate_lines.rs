@@ -1,14 +1,14 @@
 //! The lines of a report that give the gates' figures.
 
-use super::Look;
-use crate::model::{Gate, Status, Verdict, gates};
+use super::Audience;
+use crate::model::{GateReport, Status, Verdict, gates};
 use crate::text;
 
 const FILES_NAMED: usize = 5;
 
-pub fn all(verdict: &Verdict, look: Look) -> Vec<String> {
+pub fn all(verdict: &Verdict, audience: Audience) -> Vec<String> {
     let mut lines: Vec<String> =
-        verdict.gates.iter().filter_map(|gate| gate_line(verdict, gate, look)).collect();
+        verdict.gates.iter().filter_map(|gate| gate_line(verdict, gate, audience)).collect();
     let off: Vec<&str> = verdict
         .gates
         .iter()
@@ -40,11 +40,11 @@ pub fn figures(verdict: &Verdict) -> String {
         verdict.gates.iter().filter(|gate| !matches!(gate.status, Status::Off | Status::Deferred));
     let telling = on.filter(|gate| gate.name != gates::INTEGRITY || gate.status != Status::Pass);
     let lines: Vec<String> =
-        telling.filter_map(|gate| gate_line(verdict, gate, Look::Whole)).collect();
+        telling.filter_map(|gate| gate_line(verdict, gate, Audience::File)).collect();
     if lines.is_empty() { "nothing was measured".into() } else { lines.join("; ") }
 }
 
-fn gate_line(verdict: &Verdict, gate: &Gate, look: Look) -> Option<String> {
+fn gate_line(verdict: &Verdict, gate: &GateReport, audience: Audience) -> Option<String> {
     let (label, figure) = match gate.name.as_str() {
         gates::ERRORS => ("Errors", verdict.errors.map(|errors| errors.to_string())),
         gates::WARNINGS => ("Warnings", verdict.warnings.map(|warnings| warnings.to_string())),
@@ -74,5 +74,5 @@ fn gate_line(verdict: &Verdict, gate: &Gate, look: Look) -> Option<String> {
         (_, Some(figure)) => figure,
         (_, None) => text::clip(&gate.detail, 200).into_owned(),
     };
-    Some(format!("{label}: {}", look.by_status(gate.status, &figure)))
+    Some(format!("{label}: {}", audience.by_status(gate.status, &figure)))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Look;
+use super::Audience;
 use crate::config::catalog::Advice;
 use crate::model::{Finding, Status, Unavailable, Verdict, gates};
 use crate::text;
@@ -33,8 +33,8 @@ struct Entry {
 
 /// Each gate gets a turn at the budget, so that a flood of one kind hides no other. Findings of a
 /// gate that is off get what is left.
-pub fn select(verdict: &Verdict, look: Look, mut budget: usize) -> Issues {
-    let entries = entries(verdict, look);
+pub fn select(verdict: &Verdict, audience: Audience, mut budget: usize) -> Issues {
+    let entries = entries(verdict, audience);
     let mut turns: BTreeMap<&str, usize> = BTreeMap::new();
     let mut queue: Vec<(bool, usize, usize)> = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
@@ -50,7 +50,7 @@ pub fn select(verdict: &Verdict, look: Look, mut budget: usize) -> Issues {
         let cost = entry.text.len()
             + NUMBERING_BYTES
             + if said.contains(&entry.action) { 0 } else { entry.action.len() };
-        let is_noise = look == Look::Brief && is_ungated && turn >= UNGATED_IN_BRIEF;
+        let is_noise = audience == Audience::Agent && is_ungated && turn >= UNGATED_IN_BRIEF;
         if !entry.text.is_empty() && !is_noise && cost <= budget {
             budget -= cost;
             is_shown[index] = true;
@@ -95,25 +95,25 @@ fn number<'a>(entries: impl Iterator<Item = (&'a Entry, bool)>) -> Issues {
     issues
 }
 
-fn entries(verdict: &Verdict, look: Look) -> Vec<Entry> {
+fn entries(verdict: &Verdict, audience: Audience) -> Vec<Entry> {
     // Coverage that waits for a failing test run is no issue of its own.
     let obstacles = verdict.obstacles().into_iter().filter(|obstacle| {
         **obstacle != Unavailable::needs_whole_run() || verdict.status() != Status::Fail
     });
     let mut entries: Vec<Entry> =
-        obstacles.map(|obstacle| obstacle_entry(obstacle, look)).collect();
+        obstacles.map(|obstacle| obstacle_entry(obstacle, audience)).collect();
     let mut syntax_errors = BTreeMap::new();
     for alike in group_alike(&verdict.findings) {
         let finding = alike[0];
         let seen = syntax_errors.entry(&finding.path).or_insert(0);
         *seen += usize::from(Advice::kind_of(finding) == Some("syntax"));
-        let is_echo = look == Look::Brief
+        let is_echo = audience == Audience::Agent
             && *seen > SYNTAX_ERRORS_PER_FILE
             && Advice::kind_of(finding) == Some("syntax");
         entries.push(Entry {
             group: finding.gate.clone(),
             is_gated: verdict.gate(&finding.gate).is_some_and(|gate| gate.status != Status::Off),
-            text: if is_echo { String::new() } else { describe(&alike, look) },
+            text: if is_echo { String::new() } else { describe(&alike, audience) },
             action: text::clip(finding.action.as_deref().unwrap_or_default(), 400)
                 .replace('\n', " "),
             weight: alike.len(),
@@ -141,13 +141,13 @@ fn group_alike(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     groups
 }
 
-fn obstacle_entry(obstacle: &Unavailable, look: Look) -> Entry {
+fn obstacle_entry(obstacle: &Unavailable, audience: Audience) -> Entry {
     let heading = format!(
         "{} {}",
-        look.by_status(Status::Unknown, "[UNKNOWN]"),
+        audience.by_status(Status::Unknown, "[UNKNOWN]"),
         text::clip(&obstacle.cause, 400)
     );
-    let text = indent(heading, obstacle.output.iter().map(|output| quote(output, look)));
+    let text = indent(heading, obstacle.output.iter().map(|output| quote(output, audience)));
     Entry {
         group: "unknown".into(),
         is_gated: true,
@@ -157,17 +157,17 @@ fn obstacle_entry(obstacle: &Unavailable, look: Look) -> Entry {
     }
 }
 
-fn describe(alike: &[&Finding], look: Look) -> String {
+fn describe(alike: &[&Finding], audience: Audience) -> String {
     let finding = alike[0];
     let tag = match finding.gate.as_str() {
-        gates::ERRORS => look.by_status(Status::Fail, "[ERROR]"),
-        gates::WARNINGS => look.by_status(Status::Unknown, "[WARNING]"),
-        gates::TESTS => look.by_status(Status::Fail, "[TEST]"),
-        gate => look.by_status(Status::Fail, &format!("[{}]", gate.to_uppercase())),
+        gates::ERRORS => audience.by_status(Status::Fail, "[ERROR]"),
+        gates::WARNINGS => audience.by_status(Status::Unknown, "[WARNING]"),
+        gates::TESTS => audience.by_status(Status::Fail, "[TEST]"),
+        gate => audience.by_status(Status::Fail, &format!("[{}]", gate.to_uppercase())),
     };
     let place = finding
         .place()
-        .map(|place| format!("{} - ", look.bold(&text::clip(&place, 300))))
+        .map(|place| format!("{} - ", audience.bold(&text::clip(&place, 300))))
         .unwrap_or_default();
     let (headline, rest) = match &finding.test {
         Some(test) => (format!("{} failed", text::clip(test, 200)), finding.message.as_str()),
@@ -177,22 +177,22 @@ fn describe(alike: &[&Finding], look: Look) -> String {
         ),
     };
     let origin = match (finding.gate.as_str(), &finding.code) {
-        (gates::INTEGRITY, Some(kind)) => look.dim(&format!(" ({kind})")),
+        (gates::INTEGRITY, Some(kind)) => audience.dim(&format!(" ({kind})")),
         (gates::ERRORS | gates::WARNINGS, Some(code)) => {
-            look.dim(&format!(" ({} {})", finding.source, text::clip(code, 80)))
+            audience.dim(&format!(" ({} {})", finding.source, text::clip(code, 80)))
         }
-        (gates::ERRORS | gates::WARNINGS, None) => look.dim(&format!(" ({})", finding.source)),
+        (gates::ERRORS | gates::WARNINGS, None) => audience.dim(&format!(" ({})", finding.source)),
         _ => String::new(),
     };
     let others = alike[1..].iter().filter_map(|other| Some(text::clip(other.test.as_ref()?, 120)));
     let details = [
-        (!rest.is_empty()).then(|| first_lines(rest, look)),
-        look.snippet(finding),
-        finding.output.as_ref().map(|output| quote(output, look)),
+        (!rest.is_empty()).then(|| first_lines(rest, audience)),
+        audience.snippet(finding),
+        finding.output.as_ref().map(|output| quote(output, audience)),
         (alike.len() > 1).then(|| {
             format!(
                 "The same in: {}",
-                text::list(others, if look == Look::Whole { usize::MAX } else { 3 })
+                text::list(others, if audience == Audience::File { usize::MAX } else { 3 })
             )
         }),
         finding
@@ -209,8 +209,8 @@ fn indent(heading: String, details: impl Iterator<Item = String>) -> String {
 }
 
 /// The lines that fit a share of a brief report.
-fn fitting<'a>(lines: impl Iterator<Item = &'a str>, look: Look) -> Vec<&'a str> {
-    let mut room: isize = if look == Look::Brief { 700 } else { isize::MAX };
+fn fitting<'a>(lines: impl Iterator<Item = &'a str>, audience: Audience) -> Vec<&'a str> {
+    let mut room: isize = if audience == Audience::Agent { 700 } else { isize::MAX };
     let fits = |line: &&str| {
         let had_room = room > 0;
         room -= line.len() as isize + 6;
@@ -219,15 +219,15 @@ fn fitting<'a>(lines: impl Iterator<Item = &'a str>, look: Look) -> Vec<&'a str>
     lines.take_while(fits).collect()
 }
 
-fn first_lines(message: &str, look: Look) -> String {
-    fitting(message.lines().map(str::trim), look).join("\n")
+fn first_lines(message: &str, audience: Audience) -> String {
+    fitting(message.lines().map(str::trim), audience).join("\n")
 }
 
 /// A tool explains itself at the end, unless it starts with the error.
-fn quote(output: &str, look: Look) -> String {
+fn quote(output: &str, audience: Audience) -> String {
     let lines = match output.starts_with("error") {
-        true => fitting(output.lines(), look),
-        false => fitting(output.lines().rev(), look).into_iter().rev().collect(),
+        true => fitting(output.lines(), audience),
+        false => fitting(output.lines().rev(), audience).into_iter().rev().collect(),
     };
-    lines.iter().map(|line| look.dim(&format!("> {line}"))).collect::<Vec<_>>().join("\n")
+    lines.iter().map(|line| audience.dim(&format!("> {line}"))).collect::<Vec<_>>().join("\n")
 }

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Look, LoopView};
+use super::{Audience, LoopView};
 use crate::loops::{Driver, LoopState, Plan, Spent, TaskStatus};
 use crate::model::{Finding, Verdict};
 
@@ -99,7 +99,7 @@ pub fn round(view: Option<LoopView>) -> Value {
         let mut entry = summary(view.state);
         entry["fixes"] = json!(round.map(|round| &round.fixes));
         entry["report"] = json!(round.map(|_| view.report_path));
-        entry["guidance"] = super::round(view, Look::Brief).into();
+        entry["guidance"] = super::round(view, Audience::Agent).into();
         entry
     });
     report

@@ -1,7 +1,7 @@
 //! The lines of a report that tell of a loop.
 
-use crate::fix::Step;
-use crate::loops::{Best, Delta, Ending, LoopState, Plan, Tally, TaskStatus, Worktree};
+use crate::fix::FixStep;
+use crate::loops::{Best, Counts, Delta, Ending, LoopState, Plan, TaskStatus, Worktree};
 use crate::model::Usage;
 use crate::text::{self, count};
 
@@ -78,7 +78,7 @@ pub fn delta(delta: &Delta) -> String {
 /// What the loop has brought about, from its first measurement to its last.
 pub fn changes(state: &LoopState) -> Vec<String> {
     let (first, last) = (state.first.unwrap_or_default(), state.last.unwrap_or_default());
-    let fall = |from: &Tally, to: &Tally, figure: fn(&Tally) -> Option<usize>| {
+    let fall = |from: &Counts, to: &Counts, figure: fn(&Counts) -> Option<usize>| {
         figure(from)?.checked_sub(figure(to)?).filter(|fall| *fall > 0)
     };
     let coverage = first.coverage.zip(last.coverage).map(|(was, is)| (was.percent(), is.percent()));
@@ -114,7 +114,7 @@ pub fn changes(state: &LoopState) -> Vec<String> {
     lines
 }
 
-pub fn fixes(steps: &[Step]) -> Vec<String> {
+pub fn fixes(steps: &[FixStep]) -> Vec<String> {
     const SHOWN: usize = 8;
     let shown = steps
         .iter()

@@ -1,7 +1,7 @@
 //! Reports as Markdown, which reads as well in a terminal as in an agent's context.
 
 use super::page::Page;
-use super::{Look, LoopView, gate_lines, issues, loop_lines};
+use super::{Audience, LoopView, gate_lines, issues, loop_lines};
 use crate::fix::FixReport;
 use crate::loops::{Ending, LoopState, TaskStatus};
 use crate::model::{Finding, Status, Verdict};
@@ -10,10 +10,10 @@ use crate::text;
 const WAY_OUT: &str = "Mend the causes: do not weaken a test, silence a checker or lower a gate. If you cannot finish \
                        honestly, end your message with <blocked>why</blocked>, or run `moai-loop blocked \"why\"`.";
 
-pub fn check(verdict: &Verdict, look: Look) -> String {
+pub fn check(verdict: &Verdict, audience: Audience) -> String {
     let word = verdict.status().to_string().to_uppercase();
-    let mut page = Page::new(look, verdict.status(), &format!("Ralph Check: {word}"));
-    page.list("Current Status", gate_lines::all(verdict, look));
+    let mut page = Page::new(audience, verdict.status(), &format!("Ralph Check: {word}"));
+    page.list("Current Status", gate_lines::all(verdict, audience));
     page.excused(verdict);
     page.notes(&verdict.notes);
     page.issues("Issues to Address", verdict, "`moai-loop check --format json` lists them all");
@@ -21,20 +21,20 @@ pub fn check(verdict: &Verdict, look: Look) -> String {
 }
 
 /// Guidance for a loop that goes on, or the summary of one that has ended.
-pub fn round(view: LoopView, look: Look) -> String {
+pub fn round(view: LoopView, audience: Audience) -> String {
     let LoopView { state, round, .. } = view;
     let mut page = match state.ending() {
         None => Page::new(
-            look,
+            audience,
             Status::Off,
             &format!("Ralph Loop: Iteration {}", loop_lines::iteration(state)),
         ),
-        Some(Ending::Complete) => Page::new(look, Status::Pass, "Ralph Loop: COMPLETE"),
-        Some(_) => Page::new(look, Status::Fail, "Ralph Loop: STOPPED"),
+        Some(Ending::Complete) => Page::new(audience, Status::Pass, "Ralph Loop: COMPLETE"),
+        Some(_) => Page::new(audience, Status::Fail, "Ralph Loop: STOPPED"),
     };
     let assignment = assignment(state);
     page.reserve(assignment.len());
-    let figures = round.map(|round| gate_lines::all(&round.verdict, look)).unwrap_or_default();
+    let figures = round.map(|round| gate_lines::all(&round.verdict, audience)).unwrap_or_default();
     match state.ending() {
         None => page.list(
             "Current Status",
@@ -137,7 +137,7 @@ pub fn round(view: LoopView, look: Look) -> String {
 fn assignment(state: &LoopState) -> String {
     let task = state.plan.as_ref().and_then(|plan| {
         let (done, task) = (plan.count(&TaskStatus::Done), plan.current()?);
-        let source = super::defused(&text::clip(task.source.trim_end(), 3000));
+        let source = super::escape_markers(&text::clip(task.source.trim_end(), 3000));
         Some(format!(
             "Your task, from {} ({done} of {} are done):\n\n{source}",
             plan.file,
@@ -161,16 +161,16 @@ fn signal(state: &LoopState) -> &'static str {
 pub fn after_edit(verdict: &Verdict, new: usize) -> String {
     let title =
         format!("After Your Edit: {}, {new} new", text::count(verdict.findings.len(), "finding"));
-    let mut page = Page::new(Look::Brief, Status::Fail, &title);
+    let mut page = Page::new(Audience::Agent, Status::Fail, &title);
     page.issues("Issues to Address", verdict, "`moai-loop check` lists them all");
     page.finish()
 }
 
 /// A preview is a bare diff, so that it can be piped.
-pub fn fixes(report: &FixReport, is_preview: bool, look: Look) -> String {
+pub fn fixes(report: &FixReport, is_preview: bool, audience: Audience) -> String {
     if is_preview && !report.diff.is_empty() {
-        return if look == Look::Terminal {
-            look.diff(&text::plain(&report.diff)) + "\n"
+        return if audience == Audience::Terminal {
+            audience.diff(&text::plain(&report.diff)) + "\n"
         } else {
             report.diff.clone()
         };
@@ -180,7 +180,7 @@ pub fn fixes(report: &FixReport, is_preview: bool, look: Look) -> String {
     } else {
         format!("Fixed: {}", text::count(report.applied.len(), "change"))
     };
-    let mut page = Page::new(look, Status::Off, &title);
+    let mut page = Page::new(audience, Status::Off, &title);
     page.fixes(report, true);
     page.notes(&report.notes);
     page.finish()
@@ -188,7 +188,7 @@ pub fn fixes(report: &FixReport, is_preview: bool, look: Look) -> String {
 
 pub fn for_review(findings: &[Finding]) -> String {
     let verdict = Verdict { findings: findings.to_vec(), ..Verdict::default() };
-    issues::select(&verdict, Look::Terminal, usize::MAX).entries.join("\n")
+    issues::select(&verdict, Audience::Terminal, usize::MAX).entries.join("\n")
 }
 
 pub fn one_line(state: &LoopState) -> String {
@@ -205,9 +205,10 @@ pub fn one_line(state: &LoopState) -> String {
     }
 }
 
-pub fn status(view: LoopView, look: Look) -> String {
+pub fn status(view: LoopView, audience: Audience) -> String {
     let state = view.state;
-    let mut page = Page::new(look, Status::Off, &format!("Loop {}: {}", state.id, state.status()));
+    let mut page =
+        Page::new(audience, Status::Off, &format!("Loop {}: {}", state.id, state.status()));
     let facts = [
         Some(format!("Iteration: {}", loop_lines::iteration(state))),
         state.reason().map(|reason| format!("Reason: {reason}")),
@@ -231,7 +232,7 @@ pub fn status(view: LoopView, look: Look) -> String {
     if let Some(round) = view.round {
         page.list(
             &format!("As Measured at {}", round.at.strftime("%F %T UTC")),
-            gate_lines::all(&round.verdict, look),
+            gate_lines::all(&round.verdict, audience),
         );
     }
     page.finish()

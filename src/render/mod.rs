@@ -1,12 +1,12 @@
 //! Text for agents, people and programs.
 
+mod audience;
 mod briefing;
 pub mod ci;
 mod gate_lines;
 pub mod html;
 mod issues;
 pub mod json;
-mod look;
 mod loop_lines;
 mod markdown;
 mod page;
@@ -16,11 +16,11 @@ pub mod workspace;
 
 use camino::Utf8Path;
 
+pub use audience::Audience;
 pub use briefing::{commit_message, outcome, prompt, turn_ending, turn_heading};
 pub use gate_lines::figures;
-pub use look::Look;
 pub use markdown::{after_edit, check, fixes, for_review, one_line, round, status};
-pub use page::defused;
+pub use page::escape_markers;
 pub use table::{loops, table};
 
 use crate::loops::{LoopState, Round};

@@ -1,6 +1,6 @@
 //! A report under construction, which keeps to its reader's budget.
 
-use super::{Look, issues, loop_lines};
+use super::{Audience, issues, loop_lines};
 use crate::fix::FixReport;
 use crate::model::{Status, Verdict};
 use crate::text::{self, regex};
@@ -10,7 +10,7 @@ const RESERVE: usize = 850;
 const NOTES_SHOWN: usize = 5;
 
 pub struct Page {
-    look: Look,
+    audience: Audience,
     title: String,
     body: String,
     /// How much of the budget goes to text that will stand ahead of the page.
@@ -18,17 +18,17 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn new(look: Look, status: Status, title: &str) -> Self {
+    pub fn new(audience: Audience, status: Status, title: &str) -> Self {
         Self {
-            look,
-            title: look.bold(&look.by_status(status, &format!("## {title}"))),
+            audience,
+            title: audience.bold(&audience.by_status(status, &format!("## {title}"))),
             body: String::new(),
             reserved: 0,
         }
     }
 
     pub fn reserve(&mut self, bytes: usize) {
-        self.reserved = bytes.min(self.look.budget() / 2);
+        self.reserved = bytes.min(self.audience.budget() / 2);
     }
 
     pub fn paragraph(&mut self, text: &str) {
@@ -37,7 +37,7 @@ impl Page {
 
     fn section(&mut self, heading: &str, lines: &[String]) {
         if !lines.is_empty() {
-            self.paragraph(&self.look.bold(&format!("### {heading}")));
+            self.paragraph(&self.audience.bold(&format!("### {heading}")));
             self.paragraph(&untagged(&lines.join("\n")));
         }
     }
@@ -50,7 +50,7 @@ impl Page {
     }
 
     pub fn notes<'a>(&mut self, notes: impl IntoIterator<Item = &'a String>) {
-        let shown = if self.look == Look::Brief { NOTES_SHOWN } else { usize::MAX };
+        let shown = if self.audience == Audience::Agent { NOTES_SHOWN } else { usize::MAX };
         self.list(
             "Notes",
             notes.into_iter().take(shown).map(|note| text::clip(note, 320).into_owned()),
@@ -58,7 +58,7 @@ impl Page {
     }
 
     pub fn excused(&mut self, verdict: &Verdict) {
-        let shown = if self.look == Look::Brief { 2 * NOTES_SHOWN } else { usize::MAX };
+        let shown = if self.audience == Audience::Agent { 2 * NOTES_SHOWN } else { usize::MAX };
         let lines =
             verdict.excused.iter().take(shown).map(|line| text::clip(line, 200).into_owned());
         let more = (verdict.excused.len() > shown)
@@ -74,19 +74,21 @@ impl Page {
         });
         let mut lines: Vec<String> =
             applied.into_iter().chain(undone).map(|line| format!("- {line}")).collect();
-        if !fixes.diff.is_empty() && (self.look != Look::Brief || fixes.diff.len() <= BRIEF_DIFF) {
+        if !fixes.diff.is_empty()
+            && (self.audience != Audience::Agent || fixes.diff.len() <= BRIEF_DIFF)
+        {
             let gap = if lines.is_empty() { "" } else { "\n" };
             lines.push(format!(
                 "{gap}````diff\n{}\n````",
-                self.look.diff(&text::plain(&fixes.diff))
+                self.audience.diff(&text::plain(&fixes.diff))
             ));
         }
         self.section("Auto-Fixes", &lines);
     }
 
     pub fn issues(&mut self, heading: &str, verdict: &Verdict, where_rest_is: &str) {
-        let room = self.look.budget().saturating_sub(self.body.len() + self.reserved + RESERVE);
-        let issues = issues::select(verdict, self.look, room);
+        let room = self.audience.budget().saturating_sub(self.body.len() + self.reserved + RESERVE);
+        let issues = issues::select(verdict, self.audience, room);
         self.section(
             if verdict.status() == Status::Pass { "Outside the Gates" } else { heading },
             &issues.entries,
@@ -102,13 +104,13 @@ impl Page {
     }
 
     pub fn finish(self) -> String {
-        format!("{}\n{}", self.title, defused(&self.body))
+        format!("{}\n{}", self.title, escape_markers(&self.body))
     }
 }
 
 /// Quoted text must not pass for the title or the closing signal, which scripts look for, nor for a
 /// command to GitHub's runner.
-pub fn defused(text: &str) -> String {
+pub fn escape_markers(text: &str) -> String {
     let text = regex!(r"Ralph (Loop|Check):")
         .replace_all(text, "Ralph $1 -")
         .replace("█RALPH_", "█RALPH ");

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Look;
+use super::Audience;
 use crate::config::Settings;
-use crate::model::{Examination, Status};
+use crate::model::{Status, ToolStatus};
 
 /// `found` describes each package.
 pub fn starter_file(found: &[String], has_tests: bool, needs_own_tools: bool) -> String {
@@ -72,22 +72,22 @@ fn hat_ids(settings: &Settings) -> Vec<&str> {
 
 pub fn doctor(
     root: &str,
-    examined: &[Examination],
-    is_needed: impl Fn(&Examination) -> bool,
-    look: Look,
+    examined: &[ToolStatus],
+    is_needed: impl Fn(&ToolStatus) -> bool,
+    audience: Audience,
 ) -> String {
     let mut text = format!("Project: {root}\n");
     for group in examined.chunk_by(|a, b| a.package == b.package) {
         text += &format!(
             "\n{}\n",
-            look.bold(&crate::text::sentence(&group[0].package).replace('.', ":"))
+            audience.bold(&crate::text::sentence(&group[0].package).replace('.', ":"))
         );
         for one in group {
             let (mark, said) = match &one.outcome {
-                Ok(said) => (look.by_status(Status::Pass, "ok     "), said.clone()),
+                Ok(said) => (audience.by_status(Status::Pass, "ok     "), said.clone()),
                 Err(obstacle) => {
                     let mark = if is_needed(one) {
-                        look.by_status(Status::Fail, "problem")
+                        audience.by_status(Status::Fail, "problem")
                     } else {
                         "unused ".to_owned()
                     };
@@ -118,7 +118,7 @@ pub fn doctor(
     text
 }
 
-pub fn doctor_json(root: &str, examined: &[Examination]) -> Value {
+pub fn doctor_json(root: &str, examined: &[ToolStatus]) -> Value {
     let tools = examined.iter().map(|one| {
         json!({
             "package": one.package,

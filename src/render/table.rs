@@ -1,10 +1,10 @@
 //! Columns.
 
-use super::{Look, loop_lines};
+use super::{Audience, loop_lines};
 use crate::loops::LoopState;
 use crate::text;
 
-pub fn table(headings: &[&str], rows: Vec<Vec<String>>, look: Look) -> String {
+pub fn table(headings: &[&str], rows: Vec<Vec<String>>, audience: Audience) -> String {
     let headings: Vec<String> = headings.iter().map(|heading| (*heading).into()).collect();
     let tidy = |cell: String| text::plain(&cell).split_whitespace().collect::<Vec<_>>().join(" ");
     let rows: Vec<Vec<String>> =
@@ -16,11 +16,11 @@ pub fn table(headings: &[&str], rows: Vec<Vec<String>>, look: Look) -> String {
         let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  "));
         cells.collect::<String>().trim_end().to_owned()
     };
-    let lines = [look.bold(&line(&headings))].into_iter().chain(rows.iter().map(line));
-    lines.map(|line| super::defused(&line) + "\n").collect()
+    let lines = [audience.bold(&line(&headings))].into_iter().chain(rows.iter().map(line));
+    lines.map(|line| super::escape_markers(&line) + "\n").collect()
 }
 
-pub fn loops(loops: &[LoopState], look: Look) -> String {
+pub fn loops(loops: &[LoopState], audience: Audience) -> String {
     if loops.is_empty() {
         return "No loop is active.\n".into();
     }
@@ -37,6 +37,6 @@ pub fn loops(loops: &[LoopState], look: Look) -> String {
     table(
         &["LOOP", "STATUS", "ITERATION", "STARTED (UTC)", "TASK"],
         loops.iter().map(row).collect(),
-        look,
+        audience,
     )
 }

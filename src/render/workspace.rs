@@ -3,10 +3,10 @@
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
-use super::{Look, outcome, table};
+use super::{Audience, outcome, table};
 use crate::loops::{Ending, LoopState, Round};
 use crate::text;
-use crate::workspace::Outcome;
+use crate::workspace::AttemptOutcome;
 use crate::workspace::queue::Task;
 
 pub const TICKED: &str = "ticked";
@@ -26,7 +26,7 @@ pub fn label(task: &Task) -> String {
     format!("{}: {} [{:.4}]", task.section, text::plain(&text::clip(&task.title, 50)), task.key)
 }
 
-pub fn result(outcome: &Outcome) -> String {
+pub fn result(outcome: &AttemptOutcome) -> String {
     outcome.trouble.as_ref().map_or(TICKED.into(), |trouble| format!("not ticked: {trouble}"))
 }
 
@@ -40,7 +40,7 @@ pub fn kind_of(state: &LoopState) -> &'static str {
 }
 
 /// The table, and below it whatever is too long for a cell.
-pub fn tasks(lines: &[Line], look: Look) -> String {
+pub fn tasks(lines: &[Line], audience: Audience) -> String {
     let row = |line: &Line| {
         vec![
             line.repo.clone(),
@@ -54,7 +54,7 @@ pub fn tasks(lines: &[Line], look: Look) -> String {
         .filter(|line| !line.detail.is_empty() && line.detail != "Green.")
         .map(|line| {
             let detail = text::plain(&text::clip(&line.detail, 800)).replace('\n', " ");
-            super::defused(&format!(
+            super::escape_markers(&format!(
                 "- {}: {}: {detail}\n",
                 line.repo,
                 text::plain(&text::clip(&line.task, 50))
@@ -64,11 +64,15 @@ pub fn tasks(lines: &[Line], look: Look) -> String {
     let gap = if remarks.is_empty() { "" } else { "\n" };
     format!(
         "{}{gap}{remarks}",
-        table(&["REPOSITORY", "TASK", "STATE", "BRANCH"], lines.iter().map(row).collect(), look)
+        table(
+            &["REPOSITORY", "TASK", "STATE", "BRANCH"],
+            lines.iter().map(row).collect(),
+            audience
+        )
     )
 }
 
-pub fn summary(lines: &[Line], still_open: usize, look: Look) -> String {
+pub fn summary(lines: &[Line], still_open: usize, audience: Audience) -> String {
     let ticked = lines.iter().filter(|line| line.state == TICKED).count();
     let attempts: u32 = lines.iter().filter_map(|line| line.attempts).sum();
     let total = format!(
@@ -81,7 +85,7 @@ pub fn summary(lines: &[Line], still_open: usize, look: Look) -> String {
         [] => format!(
             "No task could be taken: another dispatcher has, or must first finish, the {still_open} that remain.\n"
         ),
-        lines => format!("{}\n{total}", tasks(lines, look)),
+        lines => format!("{}\n{total}", tasks(lines, audience)),
     }
 }
 
@@ -132,7 +136,7 @@ pub fn planning_prompt(
         [] => format!("- {name}\n"),
         documents => format!("- {name}: {}\n", text::list(documents, 40)),
     });
-    let reach = match is_whole {
+    let file_scope = match is_whole {
         true => "Work that must change several at once goes under `## cross-repo`, and names them.",
         false => "Leave every other section as it is.",
     };
@@ -152,7 +156,7 @@ pub fn planning_prompt(
         "Plan the work for these repositories, which are folders here. Read each one's code and approved documents, and find what the documents ask for that the code lacks.\n\n\
          {}\n\
          Write the tasks into {plan}, and change no other file.\n\n\
-         - Each task is a top-level `- [ ] ...` line under the heading `## NAME` of its repository. {reach}\n\
+         - Each task is a top-level `- [ ] ...` line under the heading `## NAME` of its repository. {file_scope}\n\
          - A fresh agent does each task from the repository's present state, knowing only that task's lines. Make it small and independent, and say in indented lines how to tell that it is done.\n\
          - Keep every task that is there, word for word. Tick nothing.\n\
          {depth}{faults}",

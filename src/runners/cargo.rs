@@ -2,9 +2,9 @@
 
 use camino::Utf8Path;
 
-use super::{Run, Wanted, cargo_results, read_report, rust_coverage};
+use super::{Run, TestRequest, cargo_results, read_report, rust_coverage};
 use crate::model::{
-    Outcome, RunFault, Subject, TestCase, TestCounts, TestRun, TestStatus, Unavailable,
+    Measured, RunFault, Target, TestCase, TestCounts, TestRun, TestStatus, Unavailable,
 };
 use crate::parse::cargo::{self, Stop};
 use crate::parse::libtest::Transcript;
@@ -15,7 +15,7 @@ use crate::text::regex;
 /// nextest could not list a test program's tests, as with a harness of the project's own.
 const CANNOT_LIST: i32 = 104;
 
-pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
+pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
     if wanted.only.is_some() {
         let tests = libtest(subject, &["test", "--tests"], &wanted.words(subject)).await;
         return Ok(Run { runner: "cargo test".into(), tests, coverage: None });
@@ -60,18 +60,18 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
     Ok(Run { runner: runner.into(), tests: Ok(tests), coverage })
 }
 
-pub fn cargo_command(subject: Subject, args: &[&str]) -> Command {
+pub fn cargo_command(subject: Target, args: &[&str]) -> Command {
     Command::tool(subject, "cargo").args(args).var("RUST_BACKTRACE", "0")
 }
 
 /// The name that libtest knows a test by, if its id is of this workspace.
-pub fn word(subject: Subject, id: &str) -> Option<String> {
+pub fn word(subject: Target, id: &str) -> Option<String> {
     let (program, name) = id.split_once(' ')?;
     let mut members = subject.toolchain.cargo.as_ref()?.packages.iter();
     members.any(|member| program.split("::").next() == Some(&member.name)).then(|| name.to_owned())
 }
 
-async fn libtest(subject: Subject<'_>, args: &[&str], only: &[String]) -> Outcome<TestRun> {
+async fn libtest(subject: Target<'_>, args: &[&str], only: &[String]) -> Measured<TestRun> {
     let mut transcript = Transcript::default();
     let command = cargo_command(subject, args)
         .args(["--workspace", "--no-fail-fast"])
@@ -99,10 +99,10 @@ async fn libtest(subject: Subject<'_>, args: &[&str], only: &[String]) -> Outcom
 
 /// `None` where nextest cannot run this project's tests.
 async fn nextest(
-    subject: Subject<'_>,
+    subject: Target<'_>,
     covering: bool,
     scratch: &Utf8Path,
-) -> Outcome<Option<TestRun>> {
+) -> Measured<Option<TestRun>> {
     let (config, report) = (scratch.join("nextest.toml"), scratch.join("junit.xml"));
     let (store, path) = (scratch.join("store").into_string(), report.to_string());
     let settings = toml::toml! {
@@ -157,7 +157,7 @@ async fn nextest(
 }
 
 /// nextest takes a test program of the project's own for one that has no tests.
-fn has_own_harness(subject: Subject) -> bool {
+fn has_own_harness(subject: Target) -> bool {
     let manifests = subject
         .toolchain
         .cargo
@@ -171,7 +171,7 @@ fn has_own_harness(subject: Subject) -> bool {
 }
 
 /// A failure that no test accounts for. It is the project's unless the build never reached it.
-fn fault(subject: Subject, output: &Output, before_tests: bool) -> Outcome<RunFault> {
+fn fault(subject: Target, output: &Output, before_tests: bool) -> Measured<RunFault> {
     let said = cargo::from_first_error(&output.tail);
     let rerun = Some(subject.pasteable("cargo test --workspace"));
     if !before_tests {

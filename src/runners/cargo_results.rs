@@ -4,23 +4,23 @@ use std::io::BufRead;
 
 use camino::Utf8Path;
 
-use crate::model::{CargoMember, CargoTarget, Subject, TestCase, TestStatus};
-use crate::parse::libtest::{self, Target, Transcript};
+use crate::model::{CargoMember, CargoTarget, Target, TestCase, TestStatus};
+use crate::parse::libtest::{self, TestProgram, Transcript};
 use crate::parse::{ReportError, cargo, junit};
 use crate::text::{self, regex};
 
-pub fn from_libtest(subject: Subject, transcript: Transcript) -> Vec<TestCase> {
+pub fn from_libtest(subject: Target, transcript: Transcript) -> Vec<TestCase> {
     let mut cases = Vec::new();
     for suite in transcript.suites {
         let owner = targets(subject).find(|(_, target)| match &suite.target {
-            Target::Program { file, name } => {
+            TestProgram::Program { file, name } => {
                 target.name.replace('-', "_") == *name && target.src_path.ends_with(file)
             }
-            Target::Doc { name } => target.doctest && target.name.replace('-', "_") == *name,
-            Target::Unknown => false,
+            TestProgram::Doc { name } => target.doctest && target.name.replace('-', "_") == *name,
+            TestProgram::Unknown => false,
         });
         cases.extend(suite.cases.into_iter().map(|case| match suite.target {
-            Target::Doc { .. } => doctest(subject, owner.map(|(member, _)| member), &case),
+            TestProgram::Doc { .. } => doctest(subject, owner.map(|(member, _)| member), &case),
             _ => test(subject, owner, &case.name, case.status, &case.output),
         }));
     }
@@ -29,7 +29,7 @@ pub fn from_libtest(subject: Subject, transcript: Transcript) -> Vec<TestCase> {
 
 /// Also returns a test that passed only because its process ended early.
 pub fn from_junit(
-    subject: Subject,
+    subject: Target,
     input: impl BufRead,
 ) -> Result<(Vec<TestCase>, Option<String>), ReportError> {
     let (mut cases, mut cut_short) = (Vec::new(), None);
@@ -47,7 +47,7 @@ pub fn from_junit(
     Ok((cases, cut_short))
 }
 
-fn targets<'a>(subject: Subject<'a>) -> impl Iterator<Item = (&'a CargoMember, &'a CargoTarget)> {
+fn targets<'a>(subject: Target<'a>) -> impl Iterator<Item = (&'a CargoMember, &'a CargoTarget)> {
     let members = subject.toolchain.cargo.iter().flat_map(|cargo| &cargo.packages);
     members.flat_map(|member| member.targets.iter().map(move |target| (member, target)))
 }
@@ -67,7 +67,7 @@ fn program_id(member: &CargoMember, target: &CargoTarget) -> String {
 }
 
 fn test(
-    subject: Subject,
+    subject: Target,
     owner: Option<(&CargoMember, &CargoTarget)>,
     name: &str,
     status: TestStatus,
@@ -113,7 +113,7 @@ fn test(
 }
 
 /// A doctest is named `src/lib.rs - add (line 3)`.
-fn doctest(subject: Subject, member: Option<&CargoMember>, case: &libtest::Case) -> TestCase {
+fn doctest(subject: Target, member: Option<&CargoMember>, case: &libtest::Case) -> TestCase {
     let Some(found) = regex!(r"^(.+?) - (.*?) ?\(line (\d+)\)$").captures(&case.name) else {
         return TestCase::new(&case.name, case.status);
     };
@@ -137,7 +137,7 @@ fn doctest(subject: Subject, member: Option<&CargoMember>, case: &libtest::Case)
     }
 }
 
-fn in_workspace(subject: Subject, file: &str) -> Option<camino::Utf8PathBuf> {
+fn in_workspace(subject: Target, file: &str) -> Option<camino::Utf8PathBuf> {
     let root: &Utf8Path = &subject.toolchain.cargo.as_ref()?.workspace_root;
     subject.locate(root.join(file)).filter(|path| subject.tree.role(path).is_some())
 }

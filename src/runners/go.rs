@@ -2,9 +2,9 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Run, Wanted, read_report};
+use super::{Run, TestRequest, read_report};
 use crate::model::{
-    Coverage, GoEnv, Outcome, Role, RunFault, Subject, TestCase, TestRun, TestStatus, Unavailable,
+    Coverage, GoEnv, Measured, Role, RunFault, Target, TestCase, TestRun, TestStatus, Unavailable,
 };
 use crate::parse::go_profile;
 use crate::parse::go_test::{Entry, Log};
@@ -14,7 +14,7 @@ use crate::text::{self, regex};
 
 const RUNNER: &str = "go test";
 
-pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
+pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
     subject.ready()?;
     let (go, scratch) = (subject.toolchain.go.clone().unwrap_or_default(), Scratch::new()?);
     let profile = scratch.join("coverage.out");
@@ -88,7 +88,7 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
 }
 
 /// A `TestMain` that exits with 0 and runs nothing has skipped its package's tests.
-fn never_started(subject: Subject, go: &GoEnv, log: &Log) -> Vec<TestCase> {
+fn never_started(subject: Target, go: &GoEnv, log: &Log) -> Vec<TestCase> {
     let has_passed_idle = |package: &String| {
         let mut own = log.entries.iter().filter(|((own, _), _)| own == package);
         own.next().is_some_and(|(_, entry)| entry.status == Some(TestStatus::Passed))
@@ -117,7 +117,7 @@ fn never_started(subject: Subject, go: &GoEnv, log: &Log) -> Vec<TestCase> {
 }
 
 /// The import path for a test file, and after it the top-level test for an id.
-pub fn word(subject: Subject, name: &str) -> Option<String> {
+pub fn word(subject: Target, name: &str) -> Option<String> {
     let (dir, test) = match name.strip_prefix("./").and_then(|id| id.split_once(' ')) {
         Some((dir, test)) => (Utf8Path::new(dir), format!(" {}", test.split('/').next()?)),
         None => (Utf8Path::new(name).parent().filter(|_| name.ends_with(".go"))?, String::new()),
@@ -132,7 +132,7 @@ pub fn word(subject: Subject, name: &str) -> Option<String> {
     Some(format!("{package}{test}"))
 }
 
-fn case(subject: Subject, go: &GoEnv, package: &str, name: &str, entry: &Entry) -> TestCase {
+fn case(subject: Target, go: &GoEnv, package: &str, name: &str, entry: &Entry) -> TestCase {
     let dir = go.packages.get(package).cloned().unwrap_or_default();
     let case = TestCase::new(
         format!("{} {name}", Utf8Path::new(".").join(&dir)),
@@ -167,7 +167,7 @@ fn case(subject: Subject, go: &GoEnv, package: &str, name: &str, entry: &Entry) 
     }
 }
 
-fn coverage(subject: Subject, go: &GoEnv, profile: &Utf8Path) -> Outcome<Coverage> {
+fn coverage(subject: Target, go: &GoEnv, profile: &Utf8Path) -> Measured<Coverage> {
     let mut coverage = Coverage::default();
     for (written, file) in read_report(RUNNER, profile, go_profile::read)?.files {
         let own = || -> Option<Utf8PathBuf> {

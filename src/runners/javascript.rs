@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Run, Wanted, add_unseen, javascript_results, own_source, read_report};
-use crate::model::{Outcome, Package, Role, Subject, TestRun, Unavailable};
+use super::{Run, TestRequest, add_unseen, javascript_results, own_source, read_report};
+use crate::model::{Measured, Package, Role, Target, TestRun, Unavailable};
 use crate::parse::lcov;
 use crate::parse::package_json::{Manifest, Runner, TestScript};
 use crate::sys::fs::{self, ReadBeside, Scratch};
@@ -24,22 +24,21 @@ impl Runner {
     }
 }
 
-pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Vec<Run> {
+pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Vec<Run> {
     let mut runs = Vec::new();
     for package in suites(subject) {
-        if wanted.only.is_some()
-            && wanted.words(Subject { package: &package, ..subject }).is_empty()
+        if wanted.only.is_some() && wanted.words(Target { package: &package, ..subject }).is_empty()
         {
             continue;
         }
-        let run = run_one(Subject { package: &package, ..subject }, wanted).await;
+        let run = run_one(Target { package: &package, ..subject }, wanted).await;
         runs.push(run.unwrap_or_else(|obstacle| Run::unavailable("tests", wanted, obstacle)));
     }
     if let ([Run { tests: Ok(tests), .. }], None) = (&runs[..], wanted.only) {
         for package in unreached(subject, tests) {
             // The root's report has counted this member's lines already.
-            let wanted = Wanted { coverage: false, ..wanted };
-            let run = run_one(Subject { package: &package, ..subject }, wanted).await;
+            let wanted = TestRequest { coverage: false, ..wanted };
+            let run = run_one(Target { package: &package, ..subject }, wanted).await;
             runs.push(run.unwrap_or_else(|obstacle| Run::unavailable("tests", wanted, obstacle)));
         }
     }
@@ -47,7 +46,7 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Vec<Run> {
 }
 
 /// The members with tests and a known runner of their own, of which the root's script ran none.
-fn unreached(subject: Subject, root_run: &TestRun) -> Vec<Package> {
+fn unreached(subject: Target, root_run: &TestRun) -> Vec<Package> {
     let members = subject.toolchain.node.iter().flat_map(|node| &node.members);
     let has_run = |dir: &Utf8PathBuf| {
         root_run
@@ -57,7 +56,7 @@ fn unreached(subject: Subject, root_run: &TestRun) -> Vec<Package> {
             .any(|path| path.starts_with(dir))
     };
     let has_own_tests = |package: &Package| {
-        let member = Subject { package, ..subject };
+        let member = Target { package, ..subject };
         let manifest = Manifest::read(&member.read("package.json"));
         member.code().any(|(_, role)| role == Role::Test)
             && manifest.is_some_and(|manifest| manifest.test_script().is_some())
@@ -73,7 +72,7 @@ fn unreached(subject: Subject, root_run: &TestRun) -> Vec<Package> {
 }
 
 /// Each member, where the package has no test script or one that only calls theirs.
-pub fn suites(subject: Subject) -> Vec<Package> {
+pub fn suites(subject: Target) -> Vec<Package> {
     let members = subject.toolchain.node.as_ref().map_or(&[][..], |node| &node.members);
     let fans_out = regex!(
         r"^(npm .*(--workspaces|-ws)\b|pnpm .*(-r|--recursive)\b|yarn workspaces |(npx )?(turbo|lerna|nx) )[^&|;]*$"
@@ -88,7 +87,7 @@ pub fn suites(subject: Subject) -> Vec<Package> {
     }
     let mut dirs = members.to_vec();
     let rest = Package { inner: members.to_vec(), ..subject.package.clone() };
-    if (Subject { package: &rest, ..subject }).code().any(|(_, role)| role == Role::Test) {
+    if (Target { package: &rest, ..subject }).code().any(|(_, role)| role == Role::Test) {
         dirs.push(rest.dir);
     }
     let inner = |dir: &Utf8PathBuf| {
@@ -104,7 +103,7 @@ pub fn suites(subject: Subject) -> Vec<Package> {
 }
 
 /// `None` where the package has no tests.
-pub fn script(subject: Subject) -> Outcome<Option<TestScript>> {
+pub fn script(subject: Target) -> Measured<Option<TestScript>> {
     let manifest = Manifest::read(&subject.read("package.json")).unwrap_or_default();
     let text = match manifest.test_script() {
         Some(text) => text,
@@ -128,7 +127,7 @@ pub fn script(subject: Subject) -> Outcome<Option<TestScript>> {
     }
 }
 
-async fn run_one(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
+async fn run_one(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
     subject.ready()?;
     let Some(script) = script(subject)? else { return Ok(Run::empty("tests", subject, wanted)) };
     let (runner, out) = (script.runner, Scratch::new()?);
@@ -175,7 +174,7 @@ async fn run_one(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
 }
 
 /// The manager gives a script its variables, and under Yarn's Plug'n'Play its packages.
-fn through_manager(subject: Subject, script: &Utf8Path) -> Command {
+fn through_manager(subject: Target, script: &Utf8Path) -> Command {
     let managed = match subject.node_manager() {
         "npm" => Some(Command::tool(subject, "npm").args([
             "exec",
@@ -220,7 +219,7 @@ fn report_flags(runner: Runner, out: &Utf8Path) -> Vec<String> {
 }
 
 /// Where the package would find a dependency.
-fn dependency(subject: Subject, name: &str) -> Option<Utf8PathBuf> {
+fn dependency(subject: Target, name: &str) -> Option<Utf8PathBuf> {
     subject
         .dir()
         .ancestors()
@@ -228,14 +227,14 @@ fn dependency(subject: Subject, name: &str) -> Option<Utf8PathBuf> {
         .find(|dir| dir.exists())
 }
 
-fn vitest_version(subject: Subject) -> Option<(u32, u32)> {
+fn vitest_version(subject: Target) -> Option<(u32, u32)> {
     let manifest =
         Manifest::read(&fs::read_text(&dependency(subject, "vitest")?.join("package.json")).ok()?)?;
     let mut numbers = manifest.version.split('.').map_while(|number| number.parse().ok());
     numbers.next().zip(numbers.next())
 }
 
-pub fn coverage_provider(subject: Subject, runner: Runner) -> Outcome<()> {
+pub fn coverage_provider(subject: Target, runner: Runner) -> Measured<()> {
     let providers = ["@vitest/coverage-v8", "@vitest/coverage-istanbul"];
     if runner != Runner::Vitest || providers.iter().any(|name| dependency(subject, name).is_some())
     {
@@ -247,7 +246,7 @@ pub fn coverage_provider(subject: Subject, runner: Runner) -> Outcome<()> {
 }
 
 /// A file that no test imports is counted only if it is named, by the project or else here.
-fn coverage_flags(subject: Subject, runner: Runner, out: &Utf8Path) -> Vec<String> {
+fn coverage_flags(subject: Target, runner: Runner, out: &Utf8Path) -> Vec<String> {
     let is_config =
         |name: &&str| regex!(r"^(vite|vitest|jest)\.config\.|^package\.json$").is_match(name);
     let settings: String = fs::children(&subject.dir())

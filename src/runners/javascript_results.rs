@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 
 use super::read_report;
-use crate::model::{Outcome, RunFault, Subject, TestCase, TestRun, TestStatus, Unavailable};
+use crate::model::{Measured, RunFault, Target, TestCase, TestRun, TestStatus, Unavailable};
 use crate::parse::javascript_tests::{self, TestFile, WHOLE_FILE};
 use crate::parse::package_json::Runner;
 use crate::sys::fs;
@@ -13,11 +13,11 @@ use crate::text::{self, regex};
 const NOT_FOUND: i32 = 127;
 
 pub fn read(
-    subject: Subject,
+    subject: Target,
     runner: Runner,
     report: &Utf8Path,
     output: &Output,
-) -> Outcome<TestRun> {
+) -> Measured<TestRun> {
     let (name, rerun) =
         (runner.name(), Some(subject.pasteable(&format!("{} test", subject.node_manager()))));
     let fault = |message: String| {

@@ -21,7 +21,7 @@ pub use needs::{ask_version, needs};
 use crate::config::catalog::Kit;
 use crate::layout::PathMatcher;
 use crate::model::{
-    Coverage, Outcome, Role, Subject, TestCommand, TestRun, Tooling, Tree, Unavailable,
+    Coverage, Measured, Role, Target, TestCommand, TestRun, ToolSettings, Tree, Unavailable,
 };
 use crate::parse::ReportError;
 use crate::syntax;
@@ -31,7 +31,7 @@ const OWN_COMMAND: &str = "Name a command that writes a JUnit report under `ralp
 
 /// What is asked of a run.
 #[derive(Clone, Copy, Debug)]
-pub struct Wanted<'a> {
+pub struct TestRequest<'a> {
     pub coverage: bool,
     pub only: Option<&'a Selection>,
 }
@@ -46,7 +46,7 @@ pub enum Selection {
 
 impl Selection {
     /// What `subject`'s runner would take as arguments.
-    fn words(&self, subject: Subject) -> Vec<String> {
+    fn words(&self, subject: Target) -> Vec<String> {
         let names: Vec<&str> = match self {
             Self::Tests(ids) => ids.iter().map(String::as_str).collect(),
             Self::Files(files) => files.iter().map(|path| path.as_str()).collect(),
@@ -69,26 +69,26 @@ impl Selection {
     }
 }
 
-pub fn can_select(subject: Subject, selection: &Selection) -> bool {
+pub fn can_select(subject: Target, selection: &Selection) -> bool {
     !selection.words(subject).is_empty()
 }
 
-impl Wanted<'_> {
+impl TestRequest<'_> {
     /// Empty for the whole suite.
-    fn words(&self, subject: Subject) -> Vec<String> {
+    fn words(&self, subject: Target) -> Vec<String> {
         self.only.map(|selection| selection.words(subject)).unwrap_or_default()
     }
 }
 
 pub struct Run {
     pub runner: String,
-    pub tests: Outcome<TestRun>,
+    pub tests: Measured<TestRun>,
     /// `None` unless it was wanted.
-    pub coverage: Option<Outcome<Coverage>>,
+    pub coverage: Option<Measured<Coverage>>,
 }
 
 impl Run {
-    fn unavailable(runner: &str, wanted: Wanted, obstacle: Unavailable) -> Self {
+    fn unavailable(runner: &str, wanted: TestRequest, obstacle: Unavailable) -> Self {
         Self {
             runner: runner.into(),
             coverage: wanted.coverage.then(|| Err(obstacle.clone())),
@@ -97,7 +97,7 @@ impl Run {
     }
 
     /// The run of a package that has no tests: all of its source is uncovered.
-    fn empty(runner: &str, subject: Subject, wanted: Wanted) -> Self {
+    fn empty(runner: &str, subject: Target, wanted: TestRequest) -> Self {
         let mut coverage = Coverage::default();
         add_unseen(subject.tree, subject.sources(), &mut coverage);
         Self {
@@ -108,7 +108,7 @@ impl Run {
     }
 }
 
-pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Vec<Run> {
+pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Vec<Run> {
     let (runner, result) = match subject.package.language.toolchain {
         Some(Kit::Python) => ("pytest", pytest::run(subject, wanted).await),
         Some(Kit::Cargo) => ("cargo test", cargo::run(subject, wanted).await),
@@ -127,9 +127,9 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Vec<Run> {
 
 pub async fn run_own(
     tree: &Tree,
-    tooling: &Tooling,
+    tooling: &ToolSettings,
     tests: &TestCommand,
-    wanted: Wanted<'_>,
+    wanted: TestRequest<'_>,
 ) -> Run {
     own_command::run(tree, tooling, tests, wanted)
         .await
@@ -141,7 +141,7 @@ fn read_report<T>(
     tool: &str,
     path: &Utf8Path,
     read: impl FnOnce(BufReader<std::fs::File>) -> Result<T, ReportError>,
-) -> Outcome<T> {
+) -> Measured<T> {
     let remedy = "Check that no setting of the project turns the report off or ends the run early.";
     let file = std::fs::File::open(path)
         .map_err(|_| Unavailable::new(format!("{tool} left no report"), remedy))?;
@@ -150,7 +150,7 @@ fn read_report<T>(
 }
 
 /// The part of a report that is about the package's non-test source, by path from the root.
-fn own_source(subject: Subject, report: Coverage) -> Coverage {
+fn own_source(subject: Target, report: Coverage) -> Coverage {
     let mut coverage = Coverage::default();
     let (matcher, home) = (PathMatcher::new(subject.tree), [subject.dir()]);
     for (written, file) in report.files {

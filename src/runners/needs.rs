@@ -2,15 +2,15 @@
 
 use super::{OWN_COMMAND, javascript, rust_coverage};
 use crate::config::catalog::Kit;
-use crate::model::{Outcome, Subject, Unavailable, gates};
+use crate::model::{Measured, Target, Unavailable, gates};
 use crate::parse::package_json::Runner;
 use crate::sys::process::Command;
 
 /// A command that prints a version, and how to mend things if it fails.
-pub type Question = Outcome<(Command, String)>;
+pub type Question = Measured<(Command, String)>;
 
 /// Each with its gate and its name.
-pub fn needs(subject: Subject) -> Vec<(&'static str, &'static str, Question)> {
+pub fn needs(subject: Target) -> Vec<(&'static str, &'static str, Question)> {
     let ask = |line: &str, remedy: &str| -> Question {
         subject.ready()?;
         let words: Vec<String> = line.split(' ').map(|word| subject.expand(word)).collect();
@@ -52,7 +52,7 @@ pub fn needs(subject: Subject) -> Vec<(&'static str, &'static str, Question)> {
         }
         Some(Kit::Node) => javascript::suites(subject)
             .iter()
-            .map(|package| Subject { package, ..subject })
+            .map(|package| Target { package, ..subject })
             .flat_map(|subject| match javascript::script(subject) {
                 Ok(None) => Vec::new(),
                 Err(obstacle) => vec![(gates::TESTS, "tests", Err(obstacle))],
@@ -95,7 +95,7 @@ pub fn needs(subject: Subject) -> Vec<(&'static str, &'static str, Question)> {
     }
 }
 
-pub async fn ask_version(question: Question) -> Outcome<String> {
+pub async fn ask_version(question: Question) -> Measured<String> {
     let (command, remedy) = question?;
     match command.run().await {
         Ok(output) if output.success() => Ok(output.stdout),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
 
-use super::{Run, Wanted, reports};
-use crate::model::{Outcome, RunFault, TestCommand, Tooling, Tree, Unavailable};
+use super::{Run, TestRequest, reports};
+use crate::model::{Measured, RunFault, TestCommand, ToolSettings, Tree, Unavailable};
 use crate::sys::env;
 use crate::sys::fs::{self, Scratch, Stamp};
 use crate::sys::process::Command;
@@ -14,10 +14,10 @@ pub const RUNNER: &str = "the test command";
 
 pub async fn run(
     tree: &Tree,
-    tooling: &Tooling,
+    tooling: &ToolSettings,
     tests: &TestCommand,
-    wanted: Wanted<'_>,
-) -> Outcome<Run> {
+    wanted: TestRequest<'_>,
+) -> Measured<Run> {
     let out = Scratch::new()?;
     let in_tree = || -> BTreeMap<Utf8PathBuf, Option<i128>> {
         let files = tests.reports.iter().flat_map(|pattern| fs::glob(&tree.root, pattern));

@@ -5,9 +5,9 @@ use std::io::BufReader;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Run, Wanted, own_source, read_report};
+use super::{Run, TestRequest, own_source, read_report};
 use crate::model::{
-    Coverage, Outcome, PythonEnv, Role, RunFault, Subject, TestRun, TestStatus, Unavailable,
+    Coverage, Measured, PythonEnv, Role, RunFault, Target, TestRun, TestStatus, Unavailable,
 };
 use crate::parse::lcov;
 use crate::parse::pytest::Session;
@@ -20,7 +20,7 @@ use crate::text;
 const RUNNER: &str = "pytest";
 const NO_TESTS: i32 = 5;
 
-pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
+pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
     let python = subject.ready_python()?;
     if !python.has_pytest && subject.code().all(|(_, role)| role != Role::Test) {
         return Ok(Run::empty(RUNNER, subject, wanted));
@@ -66,7 +66,7 @@ pub async fn run(subject: Subject<'_>, wanted: Wanted<'_>) -> Outcome<Run> {
 }
 
 fn command(
-    subject: Subject,
+    subject: Target,
     python: &PythonEnv,
     scratch: &Utf8Path,
     modules: &BTreeMap<String, Utf8PathBuf>,
@@ -107,12 +107,12 @@ fn command(
         .var("COVERAGE_FILE", scratch.join(".coverage"))
 }
 
-fn is_native(subject: Subject) -> bool {
+fn is_native(subject: Target) -> bool {
     has_native_build(&subject.read("pyproject.toml"), &subject.read("setup.py"))
 }
 
 /// The packages and modules that the project offers for import, each with its file.
-fn top_modules(subject: Subject) -> BTreeMap<String, Utf8PathBuf> {
+fn top_modules(subject: Target) -> BTreeMap<String, Utf8PathBuf> {
     let named = subject.sources().filter_map(|path| {
         let below = path.strip_prefix(&subject.package.dir).ok()?;
         let name = match below.iter().collect::<Vec<_>>()[..] {
@@ -131,7 +131,7 @@ fn top_modules(subject: Subject) -> BTreeMap<String, Utf8PathBuf> {
 }
 
 /// The files that coverage.py is told to measure: the source, or the part that the project names.
-fn measured<'a>(subject: Subject<'a>) -> impl Iterator<Item = &'a Utf8Path> {
+fn measured<'a>(subject: Target<'a>) -> impl Iterator<Item = &'a Utf8Path> {
     let places = [
         (".coveragerc", "run"),
         ("setup.cfg", "coverage:run"),
@@ -154,7 +154,7 @@ fn measured<'a>(subject: Subject<'a>) -> impl Iterator<Item = &'a Utf8Path> {
 
 /// coverage.py finds a file that was never imported only through an unbroken line of
 /// `__init__.py`, so each folder that starts such a line is named.
-fn coverage_roots(subject: Subject) -> BTreeSet<Utf8PathBuf> {
+fn coverage_roots(subject: Target) -> BTreeSet<Utf8PathBuf> {
     let dirs: BTreeSet<Utf8PathBuf> = measured(subject)
         .filter_map(|path| Some(subject.tree.root.join(path).parent()?.to_owned()))
         .collect();
@@ -174,11 +174,11 @@ fn name_last_test(error: ProcessError, session: &Session) -> Unavailable {
 
 /// Results for another copy of the project say nothing about this one.
 fn check_imports(
-    subject: Subject,
+    subject: Target,
     python: &PythonEnv,
     session: &Session,
     modules: &BTreeMap<String, Utf8PathBuf>,
-) -> Outcome<()> {
+) -> Measured<()> {
     let is_own = |name: &String, file: &Utf8PathBuf| {
         let own = modules
             .get(name)
@@ -198,11 +198,11 @@ fn check_imports(
 }
 
 fn results(
-    subject: Subject,
+    subject: Target,
     python: &PythonEnv,
     session: Session,
     output: &Output,
-) -> Outcome<TestRun> {
+) -> Measured<TestRun> {
     let rerun = |arguments: &str| {
         subject.pasteable(format!("{} -m pytest {arguments}", python.spelled).trim_end())
     };
@@ -259,11 +259,11 @@ fn results(
 }
 
 fn coverage(
-    subject: Subject,
+    subject: Target,
     scratch: &Utf8Path,
     tests: &TestRun,
     output: &Output,
-) -> Outcome<Coverage> {
+) -> Measured<Coverage> {
     if tests.fault.is_some() {
         return Err(Unavailable::needs_whole_run());
     }

@@ -6,9 +6,9 @@ use std::io::BufReader;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::add_unseen;
-use crate::config::catalog::Language;
+use crate::config::catalog::LanguageSpec;
 use crate::layout::{self, PathMatcher};
-use crate::model::{Coverage, Hash, Outcome, Role, TestRun, Tooling, Tree, Unavailable};
+use crate::model::{Coverage, Hash, Measured, Role, TestRun, ToolSettings, Tree, Unavailable};
 use crate::parse::{self, ReportError};
 use crate::sys::fs;
 use crate::text;
@@ -16,7 +16,7 @@ use crate::text;
 const MAX_BYTES: u64 = 1 << 30;
 
 /// The files that the patterns match. A shard that is missing must not look like a smaller suite.
-pub fn find(dir: &Utf8Path, patterns: &[String], expected: usize) -> Outcome<Vec<Utf8PathBuf>> {
+pub fn find(dir: &Utf8Path, patterns: &[String], expected: usize) -> Measured<Vec<Utf8PathBuf>> {
     let mut files = BTreeSet::new();
     for pattern in patterns {
         let matched = fs::glob(dir, pattern);
@@ -42,7 +42,7 @@ fn read<T>(
     tree: &Tree,
     file: &Utf8Path,
     read: impl FnOnce(BufReader<std::fs::File>) -> Result<T, ReportError>,
-) -> Outcome<T> {
+) -> Measured<T> {
     let open = || {
         let handle = std::fs::File::open(file)?;
         if handle.metadata()?.len() > MAX_BYTES {
@@ -70,7 +70,7 @@ pub fn is_junit(file: &Utf8Path) -> bool {
         || (!is_other && file.extension() == Some("xml"))
 }
 
-pub fn tests(tree: &Tree, files: &[Utf8PathBuf]) -> Outcome<TestRun> {
+pub fn tests(tree: &Tree, files: &[Utf8PathBuf]) -> Measured<TestRun> {
     let (mut all, mut seen, matcher) =
         (TestRun::default(), BTreeSet::new(), PathMatcher::new(tree));
     for file in files {
@@ -91,7 +91,7 @@ pub fn tests(tree: &Tree, files: &[Utf8PathBuf]) -> Outcome<TestRun> {
 
 /// Where there is no source to hold them against, as in a job with no checkout, the reports are
 /// taken as they are.
-pub fn coverage(tree: &Tree, tooling: &Tooling, files: &[Utf8PathBuf]) -> Outcome<Coverage> {
+pub fn coverage(tree: &Tree, tooling: &ToolSettings, files: &[Utf8PathBuf]) -> Measured<Coverage> {
     let sources =
         || tree.under("".into()).filter(|(_, role)| *role == Role::Source).map(|(path, _)| path);
     let (mut coverage, matcher, has_source) =
@@ -122,11 +122,15 @@ pub fn coverage(tree: &Tree, tooling: &Tooling, files: &[Utf8PathBuf]) -> Outcom
         ));
     }
     let packages = layout::packages(tree, tooling);
-    let reported: BTreeSet<&str> =
-        coverage.files.keys().filter_map(|path| Some(Language::of(path)?.name.as_str())).collect();
+    let reported: BTreeSet<&str> = coverage
+        .files
+        .keys()
+        .filter_map(|path| Some(LanguageSpec::of(path)?.name.as_str()))
+        .collect();
     let is_due = |path: &&Utf8Path| {
         packages.iter().any(|package| package.holds(path))
-            || Language::of(path).is_some_and(|language| reported.contains(language.name.as_str()))
+            || LanguageSpec::of(path)
+                .is_some_and(|language| reported.contains(language.name.as_str()))
     };
     let due: Vec<&Utf8Path> = sources().filter(is_due).collect();
     add_unseen(tree, due.iter().copied(), &mut coverage);

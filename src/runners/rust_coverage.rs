@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::cargo::cargo_command;
 use super::{add_unseen, own_source, read_report};
-use crate::model::{Coverage, Outcome, Role, Subject, Unavailable};
+use crate::model::{Coverage, Measured, Role, Target, Unavailable};
 use crate::parse::lcov;
 use crate::syntax::rust;
 use crate::sys::fs;
@@ -13,7 +13,7 @@ pub const INSTALL: &str =
     "Run `cargo install cargo-llvm-cov --locked && rustup component add llvm-tools-preview`.";
 
 /// Clears the profiles and programs of earlier runs, which would count toward this one.
-pub async fn prepare(subject: Subject<'_>) -> Outcome<()> {
+pub async fn prepare(subject: Target<'_>) -> Measured<()> {
     if !cargo_command(subject, &["llvm-cov", "--version"]).run().await?.success() {
         return Err(Unavailable::new("cargo-llvm-cov is not installed", INSTALL));
     }
@@ -29,7 +29,7 @@ pub async fn prepare(subject: Subject<'_>) -> Outcome<()> {
     }
 }
 
-pub async fn report(subject: Subject<'_>, scratch: &Utf8Path) -> Outcome<Coverage> {
+pub async fn report(subject: Target<'_>, scratch: &Utf8Path) -> Measured<Coverage> {
     let path = scratch.join("coverage.lcov");
     let members = subject.toolchain.cargo.iter().flat_map(|cargo| &cargo.packages);
     let command =

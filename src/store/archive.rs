@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::{SignedDuration, Timestamp};
 
-use super::ledger::STATE;
-use super::{Ledger, StoreError, stored};
+use super::loop_store::STATE;
+use super::{LoopStore, StoreError, stored};
 use crate::loops::{Ending, LoopState};
 use crate::sys::fs;
 use crate::text::regex;
@@ -16,13 +16,13 @@ const KEPT_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// A command that has no loop may be about to name an object that it has just stored.
 const YOUNG: SignedDuration = SignedDuration::from_hours(1);
 
-impl Ledger {
+impl LoopStore {
     /// Newest first, each with its folder.
     pub fn archived(&self) -> Result<Vec<(LoopState, Utf8PathBuf)>, StoreError> {
         let mut loops = Vec::new();
         for folder in fs::children(&self.dir.join("archive")) {
             let id = folder.file_name().unwrap_or_default().to_owned();
-            let found = stored::read::<LoopState>(&folder.join(STATE))?.whole();
+            let found = stored::read::<LoopState>(&folder.join(STATE))?.intact();
             loops.extend(found.map(|state| (LoopState { id, ..state }, folder)));
         }
         loops.sort_by_key(|(state, _)| std::cmp::Reverse(state.updated));
@@ -40,7 +40,7 @@ impl Ledger {
             .skip(ALWAYS_KEPT)
             .filter(|(state, _)| {
                 now.duration_since(state.updated) > KEPT_FOR
-                    && self.waypoints(&state.id).is_ok_and(|saved| {
+                    && self.checkpoint_records(&state.id).is_ok_and(|saved| {
                         saved.iter().all(|point| {
                             !point.name.starts_with("saved")
                                 || now.duration_since(point.at) > KEPT_FOR

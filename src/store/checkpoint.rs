@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Objects;
 use crate::model::{Hash, Tree};
-use crate::sys::fs::{self, Form};
+use crate::sys::fs::{self, FileKind};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
@@ -24,7 +24,7 @@ pub struct Checkpoint {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Saved {
     pub hash: Hash,
-    pub form: Form,
+    pub form: FileKind,
 }
 
 /// A file that differs between two checkpoints. `None` is no file.
@@ -40,15 +40,17 @@ impl Checkpoint {
         let mut checkpoint = Self { tree: objects.snapshot(tree)?, ..Self::default() };
         for (path, entry) in &tree.files {
             let file = tree.root.join(path);
-            let saved = match Form::of(&file) {
-                Some(form @ Form::Link) => Saved { hash: objects.put(&form.read(&file)?)?, form },
+            let saved = match FileKind::of(&file) {
+                Some(form @ FileKind::Link) => {
+                    Saved { hash: objects.put(&form.read(&file)?)?, form }
+                }
                 Some(form) if objects.has(entry.hash) => Saved { hash: entry.hash, form },
                 _ => {
                     checkpoint.unsaved.insert(path.clone());
                     continue;
                 }
             };
-            if saved.form != Form::Plain {
+            if saved.form != FileKind::Plain {
                 checkpoint.special.insert(path.clone(), saved);
             }
         }
@@ -66,7 +68,7 @@ impl Checkpoint {
     pub fn files(&self, objects: &Objects) -> io::Result<BTreeMap<Utf8PathBuf, Saved>> {
         let listed = objects.listing(self.tree)?.files.into_iter();
         let plain =
-            listed.map(|(path, entry)| (path, Saved { hash: entry.hash, form: Form::Plain }));
+            listed.map(|(path, entry)| (path, Saved { hash: entry.hash, form: FileKind::Plain }));
         let all = plain.chain(self.special.clone());
         Ok(all.filter(|(path, _)| !self.unsaved.contains(path)).collect())
     }
@@ -91,7 +93,7 @@ impl Difference {
     pub fn patch(&self, objects: &Objects) -> Option<String> {
         let side = |saved: Option<Saved>, prefix: &str| match saved {
             None => Some(("/dev/null".to_owned(), String::new())),
-            Some(Saved { form: Form::Link, .. }) => None,
+            Some(Saved { form: FileKind::Link, .. }) => None,
             Some(Saved { hash, .. }) => {
                 let text = String::from_utf8(objects.get(hash).ok()?).ok();
                 Some((format!("{prefix}/{}", self.path), text.filter(|text| !text.contains('\0'))?))
@@ -100,7 +102,7 @@ impl Difference {
         let ((old_name, old), (new_name, new)) = (side(self.before, "a")?, side(self.after, "b")?);
         let mut config = similar::TextDiff::configure();
         let diff = config.timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
-        let mode = |saved: Saved| if saved.form == Form::Executable { 100755 } else { 100644 };
+        let mode = |saved: Saved| if saved.form == FileKind::Executable { 100755 } else { 100644 };
         let modes = match (self.before.map(mode), self.after.map(mode)) {
             (None, Some(mode)) => format!("new file mode {mode}\n"),
             (Some(mode), None) => format!("deleted file mode {mode}\n"),

@@ -9,7 +9,7 @@ use crate::loops::Worktree;
 use crate::sys::fs;
 
 #[derive(Serialize, Deserialize)]
-pub struct Link {
+pub struct WorktreeLink {
     pub home: Utf8PathBuf,
     pub worktree: Worktree,
     /// The folders of dependencies that it was given.
@@ -20,10 +20,10 @@ fn file(checkout: &Utf8Path) -> Utf8PathBuf {
     format!("{checkout}.moai-loop.json").into()
 }
 
-impl Link {
+impl WorktreeLink {
     pub fn at(root: &Utf8Path) -> Option<Self> {
         let link =
-            root.ancestors().find_map(|dir| stored::read::<Self>(&file(dir)).ok()?.whole())?;
+            root.ancestors().find_map(|dir| stored::read::<Self>(&file(dir)).ok()?.intact())?;
         (link.worktree.root == root).then_some(link)
     }
 
@@ -43,10 +43,10 @@ impl Link {
 }
 
 pub fn worktree_at(root: &Utf8Path) -> Option<Worktree> {
-    Link::at(root).map(|link| link.worktree)
+    WorktreeLink::at(root).map(|link| link.worktree)
 }
 
 /// The root whose store holds the loops of `root`.
 pub fn home(root: &Utf8Path) -> Utf8PathBuf {
-    Link::at(root).map_or_else(|| root.to_owned(), |link| link.home)
+    WorktreeLink::at(root).map_or_else(|| root.to_owned(), |link| link.home)
 }

@@ -52,7 +52,7 @@ impl Migration {
                 let kept = stored::set_aside(&file(root), "damaged")?;
                 Err(io::Error::other(format!("the record of the migration was damaged, and is kept as {kept}. The originals are beside it")).into())
             }
-            found => Ok(found.whole().unwrap_or_default()),
+            found => Ok(found.intact().unwrap_or_default()),
         }
     }
 

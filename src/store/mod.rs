@@ -4,14 +4,14 @@ mod archive;
 mod cache;
 mod checkpoint;
 pub mod events;
-mod ledger;
 pub mod legacy;
 mod link;
+mod loop_store;
 pub mod migration;
-mod mirror;
 mod objects;
 mod records;
 pub mod roll;
+mod state_file;
 mod stored;
 mod transaction;
 
@@ -21,11 +21,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 pub use cache::Cache;
 pub use checkpoint::{Checkpoint, Difference, Saved};
-pub use ledger::Ledger;
-pub use link::{Link, home, worktree_at};
-pub use mirror::{Mirror, MirrorEdit};
+pub use link::{WorktreeLink, home, worktree_at};
+pub use loop_store::LoopStore;
 pub use objects::Objects;
-pub use records::Waypoint;
+pub use records::CheckpointRecord;
+pub use state_file::{MoaiStateFile, StateFileEdit};
 pub use transaction::Transaction;
 
 use crate::sys::fs;

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Ledger, StoreError, stored};
+use super::{LoopStore, StoreError, stored};
 use crate::loops::{Lessons, Memory, Round};
 use crate::model::Hash;
 use crate::sys::fs;
@@ -16,7 +16,7 @@ const LESSONS: &str = "shared/lessons.json";
 
 /// A point that a loop's files can go back to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Waypoint {
+pub struct CheckpointRecord {
     /// An iteration's number, or `saved-N` for what a restore replaced.
     pub name: String,
     pub at: Timestamp,
@@ -26,7 +26,7 @@ pub struct Waypoint {
     pub figures: String,
 }
 
-impl Ledger {
+impl LoopStore {
     fn round_file(&self, id: &str, number: u32) -> Utf8PathBuf {
         self.folder(id).join(format!("iterations/{number:03}.json"))
     }
@@ -38,7 +38,7 @@ impl Ledger {
     }
 
     pub fn round(&self, id: &str, number: u32) -> Result<Option<Round>, StoreError> {
-        Ok(stored::read(&self.round_file(id, number))?.whole())
+        Ok(stored::read(&self.round_file(id, number))?.intact())
     }
 
     /// Stores a round and its whole text. It counts once the loop's state is saved.
@@ -53,24 +53,28 @@ impl Ledger {
         path.strip_prefix(root).unwrap_or(&path).to_owned()
     }
 
-    pub fn add_waypoint(&self, id: &str, waypoint: &Waypoint) -> Result<(), StoreError> {
+    pub fn add_checkpoint_record(
+        &self,
+        id: &str,
+        checkpoint_record: &CheckpointRecord,
+    ) -> Result<(), StoreError> {
         stored::write(
-            &self.folder(id).join(format!("checkpoints/{:0>3}.json", waypoint.name)),
-            waypoint,
+            &self.folder(id).join(format!("checkpoints/{:0>3}.json", checkpoint_record.name)),
+            checkpoint_record,
         )
     }
 
     /// Oldest first.
-    pub fn waypoints(&self, id: &str) -> Result<Vec<Waypoint>, StoreError> {
-        let mut waypoints: Vec<Waypoint> = Vec::new();
+    pub fn checkpoint_records(&self, id: &str) -> Result<Vec<CheckpointRecord>, StoreError> {
+        let mut checkpoint_records: Vec<CheckpointRecord> = Vec::new();
         for file in fs::children(&self.folder(id).join("checkpoints"))
             .iter()
             .filter(|file| file.extension() == Some("json"))
         {
-            waypoints.extend(stored::read(file)?.whole());
+            checkpoint_records.extend(stored::read(file)?.intact());
         }
-        waypoints.sort_by_key(|waypoint| waypoint.at);
-        Ok(waypoints)
+        checkpoint_records.sort_by_key(|checkpoint_record| checkpoint_record.at);
+        Ok(checkpoint_records)
     }
 
     /// Lets `change` at the loop's memory and the shared one, and stores what it changed.
@@ -100,6 +104,6 @@ impl Ledger {
         if matches!(found, stored::Found::Damaged) {
             self.set_aside(file, "that memory starts empty")?;
         }
-        Ok(found.whole().unwrap_or_default())
+        Ok(found.intact().unwrap_or_default())
     }
 }

@@ -11,10 +11,10 @@ use super::{StoreError, stored};
 use crate::model::Hash;
 use crate::sys::fs::{Attempt, Lock};
 use crate::text::SavedAs;
-use crate::workspace::Outcome;
+use crate::workspace::AttemptOutcome;
 
 #[derive(Clone)]
-pub struct Roll {
+pub struct DispatchStore {
     dir: Utf8PathBuf,
 }
 
@@ -25,7 +25,7 @@ pub struct Record {
     pub source: String,
     /// A part for each repository in which a loop was started.
     pub parts: Vec<Part>,
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<AttemptOutcome>,
     /// Whether it cannot be gone on with, though its loops completed.
     pub is_spent: bool,
     pub is_ticked: bool,
@@ -48,14 +48,14 @@ pub struct Synced {
 }
 
 pub fn synced(root: &Utf8Path) -> Result<Synced, StoreError> {
-    Ok(stored::read(&Roll::at(root).dir.join("synced.json"))?.whole().unwrap_or_default())
+    Ok(stored::read(&DispatchStore::at(root).dir.join("synced.json"))?.intact().unwrap_or_default())
 }
 
 pub fn note_synced(root: &Utf8Path, synced: &Synced) -> Result<(), StoreError> {
-    stored::write(&Roll::open(root)?.dir.join("synced.json"), synced)
+    stored::write(&DispatchStore::open(root)?.dir.join("synced.json"), synced)
 }
 
-impl Roll {
+impl DispatchStore {
     /// For reading only.
     pub fn at(root: &Utf8Path) -> Self {
         Self { dir: root.join(".ralph/dispatch") }
@@ -72,7 +72,7 @@ impl Roll {
     }
 
     pub fn record(&self, key: &str) -> Result<Option<Record>, StoreError> {
-        Ok(stored::read(&self.dir.join(format!("{key}.json")))?.whole())
+        Ok(stored::read(&self.dir.join(format!("{key}.json")))?.intact())
     }
 
     pub fn save(&self, key: &str, record: &Record) -> Result<(), StoreError> {
@@ -85,7 +85,7 @@ impl Roll {
     }
 
     /// Each worker has a share of the floor, and what must run alone has all of it.
-    pub fn floor(&self, is_alone: bool) -> io::Result<Option<Lock>> {
+    pub fn dispatch_lock(&self, is_alone: bool) -> io::Result<Option<Lock>> {
         let file = self.dir.join("floor.lock");
         if is_alone { Lock::attempt(&file).map(Attempt::taken) } else { Lock::share(&file) }
     }
@@ -99,8 +99,8 @@ impl Roll {
     }
 }
 
-/// Lets `change` set marks in the plan, and writes only those bytes, in place. Whatever else a person
-/// saves, even at the same moment, is theirs.
+/// Lets `change` set marks in the plan, and writes only those bytes, in place. Whatever else a
+/// person saves, even at the same moment, is theirs.
 pub fn mark<T>(plan: &Utf8Path, mut change: impl FnMut(&mut String) -> T) -> io::Result<T> {
     const TRIES: usize = 5;
     for _ in 0..TRIES {

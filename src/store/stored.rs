@@ -10,15 +10,15 @@ use crate::sys::fs;
 pub const FORMAT: u64 = 1;
 
 pub enum Found<T> {
-    Whole(T),
+    Intact(T),
     Absent,
     Damaged,
 }
 
 impl<T> Found<T> {
-    pub fn whole(self) -> Option<T> {
+    pub fn intact(self) -> Option<T> {
         match self {
-            Self::Whole(value) => Some(value),
+            Self::Intact(value) => Some(value),
             _ => None,
         }
     }
@@ -34,7 +34,7 @@ pub fn read<T: DeserializeOwned>(path: &Utf8Path) -> Result<Found<T>, StoreError
         Ok(Header { format_version: version }) if version > FORMAT => {
             Err(StoreError::TooNew { path: path.to_owned(), version })
         }
-        Ok(_) => Ok(serde_json::from_slice(&bytes).map_or(Found::Damaged, Found::Whole)),
+        Ok(_) => Ok(serde_json::from_slice(&bytes).map_or(Found::Damaged, Found::Intact)),
         Err(_) => Ok(Found::Damaged),
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Difference, Objects, Saved, StoreError, stored};
 use crate::model::Hash;
-use crate::sys::fs::{self, Attempt, Form, Lock};
+use crate::sys::fs::{self, Attempt, FileKind, Lock};
 
 const JOURNAL: &str = "pending-fix.json";
 const LAST: &str = "last-fix.json";
@@ -44,7 +44,7 @@ impl Transaction {
         let dir = super::open(root)?;
         let Attempt::Taken(lock) = Lock::attempt(&dir.join(LOCK))? else { return Ok(None) };
         let journal_file = dir.join(JOURNAL);
-        let pending = stored::read(&journal_file)?.whole().unwrap_or_default();
+        let pending = stored::read(&journal_file)?.intact().unwrap_or_default();
         Ok(Some(Self {
             root: root.to_owned(),
             journal_file,
@@ -111,8 +111,8 @@ impl Transaction {
     fn on_disk(&self, path: &Utf8Path) -> io::Result<Option<Saved>> {
         let file = self.root.join(path);
         let save =
-            |form: Form| Ok(Saved { hash: self.objects.put_safely(&form.read(&file)?)?, form });
-        Form::of(&file).filter(|_| !self.is_behind_link(path)).map(save).transpose()
+            |form: FileKind| Ok(Saved { hash: self.objects.put_safely(&form.read(&file)?)?, form });
+        FileKind::of(&file).filter(|_| !self.is_behind_link(path)).map(save).transpose()
     }
 
     fn is_behind_link(&self, path: &Utf8Path) -> bool {
@@ -148,7 +148,7 @@ impl Transaction {
     ) -> Result<(BTreeSet<Utf8PathBuf>, BTreeSet<Utf8PathBuf>), StoreError> {
         self.roll_back()?;
         let file = self.journal_file.with_file_name(LAST);
-        self.pending = stored::read(&file)?.whole().unwrap_or_default();
+        self.pending = stored::read(&file)?.intact().unwrap_or_default();
         let all: BTreeSet<Utf8PathBuf> =
             self.pending.files.iter().map(|rewrite| rewrite.path.clone()).collect();
         let mut left = self.pending.files.clone();

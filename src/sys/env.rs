@@ -14,7 +14,7 @@ const ITERATION: &str = "MOAI_LOOP_ITERATION";
 const LOOP_ID: &str = "RALPH_LOOP_ID";
 /// Set for an agent that a loop starts.
 const AGENT: &str = "MOAI_LOOP_AGENT";
-const FENCED: &str = "fenced";
+const RESTRICTED: &str = "fenced";
 pub const EVENTS_FILE: &str = "RALPH_EVENTS_FILE";
 /// The root that those above were set for.
 const ROOT: &str = "MOAI_LOOP_ROOT";
@@ -111,7 +111,7 @@ pub struct Inherited {
     /// Whether this process is, or was started by, the agent of a loop.
     pub is_agent: bool,
     /// Whether that agent's client holds it to a list of commands.
-    pub is_fenced: bool,
+    pub is_restricted: bool,
 }
 
 impl Inherited {
@@ -120,8 +120,8 @@ impl Inherited {
             return Self::default();
         }
         let agent = var(AGENT);
-        let (is_agent, is_fenced) = (agent.is_some(), agent.as_deref() == Some(FENCED));
-        Self { active: flag(ACTIVE), loop_id: var(LOOP_ID), is_agent, is_fenced }
+        let (is_agent, is_restricted) = (agent.is_some(), agent.as_deref() == Some(RESTRICTED));
+        Self { active: flag(ACTIVE), loop_id: var(LOOP_ID), is_agent, is_restricted }
     }
 }
 
@@ -137,8 +137,8 @@ pub fn loop_vars(root: &Utf8Path, id: &str, iteration: u32) -> BTreeMap<String, 
 }
 
 /// Added to those, for the loop's agent.
-pub fn agent_vars(is_fenced: bool, events_file: &Utf8Path) -> [(String, String); 2] {
-    [(AGENT, if is_fenced { FENCED } else { "true" }), (EVENTS_FILE, events_file.as_str())]
+pub fn agent_vars(is_restricted: bool, events_file: &Utf8Path) -> [(String, String); 2] {
+    [(AGENT, if is_restricted { RESTRICTED } else { "true" }), (EVENTS_FILE, events_file.as_str())]
         .map(|(name, value)| (name.into(), value.into()))
 }
 

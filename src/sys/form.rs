@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Form {
+pub enum FileKind {
     Plain,
     /// Only its owner may read it.
     Private,
@@ -19,7 +19,7 @@ pub enum Form {
     Link,
 }
 
-impl Form {
+impl FileKind {
     /// `None` for anything else, or nothing.
     pub fn of(path: &Utf8Path) -> Option<Self> {
         match path.symlink_metadata().ok()? {
@@ -46,17 +46,17 @@ impl Form {
 }
 
 /// Replaces whatever file or link is at `path`, in one step.
-pub fn write_as(path: &Utf8Path, form: Form, content: &[u8]) -> io::Result<()> {
+pub fn write_as(path: &Utf8Path, form: FileKind, content: &[u8]) -> io::Result<()> {
     let dir = path.with_file_name("");
     fs_err::create_dir_all(&dir)?;
     let mut drafts = super::fs::drafts();
-    if form == Form::Link {
+    if form == FileKind::Link {
         let target = OsStr::from_bytes(content);
         let draft = drafts.make_in(dir, |draft| std::os::unix::fs::symlink(target, draft))?;
         return Ok(draft.persist(path)?);
     }
-    let readers = if form == Form::Private { 0o600 } else { 0o666 };
-    let runs = if form == Form::Executable { 0o111 } else { 0 };
+    let readers = if form == FileKind::Private { 0o600 } else { 0o666 };
+    let runs = if form == FileKind::Executable { 0o111 } else { 0 };
     let mut draft = drafts.permissions(Permissions::from_mode(readers | runs)).tempfile_in(dir)?;
     if let Some(old) = path.symlink_metadata().ok().filter(|old| old.is_file()) {
         let mode = old.permissions().mode() & readers;

@@ -10,7 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::env;
-pub use super::form::{Form, write_as};
+pub use super::form::{FileKind, write_as};
 pub use super::lock::{Attempt, Lock};
 use crate::model::Hash;
 
@@ -276,7 +276,7 @@ pub trait ReadBeside {
     fn read(&self, name: &str) -> String;
 }
 
-impl ReadBeside for crate::model::Subject<'_> {
+impl ReadBeside for crate::model::Target<'_> {
     fn read(&self, name: &str) -> String {
         read_text(&self.dir().join(name)).unwrap_or_default()
     }

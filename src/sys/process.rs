@@ -17,7 +17,7 @@ pub use super::group::Group;
 pub use super::outcome::{Output, ProcessError, ending};
 pub use super::output::drain;
 use super::output::{Lines, Tail};
-use crate::model::{Checker, Hash, Subject};
+use crate::model::{Hash, SelectedTool, Target};
 use crate::text;
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
@@ -78,7 +78,7 @@ impl Command {
     }
 
     /// One of a package's tools: in its folder, with the project's own copy first.
-    pub fn tool(subject: Subject, program: impl Into<String>) -> Self {
+    pub fn tool(subject: Target, program: impl Into<String>) -> Self {
         Self {
             bins: subject.toolchain.bins.clone(),
             vars: subject.toolchain.vars.clone(),
@@ -88,13 +88,13 @@ impl Command {
     }
 
     /// The same, from a command line in the catalog.
-    pub fn tool_line(subject: Subject, line: &[String]) -> Self {
+    pub fn tool_line(subject: Target, line: &[String]) -> Self {
         let (program, args) = line.split_first().map_or(("", line), |(first, rest)| (first, rest));
         Self::tool(subject, program).args(args)
     }
 
     /// Changes whenever anything but the code could change what `checker` finds.
-    pub fn setup_of(subject: Subject, checker: &Checker) -> Hash {
+    pub fn setup_of(subject: Target, checker: &SelectedTool) -> Hash {
         let program = Self::tool_line(subject, &checker.tool.command)
             .find()
             .and_then(|path| fs::utf8(path).ok());
@@ -142,7 +142,7 @@ impl Command {
 
     /// For a process that edits files: it does not outlive a kill of this one, and nothing that it
     /// starts outlives it, in whatever session.
-    pub fn tethered(self) -> Self {
+    pub fn killed_with_parent(self) -> Self {
         let mark = format!("{MARK}{}_{}", std::process::id(), super::now().as_nanosecond());
         Self { mark: Some(format!("{mark}=1")), ..self }.var(mark, "1")
     }

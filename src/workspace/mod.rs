@@ -15,14 +15,14 @@ pub struct Repo {
 
 /// How one attempt at a task ended.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct AttemptOutcome {
     /// In a word or two, why it is not to be ticked, if it is not.
     pub trouble: Option<String>,
     pub detail: String,
     pub branches: Vec<String>,
 }
 
-impl Outcome {
+impl AttemptOutcome {
     /// Green, and handed over as was asked.
     pub fn delivered(detail: String) -> Self {
         Self { detail, ..Self::default() }

@@ -150,7 +150,7 @@ pub enum Command {
     Uninstall(InstallArgs),
     /// Answer an agent client
     #[command(subcommand, after_help = "Example:\n  moai-loop hook stop < /dev/null")]
-    Hook(hook::Event),
+    Hook(hook::HookCommand),
     /// Show or stop the process that keeps this project's servers warm
     #[command(subcommand, after_help = "Example:\n  moai-loop daemon status")]
     Daemon(DaemonCommand),

@@ -6,8 +6,8 @@ use clap::{Args, value_parser};
 use super::{GateArgs, WhichLoop};
 use crate::config::backend::Backend;
 use crate::config::catalog::PRESETS;
-use crate::engine::wishes::{AgentWishes, Wishes};
-use crate::engine::worktree::Origin;
+use crate::engine::options::{AgentOptions, LoopOptions};
+use crate::engine::worktree::WorktreeOrigin;
 use crate::engine::{self, EngineError, Site};
 use crate::loops::Task;
 use crate::sys::{env, fs};
@@ -95,9 +95,9 @@ pub fn dollars(text: &str) -> Result<f64, &'static str> {
 }
 
 impl AgentArgs {
-    async fn wishes(self, root: &Utf8Path) -> Result<AgentWishes, EngineError> {
+    async fn options(self, root: &Utf8Path) -> Result<AgentOptions, EngineError> {
         engine::refuse_unknown_agent(root, self.agent_command.as_deref()).await?;
-        Ok(AgentWishes {
+        Ok(AgentOptions {
             backend: self.agent.or(self.agent_command.as_deref().map(Backend::shell)),
             preset: self.preset,
             may_drive: false,
@@ -113,12 +113,12 @@ impl AgentArgs {
 
 impl RunArgs {
     /// Files are looked for from `dir`.
-    pub async fn wishes(
+    pub async fn options(
         self,
         prompt: Option<String>,
         site: &Site,
         dir: &Utf8Path,
-    ) -> Result<Wishes, EngineError> {
+    ) -> Result<LoopOptions, EngineError> {
         let from_file = self.prompt_file.map(|file| fs::read_text(&dir.join(file))).transpose();
         let prompt = from_file
             .map_err(|error| EngineError::Usage(format!("--prompt-file: {error}")))?
@@ -132,20 +132,24 @@ impl RunArgs {
         }
         let real =
             |file: Utf8PathBuf| dir.join(&file).canonicalize_utf8().unwrap_or(dir.join(file));
-        let wishes = Wishes {
+        let options = LoopOptions {
             gates: self.gates.resolve(&site.root).await?,
             max_iterations: self.max_iterations,
             auto_fix: self.auto_fix,
             id: self.which.loop_id,
             task: Task { prompt, promise, is_ungated: self.no_gates },
             owner: env::conversation(),
-            agent: self.agent.wishes(&site.root).await?,
+            agent: self.agent.options(&site.root).await?,
             plan: self.plan.map(real),
-            worktree: if self.worktree { Some(Origin::of(&site.root).await?) } else { None },
+            worktree: if self.worktree {
+                Some(WorktreeOrigin::of(&site.root).await?)
+            } else {
+                None
+            },
             is_forced: self.force,
             is_watched: self.watch,
-            ..Wishes::default()
+            ..LoopOptions::default()
         };
-        if self.commit && !self.dry_run { wishes.committing(site).await } else { Ok(wishes) }
+        if self.commit && !self.dry_run { options.committing(site).await } else { Ok(options) }
     }
 }

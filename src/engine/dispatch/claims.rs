@@ -1,22 +1,22 @@
-//! Taking a task from the plan, and giving it back ticked or open. `[~]` only shows a claim: the lock
-//! is the claim.
+//! Taking a task from the plan, and giving it back ticked or open. `[~]` only shows a claim: the
+//! lock is the claim.
 
 use camino::Utf8PathBuf;
 
-use super::Orders;
+use super::DispatchOptions;
 use crate::engine::EngineError;
 use crate::engine::workspace::Workspace;
 use crate::parse::plan::{CLAIMED, DONE, Item, OPEN};
 use crate::render::workspace::{Line, TICKED, result};
-use crate::store::roll::{self, Record, Roll};
+use crate::store::roll::{self, DispatchStore, Record};
 use crate::sys::fs::Lock;
 use crate::text::{self, SavedAs};
-use crate::workspace::Outcome;
+use crate::workspace::AttemptOutcome;
 use crate::workspace::queue::{self, Task};
 
 pub struct Claim<'a> {
     pub workspace: &'a Workspace,
-    roll: &'a Roll,
+    roll: &'a DispatchStore,
     pub task: Task,
     _locks: [Lock; 2],
 }
@@ -29,7 +29,7 @@ fn listed(workspace: &Workspace) -> Result<Vec<(Task, Item)>, EngineError> {
 }
 
 /// The tasks of these orders that are not done, claimed ones included.
-pub fn waiting(workspace: &Workspace, orders: &Orders) -> Result<Vec<Task>, EngineError> {
+pub fn waiting(workspace: &Workspace, orders: &DispatchOptions) -> Result<Vec<Task>, EngineError> {
     let open = listed(workspace)?
         .into_iter()
         .filter(|(task, item)| !item.is_done() && orders.covers(task));
@@ -39,15 +39,16 @@ pub fn waiting(workspace: &Workspace, orders: &Orders) -> Result<Vec<Task>, Engi
 impl<'a> Claim<'a> {
     pub fn next(
         workspace: &'a Workspace,
-        roll: &'a Roll,
+        roll: &'a DispatchStore,
         open: &[Task],
         running: &[Task],
         may_share_repo: bool,
     ) -> Result<Option<Self>, EngineError> {
         let _plan = roll.hold_plan()?;
-        let is_quiet = roll.floor(true)?.is_some();
+        let is_quiet = roll.dispatch_lock(true)?.is_some();
         for task in queue::startable(open, running, may_share_repo) {
-            let Some(locks) = roll.claim(&task.key)?.zip(roll.floor(task.is_cross_repo())?) else {
+            let Some(locks) = roll.claim(&task.key)?.zip(roll.dispatch_lock(task.is_cross_repo())?)
+            else {
                 continue;
             };
             let record = roll.record(&task.key)?;
@@ -69,7 +70,7 @@ impl<'a> Claim<'a> {
         log(self.roll, &self.task)
     }
 
-    pub fn settle(&self, mut outcome: Outcome) -> Result<Outcome, EngineError> {
+    pub fn settle(&self, mut outcome: AttemptOutcome) -> Result<AttemptOutcome, EngineError> {
         let (_plan, key) = (self.roll.hold_plan()?, &self.task.key);
         if outcome.is_delivered() && set_mark(self.workspace, &self.task, DONE, |_| true)?.is_none()
         {
@@ -111,13 +112,13 @@ fn set_mark(
     })?)
 }
 
-fn log(roll: &Roll, task: &Task) -> Utf8PathBuf {
+fn log(roll: &DispatchStore, task: &Task) -> Utf8PathBuf {
     roll.logs().join(format!("{}-{}.log", task.section, task.key))
 }
 
 /// Where every task stands.
 pub fn overview(workspace: &Workspace) -> Result<Vec<Line>, EngineError> {
-    let (roll, mut lines) = (Roll::at(&workspace.root), Vec::new());
+    let (roll, mut lines) = (DispatchStore::at(&workspace.root), Vec::new());
     for (task, item) in listed(workspace)? {
         let record = roll.record(&task.key)?;
         let is_held =

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::leftovers;
 use super::worker::Job;
-use crate::engine::desk::Desk;
+use crate::engine::manager::LoopManager;
 use crate::engine::workspace::FOOTER;
 use crate::engine::worktree;
-use crate::engine::{self, EngineError, Local, Measurer, Site, round};
-use crate::workspace::Outcome;
+use crate::engine::{self, EngineError, LocalMeasurer, Measurer, Site, round};
+use crate::workspace::AttemptOutcome;
 
 use crate::loops::{LoopState, Worktree};
 use crate::model::{Event, Progress, Status};
@@ -61,9 +61,9 @@ pub async fn prove(
     part: &Part,
     delivery: Delivery,
     progress: Progress<'_>,
-) -> Result<Result<String, Outcome>, EngineError> {
+) -> Result<Result<String, AttemptOutcome>, EngineError> {
     let refuse = |kind, why: String| {
-        Ok(Err(Outcome::failure(kind, format!("{} {START_OVER}", text::sentence(&why)))))
+        Ok(Err(AttemptOutcome::failure(kind, format!("{} {START_OVER}", text::sentence(&why)))))
     };
     let Some(worktree @ Worktree { root, branch, .. }) = &state.worktree else {
         return refuse(UNDELIVERED, "it has no branch".into());
@@ -101,10 +101,11 @@ pub async fn prove(
     if Some(&commit) != part.green.as_ref() || left_out.is_some() {
         progress(Event::Note("Measuring what would be delivered.".into()));
         let mut request = round::request(&site.of(state), state);
-        // The agent's work has been held against its baseline, and anything else here is a person's.
+        // The agent's work has been held against its baseline, and anything else here is a
+        // person's.
         request.policy.integrity = false;
         let verdict = engine::verdict(
-            &mut Local::default().measure(&request, progress).await?,
+            &mut LocalMeasurer::default().measure(&request, progress).await?,
             &request.policy,
         );
         if verdict.status() != Status::Pass {
@@ -133,7 +134,7 @@ pub async fn hand_over(
     state: &LoopState,
     part: &mut Part,
     commit: &str,
-) -> Result<Outcome, EngineError> {
+) -> Result<AttemptOutcome, EngineError> {
     let (root, current) = (&site.root, git::current_branch(&site.root).await);
     let (target, worktree) =
         (part.target.clone().or(current.clone()).unwrap_or_default(), state.worktree.as_ref());
@@ -149,8 +150,9 @@ pub async fn hand_over(
                 .map_err(|why| format!("Green, and not merged, since git said: {why}"))
         }
         (Delivery::PullRequest, Some(own)) => {
-            let report = fs::read_text(&Desk::open(site)?.ledger.report_path(&state.id, "".into()))
-                .unwrap_or_default();
+            let report =
+                fs::read_text(&LoopManager::open(site)?.store.report_path(&state.id, "".into()))
+                    .unwrap_or_default();
             let footer = fs::if_present(fs::read_text(&job.root.join(FOOTER)))?.unwrap_or_default();
             let body = render::workspace::pull_request(&job.task, &report, &footer);
             let address = match part.pull_request.clone() {
@@ -161,7 +163,8 @@ pub async fn hand_over(
             address.map(|address| format!("Green. Pull request: {address}"))
         }
     };
-    Ok(result.map_or_else(|why| Outcome::failure(UNDELIVERED, why), Outcome::delivered))
+    Ok(result
+        .map_or_else(|why| AttemptOutcome::failure(UNDELIVERED, why), AttemptOutcome::delivered))
 }
 
 /// Returns the pull request's address.

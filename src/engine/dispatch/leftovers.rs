@@ -11,14 +11,15 @@ use crate::{layout, text};
 
 const CONTEXT: [&str; 3] = ["ai/outputs", "ai/steering", "ai/steering.local"];
 
-/// Every file that is untracked or ignored, less caches, environments and builds that say what they are.
-async fn uncarried(root: &Utf8Path) -> Vec<Utf8PathBuf> {
+/// Every file that is untracked or ignored, less caches, environments and builds that say what they
+/// are.
+async fn untracked_and_ignored(root: &Utf8Path) -> Vec<Utf8PathBuf> {
     let (untracked, ignored) = tokio::join!(git::untracked_files(root), git::ignored_paths(root));
     let is_disposable = |path: &Utf8Path| {
         let is_marked = |dir: &Utf8Path| {
             LAYOUT.skipped_if_holding.iter().any(|mark| root.join(dir).join(mark).exists())
         };
-        layout::is_litter(path) || path.ancestors().any(|dir| dir != "" && is_marked(dir))
+        layout::is_junk(path) || path.ancestors().any(|dir| dir != "" && is_marked(dir))
     };
     let tops = untracked.into_iter().flatten().chain(ignored).filter(|path| !is_disposable(path));
     let files = tops
@@ -33,7 +34,8 @@ pub async fn bring_context(
     home: &Utf8Path,
     tree: &Utf8Path,
 ) -> Result<Vec<Utf8PathBuf>, EngineError> {
-    let mut paths = if home.join("ai").exists() { uncarried(home).await } else { Vec::new() };
+    let mut paths =
+        if home.join("ai").exists() { untracked_and_ignored(home).await } else { Vec::new() };
     paths.retain(|path| CONTEXT.iter().any(|dir| path.starts_with(dir)));
     paths
         .iter()
@@ -46,7 +48,7 @@ pub async fn bring_context(
 pub async fn park(site: &Site, state: &LoopState) -> Result<Option<Utf8PathBuf>, EngineError> {
     let (root, folder) =
         (site.of(state).root, site.root.join(store::STORE).join("parked").join(&state.id));
-    for path in uncarried(&root).await {
+    for path in untracked_and_ignored(&root).await {
         let (own, theirs, kept) = (root.join(&path), site.root.join(&path), folder.join(&path));
         let [own_size, their_size] =
             [&own, &theirs].map(|file| fs::Stamp::of_file(file).map(|stamp| stamp.size));

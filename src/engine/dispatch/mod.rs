@@ -15,21 +15,21 @@ use futures_util::stream::FuturesUnordered;
 use self::claims::Claim;
 pub use self::claims::{overview, waiting};
 pub use self::deliver::Delivery;
-use self::worker::{Job, Message, Terms};
+use self::worker::{Job, Message, WorkerOptions};
 use super::workspace::Workspace;
-use super::{EngineError, Site, wishes};
+use super::{EngineError, Site, options};
 use crate::model::{Event, Progress};
-use crate::store::roll::Roll;
+use crate::store::roll::DispatchStore;
 use crate::sys::process::{Command, Stream};
 use crate::sys::{self, git};
-use crate::workspace::Outcome;
+use crate::workspace::AttemptOutcome;
 use crate::workspace::queue::Task;
 use crate::{render, text};
 
 /// A worker's loop has limits of its own.
 const WORKER_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 
-pub struct Orders {
+pub struct DispatchOptions {
     pub workers: usize,
     /// Whether two tasks of one repository may run at once.
     pub may_share_repo: bool,
@@ -41,10 +41,10 @@ pub struct Orders {
     pub repos: Vec<String>,
     /// Those that a cross-repo task may touch.
     pub reachable: Vec<String>,
-    pub terms: Terms,
+    pub terms: WorkerOptions,
 }
 
-impl Orders {
+impl DispatchOptions {
     pub fn covers(&self, task: &Task) -> bool {
         let allowed = if task.is_cross_repo() { &self.reachable } else { &self.repos };
         task.repos.iter().all(|repo| allowed.contains(repo))
@@ -52,7 +52,10 @@ impl Orders {
 }
 
 /// What would fail every task of a repository is found before any is claimed.
-pub async fn refuse_unworkable(workspace: &Workspace, orders: &Orders) -> Result<(), EngineError> {
+pub async fn refuse_unworkable(
+    workspace: &Workspace,
+    orders: &DispatchOptions,
+) -> Result<(), EngineError> {
     let tasks = waiting(workspace, orders)?;
     for name in
         workspace.names().iter().filter(|name| tasks.iter().any(|task| task.repos.contains(name)))
@@ -64,17 +67,17 @@ pub async fn refuse_unworkable(workspace: &Workspace, orders: &Orders) -> Result
             ));
         }
         let site = Site { root: workspace.root.join(name).canonicalize_utf8()?, config: None };
-        let mut wishes = orders.terms.wishes();
-        wishes.task.prompt = Some(String::new());
+        let mut options = orders.terms.options();
+        options.task.prompt = Some(String::new());
         let state = site
             .settings()
             .map_err(EngineError::from)
-            .and_then(|settings| wishes.new_loop(&site, &settings));
+            .and_then(|settings| options.new_loop(&site, &settings));
         let state = state.map_err(|error| refuse(error.to_string()))?;
         if state.driver.is_none() {
             return Err(refuse("no agent is named. Pass --engine or --agent-command, or set RALPH_EXECUTION_ENGINE".into()));
         }
-        wishes::refuse_missing_agents(&site, &state)?;
+        options::refuse_missing_agents(&site, &state)?;
         git::head(&site.root)
             .await
             .ok_or_else(|| refuse("it has no commit to start from. Make one".into()))?;
@@ -86,13 +89,13 @@ pub async fn refuse_unworkable(workspace: &Workspace, orders: &Orders) -> Result
 /// Returns each task that was attempted, with how its last attempt ended and how many it had.
 pub async fn dispatch(
     workspace: &Workspace,
-    orders: &Orders,
+    orders: &DispatchOptions,
     progress: Progress<'_>,
-) -> Result<Vec<(Task, Outcome, u32)>, EngineError> {
-    let roll = Roll::open(&workspace.root)?;
+) -> Result<Vec<(Task, AttemptOutcome, u32)>, EngineError> {
+    let roll = DispatchStore::open(&workspace.root)?;
     let (mut workers, mut running) = (FuturesUnordered::new(), Vec::<Task>::new());
     let (mut tries, mut results) =
-        (BTreeMap::<String, u32>::new(), Vec::<(Task, Outcome, u32)>::new());
+        (BTreeMap::<String, u32>::new(), Vec::<(Task, AttemptOutcome, u32)>::new());
     let mut started = 0;
     loop {
         while running.len() < orders.workers
@@ -129,11 +132,11 @@ pub async fn dispatch(
 
 async fn attempt(
     claim: Claim<'_>,
-    orders: &Orders,
+    orders: &DispatchOptions,
     is_retry: bool,
     delay: Duration,
     progress: Progress<'_>,
-) -> (Task, Outcome) {
+) -> (Task, AttemptOutcome) {
     tokio::time::sleep(delay).await;
     let (task, label) = (claim.task.clone(), render::workspace::label(&claim.task));
     progress(Event::Note(format!("{label}: started")));
@@ -146,8 +149,9 @@ async fn attempt(
     };
     let on_status = |status| progress(Event::Moved { task: label.clone(), status });
     let outcome = work(&job, &claim, on_status).await.and_then(|outcome| claim.settle(outcome));
-    let outcome = outcome
-        .unwrap_or_else(|error| Outcome::failure("error", text::sentence(&error.to_string())));
+    let outcome = outcome.unwrap_or_else(|error| {
+        AttemptOutcome::failure("error", text::sentence(&error.to_string()))
+    });
     progress(Event::Finished { task: label, result: render::workspace::result(&outcome) });
     (task, outcome)
 }
@@ -156,7 +160,7 @@ async fn work(
     job: &Job,
     claim: &Claim<'_>,
     on_status: impl Fn(String),
-) -> Result<Outcome, EngineError> {
+) -> Result<AttemptOutcome, EngineError> {
     let mut log = fs_err::OpenOptions::new().append(true).create(true).open(claim.log())?;
     let command =
         Command::new(sys::own_path()?, &job.root).arg(worker::COMMAND).timeout(WORKER_TIMEOUT);
@@ -166,11 +170,14 @@ async fn work(
         (Stream::Out, Ok(Message::Ended(ended))) => outcome = Some(ended),
         _ => _ = log.write_all(format!("{line}\n").as_bytes()),
     };
-    let ended =
-        command.input(serde_json::to_vec(job).unwrap_or_default()).tethered().follow(on_line).await;
+    let ended = command
+        .input(serde_json::to_vec(job).unwrap_or_default())
+        .killed_with_parent()
+        .follow(on_line)
+        .await;
     Ok(outcome.unwrap_or_else(|| {
         let how = ended.map_or_else(|error| error.to_string(), |output| output.ending());
-        Outcome::failure(
+        AttemptOutcome::failure(
             "interrupted",
             format!("Its worker {how}. The next attempt goes on from there."),
         )

@@ -7,19 +7,19 @@ use serde::{Deserialize, Serialize};
 use super::deliver::{self, Delivery};
 use super::leftovers;
 use crate::config::backend::Backend;
-use crate::engine::desk::{Desk, Steer};
-use crate::engine::wishes::{AgentWishes, Wishes};
+use crate::engine::manager::{LoopManager, Steer};
+use crate::engine::options::{AgentOptions, LoopOptions};
 use crate::engine::workspace::PLAN;
-use crate::engine::worktree::{self, Origin};
-use crate::engine::{EngineError, Local, Site, commit, drive, turns};
+use crate::engine::worktree::{self, WorktreeOrigin};
+use crate::engine::{EngineError, LocalMeasurer, Site, commit, drive, turns};
 use crate::loops::{Ending, LoopState};
 use crate::model::{Hash, Progress};
 use crate::parse::plan;
 use crate::store;
-use crate::store::roll::{Part, Record, Roll};
+use crate::store::roll::{DispatchStore, Part, Record};
 use crate::sys::{fs, git};
 use crate::text::SavedAs;
-use crate::workspace::Outcome;
+use crate::workspace::AttemptOutcome;
 use crate::workspace::queue::Task;
 use crate::{project, render};
 
@@ -27,7 +27,7 @@ pub const COMMAND: &str = "dispatch-worker";
 
 /// The same for every task of a run.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Terms {
+pub struct WorkerOptions {
     /// `None` leaves it to each repository's `cli.backend`.
     pub backend: Option<Backend>,
     pub max_iterations: Option<u32>,
@@ -39,11 +39,11 @@ pub struct Terms {
     pub delivery: Delivery,
 }
 
-impl Terms {
-    pub(super) fn wishes(&self) -> Wishes {
+impl WorkerOptions {
+    pub(super) fn options(&self) -> LoopOptions {
         let Self { is_unattended, run_seconds, turn_seconds, cost_usd, .. } = *self;
-        let (backend, rest) = (self.backend.clone(), AgentWishes::default());
-        let agent = AgentWishes {
+        let (backend, rest) = (self.backend.clone(), AgentOptions::default());
+        let agent = AgentOptions {
             backend,
             may_drive: true,
             is_unattended,
@@ -52,12 +52,12 @@ impl Terms {
             cost_usd,
             ..rest
         };
-        Wishes {
+        LoopOptions {
             agent,
             max_iterations: self.max_iterations,
             auto_fix: self.auto_fix,
             is_worker: true,
-            ..Wishes::default()
+            ..LoopOptions::default()
         }
     }
 }
@@ -66,7 +66,7 @@ impl Terms {
 pub struct Job {
     pub root: Utf8PathBuf,
     pub task: Task,
-    pub terms: Terms,
+    pub terms: WorkerOptions,
     /// Whether this run has tried the task already.
     pub is_retry: bool,
 }
@@ -75,18 +75,18 @@ pub struct Job {
 #[derive(Serialize, Deserialize)]
 pub enum Message {
     Status(String),
-    Ended(Outcome),
+    Ended(AttemptOutcome),
 }
 
 struct Worker<'a> {
     job: &'a Job,
-    roll: Roll,
+    roll: DispatchStore,
     record: Record,
     progress: Progress<'a>,
 }
 
-pub async fn work(job: &Job, progress: Progress<'_>) -> Result<Outcome, EngineError> {
-    let roll = Roll::open(&job.root)?;
+pub async fn work(job: &Job, progress: Progress<'_>) -> Result<AttemptOutcome, EngineError> {
+    let roll = DispatchStore::open(&job.root)?;
     // The worker of a dispatcher that was killed takes a moment to end.
     let _alone = roll.wait_for(&job.task.key).await?;
     let record = roll.record(&job.task.key)?.unwrap_or_default();
@@ -123,10 +123,10 @@ impl Worker<'_> {
         Ok(self.roll.save(&self.job.task.key, &self.record)?)
     }
 
-    fn about(&self, repo: &str, outcome: Outcome) -> Outcome {
+    fn about(&self, repo: &str, outcome: AttemptOutcome) -> AttemptOutcome {
         let place =
             if self.job.task.is_cross_repo() { format!("In {repo}: ") } else { String::new() };
-        Outcome { detail: place + &outcome.detail, ..outcome }
+        AttemptOutcome { detail: place + &outcome.detail, ..outcome }
     }
 
     /// An attempt is not gone on with if it ended red, its branch was deleted or its task was
@@ -141,7 +141,7 @@ impl Worker<'_> {
         let mut loops = Vec::new();
         for part in &record.parts {
             let site = self.site(&part.repo)?;
-            let Some(state) = Desk::open(&site)?.ledger.find(&part.loop_id)? else {
+            let Some(state) = LoopManager::open(&site)?.store.find(&part.loop_id)? else {
                 is_spent |= part.green.is_some();
                 continue;
             };
@@ -156,7 +156,8 @@ impl Worker<'_> {
         if is_spent {
             for (site, state, part) in loops {
                 let superseded = Ending::Cancelled("by a new attempt at its task".into());
-                let ended = Desk::open(&site)?.steer(Some(&state.id), Steer::End(superseded))?;
+                let ended =
+                    LoopManager::open(&site)?.steer(Some(&state.id), Steer::End(superseded))?;
                 leftovers::clear(&site, &ended.unwrap_or(state), part).await;
             }
             self.record = Record { source: task.source.clone(), ..Record::default() };
@@ -170,7 +171,7 @@ impl Worker<'_> {
         &mut self,
         repo: &str,
         earlier: &[(String, LoopState)],
-    ) -> Result<(LoopState, Option<Outcome>), EngineError> {
+    ) -> Result<(LoopState, Option<AttemptOutcome>), EngineError> {
         let (site, task) = (self.site(repo)?, &self.job.task);
         if self.record.parts.iter().all(|part| part.repo != repo) {
             let salt = Hash::of(format!("{} {}", task.key, crate::sys::now()));
@@ -182,7 +183,7 @@ impl Worker<'_> {
         }
         let at = self.record.parts.iter().position(|part| part.repo == repo).unwrap_or_default();
         let Part { loop_id, green, .. } = self.record.parts[at].clone();
-        let stored = Desk::open(&site)?.ledger.find(&loop_id)?;
+        let stored = LoopManager::open(&site)?.store.find(&loop_id)?;
         let state = match stored.filter(|state| state.ending().is_some()) {
             Some(state) => state,
             None => {
@@ -198,7 +199,7 @@ impl Worker<'_> {
                 self.record.parts[at].green = Some(commit);
                 None
             }
-            Err(why) => Some(Outcome::failure(render::workspace::kind_of(&state), why)),
+            Err(why) => Some(AttemptOutcome::failure(render::workspace::kind_of(&state), why)),
         };
         self.record.is_spent = trouble.is_some() && state.ending() == Some(&Ending::Complete);
         self.save().map(|()| (state, trouble))
@@ -211,21 +212,21 @@ impl Worker<'_> {
         prompt: Option<String>,
     ) -> Result<LoopState, EngineError> {
         let plan = site.root.join(store::STORE).join(format!("tasks/{id}.md"));
-        let origin = Origin { left_behind: None, ..Origin::of(&site.root).await? };
-        let mut wishes = Wishes {
+        let origin = WorktreeOrigin { left_behind: None, ..WorktreeOrigin::of(&site.root).await? };
+        let mut options = LoopOptions {
             id: Some(id),
             plan: Some(plan.clone()),
             worktree: Some(origin),
-            ..self.job.terms.wishes()
+            ..self.job.terms.options()
         };
-        let (mut state, wheel) = {
-            let mut desk = Desk::open(site)?;
+        let (mut state, driver_lock) = {
+            let mut manager = LoopManager::open(site)?;
             fs::write_atomic(&plan, self.job.task.source.as_bytes())?;
-            wishes.task.prompt = prompt
-                .filter(|_| wishes.id.as_ref().is_some_and(|id| desk.ledger.get(id).is_none()));
-            let mut state = desk.begin(&wishes)?;
-            let wheel = desk.take_wheel(&mut state)?;
-            (state, wheel)
+            options.task.prompt = prompt
+                .filter(|_| options.id.as_ref().is_some_and(|id| manager.store.get(id).is_none()));
+            let mut state = manager.begin(&options)?;
+            let driver_lock = manager.lock_driver(&mut state)?;
+            (state, driver_lock)
         };
         let own = worktree::enter(site, &state, self.progress).await?;
         if state.rounds == 0 {
@@ -234,13 +235,18 @@ impl Worker<'_> {
                 .commits
                 .iter_mut()
                 .for_each(|commits| commits.ignored.extend(context.iter().cloned()));
-            Desk::open(site)?.ledger.save(&state)?;
+            LoopManager::open(site)?.store.save(&state)?;
         }
-        Ok(drive::drive(site, &Local::default(), state, wheel, self.progress).await?.state)
+        Ok(drive::drive(site, &LocalMeasurer::default(), state, driver_lock, self.progress)
+            .await?
+            .state)
     }
 
     /// Every part is proven before any is handed over.
-    async fn deliver(&mut self, loops: &[(String, LoopState)]) -> Result<Outcome, EngineError> {
+    async fn deliver(
+        &mut self,
+        loops: &[(String, LoopState)],
+    ) -> Result<AttemptOutcome, EngineError> {
         let (job, mut turns, mut proven) = (self.job, Vec::new(), Vec::new());
         for ((repo, state), part) in loops.iter().zip(&self.record.parts) {
             turns.push(self.roll.wait_for(&format!("deliver-{repo}")).await?);
@@ -253,7 +259,7 @@ impl Worker<'_> {
         }
         let (_, plan) = SavedAs::decode(&fs_err::read(job.root.join(PLAN))?);
         if !plan::items(&plan).iter().any(|item| item.title == job.task.title) {
-            return Ok(Outcome::failure(
+            return Ok(AttemptOutcome::failure(
                 "reworded",
                 "Its line in the plan was changed or removed meanwhile.",
             ));
@@ -272,17 +278,18 @@ impl Worker<'_> {
             let outcome = self.about(repo, outcome);
             said.push(outcome.detail.clone());
             if !outcome.is_delivered() {
-                return Ok(Outcome { detail: said.join(" "), ..outcome });
+                return Ok(AttemptOutcome { detail: said.join(" "), ..outcome });
             }
         }
-        Ok(Outcome::delivered(said.join(" ")))
+        Ok(AttemptOutcome::delivered(said.join(" ")))
     }
 }
 
 /// The commit that holds exactly what the loop measured green.
 async fn green_commit(site: &Site, state: &LoopState) -> Result<String, String> {
-    let round =
-        Desk::open(site).ok().and_then(|desk| desk.ledger.round(&state.id, state.rounds).ok()?);
+    let round = LoopManager::open(site)
+        .ok()
+        .and_then(|manager| manager.store.round(&state.id, state.rounds).ok()?);
     let (Some(Ending::Complete), Some(round), Some(worktree)) =
         (state.ending(), &round, &state.worktree)
     else {

@@ -5,11 +5,11 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{PLAN, Workspace};
-use crate::agent::{self, Errand};
-use crate::config::backend::{Backend, Occasion, Permits};
+use crate::agent::{self, AgentInvocation};
+use crate::config::backend::{AllowedCommands, Backend, TurnArguments};
 use crate::engine::EngineError;
-use crate::model::{Event, Hash, Progress, Tooling};
-use crate::store::roll::Roll;
+use crate::model::{Event, Hash, Progress, ToolSettings};
+use crate::store::roll::DispatchStore;
 use crate::sys::fs;
 use crate::workspace::review;
 use crate::{project, render, text};
@@ -52,8 +52,8 @@ impl Planner<'_> {
     }
 
     pub fn command_line(&self, prompt: &str, prompt_file: &str) -> Vec<String> {
-        let permits = &Permits::default();
-        self.backend.command_line(&Occasion {
+        let permits = &AllowedCommands::default();
+        self.backend.command_line(&TurnArguments {
             prompt,
             prompt_file,
             permits,
@@ -69,8 +69,8 @@ impl Planner<'_> {
         if !agent::is_installed(&self.backend, &workspace.root) {
             return Err(EngineError::no_agent(&self.backend));
         }
-        let roll = Roll::open(&workspace.root)?;
-        let _alone = roll.floor(true)?.ok_or(EngineError::Usage(
+        let roll = DispatchStore::open(&workspace.root)?;
+        let _alone = roll.dispatch_lock(true)?.ok_or(EngineError::Usage(
             "a dispatcher is at work on this plan. Wait for it to end".into(),
         ))?;
         let (file, code) = (workspace.plan_file(), self.code().await);
@@ -102,7 +102,8 @@ impl Planner<'_> {
     async fn code(&self) -> Vec<(String, Hash)> {
         let mut digests = Vec::new();
         for name in self.cloned() {
-            let tree = project::scan(&self.workspace.root.join(&name), &Tooling::default()).await;
+            let tree =
+                project::scan(&self.workspace.root.join(&name), &ToolSettings::default()).await;
             digests.push((name, tree.digests.listed));
         }
         digests
@@ -110,7 +111,7 @@ impl Planner<'_> {
 
     async fn session(
         &self,
-        roll: &Roll,
+        roll: &DispatchStore,
         only: Option<&str>,
         before: &str,
         progress: Progress<'_>,
@@ -128,7 +129,7 @@ impl Planner<'_> {
             fs::write_atomic(&prompt_file, prompt.as_bytes())?;
             let command_line = self.command_line(prompt, prompt_file.as_str());
             let vars = Default::default();
-            let errand = Errand {
+            let invocation = AgentInvocation {
                 backend: &self.backend,
                 command_line,
                 prompt,
@@ -137,7 +138,7 @@ impl Planner<'_> {
                 timeout: TURN,
                 log: &log,
             };
-            let (run, _) = agent::run(errand, progress).await?;
+            let (run, _) = agent::run(invocation, progress).await?;
             let after =
                 fs::if_present(fs::read_text(&self.workspace.plan_file()))?.unwrap_or_default();
             faults = review::faults(before, &after, &self.workspace.names(), only);
@@ -166,7 +167,7 @@ impl Drop for Undo<'_> {
     }
 }
 
-fn rejected(roll: &Roll) -> Utf8PathBuf {
+fn rejected(roll: &DispatchStore) -> Utf8PathBuf {
     let mut names = (1..).map(|n| roll.logs().join(format!("fix_plan.rejected-{n}.md")));
     names.find(|name| !name.exists()).unwrap_or_default()
 }

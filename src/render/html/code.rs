@@ -2,21 +2,21 @@
 
 use maud::{Markup, html};
 
-use super::{Dossier, MOST_FILES};
+use super::{HtmlReportData, MOST_FILES};
 use crate::model::{Finding, gates};
 use crate::text;
 
 const CONTEXT: u32 = 2;
 const MOST_LINES: usize = 300;
 
-pub fn around(dossier: &Dossier, finding: &Finding) -> Markup {
-    let source = finding.path.as_ref().and_then(|path| dossier.sources.get(path));
+pub fn around(html_data: &HtmlReportData, finding: &Finding) -> Markup {
+    let source = finding.path.as_ref().and_then(|path| html_data.sources.get(path));
     let found = source.zip(finding.line).filter(|_| finding.gate != gates::COVERAGE);
     found.map_or(html! {}, |(source, line)| excerpt(source, &[(line, line)]))
 }
 
-pub fn uncovered(dossier: &Dossier) -> Markup {
-    let files = &dossier.verdict.uncovered;
+pub fn uncovered(html_data: &HtmlReportData) -> Markup {
+    let files = &html_data.verdict.uncovered;
     html! {
         @if !files.is_empty() {
             section #uncovered {
@@ -24,7 +24,7 @@ pub fn uncovered(dossier: &Dossier) -> Markup {
                 @for (path, gaps) in files.iter().take(MOST_FILES) {
                     details open[files.len() <= 5] {
                         summary { code { (text::plain(path.as_str())) } }
-                        (excerpt(dossier.sources.get(path).map_or("", String::as_str), gaps))
+                        (excerpt(html_data.sources.get(path).map_or("", String::as_str), gaps))
                     }
                 }
             }

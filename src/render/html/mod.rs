@@ -18,7 +18,7 @@ pub const MOST_FILES: usize = 100;
 
 /// All that a page shows.
 #[derive(Default)]
-pub struct Dossier {
+pub struct HtmlReportData {
     pub project: String,
     pub verdict: Verdict,
     /// When it was measured.
@@ -32,8 +32,8 @@ pub struct Dossier {
     pub rounds: Vec<(Round, String)>,
 }
 
-pub fn page(dossier: &Dossier) -> String {
-    let Dossier { project, verdict, state, rounds, .. } = dossier;
+pub fn page(html_data: &HtmlReportData) -> String {
+    let HtmlReportData { project, verdict, state, rounds, .. } = html_data;
     let (word, status) = match state {
         None => (verdict.status().to_string(), verdict.status()),
         Some(state) if state.ending() == Some(&Ending::Complete) && !state.task.is_ungated => {
@@ -58,17 +58,17 @@ pub fn page(dossier: &Dossier) -> String {
             }
             body {
                 header {
-                    p.dim { "moai-loop " @match state { Some(state) => { "loop " (state.id) } None => "check" } ", measured " (dossier.at.strftime("%F %R UTC")) }
+                    p.dim { "moai-loop " @match state { Some(state) => { "loop " (state.id) } None => "check" } ", measured " (html_data.at.strftime("%F %R UTC")) }
                     h1 { (project) " " span class={"badge " (status)} { (word) } }
-                    @if dossier.is_outdated {
+                    @if html_data.is_outdated {
                         p { span.badge.unknown { "outdated" } " Files have changed since. " code { "moai-loop report --check" } " measures them as they are." }
                     }
                     @if let Some(state) = state { (about(state)) }
                 }
                 (gates(verdict))
                 @if !rounds.is_empty() { section #progress { h2 { "By iteration" } (chart::charts(rounds)) } }
-                (findings(dossier))
-                (code::uncovered(dossier))
+                (findings(html_data))
+                (code::uncovered(html_data))
                 @if let Some(state) = state {
                     (list("changes", "Changed and fixed", loop_lines::changes(state)))
                     (list("plan", "Plan", state.plan.iter().flat_map(loop_lines::plan).collect()))
@@ -116,8 +116,8 @@ fn gates(verdict: &Verdict) -> Markup {
     }
 }
 
-fn findings(dossier: &Dossier) -> Markup {
-    let verdict = &dossier.verdict;
+fn findings(html_data: &HtmlReportData) -> Markup {
+    let verdict = &html_data.verdict;
     let all = verdict.findings.len() + verdict.left_out;
     let finding = |finding: &Finding| {
         let status = verdict.gate(&finding.gate).map_or(Status::Off, |gate| gate.status);
@@ -129,7 +129,7 @@ fn findings(dossier: &Dossier) -> Markup {
                     span.dim { (finding.source) " " (finding.code.as_deref().or(finding.test.as_deref()).unwrap_or_default()) }
                 }
                 p.message { (finding.message) }
-                (code::around(dossier, finding))
+                (code::around(html_data, finding))
                 @if let Some(output) = &finding.output { pre.output { (output) } }
                 @if let Some(action) = &finding.action { p.dim { (action) } }
             }

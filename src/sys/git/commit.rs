@@ -6,7 +6,7 @@ use super::{ask, git, order};
 use crate::sys::fs::Scratch;
 
 #[derive(Default)]
-pub struct Change {
+pub struct CommitContents {
     /// As they are on disk, or gone.
     pub files: Vec<Utf8PathBuf>,
     /// Files that are in HEAD, with other contents than those on disk.
@@ -19,7 +19,7 @@ pub struct Change {
 /// `None` if there was nothing to commit.
 pub async fn commit(
     dir: &Utf8Path,
-    change: &Change,
+    change: &CommitContents,
     message: &str,
 ) -> Result<Option<String>, String> {
     for operation in ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"] {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use self::commit::{Change, blend, commit};
+pub use self::commit::{CommitContents, blend, commit};
 pub use self::share::{
     check_out, conflicts, could_fast_forward, fast_forward, is_ahead_of_remote, is_ancestor, merge,
     push, remote,

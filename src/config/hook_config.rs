@@ -8,7 +8,7 @@ use crate::text::regex;
 /// An entry of `config/clients.yaml`, which explains the fields.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Wiring {
+pub struct HookConfig {
     pub shared: String,
     pub personal: Option<String>,
     #[serde(default)]
@@ -39,10 +39,10 @@ pub struct Hooks<'a> {
 pub const STOP_SECONDS: u32 = 600;
 pub const QUICK_SECONDS: u32 = 60;
 
-impl Wiring {
+impl HookConfig {
     /// `settings` with exactly these hooks of moai-loop's, or with none. The error says what is
     /// wrong with them.
-    pub fn rewire(&self, mut settings: Value, hooks: Option<&Hooks>) -> Result<Value, String> {
+    pub fn with_hooks(&self, mut settings: Value, hooks: Option<&Hooks>) -> Result<Value, String> {
         let top = settings.as_object_mut().ok_or("it does not hold a JSON object")?;
         if self.flat && hooks.is_some() {
             top.entry("version").or_insert(1.into());
@@ -127,12 +127,12 @@ mod tests {
     #[test]
     fn wiring_twice_is_once_and_unwiring_gives_back_what_was_there() {
         let theirs = json!({"model": "x", "hooks": {"Stop": [{"hooks": [{"command": "notify"}]}], "Other": []}});
-        for (client, wiring) in CLIENTS.iter() {
+        for (client, hook_config) in CLIENTS.iter() {
             for before in [json!({}), theirs.clone()] {
                 let hooks = Hooks { program: "'/a b/moai-loop'", client, always: true };
-                let once = wiring.rewire(before.clone(), Some(&hooks)).unwrap();
-                assert_eq!(wiring.rewire(once.clone(), Some(&hooks)).unwrap(), once);
-                let mut after = wiring.rewire(once, None).unwrap();
+                let once = hook_config.with_hooks(before.clone(), Some(&hooks)).unwrap();
+                assert_eq!(hook_config.with_hooks(once.clone(), Some(&hooks)).unwrap(), once);
+                let mut after = hook_config.with_hooks(once, None).unwrap();
                 after.as_object_mut().unwrap().remove("version");
                 assert_eq!(after, before, "{client}");
             }
@@ -144,6 +144,6 @@ mod tests {
         let hooks = Hooks { program: "moai-loop", client: "claude", always: false };
         let shipped: Value =
             serde_json::from_str(include_str!("../../plugin/hooks/hooks.json")).unwrap();
-        assert_eq!(CLIENTS["claude"].rewire(json!({}), Some(&hooks)).unwrap(), shipped);
+        assert_eq!(CLIENTS["claude"].with_hooks(json!({}), Some(&hooks)).unwrap(), shipped);
     }
 }

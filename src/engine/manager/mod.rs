@@ -4,10 +4,10 @@ mod finding;
 mod starting;
 
 pub use self::starting::MOST_LOOPS;
-use super::wishes::Wishes;
+use super::options::LoopOptions;
 use super::{EngineError, Site, migrate};
 use crate::loops::{Ending, LoopState, Phase};
-use crate::store::{self, Ledger, Mirror, MirrorEdit, Transaction};
+use crate::store::{self, LoopStore, MoaiStateFile, StateFileEdit, Transaction};
 use crate::sys::{self, env::Inherited};
 use crate::text;
 
@@ -22,63 +22,63 @@ pub enum Steer {
 }
 
 /// The project's loops, once everything that happened between commands has been taken in.
-pub struct Desk<'a> {
+pub struct LoopManager<'a> {
     site: &'a Site,
-    pub ledger: Ledger,
+    pub store: LoopStore,
     pub inherited: Inherited,
     /// A loop that was found cancelled just now.
     pub cancelled: Option<LoopState>,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> LoopManager<'a> {
     pub fn open(site: &'a Site) -> Result<Self, EngineError> {
-        let mut desk = Self {
+        let mut manager = Self {
             site,
-            ledger: Ledger::open(&site.root)?,
+            store: LoopStore::open(&site.root)?,
             inherited: Inherited::read(&site.root),
             cancelled: None,
         };
         let restored = Transaction::recover(&site.root)?;
         if !restored.is_empty() {
-            desk.ledger.tell(format!(
+            manager.store.add_notice(format!(
                 "An interrupted change was taken back in {}.",
                 text::list(restored, 5)
             ));
         }
-        match desk.ledger.mirror_edit()? {
-            Some(MirrorEdit::Cancels { id, how }) => desk.cancel(&id, how)?,
-            Some(MirrorEdit::Starts(mirror)) => desk.adopt(&mirror)?,
+        match manager.store.state_file_edit()? {
+            Some(StateFileEdit::Cancels { id, how }) => manager.cancel(&id, how)?,
+            Some(StateFileEdit::Starts(state_file)) => manager.adopt(&state_file)?,
             None => {}
         }
-        migrate::on_first_use(&site.home(), &mut desk.ledger)?;
-        if desk.inherited.active == Some(false)
-            && let Ok(Some(state)) = desk.current(None)
+        migrate::on_first_use(&site.home(), &mut manager.store)?;
+        if manager.inherited.active == Some(false)
+            && let Ok(Some(state)) = manager.current(None)
         {
-            desk.cancel(&state.id, "by MOAI_LOOP_ACTIVE=false")?;
+            manager.cancel(&state.id, "by MOAI_LOOP_ACTIVE=false")?;
         }
-        desk.ledger.refresh_mirror()?;
-        Ok(desk)
+        manager.store.refresh_state_file()?;
+        Ok(manager)
     }
 
     /// For a command that starts no loop, and so leaves a project that has had none untouched.
     pub fn open_existing(site: &'a Site, id: Option<&str>) -> Result<Option<Self>, EngineError> {
-        let desk = (store::exists(&site.root) || migrate::has_legacy_loop(&site.root))
+        let manager = (store::exists(&site.root) || migrate::has_legacy_loop(&site.root))
             .then(|| Self::open(site))
             .transpose()?;
         if let Some(id) = id
-            && desk.as_ref().map_or(Ok(None), |desk| desk.ledger.find(id))?.is_none()
+            && manager.as_ref().map_or(Ok(None), |manager| manager.store.find(id))?.is_none()
         {
             return Err(EngineError::Usage(format!(
                 "there is no loop {id}. `moai-loop status --all` lists them, ended ones too"
             )));
         }
-        Ok(desk)
+        Ok(manager)
     }
 
     fn cancel(&mut self, id: &str, how: &str) -> Result<(), EngineError> {
-        if let Some(mut state) = self.ledger.get(id).cloned() {
+        if let Some(mut state) = self.store.get(id).cloned() {
             state.end(Ending::Cancelled(how.to_owned()), sys::now());
-            self.ledger.save(&state)?;
+            self.store.save(&state)?;
             self.announce_end(&state)?;
             self.cancelled = Some(state);
         }
@@ -88,28 +88,30 @@ impl<'a> Desk<'a> {
     /// Has the next hook or command say that the loop ended outside a round.
     pub fn announce_end(&mut self, state: &LoopState) -> Result<(), EngineError> {
         let reason = text::sentence(&state.ending().map(Ending::reason).unwrap_or_default());
-        self.ledger
-            .tell(format!("Loop {} stopped, and its work is not complete. {reason}", state.id));
-        Ok(self.ledger.refresh_mirror()?)
+        self.store.add_notice(format!(
+            "Loop {} stopped, and its work is not complete. {reason}",
+            state.id
+        ));
+        Ok(self.store.refresh_state_file()?)
     }
 
-    fn adopt(&mut self, mirror: &Mirror) -> Result<(), EngineError> {
-        let mut state = self.new_loop(&Wishes {
-            max_iterations: mirror.max_iterations,
+    fn adopt(&mut self, state_file: &MoaiStateFile) -> Result<(), EngineError> {
+        let mut state = self.new_loop(&LoopOptions {
+            max_iterations: state_file.max_iterations,
             late: Some(None),
-            ..Wishes::default()
+            ..LoopOptions::default()
         })?;
-        state.iteration = mirror.iteration;
-        let started = mirror
+        state.iteration = state_file.iteration;
+        let started = state_file
             .start_time
             .and_then(|seconds| jiff::Timestamp::from_millisecond((seconds * 1000.0) as i64).ok());
         state.started = started.unwrap_or(state.started).min(state.started);
-        Ok(self.ledger.save(&state)?)
+        Ok(self.store.save(&state)?)
     }
 
     /// Where the whole text of its last round is, from the tree that it works on.
     pub fn report_path(&self, state: &LoopState) -> camino::Utf8PathBuf {
-        self.ledger.report_path(&state.id, &self.site.of(state).root)
+        self.store.report_path(&state.id, &self.site.of(state).root)
     }
 
     pub fn steer(
@@ -129,7 +131,7 @@ impl<'a> Desk<'a> {
             }
             Steer::End(ending) => state.end(ending, sys::now()),
         }
-        self.ledger.save(&state)?;
+        self.store.save(&state)?;
         Ok(Some(state))
     }
 }

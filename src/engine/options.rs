@@ -2,11 +2,11 @@
 
 use camino::Utf8PathBuf;
 
-use super::worktree::Origin;
+use super::worktree::WorktreeOrigin;
 use super::{EngineError, Site, commit, plan};
 use crate::agent;
-use crate::config::backend::{Backend, Permits};
-use crate::config::catalog::{self, Language};
+use crate::config::backend::{AllowedCommands, Backend};
+use crate::config::catalog::{self, LanguageSpec};
 use crate::config::{Driving, GateFlags, Settings};
 use crate::loops::{Commits, Conversation, Driver, LoopState, Task};
 use crate::model::{Hash, Policy};
@@ -23,7 +23,7 @@ const WATCHED_ITERATIONS: u32 = 1000;
 
 /// What the command line asks of a loop.
 #[derive(Clone, Debug, Default)]
-pub struct Wishes {
+pub struct LoopOptions {
     pub gates: GateFlags,
     pub max_iterations: Option<u32>,
     pub auto_fix: bool,
@@ -33,11 +33,11 @@ pub struct Wishes {
     pub owner: Option<String>,
     /// For a loop that starts after the work did: the snapshot from before it, if there is one.
     pub late: Option<Option<Hash>>,
-    pub agent: AgentWishes,
+    pub agent: AgentOptions,
     /// Absolute.
     pub plan: Option<Utf8PathBuf>,
     pub commits: Option<Commits>,
-    pub worktree: Option<Origin>,
+    pub worktree: Option<WorktreeOrigin>,
     /// Whether it may exceed the limit on loops.
     pub is_forced: bool,
     /// Whether a person's saves start its rounds.
@@ -47,7 +47,7 @@ pub struct Wishes {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct AgentWishes {
+pub struct AgentOptions {
     pub backend: Option<Backend>,
     pub preset: Option<String>,
     /// Whether a file, or an earlier command, may choose an agent to start.
@@ -60,7 +60,7 @@ pub struct AgentWishes {
     pub tokens: Option<u64>,
 }
 
-impl Wishes {
+impl LoopOptions {
     pub async fn committing(self, site: &Site) -> Result<Self, EngineError> {
         Ok(Self { commits: Some(commit::prepare(&site.root).await?), ..self })
     }
@@ -137,7 +137,7 @@ impl Wishes {
     }
 
     fn backend(&self, site: &Site, driving: &Driving) -> Result<Option<Backend>, EngineError> {
-        let AgentWishes { backend, preset, may_drive, .. } = &self.agent;
+        let AgentOptions { backend, preset, may_drive, .. } = &self.agent;
         if backend.is_some() || !(*may_drive || preset.is_some()) || !driving.takes_any_backend {
             let configured = driving.backend.as_ref().filter(|_| *may_drive || preset.is_some());
             return Ok(backend.as_ref().or(configured).cloned());
@@ -152,23 +152,23 @@ impl Wishes {
     pub fn adjust(&self, state: &mut LoopState) -> Result<(), EngineError> {
         state.auto_fix |= self.auto_fix;
         state.max_iterations = self.max_iterations.unwrap_or(state.max_iterations);
-        let wishes = &self.agent;
+        let options = &self.agent;
         let Some(driver) = &mut state.driver else {
-            let idle = AgentWishes { may_drive: wishes.may_drive, ..AgentWishes::default() };
-            return (*wishes == idle).then_some(()).ok_or_else(|| {
+            let idle = AgentOptions { may_drive: options.may_drive, ..AgentOptions::default() };
+            return (*options == idle).then_some(()).ok_or_else(|| {
                 EngineError::Usage(
                     "these options are for a loop that starts an agent. Add --agent NAME or --agent-command CMD, or set `cli.backend` and use `moai-loop run`".into(),
                 )
             });
         };
-        driver.backend = wishes.backend.clone().unwrap_or(driver.backend.clone());
-        driver.permits.everything |= wishes.is_unattended;
+        driver.backend = options.backend.clone().unwrap_or(driver.backend.clone());
+        driver.permits.everything |= options.is_unattended;
         let limits = &mut driver.limits;
-        limits.run_seconds = wishes.run_seconds.unwrap_or(limits.run_seconds);
-        limits.turn_seconds = wishes.turn_seconds.unwrap_or(limits.turn_seconds);
-        limits.failures = wishes.failures.unwrap_or(limits.failures);
+        limits.run_seconds = options.run_seconds.unwrap_or(limits.run_seconds);
+        limits.turn_seconds = options.turn_seconds.unwrap_or(limits.turn_seconds);
+        limits.failures = options.failures.unwrap_or(limits.failures);
         (limits.cost_usd, limits.tokens) =
-            (wishes.cost_usd.or(limits.cost_usd), wishes.tokens.or(limits.tokens));
+            (options.cost_usd.or(limits.cost_usd), options.tokens.or(limits.tokens));
         driver.unmeasurable_limit().map_or(Ok(()), |why| Err(EngineError::Usage(why)))
     }
 }
@@ -196,7 +196,7 @@ fn configured_prompt(site: &Site, driving: &Driving) -> Result<Option<String>, E
 }
 
 /// The project's tests and gates, and the commands through which an agent speaks to its loop.
-fn permits(site: &Site, state: &LoopState, driving: &Driving) -> Permits {
+fn permits(site: &Site, state: &LoopState, driving: &Driving) -> AllowedCommands {
     let own = |commands: &'static [&str]| {
         ["moai-loop", "ralph"]
             .iter()
@@ -204,12 +204,13 @@ fn permits(site: &Site, state: &LoopState, driving: &Driving) -> Permits {
     };
     let paths = fs::unignored_below(&site.root);
     // A project with no code yet may turn out to be in any language.
-    let is_bare = paths.iter().all(|path| Language::of(path).is_none());
-    let is_used = |language: &&Language| is_bare || paths.iter().any(|path| language.owns(path));
+    let is_bare = paths.iter().all(|path| LanguageSpec::of(path).is_none());
+    let is_used =
+        |language: &&LanguageSpec| is_bare || paths.iter().any(|path| language.owns(path));
     let tests =
         catalog::LANGUAGES.iter().filter(is_used).flat_map(|language| &language.test_commands);
     let gates = state.policy.commands.iter().map(|gate| &gate.command);
-    Permits {
+    AllowedCommands {
         everything: false,
         with_arguments: own(&["emit", "status", "blocked", "justify"])
             .chain(tests.chain(&driving.allowed_commands).cloned())

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::stored::{self, Found};
-use super::{Mirror, MirrorEdit, REGISTRY, STATE_FILE, StoreError};
+use super::{MoaiStateFile, REGISTRY, STATE_FILE, StateFileEdit, StoreError};
 use super::{legacy, migration};
 use crate::loops::LoopState;
 use crate::model::Hash;
@@ -17,7 +17,7 @@ pub(super) const STATE: &str = "state.json";
 const BACKUP: &str = "state.backup.json";
 const CONVERSATIONS_KEPT: usize = 100;
 
-pub struct Ledger {
+pub struct LoopStore {
     root: Utf8PathBuf,
     pub(super) dir: Utf8PathBuf,
     /// The loops that have not ended, oldest first.
@@ -51,7 +51,7 @@ struct Listed {
     max_iterations: u32,
 }
 
-impl Ledger {
+impl LoopStore {
     /// Takes the lock, and mends whatever a kill or a damaged file left behind.
     pub fn open(root: &Utf8Path) -> Result<Self, StoreError> {
         let root = &super::home(root);
@@ -60,7 +60,7 @@ impl Ledger {
         for name in ["loops", "shared", "archive"] {
             fs_err::create_dir_all(dir.join(name))?;
         }
-        let mut ledger = Self {
+        let mut store = Self {
             root: root.to_owned(),
             dir,
             live: Vec::new(),
@@ -68,34 +68,34 @@ impl Ledger {
             written: None,
             _lock: lock,
         };
-        let index = ledger.dir.join(REGISTRY);
+        let index = store.dir.join(REGISTRY);
         match stored::read::<Registry>(&index)? {
-            Found::Whole(registry) => {
-                (ledger.written, ledger.registry) = (Some(registry.clone()), registry)
+            Found::Intact(registry) => {
+                (store.written, store.registry) = (Some(registry.clone()), registry)
             }
             Found::Absent => {}
-            Found::Damaged => ledger.set_aside(&index, "it was rebuilt from the loops")?,
+            Found::Damaged => store.set_aside(&index, "it was rebuilt from the loops")?,
         }
-        for folder in fs::children(&ledger.dir.join("loops")).iter().filter(|path| path.is_dir()) {
-            match ledger.recover(folder)? {
-                Some(state) if state.ending().is_some() => ledger.archive(&state.id)?,
-                Some(state) => ledger.live.push(ledger.observed(state)),
+        for folder in fs::children(&store.dir.join("loops")).iter().filter(|path| path.is_dir()) {
+            match store.recover(folder)? {
+                Some(state) if state.ending().is_some() => store.archive(&state.id)?,
+                Some(state) => store.live.push(store.observed(state)),
                 None => {}
             }
         }
-        ledger.live.sort_by_key(|state| state.started);
-        ledger.write_registry()?;
-        Ok(ledger)
+        store.live.sort_by_key(|state| state.started);
+        store.write_registry()?;
+        Ok(store)
     }
 
     fn recover(&mut self, folder: &Utf8Path) -> Result<Option<LoopState>, StoreError> {
         let (file, id) = (folder.join(STATE), folder.file_name().unwrap_or_default());
         let named = |state: LoopState| LoopState { id: id.to_owned(), ..state };
         let found = stored::read::<LoopState>(&file)?;
-        if let Found::Whole(state) = found {
+        if let Found::Intact(state) = found {
             return Ok(Some(named(state)));
         }
-        let backup = stored::read::<LoopState>(&folder.join(BACKUP))?.whole().map(named);
+        let backup = stored::read::<LoopState>(&folder.join(BACKUP))?.intact().map(named);
         match (found, &backup) {
             (Found::Damaged, Some(_)) => {
                 self.set_aside(&file, "the loop goes on from its backup")?
@@ -113,12 +113,12 @@ impl Ledger {
 
     fn observed(&self, state: LoopState) -> LoopState {
         let is_driven =
-            state.driver.is_some() && self.take_wheel(&state.id).is_ok_and(|lock| lock.is_none());
+            state.driver.is_some() && self.lock_driver(&state.id).is_ok_and(|lock| lock.is_none());
         LoopState { is_driven, ..state }
     }
 
     /// The lock that a loop's driver holds while it lives. `None` while another has it.
-    pub fn take_wheel(&self, id: &str) -> Result<Option<Lock>, StoreError> {
+    pub fn lock_driver(&self, id: &str) -> Result<Option<Lock>, StoreError> {
         Ok(Lock::attempt(&self.folder(id).join("driver.lock"))?.taken())
     }
 
@@ -136,7 +136,7 @@ impl Ledger {
     }
 
     /// What has been done to the state file since it was written.
-    pub fn mirror_edit(&mut self) -> Result<Option<MirrorEdit>, StoreError> {
+    pub fn state_file_edit(&mut self) -> Result<Option<StateFileEdit>, StoreError> {
         let file = self.root.join(STATE_FILE);
         let bytes = fs::if_present(fs_err::read(&file))?;
         let shown = self
@@ -147,19 +147,18 @@ impl Ledger {
             .map(|(id, _)| id);
         let is_untouched =
             bytes.as_ref().map(Hash::of) == self.registry.mirrored.as_ref().map(|(_, hash)| *hash);
-        let cancels = |how| shown.clone().map(|id| MirrorEdit::Cancels { id, how });
-        Ok(match bytes.as_deref().map(Mirror::read) {
+        let cancels = |how| shown.clone().map(|id| StateFileEdit::Cancels { id, how });
+        Ok(match bytes.as_deref().map(MoaiStateFile::read) {
             _ if is_untouched => None,
             None => cancels("by deleting the state file"),
-            Some(Some(mirror))
-                if !mirror.active
-                    && mirror.loop_id.as_ref().is_none_or(|id| Some(id) == shown.as_ref()) =>
+            Some(Some(state_file))
+                if !state_file.active
+                    && state_file.loop_id.as_ref().is_none_or(|id| Some(id) == shown.as_ref()) =>
             {
                 cancels("by `active: false` in the state file")
             }
-            Some(Some(mirror)) => {
-                (mirror.active && self.live.is_empty()).then_some(MirrorEdit::Starts(mirror))
-            }
+            Some(Some(state_file)) => (state_file.active && self.live.is_empty())
+                .then_some(StateFileEdit::Starts(state_file)),
             Some(None) => {
                 let consequence = if self.live.is_empty() {
                     "no loop is active, and nothing was verified"
@@ -185,7 +184,7 @@ impl Ledger {
         match self.get(id) {
             Some(state) => Ok(Some(state.clone())),
             None => {
-                let state = stored::read::<LoopState>(&self.folder(id).join(STATE))?.whole();
+                let state = stored::read::<LoopState>(&self.folder(id).join(STATE))?.intact();
                 Ok(state.map(|state| LoopState { id: id.into(), ..state }))
             }
         }
@@ -224,7 +223,7 @@ impl Ledger {
             None => self.live.push(state.clone()),
         }
         self.live.sort_by_key(|state| state.started);
-        self.write_mirror(&self.live.last().unwrap_or(state).clone())
+        self.write_state_file(&self.live.last().unwrap_or(state).clone())
     }
 
     /// Saves a loop where it is, be that the archive.
@@ -261,17 +260,18 @@ impl Ledger {
     }
 
     /// Brings the state file up to date, unless it was deleted after its loop ended.
-    pub fn refresh_mirror(&mut self) -> Result<(), StoreError> {
+    pub fn refresh_state_file(&mut self) -> Result<(), StoreError> {
         match self.newest()? {
             Some(state) if state.ending().is_none() || self.root.join(STATE_FILE).exists() => {
-                self.write_mirror(&state)
+                self.write_state_file(&state)
             }
             _ => self.write_registry(),
         }
     }
 
-    fn write_mirror(&mut self, state: &LoopState) -> Result<(), StoreError> {
-        let (file, bytes) = (self.root.join(STATE_FILE), stored::encode(&Mirror::of(state))?);
+    fn write_state_file(&mut self, state: &LoopState) -> Result<(), StoreError> {
+        let (file, bytes) =
+            (self.root.join(STATE_FILE), stored::encode(&MoaiStateFile::of(state))?);
         if std::fs::read(&file).ok().as_ref() != Some(&bytes) {
             super::hide_from_git(file.parent().unwrap_or(&file))?;
             fs::write_atomic(&file, &bytes)?;
@@ -322,7 +322,7 @@ impl Ledger {
             .map(|(_, snapshot)| *snapshot)
     }
 
-    pub fn tell(&mut self, notice: String) {
+    pub fn add_notice(&mut self, notice: String) {
         self.registry.notices.push(notice);
     }
 

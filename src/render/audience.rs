@@ -5,22 +5,22 @@ use crate::model::{Finding, Severity, Status};
 
 /// Who the text is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Look {
+pub enum Audience {
     /// An agent, whose client cuts long messages.
-    Brief,
+    Agent,
     /// A file or a log.
-    Whole,
+    File,
     /// A person. The stream takes the colours out again where they are not wanted.
     Terminal,
 }
 
-impl Look {
+impl Audience {
     /// The most bytes that the text may take.
     pub(super) fn budget(self) -> usize {
         match self {
-            Self::Brief => 8_500,
+            Self::Agent => 8_500,
             Self::Terminal => 60_000,
-            Self::Whole => 4 << 20,
+            Self::File => 4 << 20,
         }
     }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::desk::Desk;
+use super::manager::LoopManager;
 use super::{EngineError, Site, turns};
 use crate::loops::LoopState;
 use crate::model::{Tree, Verdict};
-use crate::render::html::{Dossier, MOST_FILES, MOST_FINDINGS};
+use crate::render::html::{HtmlReportData, MOST_FILES, MOST_FINDINGS};
 use crate::store::Objects;
 use crate::sys::{self, env, fs};
 use crate::{fix, text};
@@ -17,28 +17,28 @@ const LARGEST_SOURCE: u64 = 1 << 20;
 const MOST_ROUNDS: u32 = 200;
 const DIFF_CHARACTERS: usize = 100_000;
 
-pub fn of_check(site: &Site, verdict: &Verdict) -> Dossier {
+pub fn of_check(site: &Site, verdict: &Verdict) -> HtmlReportData {
     let read = |path: &Utf8Path| {
         let file = text::normalize_path(&site.root.join(path));
         fs::Stamp::of_file(&file)
             .filter(|stamp| stamp.size <= LARGEST_SOURCE && file.starts_with(&site.root))?;
         fs::read_text(&file).ok()
     };
-    Dossier { at: sys::now(), ..dossier(site, verdict.clone(), read) }
+    HtmlReportData { at: sys::now(), ..html_data(site, verdict.clone(), read) }
 }
 
 pub async fn of_loop(
     site: &Site,
-    desk: Desk<'_>,
+    manager: LoopManager<'_>,
     state: LoopState,
-) -> Result<Dossier, EngineError> {
+) -> Result<HtmlReportData, EngineError> {
     let (objects, first) =
         (Objects::open(&site.root)?, state.rounds.saturating_sub(MOST_ROUNDS) + 1);
     let mut before =
         state.start_tree.filter(|_| first == 1).and_then(|hash| objects.listing(hash).ok());
     let mut rounds = Vec::new();
     for number in first..=state.rounds {
-        let Some(mut round) = desk.ledger.round(&state.id, number)? else { continue };
+        let Some(mut round) = manager.store.round(&state.id, number)? else { continue };
         let after = objects.listing(round.tree).ok();
         let diff = before
             .iter()
@@ -51,17 +51,21 @@ pub async fn of_loop(
         rounds.push((round, diff));
         before = after;
     }
-    drop(desk);
+    drop(manager);
     let present = turns::work_digest(site, &state).await;
     let is_outdated =
         before.as_ref().is_some_and(|measured| state.files_digest(measured) != present);
     let at = rounds.last().map_or(state.updated, |(round, _)| round.at);
     let verdict = rounds.last().map(|(round, _)| round.verdict.clone()).unwrap_or_default();
-    let dossier = dossier(site, verdict, |path| stored(before.as_ref()?, path, &objects));
-    Ok(Dossier { state: Some(state), rounds, at, is_outdated, ..dossier })
+    let html_data = html_data(site, verdict, |path| stored(before.as_ref()?, path, &objects));
+    Ok(HtmlReportData { state: Some(state), rounds, at, is_outdated, ..html_data })
 }
 
-fn dossier(site: &Site, verdict: Verdict, read: impl Fn(&Utf8Path) -> Option<String>) -> Dossier {
+fn html_data(
+    site: &Site,
+    verdict: Verdict,
+    read: impl Fn(&Utf8Path) -> Option<String>,
+) -> HtmlReportData {
     let named = verdict.findings.iter().take(MOST_FINDINGS).flat_map(|finding| &finding.path);
     let paths: BTreeSet<&Utf8PathBuf> =
         named.chain(verdict.uncovered.keys().take(MOST_FILES)).collect();
@@ -69,7 +73,7 @@ fn dossier(site: &Site, verdict: Verdict, read: impl Fn(&Utf8Path) -> Option<Str
         .into_iter()
         .filter_map(|path| Some((path.clone(), env::secrets().mask(&read(path)?))));
     let project = site.home().root.file_name().unwrap_or_default().to_owned();
-    Dossier { project, sources: sources.collect(), verdict, ..Dossier::default() }
+    HtmlReportData { project, sources: sources.collect(), verdict, ..HtmlReportData::default() }
 }
 
 fn stored(tree: &Tree, path: &Utf8Path, objects: &Objects) -> Option<String> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::loops::LoopState;
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Mirror {
+pub struct MoaiStateFile {
     pub active: bool,
     pub iteration: u32,
     pub max_iterations: Option<u32>,
@@ -20,14 +20,14 @@ pub struct Mirror {
 }
 
 /// What someone else did to the file.
-pub enum MirrorEdit {
+pub enum StateFileEdit {
     /// Deleted it, or switched it off, while it showed this loop.
     Cancels { id: String, how: &'static str },
     /// Wrote one that is active.
-    Starts(Mirror),
+    Starts(MoaiStateFile),
 }
 
-impl Mirror {
+impl MoaiStateFile {
     pub fn of(state: &LoopState) -> Self {
         Self {
             active: state.is_active(),
