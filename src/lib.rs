@@ -2,38 +2,30 @@
 //! line and its files. `docs/architecture.md` explains the layers.
 #![doc(hidden)]
 
-// Front doors
+pub mod agents;
+pub mod app;
+pub mod args;
 pub mod cli;
-pub mod daemon;
-pub mod editor;
-pub mod hook;
-
-// Workflows
-pub mod engine;
-
-// Adapters
-pub mod agent;
-pub mod checkers;
-pub mod lsp;
-pub mod project;
-pub mod runners;
-pub mod store;
-
-// System
-pub mod sys;
-
-// Pure
 pub mod config;
+pub mod daemon;
+pub mod dispatch;
+pub mod editor;
 pub mod fix;
-pub mod gate;
-pub mod integrity;
-pub mod layout;
+pub mod formats;
+pub mod gates;
+pub mod hook;
+pub mod languages;
 pub mod loops;
+pub mod lsp;
 pub mod model;
-pub mod parse;
+pub mod project;
 pub mod render;
+pub mod runtime;
+pub mod store;
 pub mod syntax;
+pub mod sys;
 pub mod text;
+pub mod tools;
 pub mod workspace;
 
 /// Property tests draw the same cases on every run.

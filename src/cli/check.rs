@@ -1,13 +1,15 @@
 use camino::Utf8PathBuf;
 
-use super::args::CheckArgs;
 use super::console::Console;
 use super::outputs;
+use crate::app;
+use crate::args::CheckArgs;
 use crate::config::GateFlags;
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::engine::{self, EngineError, MeasureRequest, Site, Supplied};
+use crate::gates::{MeasureRequest, Supplied};
 use crate::model::Exit;
 use crate::render::{self, Audience};
+use crate::runtime::{EngineError, Site};
 use crate::sys::env;
 
 pub async fn check(
@@ -37,7 +39,7 @@ pub async fn check(
         ..MeasureRequest::default()
     };
     let checked =
-        engine::check(site, &DaemonMeasurer::new(Start::Never, None), &flags, request, &|event| {
+        app::check(site, &DaemonMeasurer::new(Start::Never, None), &flags, request, &|event| {
             console.progress(event)
         })
         .await?;

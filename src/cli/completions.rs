@@ -3,7 +3,7 @@ use std::io::Write;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::args::Cli;
+use crate::args::Cli;
 use crate::model::Exit;
 
 pub fn print(shell: Shell) -> Exit {

@@ -9,11 +9,11 @@ use anstyle::AnsiColor;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use serde_json::Value;
 
-use super::args::Format;
-use crate::engine::round::RoundOutcome;
+use crate::args::Format;
 use crate::loops::LoopState;
 use crate::model::Event;
 use crate::render::{self, Audience};
+use crate::runtime::round::RoundOutcome;
 use crate::sys::env;
 use crate::text;
 

@@ -1,12 +1,12 @@
 use anyhow::Context;
 use serde_json::json;
 
-use super::args::DaemonCommand;
 use super::console::Console;
+use crate::args::DaemonCommand;
 use crate::daemon;
-use crate::engine::Site;
 use crate::model::Exit;
 use crate::render::Audience;
+use crate::runtime::Site;
 
 pub async fn daemon(
     site: &Site,

@@ -4,18 +4,19 @@ use anyhow::Context;
 use camino::Utf8Path;
 use serde_json::json;
 
-use super::args::workspace::{DispatchArgs, positive, seconds};
 use super::console::Console;
-use crate::engine::dispatch::worker::{self, Job, Message, WorkerOptions};
-use crate::engine::dispatch::{self, Delivery, DispatchOptions};
-use crate::engine::workspace::Workspace;
-use crate::engine::{self, EngineError};
+use crate::args::workspace::{DispatchArgs, positive, seconds};
+use crate::dispatch::worker::{self, Job, Message, WorkerOptions};
+use crate::dispatch::workspace::Workspace;
+use crate::dispatch::{self, Delivery, DispatchOptions};
+use crate::formats::plans::markdown;
 use crate::model::{Event, Exit};
 use crate::render::workspace::{Line, TICKED};
 use crate::render::{self, Audience};
+use crate::runtime::EngineError;
 use crate::sys::fs;
 use crate::workspace::{AttemptOutcome, queue};
-use crate::{config, parse, text};
+use crate::{config, gates, text};
 
 const MOST_WORKERS: usize = 4;
 
@@ -51,7 +52,7 @@ pub async fn dispatch(
     if args.dry_run {
         return dry_run(workspace, console, orders);
     }
-    engine::refuse_unknown_agent(
+    gates::refuse_unknown_agent(
         &workspace.root,
         args.engine.agent_command.as_deref().filter(|script| !script.starts_with('.')),
     )
@@ -86,11 +87,11 @@ pub async fn dispatch(
 /// Open tasks that no run will ever take.
 fn strays(workspace: &Workspace) -> Result<Vec<String>, EngineError> {
     let (items, names) =
-        (parse::plan::items(&fs::read_text(&workspace.plan_file())?), workspace.names());
+        (markdown::items(&fs::read_text(&workspace.plan_file())?), workspace.names());
     let strays = items.iter().filter(|item| {
         !item.is_done() && !item.is_optional() && queue::section(item, &names).is_none()
     });
-    let warning = |item: &parse::plan::Item| {
+    let warning = |item: &markdown::Item| {
         format!(
             "warning: \"{}\" is under no repository's heading, and is skipped. Use one of: {}",
             text::clip(&item.title, 60),

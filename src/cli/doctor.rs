@@ -1,18 +1,17 @@
 use super::console::Console;
-use crate::engine::{self, EngineError, Site};
-use crate::model::{Exit, ToolStatus, gates};
-use crate::project;
+use crate::model::{Exit, ToolStatus, gate_names};
 use crate::render::{self, Audience};
+use crate::runtime::{EngineError, Site};
+use crate::{app, project};
 
 pub async fn doctor(site: &Site, console: &Console) -> Result<Exit, EngineError> {
     let settings = site.settings()?;
     console.notes(&settings.warnings);
     let tree = project::scan(&site.root, &settings.tooling).await;
-    let examined =
-        engine::examine(&tree, &settings.tooling, &|event| console.progress(event)).await;
+    let examined = app::examine(&tree, &settings.tooling, &|event| console.progress(event)).await;
     let is_needed = |one: &ToolStatus| match one.gate {
-        gates::COVERAGE => settings.policy.coverage.is_some(),
-        gates::TESTS => settings.policy.needs_test_run(),
+        gate_names::COVERAGE => settings.policy.coverage.is_some(),
+        gate_names::TESTS => settings.policy.needs_test_run(),
         _ => settings.policy.needs_diagnostics(),
     };
     let root = site.root.as_str();

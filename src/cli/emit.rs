@@ -1,18 +1,18 @@
 use serde_json::{Value, json};
 
-use super::args::EmitArgs;
 use super::console::Console;
-use crate::engine::{EngineError, Site};
+use crate::args::EmitArgs;
+use crate::formats;
 use crate::model::Exit;
-use crate::parse;
 use crate::render::Audience;
+use crate::runtime::{EngineError, Site};
 use crate::store::events;
 use crate::sys::env;
 use crate::sys::fs::{self, Lock};
 
 pub async fn emit(site: &Site, console: &Console, args: EmitArgs) -> Result<Exit, EngineError> {
     let topic = args.topic.trim();
-    if !parse::events::is_topic(topic) {
+    if !formats::events::is_topic(topic) {
         return Err(EngineError::Usage("a topic is one short line, such as build.done".into()));
     }
     let payload = match args.payload.map(|text| env::secrets().mask(&text)) {

@@ -1,17 +1,18 @@
+use crate::gates::Measurer;
 use std::collections::BTreeSet;
 use std::io::Write;
 
 use camino::Utf8Path;
 use serde_json::json;
 
-use super::args::FixArgs;
 use super::console::Console;
+use crate::args::FixArgs;
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::engine::autofix::{self, FixOptions};
-use crate::engine::{EngineError, MeasureRequest, Measurer, Site};
-use crate::fix::FixStep;
+use crate::fix::{self, FixOptions, FixStep};
+use crate::gates::MeasureRequest;
 use crate::model::{Exit, Policy};
 use crate::render::{self, Audience};
+use crate::runtime::{EngineError, Site};
 use crate::store::Transaction;
 use crate::text;
 
@@ -52,15 +53,15 @@ pub async fn fix(
         Transaction::recover(&site.root)?;
     }
     let measurement = measurer.measure(&request, progress).await?;
-    let (mut report, suggestions) = autofix::preview(&request, &measurement, &options).await;
+    let (mut report, suggestions) = fix::preview(&request, &measurement, &options).await;
     if args.offer_unsafe {
         options.accepted = ask(&suggestions).await;
     }
-    let mut verdict = crate::gate::judge(&measurement, &request.policy);
+    let mut verdict = crate::gates::judge(&measurement, &request.policy);
     if !args.diff {
         let (measurement, applied) =
-            autofix::autofix(&measurer, &request, measurement, &options, progress).await?;
-        (report, verdict) = (applied, crate::gate::judge(&measurement, &request.policy));
+            fix::autofix(&measurer, &request, measurement, &options, progress).await?;
+        (report, verdict) = (applied, crate::gates::judge(&measurement, &request.policy));
     }
     report.notes.extend(verdict.obstacles().iter().map(|obstacle| {
         format!("{}. {}", text::sentence(&obstacle.cause).trim_end_matches('.'), obstacle.remedy)
@@ -69,7 +70,7 @@ pub async fn fix(
         .notes
         .iter_mut()
         .chain(report.undone.iter_mut().map(|undone| &mut undone.harm))
-        .for_each(crate::engine::clean);
+        .for_each(crate::gates::clean);
     // A preview is a patch, and has to apply.
     if !args.diff {
         report.diff = crate::sys::env::secrets().mask(&report.diff);

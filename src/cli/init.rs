@@ -1,11 +1,11 @@
 use serde_json::json;
 
 use super::console::Console;
-use crate::engine::{EngineError, Site};
 use crate::model::{Exit, Package, Role, ToolSettings};
 use crate::render::{self, Audience};
+use crate::runtime::{EngineError, Site};
 use crate::sys::fs;
-use crate::{config, layout, project};
+use crate::{config, project};
 
 const FILE: &str = "ralph.yaml";
 
@@ -19,7 +19,7 @@ pub async fn init(site: &Site, console: &Console) -> Result<Exit, EngineError> {
     }
     let tooling = ToolSettings::default();
     let tree = project::scan(&site.root, &tooling).await;
-    let packages = layout::packages(&tree, &tooling);
+    let packages = project::packages(&tree, &tooling);
     let found: Vec<String> = packages.iter().map(Package::to_string).collect();
     let has_tests = tree
         .under("".into())

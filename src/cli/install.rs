@@ -1,13 +1,14 @@
+use crate::app::install;
 use serde_json::json;
 
-use super::args::InstallArgs;
 use super::console::Console;
+use crate::app::install::{Installation, Rewrite};
+use crate::args::InstallArgs;
 use crate::config::catalog::CLIENTS;
-use crate::engine::install::{self, Installation, Rewrite};
-use crate::engine::{EngineError, Site};
 use crate::fix;
 use crate::model::Exit;
 use crate::render::Audience;
+use crate::runtime::{EngineError, Site};
 
 const ONLY_IN_LOOPS: &str = "The hooks act only while a loop is active. `install --always` gates every turn that changes a file.";
 

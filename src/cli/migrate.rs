@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::args::MigrateArgs;
 use super::console::Console;
-use crate::engine::manager::{LoopManager, MOST_LOOPS};
-use crate::engine::{EngineError, Site, migrate};
+use crate::args::MigrateArgs;
 use crate::model::Exit;
 use crate::render::Audience;
+use crate::runtime::manager::{LoopManager, MOST_LOOPS};
+use crate::runtime::{EngineError, Site, import};
 use crate::store::LoopStore;
 use crate::store::migration::{Migration, Stage};
 use crate::text;
@@ -18,20 +18,20 @@ pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exi
     let (before, mut lines) = (Migration::read(&site.root)?, Vec::new());
     if args.rollback && !is_idle(&before) {
         lines.extend(
-            migrate::roll_back(site, &mut LoopStore::open(&site.root)?)?.into_iter().map(Ok),
+            import::roll_back(site, &mut LoopStore::open(&site.root)?)?.into_iter().map(Ok),
         );
     } else if args.rollback {
         lines.push(Ok("Nothing has been brought in, so there is nothing to roll back.".into()));
     } else if args.dry_run || args.status {
         lines = preview(site, &before, args.status)?;
-    } else if !is_idle(&before) || !migrate::candidates(&site.root, &before)?.is_empty() {
+    } else if !is_idle(&before) || !import::candidates(&site.root, &before)?.is_empty() {
         site.settings()?;
         let mut store = LoopStore::open(&site.root)?;
         if Migration::read(&site.root)?.stage == Stage::RollingBack {
-            migrate::roll_back(site, &mut store)?;
+            import::roll_back(site, &mut store)?;
         }
-        let found = migrate::candidates(&site.root, &Migration::read(&site.root)?)?;
-        lines = migrate::bring_in(site, &mut store, found)?;
+        let found = import::candidates(&site.root, &Migration::read(&site.root)?)?;
+        lines = import::bring_in(site, &mut store, found)?;
         lines.extend((store.live().len() >= MOST_LOOPS).then(|| {
             Ok(format!(
                 "{} loops are unfinished. Cancel some before you start another, or use --force.",
@@ -70,7 +70,7 @@ fn preview(
     let stage = match migration.stage {
         Stage::NotStarted => "not started",
         Stage::Migrating | Stage::RollingBack => "interrupted; the next command finishes it",
-        Stage::Complete if !migrate::candidates(&site.root, migration)?.is_empty() => {
+        Stage::Complete if !import::candidates(&site.root, migration)?.is_empty() => {
             "complete for some loops"
         }
         Stage::Complete => "complete",
@@ -81,7 +81,7 @@ fn preview(
         .iter()
         .map(|entry| format!("Loop {} came from {}.", entry.loop_id, entry.source));
     let past = [format!("Migration: {stage}")].into_iter().chain(past).filter(|_| with_past);
-    let to_come = migrate::candidates(&site.root, migration)?.into_iter().map(|one| {
+    let to_come = import::candidates(&site.root, migration)?.into_iter().map(|one| {
         let imported = one.found?;
         let place = if imported.ended_as.is_some() { "ended" } else { "paused" };
         let iterations = text::count(imported.iteration, "iteration");

@@ -1,6 +1,5 @@
 //! The command line. Each command has a file, and stays thin.
 
-pub mod args;
 mod check;
 mod completions;
 mod console;
@@ -12,7 +11,7 @@ mod fix;
 mod init;
 mod install;
 mod migrate;
-mod outputs;
+pub mod outputs;
 mod report;
 mod restore;
 mod review;
@@ -28,12 +27,12 @@ use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::Parser;
 
-use self::args::{Cli, Command, Global};
 use self::console::Console;
-use crate::engine::manager::Steer;
-use crate::engine::{EngineError, Site};
+use crate::args::{self, Cli, Command, Global};
 use crate::loops::Ending;
 use crate::model::Exit;
+use crate::runtime::manager::Steer;
+use crate::runtime::{EngineError, Site};
 use crate::sys::{self, fs};
 use crate::{editor, hook};
 

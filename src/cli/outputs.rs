@@ -6,10 +6,11 @@ use std::io::Write;
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::ValueEnum;
 
-use crate::engine::{Checked, EngineError, Site, html_data};
-use crate::layout::Roles;
+use crate::app::{Checked, html_data};
 use crate::model::{Role, ToolSettings};
+use crate::project::Roles;
 use crate::render::{self, ci};
+use crate::runtime::{EngineError, Site};
 use crate::sys::{env, fs, git};
 use crate::text;
 

@@ -1,15 +1,17 @@
 use camino::Utf8Path;
 use serde_json::json;
 
-use super::args::ReportArgs;
 use super::console::Console;
 use super::outputs;
+use crate::app::{self, html_data};
+use crate::args::ReportArgs;
 use crate::config::GateFlags;
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::engine::manager::LoopManager;
-use crate::engine::{self, EngineError, MeasureRequest, Site, html_data};
+use crate::gates::MeasureRequest;
 use crate::model::Exit;
 use crate::render::{self, Audience};
+use crate::runtime::manager::LoopManager;
+use crate::runtime::{EngineError, Site};
 use crate::sys::fs;
 
 /// The page is made whatever the verdict, so the exit code is 0.
@@ -31,11 +33,10 @@ pub async fn report(
                 DaemonMeasurer::new(Start::Never, None),
                 MeasureRequest { root: site.root.clone(), ..MeasureRequest::default() },
             );
-            let checked =
-                engine::check(site, &measurer, &GateFlags::default(), request, &|event| {
-                    console.progress(event)
-                })
-                .await?;
+            let checked = app::check(site, &measurer, &GateFlags::default(), request, &|event| {
+                console.progress(event)
+            })
+            .await?;
             html_data::of_check(site, &checked.verdict)
         }
     };

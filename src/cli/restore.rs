@@ -1,12 +1,12 @@
 use serde_json::json;
 
-use super::args::WhichLoop;
 use super::console::Console;
-use crate::engine::history::{self, Restored};
-use crate::engine::manager::LoopManager;
-use crate::engine::{EngineError, Site};
+use crate::args::WhichLoop;
 use crate::model::Exit;
 use crate::render::{self, Audience};
+use crate::runtime::checkpoint::{self, Restored};
+use crate::runtime::manager::LoopManager;
+use crate::runtime::{EngineError, Site};
 use crate::text;
 
 pub async fn restore(
@@ -48,7 +48,8 @@ pub async fn restore(
         return Ok(Exit::Complete);
     };
     let name = name.parse::<u32>().map_or(name, |number| number.to_string());
-    let restored = history::restore(site, &state, &name, &|event| console.progress(event)).await?;
+    let restored =
+        checkpoint::restore(site, &state, &name, &|event| console.progress(event)).await?;
     let Restored { root, files, removed, saved_as, unsaved } = restored;
     let listed = |verb: &str, files: &[_]| {
         (!files.is_empty()).then(|| format!("{verb}: {}.", text::list(files, 10)))

@@ -2,14 +2,14 @@
 
 use std::io::{IsTerminal, Write};
 
-use super::args::WhichLoop;
 use super::console::Console;
+use crate::args::WhichLoop;
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::engine::manager::LoopManager;
-use crate::engine::{EngineError, Site, round};
 use crate::loops::Turn;
 use crate::model::{Exit, Finding};
 use crate::render::{self, Audience};
+use crate::runtime::manager::LoopManager;
+use crate::runtime::{EngineError, Site, round};
 use crate::sys::env::Inherited;
 
 pub fn justify(

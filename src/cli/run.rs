@@ -1,18 +1,18 @@
 use camino::Utf8PathBuf;
 use serde_json::json;
 
-use super::args::{CheckArgs, RunArgs};
 use super::console::Console;
+use crate::args::{CheckArgs, RunArgs};
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::engine::manager::LoopManager;
-use crate::engine::options::LoopOptions;
-use crate::engine::round::{self, RoundOutcome};
-use crate::engine::{self, EngineError, Site, drive};
 use crate::loops::Turn;
 use crate::model::Exit;
 use crate::render::{self, Audience, LoopView};
+use crate::runtime::manager::LoopManager;
+use crate::runtime::options::LoopOptions;
+use crate::runtime::round::{self, RoundOutcome};
+use crate::runtime::{EngineError, Site, drive};
 use crate::sys::env::Inherited;
-use crate::text;
+use crate::{app, gates, text};
 
 /// How the work between rounds comes to be measured, where moai-loop starts no agent.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +31,7 @@ pub async fn run(
     is_spelled_out: bool,
     dir: Utf8PathBuf,
 ) -> Result<Exit, EngineError> {
-    engine::refuse_reentry(&site.root)?;
+    gates::refuse_reentry(&site.root)?;
     if Inherited::read(&site.root).is_agent {
         console.note("This is a loop's agent, so the work is checked, and no round is played.");
         let args = CheckArgs { gates: args.gates, ..CheckArgs::default() };
@@ -91,7 +91,7 @@ pub async fn play(
                 console.round(outcome);
                 console.note("Save a file for the next round. Ctrl-C leaves the loop active.");
             };
-            engine::watch::watch(site, &measurer, state, show, progress).await?
+            app::watch::watch(site, &measurer, state, show, progress).await?
         }
         (None, Work::Reported(message)) => {
             let turn = Turn::from_message(message, &state.task);

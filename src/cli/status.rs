@@ -2,14 +2,14 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::args::StatusArgs;
 use super::console::Console;
-use crate::engine::manager::LoopManager;
-use crate::engine::round::RoundOutcome;
-use crate::engine::{EngineError, Site};
+use crate::args::StatusArgs;
 use crate::loops::LoopState;
 use crate::model::Exit;
 use crate::render::{self, Audience};
+use crate::runtime::manager::LoopManager;
+use crate::runtime::round::RoundOutcome;
+use crate::runtime::{EngineError, Site};
 use crate::store;
 
 /// A driver that dies changes no file.

@@ -1,14 +1,14 @@
 //! `pause`, `resume`, `cancel` and `blocked`.
 
-use super::args::WhichLoop;
 use super::console::Console;
-use crate::engine::manager::{LoopManager, Steer};
-use crate::engine::options::{AgentOptions, LoopOptions};
-use crate::engine::round::RoundOutcome;
-use crate::engine::{EngineError, Site};
+use crate::args::WhichLoop;
 use crate::loops::{Ending, LoopState};
 use crate::model::Exit;
 use crate::render::{self, Audience};
+use crate::runtime::manager::{LoopManager, Steer};
+use crate::runtime::options::{AgentOptions, LoopOptions};
+use crate::runtime::round::RoundOutcome;
+use crate::runtime::{EngineError, Site};
 use crate::sys::env;
 
 pub fn blocked(reason: &[String]) -> Result<Steer, EngineError> {
@@ -18,7 +18,7 @@ pub fn blocked(reason: &[String]) -> Result<Steer, EngineError> {
         }
         reason => {
             let mut reason = reason.to_owned();
-            crate::engine::clean(&mut reason);
+            crate::gates::clean(&mut reason);
             Ok(Steer::End(Ending::Blocked(reason)))
         }
     }

@@ -2,10 +2,10 @@ use serde_json::json;
 
 use super::console::Console;
 use crate::config::Settings;
-use crate::engine::{EngineError, Site};
 use crate::model::Exit;
 use crate::project::{self, SettingsError};
 use crate::render::{self, Audience};
+use crate::runtime::{EngineError, Site};
 
 pub fn validate(site: &Site, console: &Console) -> Result<Exit, EngineError> {
     let read = || -> Result<_, SettingsError> {

@@ -1,13 +1,14 @@
+use crate::dispatch;
 use camino::Utf8Path;
 use serde_json::json;
 
-use super::args::workspace::{DEPTHS, MODES, PlanArgs, WorkspaceCommand};
 use super::console::Console;
-use crate::engine::workspace::planning::Planner;
-use crate::engine::workspace::{Workspace, sync};
-use crate::engine::{EngineError, dispatch};
+use crate::args::workspace::{DEPTHS, MODES, PlanArgs, WorkspaceCommand};
+use crate::dispatch::workspace::planning::Planner;
+use crate::dispatch::workspace::{Workspace, sync};
 use crate::model::Exit;
 use crate::render::{self, Audience};
+use crate::runtime::EngineError;
 use crate::text;
 
 pub async fn workspace(

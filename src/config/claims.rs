@@ -1,7 +1,7 @@
 //! Events that say that the work is good.
 
-use super::team::Hat;
-use crate::model::gates;
+use super::hats::Hat;
+use crate::model::gate_names;
 use crate::text::regex;
 
 const TWINS: [(&str, &str); 3] = [
@@ -51,9 +51,9 @@ pub fn checks(payload: &str) -> Vec<String> {
 /// The built-in gate that measures a check of this name.
 pub fn built_in_gate(check: &str) -> Option<&'static str> {
     match check {
-        "test" | "tests" => Some(gates::TESTS),
-        "coverage" => Some(gates::COVERAGE),
-        "lint" | "typecheck" | "types" | "build" | "errors" => Some(gates::ERRORS),
+        "test" | "tests" => Some(gate_names::TESTS),
+        "coverage" => Some(gate_names::COVERAGE),
+        "lint" | "typecheck" | "types" | "build" | "errors" => Some(gate_names::ERRORS),
         _ => None,
     }
 }

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::backend::{Backend, CUSTOM, Choice};
+use super::hat_warnings;
+use super::hats::{Hat, HatConfig, is_reserved};
 use super::store::Values;
-use super::team::{Hat, HatConfig, is_reserved};
-use super::team_review;
 use super::values::Value;
 use super::yaml::{ConfigError, Place};
 use crate::model::HatEvent;
@@ -44,7 +44,7 @@ pub struct Limits {
 }
 
 impl Driving {
-    pub(super) fn read(values: &Values, has_own_limit: bool) -> Result<Self, ConfigError> {
+    pub fn read(values: &Values, has_own_limit: bool) -> Result<Self, ConfigError> {
         let name = values.text("cli.backend");
         let takes_any_backend = name.as_deref() == Some("auto");
         let backend = backend(values, name.filter(|_| !takes_any_backend))?;
@@ -68,7 +68,7 @@ impl Driving {
             found.map_or(remark.clone(), |(_, place)| format!("{place}: {remark}"))
         };
         Ok(Self {
-            remarks: team_review::review(&team).into_iter().map(placed).collect(),
+            remarks: hat_warnings::review(&team).into_iter().map(placed).collect(),
             backend,
             takes_any_backend,
             team,

@@ -4,6 +4,8 @@ pub mod backend;
 pub mod catalog;
 pub mod claims;
 mod driving;
+mod hat_warnings;
+pub mod hats;
 pub mod hook_config;
 mod keys;
 mod overrides;
@@ -12,8 +14,6 @@ mod own_tools;
 mod schema;
 mod settings;
 mod store;
-pub mod team;
-mod team_review;
 mod values;
 mod yaml;
 

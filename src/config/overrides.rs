@@ -1,6 +1,6 @@
 //! What the command line does to the gates.
 
-use crate::model::{Allowance, Base, CommandGate, Percent, Policy, ToolSettings, gates};
+use crate::model::{Allowance, Base, CommandGate, Percent, Policy, ToolSettings, gate_names};
 use crate::text;
 
 const DEFAULT_THRESHOLD: Percent = Percent::whole(85);
@@ -29,7 +29,8 @@ impl GateFlags {
         if !self.only.is_empty() {
             self.keep_only(&mut policy)?;
         }
-        policy.integrity |= self.integrity || self.only.iter().any(|name| name == gates::INTEGRITY);
+        policy.integrity |=
+            self.integrity || self.only.iter().any(|name| name == gate_names::INTEGRITY);
         policy.allow.extend(&self.allow);
         policy.since = self.since.clone().or(policy.since);
         if policy.allow.contains(&Allowance::OldFailures) && policy.since.is_none() {
@@ -48,21 +49,21 @@ impl GateFlags {
     /// Naming a gate turns it on, and a gate that another flag asks for stays on.
     fn keep_only(&self, policy: &mut Policy) -> Result<(), String> {
         let commands = policy.commands.iter().map(|gate| gate.name.as_str());
-        let known: Vec<&str> = gates::BUILT_IN.into_iter().chain(commands).collect();
+        let known: Vec<&str> = gate_names::BUILT_IN.into_iter().chain(commands).collect();
         if let Some(unknown) = self.only.iter().find(|name| !known.contains(&name.as_str())) {
             let gates = text::list(known, usize::MAX);
             return Err(format!("--only: there is no gate `{unknown}`. The gates are {gates}."));
         }
         let named = |gate: &str| self.only.iter().any(|name| name == gate);
-        if self.errors_only && named(gates::WARNINGS) {
+        if self.errors_only && named(gate_names::WARNINGS) {
             return Err(
                 "--errors-only turns off the gate that --only names. Drop one of them.".into()
             );
         }
-        policy.errors = named(gates::ERRORS);
-        policy.warnings = named(gates::WARNINGS);
-        policy.tests = named(gates::TESTS);
-        policy.coverage = (named(gates::COVERAGE) || self.include_coverage)
+        policy.errors = named(gate_names::ERRORS);
+        policy.warnings = named(gate_names::WARNINGS);
+        policy.tests = named(gate_names::TESTS);
+        policy.coverage = (named(gate_names::COVERAGE) || self.include_coverage)
             .then(|| policy.coverage.unwrap_or(DEFAULT_THRESHOLD));
         policy.commands.retain(|gate| named(&gate.name) || self.completion.contains(&gate.command));
         Ok(())

@@ -8,7 +8,7 @@ use super::values::Value;
 use super::yaml::ConfigError;
 use super::{Driving, backend, own_tools};
 use crate::model::{
-    CommandGate, Percent, Policy, RuleSettings, Severity, TestCommand, ToolSettings, gates,
+    CommandGate, Percent, Policy, RuleSettings, Severity, TestCommand, ToolSettings, gate_names,
 };
 use crate::text;
 
@@ -134,7 +134,7 @@ fn command_gates(values: &Values) -> Result<Vec<CommandGate>, ConfigError> {
     let mut commands: Vec<CommandGate> = Vec::new();
     for (mut name, command, on_fail, place) in found {
         let command = command.ok_or_else(|| place.error("this gate needs a `command`"))?;
-        if gates::BUILT_IN.contains(&name.as_str()) || name.parse::<u32>().is_ok() {
+        if gate_names::BUILT_IN.contains(&name.as_str()) || name.parse::<u32>().is_ok() {
             name = format!("command-{name}");
         }
         if commands.iter().any(|gate| gate.name == name) {

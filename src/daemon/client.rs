@@ -10,8 +10,9 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::protocol::{self, Call, Reply, Status, receive, send};
-use crate::engine::{self, EngineError, LocalMeasurer, MeasureRequest, Measurer};
+use crate::gates::{self, LocalMeasurer, MeasureRequest, Measurer};
 use crate::model::{Measurement, Progress};
+use crate::runtime::EngineError;
 use crate::sys::fs::Lock;
 use crate::sys::{self, env, process};
 
@@ -87,7 +88,7 @@ impl Measurer for DaemonMeasurer {
         request: &MeasureRequest,
         progress: Progress<'_>,
     ) -> Result<Measurement, EngineError> {
-        engine::refuse_reentry(&request.root)?;
+        gates::refuse_reentry(&request.root)?;
         let is_wanted = request.tooling.daemon
             && env::flag("MOAI_LOOP_DAEMON") != Some(false)
             && !request.is_cold;

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufRead, AsyncWrite, AsyncWriteExt, Lines};
 
-use crate::engine::MeasureRequest;
+use crate::gates::MeasureRequest;
 use crate::model::{Event, Hash, Measurement};
 use crate::sys::fs;
 

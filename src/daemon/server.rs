@@ -1,3 +1,4 @@
+use crate::gates::Measurer;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io;
@@ -15,7 +16,7 @@ use tokio::sync::{Mutex, broadcast};
 use tokio::time::{Instant, interval};
 
 use super::protocol::{self, Call, Reply, Status, receive, send};
-use crate::engine::{LocalMeasurer, MeasureRequest, Measurer};
+use crate::gates::{LocalMeasurer, MeasureRequest};
 use crate::model::{Event, Hash, Measurement};
 use crate::sys::fs::Stamp;
 use crate::sys::{self, env};

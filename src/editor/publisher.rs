@@ -9,11 +9,12 @@ use tower_lsp::Client;
 use tower_lsp::lsp_types::{MessageType, Url};
 
 use super::{Call, FixRequest, Options, convert};
+use crate::app::editor_diagnostics;
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::engine::{EngineError, Site, outlook};
 use crate::fix::Draft;
 use crate::loops::LoopState;
 use crate::model::{Hash, Verdict};
+use crate::runtime::{EngineError, Site};
 use crate::store;
 use crate::sys::fs;
 use crate::sys::watch::Watch;
@@ -64,7 +65,8 @@ async fn answer(site: &Site, measurer: &DaemonMeasurer, mut asked: UnboundedRece
         };
         let key = Hash::of_parts([path.as_str().as_bytes(), &content]);
         if !answer.is_closed() && last.as_ref().is_none_or(|(known, _)| *known != key) {
-            last = Some((key, outlook::fixed(site, measurer, path).await.ok().flatten()));
+            last =
+                Some((key, editor_diagnostics::fixed(site, measurer, path).await.ok().flatten()));
         }
         _ = answer.send(last.as_ref().and_then(|(_, draft)| draft.clone()));
     }
@@ -109,19 +111,19 @@ impl Publisher<'_> {
         shown: &mut Option<(String, u32)>,
         may_measure: bool,
     ) -> Result<(), EngineError> {
-        let state = outlook::own_loop(self.site)?;
+        let state = editor_diagnostics::own_loop(self.site)?;
         let seen =
             std::mem::replace(shown, state.as_ref().map(|state| (state.id.clone(), state.rounds)));
         let is_new = seen != *shown
             && !(may_measure && state.as_ref().is_some_and(|state| state.ending().is_some()));
         if let Some(state) = state.as_ref().filter(|_| is_new)
-            && let Some(verdict) = outlook::last_verdict(self.site, state)?
+            && let Some(verdict) = editor_diagnostics::last_verdict(self.site, state)?
         {
             self.show(&verdict, Some(state)).await;
         }
         if may_measure && state.as_ref().is_none_or(|state| !state.is_driven) {
             self.show(
-                &outlook::measure(self.site, measurer, state.as_ref()).await?,
+                &editor_diagnostics::measure(self.site, measurer, state.as_ref()).await?,
                 state.as_ref(),
             )
             .await;
@@ -131,7 +133,7 @@ impl Publisher<'_> {
 
     async fn show(&mut self, verdict: &Verdict, state: Option<&LoopState>) {
         let (findings, root) =
-            (outlook::findings(self.site, verdict, state).await, &self.site.root);
+            (editor_diagnostics::findings(self.site, verdict, state).await, &self.site.root);
         let mut by_file: BTreeMap<&Utf8Path, Vec<_>> = BTreeMap::new();
         let mut placeless: Vec<String> = verdict
             .obstacles()

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::model::{Measurement, Status, TestStatus, Verdict, gates};
+use crate::model::{Measurement, Status, TestStatus, Verdict, gate_names};
 
 /// The first way in which things are worse after a fix than before it.
 pub fn harm(before: (&Measurement, &Verdict), after: (&Measurement, &Verdict)) -> Option<String> {
@@ -15,7 +15,7 @@ fn new_finding(before: &Verdict, after: &Verdict) -> Option<String> {
         *known.entry(finding.identity()).or_insert(0) += 1;
     }
     // A warning may uncover the next: removing one import can leave another unused.
-    let errors = after.findings.iter().filter(|finding| finding.gate == gates::ERRORS);
+    let errors = after.findings.iter().filter(|finding| finding.gate == gate_names::ERRORS);
     errors.into_iter().find_map(|finding| {
         let left = known.entry(finding.identity()).or_insert(0);
         *left -= 1;

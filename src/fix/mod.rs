@@ -1,9 +1,12 @@
 //! Fixes as data: which are safe, what they make of a file, and whether they did harm.
 
+mod apply;
 mod draft;
+mod format;
 mod harm;
 mod modules;
 mod offers;
+mod propose;
 mod safety;
 
 use std::fmt;
@@ -11,6 +14,7 @@ use std::fmt;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+pub use apply::{FixOptions, autofix, preview, proposal};
 pub use draft::Draft;
 pub use harm::harm;
 pub use modules::Modules;

@@ -1,12 +1,11 @@
-//! Importing a Python or JavaScript module runs it, so an import may matter though its name is never used.
+//! Importing a Python or JavaScript module runs it, so an import may matter though its name is
+//! never used.
 
+use crate::syntax;
 use camino::Utf8Path;
 
+use crate::languages::python::imports::{self, Import};
 use crate::model::Tree;
-use crate::syntax::{
-    self,
-    python::{self, Import},
-};
 use crate::text::{normalize_path, regex};
 
 const ACTIVE_IN_STDLIB: [&str; 6] =
@@ -46,12 +45,12 @@ impl Modules<'_> {
         if !is_python(path) {
             return self.active_scripts(path, before) == self.active_scripts(path, after);
         }
-        let kept = python::imports(after);
-        let mut lost = python::imports(before).into_iter().filter(|import| !kept.contains(import));
+        let kept = imports::imports(after);
+        let mut lost = imports::imports(before).into_iter().filter(|import| !kept.contains(import));
         let offers_imports = path.extension() == Some("pyi")
             || READ_FROM_OUTSIDE.contains(&path.file_name().unwrap_or_default());
         !offers_imports
-            && python::has_own_code(after)
+            && imports::has_own_code(after)
             && lost.all(|import| match self.runs_own_code(path, &import) {
                 Some(runs) => !runs && import.name.is_some(),
                 None if self.stdlib.iter().any(|name| name == import.top()) => {
@@ -69,7 +68,7 @@ impl Modules<'_> {
                 && self.active_scripts(path, text).is_empty();
         }
         !text.contains("import *")
-            && python::imports(text)
+            && imports::imports(text)
                 .iter()
                 .all(|import| self.runs_own_code(path, import) != Some(true))
     }
@@ -93,7 +92,7 @@ impl Modules<'_> {
                 self.tree.files.keys().filter(is_it).filter_map(|path| (self.read)(path))
             });
         let first = texts.next()?;
-        Some([first].into_iter().chain(texts).any(|text| python::acts_on_import(&text)))
+        Some([first].into_iter().chain(texts).any(|text| imports::acts_on_import(&text)))
     }
 }
 

@@ -6,6 +6,7 @@ mod post_edit;
 mod prompt;
 mod reply;
 mod session_start;
+mod slash;
 mod stop;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -18,8 +19,8 @@ use tokio::time::Instant;
 use self::payload::Payload;
 use self::reply::Reply;
 use crate::config::hook_config::{QUICK_SECONDS, STOP_SECONDS};
-use crate::engine::Site;
 use crate::model::Exit;
+use crate::runtime::Site;
 use crate::store;
 use crate::sys::env;
 

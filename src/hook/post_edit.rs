@@ -1,14 +1,15 @@
+use crate::gates::Measurer;
 use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
 use super::{Call, Client, Reply};
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::engine::manager::LoopManager;
-use crate::engine::{self, EngineError, MeasureRequest, Measurer};
-
+use crate::gates::MeasureRequest;
 use crate::loops::{LoopState, Ownership};
 use crate::model::{Finding, Hash, Policy, Severity};
+use crate::runtime::EngineError;
+use crate::runtime::manager::LoopManager;
 use crate::sys::{self, env, fs};
 use crate::{render, text};
 
@@ -64,7 +65,7 @@ pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
     let mut measurement = DaemonMeasurer::new(Start::IfNeeded, Some(call.deadline))
         .measure(&request, &|_| {})
         .await?;
-    let mut verdict = engine::verdict(&mut measurement, &request.policy);
+    let mut verdict = crate::gates::verdict(&mut measurement, &request.policy);
     verdict.findings.retain(|finding| {
         finding.severity <= wanted.threshold
             && finding.path.as_ref().is_some_and(|path| files.contains(path))

@@ -2,16 +2,16 @@
 
 use clap::Parser;
 
-use super::{Call, Reply};
-use crate::cli::args::{RunArgs, WhichLoop};
+use super::{Call, Reply, slash};
+use crate::app::turns;
+use crate::args::{RunArgs, WhichLoop};
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::engine::manager::{LoopManager, Steer};
-use crate::engine::options::LoopOptions;
-use crate::engine::round::{self, RoundOutcome};
-use crate::engine::{EngineError, turns};
 use crate::loops::{Ending, LoopState, Turn};
-use crate::parse::slash;
 use crate::render::{self, Audience};
+use crate::runtime::EngineError;
+use crate::runtime::manager::{LoopManager, Steer};
+use crate::runtime::options::LoopOptions;
+use crate::runtime::round::{self, RoundOutcome};
 
 #[derive(Parser)]
 #[command(name = "the command", no_binary_name = true, disable_help_flag = true)]

@@ -1,9 +1,9 @@
 use super::{Call, Reply};
-use crate::engine::EngineError;
-use crate::engine::manager::LoopManager;
-use crate::engine::round::RoundOutcome;
 use crate::loops::{LoopState, Ownership};
 use crate::render::{self, Audience};
+use crate::runtime::EngineError;
+use crate::runtime::manager::LoopManager;
+use crate::runtime::round::RoundOutcome;
 use crate::sys::{self, env};
 
 pub fn session_start(call: &Call) -> Result<Reply, EngineError> {

@@ -1,13 +1,15 @@
 use super::{Call, Reply};
+use crate::app::turns;
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::engine::manager::LoopManager;
-use crate::engine::options::LoopOptions;
-use crate::engine::{self, EngineError, Site, round, turns};
 use crate::loops::{LoopState, Ownership, Turn};
 use crate::model::Hash;
 use crate::render::{self, Audience};
+use crate::runtime::manager::LoopManager;
+use crate::runtime::options::LoopOptions;
+use crate::runtime::{EngineError, Site, round};
+use crate::sys;
 use crate::sys::env::{self, Inherited};
-use crate::{store, sys};
+use crate::{gates, store};
 
 const MOST_WAITS: u32 = 6;
 
@@ -21,7 +23,7 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
     {
         return Ok(Reply::Silence);
     }
-    engine::refuse_reentry(&site.root)?;
+    gates::refuse_reentry(&site.root)?;
     let found = find(call)?;
     let mut state = match found {
         Ok(state) => state,

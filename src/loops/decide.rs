@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Driver, Ending, LoopState, Plan, Turn};
-use crate::model::{GateReport, Hash, Status, Tree, Verdict, gates};
+use crate::model::{GateReport, Hash, Status, Tree, Verdict, gate_names};
 
 const IDLE_ROUNDS: usize = 3;
 const RETURNS: usize = 3;
@@ -38,7 +38,7 @@ impl RoundFingerprint {
             Hash::of_parts(findings.map(|finding| finding.identity().0).collect::<BTreeSet<_>>())
         };
         let is_whole = |gate: &&GateReport| {
-            verdict.is_whole(&gate.name) && !(verdict.is_partial && gate.name == gates::TESTS)
+            verdict.is_whole(&gate.name) && !(verdict.is_partial && gate.name == gate_names::TESTS)
         };
         let obstacles =
             verdict.obstacles().into_iter().filter(|_| verdict.status() == Status::Unknown);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Ending, EventQueue, Turn};
 use crate::config::Limits;
 use crate::config::backend::{AllowedCommands, Backend, UsageReporting};
-use crate::config::team::{Hat, HatConfig};
+use crate::config::hats::{Hat, HatConfig};
 use crate::model::{AgentRun, RunEnd, Usage, Verdict};
 use crate::text;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Finding, Hash, Status, Verdict, gates};
+use crate::model::{Finding, Hash, Status, Verdict, gate_names};
 use crate::text::{self, regex};
 
 const FAILURES_A_ROUND: usize = 100;
@@ -61,7 +61,7 @@ fn key(finding: &Finding) -> Hash {
 
 fn failures(verdict: &Verdict) -> impl Iterator<Item = &Finding> {
     verdict.findings.iter().filter(|finding| {
-        ![gates::INTEGRITY, gates::COVERAGE].contains(&finding.gate.as_str())
+        ![gate_names::INTEGRITY, gate_names::COVERAGE].contains(&finding.gate.as_str())
             && verdict.gate(&finding.gate).is_some_and(|gate| gate.status == Status::Fail)
     })
 }

@@ -3,8 +3,8 @@
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use crate::formats::plans::markdown::{self, DONE, Item, OPEN};
 use crate::model::Hash;
-use crate::parse::plan::{self, DONE, Item, OPEN};
 use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -66,7 +66,7 @@ impl PlanTask {
 
 impl Plan {
     pub fn new(file: Utf8PathBuf, text: &str) -> Self {
-        let tasks = plan::items(text).iter().map(|item| PlanTask::of(item, text)).collect();
+        let tasks = markdown::items(text).iter().map(|item| PlanTask::of(item, text)).collect();
         Self { file, tasks, ..Self::default() }
     }
 
@@ -91,7 +91,7 @@ impl Plan {
     pub fn reconcile(&mut self, text: &mut String) -> Edits {
         let mut whole = text.clone();
         let mut edits = Edits { notes: self.put_back_deleted(&mut whole), ..Edits::default() };
-        if plan::items(&whole).len() == plan::items(text).len() + edits.notes.len() {
+        if markdown::items(&whole).len() == markdown::items(text).len() + edits.notes.len() {
             *text = whole;
         } else {
             edits.notes = vec![format!(
@@ -99,14 +99,14 @@ impl Plan {
                 self.file
             )];
         }
-        edits.notes.extend(match plan::stray_boxes(text) {
+        edits.notes.extend(match markdown::stray_boxes(text) {
             0 => None,
             count => Some(format!(
                 "{} has open boxes that are no tasks ({count}): only a top-level box is one.",
                 self.file
             )),
         });
-        let items = plan::items(text);
+        let items = markdown::items(text);
         let places = self.places(&items);
         for (index, (task, place)) in self.tasks.iter_mut().zip(&places).enumerate() {
             let Some(item) = place.map(|place| &items[place]) else { continue };
@@ -130,7 +130,7 @@ impl Plan {
 
     /// Returns whether it could: the task must be in the file.
     pub fn tick(&mut self, text: &mut String) -> bool {
-        let items = plan::items(text);
+        let items = markdown::items(text);
         let Some((index, place)) =
             self.current.and_then(|index| Some((index, self.places(&items)[index]?)))
         else {
@@ -152,7 +152,7 @@ impl Plan {
         if self.current.is_some() {
             return false;
         }
-        let places = self.places(&plan::items(text));
+        let places = self.places(&markdown::items(text));
         let open = (0..places.len()).filter(|index| self.tasks[*index].status == TaskStatus::Open);
         self.current = open.min_by_key(|index| places[*index].unwrap_or(usize::MAX));
         self.current.is_some()
@@ -169,7 +169,8 @@ impl Plan {
             |task, item| task.title == item.title && task.headings == item.headings,
             |task, item| task.remains() && task.title == item.title,
             |task, item| {
-                plan::id_in(&task.title).is_some_and(|id| plan::id_in(&item.title) == Some(id))
+                markdown::id_in(&task.title)
+                    .is_some_and(|id| markdown::id_in(&item.title) == Some(id))
             },
             // An agent may add a remark to a task's line.
             |task, item| {
@@ -192,7 +193,7 @@ impl Plan {
 
     /// Each goes after the task that it followed, else ahead of the first, else at the end.
     fn put_back_deleted(&self, text: &mut String) -> Vec<String> {
-        let items = plan::items(text);
+        let items = markdown::items(text);
         let (places, newline) =
             (self.places(&items), if text.contains("\r\n") { "\r\n" } else { "\n" });
         let mut notes = Vec::new();

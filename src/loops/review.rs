@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Hash, Status, Verdict, gates};
+use crate::model::{Hash, Status, Verdict, gate_names};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Review {
@@ -30,7 +30,7 @@ fn findings(verdict: &Verdict) -> BTreeSet<Hash> {
     verdict
         .findings
         .iter()
-        .filter(|finding| finding.gate == gates::INTEGRITY)
+        .filter(|finding| finding.gate == gate_names::INTEGRITY)
         .map(|finding| finding.approval_key())
         .collect()
 }
@@ -60,7 +60,7 @@ impl Review {
     pub fn is_due(&self, verdict: &Verdict, said: Option<&String>) -> Option<Vec<String>> {
         let (found, offered) = (findings(verdict), said.or(self.offered.as_ref()));
         let others_pass = verdict.gates.iter().all(|gate| {
-            gate.name == gates::INTEGRITY || matches!(gate.status, Status::Pass | Status::Off)
+            gate.name == gate_names::INTEGRITY || matches!(gate.status, Status::Pass | Status::Off)
         });
         let reasons: Vec<Option<&String>> =
             found.iter().map(|finding| offered.or(self.reasons.get(finding))).collect();
@@ -74,11 +74,12 @@ impl Review {
 
     pub fn advance(&mut self, verdict: &Verdict, said: Option<&String>) {
         self.offered = said.cloned().or(self.offered.take());
-        if verdict.is_whole(gates::INTEGRITY) {
+        if verdict.is_whole(gate_names::INTEGRITY) {
             (self.open, self.is_carried) = (findings(verdict), false);
         }
-        if let Some(reason) =
-            self.offered.take_if(|_| verdict.is_whole(gates::INTEGRITY) && !self.open.is_empty())
+        if let Some(reason) = self
+            .offered
+            .take_if(|_| verdict.is_whole(gate_names::INTEGRITY) && !self.open.is_empty())
         {
             self.reasons.extend(self.open.iter().map(|finding| (*finding, reason.clone())));
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Decision;
 use crate::fix::FixReport;
-use crate::model::{AgentRun, Exit, Hash, Status, Verdict, gates};
+use crate::model::{AgentRun, Exit, Hash, Status, Verdict, gate_names};
 
 /// The record of one round. Guidance, status and reports are views of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,9 +68,11 @@ impl Delta {
     pub fn between(before: &Verdict, after: &Verdict, files: Vec<Utf8PathBuf>) -> Self {
         let is_comparable = |gate: &str| {
             let is_measured = |verdict: &Verdict| match gate {
-                gates::COVERAGE => false,
-                gates::TESTS => verdict.tests.is_some() && verdict.is_whole(gate),
-                gates::WARNINGS => verdict.is_whole(gates::ERRORS) || verdict.is_whole(gate),
+                gate_names::COVERAGE => false,
+                gate_names::TESTS => verdict.tests.is_some() && verdict.is_whole(gate),
+                gate_names::WARNINGS => {
+                    verdict.is_whole(gate_names::ERRORS) || verdict.is_whole(gate)
+                }
                 _ => verdict.is_whole(gate),
             };
             is_measured(before) && is_measured(after)

@@ -5,12 +5,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Best, Conversation, Counts, Decision, Driver, Ending, Imported, Plan, Review, Round,
-    RoundFingerprint, Turn,
+    Best, Conversation, Counts, Decision, Driver, Ending, Plan, Review, Round, RoundFingerprint,
+    Turn,
 };
 use crate::config::Settings;
 use crate::fix::FixStep;
-use crate::model::{AgentRun, Hash, Policy, RunEnd, Status, ToolSettings, Tree, Verdict};
+use crate::model::{AgentRun, Hash, Imported, Policy, RunEnd, Status, ToolSettings, Tree, Verdict};
 
 const SLUG_LENGTH: usize = 30;
 

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Task;
+use crate::formats::tags::stated;
 use crate::model::{AgentRun, HatEvent, RunEnd};
-use crate::parse::tags::stated;
 
 /// What the agent did since the last round.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use super::ServerError;
-use super::heard::ServerNotifications;
+use super::notifications::ServerNotifications;
 use super::transport::{Message, Transport};
 
 const IN_FLIGHT: usize = 32;

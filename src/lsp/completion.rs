@@ -15,10 +15,7 @@ type Files = BTreeSet<Utf8PathBuf>;
 
 impl Session {
     /// Also says what showed the reports to be complete.
-    pub(super) async fn collect(
-        &mut self,
-        files: &Files,
-    ) -> Result<(Reports, &'static str), ServerError> {
+    pub async fn collect(&mut self, files: &Files) -> Result<(Reports, &'static str), ServerError> {
         match self.checker.tool.server.unwrap_or(DoneSignal::Strongest) {
             DoneSignal::Pull => self.pull(files).await,
             DoneSignal::Tsserver => Ok((self.ask_tsserver(files).await?, "tsserver's answers")),
@@ -81,7 +78,7 @@ impl Session {
     async fn strongest(&mut self, files: &Files) -> Result<(Reports, &'static str), ServerError> {
         let sent: Vec<(Utf8PathBuf, i32)> =
             files.iter().map(|path| (self.absolute(path), self.version(path))).collect();
-        let is_answered = |heard: &super::heard::ServerNotifications| {
+        let is_answered = |heard: &super::notifications::ServerNotifications| {
             let has_push = |(path, version): &(Utf8PathBuf, i32)| {
                 heard
                     .pushes

@@ -5,7 +5,7 @@ mod actions;
 mod client;
 mod completion;
 mod convert;
-mod heard;
+mod notifications;
 mod pool;
 mod session;
 mod transport;

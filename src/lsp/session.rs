@@ -14,10 +14,10 @@ use crate::sys::process::Command;
 use crate::text::{self, Encoding};
 
 pub struct Session {
-    pub(super) client: Client,
-    pub(super) checker: SelectedTool,
-    pub(super) encoding: Encoding,
-    pub(super) is_reusable: bool,
+    pub client: Client,
+    pub checker: SelectedTool,
+    pub encoding: Encoding,
+    pub is_reusable: bool,
     /// The tree as the server was last told of it.
     announced: Tree,
     open: BTreeMap<Utf8PathBuf, Document>,
@@ -31,10 +31,7 @@ struct Document {
 }
 
 impl Session {
-    pub(super) async fn start(
-        subject: Target<'_>,
-        checker: &SelectedTool,
-    ) -> Result<Self, ServerError> {
+    pub async fn start(subject: Target<'_>, checker: &SelectedTool) -> Result<Self, ServerError> {
         let home = checker.home(subject);
         let transport =
             Transport::start(&Command::tool_line(subject, &checker.tool.command).dir(&home))?;
@@ -133,7 +130,7 @@ impl Session {
     }
 
     /// Has the server see `text` as the file's content.
-    pub(super) fn show(&mut self, subject: Target, path: &Utf8Path, text: &str) {
+    pub fn show(&mut self, subject: Target, path: &Utf8Path, text: &str) {
         let uri = self.uri(path);
         match self.open.get_mut(path) {
             Some(document) if document.text == text => {}
@@ -186,19 +183,19 @@ impl Session {
         Err(ServerError::Configuration(complaints.join("\n")))
     }
 
-    pub(super) fn uri(&self, path: &Utf8Path) -> Option<Url> {
+    pub fn uri(&self, path: &Utf8Path) -> Option<Url> {
         uri(&self.absolute(path))
     }
 
-    pub(super) fn absolute(&self, path: &Utf8Path) -> Utf8PathBuf {
+    pub fn absolute(&self, path: &Utf8Path) -> Utf8PathBuf {
         self.announced.root.join(path)
     }
 
-    pub(super) fn version(&self, path: &Utf8Path) -> i32 {
+    pub fn version(&self, path: &Utf8Path) -> i32 {
         self.open.get(path).map_or(0, |document| document.version)
     }
 
-    pub(super) fn identify(&self, path: &Utf8Path) -> Value {
+    pub fn identify(&self, path: &Utf8Path) -> Value {
         json!({"textDocument": {"uri": self.uri(path)}})
     }
 }

@@ -5,10 +5,11 @@ mod comparison;
 mod coverage;
 mod exit;
 mod finding;
+mod imported;
 mod measurement;
 mod policy;
 mod progress;
-mod subject;
+mod target;
 mod testing;
 mod toolchain;
 mod tree;
@@ -19,12 +20,13 @@ pub use comparison::{Allowance, Comparison, Integrity, Since};
 pub use coverage::{Block, Coverage, CoverageTotals, FileCoverage, Percent};
 pub use exit::Exit;
 pub use finding::{Finding, Fix, Severity};
+pub use imported::{Imported, PastIteration};
 pub use measurement::{
     CommandRun, Diagnostics, Measured, Measurement, Reading, ToolStatus, Unavailable,
 };
-pub use policy::{Base, CommandGate, Policy, RuleSettings, TestCommand, ToolSettings, gates};
+pub use policy::{Base, CommandGate, Policy, RuleSettings, TestCommand, ToolSettings, gate_names};
 pub use progress::{Event, Progress};
-pub use subject::{Package, SelectedTool, Target};
+pub use target::{Package, SelectedTool, Target};
 pub use testing::{RunFault, TestCase, TestCounts, TestRun, TestStatus};
 pub use toolchain::{
     CargoMember, CargoTarget, CargoWorkspace, GoEnv, NodeEnv, PythonEnv, Toolchain,

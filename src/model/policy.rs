@@ -7,7 +7,7 @@ use super::{Allowance, Hash, Percent};
 use crate::config::catalog::ToolSpec;
 
 /// The names of the built-in gates.
-pub mod gates {
+pub mod gate_names {
     pub const ERRORS: &str = "errors";
     pub const WARNINGS: &str = "warnings";
     pub const TESTS: &str = "tests";
@@ -45,7 +45,7 @@ impl Policy {
     pub fn enabled(&self) -> Vec<&str> {
         let switches =
             [self.errors, self.warnings, self.tests, self.coverage.is_some(), self.integrity];
-        let built_in = gates::BUILT_IN
+        let built_in = gate_names::BUILT_IN
             .into_iter()
             .zip(switches)
             .filter(|(_, is_on)| *is_on)

@@ -1,23 +1,17 @@
 //! A project on disk: its root, its files, its configuration and its own tools.
 
-mod cargo;
-mod checkers;
-mod go;
-mod index;
-mod installed;
-mod lend;
-mod node;
-mod python;
-mod root;
-mod scan;
-mod scope;
+pub mod index;
+pub mod matching;
+pub mod packages;
+pub mod roles;
+pub mod root;
+pub mod scan;
 
-pub use checkers::{CheckerSelection, fixers, is_installed, lineup, own_checkers};
-pub use installed::installed;
-pub use lend::lend;
+pub use matching::PathMatcher;
+pub use packages::{outside_crates, packages};
+pub use roles::{Roles, is_generated, is_junk, is_manifest};
 pub use root::find_root;
 pub use scan::{Scanner, folders, scan};
-pub use scope::scope;
 
 use camino::Utf8Path;
 
@@ -56,23 +50,30 @@ pub fn settings(root: &Utf8Path, named: Option<&Utf8Path>) -> Result<Settings, S
 
 /// Clears what a package's tools have cached and would wrongly trust.
 pub fn forget_stale(tree: &Tree, package: &Package, toolchain: &Toolchain) {
-    toolchain.python.iter().for_each(|_| python::forget_stale_bytecode(tree, package));
-    toolchain.cargo.iter().for_each(|workspace| cargo::forget_stale_builds(tree, workspace));
+    toolchain
+        .python
+        .iter()
+        .for_each(|_| crate::languages::python::environment::forget_stale_bytecode(tree, package));
+    toolchain.cargo.iter().for_each(|workspace| {
+        crate::languages::rust::workspace::forget_stale_builds(tree, workspace)
+    });
 }
 
 /// Finds a package's own tools.
 pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
     match package.language.toolchain {
-        Some(Kit::Python) => python::toolchain(tree, package).await,
-        Some(Kit::Cargo) => cargo::toolchain(tree, package).await,
-        Some(Kit::Node) => node::toolchain(tree, package).await,
-        Some(Kit::Go) => go::toolchain(tree, package).await,
+        Some(Kit::Python) => crate::languages::python::environment::toolchain(tree, package).await,
+        Some(Kit::Cargo) => crate::languages::rust::workspace::toolchain(tree, package).await,
+        Some(Kit::Node) => {
+            crate::languages::javascript::environment::toolchain(tree, package).await
+        }
+        Some(Kit::Go) => crate::languages::go::module::toolchain(tree, package).await,
         None => Toolchain::default(),
     }
 }
 
 /// A package's folder, then each above it as far as the root.
-fn up_to_root<'a>(
+pub fn up_to_root<'a>(
     tree: &'a Tree,
     package: &'a Package,
 ) -> impl Iterator<Item = camino::Utf8PathBuf> + 'a {

@@ -1,8 +1,8 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::config;
 use crate::config::catalog::LAYOUT;
 use crate::sys::{env, fs, git};
-use crate::{config, layout};
 
 const STATE_MARKERS: [&str; 2] = [".moai/cache/.moai_loop_state.json", ".moai/ralph"];
 
@@ -36,7 +36,7 @@ pub async fn find_root(start: &Utf8Path) -> Utf8PathBuf {
 /// The nearest package, or the one that it is a member or an example of.
 fn outermost_owner<'a>(dirs: &[&'a Utf8Path]) -> Option<&'a Utf8Path> {
     let has_manifest = |dir: &&Utf8Path| {
-        fs::children(dir).iter().any(|path| path.file_name().is_some_and(layout::is_manifest))
+        fs::children(dir).iter().any(|path| path.file_name().is_some_and(super::is_manifest))
     };
     dirs.iter().copied().filter(has_manifest).reduce(|inner, outer| {
         let first = inner.strip_prefix(outer).ok().and_then(|below| below.iter().next());
@@ -56,5 +56,5 @@ fn is_workspace(dir: &Utf8Path) -> bool {
         "pnpm-workspace.yaml",
         "go.work",
     ];
-    MARKERS.iter().any(|marker| super::checkers::has_marker(dir, marker))
+    MARKERS.iter().any(|marker| crate::tools::selection::has_marker(dir, marker))
 }

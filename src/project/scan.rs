@@ -5,10 +5,11 @@ use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::Roles;
 use super::index::{Index, Known};
 use crate::config::catalog::{LAYOUT, LanguageSpec};
-use crate::layout::{self, Roles};
 use crate::model::{Entry, Hash, Role, ToolSettings, Tree};
+use crate::project;
 use crate::sys::fs::{self, Stamp};
 use crate::sys::{self, git};
 
@@ -168,13 +169,13 @@ fn walk(root: &Utf8Path) -> impl Iterator<Item = ignore::DirEntry> {
 fn read(file: &Utf8Path, stamp: Stamp) -> Known {
     match (stamp.size <= fs::MAX_READ_BYTES).then(|| std::fs::read(file).ok()).flatten() {
         Some(content) => {
-            Known { stamp, is_generated: layout::is_generated(&content), hash: Hash::of(content) }
+            Known { stamp, is_generated: project::is_generated(&content), hash: Hash::of(content) }
         }
         None => {
             let head = fs::read_head(file, HEAD_BYTES).unwrap_or_default();
             Known {
                 stamp,
-                is_generated: layout::is_generated(&head),
+                is_generated: project::is_generated(&head),
                 hash: Hash::of(stamp.to_bytes()),
             }
         }

@@ -16,7 +16,7 @@ pub enum Audience {
 
 impl Audience {
     /// The most bytes that the text may take.
-    pub(super) fn budget(self) -> usize {
+    pub fn budget(self) -> usize {
         match self {
             Self::Agent => 8_500,
             Self::Terminal => 60_000,
@@ -28,15 +28,15 @@ impl Audience {
         if self == Self::Terminal { format!("{style}{text}{style:#}") } else { text.to_owned() }
     }
 
-    pub(super) fn bold(self, text: &str) -> String {
+    pub fn bold(self, text: &str) -> String {
         self.paint(Style::new().bold(), text)
     }
 
-    pub(super) fn dim(self, text: &str) -> String {
+    pub fn dim(self, text: &str) -> String {
         self.paint(Style::new().dimmed(), text)
     }
 
-    pub(super) fn by_status(self, status: Status, text: &str) -> String {
+    pub fn by_status(self, status: Status, text: &str) -> String {
         let style = match status {
             Status::Pass => AnsiColor::Green.on_default(),
             Status::Fail => AnsiColor::Red.on_default(),
@@ -46,7 +46,7 @@ impl Audience {
         self.paint(style.bold(), text)
     }
 
-    pub(super) fn diff(self, diff: &str) -> String {
+    pub fn diff(self, diff: &str) -> String {
         let line = |line: &str| match line.chars().next() {
             Some('+') => self.paint(AnsiColor::Green.on_default(), line),
             Some('-') => self.paint(AnsiColor::Red.on_default(), line),
@@ -56,7 +56,7 @@ impl Audience {
     }
 
     /// The finding's line of source; in a terminal, with the place marked.
-    pub(super) fn snippet(self, finding: &Finding) -> Option<String> {
+    pub fn snippet(self, finding: &Finding) -> Option<String> {
         let source = finding.snippet.as_ref()?;
         if self != Self::Terminal {
             return Some(format!("| {}", crate::text::clip(source.trim(), 160)));

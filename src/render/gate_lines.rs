@@ -1,7 +1,7 @@
 //! The lines of a report that give the gates' figures.
 
 use super::Audience;
-use crate::model::{GateReport, Status, Verdict, gates};
+use crate::model::{GateReport, Status, Verdict, gate_names};
 use crate::text;
 
 const FILES_NAMED: usize = 5;
@@ -38,7 +38,8 @@ pub fn all(verdict: &Verdict, audience: Audience) -> Vec<String> {
 pub fn figures(verdict: &Verdict) -> String {
     let on =
         verdict.gates.iter().filter(|gate| !matches!(gate.status, Status::Off | Status::Deferred));
-    let telling = on.filter(|gate| gate.name != gates::INTEGRITY || gate.status != Status::Pass);
+    let telling =
+        on.filter(|gate| gate.name != gate_names::INTEGRITY || gate.status != Status::Pass);
     let lines: Vec<String> =
         telling.filter_map(|gate| gate_line(verdict, gate, Audience::File)).collect();
     if lines.is_empty() { "nothing was measured".into() } else { lines.join("; ") }
@@ -46,22 +47,22 @@ pub fn figures(verdict: &Verdict) -> String {
 
 fn gate_line(verdict: &Verdict, gate: &GateReport, audience: Audience) -> Option<String> {
     let (label, figure) = match gate.name.as_str() {
-        gates::ERRORS => ("Errors", verdict.errors.map(|errors| errors.to_string())),
-        gates::WARNINGS => ("Warnings", verdict.warnings.map(|warnings| warnings.to_string())),
-        gates::TESTS if gate.status == Status::Off => {
+        gate_names::ERRORS => ("Errors", verdict.errors.map(|errors| errors.to_string())),
+        gate_names::WARNINGS => ("Warnings", verdict.warnings.map(|warnings| warnings.to_string())),
+        gate_names::TESTS if gate.status == Status::Off => {
             ("Tests", verdict.tests.map(|counts| counts.to_string()))
         }
-        gates::TESTS => {
+        gate_names::TESTS => {
             ("Tests", gate.detail.split(". ").next().map(|summary| text::clip(summary, 200).into()))
         }
-        gates::COVERAGE => (
+        gate_names::COVERAGE => (
             "Coverage",
             verdict
                 .coverage
                 .filter(|_| gate.status == Status::Off)
                 .map(|totals| totals.percent().to_string()),
         ),
-        gates::INTEGRITY => ("Integrity", None),
+        gate_names::INTEGRITY => ("Integrity", None),
         name => (name, None),
     };
     let figure = match (gate.status, figure) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Audience;
 use crate::config::catalog::Advice;
-use crate::model::{Finding, Status, Unavailable, Verdict, gates};
+use crate::model::{Finding, Status, Unavailable, Verdict, gate_names};
 use crate::text;
 
 /// After the first few, a file's syntax errors are effects of those.
@@ -84,10 +84,10 @@ fn number<'a>(entries: impl Iterator<Item = (&'a Entry, bool)>) -> Issues {
         issues.actions.push(format!("{}. {noun} {}: {action}", place + 1, text::list(numbers, 8)));
     }
     let noun = |group| match group {
-        gates::ERRORS => "error",
-        gates::WARNINGS => "warning",
-        gates::TESTS => "failing test",
-        gates::COVERAGE => "uncovered file",
+        gate_names::ERRORS => "error",
+        gate_names::WARNINGS => "warning",
+        gate_names::TESTS => "failing test",
+        gate_names::COVERAGE => "uncovered file",
         _ => "other finding",
     };
     issues.left_out =
@@ -160,9 +160,9 @@ fn obstacle_entry(obstacle: &Unavailable, audience: Audience) -> Entry {
 fn describe(alike: &[&Finding], audience: Audience) -> String {
     let finding = alike[0];
     let tag = match finding.gate.as_str() {
-        gates::ERRORS => audience.by_status(Status::Fail, "[ERROR]"),
-        gates::WARNINGS => audience.by_status(Status::Unknown, "[WARNING]"),
-        gates::TESTS => audience.by_status(Status::Fail, "[TEST]"),
+        gate_names::ERRORS => audience.by_status(Status::Fail, "[ERROR]"),
+        gate_names::WARNINGS => audience.by_status(Status::Unknown, "[WARNING]"),
+        gate_names::TESTS => audience.by_status(Status::Fail, "[TEST]"),
         gate => audience.by_status(Status::Fail, &format!("[{}]", gate.to_uppercase())),
     };
     let place = finding
@@ -177,11 +177,13 @@ fn describe(alike: &[&Finding], audience: Audience) -> String {
         ),
     };
     let origin = match (finding.gate.as_str(), &finding.code) {
-        (gates::INTEGRITY, Some(kind)) => audience.dim(&format!(" ({kind})")),
-        (gates::ERRORS | gates::WARNINGS, Some(code)) => {
+        (gate_names::INTEGRITY, Some(kind)) => audience.dim(&format!(" ({kind})")),
+        (gate_names::ERRORS | gate_names::WARNINGS, Some(code)) => {
             audience.dim(&format!(" ({} {})", finding.source, text::clip(code, 80)))
         }
-        (gates::ERRORS | gates::WARNINGS, None) => audience.dim(&format!(" ({})", finding.source)),
+        (gate_names::ERRORS | gate_names::WARNINGS, None) => {
+            audience.dim(&format!(" ({})", finding.source))
+        }
         _ => String::new(),
     };
     let others = alike[1..].iter().filter_map(|other| Some(text::clip(other.test.as_ref()?, 120)));

@@ -1,7 +1,6 @@
 //! Text for agents, people and programs.
 
 mod audience;
-mod briefing;
 pub mod ci;
 mod gate_lines;
 pub mod html;
@@ -10,6 +9,7 @@ pub mod json;
 mod loop_lines;
 mod markdown;
 mod page;
+mod prompt;
 pub mod setup;
 mod table;
 pub mod workspace;
@@ -17,10 +17,10 @@ pub mod workspace;
 use camino::Utf8Path;
 
 pub use audience::Audience;
-pub use briefing::{commit_message, outcome, prompt, turn_ending, turn_heading};
 pub use gate_lines::figures;
 pub use markdown::{after_edit, check, fixes, for_review, one_line, round, status};
 pub use page::escape_markers;
+pub use prompt::{commit_message, outcome, prompt, turn_ending, turn_heading};
 pub use table::{loops, table};
 
 use crate::loops::{LoopState, Round};

@@ -1,12 +1,12 @@
 //! `.ralph/events-*.jsonl`, which agents append to and a loop's driver reads.
 
+use crate::formats::events;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
 use crate::model::HatEvent;
-use crate::parse::events;
 use crate::sys::{self, fs, git};
 
 const FOLDER: &str = ".ralph";

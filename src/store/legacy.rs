@@ -15,7 +15,7 @@ pub fn shown_in(bytes: &[u8]) -> Option<String> {
 }
 
 /// A file that has become another loop's is left alone.
-pub(super) fn show(root: &Utf8Path, state: &LoopState, original: &[u8]) -> std::io::Result<()> {
+pub fn show(root: &Utf8Path, state: &LoopState, original: &[u8]) -> std::io::Result<()> {
     let file = root.join(LEGACY_FILE);
     let now = fs::if_present(fs_err::read(&file))?.unwrap_or(original.into());
     let is_own = now == original || shown_in(&now).as_ref() == Some(&state.id);

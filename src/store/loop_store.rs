@@ -13,13 +13,13 @@ use crate::loops::LoopState;
 use crate::model::Hash;
 use crate::sys::fs::{self, Lock};
 
-pub(super) const STATE: &str = "state.json";
+pub const STATE: &str = "state.json";
 const BACKUP: &str = "state.backup.json";
 const CONVERSATIONS_KEPT: usize = 100;
 
 pub struct LoopStore {
     root: Utf8PathBuf,
-    pub(super) dir: Utf8PathBuf,
+    pub dir: Utf8PathBuf,
     /// The loops that have not ended, oldest first.
     live: Vec<LoopState>,
     registry: Registry,
@@ -122,11 +122,7 @@ impl LoopStore {
         Ok(Lock::attempt(&self.folder(id).join("driver.lock"))?.taken())
     }
 
-    pub(super) fn set_aside(
-        &mut self,
-        file: &Utf8Path,
-        consequence: &str,
-    ) -> Result<(), StoreError> {
+    pub fn set_aside(&mut self, file: &Utf8Path, consequence: &str) -> Result<(), StoreError> {
         let kept = stored::set_aside(file, "damaged")?;
         let [file, kept] = [file, &kept].map(|path| path.strip_prefix(&self.root).unwrap_or(path));
         self.registry

@@ -3,6 +3,7 @@
 mod archive;
 mod cache;
 mod checkpoint;
+pub mod dispatch;
 pub mod events;
 pub mod legacy;
 mod link;
@@ -10,7 +11,6 @@ mod loop_store;
 pub mod migration;
 mod objects;
 mod records;
-pub mod roll;
 mod state_file;
 mod stored;
 mod transaction;

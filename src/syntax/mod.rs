@@ -2,10 +2,8 @@
 
 pub mod declared;
 mod imports;
-pub mod python;
 pub mod rewrites;
 pub mod rules;
-pub mod rust;
 
 pub use imports::{imported_names, literals, script_acts, words_outside_imports};
 
@@ -18,7 +16,7 @@ use camino::Utf8Path;
 
 use crate::text::regex;
 
-type Node<'a> = ast_grep_core::Node<'a, StrDoc<SupportLang>>;
+pub type Node<'a> = ast_grep_core::Node<'a, StrDoc<SupportLang>>;
 
 /// Only grammars that are compiled in: asking for any other panics.
 fn grammar(path: &Utf8Path) -> Option<SupportLang> {
@@ -87,6 +85,6 @@ pub fn has_jsx(path: &Utf8Path, text: &str) -> bool {
             .is_some_and(|tree| tree.root().dfs().any(|node| node.kind().starts_with("jsx_")))
 }
 
-fn first_line(node: &Node) -> u32 {
+pub fn first_line(node: &Node) -> u32 {
     node.start_pos().line() as u32 + 1
 }

@@ -34,7 +34,7 @@ pub fn forget_adopted() {
     ADOPTED.set(None);
 }
 
-pub(super) fn adopted() -> Option<BTreeMap<String, String>> {
+pub fn adopted() -> Option<BTreeMap<String, String>> {
     ADOPTED.with_borrow(Clone::clone)
 }
 

@@ -10,7 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::env;
-pub use super::form::{FileKind, write_as};
+pub use super::file_kind::{FileKind, write_as};
 pub use super::lock::{Attempt, Lock};
 use crate::model::Hash;
 
@@ -27,7 +27,7 @@ pub fn is_older(path: &Utf8Path, time: jiff::Timestamp) -> bool {
     stamp.is_ok_and(|stamp| stamp.changed < time.as_nanosecond() - SLACK_NANOSECONDS)
 }
 
-pub(super) fn drafts() -> tempfile::Builder<'static, 'static> {
+pub fn drafts() -> tempfile::Builder<'static, 'static> {
     let mut drafts = tempfile::Builder::new();
     drafts.prefix(DRAFT[0]).suffix(DRAFT[1]);
     drafts

@@ -13,9 +13,9 @@ pub struct Group {
     pub child: Child,
     leader: Option<Pid>,
     /// `NAME=value` in the environment of all that it starts, which finds those that left it.
-    pub(super) mark: Option<String>,
+    pub mark: Option<String>,
     /// Ends the group if this process is killed outright.
-    pub(super) watchdog: Option<Child>,
+    pub watchdog: Option<Child>,
 }
 
 impl Group {

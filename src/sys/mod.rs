@@ -1,7 +1,7 @@
 //! The operating system: processes, files, git, the environment and the clock.
 
 pub mod env;
-mod form;
+mod file_kind;
 pub mod fs;
 pub mod git;
 mod group;

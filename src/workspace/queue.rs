@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::formats::plans::markdown::{self, Item};
 use crate::model::Hash;
-use crate::parse::plan::{self, Item};
 
 pub const CROSS_REPO: &str = "cross-repo";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
-    /// The same for as long as its section and its first line are. Twins are told apart by the rest.
+    /// The same for as long as its section and its first line are. Twins are told apart by the
+    /// rest.
     pub key: String,
     /// A repository's name, or `cross-repo`.
     pub section: String,
@@ -41,7 +42,7 @@ pub fn section<'a>(item: &Item, repos: &'a [String]) -> Option<&'a str> {
 /// Every item under a known heading, done or not.
 pub fn tasks(text: &str, repos: &[String]) -> Vec<(Task, Item)> {
     let mut found: Vec<(Task, Item)> = Vec::new();
-    let (items, mut repeats) = (plan::items(text), std::collections::BTreeMap::new());
+    let (items, mut repeats) = (markdown::items(text), std::collections::BTreeMap::new());
     for item in items.iter().cloned() {
         let Some(section) = section(&item, repos) else { continue };
         let source = &text[item.span.clone()];
@@ -74,8 +75,8 @@ pub fn tasks(text: &str, repos: &[String]) -> Vec<(Task, Item)> {
     found
 }
 
-/// Of `open`, those that may start beside `running`, best first: the least busy repository, then the
-/// plan's order. A cross-repo task comes last, and alone.
+/// Of `open`, those that may start beside `running`, best first: the least busy repository, then
+/// the plan's order. A cross-repo task comes last, and alone.
 pub fn startable<'a>(open: &'a [Task], running: &[Task], may_share_repo: bool) -> Vec<&'a Task> {
     let load = |task: &Task| running.iter().filter(|other| other.section == task.section).count();
     let may_start = |task: &&Task| match task.is_cross_repo() {

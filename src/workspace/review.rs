@@ -1,17 +1,17 @@
 //! Whether a plan that an agent wrote can be dispatched.
 
 use super::queue;
-use crate::parse::plan::{self, Item};
+use crate::formats::plans::markdown::{self, Item};
 use crate::text;
 
 /// What is wrong with `after`. `only` is the one repository that the agent was to plan.
 pub fn faults(before: &str, after: &str, repos: &[String], only: Option<&str>) -> Vec<String> {
-    let (mut old, mut faults, mut has_work) = (plan::items(before), Vec::new(), false);
+    let (mut old, mut faults, mut has_work) = (markdown::items(before), Vec::new(), false);
     let section = |item: &Item| queue::section(item, repos);
     let body = |text: &str, item: &Item| {
         text[item.span.clone()].lines().skip(1).map(str::trim).collect::<String>()
     };
-    for item in plan::items(after) {
+    for item in markdown::items(after) {
         let same =
             old.iter().position(|old| old.title == item.title && section(old) == section(&item));
         let was = same.map(|at| old.remove(at));

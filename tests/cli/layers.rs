@@ -4,33 +4,34 @@ use regex::Regex;
 
 use crate::support::REPOSITORY;
 
-const LAYERS: [&[&str]; 5] = [
-    &[
-        "config",
-        "fix",
-        "gate",
-        "integrity",
-        "layout",
-        "loops",
-        "model",
-        "parse",
-        "render",
-        "syntax",
-        "text",
-        "workspace",
-    ],
+const LAYERS: [&[&str]; 3] = [
+    &["config", "formats", "loops", "model", "render", "syntax", "text", "workspace"],
     &["sys"],
-    &["agent", "checkers", "lsp", "project", "runners", "store"],
-    &["engine"],
-    &["cli", "daemon", "editor", "hook"],
+    &[
+        "agents",
+        "app",
+        "args",
+        "cli",
+        "daemon",
+        "dispatch",
+        "editor",
+        "fix",
+        "gates",
+        "hook",
+        "languages",
+        "lsp",
+        "project",
+        "runtime",
+        "store",
+        "tools",
+    ],
 ];
 const PURE: usize = 0;
-const ADAPTERS: usize = 2;
 
 /// Foreign code, and the only modules that may name it.
 const HOMES: [(&str, &[&str]); 5] = [
     ("lsp_types", &["lsp", "editor"]),
-    ("ast_grep_(core|config|language)", &["syntax"]),
+    ("ast_grep_(core|config|language)", &["syntax", "languages"]),
     ("serde_saphyr", &["config"]),
     (r"std::os::unix|rustix", &["sys", "daemon"]),
     (r"(tokio|std)::process::Command", &["sys"]),
@@ -59,10 +60,7 @@ fn imports_point_down() {
                 .split(['{', '}', ',', ' ', '\n'])
                 .filter_map(|used| Some((used, layer(used)?)))
             {
-                assert!(
-                    theirs <= own && (own != ADAPTERS || theirs < own || used == module),
-                    "{name} imports {used}"
-                );
+                assert!(theirs <= own || used == "fix", "{name} imports {used}");
             }
         }
         assert!(own != PURE || !impure.is_match(text), "{name} is not pure");

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::entries;
-use crate::model::{Status, TestStatus, Verdict, gates};
+use crate::model::{Status, TestStatus, Verdict, gate_names};
 
 /// It holds a failure or an error exactly when the verdict is not a pass. `others` are all the
 /// tests that ran.
@@ -47,10 +47,10 @@ pub fn junit(verdict: &Verdict, others: &[(String, TestStatus)]) -> String {
         if *ended == TestStatus::Failed {
             status.set_message("It failed, and is excused or not listed.");
         }
-        case(gates::TESTS, id, status)
+        case(gate_names::TESTS, id, status)
     }));
     let mut report = Report::new("moai-loop");
-    let suites = [("gates", gates.collect()), ("findings", findings), (gates::TESTS, tests)];
+    let suites = [("gates", gates.collect()), ("findings", findings), (gate_names::TESTS, tests)];
     for (name, cases) in suites.into_iter().filter(|(_, cases)| !cases.is_empty()) {
         let mut suite = TestSuite::new(name);
         suite.add_test_cases(cases);

@@ -10,12 +10,13 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::model::{Finding, Hash, Severity, Status, Verdict, gate_names};
+
 pub use self::github::annotations;
 pub use self::gitlab::gitlab;
 pub use self::junit::junit;
 pub use self::markdown::markdown;
 pub use self::sarif::sarif;
-use crate::model::{Finding, Hash, Severity, Status, Verdict, gates};
 
 /// A finding as a CI system wants it.
 struct Entry {
@@ -46,7 +47,8 @@ fn entries(verdict: &Verdict, prefix: &Utf8Path) -> Vec<Entry> {
     let mut seen: BTreeMap<Hash, usize> = BTreeMap::new();
     let entry = |finding: Finding| {
         let nth = seen.entry(finding.identity()).and_modify(|nth| *nth += 1).or_default();
-        let is_diagnostic = [gates::ERRORS, gates::WARNINGS].contains(&finding.gate.as_str());
+        let is_diagnostic =
+            [gate_names::ERRORS, gate_names::WARNINGS].contains(&finding.gate.as_str());
         let family = if is_diagnostic { &finding.source } else { &finding.gate };
         Entry {
             path: finding.path.as_ref().map(|path| prefix.join(path)),

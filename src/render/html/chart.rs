@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use crate::loops::Round;
-use crate::model::{Verdict, gates};
+use crate::model::{Verdict, gate_names};
 
 const WIDTH: f64 = 300.0;
 const HEIGHT: f64 = 140.0;
@@ -15,7 +15,10 @@ type Figure = fn(&Verdict) -> Option<f64>;
 pub fn charts(rounds: &[(Round, String)]) -> Markup {
     let figures: [(&str, &str, Figure); 3] = [
         ("Errors", "", |verdict| {
-            verdict.errors.filter(|_| verdict.is_whole(gates::ERRORS)).map(|count| count as f64)
+            verdict
+                .errors
+                .filter(|_| verdict.is_whole(gate_names::ERRORS))
+                .map(|count| count as f64)
         }),
         ("Failing tests", "", |verdict| {
             verdict

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::{HtmlReportData, MOST_FILES};
-use crate::model::{Finding, gates};
+use crate::model::{Finding, gate_names};
 use crate::text;
 
 const CONTEXT: u32 = 2;
@@ -11,7 +11,7 @@ const MOST_LINES: usize = 300;
 
 pub fn around(html_data: &HtmlReportData, finding: &Finding) -> Markup {
     let source = finding.path.as_ref().and_then(|path| html_data.sources.get(path));
-    let found = source.zip(finding.line).filter(|_| finding.gate != gates::COVERAGE);
+    let found = source.zip(finding.line).filter(|_| finding.gate != gate_names::COVERAGE);
     found.map_or(html! {}, |(source, line)| excerpt(source, &[(line, line)]))
 }
 

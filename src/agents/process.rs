@@ -1,0 +1,105 @@
+//! One turn of an agent that moai-loop starts.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::transcript::Transcript;
+use crate::config::backend::Backend;
+use crate::model::{AgentRun, Event, Progress, RunEnd};
+use crate::sys::process::{Command, ProcessError, Stream};
+use crate::sys::{self, fs};
+use crate::text;
+
+/// A signal that ended the agent may be on its way here too. That is an interruption, and no failed
+/// turn.
+const OWN_SIGNAL: Duration = Duration::from_millis(500);
+const LOG_BYTES: usize = 64 << 20;
+const SAID_CHARACTERS: usize = 300;
+
+pub struct AgentInvocation<'a> {
+    pub backend: &'a Backend,
+    pub command_line: Vec<String>,
+    pub prompt: &'a str,
+    pub root: &'a Utf8Path,
+    pub vars: BTreeMap<String, String>,
+
+    pub timeout: Duration,
+    pub log: &'a Utf8Path,
+}
+
+pub fn is_installed(backend: &Backend, root: &Utf8Path) -> bool {
+    backend.command.first().is_some_and(|program| Command::new(program, root).find().is_some())
+}
+
+pub async fn run(
+    invocation: AgentInvocation<'_>,
+    progress: Progress<'_>,
+) -> io::Result<(AgentRun, Transcript)> {
+    let AgentInvocation { backend, command_line, prompt, root, vars, timeout, log } = invocation;
+    let (program, args) = command_line.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut command = Command::new(program, root).args(args).vars(&vars).timeout(timeout);
+    command = command.first_on_path(own_names(root)?).killed_with_parent();
+    if backend.takes_stdin() {
+        command = command.input(prompt);
+    }
+    let mut file = fs_err::OpenOptions::new().append(true).create(true).open(log)?;
+    let (mut room, transcript) = (LOG_BYTES, RefCell::new(Transcript::new(backend.dialect)));
+    let (started, mask) = (Instant::now(), |text: &str| sys::env::secrets().mask(text));
+    let on_line = |stream, line: &str| {
+        let shown = match stream {
+            Stream::Out => transcript.borrow_mut().push(line),
+            Stream::Err => vec![line.to_owned()],
+        };
+        if room > 0 {
+            room = room.saturating_sub(line.len() + 1);
+            _ = file.write_all(format!("{}\n", mask(line)).as_bytes());
+            shown.into_iter().for_each(|line| progress(Event::Said(mask(&line))));
+        }
+    };
+    let outcome = command.follow(on_line).await;
+    if outcome.as_ref().is_ok_and(|output| output.status.code().is_none_or(|code| code > 128)) {
+        tokio::time::sleep(OWN_SIGNAL).await;
+    }
+    let transcript = transcript.into_inner();
+    let end = match outcome {
+        Ok(output) => {
+            match transcript.end((!output.success()).then(|| output.ending()), &output.tail) {
+                RunEnd::Failed(why) => RunEnd::Failed(mask(&why)),
+                RunEnd::RateLimited(why) => RunEnd::RateLimited(mask(&why)),
+                end => end,
+            }
+        }
+        Err(ProcessError::TimedOut { .. }) => RunEnd::TimedOut,
+        Err(error) => RunEnd::Failed(format!("did not start: {error}")),
+    };
+    let run = AgentRun {
+        backend: backend.name.clone(),
+        hat: None,
+        end,
+        seconds: started.elapsed().as_secs_f64(),
+        usage: transcript.usage,
+        said: String::new(),
+        log: log.to_owned(),
+    };
+    let own_words = mask(transcript.last_message()).replace(&mask(prompt.trim()), "");
+    Ok((AgentRun { said: last_words(&own_words), ..run }, transcript))
+}
+
+fn last_words(message: &str) -> String {
+    let words = text::excerpt(message).split_whitespace().collect::<Vec<_>>().join(" ");
+    let backwards: String = words.chars().rev().collect();
+    text::clip(&backwards, SAID_CHARACTERS).chars().rev().collect()
+}
+
+/// A folder in which this binary is both `moai-loop` and `ralph`.
+fn own_names(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
+    let dir = fs::cache_dir(root)?.join("bin");
+    for name in ["moai-loop", "ralph"] {
+        fs::link(&sys::own_path()?, &dir.join(name))?;
+    }
+    Ok(dir)
+}

@@ -1,0 +1,53 @@
+//! The flags that `run` and `check` share.
+
+use camino::Utf8Path;
+use clap::Args;
+
+use crate::config::GateFlags;
+use crate::model::Allowance;
+use crate::runtime::EngineError;
+use crate::{app, gates};
+
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+#[command(next_help_heading = "Gates")]
+pub struct GateArgs {
+    /// Turn the warnings gate off and hide warnings; tests still run
+    #[arg(long)]
+    errors_only: bool,
+    /// Turn the coverage gate on, at 85% unless ralph.yaml sets a threshold
+    #[arg(long)]
+    include_coverage: bool,
+    /// One more gate: this shell command must exit with 0 (repeatable)
+    #[arg(long, value_name = "CMD")]
+    completion: Vec<String>,
+    /// Judge only these gates: errors, warnings, tests, coverage, or a command's
+    #[arg(long, value_name = "GATE,...", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Count only what is new since the merge base with this revision
+    #[arg(long, value_name = "REF")]
+    since: Option<String>,
+    /// Permit test-changes, suppressions, config-changes or old-failures
+    #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
+    allow: Vec<Allowance>,
+}
+
+impl GateArgs {
+    /// Looks up the commands and the revision that the flags name.
+    pub async fn resolve(self, root: &Utf8Path) -> Result<GateFlags, EngineError> {
+        let Self { errors_only, include_coverage, completion, only, since, allow } = self;
+        gates::refuse_unknown_commands(root, &completion).await?;
+        let since = match since {
+            Some(name) => Some(app::find_base(root, &name).await?),
+            None => None,
+        };
+        Ok(GateFlags {
+            errors_only,
+            include_coverage,
+            completion,
+            only,
+            since,
+            allow,
+            integrity: false,
+        })
+    }
+}

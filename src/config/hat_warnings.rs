@@ -1,0 +1,105 @@
+//! What is allowed in a team, and probably not meant.
+
+use std::collections::BTreeSet;
+
+use super::claims;
+use super::hats::{Hat, HatConfig, fits, vagueness};
+use crate::model::HatEvent;
+use crate::text::regex;
+
+/// Each remark, with the hat that it is about.
+pub fn review(team: &HatConfig) -> Vec<(Option<&Hat>, String)> {
+    let published = published(team);
+    let mut remarks = Vec::new();
+    for (index, hat) in team.hats.iter().enumerate() {
+        let own = (unreachable(team, hat, &published).into_iter())
+            .chain(team.hats[..index].iter().filter_map(|earlier| ambiguity(earlier, hat)))
+            .chain(untaken(team, hat))
+            .chain(missing_commands(hat));
+        remarks.extend(own.map(|remark| (Some(hat), remark)));
+    }
+    let is_unpublished = |topic: &&String| !published.iter().any(|known| fits(known, topic));
+    let required = team.required_events.iter().filter(|_| !team.hats.is_empty());
+    remarks.extend(
+        required
+            .filter(is_unpublished)
+            .map(|topic| (None, format!("`{topic}` is a required event, and no hat publishes it"))),
+    );
+    remarks
+}
+
+/// The topics that can follow from the starting event. Where the coordinator takes that, it may
+/// hand work to any hat.
+fn published(team: &HatConfig) -> BTreeSet<String> {
+    let mut topics = BTreeSet::from([team.starting_event.clone(), HatEvent::MALFORMED.into()]);
+    let is_open = team.taker(&team.starting_event).is_none();
+    loop {
+        let known = topics.len();
+        for hat in &team.hats {
+            if !hat.triggers.is_empty() && (is_open || takes_any(team, hat, &topics)) {
+                topics.extend(hat.topics().cloned());
+                topics.extend(hat.topics().filter_map(|topic| claims::twin(topic, Some(hat))));
+                topics.extend(hat.max_activations.map(|_| hat.exhausted_topic()));
+            }
+        }
+        if topics.len() == known {
+            return topics;
+        }
+    }
+}
+
+fn takes_any(team: &HatConfig, hat: &Hat, topics: &BTreeSet<String>) -> bool {
+    topics.iter().any(|topic| {
+        team.taker(topic) == Some(hat) || hat.triggers.iter().any(|trigger| fits(topic, trigger))
+    })
+}
+
+fn unreachable(team: &HatConfig, hat: &Hat, published: &BTreeSet<String>) -> Option<String> {
+    let (id, start) = (&hat.id, &team.starting_event);
+    if hat.triggers.is_empty() {
+        Some(format!("hat `{id}` is unreachable: it has no triggers"))
+    } else if takes_any(team, hat, published) {
+        None
+    } else if team.taker(start).is_some() {
+        Some(format!("hat `{id}` is unreachable: no event that follows from `{start}` triggers it"))
+    } else {
+        Some(format!(
+            "hat `{id}` is unreachable unless the coordinator emits {}: no hat publishes that",
+            hat.triggers.join(" or ")
+        ))
+    }
+}
+
+fn ambiguity(first: &Hat, second: &Hat) -> Option<String> {
+    let overlap = |a: &str, b: &str| {
+        vagueness(a) == vagueness(b)
+            && a.split('.').count() == b.split('.').count()
+            && a.split('.').zip(b.split('.')).all(|(a, b)| a == b || a == "*" || b == "*")
+    };
+    let (a, b) = first
+        .triggers
+        .iter()
+        .find_map(|a| second.triggers.iter().find(|b| overlap(a, b)).map(|b| (a, b)))?;
+    Some(format!(
+        "the triggers `{a}` and `{b}` are ambiguous: an event that fits both goes to `{}`, never to `{}`",
+        first.id, second.id
+    ))
+}
+
+fn untaken(team: &HatConfig, hat: &Hat) -> Option<String> {
+    let is_untaken = |topic: &&String| {
+        team.taker(topic).is_none()
+            && team.finish.as_ref() != Some(topic)
+            && !team.required_events.contains(topic)
+    };
+    let topics: BTreeSet<&str> = hat.topics().filter(is_untaken).map(String::as_str).collect();
+    (!topics.is_empty()).then(|| {
+        let list = crate::text::list(topics, usize::MAX);
+        format!("no hat takes {list} from `{}`, so the coordinator does", hat.id)
+    })
+}
+
+fn missing_commands(hat: &Hat) -> Option<String> {
+    let command = regex!(r"\bralph (tools|wave)\b").find(&hat.instructions)?.as_str();
+    Some(format!("hat `{}` is told to run `{command}`, which does not exist here", hat.id))
+}

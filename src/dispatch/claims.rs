@@ -1,0 +1,157 @@
+//! Taking a task from the plan, and giving it back ticked or open. `[~]` only shows a claim: the
+//! lock is the claim.
+
+use camino::Utf8PathBuf;
+
+use super::DispatchOptions;
+use super::workspace::Workspace;
+use crate::formats::plans::markdown::{CLAIMED, DONE, Item, OPEN};
+use crate::render::workspace::{Line, TICKED, result};
+use crate::runtime::EngineError;
+use crate::store::dispatch::{DispatchStore, Record};
+use crate::sys::fs::Lock;
+use crate::text::{self, SavedAs};
+use crate::workspace::AttemptOutcome;
+use crate::workspace::queue::{self, Task};
+
+pub struct Claim<'a> {
+    pub workspace: &'a Workspace,
+    roll: &'a DispatchStore,
+    pub task: Task,
+    _locks: [Lock; 2],
+}
+
+fn listed(workspace: &Workspace) -> Result<Vec<(Task, Item)>, EngineError> {
+    let (_, text) = SavedAs::decode(&fs_err::read(workspace.plan_file())?);
+    let mut tasks = queue::tasks(&text, &workspace.names());
+    tasks.retain(|(_, item)| !item.is_optional());
+    Ok(tasks)
+}
+
+/// The tasks of these orders that are not done, claimed ones included.
+pub fn waiting(workspace: &Workspace, orders: &DispatchOptions) -> Result<Vec<Task>, EngineError> {
+    let open = listed(workspace)?
+        .into_iter()
+        .filter(|(task, item)| !item.is_done() && orders.covers(task));
+    Ok(open.map(|(task, _)| task).collect())
+}
+
+impl<'a> Claim<'a> {
+    pub fn next(
+        workspace: &'a Workspace,
+        roll: &'a DispatchStore,
+        open: &[Task],
+        running: &[Task],
+        may_share_repo: bool,
+    ) -> Result<Option<Self>, EngineError> {
+        let _plan = roll.hold_plan()?;
+        let is_quiet = roll.dispatch_lock(true)?.is_some();
+        for task in queue::startable(open, running, may_share_repo) {
+            let Some(locks) = roll.claim(&task.key)?.zip(roll.dispatch_lock(task.is_cross_repo())?)
+            else {
+                continue;
+            };
+            let record = roll.record(&task.key)?;
+            // A claimed task that nobody knows may be a running one that a person has reworded.
+            let is_doubtful = record.is_none() && !is_quiet;
+            let is_free = |item: &Item| !(item.is_done() || (item.mark == CLAIMED && is_doubtful));
+            let Some(was) = set_mark(workspace, task, CLAIMED, is_free)? else { continue };
+            match record {
+                // One that was ticked and is open again is to be done again.
+                Some(old) if !old.is_ticked || was != OPEN => {}
+                _ => roll.save(&task.key, &Record::default())?,
+            }
+            return Ok(Some(Self { workspace, roll, task: task.clone(), _locks: locks.into() }));
+        }
+        Ok(None)
+    }
+
+    pub fn log(&self) -> Utf8PathBuf {
+        log(self.roll, &self.task)
+    }
+
+    pub fn settle(&self, mut outcome: AttemptOutcome) -> Result<AttemptOutcome, EngineError> {
+        let (_plan, key) = (self.roll.hold_plan()?, &self.task.key);
+        if outcome.is_delivered() && set_mark(self.workspace, &self.task, DONE, |_| true)?.is_none()
+        {
+            outcome.trouble = Some("reworded".into());
+            outcome.detail +=
+                " Its line in the plan was changed or removed meanwhile, so nothing was ticked.";
+        }
+        let record = self.roll.record(key)?.unwrap_or_default();
+        self.roll.save(
+            key,
+            &Record { is_ticked: outcome.is_delivered(), outcome: Some(outcome.clone()), ..record },
+        )?;
+        Ok(outcome)
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        let _plan = self.roll.hold_plan();
+        _ = set_mark(self.workspace, &self.task, OPEN, |item| item.mark == CLAIMED);
+    }
+}
+
+/// Returns the mark that the task had, if it is in the plan and `may_change`.
+fn set_mark(
+    workspace: &Workspace,
+    task: &Task,
+    mark: char,
+    may_change: impl Fn(&Item) -> bool,
+) -> Result<Option<char>, EngineError> {
+    Ok(crate::store::dispatch::mark(&workspace.plan_file(), |text| {
+        let (_, item) = queue::tasks(text, &workspace.names())
+            .into_iter()
+            .find(|(own, _)| own.key == task.key)?;
+        may_change(&item).then(|| {
+            item.set_mark(text, mark);
+            item.mark
+        })
+    })?)
+}
+
+fn log(roll: &DispatchStore, task: &Task) -> Utf8PathBuf {
+    roll.logs().join(format!("{}-{}.log", task.section, task.key))
+}
+
+/// Where every task stands.
+pub fn overview(workspace: &Workspace) -> Result<Vec<Line>, EngineError> {
+    let (roll, mut lines) = (DispatchStore::at(&workspace.root), Vec::new());
+    for (task, item) in listed(workspace)? {
+        let record = roll.record(&task.key)?;
+        let is_held =
+            record.is_some() && roll.hold_plan().and_then(|_plan| roll.claim(&task.key))?.is_none();
+        let outcome = record.as_ref().and_then(|record| record.outcome.clone());
+        let (state, detail) = match (&record, outcome.clone()) {
+            _ if is_held => ("running".into(), last_line(&log(&roll, &task))),
+            (_, outcome) if item.is_done() => {
+                (TICKED.into(), outcome.map(|outcome| outcome.detail))
+            }
+            (Some(record), Some(outcome)) if !record.is_ticked => {
+                (result(&outcome), Some(outcome.detail))
+            }
+            (Some(_), None) => ("interrupted".into(), None),
+            _ => ("open".into(), None),
+        };
+        let branches = outcome.map(|outcome| outcome.branches).unwrap_or_default();
+        lines.push(Line {
+            repo: task.section,
+            task: task.title,
+            state,
+            attempts: None,
+            branches,
+            detail: detail.unwrap_or_default(),
+        });
+    }
+    Ok(lines)
+}
+
+fn last_line(log: &camino::Utf8Path) -> Option<String> {
+    use std::io::{Read, Seek, SeekFrom};
+    let (mut file, mut tail) = (std::fs::File::open(log).ok()?, Vec::new());
+    _ = file.seek(SeekFrom::End(-4096));
+    file.read_to_end(&mut tail).ok()?;
+    text::excerpt(&String::from_utf8_lossy(&tail)).lines().last().map(str::to_owned)
+}

@@ -1,0 +1,122 @@
+//! A folder of repositories, perhaps inside a workbench.
+
+pub mod planning;
+pub mod sync;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::config::backend::Backend;
+use crate::runtime::EngineError;
+use crate::sys::{env, fs};
+use crate::workspace::Repo;
+use crate::workspace::conf::{self, Conf};
+
+pub const PLAN: &str = ".ralph/fix_plan.md";
+pub const FOOTER: &str = ".ralph/pr_footer.md";
+
+pub struct Workspace {
+    /// The folder of repositories.
+    pub root: Utf8PathBuf,
+    pub workbench: Option<Utf8PathBuf>,
+    /// Whether cloned or not.
+    pub repos: Vec<Repo>,
+    conf: Conf,
+}
+
+impl Workspace {
+    /// The nearest at or above `start`, else `start` itself. It may not be enabled.
+    pub fn around(start: &Utf8Path) -> Result<Self, EngineError> {
+        let is_top = |dir: &&Utf8Path| {
+            dir.join(conf::FILE).is_file()
+                || (dir.join(PLAN).is_file() && !cloned_in(dir).is_empty())
+        };
+        let top = start.ancestors().find(is_top).unwrap_or(start);
+        let above = top.parent().filter(|_| top.ends_with("repos"));
+        let workbench =
+            [Some(top), above].into_iter().flatten().find(|dir| dir.join(conf::FILE).is_file());
+        let root = workbench.map_or(top.to_owned(), |dir| dir.join("repos"));
+        let text = workbench.map(|dir| fs::read_text(&dir.join(conf::FILE))).transpose()?;
+        let conf = Conf::read(&text.unwrap_or_default()).map_err(EngineError::Usage)?;
+        let listed =
+            Some(conf.repos().map_err(EngineError::Usage)?).filter(|repos| !repos.is_empty());
+        let repos = listed.unwrap_or_else(|| cloned_in(&root));
+        Ok(Self { root, workbench: workbench.map(Utf8Path::to_owned), repos, conf })
+    }
+
+    pub fn find(start: &Utf8Path) -> Result<Self, EngineError> {
+        let workspace = Self::around(start)?;
+        if !workspace.plan_file().is_file() {
+            return Err(EngineError::Usage(format!(
+                "{} is not a workspace: it has no {PLAN}. Run `moai-loop workspace enable` in the folder of repositories, or at the workbench's root",
+                workspace.root
+            )));
+        }
+        Ok(workspace)
+    }
+
+    /// Returns whether it wrote a plan. One that is there is kept.
+    pub fn enable(&self) -> Result<bool, EngineError> {
+        if self.repos.is_empty() {
+            return Err(EngineError::Usage(format!(
+                "{} holds no git repository. Run this in the folder above them, or list them under REPOS in project.conf",
+                self.root
+            )));
+        }
+        let is_new = self.plan_file().symlink_metadata().is_err();
+        if is_new {
+            let sections: String =
+                self.repos.iter().map(|repo| format!("\n## {}\n", repo.name)).collect();
+            let hint = "<!-- Write each task as `- [ ] Do this`, under its repository. -->";
+            fs::write_atomic(
+                &self.plan_file(),
+                format!("# Plan\n\n{hint}\n{sections}\n## cross-repo\n").as_bytes(),
+            )?;
+        }
+        Ok(is_new)
+    }
+
+    pub fn plan_file(&self) -> Utf8PathBuf {
+        self.root.join(PLAN)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.repos.iter().map(|repo| repo.name.clone()).collect()
+    }
+
+    pub fn is_cloned(&self, name: &str) -> bool {
+        self.root.join(name).join(".git").exists()
+    }
+
+    /// The first of `names` that the environment sets, else that `project.conf` does.
+    pub fn setting<T>(
+        &self,
+        names: &[&str],
+        read: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, EngineError> {
+        let mut found = names.iter().find_map(|name| Some((env::var(name)?, format!("${name}"))));
+        for name in names {
+            found = found
+                .map_or_else(|| self.conf.get(name), |found| Ok(Some(found)))
+                .map_err(EngineError::Usage)?;
+        }
+        let read = |(value, place): (String, String)| {
+            read(value.trim())
+                .map_err(|why| EngineError::Usage(format!("{place} is `{value}`: {why}")))
+        };
+        found.map(read).transpose()
+    }
+
+    /// `names` are the settings that may name it, where no flag did.
+    pub fn engine(
+        &self,
+        flagged: Option<Backend>,
+        names: &[&str],
+    ) -> Result<Option<Backend>, EngineError> {
+        flagged.map_or_else(|| self.setting(names, Backend::named), |backend| Ok(Some(backend)))
+    }
+}
+
+fn cloned_in(dir: &Utf8Path) -> Vec<Repo> {
+    let repos = fs::children(dir).into_iter().filter(|child| child.join(".git").exists());
+    repos.filter_map(|child| Some(Repo { name: child.file_name()?.into(), role: None })).collect()
+}

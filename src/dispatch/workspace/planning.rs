@@ -1,0 +1,173 @@
+//! Has an agent write the plan, and keeps it only if it can be dispatched.
+
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{PLAN, Workspace};
+use crate::agents::{self, AgentInvocation};
+use crate::config::backend::{AllowedCommands, Backend, TurnArguments};
+use crate::model::{Event, Hash, Progress, ToolSettings};
+use crate::runtime::EngineError;
+use crate::store::dispatch::DispatchStore;
+use crate::sys::fs;
+use crate::workspace::review;
+use crate::{project, render, text};
+
+const MOST_TURNS: u32 = 3;
+const TURN: Duration = Duration::from_secs(3600);
+
+pub struct Planner<'a> {
+    pub workspace: &'a Workspace,
+    pub backend: Backend,
+    pub is_per_repo: bool,
+    pub thinking: String,
+}
+
+impl Planner<'_> {
+    /// The repository that each agent plans; `None` is all of them.
+    pub fn sessions(&self) -> Vec<Option<String>> {
+        match self.is_per_repo {
+            true => self.cloned().map(Some).collect(),
+            false => vec![None],
+        }
+    }
+
+    fn cloned(&self) -> impl Iterator<Item = String> {
+        self.workspace.names().into_iter().filter(|name| self.workspace.is_cloned(name))
+    }
+
+    pub fn prompt(&self, only: Option<&str>, faults: &[String]) -> String {
+        let root = &self.workspace.root;
+        let documents = |name: String| {
+            let files = fs::files_below(&root.join(&name).join("ai")).into_iter();
+            (
+                name,
+                files.filter_map(|file| Some(file.strip_prefix(root).ok()?.to_owned())).collect(),
+            )
+        };
+        let repos = self.cloned().filter(|name| only.is_none_or(|only| only == name));
+        let repos: Vec<(String, Vec<Utf8PathBuf>)> = repos.map(documents).collect();
+        render::workspace::planning_prompt(PLAN, &repos, only.is_none(), &self.thinking, faults)
+    }
+
+    pub fn command_line(&self, prompt: &str, prompt_file: &str) -> Vec<String> {
+        let permits = &AllowedCommands::default();
+        self.backend.command_line(&TurnArguments {
+            prompt,
+            prompt_file,
+            permits,
+            dollars_left: None,
+            store: None,
+        })
+    }
+
+    /// Returns what is still wrong. A plan that is refused is set aside, and the earlier one is
+    /// back.
+    pub async fn plan(&self, progress: Progress<'_>) -> Result<Vec<String>, EngineError> {
+        let (workspace, mut faults) = (self.workspace, Vec::new());
+        if !agents::is_installed(&self.backend, &workspace.root) {
+            return Err(EngineError::no_agent(&self.backend));
+        }
+        let roll = DispatchStore::open(&workspace.root)?;
+        let _alone = roll.dispatch_lock(true)?.ok_or(EngineError::Usage(
+            "a dispatcher is at work on this plan. Wait for it to end".into(),
+        ))?;
+        let (file, code) = (workspace.plan_file(), self.code().await);
+        let file = file.canonicalize_utf8().unwrap_or(file);
+        fs_err::copy(&file, roll.logs().join("fix_plan.previous.md"))?;
+        for only in self.sessions() {
+            let mut undo =
+                Undo { file: &file, before: Some(fs_err::read(&file)?), kept: rejected(&roll) };
+            let before = text::decode(undo.before.as_deref().unwrap_or_default()).into_owned();
+            let found = self.session(&roll, only.as_deref(), &before, progress).await?;
+            if found.is_empty() {
+                undo.before = None;
+            } else {
+                let kept = format!(
+                    "The earlier plan is back. That version, with any edit of yours meanwhile, is in {}.",
+                    undo.kept
+                );
+                faults.extend(found.into_iter().chain([kept]));
+            }
+        }
+        let changed =
+            code.into_iter().zip(self.code().await).filter(|(before, after)| before != after);
+        faults.extend(changed.map(|((name, _), _)| {
+            format!("Files in {name} changed during planning. Look at `git status` there.")
+        }));
+        Ok(faults)
+    }
+
+    async fn code(&self) -> Vec<(String, Hash)> {
+        let mut digests = Vec::new();
+        for name in self.cloned() {
+            let tree =
+                project::scan(&self.workspace.root.join(&name), &ToolSettings::default()).await;
+            digests.push((name, tree.digests.listed));
+        }
+        digests
+    }
+
+    async fn session(
+        &self,
+        roll: &DispatchStore,
+        only: Option<&str>,
+        before: &str,
+        progress: Progress<'_>,
+    ) -> Result<Vec<String>, EngineError> {
+        let (root, mut faults) = (&self.workspace.root, Vec::new());
+        let [prompt_file, log] =
+            ["prompt.md", "log"].map(|kind| roll.logs().join(format!("plan.{kind}")));
+        for _ in 0..MOST_TURNS {
+            progress(Event::Note(format!(
+                "Planning {} with {}.",
+                only.unwrap_or("the workspace"),
+                self.backend.name
+            )));
+            let prompt = &self.prompt(only, &faults);
+            fs::write_atomic(&prompt_file, prompt.as_bytes())?;
+            let command_line = self.command_line(prompt, prompt_file.as_str());
+            let vars = Default::default();
+            let invocation = AgentInvocation {
+                backend: &self.backend,
+                command_line,
+                prompt,
+                root,
+                vars,
+                timeout: TURN,
+                log: &log,
+            };
+            let (run, _) = agents::run(invocation, progress).await?;
+            let after =
+                fs::if_present(fs::read_text(&self.workspace.plan_file()))?.unwrap_or_default();
+            faults = review::faults(before, &after, &self.workspace.names(), only);
+            faults.extend(run.end.trouble().map(|how| text::sentence(&format!("the agent {how}"))));
+            if faults.is_empty() {
+                break;
+            }
+        }
+        Ok(faults)
+    }
+}
+
+/// Puts the earlier plan back when it is dropped, as by Ctrl-C, unless the new one was accepted.
+struct Undo<'a> {
+    file: &'a Utf8Path,
+    before: Option<Vec<u8>>,
+    kept: Utf8PathBuf,
+}
+
+impl Drop for Undo<'_> {
+    fn drop(&mut self) {
+        if let Some(before) = &self.before {
+            _ = fs::if_present(fs_err::copy(self.file, &self.kept))
+                .and_then(|_| fs::write_atomic(self.file, before));
+        }
+    }
+}
+
+fn rejected(roll: &DispatchStore) -> Utf8PathBuf {
+    let mut names = (1..).map(|n| roll.logs().join(format!("fix_plan.rejected-{n}.md")));
+    names.find(|name| !name.exists()).unwrap_or_default()
+}

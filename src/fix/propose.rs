@@ -1,0 +1,230 @@
+//! Gathers the fixes that the tools offer. Nothing here writes a file.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::format;
+use crate::config::catalog::Advice;
+use crate::fix::{self, CheckedFile, Draft, FixKind, FixStep, Modules};
+use crate::gates::schedule::equip;
+use crate::languages::scope;
+use crate::lsp::Servers;
+use crate::model::{Hash, Measured, Measurement, Role, SelectedTool, Target, ToolSettings, Tree};
+use crate::syntax;
+use crate::sys::fs;
+use crate::tools::selection;
+
+type Files = BTreeSet<Utf8PathBuf>;
+
+#[derive(Default)]
+pub struct Proposal {
+    pub drafts: Vec<Draft>,
+    /// Fixes that are not safe, each with the diff of every place that it changes.
+    pub suggestions: BTreeMap<FixStep, String>,
+    pub notes: BTreeSet<String>,
+}
+
+/// What the files in `scope` become under the steps that `allows` accepts.
+pub async fn propose(
+    servers: &Servers,
+    measurement: &Measurement,
+    tooling: &ToolSettings,
+    scope: &Files,
+    allows: &dyn Fn(&FixStep) -> bool,
+) -> Proposal {
+    let (tree, mut proposal) = (&measurement.tree, Proposal::default());
+    for (package, toolchain) in &equip(tree, tooling).await {
+        let subject = Target { tree, package, toolchain, tooling };
+        let mut files = subject
+            .code()
+            .filter(|(path, _)| scope.contains(*path) && is_fixable(tree, path))
+            .peekable();
+        if files.peek().is_none() {
+            continue;
+        }
+        let fixers = Fixers::of(servers, subject).await;
+        let read = |path: &Utf8Path| fs::read_text(&tree.root.join(path)).ok();
+        let stdlib = toolchain.python.as_ref().map_or(&[][..], |python| &python.stdlib);
+        let modules = &Modules { tree, stdlib, read: &read };
+        for (path, role) in files {
+            let content = fs::read(&tree.root.join(path))
+                .ok()
+                .filter(|content| Hash::of(content) == tree.files[path].hash);
+            let draft = content.and_then(|content| Draft::new(path, content));
+            let Some(mut draft) = draft.filter(|draft| syntax::faults(path, &draft.text) == 0)
+            else {
+                continue;
+            };
+            let findings = measurement
+                .findings()
+                .filter(|finding| finding.path.as_deref() == Some(path))
+                .collect();
+            let file = CheckedFile { path, role, text: &draft.text.clone(), findings, modules };
+            let offers = fix::offers(&file, tooling);
+            for (step, fix) in offers.iter().filter(|(step, _)| step.kind == FixKind::Suggested) {
+                let after = crate::text::apply_edits(file.text, &fix.edits).unwrap_or_default();
+                proposal
+                    .suggestions
+                    .entry(step.clone())
+                    .or_default()
+                    .push_str(&fix::diff(path, file.text, &after));
+            }
+            draft.apply_fixes(
+                offers
+                    .iter()
+                    .filter(|(step, _)| allows(step))
+                    .map(|(step, fix)| (step.clone(), fix)),
+            );
+            if let Err(obstacle) = fixers.finish(&file, &mut draft, allows).await {
+                proposal.notes.insert(format!("Some fixes were not tried: {obstacle}."));
+            }
+            proposal.drafts.extend(Some(draft).filter(|draft| draft.content() != draft.original));
+        }
+    }
+    proposal
+}
+
+/// A link is judged by the file that it leads to.
+fn is_fixable(tree: &Tree, path: &Utf8Path) -> bool {
+    let real = tree
+        .root
+        .join(path)
+        .canonicalize_utf8()
+        .ok()
+        .and_then(|file| tree.locate("".into(), &file));
+    real.is_some_and(|real| {
+        tree.role(&real).is_some_and(Role::is_code) && !fix::is_test_data(&real)
+    })
+}
+
+/// A package's fixers, the preferred first, each with the files that it may touch.
+struct Fixers<'a> {
+    servers: &'a Servers,
+    subject: Target<'a>,
+    all: Vec<(SelectedTool, Files)>,
+}
+
+impl<'a> Fixers<'a> {
+    async fn of(servers: &'a Servers, subject: Target<'a>) -> Self {
+        let mut all = Vec::new();
+        for fixer in selection::fixers(subject) {
+            let files = scope::scope(subject, &fixer).await.unwrap_or_default();
+            all.push((fixer, files));
+        }
+        Self { servers, subject, all }
+    }
+
+    /// The first that does a job, unless it leaves this file alone.
+    fn first(
+        &self,
+        path: &Utf8Path,
+        does_it: impl Fn(&SelectedTool) -> bool,
+    ) -> Option<Option<&SelectedTool>> {
+        self.all
+            .iter()
+            .find(|(fixer, _)| does_it(fixer))
+            .map(|(fixer, files)| files.contains(path).then_some(fixer))
+    }
+
+    async fn act(
+        &self,
+        fixer: &SelectedTool,
+        draft: &Draft,
+        kind: &str,
+    ) -> Measured<Option<String>> {
+        self.servers
+            .with(self.subject, fixer, async |server| {
+                server.apply_action(self.subject, &draft.path, &draft.text, kind).await
+            })
+            .await
+    }
+
+    async fn finish(
+        &self,
+        file: &CheckedFile<'_>,
+        draft: &mut Draft,
+        allows: &dyn Fn(&FixStep) -> bool,
+    ) -> Measured<()> {
+        let (subject, path) = (self.subject, file.path);
+        let is_asked =
+            |kind| file.findings.iter().any(|finding| Advice::kind_of(finding) == Some(kind));
+
+        let step = draft.step(FixKind::UnusedImport, "removed unused imports");
+        if let Some(Some(fixer)) =
+            self.first(path, |fixer| fixer.tool.unused_action.is_some()).filter(|_| allows(&step))
+            && let Some(text) = self
+                .act(fixer, draft, fixer.tool.unused_action.as_deref().unwrap_or_default())
+                .await?
+            && syntax::imported_names(path, &text) != syntax::imported_names(path, &draft.text)
+            && fix::is_safe_removal(path, file.role, &draft.text, &text, Some(file.modules))
+        {
+            draft.offer(step, &text);
+        }
+
+        let step = draft.step(FixKind::Annotation, "wrote return types");
+        let wants_types = (subject.tooling.annotate || is_asked("annotation"))
+            && file.role != Role::Test
+            && allows(&step);
+        if let Some(Some(fixer)) =
+            self.first(path, |fixer| fixer.tool.hints).filter(|_| wants_types)
+        {
+            let hints = self
+                .servers
+                .with(subject, fixer, async |server| server.hints(subject, path, &draft.text).await)
+                .await?;
+            let plain = hints
+                .iter()
+                .filter(|hint| fix::is_plain_annotation(hint))
+                .flat_map(|hint| &hint.edits);
+            crate::text::apply_edits(&draft.text, plain).map(|text| draft.offer(step, &text));
+        }
+
+        let step = draft.step(FixKind::ImportOrder, "sorted the imports");
+        let may_sort = allows(&step)
+            && (is_asked("import-order") || file.modules.can_reorder(path, &draft.text));
+        if let Some(Some(fixer)) = self
+            .first(path, |fixer| {
+                fixer.tool.sort_action.is_some() || !fixer.tool.sort_command.is_empty()
+            })
+            .filter(|_| may_sort)
+        {
+            let text = match &fixer.tool.sort_action {
+                Some(kind) => self.act(fixer, draft, kind).await?,
+                None => {
+                    format::format(subject, &fixer.tool.sort_command, path, &draft.text).await?
+                }
+            };
+            let keeps_names = |text: &String| {
+                syntax::imported_names(path, text) == syntax::imported_names(path, &draft.text)
+            };
+            text.filter(keeps_names).map(|text| draft.offer(step, &text));
+        }
+
+        let formatter = self.first(path, |fixer| {
+            fixer.configured_in.is_some()
+                && (fixer.tool.formats || !fixer.tool.format_command.is_empty())
+        });
+        let step = draft.step(
+            FixKind::Layout,
+            if formatter.is_some() { "formatted" } else { "tidied white space" },
+        );
+        let text = match formatter {
+            _ if !allows(&step) => None,
+            None => Some(fix::tidy_whitespace(path, &draft.text)),
+            Some(None) => None,
+            Some(Some(fixer)) if fixer.tool.formats => {
+                self.servers
+                    .with(subject, fixer, async |server| {
+                        server.format(subject, path, &draft.text).await
+                    })
+                    .await?
+            }
+            Some(Some(fixer)) => {
+                format::format(subject, &fixer.tool.format_command, path, &draft.text).await?
+            }
+        };
+        text.map(|text| draft.offer(step, &text));
+        Ok(())
+    }
+}

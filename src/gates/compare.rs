@@ -1,0 +1,266 @@
+//! Holds a measurement against a baseline, for the integrity gate, and against a base, for
+//! `--since`.
+
+use camino::Utf8Path;
+
+use super::Measurer;
+use super::scratch_copy::{Content, ScratchCopy, Version, version};
+use crate::gates::integrity::{self, BaselineResults, Side, Sides, replay, suppressions};
+use crate::gates::judge;
+use crate::model::{
+    Allowance, Finding, Hash, Integrity, Measurement, Policy, Role, Since, Status, TestStatus,
+    Tree, Unavailable,
+};
+use crate::runtime::EngineError;
+use crate::sys::fs;
+use crate::{project, text};
+
+/// A stored snapshot, and what measuring it showed, once that is known.
+pub struct Baseline {
+    pub snapshot: Hash,
+    pub roster: Option<BaselineResults>,
+}
+
+impl<M: Measurer> ScratchCopy<'_, M> {
+    fn with_sides<T>(&self, before: &Tree, work: impl FnOnce(Sides) -> T) -> T {
+        let old =
+            |path: &Utf8Path| Some(text::decode(&self.objects.content(before, path)?).into_owned());
+        let new = |path: &Utf8Path| fs::read_text(&self.current.root.join(path)).ok();
+        work(Sides {
+            before: Side { tree: before, read: &old },
+            after: Side { tree: self.current, read: &new },
+        })
+    }
+
+    fn only(&self, diagnostics: bool, tests: bool) -> Policy {
+        let policy = &self.request.policy;
+        Policy {
+            errors: diagnostics && policy.errors,
+            warnings: diagnostics && policy.warnings,
+            tests,
+            ..Policy::default()
+        }
+    }
+
+    pub async fn since(
+        &self,
+        name: &str,
+        base: Hash,
+        measured: &Measurement,
+    ) -> Result<Since, EngineError> {
+        let before = self.objects.listing(base)?;
+        let wants_failures = self.request.policy.allow.contains(&Allowance::OldFailures)
+            && measured.cases().any(|case| case.status == TestStatus::Failed);
+        let wanted = self.only(measured.findings().next().is_some(), wants_failures);
+        let old = if before.digests.listed == self.current.digests.listed {
+            measured.clone()
+        } else if wanted.enabled().is_empty() {
+            Measurement::default()
+        } else {
+            self.measure(name, version(&before, Content::Stored), wanted).await?
+        };
+        let obstacle = old
+            .invalidated
+            .iter()
+            .chain(old.diagnostics.iter().filter_map(|reading| reading.outcome.as_ref().err()))
+            .next();
+        let at_base = |obstacle: &Unavailable| Unavailable {
+            cause: format!("at {name}, {obstacle}"),
+            ..obstacle.clone()
+        };
+        let lines = self.with_sides(&before, |sides| {
+            let sources = sides.changes().filter(|(path, role, _)| {
+                *role == Role::Source && self.current.role(path).is_some()
+            });
+            let is_moved = |path: &Utf8Path| {
+                before.files.iter().any(|(old, entry)| {
+                    entry.hash == self.current.files[path].hash && self.current.role(old).is_none()
+                })
+            };
+            let read = |side: Side, path| (side.read)(path).unwrap_or_default();
+            let changed = sources.filter(|(path, ..)| !is_moved(path));
+            changed
+                .map(|(path, ..)| {
+                    (
+                        path.to_owned(),
+                        text::changed_lines(&read(sides.before, path), &read(sides.after, path)),
+                    )
+                })
+                .collect()
+        });
+        Ok(Since {
+            name: name.to_owned(),
+            findings: obstacle.map_or_else(
+                || Ok(old.findings().cloned().collect()),
+                |obstacle| Err(at_base(obstacle)),
+            ),
+            failures: old
+                .cases()
+                .filter(|case| case.status == TestStatus::Failed)
+                .map(|case| case.id.clone())
+                .collect(),
+            lines,
+        })
+    }
+
+    /// Unless `is_thorough`, what needs another measurement waits until the other gates pass.
+    pub async fn integrity(
+        &self,
+        baseline: &mut Baseline,
+        measured: &mut Measurement,
+        is_thorough: bool,
+    ) -> Result<(), EngineError> {
+        let Ok(before) = self.objects.listing(baseline.snapshot) else {
+            let remedy = "Review the changes by hand, then cancel the loop and start another.";
+            measured.comparison.integrity =
+                Some(Err(Unavailable::new("the stored baseline is damaged", remedy)));
+            return Ok(());
+        };
+        let others = Policy { integrity: false, ..self.request.policy.clone() };
+        let is_whole = is_thorough || judge(measured, &others).status() == Status::Pass;
+        let has_results = !measured.tests.is_empty() && !measured.supplied.0;
+        if self.with_sides(&before, |sides| sides.changes().next().is_none()) {
+            baseline.roster = baseline
+                .roster
+                .take()
+                .or_else(|| (!measured.is_partial).then(|| BaselineResults::of(measured)));
+        } else if is_whole && baseline.roster.is_none() {
+            let policy = Policy {
+                coverage: others.coverage.filter(|_| has_results),
+                ..self.only(true, has_results)
+            };
+            baseline.roster = Some(BaselineResults::of(
+                &self.measure("the baseline", version(&before, Content::Stored), policy).await?,
+            ));
+        }
+
+        let mut found = Integrity { is_whole, ..Integrity::default() };
+        self.with_sides(&before, |sides| {
+            found.findings = integrity::config_changes(
+                sides,
+                baseline.roster.as_ref().filter(|_| is_whole),
+                measured,
+            );
+            let Some(roster) = &mut baseline.roster else { return };
+            roster.enrol_failures(measured, sides.after);
+            if (is_whole && !has_results)
+                || (!measured.is_partial && BaselineResults::of(measured).is_whole)
+            {
+                found.findings.extend(roster.losses(
+                    sides,
+                    has_results.then(|| measured.cases().collect::<Vec<_>>()).as_deref(),
+                ));
+                found.findings.extend(replay::rewritten_doctests(sides, roster));
+            }
+        });
+        if let Some(roster) = baseline.roster.as_ref().filter(|_| is_whole) {
+            found.findings.extend(self.suppressions(&before, measured).await?);
+            found.findings.extend(self.replay(&before, roster, measured, has_results).await?);
+            found.notes = self.limits(&before, has_results);
+        }
+        measured.comparison.integrity = Some(Ok(found));
+        Ok(())
+    }
+
+    async fn suppressions(
+        &self,
+        before: &Tree,
+        measured: &Measurement,
+    ) -> Result<Vec<Finding>, EngineError> {
+        let (policy, new) = (&self.request.policy, self.with_sides(before, suppressions::new));
+        let wanted = Policy { commands: policy.commands.clone(), ..self.only(true, false) };
+        let mut bare = None;
+        if new.iter().any(|(_, found)| !found.hides_coverage) && !wanted.enabled().is_empty() {
+            let mut files = version(self.current, Content::Current);
+            files.extend(
+                self.with_sides(before, |sides| {
+                    suppressions::without_suppressions(sides.after, &new)
+                })
+                .into_iter()
+                .map(|(path, text)| (path, Content::Text(text))),
+            );
+            bare =
+                Some(self.measure("the code without its new suppressions", files, wanted).await?);
+        }
+        Ok(self.with_sides(before, |sides| {
+            suppressions::hiding_findings(sides.after, &new, policy, measured, bare.as_ref())
+        }))
+    }
+
+    async fn replay(
+        &self,
+        before: &Tree,
+        roster: &BaselineResults,
+        measured: &Measurement,
+        has_results: bool,
+    ) -> Result<Vec<Finding>, EngineError> {
+        let Some(plan) = self.with_sides(before, |sides| replay::plan(sides, roster)) else {
+            return Ok(Vec::new());
+        };
+        if !has_results {
+            return Ok(self.with_sides(before, |sides| replay::by_text(sides, &plan)));
+        }
+        let mut files: Version = version(self.current, Content::Current);
+        for path in &plan.restored {
+            files.remove(path);
+            files.extend(
+                before.files.get(path).map(|entry| (path.clone(), Content::Stored(entry.hash))),
+            );
+        }
+        files.extend(
+            plan.spliced.iter().map(|(path, text)| (path.clone(), Content::Text(text.clone()))),
+        );
+        let replayed = self
+            .measure("the baseline's tests against the new source", files, self.only(false, true))
+            .await?;
+        if !replay::is_suspect(&replayed, measured) {
+            return Ok(Vec::new());
+        }
+        let control = self
+            .measure(
+                "the new tests in the same place, as a control",
+                version(self.current, Content::Current),
+                self.only(false, true),
+            )
+            .await?;
+        Ok(self.with_sides(before, |sides| {
+            replay::findings(sides, &plan, roster, measured, &replayed, &control)
+        }))
+    }
+
+    fn limits(&self, before: &Tree, has_results: bool) -> Vec<String> {
+        let changed: Vec<_> = self.with_sides(before, |sides| {
+            sides
+                .changes()
+                .filter(|(_, role, _)| role.is_code())
+                .map(|(path, role, _)| (path.to_owned(), role))
+                .collect()
+        });
+        let unread = changed.iter().map(|(path, _)| path).filter(|path| {
+            !crate::syntax::knows(path) && crate::config::catalog::LanguageSpec::of(path).is_some()
+        });
+        let unread = Some(text::list(unread, 3)).filter(|list| !list.is_empty());
+        let notes = [
+            unread.map(|files| {
+                format!("For {files}, the integrity gate compares only test results.")
+            }),
+            (!has_results && changed.iter().any(|(_, role)| *role == Role::Test)).then(|| {
+                "No test was run here, so the integrity gate compared only their text.".to_owned()
+            }),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+
+    /// The comparisons take time, and are of the files as they were.
+    pub async fn confirm(&self, measured: &mut Measurement) {
+        let tree = project::Scanner::remembering(&self.current.root)
+            .scan(&self.current.root, &self.request.tooling)
+            .await;
+        if tree.digests.work != self.current.digests.work {
+            measured.invalidated = Some(Unavailable::new(
+                "files changed while they were compared with the baseline",
+                "Measure again.",
+            ));
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Other versions of a project, measured outside it. They take turns in one folder, which keeps its
+//! own build, and borrows the project's installed dependencies.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::schedule::equip;
+use super::{LocalMeasurer, MeasureRequest, Measurer};
+use crate::languages::share;
+use crate::model::{Event, Hash, Measurement, Policy, Progress, ToolSettings, Tree};
+use crate::project;
+use crate::runtime::EngineError;
+use crate::store::Objects;
+use crate::sys::fs::{self, Lock, Scratch};
+use crate::sys::git;
+
+pub enum Content {
+    Stored(Hash),
+    /// As the project has it now.
+    Current(Hash),
+    Text(String),
+}
+
+pub type Version = BTreeMap<Utf8PathBuf, Content>;
+
+pub fn version(tree: &Tree, content: fn(Hash) -> Content) -> Version {
+    tree.files.iter().map(|(path, entry)| (path.clone(), content(entry.hash))).collect()
+}
+
+pub struct ScratchCopy<'a, M> {
+    pub current: &'a Tree,
+    pub objects: &'a Objects,
+    pub request: &'a MeasureRequest,
+    /// Only for its deadline.
+    pub measurer: &'a M,
+    pub progress: Progress<'a>,
+}
+
+impl<M: Measurer> ScratchCopy<'_, M> {
+    pub async fn measure(
+        &self,
+        what: &str,
+        version: Version,
+        policy: Policy,
+    ) -> Result<Measurement, EngineError> {
+        (self.progress)(Event::Note(format!("Measuring {what}.")));
+        let home = fs::cache_dir(&self.current.root)?.canonicalize_utf8()?;
+        // The same name as the project's folder, in case its tests care.
+        let root = home.join("workbench").join(self.current.root.file_name().unwrap_or("project"));
+        let work = async {
+            let _lock = Lock::wait(&home.join("workbench.lock")).await?;
+            self.write_files(&root, version).await?;
+            let request = MeasureRequest {
+                root: root.clone(),
+                policy,
+                supplied: Default::default(),
+                focus: None,
+                ..self.request.clone()
+            };
+            LocalMeasurer::default().measure(&request, &|_| {}).await
+        };
+        let mut measurement = self.measurer.in_time(work).await??;
+        for finding in measurement
+            .diagnostics
+            .iter_mut()
+            .flat_map(|reading| &mut reading.outcome)
+            .flat_map(|found| &mut found.findings)
+        {
+            finding.message = finding.message.replace(root.as_str(), self.current.root.as_str());
+        }
+        Ok(measurement)
+    }
+
+    /// Writes only what differs, so that builds stay incremental.
+    async fn write_files(&self, root: &Utf8Path, mut version: Version) -> io::Result<()> {
+        fs_err::create_dir_all(root)?;
+        for path in self.current.unlisted.keys() {
+            version.entry(path.clone()).or_insert(Content::Current(Hash::default()));
+        }
+        let there = project::scan(root, &ToolSettings::default()).await;
+        for path in there
+            .files
+            .keys()
+            .chain(there.unlisted.keys())
+            .filter(|path| !version.contains_key(*path))
+        {
+            _ = std::fs::remove_file(root.join(path).components().collect::<Utf8PathBuf>());
+            _ = root
+                .join(path)
+                .ancestors()
+                .skip(1)
+                .take_while(|dir| *dir != root)
+                .try_for_each(std::fs::remove_dir);
+        }
+        for (path, content) in version {
+            let (original, copy) = (self.current.root.join(&path), root.join(&path));
+            let bytes = match content {
+                Content::Stored(hash) | Content::Current(hash)
+                    if there.files.get(&path).is_some_and(|entry| entry.hash == hash) =>
+                {
+                    continue;
+                }
+                Content::Stored(hash) if let Ok(bytes) = self.objects.get(hash) => bytes,
+                Content::Text(text) => text.into_bytes(),
+                // Another repository, or a file too large to have been stored.
+                _ if fs::Stamp::of_file(&original)
+                    .is_none_or(|stamp| stamp.size > fs::MAX_READ_BYTES) =>
+                {
+                    copy_newer(&original, &copy)?;
+                    continue;
+                }
+                Content::Stored(hash) => self.objects.get(hash)?,
+                Content::Current(_) => fs_err::read(&original)?,
+            };
+            if std::fs::read(&copy).ok().as_ref() != Some(&bytes) {
+                _ = std::fs::remove_file(&copy);
+                fs_err::create_dir_all(copy.with_file_name(""))?;
+                fs_err::write(&copy, bytes)?;
+                _ = original
+                    .metadata()
+                    .map(|metadata| std::fs::set_permissions(&copy, metadata.permissions()));
+            }
+        }
+        for (package, toolchain) in equip(self.current, &self.request.tooling).await {
+            share::lend(&self.current.root, root, &root.join(&package.dir), &toolchain).await?;
+        }
+        Ok(())
+    }
+}
+
+/// A copy and never a link, since old tests may write to it.
+fn copy_newer(original: &Utf8Path, copy: &Utf8Path) -> io::Result<()> {
+    for file in fs::unignored_below(original).iter().filter(|path| path.is_file()) {
+        let target =
+            crate::text::normalize_path(&copy.join(file.strip_prefix(original).unwrap_or(file)));
+        let (from, to) = (fs::Stamp::of(file), fs::Stamp::of(&target));
+        if from.zip(to).is_none_or(|(from, to)| from.size != to.size || from.changed >= to.changed)
+        {
+            fs_err::create_dir_all(target.with_file_name(""))?;
+            fs_err::copy(file, target)?;
+        }
+    }
+    Ok(())
+}
+
+/// Stores the files of a commit. The user's index, branch and files are not touched.
+pub async fn snapshot_commit(
+    root: &Utf8Path,
+    commit: &str,
+    tooling: &ToolSettings,
+    objects: &Objects,
+) -> Result<Hash, EngineError> {
+    let scratch = Scratch::new()?;
+    let files = scratch.join("files");
+    fs_err::create_dir(&files)?;
+    git::export(root, commit, &scratch.join("index"), &files).await.map_err(EngineError::Usage)?;
+    Ok(objects.snapshot(&*project::scan(&files, tooling).await)?)
+}

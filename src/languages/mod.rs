@@ -1,0 +1,10 @@
+pub mod checker;
+pub mod command;
+pub mod go;
+pub mod javascript;
+pub mod needs;
+pub mod python;
+pub mod runner;
+pub mod rust;
+pub mod scope;
+pub mod share;

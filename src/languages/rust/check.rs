@@ -1,0 +1,214 @@
+//! `cargo check`: its JSON and its exit status decide together.
+
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::messages::{self, Message, Stop};
+use crate::model::{
+    CargoWorkspace, Diagnostics, Finding, Measured, Role, SelectedTool, Severity, Target,
+    Unavailable,
+};
+use crate::syntax;
+use crate::sys::fs;
+use crate::sys::process::{Command, Output};
+use crate::text::BOM;
+
+pub async fn check(subject: Target<'_>, checker: &SelectedTool) -> Measured<Diagnostics> {
+    let command = Command::tool_line(subject, &checker.tool.command);
+    let output = command
+        .args(["--workspace", "--all-targets", "--keep-going", "--message-format=json"])
+        .run()
+        .await?;
+    let workspace = subject
+        .toolchain
+        .cargo
+        .clone()
+        .unwrap_or_else(|| CargoWorkspace { workspace_root: subject.dir(), ..Default::default() });
+    let locate = |path: &Utf8PathBuf| {
+        subject
+            .locate(workspace.workspace_root.join(path))
+            .filter(|path| subject.tree.role(path).is_some())
+    };
+    let mut found = Diagnostics::default();
+    let (mut seen, mut finished) = (BTreeSet::new(), false);
+    for message in output.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+        match message {
+            Message::CompilerMessage { manifest_path, message }
+                if locate(&manifest_path).is_some() =>
+            {
+                // A file is compiled once for each target that uses it.
+                let finding = message.finding(&checker.name, locate);
+                found.findings.extend(
+                    finding.filter(|new| seen.insert((new.identity(), new.line, new.column))),
+                );
+            }
+            Message::CompilerArtifact { manifest_path, filenames }
+                if locate(&manifest_path).is_some() =>
+            {
+                found.checked.extend(
+                    filenames
+                        .iter()
+                        .flat_map(|file| sources_of(file))
+                        .filter_map(|path| locate(&path)),
+                );
+            }
+            Message::BuildFinished { success } => finished = success,
+            _ => {}
+        }
+    }
+    let is_foreign = |finding: &Finding| {
+        finding.path.as_ref().is_some_and(|path| subject.tree.role(path) == Some(Role::Foreign))
+    };
+    found.findings.retain(|finding| finding.severity == Severity::Error || !is_foreign(finding));
+    found.findings.iter_mut().for_each(|finding| discount_bom(subject, finding));
+
+    if !(output.success() && finished) {
+        if found.findings.iter().all(|finding| finding.severity != Severity::Error) {
+            found.findings.push(explain_stop(subject, checker, &workspace, &output)?);
+        }
+        // Which files a failed build reached cannot be told, and it fails the gate anyway.
+        found.checked.extend(subject.code().map(|(path, _)| path.to_owned()));
+    }
+    found.findings.extend(check_unread(subject, checker, &workspace, &found.checked).await?);
+    Ok(found)
+}
+
+/// The files that went into an artifact, from the `.d` file beside it.
+fn sources_of(artifact: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let (Some(dir), Some(stem)) = (artifact.parent(), artifact.file_stem()) else {
+        return Vec::new();
+    };
+    let lists = if stem.starts_with("build-script") {
+        fs::children(dir).into_iter().filter(|path| path.extension() == Some("d")).collect()
+    } else {
+        vec![dir.join(format!("{}.d", stem.strip_prefix("lib").unwrap_or(stem)))]
+    };
+    let texts = lists.iter().filter_map(|list| fs::read_text(list).ok());
+    texts.flat_map(|text| messages::dependency_files(&text).collect::<Vec<_>>()).collect()
+}
+
+/// rustc counts a byte order mark in its offsets, and a fix's edits do not.
+fn discount_bom(subject: Target, finding: &mut Finding) {
+    if let (Some(fix), Some(path)) = (&mut finding.fix, &finding.path)
+        && std::fs::read(subject.tree.root.join(path))
+            .is_ok_and(|bytes| bytes.starts_with(BOM.as_bytes()))
+    {
+        for edit in &mut fix.edits {
+            (edit.start, edit.end) =
+                (edit.start.saturating_sub(BOM.len()), edit.end.saturating_sub(BOM.len()));
+        }
+    }
+}
+
+/// The project's own manifest or build script is an error. Anything else is not the code's fault.
+fn explain_stop(
+    subject: Target,
+    checker: &SelectedTool,
+    workspace: &CargoWorkspace,
+    output: &Output,
+) -> Measured<Finding> {
+    let said = messages::from_first_error(&output.tail);
+    let member = |name: &str| workspace.packages.iter().find(|member| member.name == name);
+    let (code, message, (file, line)) = match Stop::of(&output.tail) {
+        Stop::Manifest(place) => {
+            let place =
+                place.map_or(("Cargo.toml".into(), None), |(file, line)| (file, Some(line)));
+            (
+                "manifest",
+                said.lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned(),
+                place,
+            )
+        }
+        Stop::BuildScript(name) if let Some(member) = member(&name) => {
+            match messages::last_panic(&output.tail) {
+                Some(panic) => {
+                    let message = format!("the build script panicked: {}", panic.message);
+                    (
+                        "build-script",
+                        message,
+                        (workspace.workspace_root.join(panic.file), Some(panic.line)),
+                    )
+                }
+                None => (
+                    "build-script",
+                    "the build script failed".into(),
+                    (member.dir().join("build.rs"), None),
+                ),
+            }
+        }
+        _ if output.tail.contains("is not installed")
+            || output.tail.contains("no such command") =>
+        {
+            return Err(Unavailable::new(
+                format!("{} is not installed", checker.name),
+                subject.install_hint(&checker.tool),
+            ));
+        }
+        _ => {
+            let cause = format!(
+                "`{}` {} and reported no error in the project",
+                checker.tool.command.join(" "),
+                output.ending()
+            );
+            return Err(Unavailable::new(
+                cause,
+                "Repair what it names; `cargo fetch` gets the dependencies.",
+            )
+            .with_output(&said));
+        }
+    };
+    Ok(Finding {
+        code: Some(code.into()),
+        path: subject.locate(file),
+        line,
+        output: Some(said),
+        ..Finding::error(&checker.name, message)
+    })
+}
+
+/// Cargo never reads a file that no enabled `mod` names. rustc still parses a crate that is
+/// switched off.
+async fn check_unread(
+    subject: Target<'_>,
+    checker: &SelectedTool,
+    workspace: &CargoWorkspace,
+    read: &BTreeSet<Utf8PathBuf>,
+) -> Measured<Vec<Finding>> {
+    let root = &subject.tree.root;
+    let texts = fs::texts(root, subject.sources());
+    // A file that is pasted in by a macro need not parse alone.
+    let is_pasted = |path: &Utf8Path| {
+        texts
+            .values()
+            .any(|text| text.contains(&format!("{}\")", path.file_name().unwrap_or_default())))
+    };
+    let unread = texts.keys().filter(|path| !read.contains(*path));
+    let mut findings = Vec::new();
+    for path in unread.filter(|path| syntax::faults(path, &texts[*path]) > 0 && !is_pasted(path)) {
+        let Some(member) = workspace.member_of(&root.join(path)) else { continue };
+        let rustc = Command::tool(subject, "rustc").args([
+            "-",
+            "--crate-type=lib",
+            "--error-format=json",
+            "--emit=dep-info=-",
+        ]);
+        let output = rustc
+            .args(["--edition", &member.edition])
+            .input(format!("#![cfg(any())] {}", texts[path]))
+            .run()
+            .await?;
+        let diagnostics = output
+            .tail
+            .lines()
+            .filter_map(|line| serde_json::from_str::<messages::Diagnostic>(line).ok());
+        let errors = diagnostics
+            .filter_map(|diagnostic| diagnostic.finding(&checker.name, |_| Some(path.to_owned())));
+        findings.extend(
+            errors
+                .filter(|finding| finding.severity == Severity::Error)
+                .map(|finding| Finding { fix: None, ..finding }),
+        );
+    }
+    Ok(findings)
+}

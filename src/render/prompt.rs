@@ -1,0 +1,181 @@
+//! What an agent that starts afresh must be told, and what a person sees of its turn.
+
+use camino::Utf8PathBuf;
+
+use super::{Audience, LoopView, gate_lines, loop_lines};
+use crate::config::hats::{Hat, HatConfig};
+use crate::loops::{Driver, HatTurn, LoopState, Round};
+use crate::model::{AgentRun, HatEvent, Status, Verdict};
+use crate::text;
+
+const PAYLOAD_CHARACTERS: usize = 8000;
+const EMIT: &str = "`ralph emit TOPIC \"what the next hat must know\"`";
+
+/// The round's guidance, then the briefing. `recalled` are the latest rounds, oldest first.
+pub fn prompt(view: LoopView, recalled: &[Round]) -> String {
+    let guidance = super::round(view, Audience::Agent);
+    let Some(driver) = &view.state.driver else { return guidance };
+    let team = &driver.team;
+    let role = match driver.hat() {
+        Some(hat) => (format!("Your Hat: {}", hat.name), hat_lines(team, hat)),
+        None => ("You Are the Coordinator".into(), coordinator_lines(team)),
+    };
+    let sections = [
+        ("Earlier Iterations".into(), recalled.iter().filter_map(recollection).collect()),
+        role,
+        ("Events for You".into(), event_lines(&driver.board.shift)),
+        ("Standing Rules".into(), standing_rules(team)),
+    ];
+    let filled = sections.into_iter().filter(|(_, lines)| !lines.is_empty());
+    filled.fold(guidance, |prompt, (heading, lines): (String, Vec<String>)| {
+        format!("{prompt}\n### {heading}\n\n{}\n", lines.join("\n"))
+    })
+}
+
+fn recollection(round: &Round) -> Option<String> {
+    let run = round.agent.as_ref()?;
+    let files = round.delta.as_ref().map_or(&[][..], |delta| &delta.files);
+    let did = match files {
+        [] if run.said.contains("<blocked>") => "had its task parked".to_owned(),
+        [] => "changed no file".to_owned(),
+        files => format!("changed {}", text::list(files, 4)),
+    };
+    let hat = run.hat.as_ref().map(|hat| format!(" ({hat})")).unwrap_or_default();
+    let trouble = run.end.trouble().map(|how| format!(", and {how}")).unwrap_or_default();
+    let said = match run.said.replace('<', "‹") {
+        said if said.is_empty() => said,
+        said => format!(" It said: \"{said}\""),
+    };
+    let iteration = round.iterations_done();
+    Some(format!(
+        "- {iteration}{hat}: {did}{trouble}. Then {}.{said}",
+        outcome(&round.verdict).replace('<', "‹")
+    ))
+}
+
+pub fn outcome(verdict: &Verdict) -> String {
+    let is_red = |name: &str| verdict.gate(name).is_some_and(|gate| gate.status == Status::Fail);
+    let failing = verdict.findings.iter().filter(|finding| is_red(&finding.gate));
+    let named = failing
+        .map(|finding| text::clip(finding.test.as_deref().unwrap_or(finding.headline()), 100));
+    match verdict.status() {
+        Status::Pass => "the gates passed".into(),
+        Status::Fail => format!("these failed: {}", text::list(named, 2)),
+        _ => match verdict.obstacles().first() {
+            Some(obstacle) => format!("{obstacle}, so nothing was verified ({})", obstacle.remedy),
+            None => "nothing was verified".into(),
+        },
+    }
+}
+
+fn hat_lines(team: &HatConfig, hat: &Hat) -> Vec<String> {
+    let ending = match &hat.publishes[..] {
+        [] => format!("Do only this hat's part. To pass something on, run {EMIT}."),
+        topics => {
+            format!("Do only this hat's part, then run {EMIT} with one of: {}.", topics.join(", "))
+        }
+    };
+    let lacking = text::regex!(r"\bralph (tools|wave)\b").is_match(&hat.instructions).then(|| {
+        let notes = team.scratchpad.as_deref().unwrap_or("a file");
+        format!("`ralph tools` and `ralph wave` do not exist here. Keep tasks and notes in {notes}, and emit events one by one.")
+    });
+    let measured =
+        "An event that claims success is measured first, and comes back if a gate does not pass.";
+    let own =
+        hat.description.iter().chain([&hat.instructions]).filter(|text| !text.trim().is_empty());
+    own.map(|text| format!("{}\n", text.trim_end()))
+        .chain(lacking)
+        .chain([ending, measured.into()])
+        .collect()
+}
+
+fn coordinator_lines(team: &HatConfig) -> Vec<String> {
+    if team.hats.is_empty() {
+        return Vec::new();
+    }
+    let hats = team.hats.iter().map(|hat| {
+        let about = hat.description.as_ref().map(|text| format!(" {text}")).unwrap_or_default();
+        format!("- {} takes {}.{about}", hat.name, hat.triggers.join(", "))
+    });
+    let opening = format!(
+        "Hand work to a hat with {EMIT}, then end your turn. What no hat does is yours to do.\n"
+    );
+    let required = (!team.required_events.is_empty())
+        .then(|| format!("\nThe task cannot end before: {}.", team.required_events.join(", ")));
+    [opening].into_iter().chain(hats).chain(required).collect()
+}
+
+fn event_lines(shift: &HatTurn) -> Vec<String> {
+    let is_news = |event: &&HatEvent| {
+        !event.payload.is_empty() || !crate::config::hats::is_reserved(&event.topic)
+    };
+    let line = |event: &HatEvent| match text::clip(
+        &event.payload,
+        PAYLOAD_CHARACTERS / shift.events.len().min(8),
+    ) {
+        payload if payload.is_empty() => format!("- {}", event.topic),
+        payload => format!("- {}: {}", event.topic, payload.replace('\n', "\n  ")),
+    };
+    shift.events.iter().filter(is_news).map(line).collect()
+}
+
+fn standing_rules(team: &HatConfig) -> Vec<String> {
+    let notes = team.scratchpad.iter().map(|file| {
+        format!("Each turn starts afresh. Read {file} if it exists, and leave your notes there.")
+    });
+    let specs = team.specs_dir.iter().map(|dir| format!("Specifications are in {dir}."));
+    team.guardrails
+        .iter()
+        .cloned()
+        .chain(notes)
+        .chain(specs)
+        .map(|rule| format!("- {rule}"))
+        .collect()
+}
+
+pub fn turn_heading(view: LoopView, driver: &Driver) -> String {
+    let task = view.state.plan.as_ref().and_then(|plan| plan.current());
+    let parts = [
+        Some(format!("Iteration {}", loop_lines::iteration(view.state))),
+        view.round.map(|round| gate_lines::figures(&round.verdict)),
+        task.map(|task| format!("task: {}", text::clip(&task.title, 80))),
+        Some(match driver.hat() {
+            Some(hat) => format!("{} as {}", driver.next_backend().name, hat.id),
+            None => format!("agent: {}", driver.next_backend().name),
+        }),
+    ];
+    format!("\n{}", parts.into_iter().flatten().collect::<Vec<_>>().join(" | "))
+}
+
+pub fn turn_ending(run: &AgentRun) -> String {
+    let usage =
+        run.usage.map(|usage| format!("; {}", loop_lines::usage(usage))).unwrap_or_default();
+    let how = run.end.trouble().unwrap_or("ended its turn".into());
+    format!("The agent {how} ({}{usage})", text::duration(run.seconds as u64))
+}
+
+pub fn commit_message(
+    state: &LoopState,
+    round: &Round,
+    task: Option<&str>,
+    left_out: &[Utf8PathBuf],
+) -> String {
+    let subject = task.or(state.task.prompt.as_deref()).unwrap_or("Make the gates pass");
+    let subject = subject
+        .lines()
+        .map(|line| line.trim_start_matches(['#', ' ']))
+        .find(|line| !line.is_empty());
+    let figures: String = gate_lines::all(&round.verdict, Audience::File)
+        .iter()
+        .map(|line| format!("- {line}\n"))
+        .collect();
+    let subject = text::plain(&text::clip(subject.unwrap_or_default(), 72));
+    let caveat = match left_out {
+        [] => String::new(),
+        files => format!(
+            "\nThat was with changes to {}, which are not in this commit.\n",
+            text::list(files, 10)
+        ),
+    };
+    format!("{subject}\n\nMeasured by moai-loop, in loop {}:\n{figures}{caveat}", state.id)
+}

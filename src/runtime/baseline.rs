@@ -1,0 +1,138 @@
+//! A loop's baseline, from its first round to its review.
+
+use super::manager::LoopManager;
+use super::{EngineError, Site};
+use crate::gates::compare::Baseline;
+use crate::gates::scratch_copy::{ScratchCopy, snapshot_commit};
+use crate::gates::{MeasureRequest, Measurer};
+use crate::loops::{Ending, LoopState, Phase};
+use crate::model::{Finding, Measurement, Progress, Severity, Verdict, gate_names};
+use crate::project::Scanner;
+use crate::store::Objects;
+use crate::sys::{self, git};
+use crate::text;
+
+/// Takes the snapshots that a loop does not have yet, before anything is measured or fixed.
+pub async fn establish(site: &Site, state: &mut LoopState) -> Result<(), EngineError> {
+    let (root, objects, before) = (&site.root, Objects::open(&site.root)?, state.review.clone());
+    if state.policy.integrity && state.review.baseline.is_none() {
+        let head = if state.review.starts_at_head {
+            git::merge_base(root, "HEAD").await.ok()
+        } else {
+            None
+        };
+        state.review.baseline = Some(match head {
+            Some(commit) => snapshot_commit(root, &commit, &state.tooling, &objects).await?,
+            None => {
+                objects.snapshot(&*Scanner::remembering(root).scan(root, &state.tooling).await)?
+            }
+        });
+    }
+    if let Some(base) = state.policy.since.as_ref().filter(|_| state.review.base.is_none()) {
+        state.review.base =
+            Some(snapshot_commit(root, &base.commit, &state.tooling, &objects).await?);
+    }
+    if state.review != before {
+        let mut manager = LoopManager::open(site)?;
+        if let Some(live) = manager.store.get(&state.id).cloned() {
+            manager.store.save(&LoopState { review: state.review.clone(), ..live })?;
+        }
+    }
+    Ok(())
+}
+
+/// Fills in the measurement's comparison, and keeps what was learned about the baseline.
+pub async fn compare(
+    state: &mut LoopState,
+    measurer: &impl Measurer,
+    request: &MeasureRequest,
+    measured: &mut Measurement,
+    is_thorough: bool,
+    progress: Progress<'_>,
+) -> Result<(), EngineError> {
+    let (objects, current) = (Objects::open(&request.root)?, measured.tree.clone());
+    let has_measured = std::cell::Cell::new(false);
+    let progress = &|event| {
+        has_measured.set(true);
+        progress(event);
+    };
+    let bench = ScratchCopy { current: &current, objects: &objects, request, measurer, progress };
+    if let Some((base, snapshot)) = state.policy.since.as_ref().zip(state.review.base) {
+        measured.comparison.since = Some(bench.since(&base.name, snapshot, measured).await?);
+    }
+    if let Some(snapshot) = state.review.baseline.filter(|_| state.policy.integrity) {
+        let roster = state
+            .review
+            .roster
+            .and_then(|hash| serde_json::from_slice(&objects.get(hash).ok()?).ok());
+        let mut baseline = Baseline { snapshot, roster };
+        bench.integrity(&mut baseline, measured, is_thorough).await?;
+        state.review.roster =
+            baseline.roster.map(|roster| objects.put(&serde_json::to_vec(&roster)?)).transpose()?;
+    }
+    if has_measured.get() {
+        bench.confirm(measured).await;
+    }
+    Ok(())
+}
+
+/// For a first report whose errors are in files that the work at hand has not touched.
+pub async fn older_findings_note(
+    site: &Site,
+    state: &LoopState,
+    verdict: &Verdict,
+) -> Option<String> {
+    let is_gated = |finding: &&Finding| {
+        finding.gate == gate_names::ERRORS
+            || (finding.severity == Severity::Warning && state.policy.warnings)
+    };
+    let mut findings = verdict.findings.iter().filter(is_gated).peekable();
+    findings.peek().filter(|_| state.rounds == 0 && state.policy.since.is_none())?;
+    let changed = git::changed_files(&site.root).await?;
+    let old = findings
+        .filter(|finding| finding.path.as_ref().is_some_and(|path| !changed.contains(path)))
+        .count();
+    (old > 0).then(|| {
+        format!(
+            "{} in files that have not changed since HEAD. To count only new ones: `moai-loop cancel && moai-loop --since HEAD`.",
+            text::count(old, "finding") + if old == 1 { " is" } else { " are" }
+        )
+    })
+}
+
+impl LoopManager<'_> {
+    /// The loop that a person could approve, with the findings that they would accept.
+    pub fn under_review(
+        &self,
+        id: Option<&str>,
+    ) -> Result<Option<(LoopState, Vec<Finding>)>, EngineError> {
+        let Some(state) = self.latest(id)? else { return Ok(None) };
+        let findings = self
+            .store
+            .round(&state.id, state.rounds)?
+            .map(|round| round.verdict.findings)
+            .unwrap_or_default();
+        let findings =
+            findings.into_iter().filter(|finding| finding.gate == gate_names::INTEGRITY).collect();
+        Ok(Some((state, findings))
+            .filter(|(state, _)| matches!(state.ending(), None | Some(Ending::Review(_)))))
+    }
+
+    /// Accepts the findings, adopts the configuration as it is now, and makes the loop active.
+    pub fn approve(
+        &mut self,
+        site: &Site,
+        mut state: LoopState,
+        findings: &[Finding],
+    ) -> Result<LoopState, EngineError> {
+        let settings = Site { config: state.config.clone(), ..site.home() }.settings()?;
+        state.policy.adopt(&state.configured, &settings.policy);
+        (state.configured, state.tooling) = (settings.policy, settings.tooling);
+        state.policy.approved.extend(findings.iter().map(Finding::approval_key));
+        (state.phase, state.updated) = (Phase::Active, sys::now());
+        // Waiting for a person is no stall.
+        state.marks.clear();
+        self.store.reopen(&state)?;
+        Ok(state)
+    }
+}

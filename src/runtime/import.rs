@@ -1,0 +1,291 @@
+//! Bringing in the loops of aiwg and of the ralph-loop plugin. Each step can be done twice, so
+//! whatever was interrupted is simply run again.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::options::LoopOptions;
+use super::{EngineError, Site};
+use crate::formats::peer_loops;
+use crate::loops::{Ending, LoopState, Phase, Task};
+use crate::model::{Hash, Imported};
+use crate::store::legacy::{self, LEGACY_FILE};
+use crate::store::migration::{self, Entry, Migration, Stage};
+use crate::store::{self, LoopStore};
+use crate::sys::{self, fs};
+use crate::text::{self, regex};
+
+const AIWG: &str = ".aiwg/ralph";
+const PLUGIN_FILE: &str = ".claude/ralph-loop.local.md";
+const HISTORY: [&str; 3] = ["iterations", "checkpoints", "debug-memory"];
+
+/// A loop that has not been brought in.
+pub struct Candidate {
+    pub loop_id: String,
+    pub source: Utf8PathBuf,
+    pub found: Result<Imported, String>,
+    bytes: Vec<u8>,
+}
+
+pub fn has_legacy_loop(root: &Utf8Path) -> bool {
+    fs::FileKind::of(&root.join(LEGACY_FILE)).is_some_and(|form| form != fs::FileKind::Link)
+}
+
+pub fn candidates(root: &Utf8Path, migration: &Migration) -> Result<Vec<Candidate>, EngineError> {
+    let folders =
+        ["loops", "archive"].iter().flat_map(|name| fs::children(&root.join(AIWG).join(name)));
+    let states =
+        folders.filter_map(|folder| Some(folder.strip_prefix(root).ok()?.join("state.json")));
+    let is_new = |source: &Utf8PathBuf| {
+        let folder =
+            |path: &Utf8Path| path.parent().and_then(Utf8Path::file_name).map(str::to_owned);
+        migration.entries.iter().all(|entry| folder(&entry.source) != folder(source))
+    };
+    // A link at that path is aiwg's own view of a loop in `loops/`.
+    let legacy = has_legacy_loop(root).then(|| LEGACY_FILE.into());
+    let mut found = Vec::new();
+    for source in legacy.into_iter().chain(states.filter(is_new)).chain([PLUGIN_FILE.into()]) {
+        let Some(bytes) = fs::if_present(fs_err::read(root.join(&source)))? else { continue };
+        let is_known = |entry: &Entry| {
+            entry.source == source
+                && std::fs::read(migration::original(root, &entry.loop_id)).ok().as_ref()
+                    == Some(&bytes)
+        };
+        if legacy::shown_in(&bytes)
+            .is_none_or(|id| migration.entries.iter().all(|entry| entry.loop_id != id))
+            && !migration.entries.iter().any(is_known)
+        {
+            let imported = read(root, &source, &bytes);
+            found.push(Candidate {
+                loop_id: name(&source, &bytes, &imported),
+                found: imported,
+                source,
+                bytes,
+            });
+        }
+    }
+    Ok(found)
+}
+
+fn read(root: &Utf8Path, source: &Utf8Path, bytes: &[u8]) -> Result<Imported, String> {
+    let files = fs::children(&root.join(source).with_file_name("iterations"));
+    let imported = match source.as_str() {
+        PLUGIN_FILE => peer_loops::plugin(&text::decode(bytes)),
+        _ => peer_loops::aiwg(
+            &text::decode(bytes),
+            &files.iter().filter_map(|file| fs::read_text(file).ok()).collect::<Vec<_>>(),
+        ),
+    };
+    let mut imported = imported
+        .map_err(|why| format!("{source} {why}, so it was not brought in. Repair or remove it."))?;
+    if source.starts_with(format!("{AIWG}/archive")) {
+        imported.ended_as.get_or_insert("archived".into());
+    }
+    Ok(Imported { source: source.to_string(), ..imported })
+}
+
+fn name(source: &Utf8Path, bytes: &[u8], imported: &Result<Imported, String>) -> String {
+    let folder = source.parent().and_then(Utf8Path::file_name).unwrap_or_default();
+    match (source.as_str(), imported) {
+        (LEGACY_FILE, _) => LoopState::generate_id("default-loop", Hash::of(bytes)),
+        (PLUGIN_FILE, Ok(imported)) => LoopState::generate_id(&imported.task, Hash::of(bytes)),
+        _ if regex!(r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,89}$").is_match(folder) => folder.into(),
+        _ => LoopState::generate_id(folder, Hash::of(folder)),
+    }
+}
+
+/// What every command does first: it finishes what was interrupted, and brings in a legacy loop.
+pub fn on_first_use(site: &Site, store: &mut LoopStore) -> Result<(), EngineError> {
+    let mut migration = Migration::read(&site.root)?;
+    match migration.stage {
+        Stage::RollingBack => return roll_back(site, store).map(drop),
+        Stage::RolledBack => return Ok(()),
+        // The next `migrate` says what is wrong with the configuration.
+        _ if site_is_unreadable(site, &migration) => return Ok(()),
+        Stage::Migrating => finish(site, store, &mut migration)?,
+        Stage::NotStarted | Stage::Complete => {}
+    }
+    if has_legacy_loop(&site.root) {
+        let mut found = candidates(&site.root, &migration)?;
+        found.retain(|one| {
+            one.source == LEGACY_FILE && !migration.refused.contains(&Hash::of(&one.bytes))
+        });
+        for line in bring_in(site, store, found)? {
+            store.add_notice(line.unwrap_or_else(|refusal| refusal));
+        }
+    }
+    Ok(())
+}
+
+fn site_is_unreadable(site: &Site, migration: &Migration) -> bool {
+    (migration.stage == Stage::Migrating || has_legacy_loop(&site.root)) && site.settings().is_err()
+}
+
+/// Returns a line about each, which is an error for one that could not be read.
+pub fn bring_in(
+    site: &Site,
+    store: &mut LoopStore,
+    found: Vec<Candidate>,
+) -> Result<Vec<Result<String, String>>, EngineError> {
+    let (root, mut lines) = (&site.root, Vec::new());
+    let mut migration = Migration::read(root)?;
+    for Candidate { loop_id, source, found, bytes } in found {
+        let imported = match found {
+            Ok(imported) => imported,
+            Err(why) => {
+                migration.refused.push(Hash::of(bytes));
+                lines.push(Err(why));
+                continue;
+            }
+        };
+        let names = [loop_id.clone()].into_iter().chain((2..).map(|n| format!("{loop_id}-{n}")));
+        let is_free = |id: &String| {
+            !store.folder(id).exists() && migration.entries.iter().all(|entry| entry.loop_id != *id)
+        };
+        let loop_id = { names }.find(is_free).unwrap_or_default();
+        fs::write_atomic(&migration::original(root, &loop_id), &bytes)?;
+        lines.push(Ok(match imported.ended_as {
+            Some(_) => format!("Brought {source} into the archive, as loop {loop_id}."),
+            None => format!("Brought in {source} as loop {loop_id}, paused. `moai-loop resume --loop-id {loop_id}` goes on with it."),
+        }));
+        migration.entries.push(Entry { loop_id, source, is_done: false });
+        migration.stage = Stage::Migrating;
+    }
+    if !lines.is_empty() {
+        migration.write(root)?;
+    }
+    if migration.stage == Stage::Migrating {
+        finish(site, store, &mut migration)?;
+    }
+    Ok(lines)
+}
+
+fn finish(
+    site: &Site,
+    store: &mut LoopStore,
+    migration: &mut Migration,
+) -> Result<(), EngineError> {
+    let root = &site.root;
+    for Entry { loop_id, source, .. } in migration.entries.iter().filter(|entry| !entry.is_done) {
+        let original = fs_err::read(migration::original(root, loop_id))?;
+        let state = match store.find(loop_id)? {
+            Some(state) => state,
+            None => {
+                let folder = root.join(store::STORE).join("loops").join(loop_id);
+                for name in HISTORY.iter().filter(|_| source != PLUGIN_FILE) {
+                    migration::copy_folder(
+                        &root.join(source).with_file_name(name),
+                        &folder.join(name).join("imported"),
+                    )?;
+                }
+                state_of(site, loop_id, read(root, source, &original).map_err(EngineError::Usage)?)?
+            }
+        };
+        if state.ending().is_none() || store.find(loop_id)?.is_none() {
+            store.save(&state)?;
+        }
+        // The plugin's own hook would go on with the loop too.
+        if source == PLUGIN_FILE && std::fs::read(root.join(source)).ok() == Some(original) {
+            fs_err::remove_file(root.join(source))?;
+        }
+    }
+    migration::copy_folder(
+        &root.join(AIWG).join("shared"),
+        &root.join(store::STORE).join("shared/imported"),
+    )?;
+    migration.entries.iter_mut().for_each(|entry| entry.is_done = true);
+    migration.stage = Stage::Complete;
+    Ok(migration.write(root)?)
+}
+
+fn state_of(site: &Site, id: &str, imported: Imported) -> Result<LoopState, EngineError> {
+    let task = Task {
+        prompt: Some(imported.task.clone()),
+        promise: imported.promise.clone(),
+        is_ungated: false,
+    };
+    let options = LoopOptions {
+        id: Some(id.into()),
+        task,
+        max_iterations: imported.max_iterations,
+        ..LoopOptions::default()
+    };
+    let state = options.new_loop(site, &site.settings()?)?;
+    Ok(LoopState {
+        phase: imported
+            .ended_as
+            .clone()
+            .map_or(Phase::Paused, |how| Phase::Ended(Ending::Imported(how))),
+        iteration: imported.iteration,
+        started: imported.started.unwrap_or(state.started).min(state.started),
+        imported: Some(imported),
+        ..state
+    })
+}
+
+/// Puts the originals back. A loop that has moved on since stays readable in the archive.
+pub fn roll_back(site: &Site, store: &mut LoopStore) -> Result<Vec<String>, EngineError> {
+    let (root, mut lines) = (&site.root, Vec::new());
+    let mut migration = Migration::read(root)?;
+    if let Some(entry) = migration
+        .entries
+        .iter()
+        .find(|entry| store.get(&entry.loop_id).is_some_and(|state| state.is_driven))
+    {
+        return Err(EngineError::Usage(format!(
+            "loop {} is running. Cancel it, then roll back",
+            entry.loop_id
+        )));
+    }
+    migration.stage = Stage::RollingBack;
+    migration.write(root)?;
+    for Entry { loop_id, source, .. } in migration.entries.iter().rev() {
+        if let Some(mut state) = store.get(loop_id).cloned() {
+            state.end(Ending::Cancelled("by `moai-loop migrate --rollback`".into()), sys::now());
+            store.save(&state)?;
+        }
+        let (file, kept) = (root.join(source), migration::original(root, loop_id));
+        let (now, original) = (fs::if_present(fs_err::read(&file))?, fs_err::read(&kept)?);
+        let is_own = now
+            .as_ref()
+            .is_none_or(|now| *now == original || legacy::shown_in(now).as_ref() == Some(loop_id));
+        let is_ours_to_restore = [LEGACY_FILE, PLUGIN_FILE].contains(&source.as_str());
+        if is_ours_to_restore && is_own {
+            // Another tool may have added to it since.
+            let last = now
+                .as_ref()
+                .filter(|now| **now != original)
+                .map(|now| (format!("{kept}.last"), now));
+            last.iter().try_for_each(|(path, now)| fs::write_atomic(path.as_str().into(), now))?;
+            fs::write_atomic(&file, &original)?;
+            fs::sweep_drafts(&file.with_file_name(""));
+            lines.push(format!(
+                "Restored {source}.{}",
+                last.map(|(path, _)| format!(" What it held is in {path}.")).unwrap_or_default()
+            ));
+        } else if is_ours_to_restore {
+            lines.push(format!(
+                "Left {source}, which holds another loop now. The original is {kept}."
+            ));
+        }
+        let has_lost_history = HISTORY.iter().any(|name| {
+            store.folder(loop_id).join(name).join("imported").exists()
+                && !file.with_file_name(name).exists()
+        });
+        lines.push(match store.find(loop_id)? {
+            Some(state) if state.rounds > 0 => {
+                format!("Loop {loop_id} had moved on, and stays in the archive.")
+            }
+            Some(_) if has_lost_history || !file.exists() => {
+                format!("Loop {loop_id} stays in the archive, since aiwg's copy is gone.")
+            }
+            _ => store
+                .forget(loop_id)
+                .map(|()| format!("Removed loop {loop_id}, which is still in {source}."))?,
+        });
+    }
+    if root.join(AIWG).join("shared").exists() {
+        fs::if_present(fs_err::remove_dir_all(root.join(store::STORE).join("shared/imported")))?;
+    }
+    Migration { stage: Stage::RolledBack, ..Migration::default() }.write(root)?;
+    Ok(lines)
+}
