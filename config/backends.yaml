@@ -11,7 +11,7 @@
 #   prompt       with {prompt} for the text or {file} for its path. With neither, it goes to
 #                standard input.
 #   dialect      how its output is read; plain text unless named
-#   meters       what that output reports: tokens, or cost and tokens
+#   usage_reporting  what that output reports: tokens, or cost and tokens
 
 claude:
   command: [claude, -p, --output-format, stream-json, --verbose]
@@ -22,7 +22,7 @@ claude:
   persona: [--agent, "{}"]
   budget: [--max-budget-usd, "{}"]
   dialect: claude
-  meters: cost
+  usage_reporting: cost
 
 codex:
   command: [codex, exec, --json, --skip-git-repo-check]
@@ -31,7 +31,7 @@ codex:
   add_folder: [--add-dir, "{}"]
   prompt: ["-"]
   dialect: codex
-  meters: tokens
+  usage_reporting: tokens
 
 gemini:
   command: [gemini, --output-format, stream-json]
@@ -39,7 +39,7 @@ gemini:
   allow: [--allowed-tools, "run_shell_command({})"]
   unattended: [--approval-mode, yolo]
   dialect: gemini
-  meters: tokens
+  usage_reporting: tokens
 
 kiro:
   command: [kiro-cli, chat, --no-interactive]
@@ -60,7 +60,7 @@ opencode:
   persona: [--agent, "{}"]
   prompt: ["{prompt}"]
   dialect: opencode
-  meters: cost
+  usage_reporting: cost
 
 aider:
   command: [aider, --yes-always, --no-auto-commits]

@@ -7,13 +7,13 @@
 #   when           a condition on the package, without which the tool does not apply
 #   stands_in_for  a checker whose configuration it also reads
 #   replaces       a checker whose findings are among its own
-#   spare          whether it may be missing where another configured checker runs
+#   optional       whether it may be missing where another configured checker runs
 #   in_members     whether a workspace's members may each configure it, where its root does not
 #   options        initialization options
 #   settings       answers to workspace/configuration. {python} is the project's interpreter.
 #   scope          whose rules tell which files it checks
 #   log_errors     whether an error in its log means a broken configuration, unless `harmless`
-#   signs_off      what it prints after a clean run
+#   success_text   what it prints after a clean run
 #   unconfigured   options for a project that does not configure it: `beside` another checker, or
 #                  `alone`. A linter without them runs only where configured.
 #   needs_dependencies  whether it resolves imports, so that a missing dependency makes it unknown
@@ -76,8 +76,8 @@ mypy:
             --no-pretty, --no-color-output, --error-summary, --hide-error-context]
   configured_by: [mypy.ini, .mypy.ini, "pyproject.toml#[tool.mypy", "setup.cfg#[mypy"]
   when: configured
-  spare: true
-  signs_off: "Success: no issues"
+  optional: true
+  success_text: "Success: no issues"
   needs_dependencies: true
   install: Run `{pip} mypy`.
 
@@ -149,7 +149,7 @@ rust-analyzer:
   server: rust-analyzer
   command: [rust-analyzer]
   configured_by: [rust-analyzer.toml, .rust-analyzer.toml]
-  spare: true
+  optional: true
   options: &rust-analyzer {checkOnSave: false, cachePriming: {enable: false}}
   settings: {rust-analyzer: *rust-analyzer}
   install: Run `rustup component add rust-analyzer rust-src`.
@@ -199,7 +199,7 @@ eslint:
                   eslint.config.mts, .eslintrc, .eslintrc.js, .eslintrc.cjs, .eslintrc.json,
                   .eslintrc.yml, .eslintrc.yaml, 'package.json#"eslintConfig"']
   in_members: true
-  signs_off: filePath
+  success_text: filePath
   needs_dependencies: true
   install: Run `{npm} add -D eslint`.
 

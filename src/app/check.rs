@@ -64,13 +64,13 @@ pub async fn check(
     };
     settings.warnings.into_iter().for_each(|warning| progress(Event::Note(warning)));
     request.policy = flags.apply(settings.policy).map_err(EngineError::Usage)?;
-    request.tooling = settings.tooling;
+    request.tool_settings = settings.tool_settings;
     let mut measured = measurer.measure(&request, progress).await?;
     if let Some(base) = base {
         let (scratch, current) = (Scratch::new()?, measured.tree.clone());
         let objects = Objects::outside(&site.root, &scratch);
         let snapshot =
-            snapshot_commit(&site.root, &base.commit, &request.tooling, &objects).await?;
+            snapshot_commit(&site.root, &base.commit, &request.tool_settings, &objects).await?;
         let bench = ScratchCopy {
             current: &current,
             objects: &objects,
@@ -82,7 +82,7 @@ pub async fn check(
             measured.comparison.since = Some(bench.since(&base.name, snapshot, &measured).await?);
         }
         if request.policy.integrity {
-            bench.integrity(&mut Baseline { snapshot, roster: None }, &mut measured, true).await?;
+            bench.integrity(&mut Baseline { snapshot, results: None }, &mut measured, true).await?;
         }
         bench.confirm(&mut measured).await;
     }
@@ -104,7 +104,7 @@ fn own_loop(site: &Site, flags: &GateFlags) -> Result<Option<LoopState>, EngineE
     }
     Ok(LoopManager::open(site)?
         .current(None)?
-        .filter(|state| !state.task.is_ungated && flags.since.is_none()))
+        .filter(|state| !state.spec.task.is_ungated && flags.since.is_none()))
 }
 
 /// An agent is told what its loop's next round would find.
@@ -116,7 +116,7 @@ pub async fn check_loop(
     asked: MeasureRequest,
     progress: Progress<'_>,
 ) -> Result<Checked, EngineError> {
-    state.policy = flags.apply(state.policy).map_err(EngineError::Usage)?;
+    state.spec.policy = flags.apply(state.spec.policy).map_err(EngineError::Usage)?;
     let request = MeasureRequest {
         supplied: asked.supplied,
         is_cold: asked.is_cold,

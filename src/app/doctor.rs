@@ -13,7 +13,7 @@ use crate::tools::selection::{self, CheckerSelection};
 
 pub async fn examine(
     tree: &Tree,
-    tooling: &ToolSettings,
+    tool_settings: &ToolSettings,
     progress: Progress<'_>,
 ) -> Vec<ToolStatus> {
     let mut found = Vec::new();
@@ -24,25 +24,25 @@ pub async fn examine(
         progress,
     };
     let own = (own_package(), Toolchain::default());
-    for (package, toolchain) in equip(tree, tooling).await.iter().chain([&own]) {
-        let subject = Target { tree, package, toolchain, tooling };
+    for (package, toolchain) in equip(tree, tool_settings).await.iter().chain([&own]) {
+        let target = Target { tree, package, toolchain, tool_settings };
         let is_own = package.language.name.is_empty();
-        let checkers = match selection::lineup(subject) {
-            _ if is_own => selection::own_checkers(subject),
+        let checkers = match selection::lineup(target) {
+            _ if is_own => selection::own_checkers(target),
             CheckerSelection { required, candidates, extras, .. } => {
                 [required, candidates, extras].concat()
             }
         };
         let readings = match is_own {
-            true => diagnose::own_tools(runner, subject).await,
-            false => diagnose::package(runner, subject).await,
+            true => diagnose::own_tools(runner, target).await,
+            false => diagnose::package(runner, target).await,
         };
         let about =
-            if is_own { "the configuration's own tools".to_owned() } else { subject.describe() };
+            if is_own { "the configuration's own tools".to_owned() } else { target.describe() };
         for reading in readings {
             let checker = checkers.iter().find(|checker| checker.name == reading.tool);
             let version = match checker {
-                Some(checker) => version(subject, checker).await,
+                Some(checker) => version(target, checker).await,
                 None => None,
             };
             let outcome = reading.outcome.map(|diagnostics| {
@@ -64,8 +64,8 @@ pub async fn examine(
                 outcome,
             });
         }
-        if !is_own && tooling.tests.is_none() {
-            for (gate, tool, question) in needs::needs(subject) {
+        if !is_own && tool_settings.tests.is_none() {
+            for (gate, tool, question) in needs::needs(target) {
                 let answer: Measured<String> = needs::ask_version(question).await;
                 let (version, outcome) =
                     (answer.as_deref().ok().and_then(number), answer.map(|_| "starts.".to_owned()));
@@ -79,7 +79,7 @@ pub async fn examine(
             }
         }
     }
-    if let Some(tests) = &tooling.tests {
+    if let Some(tests) = &tool_settings.tests {
         let outcome = Ok(format!(
             "`{}` runs in place of every built-in runner; it was not tried.",
             tests.command
@@ -95,14 +95,14 @@ pub async fn examine(
     found
 }
 
-async fn version(subject: Target<'_>, checker: &SelectedTool) -> Option<String> {
+async fn version(target: Target<'_>, checker: &SelectedTool) -> Option<String> {
     let program = checker.tool.command.first().filter(|program| *program != "/bin/sh")?;
     let line = Some(checker.tool.version.clone())
         .filter(|line| !line.is_empty())
         .unwrap_or_else(|| vec![program.clone(), "--version".into()]);
     number(
-        &Command::tool_line(subject, &line)
-            .timeout(subject.tooling.silence())
+        &Command::tool_line(target, &line)
+            .timeout(target.tool_settings.silence())
             .run()
             .await
             .ok()?

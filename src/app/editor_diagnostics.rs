@@ -34,7 +34,10 @@ pub fn own_loop(site: &Site) -> Result<Option<LoopState>, EngineError> {
 
 /// `None` before its first round.
 pub fn last_verdict(site: &Site, state: &LoopState) -> Result<Option<Verdict>, EngineError> {
-    Ok(LoopManager::open(site)?.store.round(&state.id, state.rounds)?.map(|round| round.verdict))
+    Ok(LoopManager::open(site)?
+        .store
+        .round(&state.id, state.progress.rounds)?
+        .map(|round| round.verdict))
 }
 
 /// With the gates of the loop that is active, if one is. No round is played.
@@ -47,9 +50,9 @@ pub async fn measure(
         &GateFlags::default(),
         MeasureRequest { root: site.root.clone(), ..MeasureRequest::default() },
     );
-    let Checked { verdict, .. } = match state
-        .filter(|state| state.is_active() && state.rounds > 0 && !state.task.is_ungated)
-    {
+    let Checked { verdict, .. } = match state.filter(|state| {
+        state.is_active() && state.progress.rounds > 0 && !state.spec.task.is_ungated
+    }) {
         Some(state) => check_loop(site, measurer, state.clone(), flags, request, &|_| {}).await?,
         None => check(site, measurer, flags, request, &|_| {}).await?,
     };
@@ -71,7 +74,7 @@ pub async fn findings(
     let mut changed = git::changed_files(&site.root).await;
     let state = state.filter(|state| state.ending().is_none());
     changed.iter_mut().for_each(|changed| {
-        changed.extend(state.iter().flat_map(|state| state.files_modified.clone()))
+        changed.extend(state.iter().flat_map(|state| state.progress.files_modified.clone()))
     });
     for (path, gaps) in verdict
         .uncovered
@@ -102,7 +105,7 @@ pub async fn findings(
 async fn changed_lines(site: &Site, path: &Utf8Path, state: Option<&LoopState>) -> BTreeSet<u32> {
     let at_start = || {
         let objects = Objects::open(&site.root).ok()?;
-        let start = objects.listing(state?.start_tree?).ok()?;
+        let start = objects.listing(state?.progress.start_tree?).ok()?;
         Some(text::decode(&objects.content(&start, path).unwrap_or_default()).into_owned())
     };
     let mut earlier: Vec<String> = git::show(&site.root, "HEAD", path.as_str())
@@ -129,7 +132,7 @@ pub async fn fixed(
     let request = MeasureRequest {
         root: site.root.clone(),
         policy: Policy { errors: true, ..Policy::default() },
-        tooling: site.settings()?.tooling,
+        tool_settings: site.settings()?.tool_settings,
         only: Some([path.to_owned()].into()),
         ..MeasureRequest::default()
     };

@@ -34,11 +34,14 @@ pub async fn of_loop(
     state: LoopState,
 ) -> Result<HtmlReportData, EngineError> {
     let (objects, first) =
-        (Objects::open(&site.root)?, state.rounds.saturating_sub(MOST_ROUNDS) + 1);
-    let mut before =
-        state.start_tree.filter(|_| first == 1).and_then(|hash| objects.listing(hash).ok());
+        (Objects::open(&site.root)?, state.progress.rounds.saturating_sub(MOST_ROUNDS) + 1);
+    let mut before = state
+        .progress
+        .start_tree
+        .filter(|_| first == 1)
+        .and_then(|hash| objects.listing(hash).ok());
     let mut rounds = Vec::new();
-    for number in first..=state.rounds {
+    for number in first..=state.progress.rounds {
         let Some(mut round) = manager.store.round(&state.id, number)? else { continue };
         let after = objects.listing(round.tree).ok();
         let diff = before
@@ -46,7 +49,7 @@ pub async fn of_loop(
             .zip(&after)
             .map(|(before, after)| diff(before, after, &objects))
             .collect();
-        if number < state.rounds {
+        if number < state.progress.rounds {
             round.verdict.findings = Vec::new();
         }
         rounds.push((round, diff));
@@ -56,7 +59,7 @@ pub async fn of_loop(
     let present = turns::work_digest(site, &state).await;
     let is_outdated =
         before.as_ref().is_some_and(|measured| state.files_digest(measured) != present);
-    let at = rounds.last().map_or(state.updated, |(round, _)| round.at);
+    let at = rounds.last().map_or(state.progress.updated, |(round, _)| round.at);
     let verdict = rounds.last().map(|(round, _)| round.verdict.clone()).unwrap_or_default();
     let html_data = html_data(site, verdict, |path| stored(before.as_ref()?, path, &objects));
     Ok(HtmlReportData { state: Some(state), rounds, at, is_outdated, ..html_data })

@@ -96,7 +96,8 @@ pub async fn plan(root: &Utf8Path, options: &Installation<'_>) -> Result<FileCha
         }
         if !options.shared
             && *chosen != hook_config.shared
-            && read(&hook_config.shared)?.is_some_and(|team| team.contains("moai-loop hook stop"))
+            && read(&hook_config.shared)?
+                .is_some_and(|hat_config| hat_config.contains("moai-loop hook stop"))
         {
             if options.is_wanted {
                 return Err(EngineError::Usage(format!(

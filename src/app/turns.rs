@@ -9,18 +9,20 @@ use crate::sys::git;
 
 pub async fn note_start(site: &Site, conversation: Option<&str>) -> Result<(), EngineError> {
     let Some(conversation) = conversation else { return Ok(()) };
-    let tree = Scanner::remembering(&site.root).scan(&site.root, &site.settings()?.tooling).await;
+    let tree =
+        Scanner::remembering(&site.root).scan(&site.root, &site.settings()?.tool_settings).await;
     let snapshot = Objects::open(&site.root)?.snapshot(&tree)?;
-    Ok(LoopStore::open(&site.root)?.note_turn(conversation, snapshot)?)
+    Ok(LoopStore::open(&site.root)?.note_turn_start(conversation, snapshot)?)
 }
 
 pub fn start_of(site: &Site, conversation: Option<&str>) -> Result<Option<Hash>, EngineError> {
-    Ok(LoopStore::open(&site.root)?.turn_of(conversation.unwrap_or_default()))
+    Ok(LoopStore::open(&site.root)?.turn_start(conversation.unwrap_or_default()))
 }
 
 /// Where the start of the turn is not known, HEAD stands in for it.
 pub async fn has_changed_since(site: &Site, start: Option<Hash>) -> Result<bool, EngineError> {
-    let tree = Scanner::remembering(&site.root).scan(&site.root, &site.settings()?.tooling).await;
+    let tree =
+        Scanner::remembering(&site.root).scan(&site.root, &site.settings()?.tool_settings).await;
     Ok(match start.and_then(|listing| Objects::open(&site.root).ok()?.listing(listing).ok()) {
         Some(earlier) => earlier.digests.listed != tree.digests.listed,
         None => git::changed_files(&site.root).await.is_none_or(|files| !files.is_empty()),
@@ -29,5 +31,5 @@ pub async fn has_changed_since(site: &Site, start: Option<Hash>) -> Result<bool,
 
 pub async fn work_digest(site: &Site, state: &LoopState) -> Hash {
     let root = &site.of(state).root;
-    state.files_digest(&*Scanner::remembering(root).scan(root, &state.tooling).await)
+    state.files_digest(&*Scanner::remembering(root).scan(root, &state.spec.tool_settings).await)
 }

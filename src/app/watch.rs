@@ -46,8 +46,10 @@ async fn saved(site: &Site, state: &LoopState, on_ready: impl FnOnce()) -> Resul
     let mut watch = Watch::new(|path| {
         path.file_name().is_none_or(|name| !LAYOUT.skipped_files.matches(&name.to_string_lossy()))
     })?;
-    let (mut scanner, measured) =
-        (Scanner::remembering(root), state.marks.last().map(|mark| mark.files));
+    let (mut scanner, measured) = (
+        Scanner::remembering(root),
+        state.progress.fingerprints.last().map(|fingerprint| fingerprint.files),
+    );
 
     let mut first = None;
     let mut on_ready = Some(on_ready);
@@ -55,7 +57,7 @@ async fn saved(site: &Site, state: &LoopState, on_ready: impl FnOnce()) -> Resul
         for dir in project::folders(root) {
             watch.add(&dir).or_else(|error| if dir.exists() { Err(error) } else { Ok(()) })?;
         }
-        let tree = scanner.scan(root, &state.tooling).await;
+        let tree = scanner.scan(root, &state.spec.tool_settings).await;
         on_ready.take().into_iter().for_each(|add_notice| add_notice());
         if Some(state.files_digest(&tree)) != measured
             || first.get_or_insert(tree.clone()).files != tree.files

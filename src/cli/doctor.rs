@@ -7,8 +7,9 @@ use crate::{app, project};
 pub async fn doctor(site: &Site, console: &Console) -> Result<Exit, EngineError> {
     let settings = site.settings()?;
     console.notes(&settings.warnings);
-    let tree = project::scan(&site.root, &settings.tooling).await;
-    let examined = app::examine(&tree, &settings.tooling, &|event| console.progress(event)).await;
+    let tree = project::scan(&site.root, &settings.tool_settings).await;
+    let examined =
+        app::examine(&tree, &settings.tool_settings, &|event| console.progress(event)).await;
     let is_needed = |one: &ToolStatus| match one.gate {
         gate_names::COVERAGE => settings.policy.coverage.is_some(),
         gate_names::TESTS => settings.policy.needs_test_run(),

@@ -1,4 +1,3 @@
-use crate::gates::Measurer;
 use std::collections::BTreeSet;
 use std::io::Write;
 
@@ -8,9 +7,9 @@ use serde_json::json;
 use super::console::Console;
 use crate::args::FixArgs;
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::fix::{self, FixOptions, FixStep};
-use crate::gates::MeasureRequest;
-use crate::model::{Exit, Policy};
+use crate::fix::{self, FixOptions};
+use crate::gates::{MeasureRequest, Measurer};
+use crate::model::{Exit, FixStep, Policy};
 use crate::render::{self, Audience};
 use crate::runtime::{EngineError, Site};
 use crate::store::Transaction;
@@ -44,7 +43,7 @@ pub async fn fix(
     let request = MeasureRequest {
         root: site.root.clone(),
         policy: Policy { errors: true, ..policy },
-        tooling: settings.tooling,
+        tool_settings: settings.tool_settings,
         ..MeasureRequest::default()
     };
     let (measurer, progress) =

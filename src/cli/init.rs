@@ -17,9 +17,9 @@ pub async fn init(site: &Site, console: &Console) -> Result<Exit, EngineError> {
             "{existing} exists, and was left as it is. `moai-loop validate` checks it"
         )));
     }
-    let tooling = ToolSettings::default();
-    let tree = project::scan(&site.root, &tooling).await;
-    let packages = project::packages(&tree, &tooling);
+    let tool_settings = ToolSettings::default();
+    let tree = project::scan(&site.root, &tool_settings).await;
+    let packages = project::packages(&tree, &tool_settings);
     let found: Vec<String> = packages.iter().map(Package::to_string).collect();
     let has_tests = tree
         .under("".into())

@@ -9,7 +9,7 @@ use crate::render::Audience;
 use crate::runtime::manager::{LoopManager, MOST_LOOPS};
 use crate::runtime::{EngineError, Site, import};
 use crate::store::LoopStore;
-use crate::store::migration::{Migration, Stage};
+use crate::store::migration::{Migration, MigrationStage};
 use crate::text;
 
 pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exit, EngineError> {
@@ -27,7 +27,7 @@ pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exi
     } else if !is_idle(&before) || !import::candidates(&site.root, &before)?.is_empty() {
         site.settings()?;
         let mut store = LoopStore::open(&site.root)?;
-        if Migration::read(&site.root)?.stage == Stage::RollingBack {
+        if Migration::read(&site.root)?.stage == MigrationStage::RollingBack {
             import::roll_back(site, &mut store)?;
         }
         let found = import::candidates(&site.root, &Migration::read(&site.root)?)?;
@@ -39,7 +39,7 @@ pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exi
             ))
         }));
         lines.extend(
-            (before.stage == Stage::Migrating)
+            (before.stage == MigrationStage::Migrating)
                 .then(|| Ok("Finished the interrupted migration.".into())),
         );
     }
@@ -68,13 +68,15 @@ fn preview(
     with_past: bool,
 ) -> Result<Vec<Result<String, String>>, EngineError> {
     let stage = match migration.stage {
-        Stage::NotStarted => "not started",
-        Stage::Migrating | Stage::RollingBack => "interrupted; the next command finishes it",
-        Stage::Complete if !import::candidates(&site.root, migration)?.is_empty() => {
+        MigrationStage::NotStarted => "not started",
+        MigrationStage::Migrating | MigrationStage::RollingBack => {
+            "interrupted; the next command finishes it"
+        }
+        MigrationStage::Complete if !import::candidates(&site.root, migration)?.is_empty() => {
             "complete for some loops"
         }
-        Stage::Complete => "complete",
-        Stage::RolledBack => "rolled back",
+        MigrationStage::Complete => "complete",
+        MigrationStage::RolledBack => "rolled back",
     };
     let past = migration
         .entries

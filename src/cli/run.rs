@@ -67,11 +67,11 @@ pub async fn play(
     }
     let mut state = manager.begin(options)?;
     let driver_lock =
-        state.driver.is_some().then(|| manager.lock_driver(&mut state)).transpose()?;
+        state.driver().is_some().then(|| manager.lock_driver(&mut state)).transpose()?;
     console.notes(&manager.store.take_notices()?);
     drop(manager);
     // A driver keeps its own servers warm, and leaves no daemon behind in a worktree.
-    let start = if driver_lock.is_some() && state.worktree.is_some() {
+    let start = if driver_lock.is_some() && state.spec.worktree.is_some() {
         Start::Never
     } else {
         Start::IfNeeded
@@ -94,7 +94,7 @@ pub async fn play(
             app::watch::watch(site, &measurer, state, show, progress).await?
         }
         (None, Work::Reported(message)) => {
-            let turn = Turn::from_message(message, &state.task);
+            let turn = Turn::from_message(message, &state.spec.task);
             round::play(site, &measurer, state, &turn, progress).await?
         }
     };
@@ -106,11 +106,11 @@ fn dry_run(site: &Site, console: &Console, options: &LoopOptions) -> Result<Exit
     let settings = site.settings()?;
     console.notes(&settings.warnings);
     let mut state = options.new_loop(site, &settings)?;
-    state.iteration = 1;
+    state.progress.iteration = 1;
     state.plan.iter_mut().for_each(|plan| _ = plan.take_next(""));
     let prompt =
         render::prompt(LoopView { state: &state, round: None, report_path: "".into() }, &[]);
-    let driver = state.driver.as_ref();
+    let driver = state.driver();
     let command =
         driver.map(|driver| drive::command_line(driver, "PROMPT", "PROMPT_FILE".into(), None));
     let uses_stdin = driver.map(|driver| driver.next_backend().takes_stdin());

@@ -43,8 +43,10 @@ pub async fn status(
             false => manager.latest(id.as_deref())?.into_iter().collect(),
         };
         console.notes(&manager.store.take_notices()?);
-        let now: Vec<_> =
-            loops.iter().map(|state| (state.id.clone(), state.status(), state.rounds)).collect();
+        let now: Vec<_> = loops
+            .iter()
+            .map(|state| (state.id.clone(), state.status(), state.progress.rounds))
+            .collect();
         if last.as_ref() != Some(&now) {
             last.replace(now).inspect(|_| console.clear());
             match loops.first() {

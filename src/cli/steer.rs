@@ -40,7 +40,7 @@ pub async fn resume(
         None if let Some(id) = id => Err(EngineError::Usage(format!(
             "loop {id} has ended, and cannot be resumed. `moai-loop status --loop-id {id}` shows it, and `moai-loop run` starts another"
         ))),
-        Some(state) if state.driver.is_some() && !state.is_driven => {
+        Some(state) if state.driver().is_some() && !state.is_driven() => {
             let agent = AgentOptions { may_drive: true, ..AgentOptions::default() };
             let options = LoopOptions { id: Some(state.id), agent, ..LoopOptions::default() };
             super::run::play(site, console, &options, super::run::Work::Reported("")).await
@@ -50,7 +50,7 @@ pub async fn resume(
 }
 
 fn what_follows(state: &LoopState) -> String {
-    match (state.is_active(), state.is_driven) {
+    match (state.is_active(), state.is_driven()) {
         (true, true) => "Its driver is running.".into(),
         (true, false) => {
             format!("The Stop hook or `moai-loop run --loop-id {}` plays its next round.", state.id)
@@ -74,7 +74,7 @@ pub fn steer(
             if outcome.state.ending().is_none() {
                 console.report(
                     Audience::Agent,
-                    |_| match outcome.state.blocked {
+                    |_| match outcome.state.progress.blocked {
                         Some(_) => "Noted. End your turn, or run `moai-loop`: the next round takes it in.\n".into(),
                         None => format!("{} {}\n", render::one_line(&outcome.state), what_follows(&outcome.state)),
                     },

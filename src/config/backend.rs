@@ -15,18 +15,18 @@ pub const CUSTOM: &str = "custom";
 pub struct Backend {
     pub name: String,
     pub command: Vec<String>,
-    guarded: Vec<String>,
-    allow: Vec<String>,
-    allow_exact: Vec<String>,
-    unattended: Vec<String>,
-    persona: Vec<String>,
-    budget: Vec<String>,
-    add_folder: Vec<String>,
+    pub guarded: Vec<String>,
+    pub allow: Vec<String>,
+    pub allow_exact: Vec<String>,
+    pub unattended: Vec<String>,
+    pub persona: Vec<String>,
+    pub budget: Vec<String>,
+    pub add_folder: Vec<String>,
     /// The user's own.
     pub args: Vec<String>,
-    prompt: Vec<String>,
+    pub prompt: Vec<String>,
     pub dialect: Dialect,
-    pub meters: UsageReporting,
+    pub usage_reporting: UsageReporting,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,7 +74,7 @@ pub struct AllowedCommands {
 pub struct TurnArguments<'a> {
     pub prompt: &'a str,
     pub prompt_file: &'a str,
-    pub permits: &'a AllowedCommands,
+    pub allowed_commands: &'a AllowedCommands,
     pub dollars_left: Option<f64>,
     /// The loop's store, where it lies outside the agent's tree.
     pub store: Option<&'a str>,
@@ -122,8 +122,8 @@ impl Backend {
     }
 
     /// Whether the client holds its agent to a list of commands.
-    pub fn is_restricted(&self, permits: &AllowedCommands) -> bool {
-        !permits.everything && !self.allow.is_empty()
+    pub fn is_restricted(&self, allowed_commands: &AllowedCommands) -> bool {
+        !allowed_commands.everything && !self.allow.is_empty()
     }
 
     pub fn command_line(&self, turn: &TurnArguments) -> Vec<String> {
@@ -141,13 +141,16 @@ impl Backend {
         words
     }
 
-    fn permissions(&self, TurnArguments { permits, store, .. }: &TurnArguments) -> Vec<String> {
-        if permits.everything {
+    fn permissions(
+        &self,
+        TurnArguments { allowed_commands, store, .. }: &TurnArguments,
+    ) -> Vec<String> {
+        if allowed_commands.everything {
             return self.unattended.clone();
         }
         let exact = if self.allow_exact.is_empty() { &self.allow } else { &self.allow_exact };
-        let rules = (permits.with_arguments.iter().map(|command| (&self.allow, command)))
-            .chain(permits.exactly.iter().map(|command| (exact, command)));
+        let rules = (allowed_commands.with_arguments.iter().map(|command| (&self.allow, command)))
+            .chain(allowed_commands.exactly.iter().map(|command| (exact, command)));
         // These characters are part of the clients' own syntax for rules.
         let rules = rules.filter(|(_, command)| !command.contains(['(', ')', ',', '*', '\n']));
         (self.guarded.iter().cloned())

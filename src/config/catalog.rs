@@ -5,11 +5,10 @@ use std::sync::LazyLock;
 
 use camino::Utf8Path;
 use globset::{Glob, GlobSet};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Deserialize;
 
 use super::{ConfigFile, yaml};
-use crate::model::Finding;
+use crate::model::{Finding, ToolSpec};
 
 macro_rules! embedded {
     ($file:literal) => {
@@ -130,94 +129,6 @@ pub struct Layout {
     pub config_files: Names,
     pub other_work: Names,
     pub generated_marks: Vec<String>,
-}
-
-/// An entry of `config/tools.yaml`, which explains the fields.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ToolSpec {
-    pub server: Option<DoneSignal>,
-    pub driver: Driver,
-    pub command: Vec<String>,
-    pub configured_by: Vec<String>,
-    pub stands_in_for: Option<String>,
-    pub when: Option<Condition>,
-    pub replaces: Option<String>,
-    pub spare: bool,
-    pub in_members: bool,
-    /// For a tool that a project adds: each extension that it checks, with its language id.
-    pub extensions: BTreeMap<String, String>,
-    pub options: Value,
-    pub settings: Value,
-    pub signs_off: Option<String>,
-    pub version: Vec<String>,
-    pub scope: Option<Scope>,
-    pub log_errors: bool,
-    pub harmless: Vec<String>,
-    pub unconfigured: Option<Unconfigured>,
-    pub install: String,
-    pub needs_dependencies: bool,
-    pub sort_action: Option<String>,
-    pub formats: bool,
-    pub format_command: Vec<String>,
-    pub unused_action: Option<String>,
-    pub sort_command: Vec<String>,
-    pub hints: bool,
-}
-
-impl ToolSpec {
-    pub fn language_id(&self, path: &Utf8Path) -> Option<&str> {
-        self.extensions.get(path.extension()?).map(String::as_str)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum DoneSignal {
-    Pull,
-    Tsserver,
-    Gopls,
-    RustAnalyzer,
-    /// The best that the server turns out to offer.
-    Strongest,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Driver {
-    #[default]
-    Plain,
-    Cargo,
-    Mypy,
-    Tsc,
-    NodeCheck,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Condition {
-    Configured,
-    /// TypeScript 7 or later, or none yet.
-    NativeTypescript,
-    ClassicTypescript,
-    PlainJavascript,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Scope {
-    Pyright,
-    Ty,
-    Ruff,
-    Typescript,
-    Go,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Unconfigured {
-    pub beside: Value,
-    pub alone: Value,
 }
 
 #[derive(Debug, Deserialize)]

@@ -1,6 +1,5 @@
 //! The keys for a loop that starts its own agent.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::backend::{Backend, CUSTOM, Choice};
@@ -21,7 +20,7 @@ pub struct Driving {
     pub backend: Option<Backend>,
     /// Whether `cli.backend` is `auto`.
     pub takes_any_backend: bool,
-    pub team: HatConfig,
+    pub hat_config: HatConfig,
     pub limits: Limits,
     /// `None` where `ralph:` decides.
     pub max_iterations: Option<u32>,
@@ -32,7 +31,7 @@ pub struct Driving {
     pub remarks: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Limits {
     pub run_seconds: u32,
     pub turn_seconds: u32,
@@ -50,7 +49,7 @@ impl Driving {
         let backend = backend(values, name.filter(|_| !takes_any_backend))?;
         let hats = hats(values)?;
         let is_orchestrated = backend.is_some() || takes_any_backend || !hats.is_empty();
-        let team = HatConfig {
+        let hat_config = HatConfig {
             starting_event: (values.text("event_loop.starting_event"))
                 .unwrap_or(HatEvent::START.into()),
             finish: (values.text("event_loop.completion_promise"))
@@ -68,10 +67,10 @@ impl Driving {
             found.map_or(remark.clone(), |(_, place)| format!("{place}: {remark}"))
         };
         Ok(Self {
-            remarks: hat_warnings::review(&team).into_iter().map(placed).collect(),
+            remarks: hat_warnings::review(&hat_config).into_iter().map(placed).collect(),
             backend,
             takes_any_backend,
-            team,
+            hat_config,
             limits: limits(values),
             max_iterations: (values.count("event_loop.max_iterations"))
                 .or((is_orchestrated && !has_own_limit).then_some(ITERATIONS)),
@@ -83,10 +82,10 @@ impl Driving {
 
     /// Takes a preset's hats and their protocol, and keeps the project's agent, limits and rules.
     pub fn with_preset(self, preset: Self) -> Self {
-        let HatConfig { guardrails, specs_dir, scratchpad, .. } = self.team;
-        let scratchpad = scratchpad.or(preset.team.scratchpad.clone());
+        let HatConfig { guardrails, specs_dir, scratchpad, .. } = self.hat_config;
+        let scratchpad = scratchpad.or(preset.hat_config.scratchpad.clone());
         Self {
-            team: HatConfig { guardrails, specs_dir, scratchpad, ..preset.team },
+            hat_config: HatConfig { guardrails, specs_dir, scratchpad, ..preset.hat_config },
             max_iterations: (self.max_iterations.filter(|limit| *limit != ITERATIONS))
                 .or(preset.max_iterations),
             ..self

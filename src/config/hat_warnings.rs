@@ -8,18 +8,18 @@ use crate::model::HatEvent;
 use crate::text::regex;
 
 /// Each remark, with the hat that it is about.
-pub fn review(team: &HatConfig) -> Vec<(Option<&Hat>, String)> {
-    let published = published(team);
+pub fn review(hat_config: &HatConfig) -> Vec<(Option<&Hat>, String)> {
+    let published = published(hat_config);
     let mut remarks = Vec::new();
-    for (index, hat) in team.hats.iter().enumerate() {
-        let own = (unreachable(team, hat, &published).into_iter())
-            .chain(team.hats[..index].iter().filter_map(|earlier| ambiguity(earlier, hat)))
-            .chain(untaken(team, hat))
+    for (index, hat) in hat_config.hats.iter().enumerate() {
+        let own = (unreachable(hat_config, hat, &published).into_iter())
+            .chain(hat_config.hats[..index].iter().filter_map(|earlier| ambiguity(earlier, hat)))
+            .chain(untaken(hat_config, hat))
             .chain(missing_commands(hat));
         remarks.extend(own.map(|remark| (Some(hat), remark)));
     }
     let is_unpublished = |topic: &&String| !published.iter().any(|known| fits(known, topic));
-    let required = team.required_events.iter().filter(|_| !team.hats.is_empty());
+    let required = hat_config.required_events.iter().filter(|_| !hat_config.hats.is_empty());
     remarks.extend(
         required
             .filter(is_unpublished)
@@ -30,13 +30,14 @@ pub fn review(team: &HatConfig) -> Vec<(Option<&Hat>, String)> {
 
 /// The topics that can follow from the starting event. Where the coordinator takes that, it may
 /// hand work to any hat.
-fn published(team: &HatConfig) -> BTreeSet<String> {
-    let mut topics = BTreeSet::from([team.starting_event.clone(), HatEvent::MALFORMED.into()]);
-    let is_open = team.taker(&team.starting_event).is_none();
+fn published(hat_config: &HatConfig) -> BTreeSet<String> {
+    let mut topics =
+        BTreeSet::from([hat_config.starting_event.clone(), HatEvent::MALFORMED.into()]);
+    let is_open = hat_config.taker(&hat_config.starting_event).is_none();
     loop {
         let known = topics.len();
-        for hat in &team.hats {
-            if !hat.triggers.is_empty() && (is_open || takes_any(team, hat, &topics)) {
+        for hat in &hat_config.hats {
+            if !hat.triggers.is_empty() && (is_open || takes_any(hat_config, hat, &topics)) {
                 topics.extend(hat.topics().cloned());
                 topics.extend(hat.topics().filter_map(|topic| claims::twin(topic, Some(hat))));
                 topics.extend(hat.max_activations.map(|_| hat.exhausted_topic()));
@@ -48,19 +49,20 @@ fn published(team: &HatConfig) -> BTreeSet<String> {
     }
 }
 
-fn takes_any(team: &HatConfig, hat: &Hat, topics: &BTreeSet<String>) -> bool {
+fn takes_any(hat_config: &HatConfig, hat: &Hat, topics: &BTreeSet<String>) -> bool {
     topics.iter().any(|topic| {
-        team.taker(topic) == Some(hat) || hat.triggers.iter().any(|trigger| fits(topic, trigger))
+        hat_config.taker(topic) == Some(hat)
+            || hat.triggers.iter().any(|trigger| fits(topic, trigger))
     })
 }
 
-fn unreachable(team: &HatConfig, hat: &Hat, published: &BTreeSet<String>) -> Option<String> {
-    let (id, start) = (&hat.id, &team.starting_event);
+fn unreachable(hat_config: &HatConfig, hat: &Hat, published: &BTreeSet<String>) -> Option<String> {
+    let (id, start) = (&hat.id, &hat_config.starting_event);
     if hat.triggers.is_empty() {
         Some(format!("hat `{id}` is unreachable: it has no triggers"))
-    } else if takes_any(team, hat, published) {
+    } else if takes_any(hat_config, hat, published) {
         None
-    } else if team.taker(start).is_some() {
+    } else if hat_config.taker(start).is_some() {
         Some(format!("hat `{id}` is unreachable: no event that follows from `{start}` triggers it"))
     } else {
         Some(format!(
@@ -86,11 +88,11 @@ fn ambiguity(first: &Hat, second: &Hat) -> Option<String> {
     ))
 }
 
-fn untaken(team: &HatConfig, hat: &Hat) -> Option<String> {
+fn untaken(hat_config: &HatConfig, hat: &Hat) -> Option<String> {
     let is_untaken = |topic: &&String| {
-        team.taker(topic).is_none()
-            && team.finish.as_ref() != Some(topic)
-            && !team.required_events.contains(topic)
+        hat_config.taker(topic).is_none()
+            && hat_config.finish.as_ref() != Some(topic)
+            && !hat_config.required_events.contains(topic)
     };
     let topics: BTreeSet<&str> = hat.topics().filter(is_untaken).map(String::as_str).collect();
     (!topics.is_empty()).then(|| {

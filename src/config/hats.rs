@@ -1,12 +1,10 @@
 //! Hats, and which of them takes an event.
 
-use serde::{Deserialize, Serialize};
-
 use super::backend::Backend;
 use crate::model::HatEvent;
 
 /// With no hats, the coordinator does everything.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct HatConfig {
     pub hats: Vec<Hat>,
     pub starting_event: String,
@@ -20,7 +18,7 @@ pub struct HatConfig {
     pub specs_dir: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hat {
     pub id: String,
     pub name: String,
@@ -90,7 +88,7 @@ mod tests {
             triggers: vec![trigger.into()],
             ..Hat::default()
         });
-        let team = HatConfig { hats: hats.into(), ..HatConfig::default() };
+        let hat_config = HatConfig { hats: hats.into(), ..HatConfig::default() };
         let table = [
             ("build.done", Some("build.done")),
             ("build.task", Some("build.*")),
@@ -99,7 +97,7 @@ mod tests {
             ("task.start", None),
         ];
         for (topic, taker) in table {
-            assert_eq!(team.taker(topic).map(|hat| hat.id.as_str()), taker, "{topic}");
+            assert_eq!(hat_config.taker(topic).map(|hat| hat.id.as_str()), taker, "{topic}");
         }
     }
 }

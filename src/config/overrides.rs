@@ -112,15 +112,17 @@ pub fn narrowings(old: &ToolSettings, new: &ToolSettings) -> Vec<String> {
     let excluded =
         [added(&old.exclude, &new.exclude), added(&old.coverage_exclude, &new.coverage_exclude)]
             .concat();
-    let is_off = |tooling: &ToolSettings, name: &String| tooling.tools.get(name) == Some(&false);
-    let switched_off = new.tools.keys().filter(|name| is_off(new, name) && !is_off(old, name));
+    let is_off = |tool_settings: &ToolSettings, name: &String| {
+        tool_settings.switches.get(name) == Some(&false)
+    };
+    let switched_off = new.switches.keys().filter(|name| is_off(new, name) && !is_off(old, name));
     let changed = old
         .own_tools
         .iter()
         .filter(|(name, tool)| new.own_tools.get(*name) != Some(tool))
         .map(|(name, _)| name);
-    let rules = |tooling: &ToolSettings| {
-        tooling.rules.as_ref().map(|rules| u8::from(rules.security) + u8::from(rules.quality))
+    let rules = |tool_settings: &ToolSettings| {
+        tool_settings.rules.as_ref().map(|rules| u8::from(rules.security) + u8::from(rules.quality))
     };
     let others = [
         (old.tests != new.tests).then_some("changes the test command"),

@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::ConfigFile;
-use super::catalog::{DoneSignal, LanguageSpec, ToolSpec};
+use super::catalog::LanguageSpec;
 use super::store::Values;
 use super::values::Value;
 use super::yaml::{ConfigError, Place};
+use crate::model::{DoneSignal, ToolSpec};
 
 /// Editors check these, but they are not a project's code.
 const DATA_EXTENSIONS: [&str; 9] =
@@ -104,7 +105,7 @@ pub fn from_lsp_json(file: &ConfigFile) -> Result<BTreeMap<String, ToolSpec>, Co
             extensions: extensions.filter(is_open).collect(),
             settings: listed.settings,
             options: listed.initialization_options,
-            spare: true,
+            optional: true,
             ..ToolSpec::default()
         };
         tools.extend((!tool.extensions.is_empty()).then_some((name, tool)));

@@ -20,7 +20,7 @@ pub struct ConfigFile {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub policy: Policy,
-    pub tooling: ToolSettings,
+    pub tool_settings: ToolSettings,
     pub max_iterations: u32,
     pub auto_fix: bool,
     pub driving: Driving,
@@ -90,7 +90,7 @@ impl Settings {
             commands: command_gates(&values)?,
             ..Policy::default()
         };
-        let tooling = tooling(&values, lsp_json.first().copied())?;
+        let tool_settings = tool_settings(&values, lsp_json.first().copied())?;
         let edit_hook =
             (on("ralph.enabled") && on("ralph.hooks.post_tool_lsp.enabled")).then_some(EditHook {
                 triggers: values.patterns("ralph.hooks.post_tool_lsp.trigger_on")?,
@@ -106,7 +106,7 @@ impl Settings {
             edit_hook,
             driving,
             policy,
-            tooling,
+            tool_settings,
             max_iterations: (nested_limit.or(flat_limit))
                 .unwrap_or_else(|| count("ralph.loop.max_iterations")),
             auto_fix: on("ralph.loop.auto_fix"),
@@ -145,7 +145,10 @@ fn command_gates(values: &Values) -> Result<Vec<CommandGate>, ConfigError> {
     Ok(commands)
 }
 
-fn tooling(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<ToolSettings, ConfigError> {
+fn tool_settings(
+    values: &Values,
+    lsp_json: Option<&ConfigFile>,
+) -> Result<ToolSettings, ConfigError> {
     let mut own_tools = lsp_json.map(own_tools::from_lsp_json).transpose()?.unwrap_or_default();
     own_tools.extend(own_tools::from_yaml(values)?);
     let mut tools = BTreeMap::new();
@@ -173,13 +176,13 @@ fn tooling(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<ToolSetting
     Ok(ToolSettings {
         silence_seconds: values.count("ralph.lsp.timeout_seconds").unwrap_or_default().into(),
         timeout_seconds: values.count("ralph.timeout_seconds").unwrap_or_default().into(),
-        degrade: values.is_on("ralph.lsp.graceful_degradation"),
+        allow_fallback: values.is_on("ralph.lsp.graceful_degradation"),
         daemon: values.is_on("ralph.daemon"),
         retries: values.count("ralph.test_retries").unwrap_or_default(),
         annotate: values.is_on("ralph.fix.annotations"),
         exclude: values.patterns("ralph.exclude")?,
         coverage_exclude: values.patterns("ralph.coverage_exclude")?,
-        tools,
+        switches: tools,
         own_tools,
         tests,
         rules,

@@ -89,7 +89,7 @@ impl Measurer for DaemonMeasurer {
         progress: Progress<'_>,
     ) -> Result<Measurement, EngineError> {
         gates::refuse_reentry(&request.root)?;
-        let is_wanted = request.tooling.daemon
+        let is_wanted = request.tool_settings.daemon
             && env::flag("MOAI_LOOP_DAEMON") != Some(false)
             && !request.is_cold;
         // The second try is for a daemon of another build, which has just made way.

@@ -65,14 +65,14 @@ pub async fn prove(
     let refuse = |kind, why: String| {
         Ok(Err(AttemptOutcome::failure(kind, format!("{} {START_OVER}", text::sentence(&why)))))
     };
-    let Some(worktree @ Worktree { root, branch, .. }) = &state.worktree else {
+    let Some(worktree @ Worktree { root, branch, .. }) = &state.spec.worktree else {
         return refuse(UNDELIVERED, "it has no branch".into());
     };
     let Some((tip, head)) = git::tip(&site.root, branch).await.zip(git::head(&site.root).await)
     else {
         return refuse(UNDELIVERED, format!("{branch} is gone"));
     };
-    if worktree::open(&site.root, worktree, &state.tooling, progress).await? {
+    if worktree::open(&site.root, worktree, &state.spec.tool_settings, progress).await? {
         untracked::bring_context(&site.root, root).await?;
     }
     worktree::inhabit(root);
@@ -98,7 +98,7 @@ pub async fn prove(
         };
     }
     let commit = git::head(root).await.unwrap_or(tip);
-    if Some(&commit) != part.green.as_ref() || left_out.is_some() {
+    if Some(&commit) != part.green_commit.as_ref() || left_out.is_some() {
         progress(Event::Note("Measuring what would be delivered.".into()));
         let mut request = round::request(&site.of(state), state);
         // The agent's work has been held against its baseline, and anything else here is a
@@ -137,7 +137,7 @@ pub async fn hand_over(
 ) -> Result<AttemptOutcome, EngineError> {
     let (root, current) = (&site.root, git::current_branch(&site.root).await);
     let (target, worktree) =
-        (part.target.clone().or(current.clone()).unwrap_or_default(), state.worktree.as_ref());
+        (part.target.clone().or(current.clone()).unwrap_or_default(), state.spec.worktree.as_ref());
     let result = match (job.terms.delivery, worktree) {
         (_, Some(own)) if commit == own.base => Ok("Green, and no file was changed.".into()),
         (Delivery::Branch, _) | (_, None) => Ok("Green.".into()),

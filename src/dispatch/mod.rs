@@ -76,7 +76,7 @@ pub async fn refuse_unworkable(
             .map_err(EngineError::from)
             .and_then(|settings| options.new_loop(&site, &settings));
         let state = state.map_err(|error| refuse(error.to_string()))?;
-        if state.driver.is_none() {
+        if state.driver().is_none() {
             return Err(refuse("no agent is named. Pass --engine or --agent-command, or set RALPH_EXECUTION_ENGINE".into()));
         }
         options::refuse_missing_agents(&site, &state)?;

@@ -68,10 +68,13 @@ pub async fn park(site: &Site, state: &LoopState) -> Result<Option<Utf8PathBuf>,
 /// Keeps all the work of a loop that has ended, and removes its worktree. Returns a sentence about
 /// whatever is not on its branch.
 pub async fn clear(site: &Site, state: &LoopState, part: &Part) -> Option<String> {
-    let own =
-        state.worktree.as_ref().filter(|own| own.checkout.exists() && state.ending().is_some())?;
+    let own = state
+        .spec
+        .worktree
+        .as_ref()
+        .filter(|own| own.checkout.exists() && state.ending().is_some())?;
     let cleared = async {
-        if part.green.is_none() {
+        if part.green_commit.is_none() {
             let title = state
                 .plan
                 .iter()

@@ -57,7 +57,7 @@ impl WorkerOptions {
             agent,
             max_iterations: self.max_iterations,
             auto_fix: self.auto_fix,
-            is_worker: true,
+            is_dispatched: true,
             ..LoopOptions::default()
         }
     }
@@ -109,7 +109,7 @@ pub async fn work(job: &Job, progress: Progress<'_>) -> Result<AttemptOutcome, E
     for ((repo, state), part) in loops.iter().zip(&worker.record.parts) {
         outcome.detail +=
             &untracked::clear(&worker.site(repo)?, state, part).await.unwrap_or_default();
-        outcome.branches.extend(state.worktree.iter().map(|own| own.branch.clone()));
+        outcome.branches.extend(state.spec.worktree.iter().map(|own| own.branch.clone()));
     }
     outcome.branches.dedup();
     Ok(outcome)
@@ -134,19 +134,19 @@ impl Worker<'_> {
     /// changed, nor if this run has just failed to merge it. The next starts clean.
     async fn drop_spent_attempt(&mut self) -> Result<(), EngineError> {
         let (Job { task, terms, is_retry, .. }, record) = (self.job, &self.record);
-        let is_green =
-            record.parts.iter().filter(|part| part.green.is_some()).count() == task.repos.len();
-        let mut is_spent = record.is_spent
+        let is_green = record.parts.iter().filter(|part| part.green_commit.is_some()).count()
+            == task.repos.len();
+        let mut must_start_over = record.must_start_over
             || record.source.trim() != task.source.trim()
             || (*is_retry && is_green && terms.delivery == Delivery::Merge);
         let mut loops = Vec::new();
         for part in &record.parts {
             let site = self.site(&part.repo)?;
             let Some(state) = LoopManager::open(&site)?.store.find(&part.loop_id)? else {
-                is_spent |= part.green.is_some();
+                must_start_over |= part.green_commit.is_some();
                 continue;
             };
-            is_spent |= match (state.ending(), &state.worktree) {
+            must_start_over |= match (state.ending(), &state.spec.worktree) {
                 (Some(Ending::Complete | Ending::Review(_)), Some(own)) => {
                     git::tip(&site.root, &own.branch).await.is_none()
                 }
@@ -154,7 +154,7 @@ impl Worker<'_> {
             };
             loops.push((site, state, part));
         }
-        if is_spent {
+        if must_start_over {
             for (site, state, part) in loops {
                 let superseded = Ending::Cancelled("by a new attempt at its task".into());
                 let ended =
@@ -183,7 +183,7 @@ impl Worker<'_> {
             self.save()?;
         }
         let at = self.record.parts.iter().position(|part| part.repo == repo).unwrap_or_default();
-        let Part { loop_id, green, .. } = self.record.parts[at].clone();
+        let Part { loop_id, green_commit, .. } = self.record.parts[at].clone();
         let stored = LoopManager::open(&site)?.store.find(&loop_id)?;
         let state = match stored.filter(|state| state.ending().is_some()) {
             Some(state) => state,
@@ -192,17 +192,18 @@ impl Worker<'_> {
                     .await?
             }
         };
-        if green.is_some() {
+        if green_commit.is_some() {
             return Ok((state, None));
         }
-        let trouble = match green_commit(&site, &state).await {
+        let trouble = match measured_commit(&site, &state).await {
             Ok(commit) => {
-                self.record.parts[at].green = Some(commit);
+                self.record.parts[at].green_commit = Some(commit);
                 None
             }
             Err(why) => Some(AttemptOutcome::failure(render::workspace::kind_of(&state), why)),
         };
-        self.record.is_spent = trouble.is_some() && state.ending() == Some(&Ending::Complete);
+        self.record.must_start_over =
+            trouble.is_some() && state.ending() == Some(&Ending::Complete);
         self.save().map(|()| (state, trouble))
     }
 
@@ -230,7 +231,7 @@ impl Worker<'_> {
             (state, driver_lock)
         };
         let own = worktree::enter(site, &state, self.progress).await?;
-        if state.rounds == 0 {
+        if state.progress.rounds == 0 {
             let context = untracked::bring_context(&site.root, &own.root).await?;
             state
                 .commits
@@ -287,18 +288,18 @@ impl Worker<'_> {
 }
 
 /// The commit that holds exactly what the loop measured green.
-async fn green_commit(site: &Site, state: &LoopState) -> Result<String, String> {
+async fn measured_commit(site: &Site, state: &LoopState) -> Result<String, String> {
     let round = LoopManager::open(site)
         .ok()
-        .and_then(|manager| manager.store.round(&state.id, state.rounds).ok()?);
+        .and_then(|manager| manager.store.round(&state.id, state.progress.rounds).ok()?);
     let (Some(Ending::Complete), Some(round), Some(worktree)) =
-        (state.ending(), &round, &state.worktree)
+        (state.ending(), &round, &state.spec.worktree)
     else {
         return Err(render::workspace::shortfall(state, round.as_ref()));
     };
     let own = worktree::enter(site, state, &|_| {}).await.map_err(|error| error.to_string())?;
     // A kill may have come between the last round and its commit.
-    let tree = project::scan(&own.root, &state.tooling).await;
+    let tree = project::scan(&own.root, &state.spec.tool_settings).await;
     let is_measured = store::Objects::open(&own.root)
         .and_then(|objects| objects.listing(round.tree))
         .is_ok_and(|measured| state.files_digest(&measured) == state.files_digest(&tree));

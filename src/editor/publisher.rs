@@ -112,8 +112,10 @@ impl Publisher<'_> {
         may_measure: bool,
     ) -> Result<(), EngineError> {
         let state = editor_diagnostics::own_loop(self.site)?;
-        let seen =
-            std::mem::replace(shown, state.as_ref().map(|state| (state.id.clone(), state.rounds)));
+        let seen = std::mem::replace(
+            shown,
+            state.as_ref().map(|state| (state.id.clone(), state.progress.rounds)),
+        );
         let is_new = seen != *shown
             && !(may_measure && state.as_ref().is_some_and(|state| state.ending().is_some()));
         if let Some(state) = state.as_ref().filter(|_| is_new)
@@ -121,7 +123,7 @@ impl Publisher<'_> {
         {
             self.show(&verdict, Some(state)).await;
         }
-        if may_measure && state.as_ref().is_none_or(|state| !state.is_driven) {
+        if may_measure && state.as_ref().is_none_or(|state| !state.is_driven()) {
             self.show(
                 &editor_diagnostics::measure(self.site, measurer, state.as_ref()).await?,
                 state.as_ref(),

@@ -7,14 +7,15 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 
 use super::propose::{Proposal, propose};
-use crate::fix::{self, FixKind, FixReport, FixStep, Undone};
 use crate::gates::{MeasureRequest, Measurer, judge};
 use crate::lsp::Servers;
-use crate::model::{Event, Measurement, Policy, Progress, Status, gate_names};
+use crate::model::{
+    Event, FixKind, FixReport, FixStep, Measurement, Policy, Progress, Status, Undone, gate_names,
+};
 use crate::runtime::EngineError;
 use crate::store::Transaction;
 use crate::sys::git;
-use crate::{project, text};
+use crate::{fix, project, text};
 
 /// One fix can uncover the next.
 const MAX_PASSES: usize = 4;
@@ -65,7 +66,7 @@ pub async fn proposal(
     options: &FixOptions,
 ) -> Proposal {
     let scope = options.scope(measurement).await;
-    propose(&Servers::default(), measurement, &request.tooling, &scope, &|step| {
+    propose(&Servers::default(), measurement, &request.tool_settings, &scope, &|step| {
         options.allows(step)
     })
     .await
@@ -132,7 +133,7 @@ pub async fn autofix(
             Ok(false) => break,
             Err(EngineError::StillMeasuring) => {
                 fixing.transaction.roll_back()?;
-                let tree = project::scan(&request.root, &request.tooling).await;
+                let tree = project::scan(&request.root, &request.tool_settings).await;
                 fixing.is_current = tree
                     .changed_files(&fixing.current.tree)
                     .iter()
@@ -206,9 +207,14 @@ impl Fixing<'_> {
                     && self.report.undone.iter().all(|undone| undone.step != *step)
                     && batch.as_ref().is_none_or(|steps| steps.contains(step))
             };
-            let proposal =
-                propose(&self.servers, &self.current, &self.request.tooling, &self.scope, &allows)
-                    .await;
+            let proposal = propose(
+                &self.servers,
+                &self.current,
+                &self.request.tool_settings,
+                &self.scope,
+                &allows,
+            )
+            .await;
             // Only a whole measurement can show what a fix did.
             if self.current.is_partial && !proposal.drafts.is_empty() {
                 self.current = measurer.measure(self.request, self.progress).await?;

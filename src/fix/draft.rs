@@ -1,7 +1,6 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{FixKind, FixStep};
-use crate::model::Fix;
+use crate::model::{Fix, FixKind, FixStep};
 use crate::syntax;
 use crate::text::{BOM, Edit, apply_edits};
 

@@ -5,13 +5,13 @@ use crate::sys::process::Command;
 
 /// `text` as the formatter lays it out, or `None` if it declines. No file is touched.
 pub async fn format(
-    subject: Target<'_>,
+    target: Target<'_>,
     line: &[String],
     path: &Utf8Path,
     text: &str,
 ) -> Measured<Option<String>> {
-    let file = subject.tree.root.join(path);
-    let member = subject.toolchain.cargo.as_ref().and_then(|workspace| workspace.member_of(&file));
+    let file = target.tree.root.join(path);
+    let member = target.toolchain.cargo.as_ref().and_then(|workspace| workspace.member_of(&file));
     let edition = member.map_or("2021", |member| &member.edition);
     let line: Vec<String> = line
         .iter()
@@ -19,8 +19,8 @@ pub async fn format(
         .collect();
     // One that is not told the file looks for its settings from its working folder up.
     let is_told = line.iter().any(|word| word.contains(file.as_str()));
-    let command = Command::tool_line(subject, &line).dir(&if is_told {
-        subject.dir()
+    let command = Command::tool_line(target, &line).dir(&if is_told {
+        target.dir()
     } else {
         file.with_file_name("")
     });

@@ -2,9 +2,9 @@
 
 use camino::Utf8Path;
 
-use super::{FixKind, FixStep, Modules, is_safe_removal};
+use super::{Modules, is_safe_removal};
 use crate::config::catalog::Advice;
-use crate::model::{Finding, Fix, Role, ToolSettings};
+use crate::model::{Finding, Fix, FixKind, FixStep, Role, ToolSettings};
 use crate::syntax::{declared, rewrites};
 use crate::text::{self, apply_edits, regex};
 
@@ -18,7 +18,7 @@ pub struct CheckedFile<'a> {
 }
 
 /// Whatever is not of a safe kind is `Kind::Suggested`, and needs a person's yes.
-pub fn offers(file: &CheckedFile, tooling: &ToolSettings) -> Vec<(FixStep, Fix)> {
+pub fn offers(file: &CheckedFile, tool_settings: &ToolSettings) -> Vec<(FixStep, Fix)> {
     let step = |kind, title: String| FixStep { kind, path: file.path.to_owned(), title };
     let mut offers = Vec::new();
     for finding in &file.findings {
@@ -32,7 +32,7 @@ pub fn offers(file: &CheckedFile, tooling: &ToolSettings) -> Vec<(FixStep, Fix)>
         };
         let is_import = Advice::kind_of(finding) == Some("unused-import") || finding.fix.is_none();
         let is_rule = finding.source == "ast-grep"
-            && tooling.rules.as_ref().is_some_and(|rules| rules.auto_fix);
+            && tool_settings.rules.as_ref().is_some_and(|rules| rules.auto_fix);
         let line = finding.snippet.as_deref().unwrap_or_default().trim();
         let step = match Advice::kind_of(finding) {
             _ if is_import
@@ -60,9 +60,9 @@ pub fn offers(file: &CheckedFile, tooling: &ToolSettings) -> Vec<(FixStep, Fix)>
                 && Advice::kind_of(finding) == Some("annotation")
         })
     };
-    let plain = rewrites::return_types(file.path, file.text)
-        .into_iter()
-        .filter(|(_, line, _)| file.role != Role::Test && (tooling.annotate || is_asked(*line)));
+    let plain = rewrites::return_types(file.path, file.text).into_iter().filter(|(_, line, _)| {
+        file.role != Role::Test && (tool_settings.annotate || is_asked(*line))
+    });
     offers.extend(plain.map(|(name, _, edit)| {
         (
             step(FixKind::Annotation, annotated(&name)),

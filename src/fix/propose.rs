@@ -6,11 +6,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::format;
 use crate::config::catalog::Advice;
-use crate::fix::{self, CheckedFile, Draft, FixKind, FixStep, Modules};
+use crate::fix::{self, CheckedFile, Draft, Modules};
 use crate::gates::schedule::equip;
 use crate::languages::scope;
 use crate::lsp::Servers;
-use crate::model::{Hash, Measured, Measurement, Role, SelectedTool, Target, ToolSettings, Tree};
+use crate::model::{
+    FixKind, FixStep, Hash, Measured, Measurement, Role, SelectedTool, Target, ToolSettings, Tree,
+};
 use crate::syntax;
 use crate::sys::fs;
 use crate::tools::selection;
@@ -29,21 +31,21 @@ pub struct Proposal {
 pub async fn propose(
     servers: &Servers,
     measurement: &Measurement,
-    tooling: &ToolSettings,
+    tool_settings: &ToolSettings,
     scope: &Files,
     allows: &dyn Fn(&FixStep) -> bool,
 ) -> Proposal {
     let (tree, mut proposal) = (&measurement.tree, Proposal::default());
-    for (package, toolchain) in &equip(tree, tooling).await {
-        let subject = Target { tree, package, toolchain, tooling };
-        let mut files = subject
+    for (package, toolchain) in &equip(tree, tool_settings).await {
+        let target = Target { tree, package, toolchain, tool_settings };
+        let mut files = target
             .code()
             .filter(|(path, _)| scope.contains(*path) && is_fixable(tree, path))
             .peekable();
         if files.peek().is_none() {
             continue;
         }
-        let fixers = Fixers::of(servers, subject).await;
+        let fixers = Fixers::of(servers, target).await;
         let read = |path: &Utf8Path| fs::read_text(&tree.root.join(path)).ok();
         let stdlib = toolchain.python.as_ref().map_or(&[][..], |python| &python.stdlib);
         let modules = &Modules { tree, stdlib, read: &read };
@@ -61,7 +63,7 @@ pub async fn propose(
                 .filter(|finding| finding.path.as_deref() == Some(path))
                 .collect();
             let file = CheckedFile { path, role, text: &draft.text.clone(), findings, modules };
-            let offers = fix::offers(&file, tooling);
+            let offers = fix::offers(&file, tool_settings);
             for (step, fix) in offers.iter().filter(|(step, _)| step.kind == FixKind::Suggested) {
                 let after = crate::text::apply_edits(file.text, &fix.edits).unwrap_or_default();
                 proposal
@@ -101,18 +103,18 @@ fn is_fixable(tree: &Tree, path: &Utf8Path) -> bool {
 /// A package's fixers, the preferred first, each with the files that it may touch.
 struct Fixers<'a> {
     servers: &'a Servers,
-    subject: Target<'a>,
+    target: Target<'a>,
     all: Vec<(SelectedTool, Files)>,
 }
 
 impl<'a> Fixers<'a> {
-    async fn of(servers: &'a Servers, subject: Target<'a>) -> Self {
+    async fn of(servers: &'a Servers, target: Target<'a>) -> Self {
         let mut all = Vec::new();
-        for fixer in selection::fixers(subject) {
-            let files = scope::scope(subject, &fixer).await.unwrap_or_default();
+        for fixer in selection::fixers(target) {
+            let files = scope::scope(target, &fixer).await.unwrap_or_default();
             all.push((fixer, files));
         }
-        Self { servers, subject, all }
+        Self { servers, target, all }
     }
 
     /// The first that does a job, unless it leaves this file alone.
@@ -134,8 +136,8 @@ impl<'a> Fixers<'a> {
         kind: &str,
     ) -> Measured<Option<String>> {
         self.servers
-            .with(self.subject, fixer, async |server| {
-                server.apply_action(self.subject, &draft.path, &draft.text, kind).await
+            .with(self.target, fixer, async |server| {
+                server.apply_action(self.target, &draft.path, &draft.text, kind).await
             })
             .await
     }
@@ -146,7 +148,7 @@ impl<'a> Fixers<'a> {
         draft: &mut Draft,
         allows: &dyn Fn(&FixStep) -> bool,
     ) -> Measured<()> {
-        let (subject, path) = (self.subject, file.path);
+        let (target, path) = (self.target, file.path);
         let is_asked =
             |kind| file.findings.iter().any(|finding| Advice::kind_of(finding) == Some(kind));
 
@@ -163,7 +165,7 @@ impl<'a> Fixers<'a> {
         }
 
         let step = draft.step(FixKind::Annotation, "wrote return types");
-        let wants_types = (subject.tooling.annotate || is_asked("annotation"))
+        let wants_types = (target.tool_settings.annotate || is_asked("annotation"))
             && file.role != Role::Test
             && allows(&step);
         if let Some(Some(fixer)) =
@@ -171,7 +173,7 @@ impl<'a> Fixers<'a> {
         {
             let hints = self
                 .servers
-                .with(subject, fixer, async |server| server.hints(subject, path, &draft.text).await)
+                .with(target, fixer, async |server| server.hints(target, path, &draft.text).await)
                 .await?;
             let plain = hints
                 .iter()
@@ -191,9 +193,7 @@ impl<'a> Fixers<'a> {
         {
             let text = match &fixer.tool.sort_action {
                 Some(kind) => self.act(fixer, draft, kind).await?,
-                None => {
-                    format::format(subject, &fixer.tool.sort_command, path, &draft.text).await?
-                }
+                None => format::format(target, &fixer.tool.sort_command, path, &draft.text).await?,
             };
             let keeps_names = |text: &String| {
                 syntax::imported_names(path, text) == syntax::imported_names(path, &draft.text)
@@ -215,13 +215,13 @@ impl<'a> Fixers<'a> {
             Some(None) => None,
             Some(Some(fixer)) if fixer.tool.formats => {
                 self.servers
-                    .with(subject, fixer, async |server| {
-                        server.format(subject, path, &draft.text).await
+                    .with(target, fixer, async |server| {
+                        server.format(target, path, &draft.text).await
                     })
                     .await?
             }
             Some(Some(fixer)) => {
-                format::format(subject, &fixer.tool.format_command, path, &draft.text).await?
+                format::format(target, &fixer.tool.format_command, path, &draft.text).await?
             }
         };
         text.map(|text| draft.offer(step, &text));

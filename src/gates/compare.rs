@@ -5,11 +5,11 @@ use camino::Utf8Path;
 
 use super::Measurer;
 use super::scratch_copy::{Content, ScratchCopy, Version, version};
-use crate::gates::integrity::{self, BaselineResults, Side, Sides, replay, suppressions};
+use crate::gates::integrity::{self, Side, Sides, replay, suppressions};
 use crate::gates::judge;
 use crate::model::{
-    Allowance, Finding, Hash, Integrity, Measurement, Policy, Role, Since, Status, TestStatus,
-    Tree, Unavailable,
+    Allowance, BaselineResults, Finding, Hash, Integrity, Measurement, Policy, Role, Since, Status,
+    TestStatus, Tree, Unavailable,
 };
 use crate::runtime::EngineError;
 use crate::sys::fs;
@@ -18,7 +18,7 @@ use crate::{project, text};
 /// A stored snapshot, and what measuring it showed, once that is known.
 pub struct Baseline {
     pub snapshot: Hash,
-    pub roster: Option<BaselineResults>,
+    pub results: Option<BaselineResults>,
 }
 
 impl<M: Measurer> ScratchCopy<'_, M> {
@@ -117,45 +117,45 @@ impl<M: Measurer> ScratchCopy<'_, M> {
             return Ok(());
         };
         let others = Policy { integrity: false, ..self.request.policy.clone() };
-        let is_whole = is_thorough || judge(measured, &others).status() == Status::Pass;
+        let is_complete = is_thorough || judge(measured, &others).status() == Status::Pass;
         let has_results = !measured.tests.is_empty() && !measured.supplied.0;
         if self.with_sides(&before, |sides| sides.changes().next().is_none()) {
-            baseline.roster = baseline
-                .roster
+            baseline.results = baseline
+                .results
                 .take()
                 .or_else(|| (!measured.is_partial).then(|| BaselineResults::of(measured)));
-        } else if is_whole && baseline.roster.is_none() {
+        } else if is_complete && baseline.results.is_none() {
             let policy = Policy {
                 coverage: others.coverage.filter(|_| has_results),
                 ..self.only(true, has_results)
             };
-            baseline.roster = Some(BaselineResults::of(
+            baseline.results = Some(BaselineResults::of(
                 &self.measure("the baseline", version(&before, Content::Stored), policy).await?,
             ));
         }
 
-        let mut found = Integrity { is_whole, ..Integrity::default() };
+        let mut found = Integrity { is_complete, ..Integrity::default() };
         self.with_sides(&before, |sides| {
             found.findings = integrity::config_changes(
                 sides,
-                baseline.roster.as_ref().filter(|_| is_whole),
+                baseline.results.as_ref().filter(|_| is_complete),
                 measured,
             );
-            let Some(roster) = &mut baseline.roster else { return };
-            roster.enrol_failures(measured, sides.after);
-            if (is_whole && !has_results)
-                || (!measured.is_partial && BaselineResults::of(measured).is_whole)
+            let Some(results) = &mut baseline.results else { return };
+            results.enrol_failures(measured, sides.after);
+            if (is_complete && !has_results)
+                || (!measured.is_partial && BaselineResults::of(measured).is_complete)
             {
-                found.findings.extend(roster.losses(
+                found.findings.extend(results.losses(
                     sides,
                     has_results.then(|| measured.cases().collect::<Vec<_>>()).as_deref(),
                 ));
-                found.findings.extend(replay::rewritten_doctests(sides, roster));
+                found.findings.extend(replay::rewritten_doctests(sides, results));
             }
         });
-        if let Some(roster) = baseline.roster.as_ref().filter(|_| is_whole) {
+        if let Some(results) = baseline.results.as_ref().filter(|_| is_complete) {
             found.findings.extend(self.suppressions(&before, measured).await?);
-            found.findings.extend(self.replay(&before, roster, measured, has_results).await?);
+            found.findings.extend(self.replay(&before, results, measured, has_results).await?);
             found.notes = self.limits(&before, has_results);
         }
         measured.comparison.integrity = Some(Ok(found));
@@ -190,11 +190,11 @@ impl<M: Measurer> ScratchCopy<'_, M> {
     async fn replay(
         &self,
         before: &Tree,
-        roster: &BaselineResults,
+        results: &BaselineResults,
         measured: &Measurement,
         has_results: bool,
     ) -> Result<Vec<Finding>, EngineError> {
-        let Some(plan) = self.with_sides(before, |sides| replay::plan(sides, roster)) else {
+        let Some(plan) = self.with_sides(before, |sides| replay::plan(sides, results)) else {
             return Ok(Vec::new());
         };
         if !has_results {
@@ -224,7 +224,7 @@ impl<M: Measurer> ScratchCopy<'_, M> {
             )
             .await?;
         Ok(self.with_sides(before, |sides| {
-            replay::findings(sides, &plan, roster, measured, &replayed, &control)
+            replay::findings(sides, &plan, results, measured, &replayed, &control)
         }))
     }
 
@@ -254,7 +254,7 @@ impl<M: Measurer> ScratchCopy<'_, M> {
     /// The comparisons take time, and are of the files as they were.
     pub async fn confirm(&self, measured: &mut Measurement) {
         let tree = project::Scanner::remembering(&self.current.root)
-            .scan(&self.current.root, &self.request.tooling)
+            .scan(&self.current.root, &self.request.tool_settings)
             .await;
         if tree.digests.work != self.current.digests.work {
             measured.invalidated = Some(Unavailable::new(

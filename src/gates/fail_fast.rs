@@ -65,8 +65,8 @@ pub async fn measure(
         ];
         for selection in stages.iter().filter(|_| {
             request.policy.tests
-                && request.tooling.retries == 0
-                && request.tooling.tests.is_none()
+                && request.tool_settings.retries == 0
+                && request.tool_settings.tests.is_none()
                 && !is_disputed
         }) {
             let tests = collect::some(subjects, selection, runner.progress).await;

@@ -100,7 +100,7 @@ impl<'a, T> Evidence<'a, T> {
                 Err(obstacle) => evidence.obstacles.push(obstacle.clone()),
             }
         }
-        if evidence.measured.is_empty() && evidence.is_whole() {
+        if evidence.measured.is_empty() && evidence.is_complete() {
             evidence.obstacles.push(Unavailable::new(
                 format!("there is nothing to measure in {}", measurement.tree.root),
                 "Run moai-loop in a project's folder, or point -C at one.",
@@ -109,7 +109,7 @@ impl<'a, T> Evidence<'a, T> {
         evidence
     }
 
-    fn is_whole(&self) -> bool {
+    fn is_complete(&self) -> bool {
         self.obstacles.is_empty()
     }
 
@@ -120,7 +120,7 @@ impl<'a, T> Evidence<'a, T> {
     /// The gate that this evidence supports. A part can fail it; only the whole can pass it.
     fn gate(&self, name: &str, enabled: bool, failed: bool, detail: String) -> GateReport {
         let explain = |obstacle: &Unavailable| format!("{}. {}", obstacle.cause, obstacle.remedy);
-        let (status, detail) = match (enabled, failed, self.is_whole()) {
+        let (status, detail) = match (enabled, failed, self.is_complete()) {
             (false, ..) => return off(name),
             (_, true, _) => (Status::Fail, detail),
             (_, false, true) => (Status::Pass, detail),

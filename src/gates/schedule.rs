@@ -30,7 +30,7 @@ const LOCK: &str = "measure.lock";
 pub struct MeasureRequest {
     pub root: Utf8PathBuf,
     pub policy: Policy,
-    pub tooling: ToolSettings,
+    pub tool_settings: ToolSettings,
     /// For the commands of gates.
     pub vars: BTreeMap<String, String>,
     pub supplied: Supplied,
@@ -135,7 +135,7 @@ impl LocalMeasurer {
             if request.is_cold { Scanner::default() } else { Scanner::remembering(&request.root) }
         };
         let mut scanner = self.scanner.take().unwrap_or_else(new);
-        let tree = scanner.scan(&request.root, &request.tooling).await;
+        let tree = scanner.scan(&request.root, &request.tool_settings).await;
         self.scanner.set(Some(scanner));
         tree
     }
@@ -154,12 +154,13 @@ impl LocalMeasurer {
             );
             return Measurement { tree, invalidated: Some(invalidated), ..Measurement::default() };
         }
-        let MeasureRequest { policy, tooling, .. } = request;
+        let MeasureRequest { policy, tool_settings, .. } = request;
         let needs_tools = policy.needs_diagnostics() || collect::needs_runners(request);
-        let packages = if needs_tools { self.equip(&tree, tooling).await } else { Vec::new() };
+        let packages =
+            if needs_tools { self.equip(&tree, tool_settings).await } else { Vec::new() };
         let subjects: Vec<Target> = packages
             .iter()
-            .map(|(package, toolchain)| Target { tree: &tree, package, toolchain, tooling })
+            .map(|(package, toolchain)| Target { tree: &tree, package, toolchain, tool_settings })
             .collect();
         let file_scope = request.only.as_ref().map_or(FileScope::Whole, FileScope::Files);
         let runner = CheckRunner { lab: &self.lab, cache, file_scope, progress };
@@ -176,10 +177,14 @@ impl LocalMeasurer {
     }
 
     /// Each package of the tree, with its tools.
-    pub async fn equip(&self, tree: &Tree, tooling: &ToolSettings) -> Vec<(Package, Toolchain)> {
+    pub async fn equip(
+        &self,
+        tree: &Tree,
+        tool_settings: &ToolSettings,
+    ) -> Vec<(Package, Toolchain)> {
         let mut equipped = Vec::new();
         let is_swept = self.swept.take() == Some(tree.digests);
-        let mut packages = VecDeque::from(project::packages(tree, tooling));
+        let mut packages = VecDeque::from(project::packages(tree, tool_settings));
         while let Some(mut package) = packages.pop_front() {
             // Only Go's tools are found from the code itself.
             let code = if package.language.toolchain == Some(Kit::Go) {
@@ -207,7 +212,7 @@ impl LocalMeasurer {
             if !is_swept {
                 project::forget_stale(tree, &package, &toolchain);
             }
-            if toolchain.is_whole() {
+            if toolchain.is_complete() {
                 self.equipped.borrow_mut().insert(package.to_string(), (key, toolchain.clone()));
             }
             let outsiders = toolchain
@@ -225,8 +230,8 @@ impl LocalMeasurer {
     }
 }
 
-pub async fn equip(tree: &Tree, tooling: &ToolSettings) -> Vec<(Package, Toolchain)> {
-    LocalMeasurer::default().equip(tree, tooling).await
+pub async fn equip(tree: &Tree, tool_settings: &ToolSettings) -> Vec<(Package, Toolchain)> {
+    LocalMeasurer::default().equip(tree, tool_settings).await
 }
 
 /// What the tools that a project adds work on: the whole tree, in no language.

@@ -123,7 +123,7 @@ impl<M: Measurer> ScratchCopy<'_, M> {
                     .map(|metadata| std::fs::set_permissions(&copy, metadata.permissions()));
             }
         }
-        for (package, toolchain) in equip(self.current, &self.request.tooling).await {
+        for (package, toolchain) in equip(self.current, &self.request.tool_settings).await {
             share::lend(&self.current.root, root, &root.join(&package.dir), &toolchain).await?;
         }
         Ok(())
@@ -149,12 +149,12 @@ fn copy_newer(original: &Utf8Path, copy: &Utf8Path) -> io::Result<()> {
 pub async fn snapshot_commit(
     root: &Utf8Path,
     commit: &str,
-    tooling: &ToolSettings,
+    tool_settings: &ToolSettings,
     objects: &Objects,
 ) -> Result<Hash, EngineError> {
     let scratch = Scratch::new()?;
     let files = scratch.join("files");
     fs_err::create_dir(&files)?;
     git::export(root, commit, &scratch.join("index"), &files).await.map_err(EngineError::Usage)?;
-    Ok(objects.snapshot(&*project::scan(&files, tooling).await)?)
+    Ok(objects.snapshot(&*project::scan(&files, tool_settings).await)?)
 }

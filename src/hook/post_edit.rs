@@ -15,7 +15,7 @@ use crate::{render, text};
 
 pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
     let Call { site, payload, options, .. } = call;
-    let (mut tooling, mut known) = (None, Vec::new());
+    let (mut tool_settings, mut known) = (None, Vec::new());
     if let Some(manager) = LoopManager::open_existing(site, None)? {
         let is_own = |state: &&LoopState| match payload.conversation() {
             _ if manager.inherited.is_agent => {
@@ -29,14 +29,14 @@ pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
         {
             known = manager
                 .store
-                .round(&state.id, state.rounds)?
+                .round(&state.id, state.progress.rounds)?
                 .map(|round| round.verdict.findings)
                 .unwrap_or_default();
-            tooling = Some(state.tooling.clone());
+            tool_settings = Some(state.spec.tool_settings.clone());
         }
     }
     if env::flag("MOAI_DISABLE_LSP_DIAGNOSTIC") == Some(true)
-        || (options.client.is_some() && !options.always && tooling.is_none())
+        || (options.client.is_some() && !options.always && tool_settings.is_none())
     {
         return Ok(Reply::Silence);
     }
@@ -58,7 +58,7 @@ pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
     let request = MeasureRequest {
         root: site.root.clone(),
         policy,
-        tooling: tooling.unwrap_or(settings.tooling),
+        tool_settings: tool_settings.unwrap_or(settings.tool_settings),
         only: Some(files.clone()),
         ..MeasureRequest::default()
     };

@@ -122,10 +122,11 @@ fn steer(call: &Call, words: &[String], steer: Steer) -> Result<Told, EngineErro
     let Some(mut manager) = LoopManager::open_existing(&call.site, id.as_deref())? else {
         return Ok(("No loop is active.".into(), Vec::new()));
     };
-    let own = manager.store.live().iter().rfind(|state| {
-        state.conversation.owner.is_some()
-            && state.conversation.owner.as_deref() == call.payload.conversation()
-    });
+    let own = manager
+        .store
+        .live()
+        .iter()
+        .rfind(|state| state.owner().is_some() && state.owner() == call.payload.conversation());
     let id = id.or(own.map(|state| state.id.clone()));
     let Some(state) = manager.steer(id.as_deref(), steer)? else {
         return Ok(("No loop is active.".into(), Vec::new()));

@@ -16,8 +16,11 @@ pub fn session_start(call: &Call) -> Result<Reply, EngineError> {
                 matches!(state.ownership(own, sys::now()), Ownership::Own | Ownership::Open)
             })
     };
-    let live: Vec<LoopState> =
-        manager.nearby().into_iter().filter(|state| state.stop_hook && !state.is_driven).collect();
+    let live: Vec<LoopState> = manager
+        .nearby()
+        .into_iter()
+        .filter(|state| state.spec.stop_hook && !state.is_driven())
+        .collect();
     let Some(state) = live.iter().rfind(is_own) else {
         let hint = |state: &LoopState| {
             format!(

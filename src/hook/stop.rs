@@ -1,7 +1,7 @@
 use super::{Call, Reply};
 use crate::app::turns;
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::loops::{LoopState, Ownership, Turn};
+use crate::loops::{LoopState, Ownership, Turn, Worker};
 use crate::model::Hash;
 use crate::render::{self, Audience};
 use crate::runtime::manager::LoopManager;
@@ -38,20 +38,24 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
     };
     if payload.has_agents_at_work() {
         // The next stop is owed a judgement, whatever it follows.
-        amend(site, &state.id, |state| state.conversation.sent_back_at = None)?;
+        amend(site, &state.id, |state| {
+            if let Some(own) = state.conversation_mut() {
+                own.files_when_sent_back = None
+            }
+        })?;
         return Ok(Reply::Release("moai-loop will judge the work when the background agents have finished. Nothing is verified yet.".into()));
     }
     let message = payload.last_message().unwrap_or_default();
-    let turn = Turn::from_message(state.conversation.unheard(&message), &state.task);
+    let conversation = state.conversation().cloned().unwrap_or_default();
+    let turn = Turn::from_message(conversation.unheard(&message), &state.spec.task);
     let turn =
-        state.conversation.pending.take().filter(|_| turn == Turn::default()).unwrap_or(turn);
+        state.progress.pending_turn.take().filter(|_| turn == Turn::default()).unwrap_or(turn);
     let turn = Turn {
         has_promised: turn.has_promised && !is_about_the_last_task(site, &state).await,
         ..turn
     };
-    if let Some(files) = state
-        .conversation
-        .sent_back_at
+    if let Some(files) = conversation
+        .files_when_sent_back
         .filter(|_| payload.follows_a_person() && turn == Turn::default())
         && files == turns::work_digest(site, &state).await
     {
@@ -69,13 +73,19 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
     .await;
     let (is_waiting, mut is_tired) = (matches!(outcome, Err(EngineError::StillMeasuring)), false);
     amend(site, &id, |state| {
-        state.conversation.sent_back_at =
-            state.marks.last().map(|mark| mark.files).filter(|_| outcome.is_ok());
-        state.conversation.pending = is_waiting.then_some(turn);
-        state.conversation.heard =
+        let mut conversation = conversation;
+        conversation.files_when_sent_back = state
+            .progress
+            .fingerprints
+            .last()
+            .map(|fingerprint| fingerprint.files)
+            .filter(|_| outcome.is_ok());
+        state.progress.pending_turn = is_waiting.then_some(turn);
+        conversation.last_message_seen =
             payload.prompt_response.as_ref().map(|text| (text.len(), Hash::of(text)));
-        is_tired = is_waiting && state.waits >= MOST_WAITS;
-        state.waits = if is_waiting && !is_tired { state.waits + 1 } else { 0 };
+        state.worker = Worker::Conversation(conversation);
+        is_tired = is_waiting && state.progress.waits >= MOST_WAITS;
+        state.progress.waits = if is_waiting && !is_tired { state.progress.waits + 1 } else { 0 };
     })?;
     if is_tired {
         return Ok(Reply::unverified(
@@ -103,8 +113,9 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
 /// An agent that has had its task ticked by calling `run` may say so again as it stops.
 async fn is_about_the_last_task(site: &Site, state: &LoopState) -> bool {
     state.plan.as_ref().is_some_and(|plan| plan.has_just_ticked)
-        && state.conversation.sent_back_at.is_none()
-        && state.marks.last().map(|mark| mark.files) == Some(turns::work_digest(site, state).await)
+        && state.conversation().is_some_and(|own| own.files_when_sent_back.is_none())
+        && state.progress.fingerprints.last().map(|fingerprint| fingerprint.files)
+            == Some(turns::work_digest(site, state).await)
 }
 
 fn amend(site: &Site, id: &str, change: impl FnOnce(&mut LoopState)) -> Result<(), EngineError> {
@@ -122,7 +133,7 @@ fn find(call: &Call) -> Result<Result<LoopState, Vec<String>>, EngineError> {
         Some(conversation) => manager.ownership(conversation)?,
     };
     // A loop obeys the switch as it was at its start, like its gates.
-    Ok(match found.filter(|state| state.stop_hook && state.driver.is_none()) {
+    Ok(match found.filter(|state| state.spec.stop_hook && state.driver().is_none()) {
         Some(state) => Ok(state),
         None => {
             let is_bystander = |state: &LoopState| {
@@ -153,10 +164,11 @@ async fn start(call: &Call) -> Result<Option<LoopState>, EngineError> {
     }
     let mut manager = LoopManager::open(site)?;
     let is_first = manager.store.is_first_loop_of(conversation.unwrap_or_default());
-    let is_held =
-        manager.store.live().iter().any(|state| {
-            conversation.is_none() || state.conversation.owner.as_deref() == conversation
-        });
+    let is_held = manager
+        .store
+        .live()
+        .iter()
+        .any(|state| conversation.is_none() || state.owner() == conversation);
     if is_held || manager.inherited.active == Some(false) || !(is_first || call.options.always) {
         return Ok(None);
     }

@@ -13,39 +13,36 @@ use crate::text::{self, regex};
 
 /// `scope` is what it is taken to have checked, unless it says.
 pub async fn check(
-    subject: Target<'_>,
+    target: Target<'_>,
     checker: &SelectedTool,
     scope: BTreeSet<Utf8PathBuf>,
 ) -> Measured<Diagnostics> {
-    let home = checker.home(subject);
-    let dir = if checker.tool.in_members && home.starts_with(subject.dir()) {
-        home
-    } else {
-        subject.dir()
-    };
+    let home = checker.home(target);
+    let dir =
+        if checker.tool.in_members && home.starts_with(target.dir()) { home } else { target.dir() };
     let scope: BTreeSet<Utf8PathBuf> =
-        scope.into_iter().filter(|path| subject.tree.root.join(path).starts_with(&dir)).collect();
+        scope.into_iter().filter(|path| target.tree.root.join(path).starts_with(&dir)).collect();
     let files =
         || scope.iter().map(|path| text::shell_word(path.as_str())).collect::<Vec<_>>().join(" ");
-    let words = checker.tool.command.iter().flat_map(|word| subject.expand_word(word));
+    let words = checker.tool.command.iter().flat_map(|word| target.expand_word(word));
     let line: Vec<String> = words
         .map(|word| if word.contains("{files}") { word.replace("{files}", &files()) } else { word })
         .collect();
-    run(subject, checker, &Command::tool_line(subject, &line).dir(&dir), scope).await
+    run(target, checker, &Command::tool_line(target, &line).dir(&dir), scope).await
 }
 
 pub async fn run(
-    subject: Target<'_>,
+    target: Target<'_>,
     checker: &SelectedTool,
     command: &Command,
     scope: BTreeSet<Utf8PathBuf>,
 ) -> Measured<Diagnostics> {
-    read(subject, checker, &command.run().await?, scope)
+    read(target, checker, &command.run().await?, scope)
 }
 
 /// A failure must be accounted for by findings, or it is the tool's own.
 pub fn read(
-    subject: Target,
+    target: Target,
     checker: &SelectedTool,
     output: &Output,
     scope: BTreeSet<Utf8PathBuf>,
@@ -72,7 +69,7 @@ pub fn read(
         Some(0)
             if checker
                 .tool
-                .signs_off
+                .success_text
                 .as_ref()
                 .is_none_or(|words| output.stdout.contains(words)) => {}
         Some(1) if has_error => {}
@@ -82,15 +79,15 @@ pub fn read(
         _ => return Err(trouble(format!("{} without a report", output.ending()))),
     }
     let own = |path: &Utf8PathBuf| {
-        subject
+        target
             .locate(path)
-            .filter(|path| subject.tree.role(path).is_some_and(|role| role != Role::Foreign))
+            .filter(|path| target.tree.role(path).is_some_and(|role| role != Role::Foreign))
     };
     // What the project leaves out is dropped. A path that cannot be placed is kept as it is.
     let placed = |finding: Finding| match &finding.path {
         Some(path) if let Some(path) = own(path) => Some(Finding { path: Some(path), ..finding }),
         Some(path)
-            if subject.locate(path).is_some_and(|path| subject.tree.root.join(path).is_file()) =>
+            if target.locate(path).is_some_and(|path| target.tree.root.join(path).is_file()) =>
         {
             None
         }

@@ -10,13 +10,13 @@ use crate::sys::process::Command;
 pub type Question = Measured<(Command, String)>;
 
 /// Each with its gate and its name.
-pub fn needs(subject: Target) -> Vec<(&'static str, &'static str, Question)> {
+pub fn needs(target: Target) -> Vec<(&'static str, &'static str, Question)> {
     let ask = |line: &str, remedy: &str| -> Question {
-        subject.ready()?;
-        let words: Vec<String> = line.split(' ').map(|word| subject.expand(word)).collect();
-        Ok((Command::tool_line(subject, &words), subject.expand(remedy)))
+        target.ready()?;
+        let words: Vec<String> = line.split(' ').map(|word| target.expand(word)).collect();
+        Ok((Command::tool_line(target, &words), target.expand(remedy)))
     };
-    match subject.package.language.toolchain {
+    match target.package.language.toolchain {
         Some(Kit::Python) => vec![
             (
                 gate_names::TESTS,
@@ -54,10 +54,10 @@ pub fn needs(subject: Target) -> Vec<(&'static str, &'static str, Question)> {
                 ask("go version", "Install Go from https://go.dev/dl."),
             )]
         }
-        Some(Kit::Node) => super::javascript::suite::suites(subject)
+        Some(Kit::Node) => super::javascript::suite::suites(target)
             .iter()
-            .map(|package| Target { package, ..subject })
-            .flat_map(|subject| match super::javascript::suite::script(subject) {
+            .map(|package| Target { package, ..target })
+            .flat_map(|target| match super::javascript::suite::script(target) {
                 Ok(None) => Vec::new(),
                 Err(obstacle) => vec![(gate_names::TESTS, "tests", Err(obstacle))],
                 Ok(Some(script)) => {
@@ -66,12 +66,12 @@ pub fn needs(subject: Target) -> Vec<(&'static str, &'static str, Question)> {
                         if script.runner == Runner::Node { "node" } else { script.runner.name() },
                     );
                     let question = || {
-                        let remedy = format!("Run `{} add -D {program}`.", subject.node_manager());
-                        let own = Some(subject.dir().join("node_modules/.bin").join(program))
+                        let remedy = format!("Run `{} add -D {program}`.", target.node_manager());
+                        let own = Some(target.dir().join("node_modules/.bin").join(program))
                             .filter(|path| path.exists());
-                        subject.ready().map(|()| {
+                        target.ready().map(|()| {
                             (
-                                Command::tool(subject, own.map_or(program.into(), String::from))
+                                Command::tool(target, own.map_or(program.into(), String::from))
                                     .arg("--version"),
                                 remedy,
                             )
@@ -82,7 +82,7 @@ pub fn needs(subject: Target) -> Vec<(&'static str, &'static str, Question)> {
                         (
                             gate_names::COVERAGE,
                             name,
-                            super::javascript::suite::coverage_provider(subject, script.runner)
+                            super::javascript::suite::coverage_provider(target, script.runner)
                                 .and(question()),
                         ),
                     ]
@@ -93,7 +93,7 @@ pub fn needs(subject: Target) -> Vec<(&'static str, &'static str, Question)> {
             gate_names::TESTS,
             "tests",
             Err(Unavailable::new(
-                format!("no test runner is known for {}", subject.describe()),
+                format!("no test runner is known for {}", target.describe()),
                 OWN_COMMAND,
             )),
         )],

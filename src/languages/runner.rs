@@ -33,38 +33,38 @@ pub enum Selection {
 }
 
 impl Selection {
-    /// What `subject`'s runner would take as arguments.
-    pub fn words(&self, subject: Target) -> Vec<String> {
+    /// What `target`'s runner would take as arguments.
+    pub fn words(&self, target: Target) -> Vec<String> {
         let names: Vec<&str> = match self {
             Self::Tests(ids) => ids.iter().map(String::as_str).collect(),
             Self::Files(files) => files.iter().map(|path| path.as_str()).collect(),
         };
         let is_own = |path: &str| {
-            subject.package.holds(path.into()) && subject.tree.role(path.into()).is_some()
+            target.package.holds(path.into()) && target.tree.role(path.into()).is_some()
         };
         let from_package = |name: &str| {
-            Some(Utf8Path::new(name).strip_prefix(&subject.package.dir).ok()?.to_string())
+            Some(Utf8Path::new(name).strip_prefix(&target.package.dir).ok()?.to_string())
         };
-        let word = |name: &str| match subject.package.language.toolchain? {
+        let word = |name: &str| match target.package.language.toolchain? {
             Kit::Python => {
                 from_package(name).filter(|_| name.split("::").next().is_some_and(is_own))
             }
             Kit::Node => from_package(name.split(" > ").next().filter(|path| is_own(path))?),
-            Kit::Go => super::go::go_test::word(subject, name),
-            Kit::Cargo => super::rust::cargo_test::word(subject, name),
+            Kit::Go => super::go::go_test::word(target, name),
+            Kit::Cargo => super::rust::cargo_test::word(target, name),
         };
         names.into_iter().filter_map(word).collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
 
-pub fn can_select(subject: Target, selection: &Selection) -> bool {
-    !selection.words(subject).is_empty()
+pub fn can_select(target: Target, selection: &Selection) -> bool {
+    !selection.words(target).is_empty()
 }
 
 impl TestRequest<'_> {
     /// Empty for the whole suite.
-    pub fn words(&self, subject: Target) -> Vec<String> {
-        self.only.map(|selection| selection.words(subject)).unwrap_or_default()
+    pub fn words(&self, target: Target) -> Vec<String> {
+        self.only.map(|selection| selection.words(target)).unwrap_or_default()
     }
 }
 
@@ -85,9 +85,9 @@ impl Run {
     }
 
     /// The run of a package that has no tests: all of its source is uncovered.
-    pub fn empty(runner: &str, subject: Target, wanted: TestRequest) -> Self {
+    pub fn empty(runner: &str, target: Target, wanted: TestRequest) -> Self {
         let mut coverage = Coverage::default();
-        add_unseen(subject.tree, subject.sources(), &mut coverage);
+        add_unseen(target.tree, target.sources(), &mut coverage);
         Self {
             runner: runner.into(),
             tests: Ok(TestRun::default()),
@@ -96,16 +96,16 @@ impl Run {
     }
 }
 
-pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Vec<Run> {
-    let (runner, result) = match subject.package.language.toolchain {
-        Some(Kit::Python) => ("pytest", super::python::pytest::run(subject, wanted).await),
-        Some(Kit::Cargo) => ("cargo test", super::rust::cargo_test::run(subject, wanted).await),
-        Some(Kit::Go) => ("go test", super::go::go_test::run(subject, wanted).await),
-        Some(Kit::Node) => return super::javascript::suite::run(subject, wanted).await,
+pub async fn run(target: Target<'_>, wanted: TestRequest<'_>) -> Vec<Run> {
+    let (runner, result) = match target.package.language.toolchain {
+        Some(Kit::Python) => ("pytest", super::python::pytest::run(target, wanted).await),
+        Some(Kit::Cargo) => ("cargo test", super::rust::cargo_test::run(target, wanted).await),
+        Some(Kit::Go) => ("go test", super::go::go_test::run(target, wanted).await),
+        Some(Kit::Node) => return super::javascript::suite::run(target, wanted).await,
         None => (
             "tests",
             Err(Unavailable::new(
-                format!("no test runner is known for {}", subject.describe()),
+                format!("no test runner is known for {}", target.describe()),
                 OWN_COMMAND,
             )),
         ),
@@ -115,11 +115,11 @@ pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Vec<Run> {
 
 pub async fn run_own(
     tree: &Tree,
-    tooling: &ToolSettings,
+    tool_settings: &ToolSettings,
     tests: &TestCommand,
     wanted: TestRequest<'_>,
 ) -> Run {
-    test_command::run(tree, tooling, tests, wanted)
+    test_command::run(tree, tool_settings, tests, wanted)
         .await
         .unwrap_or_else(|obstacle| Run::unavailable(test_command::RUNNER, wanted, obstacle))
 }
@@ -138,12 +138,12 @@ pub fn read_report<T>(
 }
 
 /// The part of a report that is about the package's non-test source, by path from the root.
-pub fn own_source(subject: Target, report: Coverage) -> Coverage {
+pub fn own_source(target: Target, report: Coverage) -> Coverage {
     let mut coverage = Coverage::default();
-    let (matcher, home) = (PathMatcher::new(subject.tree), [subject.dir()]);
+    let (matcher, home) = (PathMatcher::new(target.tree), [target.dir()]);
     for (written, file) in report.files {
         // A script may have changed folder first. An absolute path means what it says.
-        let exact = subject.locate(&written).filter(|path| subject.tree.root.join(path).exists());
+        let exact = target.locate(&written).filter(|path| target.tree.root.join(path).exists());
         let found = exact.or_else(|| {
             Some(
                 matcher
@@ -153,7 +153,7 @@ pub fn own_source(subject: Target, report: Coverage) -> Coverage {
             )
         });
         if let Some(path) = found.filter(|path| {
-            subject.package.holds(path) && subject.tree.role(path) == Some(Role::Source)
+            target.package.holds(path) && target.tree.role(path) == Some(Role::Source)
         }) {
             coverage.add(path, file);
         }

@@ -6,27 +6,26 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
 use super::python::patterns::{Patterns, read_config};
-use crate::config::catalog::Scope;
-use crate::model::{Measured, SelectedTool, Target, Unavailable};
+use crate::model::{Measured, Scope, SelectedTool, Target, Unavailable};
 use crate::sys::fs;
 use crate::sys::process::Command;
 use crate::text::{normalize_path, regex};
 
 const MAX_EXTENDS: usize = 16;
 
-pub async fn scope(subject: Target<'_>, checker: &SelectedTool) -> Measured<BTreeSet<Utf8PathBuf>> {
-    let home = checker.home(subject);
+pub async fn scope(target: Target<'_>, checker: &SelectedTool) -> Measured<BTreeSet<Utf8PathBuf>> {
+    let home = checker.home(target);
     let matching = |accepts: &dyn Fn(&Utf8Path) -> bool| {
-        let files = subject.code().filter(|(path, _)| accepts(&subject.tree.root.join(path)));
+        let files = target.code().filter(|(path, _)| accepts(&target.tree.root.join(path)));
         files.map(|(path, _)| path.to_owned()).collect::<BTreeSet<_>>()
     };
     let files = match checker.tool.scope {
-        None if subject.package.language.name.is_empty() => {
+        None if target.package.language.name.is_empty() => {
             let is_its = |path: &Utf8Path| {
                 checker.tool.extensions.is_empty() || checker.tool.language_id(path).is_some()
             };
             let files =
-                subject.tree.under("".into()).filter(|(path, role)| role.is_code() && is_its(path));
+                target.tree.under("".into()).filter(|(path, role)| role.is_code() && is_its(path));
             let files: BTreeSet<_> = files.map(|(path, _)| path.to_owned()).collect();
             if checker.tool.extensions.is_empty() {
                 return Ok(files);
@@ -36,21 +35,21 @@ pub async fn scope(subject: Target<'_>, checker: &SelectedTool) -> Measured<BTre
         None => matching(&|_| true),
         Some(Scope::Go) => {
             let is_built = |path: &Utf8Path| {
-                subject
+                target
                     .locate(path)
-                    .zip(subject.toolchain.go.as_ref())
+                    .zip(target.toolchain.go.as_ref())
                     .is_some_and(|(path, go)| go.builds(&path))
             };
             matching(&is_built)
         }
-        Some(Scope::Typescript) => match typescript(subject, checker).await? {
+        Some(Scope::Typescript) => match typescript(target, checker).await? {
             Some(listed) => matching(&|path| listed.contains(path)),
             None => matching(&|_| true),
         },
         Some(Scope::Pyright) => matching(&pyright(&home).matcher(&home)),
         Some(Scope::Ty) => matching(&ty(&home).matcher(&home)),
         Some(Scope::Ruff) => {
-            let listed = ruff(subject, checker).await?;
+            let listed = ruff(target, checker).await?;
             matching(&|path| listed.contains(path))
         }
     };
@@ -97,10 +96,10 @@ fn ty(home: &Utf8Path) -> Patterns {
     patterns
 }
 
-async fn ruff(subject: Target<'_>, checker: &SelectedTool) -> Measured<BTreeSet<Utf8PathBuf>> {
+async fn ruff(target: Target<'_>, checker: &SelectedTool) -> Measured<BTreeSet<Utf8PathBuf>> {
     // Without --no-fix, a project's `fix = true` would have this rewrite files.
     let listing =
-        Command::tool(subject, "ruff").args(["check", "--show-files", "--no-fix", "--no-cache"]);
+        Command::tool(target, "ruff").args(["check", "--show-files", "--no-fix", "--no-cache"]);
     let output = listing.run().await?;
     if !output.success() {
         return Err(Unavailable::broken_configuration(&checker.name, &output.tail));
@@ -110,12 +109,12 @@ async fn ruff(subject: Target<'_>, checker: &SelectedTool) -> Measured<BTreeSet<
 
 /// `None` where there is no project file. A server takes a broken one for an empty one.
 async fn typescript(
-    subject: Target<'_>,
+    target: Target<'_>,
     checker: &SelectedTool,
 ) -> Measured<Option<BTreeSet<Utf8PathBuf>>> {
     let mut listed = None;
-    for project in subject.toolchain.node.iter().flat_map(|node| &node.projects) {
-        let output = Command::tool(subject, "tsc")
+    for project in target.toolchain.node.iter().flat_map(|node| &node.projects) {
+        let output = Command::tool(target, "tsc")
             .args(["-p", project.as_str(), "--listFilesOnly", "--pretty", "false"])
             .run()
             .await?;

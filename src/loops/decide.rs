@@ -1,22 +1,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::{Driver, Ending, LoopState, Plan, Turn};
 use crate::model::{GateReport, Hash, Status, Tree, Verdict, gate_names};
 
 const IDLE_ROUNDS: usize = 3;
 const RETURNS: usize = 3;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
     Continue,
     End(Ending),
 }
 
 /// Enough of a round to tell whether a later one repeats it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct RoundFingerprint {
     pub files: Hash,
     /// The findings of each gate that was measured whole.
@@ -24,31 +21,31 @@ pub struct RoundFingerprint {
     /// Why gates were unknown, where none failed.
     pub obstacles: Vec<String>,
     /// Of the turn's events, the next hat and the plan's tasks.
-    #[serde(default)]
     pub agenda: Hash,
 }
 
 impl RoundFingerprint {
     pub fn of(tree: &Tree, verdict: &Verdict, state: &LoopState, turn: &Turn) -> Self {
-        let hat = state.driver.as_ref().map(|driver| &driver.board.shift.hat);
+        let hat = state.driver().map(|driver| &driver.queue.hat_turn.hat);
         let tasks = state.plan.iter().flat_map(|plan| &plan.tasks).map(|task| &task.status);
-        let agenda = serde_json::json!([turn.events, hat, tasks.collect::<Vec<_>>()]);
+        let agenda = format!("{:?}", (&turn.events, hat, tasks.collect::<Vec<_>>()));
         let of_gate = |gate: &str| {
             let findings = verdict.findings.iter().filter(|finding| finding.gate == gate);
             Hash::of_parts(findings.map(|finding| finding.identity().0).collect::<BTreeSet<_>>())
         };
-        let is_whole = |gate: &&GateReport| {
-            verdict.is_whole(&gate.name) && !(verdict.is_partial && gate.name == gate_names::TESTS)
+        let is_complete = |gate: &&GateReport| {
+            verdict.is_complete(&gate.name)
+                && !(verdict.is_partial && gate.name == gate_names::TESTS)
         };
         let obstacles =
             verdict.obstacles().into_iter().filter(|_| verdict.status() == Status::Unknown);
         Self {
             files: state.files_digest(tree),
-            agenda: Hash::of(agenda.to_string()),
+            agenda: Hash::of(agenda),
             findings: verdict
                 .gates
                 .iter()
-                .filter(is_whole)
+                .filter(is_complete)
                 .map(|gate| (gate.name.clone(), of_gate(&gate.name)))
                 .collect(),
             obstacles: obstacles.map(|obstacle| obstacle.cause.clone()).collect(),
@@ -69,10 +66,11 @@ impl RoundFingerprint {
 pub fn decide(
     state: &LoopState,
     verdict: &Verdict,
-    mark: &RoundFingerprint,
+    fingerprint: &RoundFingerprint,
     turn: &Turn,
 ) -> Decision {
-    let earlier_obstacles = state.marks.last().map_or(&[][..], |last| &last.obstacles);
+    let earlier_obstacles =
+        state.progress.fingerprints.last().map_or(&[][..], |last| &last.obstacles);
     let is_resumed = state.is_resumed(turn);
     let ending = if is_claimed(state, turn) && state.is_green(verdict) {
         Ending::Complete
@@ -82,21 +80,29 @@ pub fn decide(
         Ending::Review(reasons)
     } else if state.plan.as_ref().is_some_and(Plan::is_stuck) {
         Ending::Parked
-    } else if let Some(ending) = state.driver.as_ref().and_then(Driver::exhaustion) {
+    } else if let Some(ending) = state.driver().and_then(Driver::exhaustion) {
         ending
-    } else if state.max_iterations > 0
-        && state.iteration + u32::from(!is_resumed) > state.max_iterations
+    } else if state.spec.max_iterations > 0
+        && state.progress.iteration + u32::from(!is_resumed) > state.spec.max_iterations
     {
         Ending::Limit
     } else if is_resumed || turn.has_failed() {
         return Decision::Continue;
     } else if let Some(cause) =
-        mark.obstacles.iter().find(|cause| earlier_obstacles.contains(cause))
+        fingerprint.obstacles.iter().find(|cause| earlier_obstacles.contains(cause))
     {
         Ending::Unmeasurable(cause.clone())
-    } else if state.marks.iter().rev().take_while(|old| old.repeats(mark)).count() >= IDLE_ROUNDS {
+    } else if state
+        .progress
+        .fingerprints
+        .iter()
+        .rev()
+        .take_while(|old| old.repeats(fingerprint))
+        .count()
+        >= IDLE_ROUNDS
+    {
         Ending::Stalled
-    } else if returns(state.marks.iter().chain([mark])) >= RETURNS {
+    } else if returns(state.progress.fingerprints.iter().chain([fingerprint])) >= RETURNS {
         Ending::Cycling
     } else {
         return Decision::Continue;
@@ -106,20 +112,20 @@ pub fn decide(
 
 /// Whether the loop's task, if it has one, is said to be done.
 fn is_claimed(state: &LoopState, turn: &Turn) -> bool {
-    let task = &state.task;
+    let task = &state.spec.task;
     match (&state.plan, &task.promise, &task.prompt) {
         (Some(plan), ..) => plan.remaining().next().is_none(),
         (None, None, None) => true,
-        (None, None, Some(_)) if state.driver.is_none() => {
-            state.rounds > 0 && turn.blocked.is_none() && !task.is_ungated
+        (None, None, Some(_)) if state.driver().is_none() => {
+            state.progress.rounds > 0 && turn.blocked.is_none() && !task.is_ungated
         }
         _ => turn.has_promised && turn.blocked.is_none(),
     }
 }
 
 /// How often the work left a state and came back to it.
-fn returns<'a>(marks: impl Iterator<Item = &'a RoundFingerprint>) -> usize {
-    let mut states: Vec<&RoundFingerprint> = marks.collect();
+fn returns<'a>(fingerprints: impl Iterator<Item = &'a RoundFingerprint>) -> usize {
+    let mut states: Vec<&RoundFingerprint> = fingerprints.collect();
     states.dedup_by(|later, earlier| later.repeats(earlier));
     (0..states.len())
         .filter(|&at| states[..at].iter().any(|earlier| earlier.repeats(states[at])))
@@ -135,7 +141,8 @@ mod tests {
     /// Plays one round for each letter: `+` passes, `?` and `!` are unknown for two causes, and
     /// any other fails in a state of that name. Returns the round that ended the loop, and how.
     fn play(script: &str, max_iterations: u32) -> Option<(usize, Ending)> {
-        let mut state = LoopState { max_iterations, ..LoopState::default() };
+        let mut state = LoopState::default();
+        state.spec.max_iterations = max_iterations;
         for (round, letter) in script.chars().enumerate() {
             let status = match letter {
                 '+' => Status::Pass,
@@ -149,7 +156,7 @@ mod tests {
                 obstacles: vec![],
             };
             let obstacles = Vec::from_iter((status == Status::Unknown).then(|| letter.to_string()));
-            let mark = RoundFingerprint {
+            let fingerprint = RoundFingerprint {
                 files: Hash::of(letter.to_string()),
                 obstacles,
                 ..RoundFingerprint::default()
@@ -157,13 +164,13 @@ mod tests {
             match decide(
                 &state,
                 &Verdict { gates: vec![gate], ..Verdict::default() },
-                &mark,
+                &fingerprint,
                 &Turn::default(),
             ) {
                 Decision::End(ending) => return Some((round + 1, ending)),
-                Decision::Continue => state.iteration += 1,
+                Decision::Continue => state.progress.iteration += 1,
             }
-            state.marks.push(mark);
+            state.progress.fingerprints.push(fingerprint);
         }
         None
     }

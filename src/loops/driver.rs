@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use serde::{Deserialize, Serialize};
 
 use super::{Ending, EventQueue, Turn};
 use crate::config::Limits;
@@ -13,13 +12,13 @@ use crate::config::hats::{Hat, HatConfig};
 use crate::model::{AgentRun, RunEnd, Usage, Verdict};
 use crate::text;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Driver {
     pub backend: Backend,
-    pub team: HatConfig,
+    pub hat_config: HatConfig,
     pub limits: Limits,
-    pub permits: AllowedCommands,
-    pub board: EventQueue,
+    pub allowed_commands: AllowedCommands,
+    pub queue: EventQueue,
     /// From the root, with how many of its bytes have been read.
     pub events_file: Option<(Utf8PathBuf, u64)>,
     pub spent: Spent,
@@ -27,9 +26,11 @@ pub struct Driver {
     pub seen_at: Option<jiff::Timestamp>,
     /// Turns in a row that failed, and how the last did.
     pub failures: Option<(u32, String)>,
+    /// Whether a process holds the loop's driver lock.
+    pub is_running: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Spent {
     /// While a driver ran, so not while the loop was paused or interrupted.
     pub seconds: f64,
@@ -54,7 +55,7 @@ impl Spent {
 
 impl Driver {
     pub fn hat(&self) -> Option<&Hat> {
-        self.team.hat(self.board.shift.hat.as_deref())
+        self.hat_config.hat(self.queue.hat_turn.hat.as_deref())
     }
 
     /// The backend of the next turn.
@@ -63,7 +64,7 @@ impl Driver {
     }
 
     pub fn backends(&self) -> impl Iterator<Item = &Backend> {
-        [&self.backend].into_iter().chain(self.team.hats.iter().flat_map(|hat| &hat.backend))
+        [&self.backend].into_iter().chain(self.hat_config.hats.iter().flat_map(|hat| &hat.backend))
     }
 
     pub fn time_left(&self) -> Duration {
@@ -87,9 +88,12 @@ impl Driver {
             Limits { tokens: Some(_), .. } => (UsageReporting::Tokens, "tokens"),
             _ => return None,
         };
-        let blind = self.backends().find(|backend| backend.meters < needed)?;
-        let other =
-            if blind.meters == UsageReporting::Tokens { "--max-tokens" } else { "--max-runtime" };
+        let blind = self.backends().find(|backend| backend.usage_reporting < needed)?;
+        let other = if blind.usage_reporting == UsageReporting::Tokens {
+            "--max-tokens"
+        } else {
+            "--max-runtime"
+        };
         Some(format!(
             "the {} agent does not report its {what}, so that limit cannot be kept. Remove it, and use {other}",
             blind.name
@@ -122,6 +126,6 @@ impl Driver {
         let trouble = run.end.trouble().filter(|_| run.end != RunEnd::TimedOut || !has_changed);
         let earlier = self.failures.take().map_or(0, |(count, _)| count);
         self.failures = trouble.map(|why| (earlier + 1, why));
-        self.board.take_in(&self.team, turn, verdict, has_changed);
+        self.queue.take_in(&self.hat_config, turn, verdict, has_changed);
     }
 }

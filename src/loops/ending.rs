@@ -1,9 +1,6 @@
-use serde::{Deserialize, Serialize};
-
 use crate::model::Exit;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
     Complete,
     Limit,

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::Turn;
 use crate::config::claims;
 use crate::config::hats::{Hat, HatConfig, fits};
@@ -13,25 +11,24 @@ use crate::text;
 /// An agent that emits in a loop must not fill the loop's state.
 const MOST_WAITING: usize = 200;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct EventQueue {
-    pub shift: HatTurn,
+    pub hat_turn: HatTurn,
     /// Each event with the hat that it is for.
-    waiting: Vec<(Option<String>, HatEvent)>,
-    activations: BTreeMap<String, u32>,
-    exhausted: BTreeSet<String>,
-    accepted: BTreeSet<String>,
+    pub waiting: Vec<(Option<String>, HatEvent)>,
+    pub activations: BTreeMap<String, u32>,
+    pub exhausted: BTreeSet<String>,
+    pub accepted: BTreeSet<String>,
     /// Claims that no gate measures, such as "audit: pass".
     pub unverified: BTreeSet<String>,
     /// Whether an agent has changed a file or emitted an event of its own.
-    has_worked: bool,
+    pub has_worked: bool,
     /// What moai-loop has published, and not yet written to the events file.
-    #[serde(skip)]
     pub unlogged: Vec<HatEvent>,
 }
 
 /// One turn's work.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct HatTurn {
     /// `None` is the coordinator.
     pub hat: Option<String>,
@@ -40,26 +37,27 @@ pub struct HatTurn {
 
 impl EventQueue {
     /// For a new task.
-    pub fn start(&mut self, team: &HatConfig) {
+    pub fn start(&mut self, hat_config: &HatConfig) {
         let (unverified, unlogged) = (self.unverified.clone(), self.unlogged.clone());
         *self = Self { unverified, unlogged, ..Self::default() };
-        self.publish(team, HatEvent::new(&team.starting_event, ""), None);
-        self.next_shift(team);
+        self.publish(hat_config, HatEvent::new(&hat_config.starting_event, ""), None);
+        self.next_turn(hat_config);
     }
 
     /// Holds the turn's events against the verdict, and moves to the next shift. Afterwards the
     /// turn has promised only if the team lets it. `None` is the verdict of a loop with no gates.
     pub fn take_in(
         &mut self,
-        team: &HatConfig,
+        hat_config: &HatConfig,
         turn: &mut Turn,
         verdict: Option<&Verdict>,
         has_changed: bool,
     ) {
-        let author = team.hat(self.shift.hat.as_deref());
-        let may_finish =
-            |hat: &Hat| team.finish.iter().all(|topic| may_emit(hat, &HatEvent::new(topic, "")));
-        turn.has_promised &= !team.is_scoped || author.is_none_or(may_finish);
+        let author = hat_config.hat(self.hat_turn.hat.as_deref());
+        let may_finish = |hat: &Hat| {
+            hat_config.finish.iter().all(|topic| may_emit(hat, &HatEvent::new(topic, "")))
+        };
+        turn.has_promised &= !hat_config.is_scoped || author.is_none_or(may_finish);
         self.has_worked |= has_changed || turn.has_promised || !turn.events.is_empty();
         if turn.events.is_empty() && !turn.has_promised {
             if turn.run.as_ref().is_none_or(|run| run.end != RunEnd::Finished)
@@ -72,28 +70,32 @@ impl EventQueue {
             self.unlogged.extend(turn.events.iter().cloned());
         }
         for event in &turn.events {
-            if let Some(hat) = author.filter(|hat| team.is_scoped && !may_emit(hat, event)) {
+            if let Some(hat) = author.filter(|hat| hat_config.is_scoped && !may_emit(hat, event)) {
                 let why = format!("`{}` was dropped: this hat does not publish it.", event.topic);
-                self.publish(team, HatEvent::new(format!("{}.scope_violation", hat.id), why), None);
+                self.publish(
+                    hat_config,
+                    HatEvent::new(format!("{}.scope_violation", hat.id), why),
+                    None,
+                );
             } else if let Some(twin) = verdict.and_then(|seen| refusal(event, author, seen)) {
-                self.publish(team, twin, author);
+                self.publish(hat_config, twin, author);
             } else {
-                self.accept(team, event, verdict);
-                turn.has_promised |= team.finish.as_ref() == Some(&event.topic);
+                self.accept(hat_config, event, verdict);
+                turn.has_promised |= hat_config.finish.as_ref() == Some(&event.topic);
             }
         }
         turn.has_promised &=
             !self.waiting.iter().any(|(taker, event)| self.is_owed(taker.as_ref(), event));
-        if let Some(why) = self.objection(team).filter(|_| turn.has_promised) {
+        if let Some(why) = self.objection(hat_config).filter(|_| turn.has_promised) {
             turn.has_promised = false;
-            self.publish(team, HatEvent::new(HatEvent::RESUME, why), None);
-        } else if let Some(red) =
-            verdict.filter(|seen| turn.has_promised && !is_green(seen) && team.finish.is_some())
+            self.publish(hat_config, HatEvent::new(HatEvent::RESUME, why), None);
+        } else if let Some(red) = verdict
+            .filter(|seen| turn.has_promised && !is_green(seen) && hat_config.finish.is_some())
         {
             let why = format!("The claim that the task is done was refused. {}", shortfall(red));
-            self.publish(team, HatEvent::new(HatEvent::RESUME, why), None);
+            self.publish(hat_config, HatEvent::new(HatEvent::RESUME, why), None);
         }
-        self.next_shift(team);
+        self.next_turn(hat_config);
     }
 
     /// Whether a waiting event comes ahead of a promise: it is a complaint, or for a hat that has
@@ -105,8 +107,9 @@ impl EventQueue {
     }
 
     /// Why the task cannot be done yet, whatever the gates say.
-    fn objection(&self, team: &HatConfig) -> Option<String> {
-        let missing = team.required_events.iter().filter(|topic| !self.accepted.contains(*topic));
+    fn objection(&self, hat_config: &HatConfig) -> Option<String> {
+        let missing =
+            hat_config.required_events.iter().filter(|topic| !self.accepted.contains(*topic));
         match text::list(missing, usize::MAX) {
             _ if !self.has_worked => {
                 Some("The task is not done: no agent has done anything.".into())
@@ -116,55 +119,56 @@ impl EventQueue {
         }
     }
 
-    fn accept(&mut self, team: &HatConfig, event: &HatEvent, verdict: Option<&Verdict>) {
+    fn accept(&mut self, hat_config: &HatConfig, event: &HatEvent, verdict: Option<&Verdict>) {
         let is_unmeasured =
             |check: &String| verdict.and_then(|seen| gate_for(check, seen)).is_none();
         let unmeasured = claims::checks(&event.payload).into_iter().filter(is_unmeasured);
         self.unverified.extend(unmeasured.take(MOST_WAITING).map(|check| format!("{check}: pass")));
-        if team.required_events.contains(&event.topic) {
+        if hat_config.required_events.contains(&event.topic) {
             self.accepted.insert(event.topic.clone());
         }
-        if team.finish.as_ref() != Some(&event.topic) {
-            self.post(team, event.clone(), None);
+        if hat_config.finish.as_ref() != Some(&event.topic) {
+            self.post(hat_config, event.clone(), None);
         }
     }
 
-    fn publish(&mut self, team: &HatConfig, event: HatEvent, fallback: Option<&Hat>) {
+    fn publish(&mut self, hat_config: &HatConfig, event: HatEvent, fallback: Option<&Hat>) {
         self.unlogged.push(event.clone());
-        self.post(team, event, fallback);
+        self.post(hat_config, event, fallback);
     }
 
     /// `fallback` gets it ahead of the coordinator, if no hat is triggered.
-    fn post(&mut self, team: &HatConfig, event: HatEvent, fallback: Option<&Hat>) {
-        let taker = team.taker(&event.topic).or(fallback).map(|hat| hat.id.clone());
+    fn post(&mut self, hat_config: &HatConfig, event: HatEvent, fallback: Option<&Hat>) {
+        let taker = hat_config.taker(&event.topic).or(fallback).map(|hat| hat.id.clone());
         if self.waiting.len() < MOST_WAITING {
             self.waiting.push((taker, event));
         }
     }
 
-    fn next_shift(&mut self, team: &HatConfig) {
+    fn next_turn(&mut self, hat_config: &HatConfig) {
         let Some((id, _)) = self.waiting.first().cloned() else {
-            self.shift = HatTurn { hat: None, events: vec![HatEvent::new(HatEvent::RESUME, "")] };
+            self.hat_turn =
+                HatTurn { hat: None, events: vec![HatEvent::new(HatEvent::RESUME, "")] };
             return;
         };
         let own = self.waiting.extract_if(.., |(taker, _)| *taker == id);
-        self.shift = HatTurn { events: own.map(|(_, event)| event).collect(), hat: id.clone() };
-        let Some(hat) = team.hat(id.as_deref()) else { return };
+        self.hat_turn = HatTurn { events: own.map(|(_, event)| event).collect(), hat: id.clone() };
+        let Some(hat) = hat_config.hat(id.as_deref()) else { return };
         let turns = self.activations.entry(hat.id.clone()).or_default();
         if hat.max_activations.is_none_or(|most| *turns < most) {
             *turns += 1;
             return;
         }
         let had = text::count(*turns, "turn");
-        let left = std::mem::take(&mut self.shift.events);
+        let left = std::mem::take(&mut self.hat_turn.events);
         if self.exhausted.insert(hat.id.clone()) {
             let events = left.iter().map(|event| format!("\n{}: {}", event.topic, event.payload));
             let why = format!("It has had its {had}, and left:{}", events.collect::<String>());
-            self.publish(team, HatEvent::new(hat.exhausted_topic(), why), None);
+            self.publish(hat_config, HatEvent::new(hat.exhausted_topic(), why), None);
         } else {
             self.waiting.extend(left.into_iter().map(|event| (None, event)));
         }
-        self.next_shift(team);
+        self.next_turn(hat_config);
     }
 }
 

@@ -14,9 +14,9 @@ hats:
 /// for what.
 fn play(settings: &str, turns: &[&str]) -> Vec<String> {
     let files = [TEAM, settings].map(|text| ConfigFile { name: "a".into(), text: text.into() });
-    let team = Settings::read(&files).unwrap().driving.team;
-    let mut board = EventQueue::default();
-    board.start(&team);
+    let hat_config = Settings::read(&files).unwrap().driving.hat_config;
+    let mut queue = EventQueue::default();
+    queue.start(&hat_config);
     let turn = |script: &&str| {
         let status = if script.starts_with('+') { Status::Pass } else { Status::Fail };
         let gate =
@@ -28,12 +28,12 @@ fn play(settings: &str, turns: &[&str]) -> Vec<String> {
         let mut turn =
             Turn { events: events.collect(), run: Some(AgentRun::default()), ..Turn::default() };
         let verdict = Verdict { gates: vec![gate], ..Verdict::default() };
-        board.take_in(&team, &mut turn, Some(&verdict), false);
+        queue.take_in(&hat_config, &mut turn, Some(&verdict), false);
         if turn.has_promised && status == Status::Pass {
             return "done".to_owned();
         }
-        let topics = text::list(board.shift.events.iter().map(|event| &event.topic), 9);
-        format!("{} {topics}", board.shift.hat.as_deref().unwrap_or("coordinator"))
+        let topics = text::list(queue.hat_turn.events.iter().map(|event| &event.topic), 9);
+        format!("{} {topics}", queue.hat_turn.hat.as_deref().unwrap_or("coordinator"))
     };
     turns.iter().map(turn).collect()
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
 
 use crate::model::{Finding, Hash, Status, Verdict, gate_names};
 use crate::text::{self, regex};
@@ -13,25 +12,25 @@ const MOST_KEPT: usize = 500;
 const MOST_HINTS: usize = 3;
 
 /// One loop's.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Memory {
-    episodes: Vec<Episode>,
+    pub episodes: Vec<Episode>,
     /// For each gate, the stored listing of the files that it last had a say on.
-    measured: BTreeMap<String, Hash>,
+    pub measured: BTreeMap<String, Hash>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct Episode {
-    key: Hash,
-    gate: String,
-    failure: String,
-    path: Option<Utf8PathBuf>,
+#[derive(Debug, PartialEq)]
+pub struct Episode {
+    pub key: Hash,
+    pub gate: String,
+    pub failure: String,
+    pub path: Option<Utf8PathBuf>,
     /// `None` if it was there from the start.
-    followed: Option<RememberedChange>,
-    cleared_by: Option<RememberedChange>,
+    pub followed: Option<RememberedChange>,
+    pub cleared_by: Option<RememberedChange>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct RememberedChange {
     pub iteration: u32,
     pub files: Vec<Utf8PathBuf>,
@@ -40,17 +39,17 @@ pub struct RememberedChange {
 }
 
 /// What all of a project's loops have learned, oldest first.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Lessons {
-    lessons: Vec<Lesson>,
+    pub lessons: Vec<Lesson>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct Lesson {
-    key: Hash,
-    failure: String,
-    loop_id: String,
-    cleared_by: RememberedChange,
+#[derive(Debug, PartialEq)]
+pub struct Lesson {
+    pub key: Hash,
+    pub failure: String,
+    pub loop_id: String,
+    pub cleared_by: RememberedChange,
 }
 
 /// One test may fail in many ways, and each is a failure of its own.
@@ -79,7 +78,7 @@ impl Memory {
         let mut change =
             |gate: &str, path: Option<&Utf8Path>| Some(since(*self.measured.get(gate)?, path));
         for episode in self.episodes.iter_mut().filter(|episode| episode.cleared_by.is_none()) {
-            if verdict.is_whole(&episode.gate) && !now.contains_key(&episode.key) {
+            if verdict.is_complete(&episode.gate) && !now.contains_key(&episode.key) {
                 episode.cleared_by =
                     Some(change(&episode.gate, episode.path.as_deref()).unwrap_or_default());
             }
@@ -103,7 +102,7 @@ impl Memory {
             }
         }
         self.episodes.drain(..self.episodes.len().saturating_sub(MOST_KEPT));
-        let measured = verdict.gates.iter().filter(|gate| verdict.is_whole(&gate.name));
+        let measured = verdict.gates.iter().filter(|gate| verdict.is_complete(&gate.name));
         self.measured.extend(measured.map(|gate| (gate.name.clone(), tree)));
     }
 

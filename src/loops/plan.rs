@@ -1,19 +1,18 @@
 //! A loop's own record of its plan. The file shows it, and does not decide it.
 
 use camino::Utf8PathBuf;
-use serde::{Deserialize, Serialize};
 
 use crate::formats::plans::markdown::{self, DONE, Item, OPEN};
 use crate::model::Hash;
 use crate::text;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     /// From the root, unless it lies outside.
     pub file: Utf8PathBuf,
     /// In the order in which they were first seen.
     pub tasks: Vec<PlanTask>,
-    current: Option<usize>,
+    pub current: Option<usize>,
     /// The stored checkpoint from before the current task, and when it was taken.
     pub task_start: Option<(Hash, jiff::Timestamp)>,
     /// The stored file, as the last round left it.
@@ -22,17 +21,16 @@ pub struct Plan {
     pub has_just_ticked: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PlanTask {
     pub title: String,
     /// Its lines as they were last seen.
     pub source: String,
-    headings: Vec<String>,
+    pub headings: Vec<String>,
     pub status: TaskStatus,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum TaskStatus {
     Open,
     Optional,

@@ -1,27 +1,25 @@
 //! How good one iteration's files were, against another's.
 
-use serde::{Deserialize, Serialize};
-
 use super::LoopState;
 use crate::model::{Status, Verdict, gate_names};
 
 /// Less is better, and each field outweighs those after it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
-    is_doubtful: bool,
-    tasks_left: usize,
-    errors: usize,
-    failing_tests: usize,
-    gates_not_passed: usize,
-    warnings: usize,
-    uncovered_lines: u64,
+    pub is_doubtful: bool,
+    pub tasks_left: usize,
+    pub errors: usize,
+    pub failing_tests: usize,
+    pub gates_not_passed: usize,
+    pub warnings: usize,
+    pub uncovered_lines: u64,
 }
 
 /// The iteration that a loop would rather have ended with.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Best {
     pub iteration: u32,
-    pub standing: Rank,
+    pub rank: Rank,
     pub figures: String,
 }
 

@@ -2,18 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::{Hash, Status, Verdict, gate_names};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Review {
     /// The stored snapshot that the work is held against.
     pub baseline: Option<Hash>,
     /// Whether the work began before the loop did.
     pub starts_at_head: bool,
     /// What measuring the baseline showed, as stored.
-    pub roster: Option<Hash>,
+    pub results: Option<Hash>,
     /// The stored snapshot of the commit that `--since` names.
     pub base: Option<Hash>,
     /// The integrity findings of the last round that had any say on them.
@@ -47,8 +45,8 @@ impl Review {
     }
 
     /// Makes files that have just passed the new baseline.
-    pub fn move_baseline(&mut self, snapshot: Hash, roster: Option<Hash>) {
-        *self = Self { baseline: Some(snapshot), roster, base: self.base, ..Self::default() };
+    pub fn move_baseline(&mut self, snapshot: Hash, results: Option<Hash>) {
+        *self = Self { baseline: Some(snapshot), results, base: self.base, ..Self::default() };
     }
 
     /// For work that has been taken out of the files.
@@ -74,12 +72,12 @@ impl Review {
 
     pub fn advance(&mut self, verdict: &Verdict, said: Option<&String>) {
         self.offered = said.cloned().or(self.offered.take());
-        if verdict.is_whole(gate_names::INTEGRITY) {
+        if verdict.is_complete(gate_names::INTEGRITY) {
             (self.open, self.is_carried) = (findings(verdict), false);
         }
         if let Some(reason) = self
             .offered
-            .take_if(|_| verdict.is_whole(gate_names::INTEGRITY) && !self.open.is_empty())
+            .take_if(|_| verdict.is_complete(gate_names::INTEGRITY) && !self.open.is_empty())
         {
             self.reasons.extend(self.open.iter().map(|finding| (*finding, reason.clone())));
         }

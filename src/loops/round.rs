@@ -2,14 +2,12 @@ use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::Decision;
-use crate::fix::FixReport;
-use crate::model::{AgentRun, Exit, Hash, Status, Verdict, gate_names};
+use crate::model::{AgentRun, Exit, FixReport, Hash, Status, Verdict, gate_names};
 
 /// The record of one round. Guidance, status and reports are views of it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Round {
     pub number: u32,
     /// The count after this round.
@@ -24,10 +22,8 @@ pub struct Round {
     /// `None` in the first round.
     pub delta: Option<Delta>,
     /// The turn before it, where moai-loop started the agent.
-    #[serde(default)]
     pub agent: Option<AgentRun>,
     /// What memory had to say about its failures.
-    #[serde(default)]
     pub hints: Vec<String>,
 }
 
@@ -55,7 +51,7 @@ impl Round {
 }
 
 /// What changed since the round before.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Delta {
     pub files: Vec<Utf8PathBuf>,
     pub resolved: usize,
@@ -69,11 +65,11 @@ impl Delta {
         let is_comparable = |gate: &str| {
             let is_measured = |verdict: &Verdict| match gate {
                 gate_names::COVERAGE => false,
-                gate_names::TESTS => verdict.tests.is_some() && verdict.is_whole(gate),
+                gate_names::TESTS => verdict.tests.is_some() && verdict.is_complete(gate),
                 gate_names::WARNINGS => {
-                    verdict.is_whole(gate_names::ERRORS) || verdict.is_whole(gate)
+                    verdict.is_complete(gate_names::ERRORS) || verdict.is_complete(gate)
                 }
-                _ => verdict.is_whole(gate),
+                _ => verdict.is_complete(gate),
             };
             is_measured(before) && is_measured(after)
         };
@@ -90,7 +86,7 @@ impl Delta {
 }
 
 /// The figures of one round. What was not measured is `None`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Counts {
     pub errors: Option<usize>,
     pub warnings: Option<usize>,

@@ -1,123 +1,47 @@
-use std::collections::{BTreeMap, BTreeSet};
+//! Everything that a loop remembers between rounds.
+
+use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::{
-    Best, Conversation, Counts, Decision, Driver, Ending, Plan, Review, Round, RoundFingerprint,
-    Turn,
+    Commits, Conversation, Counts, Decision, Driver, Ending, LoopProgress, LoopSpec, Ownership,
+    Plan, Review, Round, RoundFingerprint, Turn,
 };
-use crate::config::Settings;
-use crate::fix::FixStep;
-use crate::model::{AgentRun, Hash, Imported, Policy, RunEnd, Status, ToolSettings, Tree, Verdict};
+use crate::model::{AgentRun, Hash, RunEnd, Status, Tree, Verdict};
 
 const SLUG_LENGTH: usize = 30;
 
-/// All that a loop remembers between rounds. A field that was added later needs a default.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct LoopState {
     pub id: String,
     pub phase: Phase,
-    pub task: Task,
-    pub conversation: Conversation,
+    pub spec: LoopSpec,
+    pub progress: LoopProgress,
+    pub worker: Worker,
     pub review: Review,
-    pub started: Timestamp,
-    pub updated: Timestamp,
-    /// Rounds of guidance so far.
-    pub iteration: u32,
-    /// Measurements so far.
-    pub rounds: u32,
-    /// 0 means no limit.
-    pub max_iterations: u32,
-    pub auto_fix: bool,
-    pub stop_hook: bool,
-    pub policy: Policy,
-    pub tooling: ToolSettings,
-    /// The gates as the configuration had them at the start, before any flag.
-    pub configured: Policy,
-    /// The file that `--config` named.
-    pub config: Option<Utf8PathBuf>,
-    /// The stored listing of the files at the start.
-    pub start_tree: Option<Hash>,
-    pub files_modified: Vec<Utf8PathBuf>,
-    /// The files whose tests the last whole run held.
-    pub test_files: Vec<Utf8PathBuf>,
-    /// The data files that the tools wrote when they last ran.
-    #[serde(default)]
-    pub tool_outputs: BTreeSet<Utf8PathBuf>,
-    /// How often in a row a hook had to answer before its measurement ended.
-    pub waits: u32,
-    /// Whether the last turn made the promise.
-    pub had_promised: bool,
-    pub marks: Vec<RoundFingerprint>,
-    pub first: Option<Counts>,
-    pub last: Option<Counts>,
-    pub fixed: Vec<FixStep>,
-    /// Fixes that made things worse.
-    pub banned: BTreeSet<FixStep>,
-    /// Where moai-loop starts the agent.
-    #[serde(default)]
-    pub driver: Option<Driver>,
-    /// Whether a process is doing so now.
-    #[serde(skip)]
-    pub is_driven: bool,
-    #[serde(default)]
     pub plan: Option<Plan>,
-    #[serde(default)]
+    /// Set for a loop that commits each green step.
     pub commits: Option<Commits>,
-    /// What `moai-loop blocked` said, for the next round to take in.
-    #[serde(default)]
-    pub blocked: Option<String>,
-    /// Files that were changed while the loop had no driver. They are never committed or parked.
-    #[serde(default)]
-    pub users_edits: BTreeSet<Utf8PathBuf>,
-    #[serde(default)]
-    pub worktree: Option<Worktree>,
-    /// Whether a dispatcher started it, and keeps count of it.
-    #[serde(default)]
-    pub is_worker: bool,
-    #[serde(default)]
-    pub best: Option<Best>,
-    #[serde(default)]
-    pub imported: Option<Imported>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Worktree {
-    pub checkout: Utf8PathBuf,
-    /// The project's folder in it.
-    pub root: Utf8PathBuf,
-    pub branch: String,
-    /// The commit that the branch starts from.
-    pub base: String,
+/// Who does the work between rounds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Worker {
+    /// An agent in its own client, or a person. A hook or a command reports each turn.
+    Conversation(Conversation),
+    /// An agent that moai-loop starts for each turn.
+    Driver(Box<Driver>),
 }
 
-/// For a loop that commits each green step.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Commits {
-    /// The files that held the user's own changes at the start. Each has its stored content from
-    /// before the next step, if the loop's part in it can be told from the user's.
-    pub theirs: BTreeMap<Utf8PathBuf, Option<Hash>>,
-    /// What git ignored at the start, which a change to its rules must not let in.
-    pub ignored: BTreeSet<Utf8PathBuf>,
-    pub made: Vec<String>,
-    /// What the last step left uncommitted, and why.
-    pub shortfall: Option<String>,
+impl Default for Worker {
+    fn default() -> Self {
+        Self::Conversation(Conversation::default())
+    }
 }
 
-/// What a loop asks for beyond its gates.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Task {
-    pub prompt: Option<String>,
-    /// With its white space collapsed.
-    pub promise: Option<String>,
-    /// Whether nothing is measured at all.
-    pub is_ungated: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Phase {
     #[default]
     Active,
@@ -126,18 +50,56 @@ pub enum Phase {
 }
 
 impl LoopState {
-    pub fn new(id: String, settings: &Settings, now: Timestamp) -> Self {
-        Self {
-            id,
-            started: now,
-            updated: now,
-            max_iterations: settings.max_iterations,
-            auto_fix: settings.auto_fix,
-            stop_hook: settings.stop_hook,
-            policy: settings.policy.clone(),
-            tooling: settings.tooling.clone(),
-            configured: settings.policy.clone(),
-            ..Self::default()
+    pub fn driver(&self) -> Option<&Driver> {
+        match &self.worker {
+            Worker::Driver(driver) => Some(driver),
+            Worker::Conversation(_) => None,
+        }
+    }
+
+    pub fn driver_mut(&mut self) -> Option<&mut Driver> {
+        match &mut self.worker {
+            Worker::Driver(driver) => Some(driver),
+            Worker::Conversation(_) => None,
+        }
+    }
+
+    /// Whether a process is driving the loop right now.
+    pub fn is_driven(&self) -> bool {
+        self.driver().is_some_and(|driver| driver.is_running)
+    }
+
+    pub fn conversation(&self) -> Option<&Conversation> {
+        match &self.worker {
+            Worker::Conversation(conversation) => Some(conversation),
+            Worker::Driver(_) => None,
+        }
+    }
+
+    pub fn conversation_mut(&mut self) -> Option<&mut Conversation> {
+        match &mut self.worker {
+            Worker::Conversation(conversation) => Some(conversation),
+            Worker::Driver(_) => None,
+        }
+    }
+
+    /// The id of the conversation that the loop belongs to.
+    pub fn owner(&self) -> Option<&str> {
+        self.conversation()?.owner.as_deref()
+    }
+
+    /// Makes the loop active for another conversation, which does not inherit the old one's stall.
+    pub fn hand_to(&mut self, owner: Option<String>) {
+        self.phase = Phase::Active;
+        self.worker = Worker::Conversation(Conversation::owned_by(owner));
+        self.progress.pending_turn = None;
+        self.progress.fingerprints.clear();
+    }
+
+    pub fn ownership(&self, conversation: &str, now: Timestamp) -> Ownership {
+        match self.conversation() {
+            Some(own) => own.ownership(conversation, now.duration_since(self.progress.updated)),
+            None => Ownership::Foreign,
         }
     }
 
@@ -157,7 +119,7 @@ impl LoopState {
     /// What it is about, in a few words.
     pub fn topic(&self) -> String {
         let first_line =
-            self.task.prompt.as_deref().and_then(|prompt| prompt.trim().lines().next());
+            self.spec.task.prompt.as_deref().and_then(|prompt| prompt.trim().lines().next());
         let plan = self
             .plan
             .as_ref()
@@ -166,13 +128,13 @@ impl LoopState {
     }
 
     pub fn shares_tree(&self, other: &Self) -> bool {
-        self.worktree == other.worktree
+        self.spec.worktree == other.spec.worktree
     }
 
     /// The files whose changes are not the agent's work: what the tools write as they run, and the
     /// plan, in which the loop sets its own marks.
     pub fn ignored_files(&self) -> BTreeSet<Utf8PathBuf> {
-        let mut ignored = self.tool_outputs.clone();
+        let mut ignored = self.progress.tool_outputs.clone();
         ignored.extend(self.plan.iter().map(|plan| plan.file.clone()));
         ignored
     }
@@ -203,7 +165,7 @@ impl LoopState {
 
     /// The state file's `completion_reason`.
     pub fn reason(&self) -> Option<String> {
-        let is_unverified = self.task.is_ungated && self.ending() == Some(&Ending::Complete);
+        let is_unverified = self.spec.task.is_ungated && self.ending() == Some(&Ending::Complete);
         if is_unverified {
             Some("The promise was made; nothing was verified".into())
         } else {
@@ -212,12 +174,12 @@ impl LoopState {
     }
 
     pub fn end(&mut self, ending: Ending, now: Timestamp) {
-        (self.phase, self.updated) = (Phase::Ended(ending), now);
+        (self.phase, self.progress.updated) = (Phase::Ended(ending), now);
     }
 
     /// Whether nothing that this loop measures stands in the way.
     pub fn is_green(&self, verdict: &Verdict) -> bool {
-        verdict.status() == Status::Pass || self.task.is_ungated
+        verdict.status() == Status::Pass || self.spec.task.is_ungated
     }
 
     /// What a turn comes to, given what was measured after it and what the loop remembers.
@@ -230,11 +192,11 @@ impl LoopState {
         has_changed: bool,
     ) -> Turn {
         let mut turn = turn.clone();
-        turn.blocked = self.blocked.take().or(turn.blocked);
-        self.conversation.pending = None;
+        turn.blocked = self.progress.blocked.take().or(turn.blocked);
+        self.progress.pending_turn = None;
         let (task, was_red) =
-            (&self.task, previous.is_some_and(|round| !self.is_green(&round.verdict)));
-        if let Some(driver) = &mut self.driver {
+            (&self.spec.task, previous.is_some_and(|round| !self.is_green(&round.verdict)));
+        if let Worker::Driver(driver) = &mut self.worker {
             if task.promise.is_none() && !task.is_ungated {
                 // With no promise to make, ending the turn says so. One that was cut short must
                 // have mended something.
@@ -246,28 +208,32 @@ impl LoopState {
             turn.has_promised &= turn.blocked.is_none();
             driver.take_in(&mut turn, (!task.is_ungated).then_some(verdict), has_changed);
         }
-        turn.has_promised |= turn.is_approval && self.had_promised;
+        turn.has_promised |= turn.is_approval && self.progress.had_promised;
         turn
     }
 
     /// Whether a driver is taking up an iteration again, with no turn since the last round.
     pub fn is_resumed(&self, turn: &Turn) -> bool {
-        self.driver.is_some() && turn.run.is_none() && self.iteration > 0 && self.rounds > 0
+        self.driver().is_some()
+            && turn.run.is_none()
+            && self.progress.iteration > 0
+            && self.progress.rounds > 0
     }
 
     /// Takes in a round that has been decided.
-    pub fn advance(&mut self, round: &Round, mark: RoundFingerprint, turn: &Turn) {
+    pub fn advance(&mut self, round: &Round, fingerprint: RoundFingerprint, turn: &Turn) {
         if !self.is_resumed(turn) && !turn.has_failed() {
-            self.marks.push(mark);
+            self.progress.fingerprints.push(fingerprint);
         }
-        self.had_promised = turn.has_promised;
+        self.progress.had_promised = turn.has_promised;
         self.review.advance(&round.verdict, turn.justification.as_ref());
-        (self.rounds, self.iteration, self.updated) = (round.number, round.iteration, round.at);
-        self.waits = 0;
-        self.first.get_or_insert(round.before_fixes);
-        self.last = Some(Counts::from(&round.verdict));
-        self.fixed.extend(round.fixes.applied.iter().cloned());
-        self.banned.extend(round.fixes.undone.iter().map(|undone| undone.step.clone()));
+        (self.progress.rounds, self.progress.iteration, self.progress.updated) =
+            (round.number, round.iteration, round.at);
+        self.progress.waits = 0;
+        self.progress.first.get_or_insert(round.before_fixes);
+        self.progress.last = Some(Counts::from(&round.verdict));
+        self.progress.fixed.extend(round.fixes.applied.iter().cloned());
+        self.progress.banned.extend(round.fixes.undone.iter().map(|undone| undone.step.clone()));
         if let Decision::End(ending) = &round.decision {
             self.end(ending.clone(), round.at);
         }
@@ -276,7 +242,7 @@ impl LoopState {
     /// One word for where the loop stands.
     pub fn status(&self) -> &'static str {
         match &self.phase {
-            Phase::Active if self.driver.is_some() && !self.is_driven => "interrupted",
+            Phase::Active if self.driver().is_some() && !self.is_driven() => "interrupted",
             Phase::Active => "active",
             Phase::Paused => "paused",
             Phase::Ended(Ending::Complete) => "complete",

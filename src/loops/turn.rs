@@ -1,12 +1,9 @@
-use serde::{Deserialize, Serialize};
-
 use super::Task;
 use crate::formats::tags::stated;
 use crate::model::{AgentRun, HatEvent, RunEnd};
 
 /// What the agent did since the last round.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Turn {
     pub blocked: Option<String>,
     /// Whether it said that the task is done.

@@ -13,12 +13,12 @@ impl Session {
     /// `text` after the source action of this kind, if the server offers one.
     pub async fn apply_action(
         &mut self,
-        subject: Target<'_>,
+        target: Target<'_>,
         path: &Utf8Path,
         text: &str,
         kind: &str,
     ) -> Result<Option<String>, ServerError> {
-        self.show(subject, path, text);
+        self.show(target, path, text);
         let mut question = self.whole_file(path, text);
         question["context"] = json!({"diagnostics": [], "only": [kind]});
         let offered = self.client.request("textDocument/codeAction", question).await?;
@@ -38,11 +38,11 @@ impl Session {
 
     pub async fn format(
         &mut self,
-        subject: Target<'_>,
+        target: Target<'_>,
         path: &Utf8Path,
         text: &str,
     ) -> Result<Option<String>, ServerError> {
-        self.show(subject, path, text);
+        self.show(target, path, text);
         let mut question = self.identify(path);
         question["options"] = json!({"tabSize": 4, "insertSpaces": true});
         let edits = self.client.request("textDocument/formatting", question).await?;
@@ -52,11 +52,11 @@ impl Session {
     /// The edits that come with the server's inlay hints.
     pub async fn hints(
         &mut self,
-        subject: Target<'_>,
+        target: Target<'_>,
         path: &Utf8Path,
         text: &str,
     ) -> Result<Vec<Fix>, ServerError> {
-        self.show(subject, path, text);
+        self.show(target, path, text);
         let hints =
             self.client.request("textDocument/inlayHint", self.whole_file(path, text)).await?;
         let source = Source::new(&self.checker.name, path, text, self.encoding);

@@ -23,7 +23,7 @@ pub struct Client {
     folders: Value,
     next_id: i64,
     pub silence: Duration,
-    pub heard: ServerNotifications,
+    pub notifications: ServerNotifications,
 }
 
 impl Client {
@@ -34,7 +34,7 @@ impl Client {
             folders,
             next_id: 0,
             silence,
-            heard: ServerNotifications::default(),
+            notifications: ServerNotifications::default(),
         }
     }
 
@@ -133,16 +133,16 @@ impl Client {
 
     /// Returns whether the message shows progress.
     fn apply_turn(&mut self, method: &str, params: Value) -> Result<bool, ServerError> {
-        let before = self.heard.activity;
-        self.heard.note(method, params)?;
-        Ok(self.heard.activity > before)
+        let before = self.notifications.activity;
+        self.notifications.note(method, params)?;
+        Ok(self.notifications.activity > before)
     }
 
     pub async fn wait_until(
         &mut self,
         condition: impl Fn(&ServerNotifications) -> bool,
     ) -> Result<(), ServerError> {
-        while !condition(&self.heard) {
+        while !condition(&self.notifications) {
             self.next().await?;
         }
         Ok(())

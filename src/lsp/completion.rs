@@ -7,7 +7,7 @@ use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Position, Range}
 use serde_json::{Value, json};
 
 use super::{ServerError, Session};
-use crate::config::catalog::DoneSignal;
+use crate::model::DoneSignal;
 
 /// The diagnostics of each file that was asked about, in order.
 type Reports = Vec<Vec<Diagnostic>>;
@@ -25,8 +25,10 @@ impl Session {
                 Ok((self.pushed(files), "the answer to gopls.diagnose_files"))
             }
             DoneSignal::RustAnalyzer => {
-                self.client.wait_until(|heard| heard.status["quiescent"] == true).await?;
-                match &self.client.heard.status {
+                self.client
+                    .wait_until(|notifications| notifications.status["quiescent"] == true)
+                    .await?;
+                match &self.client.notifications.status {
                     status if status["health"] == "error" => Err(ServerError::Configuration(
                         status["message"].as_str().unwrap_or_default().into(),
                     )),
@@ -78,36 +80,39 @@ impl Session {
     async fn strongest(&mut self, files: &Files) -> Result<(Reports, &'static str), ServerError> {
         let sent: Vec<(Utf8PathBuf, i32)> =
             files.iter().map(|path| (self.absolute(path), self.version(path))).collect();
-        let is_answered = |heard: &super::notifications::ServerNotifications| {
+        let is_answered = |notifications: &super::notifications::ServerNotifications| {
             let has_push = |(path, version): &(Utf8PathBuf, i32)| {
-                heard
+                notifications
                     .pushes
                     .get(path)
                     .is_some_and(|push| push.version.is_none_or(|pushed| pushed >= *version))
             };
             sent.iter().all(has_push)
         };
-        self.client.wait_until(|heard| heard.offers_pull || is_answered(heard)).await?;
+        self.client
+            .wait_until(|notifications| notifications.offers_pull || is_answered(notifications))
+            .await?;
         // A first, empty push may come ahead of the analysis: go on until a barrier finds all
         // quiet.
         let mut seen = None;
-        while !self.client.heard.offers_pull
-            && seen.replace(self.client.heard.activity) != Some(self.client.heard.activity)
+        while !self.client.notifications.offers_pull
+            && seen.replace(self.client.notifications.activity)
+                != Some(self.client.notifications.activity)
         {
-            self.client.wait_until(|heard| heard.working.is_empty()).await?;
+            self.client.wait_until(|notifications| notifications.working.is_empty()).await?;
             let barriers = files.iter().map(|path| self.identify(path)).collect();
             match self.client.request_all("textDocument/documentSymbol", barriers).await {
                 Ok(_) | Err(ServerError::Refused { .. }) => {}
                 Err(error) => return Err(error),
             }
         }
-        if self.client.heard.offers_pull {
+        if self.client.notifications.offers_pull {
             return self.pull(files).await;
         }
         // Such a server may say nothing about a file whose imports changed, so it is not kept.
         self.is_reusable = false;
         let is_versioned =
-            sent.iter().all(|(path, _)| self.client.heard.pushes[path].version.is_some());
+            sent.iter().all(|(path, _)| self.client.notifications.pushes[path].version.is_some());
         Ok((
             self.pushed(files),
             if is_versioned {
@@ -120,7 +125,11 @@ impl Session {
 
     fn pushed(&self, files: &Files) -> Reports {
         let latest = |path| {
-            self.client.heard.pushes.get(&self.absolute(path)).map(|push| push.diagnostics.clone())
+            self.client
+                .notifications
+                .pushes
+                .get(&self.absolute(path))
+                .map(|push| push.diagnostics.clone())
         };
         files.iter().map(|path| latest(path).unwrap_or_default()).collect()
     }

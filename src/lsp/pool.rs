@@ -22,27 +22,28 @@ impl Servers {
     /// again only under the same configuration.
     pub async fn with<T>(
         &self,
-        subject: Target<'_>,
+        target: Target<'_>,
         checker: &SelectedTool,
         work: impl AsyncFnOnce(&mut Session) -> Result<T, ServerError>,
     ) -> Measured<T> {
-        let key = (checker.name.clone(), subject.package.dir.clone());
-        let setup = Command::setup_of(subject, checker);
+        let key = (checker.name.clone(), target.package.dir.clone());
+        let setup = Command::setup_of(target, checker);
         let warm = self.idle.borrow_mut().remove(&key).filter(|(known, session)| {
             *known == setup && session.is_reusable && session.client.is_alive()
         });
         let attempt = async {
             let mut session = match warm {
                 Some((_, session)) => session,
-                None => Session::start(subject, checker).await?,
+                None => Session::start(target, checker).await?,
             };
             let result = work(&mut session).await?;
             self.idle.borrow_mut().insert(key, (setup, session));
             Ok(result)
         };
-        let late = ServerError::TimedOut(subject.tooling.timeout_seconds);
-        let result =
-            tokio::time::timeout(subject.tooling.timeout(), attempt).await.unwrap_or(Err(late));
+        let late = ServerError::TimedOut(target.tool_settings.timeout_seconds);
+        let result = tokio::time::timeout(target.tool_settings.timeout(), attempt)
+            .await
+            .unwrap_or(Err(late));
         result.map_err(|error| error.about(&checker.name))
     }
 }

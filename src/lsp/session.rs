@@ -31,20 +31,20 @@ struct Document {
 }
 
 impl Session {
-    pub async fn start(subject: Target<'_>, checker: &SelectedTool) -> Result<Self, ServerError> {
-        let home = checker.home(subject);
+    pub async fn start(target: Target<'_>, checker: &SelectedTool) -> Result<Self, ServerError> {
+        let home = checker.home(target);
         let transport =
-            Transport::start(&Command::tool_line(subject, &checker.tool.command).dir(&home))?;
+            Transport::start(&Command::tool_line(target, &checker.tool.command).dir(&home))?;
         let folders = json!([{"uri": uri(&home), "name": home.file_name().unwrap_or("root")}]);
-        let settings = subject.expand_value(&checker.tool.settings);
+        let settings = target.expand_value(&checker.tool.settings);
         let mut client =
-            Client::new(transport, settings, folders.clone(), subject.tooling.silence());
+            Client::new(transport, settings, folders.clone(), target.tool_settings.silence());
         let hello = json!({
             "processId": std::process::id(),
             "clientInfo": {"name": "moai-loop"},
             "rootUri": uri(&home),
             "workspaceFolders": folders,
-            "initializationOptions": subject.expand_value(&checker.tool.options),
+            "initializationOptions": target.expand_value(&checker.tool.options),
             "capabilities": capabilities(),
         });
         let answer = client.request("initialize", hello).await?;
@@ -53,14 +53,14 @@ impl Session {
             Some("utf-32") => Encoding::Utf32,
             _ => Encoding::Utf16,
         };
-        client.heard.offers_pull |= !answer["capabilities"]["diagnosticProvider"].is_null();
+        client.notifications.offers_pull |= !answer["capabilities"]["diagnosticProvider"].is_null();
         client.notify("initialized", json!({}));
         Ok(Self {
             client,
             checker: checker.clone(),
             encoding,
             is_reusable: true,
-            announced: subject.tree.clone(),
+            announced: target.tree.clone(),
             open: BTreeMap::new(),
         })
     }
@@ -68,10 +68,10 @@ impl Session {
     /// Everything that the server finds in `files`.
     pub async fn diagnose(
         &mut self,
-        subject: Target<'_>,
+        target: Target<'_>,
         files: &BTreeSet<Utf8PathBuf>,
     ) -> Result<Diagnostics, ServerError> {
-        self.catch_up(subject, files)?;
+        self.catch_up(target, files)?;
         let reports = self.collect(files).await;
         self.check_configuration()?;
         let ((reports, evidence), mut findings) = (reports?, Vec::new());
@@ -96,11 +96,11 @@ impl Session {
     /// already read as an import. A file that is not open would pull as clean.
     fn catch_up(
         &mut self,
-        subject: Target,
+        target: Target,
         files: &BTreeSet<Utf8PathBuf>,
     ) -> Result<(), ServerError> {
-        self.client.silence = subject.tooling.silence();
-        let changes = subject.tree.changes_since(&self.announced).map(|(path, _, change)| {
+        self.client.silence = target.tool_settings.silence();
+        let changes = target.tree.changes_since(&self.announced).map(|(path, _, change)| {
             let kind = match change {
                 Change::Added => FileChangeType::CREATED,
                 Change::Modified => FileChangeType::CHANGED,
@@ -111,18 +111,18 @@ impl Session {
         let changes: Vec<Value> = changes.collect();
         if !changes.is_empty() {
             self.client.notify("workspace/didChangeWatchedFiles", json!({"changes": changes}));
-            self.announced = subject.tree.clone();
+            self.announced = target.tree.clone();
         }
-        let is_gone = |path: &Utf8PathBuf| !subject.tree.files.contains_key(path);
+        let is_gone = |path: &Utf8PathBuf| !target.tree.files.contains_key(path);
         for path in self.open.keys().filter(|path| is_gone(path)).cloned().collect::<Vec<_>>() {
             self.open.remove(&path);
             self.client.notify("textDocument/didClose", self.identify(&path));
         }
         for path in self.open.keys().chain(files).cloned().collect::<BTreeSet<_>>() {
-            let listed = subject.tree.files.get(&path).map(|entry| entry.hash);
+            let listed = target.tree.files.get(&path).map(|entry| entry.hash);
             if self.open.get(&path).is_none_or(|document| document.hash != listed) {
-                let bytes = read(&subject.tree.root, &path)?;
-                self.show(subject, &path, &text::decode(&bytes));
+                let bytes = read(&target.tree.root, &path)?;
+                self.show(target, &path, &text::decode(&bytes));
                 self.open.entry(path).and_modify(|document| document.hash = Some(Hash::of(bytes)));
             }
         }
@@ -130,7 +130,7 @@ impl Session {
     }
 
     /// Has the server see `text` as the file's content.
-    pub fn show(&mut self, subject: Target, path: &Utf8Path, text: &str) {
+    pub fn show(&mut self, target: Target, path: &Utf8Path, text: &str) {
         let uri = self.uri(path);
         match self.open.get_mut(path) {
             Some(document) if document.text == text => {}
@@ -152,7 +152,7 @@ impl Session {
                     .checker
                     .tool
                     .language_id(path)
-                    .or(subject.package.language.protocol_id(path));
+                    .or(target.package.language.protocol_id(path));
                 let item = json!({"uri": uri, "languageId": language, "version": 1, "text": text});
                 self.client.notify("textDocument/didOpen", json!({"textDocument": item}));
             }
@@ -161,8 +161,11 @@ impl Session {
 
     /// A server with a broken configuration goes on with its defaults, and only mentions it.
     fn check_configuration(&self) -> Result<(), ServerError> {
-        let (heard, tool) = (&self.client.heard, &self.checker.tool);
-        let complaints = heard.shown.iter().chain(heard.logged.iter().filter(|_| tool.log_errors));
+        let (notifications, tool) = (&self.client.notifications, &self.checker.tool);
+        let complaints = notifications
+            .shown
+            .iter()
+            .chain(notifications.logged.iter().filter(|_| tool.log_errors));
         let mut complaints: Vec<String> = complaints
             .filter(|text| !tool.harmless.iter().any(|harmless| text.contains(harmless)))
             .cloned()
@@ -170,7 +173,7 @@ impl Session {
         if complaints.is_empty() {
             return Ok(());
         }
-        if !heard.shown.is_empty() {
+        if !notifications.shown.is_empty() {
             let printed = self.client.printed();
             complaints.extend(
                 printed

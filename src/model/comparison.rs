@@ -16,7 +16,7 @@ pub struct Comparison {
 pub struct Integrity {
     pub findings: Vec<Finding>,
     /// False where the costly checks wait for the other gates to pass.
-    pub is_whole: bool,
+    pub is_complete: bool,
     pub notes: Vec<String>,
 }
 

@@ -54,8 +54,8 @@ impl<T> Reading<T> {
         Self { tool: tool.to_owned(), package: Utf8PathBuf::new(), outcome }
     }
 
-    pub fn new(tool: &str, subject: Target, outcome: Measured<T>) -> Self {
-        Self { tool: tool.to_owned(), package: subject.package.dir.clone(), outcome }
+    pub fn new(tool: &str, target: Target, outcome: Measured<T>) -> Self {
+        Self { tool: tool.to_owned(), package: target.package.dir.clone(), outcome }
     }
 }
 

@@ -3,8 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Allowance, Hash, Percent};
-use crate::config::catalog::ToolSpec;
+use super::{Allowance, Hash, Percent, ToolSpec};
 
 /// The names of the built-in gates.
 pub mod gate_names {
@@ -96,7 +95,7 @@ pub struct ToolSettings {
     /// How long any one tool may run.
     pub timeout_seconds: u64,
     /// Whether the next checker may stand in for one that does not work.
-    pub degrade: bool,
+    pub allow_fallback: bool,
     /// How often a failed test is run again, and forgiven if it passes.
     pub retries: u32,
     /// Whether plain return types are written though no checker asks.
@@ -108,7 +107,7 @@ pub struct ToolSettings {
     /// The same, for coverage alone.
     pub coverage_exclude: Vec<String>,
     /// Tools that are switched on or off by name.
-    pub tools: BTreeMap<String, bool>,
+    pub switches: BTreeMap<String, bool>,
     /// Servers and checkers that the project adds.
     pub own_tools: BTreeMap<String, ToolSpec>,
     /// Runs in place of every built-in runner.

@@ -1,8 +1,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use super::{Hash, Measured, PythonEnv, Role, ToolSettings, Toolchain, Tree, Unavailable};
-use crate::config::catalog::{Kit, LanguageSpec, ToolSpec};
+use super::{
+    Hash, Measured, PythonEnv, Role, ToolSettings, ToolSpec, Toolchain, Tree, Unavailable,
+};
+use crate::config::catalog::{Kit, LanguageSpec};
 use crate::text;
 
 /// What a probe works on: one package of a tree, with the tools that belong to it.
@@ -11,7 +13,7 @@ pub struct Target<'a> {
     pub tree: &'a Tree,
     pub package: &'a Package,
     pub toolchain: &'a Toolchain,
-    pub tooling: &'a ToolSettings,
+    pub tool_settings: &'a ToolSettings,
 }
 
 /// A folder that one language's tools treat as a unit, such as a Cargo workspace.
@@ -61,8 +63,8 @@ pub struct SelectedTool {
 
 impl SelectedTool {
     /// The folder that the tool takes for the project.
-    pub fn home(&self, subject: Target) -> Utf8PathBuf {
-        self.configured_in.clone().unwrap_or_else(|| subject.dir())
+    pub fn home(&self, target: Target) -> Utf8PathBuf {
+        self.configured_in.clone().unwrap_or_else(|| target.dir())
     }
 }
 

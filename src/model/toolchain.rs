@@ -24,7 +24,7 @@ pub struct Toolchain {
 
 impl Toolchain {
     /// Whether all was found that was looked for.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         let has_python = self.python.as_ref().is_some_and(|python| python.missing.is_empty());
         self.obstacle.is_none()
             && (has_python || self.cargo.is_some() || self.node.is_some() || self.go.is_some())
@@ -56,7 +56,7 @@ pub struct PythonEnv {
 
 impl PythonEnv {
     /// The obstacle that uninstalled requirements are, with the command that removes it.
-    pub fn lacks(&self, subject: Target, requirements: &[String]) -> Unavailable {
+    pub fn lacks(&self, target: Target, requirements: &[String]) -> Unavailable {
         let words: Vec<_> = requirements.iter().map(|name| text::shell_word(name)).collect();
         let is_declared =
             |name| self.missing.contains(name) || self.missing_optional.contains(name);
@@ -68,7 +68,7 @@ impl PythonEnv {
                 self.spelled,
                 text::list(requirements, 5)
             ),
-            format!("Run `{}`.", subject.pasteable(&command)),
+            format!("Run `{}`.", target.pasteable(&command)),
         )
     }
 }

@@ -98,7 +98,7 @@ impl Verdict {
     }
 
     /// Whether the gate is on, and all of it was measured.
-    pub fn is_whole(&self, name: &str) -> bool {
+    pub fn is_complete(&self, name: &str) -> bool {
         self.gate(name).is_some_and(|gate| {
             matches!(gate.status, Status::Pass | Status::Fail) && gate.obstacles.is_empty()
         })

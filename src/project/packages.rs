@@ -7,14 +7,14 @@ use crate::config::catalog::{LANGUAGES, LanguageSpec};
 use crate::model::{CargoWorkspace, Package, Role, ToolSettings, Tree};
 
 /// The packages of a tree. An outer manifest speaks for all below it, unless it is a weak one.
-pub fn packages(tree: &Tree, tooling: &ToolSettings) -> Vec<Package> {
+pub fn packages(tree: &Tree, tool_settings: &ToolSettings) -> Vec<Package> {
     let manifests: Vec<Utf8PathBuf> = (tree.under("".into()))
         .filter(|(path, role)| {
             *role != Role::Foreign && is_manifest(path.file_name().unwrap_or_default())
         })
         .map(|(path, _)| path.to_owned())
         .collect();
-    let roles = Roles::new(&manifests, tooling);
+    let roles = Roles::new(&manifests, tool_settings);
     let mut found: Vec<Package> = Vec::new();
     for language in LANGUAGES.iter() {
         // Each folder, with whether it speaks for those below.

@@ -23,7 +23,7 @@ pub struct Roles<'a> {
 }
 
 impl<'a> Roles<'a> {
-    pub fn new(paths: &'a [Utf8PathBuf], tooling: &ToolSettings) -> Self {
+    pub fn new(paths: &'a [Utf8PathBuf], tool_settings: &ToolSettings) -> Self {
         let compile = |patterns: &[String]| {
             let mut builder = GitignoreBuilder::new("");
             patterns.iter().for_each(|pattern| _ = builder.add_line(None, pattern));
@@ -44,9 +44,9 @@ impl<'a> Roles<'a> {
                 matches!(name, "__init__.py" | "Cargo.toml" | "pyproject.toml")
                     || name.ends_with(".go")
             }),
-            excluded: compile(&tooling.exclude),
-            uncounted: compile(&tooling.coverage_exclude),
-            own_extensions: tooling
+            excluded: compile(&tool_settings.exclude),
+            uncounted: compile(&tool_settings.coverage_exclude),
+            own_extensions: tool_settings
                 .own_tools
                 .values()
                 .flat_map(|tool| tool.extensions.keys().cloned())

@@ -20,8 +20,8 @@ const YOUNG_NANOSECONDS: i128 = 2_000_000_000;
 const HEAD_BYTES: u64 = 4096;
 
 /// Reads every file, and remembers nothing.
-pub async fn scan(root: &Utf8Path, tooling: &ToolSettings) -> Rc<Tree> {
-    Scanner::default().scan(root, tooling).await
+pub async fn scan(root: &Utf8Path, tool_settings: &ToolSettings) -> Rc<Tree> {
+    Scanner::default().scan(root, tool_settings).await
 }
 
 #[derive(Default)]
@@ -38,17 +38,17 @@ impl Scanner {
     }
 
     /// Lists and hashes the files that git does not ignore.
-    pub async fn scan(&mut self, root: &Utf8Path, tooling: &ToolSettings) -> Rc<Tree> {
+    pub async fn scan(&mut self, root: &Utf8Path, tool_settings: &ToolSettings) -> Rc<Tree> {
         let settled = sys::now().as_nanosecond() - YOUNG_NANOSECONDS;
         let survey = self.survey(root);
-        let digest = digest(root, tooling, &survey);
+        let digest = digest(root, tool_settings, &survey);
         if let Some((_, tree)) = self.last.as_ref().filter(|(known, _)| *known == digest) {
             return tree.clone();
         }
         let mut stamps: HashMap<&str, Stamp> =
             survey.iter().filter_map(|(path, stamp)| Some((path.as_str(), (*stamp)?))).collect();
         let paths = git::files(root).await.unwrap_or_else(|| unignored(root));
-        let roles = Roles::new(&paths, tooling);
+        let roles = Roles::new(&paths, tool_settings);
         let (mut files, mut known, mut touches, mut is_settled) =
             (Vec::new(), HashMap::new(), blake3::Hasher::new(), true);
         let mut unreadable = Vec::new();
@@ -124,11 +124,15 @@ fn can_matter(path: &str) -> bool {
         || LAYOUT.config_files.matches(path.rsplit('/').next().unwrap_or(path))
 }
 
-fn digest(root: &Utf8Path, tooling: &ToolSettings, survey: &[(String, Option<Stamp>)]) -> Hash {
+fn digest(
+    root: &Utf8Path,
+    tool_settings: &ToolSettings,
+    survey: &[(String, Option<Stamp>)],
+) -> Hash {
     let git =
         root.ancestors().map(|dir| dir.join(".git")).find(|dir| dir.exists()).unwrap_or_default();
     let mut bytes = format!(
-        "{tooling:?} {:?}",
+        "{tool_settings:?} {:?}",
         ["index", "info/exclude"].map(|name| fs::Stamp::of_file(&git.join(name)))
     )
     .into_bytes();

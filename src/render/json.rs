@@ -66,7 +66,7 @@ fn agent(driver: &Driver) -> Value {
     let Spent { seconds, turns, unmetered, usage, .. } = driver.spent;
     json!({
         "backend": driver.backend.name,
-        "hat": driver.board.shift.hat,
+        "hat": driver.queue.hat_turn.hat,
         "turns": turns,
         "turns_without_usage": unmetered,
         "seconds": seconds.round() as u64,
@@ -74,7 +74,7 @@ fn agent(driver: &Driver) -> Value {
         "output_tokens": usage.map(|usage| usage.output_tokens),
         "cost_usd": usage.and_then(|usage| usage.cost_usd),
         "events_file": driver.events_file.as_ref().map(|(file, _)| file),
-        "unverified_claims": driver.board.unverified,
+        "unverified_claims": driver.queue.unverified,
     })
 }
 
@@ -110,19 +110,19 @@ pub fn summary(state: &LoopState) -> Value {
         "id": state.id,
         "status": state.status(),
         "active": state.is_active(),
-        "prompt": state.task.prompt,
-        "completion_promise": state.task.promise,
-        "iteration": state.iteration,
-        "max_iterations": state.max_iterations,
-        "best_iteration": state.best.as_ref().map(|best| best.iteration),
+        "prompt": state.spec.task.prompt,
+        "completion_promise": state.spec.task.promise,
+        "iteration": state.progress.iteration,
+        "max_iterations": state.spec.max_iterations,
+        "best_iteration": state.progress.best.as_ref().map(|best| best.iteration),
         "completion_reason": state.reason(),
-        "started_at": state.started,
-        "updated_at": state.updated,
-        "files_modified": state.files_modified,
-        "agent": state.driver.as_ref().map(agent),
+        "started_at": state.progress.started,
+        "updated_at": state.progress.updated,
+        "files_modified": state.progress.files_modified,
+        "agent": state.driver().map(agent),
         "plan": state.plan.as_ref().map(plan),
         "commits": state.commits.as_ref().map(|commits| &commits.made),
-        "worktree": state.worktree.as_ref().map(|own| json!({"path": own.root, "branch": own.branch})),
-        "imported": state.imported.as_ref().map(|old| json!({"source": old.source, "completion": old.criterion, "history": old.history})),
+        "worktree": state.spec.worktree.as_ref().map(|own| json!({"path": own.root, "branch": own.branch})),
+        "imported": state.spec.imported.as_ref().map(|old| json!({"source": old.source, "completion": old.criterion, "history": old.history})),
     })
 }

@@ -1,16 +1,15 @@
 //! The lines of a report that tell of a loop.
 
-use crate::fix::FixStep;
 use crate::loops::{Best, Counts, Delta, Ending, LoopState, Plan, TaskStatus, Worktree};
-use crate::model::Usage;
+use crate::model::{FixStep, Usage};
 use crate::text::{self, count};
 
 const FILES_NAMED: usize = 5;
 
 /// For a loop that stopped short.
 pub fn best(state: &LoopState) -> Option<String> {
-    let Best { iteration, figures, .. } = state.best.as_ref()?;
-    Some(match *iteration > state.iteration {
+    let Best { iteration, figures, .. } = state.progress.best.as_ref()?;
+    Some(match *iteration > state.progress.iteration {
         true => "Best iteration: the last, whose files are in place".into(),
         false => format!(
             "Best iteration: {iteration} ({figures}). `moai-loop restore {iteration} --loop-id {}` goes back to it",
@@ -20,8 +19,10 @@ pub fn best(state: &LoopState) -> Option<String> {
 }
 
 pub fn worktree(state: &LoopState) -> Vec<String> {
-    let Some(Worktree { checkout, root, branch, .. }) = &state.worktree else { return Vec::new() };
-    if state.is_worker && state.ending().is_some() {
+    let Some(Worktree { checkout, root, branch, .. }) = &state.spec.worktree else {
+        return Vec::new();
+    };
+    if state.spec.is_dispatched && state.ending().is_some() {
         return vec![format!("Branch, with all its work: {branch}")];
     }
     let next = (state.ending() == Some(&Ending::Complete)
@@ -36,7 +37,7 @@ pub fn worktree(state: &LoopState) -> Vec<String> {
         Some(Ending::Complete) => {
             state.commits.as_ref().is_some_and(|commits| commits.shortfall.is_some())
         }
-        ending => ending.is_some() && !state.files_modified.is_empty(),
+        ending => ending.is_some() && !state.progress.files_modified.is_empty(),
     };
     let next = is_uncommitted.then(|| "Only green steps are on the branch. Any other work is in the folder, for you to commit there".into()).or(next);
     [format!("Folder: {root}"), format!("Branch: {branch}")].into_iter().chain(next).collect()
@@ -44,9 +45,10 @@ pub fn worktree(state: &LoopState) -> Vec<String> {
 
 /// The last `most` iterations, and what else the other tool knew.
 pub fn imported(state: &LoopState, most: usize) -> Vec<String> {
-    let Some(imported) = &state.imported else { return Vec::new() };
+    let Some(imported) = &state.spec.imported else { return Vec::new() };
     let brief = |words: &str| text::clip(&text::plain(words), 200).replace('\n', " ");
-    let has_own_gate = state.policy.commands.len() > state.configured.commands.len();
+    let has_own_gate =
+        state.spec.policy.commands.len() > state.spec.configured_policy.commands.len();
     let criterion = imported.criterion.as_ref().filter(|_| !has_own_gate).map(|text| {
         format!("Its completion criterion is not checked: \"{}\". If that is a command, `moai-loop run --loop-id {} --completion CMD` makes it a gate", brief(text), state.id)
     });
@@ -77,7 +79,8 @@ pub fn delta(delta: &Delta) -> String {
 
 /// What the loop has brought about, from its first measurement to its last.
 pub fn changes(state: &LoopState) -> Vec<String> {
-    let (first, last) = (state.first.unwrap_or_default(), state.last.unwrap_or_default());
+    let (first, last) =
+        (state.progress.first.unwrap_or_default(), state.progress.last.unwrap_or_default());
     let fall = |from: &Counts, to: &Counts, figure: fn(&Counts) -> Option<usize>| {
         figure(from)?.checked_sub(figure(to)?).filter(|fall| *fall > 0)
     };
@@ -95,8 +98,8 @@ pub fn changes(state: &LoopState) -> Vec<String> {
         coverage
             .filter(|(was, is)| was != is)
             .map(|(was, is)| format!("Coverage went from {was} to {is}")),
-        (!state.files_modified.is_empty())
-            .then(|| format!("Changed {}", text::list(&state.files_modified, 10))),
+        (!state.progress.files_modified.is_empty())
+            .then(|| format!("Changed {}", text::list(&state.progress.files_modified, 10))),
         state.commits.as_ref().filter(|commits| !commits.made.is_empty()).map(|commits| {
             format!(
                 "Committed {}",
@@ -107,7 +110,8 @@ pub fn changes(state: &LoopState) -> Vec<String> {
             Some(text::clip(commits.shortfall.as_ref()?, 400).replace('\n', " "))
         }),
     ];
-    let mut lines: Vec<String> = lines.into_iter().flatten().chain(fixes(&state.fixed)).collect();
+    let mut lines: Vec<String> =
+        lines.into_iter().flatten().chain(fixes(&state.progress.fixed)).collect();
     if lines.is_empty() {
         lines.push("None".into());
     }
@@ -128,9 +132,9 @@ pub fn fixes(steps: &[FixStep]) -> Vec<String> {
 }
 
 pub fn iteration(state: &LoopState) -> String {
-    match state.max_iterations {
-        0 => format!("{}/unlimited", state.iteration),
-        limit => format!("{}/{limit}", state.iteration),
+    match state.spec.max_iterations {
+        0 => format!("{}/unlimited", state.progress.iteration),
+        limit => format!("{}/{limit}", state.progress.iteration),
     }
 }
 
@@ -140,8 +144,8 @@ pub fn usage(usage: Usage) -> String {
 }
 
 pub fn agent(state: &LoopState) -> Vec<String> {
-    let Some(driver) = &state.driver else { return Vec::new() };
-    let (spent, claims) = (&driver.spent, &driver.board.unverified);
+    let Some(driver) = state.driver() else { return Vec::new() };
+    let (spent, claims) = (&driver.spent, &driver.queue.unverified);
 
     let gaps = match spent.unmetered {
         0 => String::new(),
@@ -184,16 +188,18 @@ pub fn plan(plan: &Plan) -> Vec<String> {
 }
 
 pub fn duration(state: &LoopState) -> Vec<String> {
-    let form = if state.updated.duration_since(state.started).as_hours() < 24 {
+    let form = if state.progress.updated.duration_since(state.progress.started).as_hours() < 24 {
         "%T UTC"
     } else {
         "%F %T UTC"
     };
     let clock = |time: jiff::Timestamp| time.strftime(form).to_string();
-    let total = text::duration(state.updated.duration_since(state.started).as_secs().max(0) as u64);
+    let total = text::duration(
+        state.progress.updated.duration_since(state.progress.started).as_secs().max(0) as u64,
+    );
     vec![
-        format!("Start: {}", clock(state.started)),
-        format!("End: {}", clock(state.updated)),
+        format!("Start: {}", clock(state.progress.started)),
+        format!("End: {}", clock(state.progress.updated)),
         format!("Total: {total}"),
     ]
 }

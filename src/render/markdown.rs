@@ -2,9 +2,8 @@
 
 use super::page::Page;
 use super::{Audience, LoopView, gate_lines, issues, loop_lines};
-use crate::fix::FixReport;
 use crate::loops::{Ending, LoopState, TaskStatus};
-use crate::model::{Finding, Status, Verdict};
+use crate::model::{Finding, FixReport, Status, Verdict};
 use crate::text;
 
 const WAY_OUT: &str = "Mend the causes: do not weaken a test, silence a checker or lower a gate. If you cannot finish \
@@ -57,22 +56,23 @@ pub fn round(view: LoopView, audience: Audience) -> String {
                 page.paragraph(&reasons.chain([ways.to_owned()]).collect::<Vec<_>>().join("\n"));
             }
             let own_work = state
+                .progress
                 .files_modified
                 .iter()
                 .filter(|path| state.plan.iter().all(|plan| plan.file != **path));
             if *ending == Ending::Complete
-                && state.iteration > 0
-                && (state.task.prompt.is_some() || state.plan.is_some())
+                && state.progress.iteration > 0
+                && (state.spec.task.prompt.is_some() || state.plan.is_some())
                 && own_work.count() == 0
             {
                 page.paragraph("No file was changed. The gates pass; whether the task needed a change was not measured.");
             }
-            if state.task.is_ungated {
+            if state.spec.task.is_ungated {
                 page.paragraph("Nothing was verified: this loop ran with --no-gates.");
             }
             page.list(
                 "Final Status",
-                [format!("Iterations: {}", state.iteration)]
+                [format!("Iterations: {}", state.progress.iteration)]
                     .into_iter()
                     .chain(figures)
                     .chain(loop_lines::best(state).filter(|_| *ending != Ending::Complete)),
@@ -109,8 +109,8 @@ pub fn round(view: LoopView, audience: Audience) -> String {
         return page.finish() + signal(state);
     }
     let is_green = round.is_some_and(|round| round.verdict.status() == Status::Pass);
-    let has_hat = state.driver.as_ref().is_some_and(|driver| driver.hat().is_some());
-    match (&state.task.promise, is_green) {
+    let has_hat = state.driver().is_some_and(|driver| driver.hat().is_some());
+    match (&state.spec.task.promise, is_green) {
         // A hat has its own way to end a turn.
         _ if has_hat => {}
         (Some(promise), _) if let Some(plan) = &state.plan => {
@@ -118,12 +118,12 @@ pub fn round(view: LoopView, audience: Audience) -> String {
                 page.paragraph(&format!("Do that one task and no other. Once it is truly done, tick its box or end your message with `<promise>{promise}</promise>`. It stays ticked only if the gates pass."));
             }
         }
-        (Some(promise), true) if state.rounds > 1 && state.driver.iter().all(|driver| driver.team.hats.is_empty()) => page.paragraph(&format!("The gates pass, and no promise was heard. If the task is truly done, write `<promise>{promise}</promise>` on a line of its own, with no quotes or markup.")),
+        (Some(promise), true) if state.progress.rounds > 1 && state.driver().into_iter().all(|driver| driver.hat_config.hats.is_empty()) => page.paragraph(&format!("The gates pass, and no promise was heard. If the task is truly done, write `<promise>{promise}</promise>` on a line of its own, with no quotes or markup.")),
         (Some(promise), _) => page.paragraph(&format!("Once the task is truly done, and not before, end your message with `<promise>{promise}</promise>`.")),
         (None, true) => page.paragraph("The gates pass. Do the task above, then end your turn."),
         (None, false) => {}
     }
-    if let Some(worktree) = state.worktree.as_ref().filter(|_| state.driver.is_none()) {
+    if let Some(worktree) = state.spec.worktree.as_ref().filter(|_| state.driver().is_none()) {
         page.paragraph(&format!(
             "Do the work in {}. Only the files there are measured.",
             worktree.root
@@ -144,7 +144,7 @@ fn assignment(state: &LoopState) -> String {
             done + plan.remaining().count()
         ))
     });
-    let parts = state.task.prompt.iter().chain(&task).filter(|_| state.is_active());
+    let parts = state.spec.task.prompt.iter().chain(&task).filter(|_| state.is_active());
     parts.map(|part| format!("{part}\n\n")).collect()
 }
 
@@ -212,14 +212,14 @@ pub fn status(view: LoopView, audience: Audience) -> String {
     let facts = [
         Some(format!("Iteration: {}", loop_lines::iteration(state))),
         state.reason().map(|reason| format!("Reason: {reason}")),
-        state.task.prompt.as_ref().map(|prompt| {
+        state.spec.task.prompt.as_ref().map(|prompt| {
             format!("Task: {}", text::plain(&text::clip(prompt, 200)).replace('\n', " "))
         }),
-        Some(format!("Started: {}", state.started.strftime("%F %T UTC"))),
+        Some(format!("Started: {}", state.progress.started.strftime("%F %T UTC"))),
         matches!(state.ending(), Some(Ending::Review(_)))
             .then(|| "`moai-loop approve` shows the changes, and asks".to_owned()),
         (state.status() == "interrupted").then(|| "`moai-loop resume` goes on with it".to_owned()),
-        state.auto_fix.then(|| "Auto-fix: on".to_owned()),
+        state.spec.auto_fix.then(|| "Auto-fix: on".to_owned()),
         loop_lines::best(state)
             .filter(|_| state.ending().is_some_and(|ending| *ending != Ending::Complete)),
         view.round.map(|_| format!("Report: {}", view.report_path)),

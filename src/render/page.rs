@@ -1,8 +1,7 @@
 //! A report under construction, which keeps to its reader's budget.
 
 use super::{Audience, issues, loop_lines};
-use crate::fix::FixReport;
-use crate::model::{Status, Verdict};
+use crate::model::{FixReport, Status, Verdict};
 use crate::text::{self, regex};
 
 /// Kept for the headings and the closing lines that follow the issues.

@@ -14,17 +14,17 @@ const EMIT: &str = "`ralph emit TOPIC \"what the next hat must know\"`";
 /// The round's guidance, then the briefing. `recalled` are the latest rounds, oldest first.
 pub fn prompt(view: LoopView, recalled: &[Round]) -> String {
     let guidance = super::round(view, Audience::Agent);
-    let Some(driver) = &view.state.driver else { return guidance };
-    let team = &driver.team;
+    let Some(driver) = &view.state.driver() else { return guidance };
+    let hat_config = &driver.hat_config;
     let role = match driver.hat() {
-        Some(hat) => (format!("Your Hat: {}", hat.name), hat_lines(team, hat)),
-        None => ("You Are the Coordinator".into(), coordinator_lines(team)),
+        Some(hat) => (format!("Your Hat: {}", hat.name), hat_lines(hat_config, hat)),
+        None => ("You Are the Coordinator".into(), coordinator_lines(hat_config)),
     };
     let sections = [
         ("Earlier Iterations".into(), recalled.iter().filter_map(recollection).collect()),
         role,
-        ("Events for You".into(), event_lines(&driver.board.shift)),
-        ("Standing Rules".into(), standing_rules(team)),
+        ("Events for You".into(), event_lines(&driver.queue.hat_turn)),
+        ("Standing Rules".into(), standing_rules(hat_config)),
     ];
     let filled = sections.into_iter().filter(|(_, lines)| !lines.is_empty());
     filled.fold(guidance, |prompt, (heading, lines): (String, Vec<String>)| {
@@ -68,7 +68,7 @@ pub fn outcome(verdict: &Verdict) -> String {
     }
 }
 
-fn hat_lines(team: &HatConfig, hat: &Hat) -> Vec<String> {
+fn hat_lines(hat_config: &HatConfig, hat: &Hat) -> Vec<String> {
     let ending = match &hat.publishes[..] {
         [] => format!("Do only this hat's part. To pass something on, run {EMIT}."),
         topics => {
@@ -76,7 +76,7 @@ fn hat_lines(team: &HatConfig, hat: &Hat) -> Vec<String> {
         }
     };
     let lacking = text::regex!(r"\bralph (tools|wave)\b").is_match(&hat.instructions).then(|| {
-        let notes = team.scratchpad.as_deref().unwrap_or("a file");
+        let notes = hat_config.scratchpad.as_deref().unwrap_or("a file");
         format!("`ralph tools` and `ralph wave` do not exist here. Keep tasks and notes in {notes}, and emit events one by one.")
     });
     let measured =
@@ -89,42 +89,44 @@ fn hat_lines(team: &HatConfig, hat: &Hat) -> Vec<String> {
         .collect()
 }
 
-fn coordinator_lines(team: &HatConfig) -> Vec<String> {
-    if team.hats.is_empty() {
+fn coordinator_lines(hat_config: &HatConfig) -> Vec<String> {
+    if hat_config.hats.is_empty() {
         return Vec::new();
     }
-    let hats = team.hats.iter().map(|hat| {
+    let hats = hat_config.hats.iter().map(|hat| {
         let about = hat.description.as_ref().map(|text| format!(" {text}")).unwrap_or_default();
         format!("- {} takes {}.{about}", hat.name, hat.triggers.join(", "))
     });
     let opening = format!(
         "Hand work to a hat with {EMIT}, then end your turn. What no hat does is yours to do.\n"
     );
-    let required = (!team.required_events.is_empty())
-        .then(|| format!("\nThe task cannot end before: {}.", team.required_events.join(", ")));
+    let required = (!hat_config.required_events.is_empty()).then(|| {
+        format!("\nThe task cannot end before: {}.", hat_config.required_events.join(", "))
+    });
     [opening].into_iter().chain(hats).chain(required).collect()
 }
 
-fn event_lines(shift: &HatTurn) -> Vec<String> {
+fn event_lines(hat_turn: &HatTurn) -> Vec<String> {
     let is_news = |event: &&HatEvent| {
         !event.payload.is_empty() || !crate::config::hats::is_reserved(&event.topic)
     };
     let line = |event: &HatEvent| match text::clip(
         &event.payload,
-        PAYLOAD_CHARACTERS / shift.events.len().min(8),
+        PAYLOAD_CHARACTERS / hat_turn.events.len().min(8),
     ) {
         payload if payload.is_empty() => format!("- {}", event.topic),
         payload => format!("- {}: {}", event.topic, payload.replace('\n', "\n  ")),
     };
-    shift.events.iter().filter(is_news).map(line).collect()
+    hat_turn.events.iter().filter(is_news).map(line).collect()
 }
 
-fn standing_rules(team: &HatConfig) -> Vec<String> {
-    let notes = team.scratchpad.iter().map(|file| {
+fn standing_rules(hat_config: &HatConfig) -> Vec<String> {
+    let notes = hat_config.scratchpad.iter().map(|file| {
         format!("Each turn starts afresh. Read {file} if it exists, and leave your notes there.")
     });
-    let specs = team.specs_dir.iter().map(|dir| format!("Specifications are in {dir}."));
-    team.guardrails
+    let specs = hat_config.specs_dir.iter().map(|dir| format!("Specifications are in {dir}."));
+    hat_config
+        .guardrails
         .iter()
         .cloned()
         .chain(notes)
@@ -160,7 +162,7 @@ pub fn commit_message(
     task: Option<&str>,
     left_out: &[Utf8PathBuf],
 ) -> String {
-    let subject = task.or(state.task.prompt.as_deref()).unwrap_or("Make the gates pass");
+    let subject = task.or(state.spec.task.prompt.as_deref()).unwrap_or("Make the gates pass");
     let subject = subject
         .lines()
         .map(|line| line.trim_start_matches(['#', ' ']))

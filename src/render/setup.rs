@@ -67,7 +67,7 @@ pub fn validation_json(files: &[String], settings: &Settings) -> Value {
 }
 
 fn hat_ids(settings: &Settings) -> Vec<&str> {
-    settings.driving.team.hats.iter().map(|hat| hat.id.as_str()).collect()
+    settings.driving.hat_config.hats.iter().map(|hat| hat.id.as_str()).collect()
 }
 
 pub fn doctor(

@@ -25,7 +25,7 @@ pub fn loops(loops: &[LoopState], audience: Audience) -> String {
         return "No loop is active.\n".into();
     }
     let row = |state: &LoopState| {
-        let started = state.started.strftime("%F %R").to_string();
+        let started = state.progress.started.strftime("%F %R").to_string();
         vec![
             state.id.clone(),
             state.status().into(),

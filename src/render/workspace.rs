@@ -104,7 +104,7 @@ pub fn shortfall(state: &LoopState, round: Option<&Round>) -> String {
 /// For one repository's part of a cross-repo task.
 pub fn part_prompt(task: &Task, repo: &str, earlier: &[(String, LoopState)]) -> Option<String> {
     let done = earlier.iter().filter_map(|(name, state)| {
-        Some(format!(" The part in {name} is done, in {}.", state.worktree.as_ref()?.root))
+        Some(format!(" The part in {name} is done, in {}.", state.spec.worktree.as_ref()?.root))
     });
     task.is_cross_repo().then(|| {
         format!(
@@ -128,7 +128,7 @@ pub fn pull_request(task: &Task, report: &str, footer: &str) -> String {
 pub fn planning_prompt(
     plan: &str,
     repos: &[(String, Vec<Utf8PathBuf>)],
-    is_whole: bool,
+    is_complete: bool,
     thinking: &str,
     faults: &[String],
 ) -> String {
@@ -136,7 +136,7 @@ pub fn planning_prompt(
         [] => format!("- {name}\n"),
         documents => format!("- {name}: {}\n", text::list(documents, 40)),
     });
-    let file_scope = match is_whole {
+    let file_scope = match is_complete {
         true => "Work that must change several at once goes under `## cross-repo`, and names them.",
         false => "Leave every other section as it is.",
     };

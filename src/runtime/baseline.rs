@@ -15,22 +15,24 @@ use crate::text;
 /// Takes the snapshots that a loop does not have yet, before anything is measured or fixed.
 pub async fn establish(site: &Site, state: &mut LoopState) -> Result<(), EngineError> {
     let (root, objects, before) = (&site.root, Objects::open(&site.root)?, state.review.clone());
-    if state.policy.integrity && state.review.baseline.is_none() {
+    if state.spec.policy.integrity && state.review.baseline.is_none() {
         let head = if state.review.starts_at_head {
             git::merge_base(root, "HEAD").await.ok()
         } else {
             None
         };
         state.review.baseline = Some(match head {
-            Some(commit) => snapshot_commit(root, &commit, &state.tooling, &objects).await?,
-            None => {
-                objects.snapshot(&*Scanner::remembering(root).scan(root, &state.tooling).await)?
+            Some(commit) => {
+                snapshot_commit(root, &commit, &state.spec.tool_settings, &objects).await?
             }
+            None => objects.snapshot(
+                &*Scanner::remembering(root).scan(root, &state.spec.tool_settings).await,
+            )?,
         });
     }
-    if let Some(base) = state.policy.since.as_ref().filter(|_| state.review.base.is_none()) {
+    if let Some(base) = state.spec.policy.since.as_ref().filter(|_| state.review.base.is_none()) {
         state.review.base =
-            Some(snapshot_commit(root, &base.commit, &state.tooling, &objects).await?);
+            Some(snapshot_commit(root, &base.commit, &state.spec.tool_settings, &objects).await?);
     }
     if state.review != before {
         let mut manager = LoopManager::open(site)?;
@@ -57,18 +59,15 @@ pub async fn compare(
         progress(event);
     };
     let bench = ScratchCopy { current: &current, objects: &objects, request, measurer, progress };
-    if let Some((base, snapshot)) = state.policy.since.as_ref().zip(state.review.base) {
+    if let Some((base, snapshot)) = state.spec.policy.since.as_ref().zip(state.review.base) {
         measured.comparison.since = Some(bench.since(&base.name, snapshot, measured).await?);
     }
-    if let Some(snapshot) = state.review.baseline.filter(|_| state.policy.integrity) {
-        let roster = state
-            .review
-            .roster
-            .and_then(|hash| serde_json::from_slice(&objects.get(hash).ok()?).ok());
-        let mut baseline = Baseline { snapshot, roster };
+    if let Some(snapshot) = state.review.baseline.filter(|_| state.spec.policy.integrity) {
+        let results = state.review.results.and_then(|hash| objects.record(hash).ok());
+        let mut baseline = Baseline { snapshot, results };
         bench.integrity(&mut baseline, measured, is_thorough).await?;
-        state.review.roster =
-            baseline.roster.map(|roster| objects.put(&serde_json::to_vec(&roster)?)).transpose()?;
+        state.review.results =
+            baseline.results.map(|results| objects.put_record(&results)).transpose()?;
     }
     if has_measured.get() {
         bench.confirm(measured).await;
@@ -84,10 +83,10 @@ pub async fn older_findings_note(
 ) -> Option<String> {
     let is_gated = |finding: &&Finding| {
         finding.gate == gate_names::ERRORS
-            || (finding.severity == Severity::Warning && state.policy.warnings)
+            || (finding.severity == Severity::Warning && state.spec.policy.warnings)
     };
     let mut findings = verdict.findings.iter().filter(is_gated).peekable();
-    findings.peek().filter(|_| state.rounds == 0 && state.policy.since.is_none())?;
+    findings.peek().filter(|_| state.progress.rounds == 0 && state.spec.policy.since.is_none())?;
     let changed = git::changed_files(&site.root).await?;
     let old = findings
         .filter(|finding| finding.path.as_ref().is_some_and(|path| !changed.contains(path)))
@@ -109,7 +108,7 @@ impl LoopManager<'_> {
         let Some(state) = self.latest(id)? else { return Ok(None) };
         let findings = self
             .store
-            .round(&state.id, state.rounds)?
+            .round(&state.id, state.progress.rounds)?
             .map(|round| round.verdict.findings)
             .unwrap_or_default();
         let findings =
@@ -125,13 +124,14 @@ impl LoopManager<'_> {
         mut state: LoopState,
         findings: &[Finding],
     ) -> Result<LoopState, EngineError> {
-        let settings = Site { config: state.config.clone(), ..site.home() }.settings()?;
-        state.policy.adopt(&state.configured, &settings.policy);
-        (state.configured, state.tooling) = (settings.policy, settings.tooling);
-        state.policy.approved.extend(findings.iter().map(Finding::approval_key));
-        (state.phase, state.updated) = (Phase::Active, sys::now());
+        let settings = Site { config: state.spec.config_file.clone(), ..site.home() }.settings()?;
+        state.spec.policy.adopt(&state.spec.configured_policy, &settings.policy);
+        (state.spec.configured_policy, state.spec.tool_settings) =
+            (settings.policy, settings.tool_settings);
+        state.spec.policy.approved.extend(findings.iter().map(Finding::approval_key));
+        (state.phase, state.progress.updated) = (Phase::Active, sys::now());
         // Waiting for a person is no stall.
-        state.marks.clear();
+        state.progress.fingerprints.clear();
         self.store.reopen(&state)?;
         Ok(state)
     }

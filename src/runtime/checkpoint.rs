@@ -65,7 +65,7 @@ pub fn remember(
             .map(|path| fix::diff(path, &text(before, path), &text(tree, path)))
             .collect();
         RememberedChange {
-            iteration: state.iteration,
+            iteration: state.progress.iteration,
             diff: text::plain(&text::clip(
                 &sys::env::secrets().mask(diff.trim_end()),
                 DIFF_CHARACTERS,
@@ -112,7 +112,7 @@ pub async fn restore(
     let (mut state, known) =
         (manager.reread(&state.id)?, manager.store.checkpoint_records(&state.id)?);
     if let Some(busy) =
-        manager.store.live().iter().find(|other| other.is_driven && other.shares_tree(&state))
+        manager.store.live().iter().find(|other| other.is_driven() && other.shares_tree(&state))
     {
         let remedy = if busy.is_active() {
             "Pause or cancel it first"
@@ -126,7 +126,7 @@ pub async fn restore(
     }
     let mut transaction = Transaction::begin(&site.root)?.ok_or_else(EngineError::busy)?;
     let (objects, tree) =
-        (Objects::open(&site.root)?, project::scan(&site.root, &state.tooling).await);
+        (Objects::open(&site.root)?, project::scan(&site.root, &state.spec.tool_settings).await);
     let saved_as = format!(
         "saved-{}",
         known
@@ -150,7 +150,7 @@ pub async fn restore(
     manager.store.add_checkpoint_record(&state.id, &saved)?;
     transaction.replace(&changes)?;
     // Going back on purpose is no cycle, and undoes the tasks of a plan with their tests.
-    state.marks.clear();
+    state.progress.fingerprints.clear();
     if let Some(baseline) =
         target.baseline.filter(|baseline| state.review.baseline != Some(*baseline))
     {
@@ -178,7 +178,7 @@ pub async fn refill(site: &Site, state: &LoopState) -> Result<(), EngineError> {
         return Ok(());
     };
     let (objects, tree) =
-        (Objects::open(&site.root)?, project::scan(&site.root, &state.tooling).await);
+        (Objects::open(&site.root)?, project::scan(&site.root, &state.spec.tool_settings).await);
     let changes = Checkpoint::take(&objects, &tree)?
         .changes_to(&Checkpoint::load(&objects, last.checkpoint)?, &objects)?;
     Ok(Transaction::begin(&site.root)?.ok_or_else(EngineError::busy)?.replace(&changes)?)

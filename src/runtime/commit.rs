@@ -26,11 +26,13 @@ pub async fn prepare(root: &Utf8Path) -> Result<Commits, EngineError> {
     }
     let (staged, untracked) = tokio::join!(git::staged_files(root), git::untracked_files(root));
     let (mut commits, objects) = (Commits::default(), Objects::open(root)?);
-    commits.theirs.extend(staged.into_iter().chain(untracked).flatten().map(|path| (path, None)));
+    commits
+        .user_changes
+        .extend(staged.into_iter().chain(untracked).flatten().map(|path| (path, None)));
     commits.ignored = git::ignored_paths(root).await;
     for path in changed {
         let stored = || objects.put(&content(root, &path)?).ok();
-        commits.theirs.entry(path.clone()).or_insert_with(stored);
+        commits.user_changes.entry(path.clone()).or_insert_with(stored);
     }
     Ok(commits)
 }
@@ -63,7 +65,7 @@ pub async fn step(
         Ok(made) => {
             for (path, _) in &change.blended {
                 let now = content(root, path).map(|content| objects.put(&content)).transpose()?;
-                commits.theirs.insert(path.clone(), now);
+                commits.user_changes.insert(path.clone(), now);
             }
             let files = text::list(
                 change.files.iter().chain(change.blended.iter().map(|(path, _)| path)),
@@ -76,7 +78,7 @@ pub async fn step(
             commits.shortfall = Some(format!("The last step was not committed. git said: {why}"))
         }
     }
-    if let Some(Worktree { checkout, branch, .. }) = &state.worktree {
+    if let Some(Worktree { checkout, branch, .. }) = &state.spec.worktree {
         let outside =
             git::changed_files(checkout).await.filter(|_| checkout != root).unwrap_or_default();
         let outside =
@@ -99,7 +101,7 @@ pub async fn step(
 /// Commits all that a loop has left in its worktree, whatever state that is in.
 pub async fn keep_all(root: &Utf8Path, state: &LoopState, message: &str) -> Result<(), String> {
     let objects = Objects::open(root).map_err(|error| error.to_string())?;
-    let tree = crate::project::scan(root, &state.tooling).await;
+    let tree = crate::project::scan(root, &state.spec.tool_settings).await;
     let (change, _) = gather(root, state, &tree, &objects).await;
     if let Some(nested) = change.files.iter().find(|path| root.join(path).is_dir()) {
         return Err(format!("{nested} is a repository of its own"));
@@ -132,7 +134,7 @@ async fn gather(
     }
     let commits = state.commits.clone().unwrap_or_default();
     changed.retain(|path| !path.ancestors().any(|above| commits.ignored.contains(above)));
-    let gone = commits.theirs.iter().filter(|(path, _)| !root.join(path).exists());
+    let gone = commits.user_changes.iter().filter(|(path, _)| !root.join(path).exists());
     let gone: Vec<Vec<u8>> = gone.filter_map(|(_, hash)| objects.get((*hash)?).ok()).collect();
     let is_renamed = |path: &Utf8Path| {
         let is_like = |old: &Vec<u8>| {
@@ -145,10 +147,14 @@ async fn gather(
     };
     let (mut change, mut left_out) = (git::CommitContents::default(), Vec::new());
     for path in changed {
-        match commits.theirs.get(&path) {
-            _ if state.users_edits.contains(&path) || is_renamed(&path) => left_out.push(path),
+        match commits.user_changes.get(&path) {
+            _ if state.progress.user_edits.contains(&path) || is_renamed(&path) => {
+                left_out.push(path)
+            }
             None => change.files.push(path),
-            Some(None) => left_out.extend(state.files_modified.contains(&path).then_some(path)),
+            Some(None) => {
+                left_out.extend(state.progress.files_modified.contains(&path).then_some(path))
+            }
             Some(Some(before)) => {
                 let after = content(root, &path);
                 if after.as_ref().map(Hash::of) == Some(*before) {

@@ -1,7 +1,5 @@
 //! A loop that starts its own agent: a fresh process for each iteration, until the loop ends.
 
-use crate::agents::transcript::Transcript;
-use crate::formats::events;
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,12 +7,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::manager::LoopManager;
 use super::round::{self, RoundOutcome};
 use super::{EngineError, Site, worktree};
+use crate::agents::transcript::Transcript;
 use crate::agents::{self, AgentInvocation};
 use crate::app::turns;
 use crate::config::backend::TurnArguments;
-use crate::formats::tags;
+use crate::formats::{events, tags};
 use crate::gates::Measurer;
-use crate::loops::{Driver, LoopState, Turn};
+use crate::loops::{Driver, LoopState, Turn, Worker};
 use crate::model::{AgentRun, Event, HatEvent, Progress, RunEnd};
 use crate::project::Scanner;
 use crate::store::{self, LoopStore};
@@ -38,7 +37,7 @@ pub async fn drive(
     let mut run = Run { site, id: state.id.clone(), lap: Instant::now(), progress };
     let mut state = run.take_over(&state).await?;
     loop {
-        let turn = state.conversation.pending.clone().unwrap_or_default();
+        let turn = state.progress.pending_turn.clone().unwrap_or_default();
         let mut outcome = round::play(site, measurer, state, &turn, progress).await?;
         if !outcome.state.is_active() {
             return Ok(outcome);
@@ -81,7 +80,7 @@ impl Run<'_> {
         let mut manager = LoopManager::open(self.site)?;
         let mut state = manager.reread(&self.id)?;
         let passed = std::mem::replace(&mut self.lap, Instant::now()).elapsed();
-        if let Some(driver) = &mut state.driver {
+        if let Some(driver) = state.driver_mut() {
             driver.spent.seconds += passed.as_secs_f64();
             driver.seen_at = Some(sys::now());
         }
@@ -93,17 +92,17 @@ impl Run<'_> {
     /// Takes the loop over, with whatever happened while it had no driver.
     async fn take_over(&mut self, state: &LoopState) -> Result<LoopState, EngineError> {
         let root = &self.site.root;
-        let Some(mut driver) = state.driver.clone() else { return Ok(state.clone()) };
+        let Some(mut driver) = state.driver().cloned() else { return Ok(state.clone()) };
         match &driver.events_file {
             Some((file, _)) => store::events::make_current(root, file)?,
             None => driver.events_file = Some((store::events::start(root).await?, 0)),
         }
-        let mut state = LoopState { driver: Some(driver), ..state.clone() };
+        let mut state = LoopState { worker: Worker::Driver(Box::new(driver)), ..state.clone() };
         log_events(self.site, &mut state)?;
         let edits = edited_meanwhile(root, &state).await;
         self.amend(|stored| {
-            stored.driver = state.driver;
-            stored.users_edits.extend(edits);
+            stored.worker = state.worker;
+            stored.progress.user_edits.extend(edits);
         })
     }
 
@@ -115,30 +114,30 @@ impl Run<'_> {
     ) -> Result<(), EngineError> {
         let (prompt, [prompt_file, log]) = {
             let store = LoopStore::open(&self.site.root)?;
-            (prompt(&store, outcome)?, store.turn_files(&self.id, outcome.state.iteration))
+            (prompt(&store, outcome)?, store.turn_files(&self.id, outcome.state.progress.iteration))
         };
         fs::write_atomic(&prompt_file, prompt.as_bytes())?;
-        let limits = outcome.state.driver.as_ref().map(|driver| driver.limits).unwrap_or_default();
+        let limits = outcome.state.driver().map(|driver| driver.limits).unwrap_or_default();
         let mut pause = if follows_a_turn { limits.cooldown_seconds } else { 0 };
         for backoffs in 0.. {
             let left =
-                self.amend(|_| {})?.driver.map(|driver| driver.time_left()).unwrap_or_default();
+                self.amend(|_| {})?.driver().map(|driver| driver.time_left()).unwrap_or_default();
             tokio::time::sleep(Duration::from_secs(pause.into()).min(left)).await;
             let state = self.amend(|_| {})?;
-            let driver = state.driver.as_ref().filter(|driver| driver.exhaustion().is_none());
+            let driver = state.driver().filter(|driver| driver.exhaustion().is_none());
             let Some(driver) = driver.filter(|_| state.is_active()) else { break };
             (self.progress)(Event::Note(render::turn_heading(outcome.view(), driver)));
             let invocation = invocation(self.site, &state, driver, &prompt, &prompt_file, &log);
             let files = turns::work_digest(self.site, &state).await;
             let (run, transcript) = agents::run(invocation, self.progress).await?;
             let log = log.file_name().unwrap_or_default().into();
-            let run = AgentRun { hat: driver.board.shift.hat.clone(), log, ..run };
+            let run = AgentRun { hat: driver.queue.hat_turn.hat.clone(), log, ..run };
             (self.progress)(Event::Note(render::turn_ending(&run)));
             let is_limited = matches!(run.end, RunEnd::RateLimited(_)) && backoffs < MOST_BACKOFFS;
             // Work is measured first. If the limit is real, the next turn meets it again.
             if is_limited && files == turns::work_digest(self.site, &state).await {
                 self.amend(|state| {
-                    state.driver.iter_mut().for_each(|driver| driver.spent.add(&run))
+                    state.driver_mut().into_iter().for_each(|driver| driver.spent.add(&run))
                 })?;
                 pause = limits.backoff_seconds.saturating_mul(1 << backoffs);
                 (self.progress)(Event::Note(format!(
@@ -152,8 +151,8 @@ impl Run<'_> {
             let mut turn = turn(&state, run.clone(), &transcript, &prompt, emitted);
             turn.rewrite(&crate::gates::clean);
             self.amend(|state| {
-                state.conversation.pending = Some(turn);
-                if let Some(driver) = &mut state.driver {
+                state.progress.pending_turn = Some(turn);
+                if let Some(driver) = state.driver_mut() {
                     driver.spent.add(&run);
                     driver.events_file = Some((file, offset));
                 }
@@ -172,23 +171,20 @@ impl Drop for Run<'_> {
 
 /// In a worktree, whatever is done is done for the loop.
 async fn edited_meanwhile(root: &Utf8Path, state: &LoopState) -> Vec<Utf8PathBuf> {
-    let left = state
-        .driver
-        .as_ref()
-        .and_then(|driver| driver.seen_at)
-        .filter(|_| state.worktree.is_none());
+    let left =
+        state.driver().and_then(|driver| driver.seen_at).filter(|_| state.spec.worktree.is_none());
     let Some(left) = left else { return Vec::new() };
     let is_newer = |path: &&Utf8PathBuf| {
         fs::Stamp::of(&root.join(path)).is_some_and(|stamp| stamp.changed > left.as_nanosecond())
     };
     let is_plan = |path: &&Utf8PathBuf| state.plan.as_ref().is_some_and(|plan| plan.file == **path);
-    let tree = Scanner::remembering(root).scan(root, &state.tooling).await;
+    let tree = Scanner::remembering(root).scan(root, &state.spec.tool_settings).await;
     tree.files.keys().filter(|path| is_newer(path) && !is_plan(path)).cloned().collect()
 }
 
 fn prompt(store: &LoopStore, outcome: &RoundOutcome) -> Result<String, EngineError> {
     let state = &outcome.state;
-    let numbers = state.rounds.saturating_sub(ROUNDS_RECALLED) + 1..=state.rounds;
+    let numbers = state.progress.rounds.saturating_sub(ROUNDS_RECALLED) + 1..=state.progress.rounds;
     let rounds: Result<Vec<_>, _> =
         numbers.filter_map(|number| store.round(&state.id, number).transpose()).collect();
     Ok(render::prompt(outcome.view(), &rounds?))
@@ -203,7 +199,7 @@ pub fn command_line(
     driver.next_backend().command_line(&TurnArguments {
         prompt,
         prompt_file: prompt_file.as_str(),
-        permits: &driver.permits,
+        allowed_commands: &driver.allowed_commands,
         dollars_left: driver.dollars_left(),
         store,
     })
@@ -219,9 +215,9 @@ fn invocation<'a>(
 ) -> AgentInvocation<'a> {
     let (root, backend) = (&site.root, driver.next_backend());
     let events_file = root.join(driver.events_file.clone().unwrap_or_default().0);
-    let mut vars = env::loop_vars(root, &state.id, state.iteration);
-    vars.extend(env::agent_vars(backend.is_restricted(&driver.permits), &events_file));
-    let store = state.worktree.as_ref().map(|_| site.home().root.join(".moai"));
+    let mut vars = env::loop_vars(root, &state.id, state.progress.iteration);
+    vars.extend(env::agent_vars(backend.is_restricted(&driver.allowed_commands), &events_file));
+    let store = state.spec.worktree.as_ref().map(|_| site.home().root.join(".moai"));
     let command_line =
         command_line(driver, prompt, prompt_file, store.as_ref().map(|dir| dir.as_str()));
     AgentInvocation { backend, command_line, prompt, root, vars, timeout: driver.turn_time(), log }
@@ -235,8 +231,9 @@ fn turn(
     prompt: &str,
     mut events: Vec<HatEvent>,
 ) -> Turn {
-    let finish = state.driver.as_ref().and_then(|driver| driver.team.finish.as_ref());
+    let finish = state.driver().and_then(|driver| driver.hat_config.finish.as_ref());
     let task = state
+        .spec
         .task
         .prompt
         .as_deref()
@@ -255,13 +252,13 @@ fn turn(
             events.push(event);
         }
     }
-    Turn { events, run: Some(run), ..Turn::from_message(&message, &state.task) }
+    Turn { events, run: Some(run), ..Turn::from_message(&message, &state.spec.task) }
 }
 
 /// Adds what moai-loop itself has published to the events file, so that the file tells it all.
 pub fn log_events(site: &Site, state: &mut LoopState) -> Result<(), EngineError> {
-    if let Some(Driver { board, events_file: Some((file, _)), .. }) = &mut state.driver {
-        for event in board.unlogged.drain(..) {
+    if let Some(Driver { queue, events_file: Some((file, _)), .. }) = state.driver_mut() {
+        for event in queue.unlogged.drain(..) {
             store::events::append(
                 &site.root.join(&file),
                 &event.topic,

@@ -9,7 +9,7 @@ use crate::formats::peer_loops;
 use crate::loops::{Ending, LoopState, Phase, Task};
 use crate::model::{Hash, Imported};
 use crate::store::legacy::{self, LEGACY_FILE};
-use crate::store::migration::{self, Entry, Migration, Stage};
+use crate::store::migration::{self, Migration, MigrationEntry, MigrationStage};
 use crate::store::{self, LoopStore};
 use crate::sys::{self, fs};
 use crate::text::{self, regex};
@@ -45,7 +45,7 @@ pub fn candidates(root: &Utf8Path, migration: &Migration) -> Result<Vec<Candidat
     let mut found = Vec::new();
     for source in legacy.into_iter().chain(states.filter(is_new)).chain([PLUGIN_FILE.into()]) {
         let Some(bytes) = fs::if_present(fs_err::read(root.join(&source)))? else { continue };
-        let is_known = |entry: &Entry| {
+        let is_known = |entry: &MigrationEntry| {
             entry.source == source
                 && std::fs::read(migration::original(root, &entry.loop_id)).ok().as_ref()
                     == Some(&bytes)
@@ -97,12 +97,12 @@ fn name(source: &Utf8Path, bytes: &[u8], imported: &Result<Imported, String>) ->
 pub fn on_first_use(site: &Site, store: &mut LoopStore) -> Result<(), EngineError> {
     let mut migration = Migration::read(&site.root)?;
     match migration.stage {
-        Stage::RollingBack => return roll_back(site, store).map(drop),
-        Stage::RolledBack => return Ok(()),
+        MigrationStage::RollingBack => return roll_back(site, store).map(drop),
+        MigrationStage::RolledBack => return Ok(()),
         // The next `migrate` says what is wrong with the configuration.
         _ if site_is_unreadable(site, &migration) => return Ok(()),
-        Stage::Migrating => finish(site, store, &mut migration)?,
-        Stage::NotStarted | Stage::Complete => {}
+        MigrationStage::Migrating => finish(site, store, &mut migration)?,
+        MigrationStage::NotStarted | MigrationStage::Complete => {}
     }
     if has_legacy_loop(&site.root) {
         let mut found = candidates(&site.root, &migration)?;
@@ -117,7 +117,8 @@ pub fn on_first_use(site: &Site, store: &mut LoopStore) -> Result<(), EngineErro
 }
 
 fn site_is_unreadable(site: &Site, migration: &Migration) -> bool {
-    (migration.stage == Stage::Migrating || has_legacy_loop(&site.root)) && site.settings().is_err()
+    (migration.stage == MigrationStage::Migrating || has_legacy_loop(&site.root))
+        && site.settings().is_err()
 }
 
 /// Returns a line about each, which is an error for one that could not be read.
@@ -147,13 +148,13 @@ pub fn bring_in(
             Some(_) => format!("Brought {source} into the archive, as loop {loop_id}."),
             None => format!("Brought in {source} as loop {loop_id}, paused. `moai-loop resume --loop-id {loop_id}` goes on with it."),
         }));
-        migration.entries.push(Entry { loop_id, source, is_done: false });
-        migration.stage = Stage::Migrating;
+        migration.entries.push(MigrationEntry { loop_id, source, is_done: false });
+        migration.stage = MigrationStage::Migrating;
     }
     if !lines.is_empty() {
         migration.write(root)?;
     }
-    if migration.stage == Stage::Migrating {
+    if migration.stage == MigrationStage::Migrating {
         finish(site, store, &mut migration)?;
     }
     Ok(lines)
@@ -165,7 +166,9 @@ fn finish(
     migration: &mut Migration,
 ) -> Result<(), EngineError> {
     let root = &site.root;
-    for Entry { loop_id, source, .. } in migration.entries.iter().filter(|entry| !entry.is_done) {
+    for MigrationEntry { loop_id, source, .. } in
+        migration.entries.iter().filter(|entry| !entry.is_done)
+    {
         let original = fs_err::read(migration::original(root, loop_id))?;
         let state = match store.find(loop_id)? {
             Some(state) => state,
@@ -193,7 +196,7 @@ fn finish(
         &root.join(store::STORE).join("shared/imported"),
     )?;
     migration.entries.iter_mut().for_each(|entry| entry.is_done = true);
-    migration.stage = Stage::Complete;
+    migration.stage = MigrationStage::Complete;
     Ok(migration.write(root)?)
 }
 
@@ -209,17 +212,16 @@ fn state_of(site: &Site, id: &str, imported: Imported) -> Result<LoopState, Engi
         max_iterations: imported.max_iterations,
         ..LoopOptions::default()
     };
-    let state = options.new_loop(site, &site.settings()?)?;
-    Ok(LoopState {
-        phase: imported
-            .ended_as
-            .clone()
-            .map_or(Phase::Paused, |how| Phase::Ended(Ending::Imported(how))),
-        iteration: imported.iteration,
-        started: imported.started.unwrap_or(state.started).min(state.started),
-        imported: Some(imported),
-        ..state
-    })
+    let mut state = options.new_loop(site, &site.settings()?)?;
+    state.phase = match &imported.ended_as {
+        Some(how) => Phase::Ended(Ending::Imported(how.clone())),
+        None => Phase::Paused,
+    };
+    state.progress.iteration = imported.iteration;
+    state.progress.started =
+        imported.started.unwrap_or(state.progress.started).min(state.progress.started);
+    state.spec.imported = Some(imported);
+    Ok(state)
 }
 
 /// Puts the originals back. A loop that has moved on since stays readable in the archive.
@@ -229,16 +231,16 @@ pub fn roll_back(site: &Site, store: &mut LoopStore) -> Result<Vec<String>, Engi
     if let Some(entry) = migration
         .entries
         .iter()
-        .find(|entry| store.get(&entry.loop_id).is_some_and(|state| state.is_driven))
+        .find(|entry| store.get(&entry.loop_id).is_some_and(|state| state.is_driven()))
     {
         return Err(EngineError::Usage(format!(
             "loop {} is running. Cancel it, then roll back",
             entry.loop_id
         )));
     }
-    migration.stage = Stage::RollingBack;
+    migration.stage = MigrationStage::RollingBack;
     migration.write(root)?;
-    for Entry { loop_id, source, .. } in migration.entries.iter().rev() {
+    for MigrationEntry { loop_id, source, .. } in migration.entries.iter().rev() {
         if let Some(mut state) = store.get(loop_id).cloned() {
             state.end(Ending::Cancelled("by `moai-loop migrate --rollback`".into()), sys::now());
             store.save(&state)?;
@@ -272,7 +274,7 @@ pub fn roll_back(site: &Site, store: &mut LoopStore) -> Result<Vec<String>, Engi
                 && !file.with_file_name(name).exists()
         });
         lines.push(match store.find(loop_id)? {
-            Some(state) if state.rounds > 0 => {
+            Some(state) if state.progress.rounds > 0 => {
                 format!("Loop {loop_id} had moved on, and stays in the archive.")
             }
             Some(_) if has_lost_history || !file.exists() => {
@@ -286,6 +288,6 @@ pub fn roll_back(site: &Site, store: &mut LoopStore) -> Result<Vec<String>, Engi
     if root.join(AIWG).join("shared").exists() {
         fs::if_present(fs_err::remove_dir_all(root.join(store::STORE).join("shared/imported")))?;
     }
-    Migration { stage: Stage::RolledBack, ..Migration::default() }.write(root)?;
+    Migration { stage: MigrationStage::RolledBack, ..Migration::default() }.write(root)?;
     Ok(lines)
 }

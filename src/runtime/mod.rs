@@ -41,9 +41,12 @@ impl Site {
 
     /// Where a loop works, with the configuration that it started from.
     pub fn of(&self, state: &LoopState) -> Self {
-        let root =
-            state.worktree.as_ref().map_or_else(|| store::home(&self.root), |own| own.root.clone());
-        Self { root, config: state.config.clone() }
+        let root = state
+            .spec
+            .worktree
+            .as_ref()
+            .map_or_else(|| store::home(&self.root), |own| own.root.clone());
+        Self { root, config: state.spec.config_file.clone() }
     }
 
     /// A worktree is judged by its project's files, which its agent does not edit.

@@ -8,7 +8,7 @@ use crate::agents;
 use crate::config::backend::{AllowedCommands, Backend};
 use crate::config::catalog::{self, LanguageSpec};
 use crate::config::{Driving, GateFlags, Settings};
-use crate::loops::{Commits, Conversation, Driver, LoopState, Task};
+use crate::loops::{Commits, Conversation, Driver, LoopSpec, LoopState, Task, Worker};
 use crate::model::{Hash, Policy};
 use crate::sys::{self, fs};
 
@@ -43,7 +43,7 @@ pub struct LoopOptions {
     /// Whether a person's saves start its rounds.
     pub is_watched: bool,
     /// A dispatcher keeps its own count.
-    pub is_worker: bool,
+    pub is_dispatched: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,42 +68,49 @@ impl LoopOptions {
     /// A new loop, which is not stored yet.
     pub fn new_loop(&self, site: &Site, settings: &Settings) -> Result<LoopState, EngineError> {
         let now = sys::now();
-        let mut state = LoopState::new(String::new(), settings, now);
-        (state.task, state.conversation) =
-            (self.task.clone(), Conversation::owned_by(self.owner.clone()));
+        let mut state =
+            LoopState { spec: LoopSpec::from_settings(settings), ..LoopState::default() };
+        state.progress.started = now;
+        state.progress.updated = now;
+        state.spec.task = self.task.clone();
+        state.worker = Worker::Conversation(Conversation::owned_by(self.owner.clone()));
         if self.task.is_ungated {
-            state.policy = Policy::default();
+            state.spec.policy = Policy::default();
         }
-        state.policy = self.gates.apply(state.policy).map_err(EngineError::Usage)?;
-        state.policy.integrity = !state.policy.enabled().is_empty();
+        state.spec.policy = self.gates.apply(state.spec.policy).map_err(EngineError::Usage)?;
+        state.spec.policy.integrity = !state.spec.policy.enabled().is_empty();
         (state.review.starts_at_head, state.review.baseline) =
             (self.late.is_some(), self.late.flatten());
-        (state.config, state.commits) = (site.config.clone(), self.commits.clone());
+        (state.spec.config_file, state.commits) = (site.config.clone(), self.commits.clone());
         if let Some(file) = &self.plan {
             state.plan = Some(plan_file::open(&site.root, file)?);
-            state.task.promise.get_or_insert(PLAN_PROMISE.into());
+            state.spec.task.promise.get_or_insert(PLAN_PROMISE.into());
         }
         self.attach_driver(site, settings, &mut state)?;
-        if state.task.is_ungated && state.task.prompt.is_none() && state.plan.is_none() {
+        if state.spec.task.is_ungated && state.spec.task.prompt.is_none() && state.plan.is_none() {
             return Err(EngineError::Usage("--no-gates needs a prompt".into()));
         }
         if self.is_watched {
-            state.max_iterations = WATCHED_ITERATIONS;
+            state.spec.max_iterations = WATCHED_ITERATIONS;
         }
         self.adjust(&mut state)?;
-        let topic =
-            state.task.prompt.as_deref().or(self.plan.as_ref().and_then(|file| file.file_stem()));
+        let topic = state
+            .spec
+            .task
+            .prompt
+            .as_deref()
+            .or(self.plan.as_ref().and_then(|file| file.file_stem()));
         let salt = Hash::of(format!("{now:?} {}", std::process::id()));
         state.id = self
             .id
             .clone()
             .unwrap_or_else(|| LoopState::generate_id(topic.unwrap_or("gates"), salt));
-        state.is_worker = self.is_worker;
-        state.worktree = crate::store::worktree_at(&site.root);
+        state.spec.is_dispatched = self.is_dispatched;
+        state.spec.worktree = crate::store::worktree_at(&site.root);
         if let Some(origin) = &self.worktree {
             // Its branch is of use only if the work gets onto it.
             state.commits = Some(Commits::default());
-            state.worktree = Some(origin.place(&site.home().root, &state.id)?);
+            state.spec.worktree = Some(origin.place(&site.home().root, &state.id)?);
         }
         Ok(state)
     }
@@ -120,19 +127,24 @@ impl LoopOptions {
             driving = driving.with_preset(preset);
         }
         let Some(backend) = self.backend(site, &driving)? else { return Ok(()) };
-        let (task, mut team) = (&mut state.task, driving.team.clone());
-        if task.prompt.is_none() && state.plan.is_none() && state.rounds == 0 {
+        let (task, mut hat_config) = (&mut state.spec.task, driving.hat_config.clone());
+        if task.prompt.is_none() && state.plan.is_none() && state.progress.rounds == 0 {
             task.prompt = configured_prompt(site, &driving)?;
         }
-        let has_task = task.prompt.is_some() || !team.hats.is_empty();
-        team.finish.take_if(|_| self.task.promise.is_some() || !has_task);
-        task.promise = task.promise.take().or(team.finish.clone());
-        state.max_iterations = driving.max_iterations.unwrap_or(state.max_iterations);
-        let permits = permits(site, state, &driving);
-        let mut driver =
-            Driver { backend, team, limits: driving.limits, permits, ..Driver::default() };
-        driver.board.start(&driver.team);
-        (state.driver, state.conversation) = (Some(driver), Conversation::default());
+        let has_task = task.prompt.is_some() || !hat_config.hats.is_empty();
+        hat_config.finish.take_if(|_| self.task.promise.is_some() || !has_task);
+        task.promise = task.promise.take().or(hat_config.finish.clone());
+        state.spec.max_iterations = driving.max_iterations.unwrap_or(state.spec.max_iterations);
+        let allowed_commands = allowed_commands(site, state, &driving);
+        let mut driver = Driver {
+            backend,
+            hat_config,
+            limits: driving.limits,
+            allowed_commands,
+            ..Driver::default()
+        };
+        driver.queue.start(&driver.hat_config);
+        state.worker = Worker::Driver(Box::new(driver));
         Ok(())
     }
 
@@ -150,10 +162,10 @@ impl LoopOptions {
 
     /// What may change whenever a loop is resumed.
     pub fn adjust(&self, state: &mut LoopState) -> Result<(), EngineError> {
-        state.auto_fix |= self.auto_fix;
-        state.max_iterations = self.max_iterations.unwrap_or(state.max_iterations);
+        state.spec.auto_fix |= self.auto_fix;
+        state.spec.max_iterations = self.max_iterations.unwrap_or(state.spec.max_iterations);
         let options = &self.agent;
-        let Some(driver) = &mut state.driver else {
+        let Some(driver) = state.driver_mut() else {
             let idle = AgentOptions { may_drive: options.may_drive, ..AgentOptions::default() };
             return (*options == idle).then_some(()).ok_or_else(|| {
                 EngineError::Usage(
@@ -162,7 +174,7 @@ impl LoopOptions {
             });
         };
         driver.backend = options.backend.clone().unwrap_or(driver.backend.clone());
-        driver.permits.everything |= options.is_unattended;
+        driver.allowed_commands.everything |= options.is_unattended;
         let limits = &mut driver.limits;
         limits.run_seconds = options.run_seconds.unwrap_or(limits.run_seconds);
         limits.turn_seconds = options.turn_seconds.unwrap_or(limits.turn_seconds);
@@ -175,7 +187,7 @@ impl LoopOptions {
 
 /// Checked before a driver starts, and not for a dry run.
 pub fn refuse_missing_agents(site: &Site, state: &LoopState) -> Result<(), EngineError> {
-    let mut backends = state.driver.iter().flat_map(Driver::backends);
+    let mut backends = state.driver().into_iter().flat_map(Driver::backends);
     let missing = backends.find(|backend| !agents::is_installed(backend, &site.root));
     missing.map_or(Ok(()), |backend| Err(EngineError::no_agent(backend)))
 }
@@ -189,14 +201,14 @@ fn configured_prompt(site: &Site, driving: &Driving) -> Result<Option<String>, E
                 "`event_loop.prompt_file`: {error}. Write the task there, or give it as an argument"
             ))
         })?),
-        (None, None) if driving.team.finish.is_some() => fs::if_present(read(PROMPT_FILE))?,
+        (None, None) if driving.hat_config.finish.is_some() => fs::if_present(read(PROMPT_FILE))?,
         (None, None) => None,
     };
     Ok(prompt.filter(|prompt| !prompt.trim().is_empty()))
 }
 
 /// The project's tests and gates, and the commands through which an agent speaks to its loop.
-fn permits(site: &Site, state: &LoopState, driving: &Driving) -> AllowedCommands {
+fn allowed_commands(site: &Site, state: &LoopState, driving: &Driving) -> AllowedCommands {
     let own = |commands: &'static [&str]| {
         ["moai-loop", "ralph"]
             .iter()
@@ -209,14 +221,18 @@ fn permits(site: &Site, state: &LoopState, driving: &Driving) -> AllowedCommands
         |language: &&LanguageSpec| is_bare || paths.iter().any(|path| language.owns(path));
     let tests =
         catalog::LANGUAGES.iter().filter(is_used).flat_map(|language| &language.test_commands);
-    let gates = state.policy.commands.iter().map(|gate| &gate.command);
+    let gates = state.spec.policy.commands.iter().map(|gate| &gate.command);
     AllowedCommands {
         everything: false,
         with_arguments: own(&["emit", "status", "blocked", "justify"])
             .chain(tests.chain(&driving.allowed_commands).cloned())
             .collect(),
         exactly: own(&["check"])
-            .chain(gates.chain(state.tooling.tests.iter().map(|tests| &tests.command)).cloned())
+            .chain(
+                gates
+                    .chain(state.spec.tool_settings.tests.iter().map(|tests| &tests.command))
+                    .cloned(),
+            )
             .collect(),
     }
 }

@@ -3,9 +3,8 @@
 use camino::Utf8Path;
 
 use super::{EngineError, Site};
-use crate::gates::integrity::BaselineResults;
 use crate::loops::{LoopState, Plan, TaskStatus, Turn};
-use crate::model::{Measurement, Verdict};
+use crate::model::{BaselineResults, Measurement, Verdict};
 use crate::store::{self, Checkpoint, Difference, Objects, Transaction};
 use crate::sys::{self, fs};
 use crate::text::{self, SavedAs};
@@ -79,9 +78,8 @@ pub fn settle(
     if let Some(title) = plan.current().map(|task| task.title.clone()) {
         let is_done = turn.has_promised && turn.blocked.is_none() && state.is_green(verdict);
         if is_done && plan.tick(&mut sheet.text) {
-            let roster = objects
-                .put(&serde_json::to_vec(&BaselineResults::of(measurement)).unwrap_or_default())?;
-            state.review.move_baseline(objects.snapshot(&measurement.tree)?, Some(roster));
+            let results = objects.put_record(&BaselineResults::of(measurement))?;
+            state.review.move_baseline(objects.snapshot(&measurement.tree)?, Some(results));
             step = PlanStep::Ticked(title);
         } else if let Some(why) = obstacle(state, turn, verdict)
             // The last task ends the loop like any other, and its work stays where it is.
@@ -104,8 +102,8 @@ pub fn settle(
             events: std::mem::take(&mut turn.events),
             ..Turn::default()
         };
-        if let Some(driver) = &mut state.driver {
-            driver.board.start(&driver.team);
+        if let Some(driver) = state.driver_mut() {
+            driver.queue.start(&driver.hat_config);
             // What an interrupted turn emitted was about the task that has just gone.
             for (file, offset) in driver.events_file.iter_mut() {
                 store::events::read_from(&site.root.join(file), offset)?;
@@ -157,7 +155,7 @@ fn set_aside(
         };
         work.retain(|change| {
             change.path != plan.file
-                && !state.users_edits.contains(&change.path)
+                && !state.progress.user_edits.contains(&change.path)
                 && !was_there(change)
         });
     }

@@ -9,14 +9,16 @@ use super::plan_file::{self, PlanStep};
 use super::{EngineError, Site, baseline, checkpoint, commit, drive, worktree};
 use crate::app::turns;
 use crate::config::loosenings;
-use crate::fix::{FixOptions, FixReport, autofix};
+use crate::fix::{FixOptions, autofix};
 use crate::gates::fail_fast::PreviousRound;
 use crate::gates::{MeasureRequest, Measurer};
 use crate::loops::{
     Best, Counts, Decision, Delta, Ending, LoopState, Phase, Rank, Round, RoundFingerprint, Turn,
     decide,
 };
-use crate::model::{Event, Exit, Hash, Measurement, Policy, Progress, Status, Tree, Verdict};
+use crate::model::{
+    Event, Exit, FixReport, Hash, Measurement, Policy, Progress, Status, Tree, Verdict,
+};
 use crate::render::{self, LoopView};
 use crate::store::{LoopStore, Objects};
 use crate::sys::{self, env};
@@ -34,7 +36,7 @@ impl RoundOutcome {
     /// Where the loop stands, with no new measurement.
     pub fn as_stored(manager: &mut LoopManager, state: LoopState) -> Result<Self, EngineError> {
         Ok(Self {
-            round: manager.store.round(&state.id, state.rounds)?,
+            round: manager.store.round(&state.id, state.progress.rounds)?,
             report_path: manager.report_path(&state),
             notices: manager.store.take_notices()?,
             state,
@@ -79,20 +81,20 @@ pub async fn play(
     let site = &worktree::enter(site, &state, progress).await?;
     loop {
         let mut judged = Box::pin(measure(site, measurer, &mut state, progress)).await?;
-        let (mut manager, roster) = (LoopManager::open(site)?, state.review.roster);
+        let (mut manager, results) = (LoopManager::open(site)?, state.review.results);
         state = manager.reread(&state.id)?;
         if !state.is_active() {
             return RoundOutcome::as_stored(&mut manager, state);
         }
-        if state.policy != judged.policy {
+        if state.spec.policy != judged.policy {
             continue;
         }
-        state.review.roster = roster;
+        state.review.results = results;
         if !judged.measurement.is_partial {
-            state.tool_outputs.clear();
+            state.progress.tool_outputs.clear();
         }
-        state.tool_outputs.extend(judged.measurement.tool_outputs.iter().cloned());
-        let previous = manager.store.round(&state.id, state.rounds)?;
+        state.progress.tool_outputs.extend(judged.measurement.tool_outputs.iter().cloned());
+        let previous = manager.store.round(&state.id, state.progress.rounds)?;
         let sheet = plan_file::read(site, &mut state, &mut turn, &mut judged.verdict)?;
         if !std::mem::replace(&mut is_heard, true) {
             let has_changed = previous.as_ref().is_some_and(|round| {
@@ -156,9 +158,9 @@ pub async fn play(
 pub fn request(site: &Site, state: &LoopState) -> MeasureRequest {
     MeasureRequest {
         root: site.root.clone(),
-        policy: state.policy.clone(),
-        tooling: state.tooling.clone(),
-        vars: env::loop_vars(&site.root, &state.id, state.iteration + 1),
+        policy: state.spec.policy.clone(),
+        tool_settings: state.spec.tool_settings.clone(),
+        vars: env::loop_vars(&site.root, &state.id, state.progress.iteration + 1),
         ..MeasureRequest::default()
     }
 }
@@ -173,24 +175,24 @@ async fn measure(
     let request = request(site, state);
     let focused = MeasureRequest { focus: focus(site, state)?, ..request.clone() };
     let mut measurement = measurer.measure(&focused, progress).await?;
-    let start_tree = match state.start_tree {
+    let start_tree = match state.progress.start_tree {
         Some(listing) => listing,
         None => mark_start(site, state, &measurement)?,
     };
     baseline::compare(state, measurer, &request, &mut measurement, false, progress).await?;
-    let mut verdict = crate::gates::verdict(&mut measurement, &state.policy);
+    let mut verdict = crate::gates::verdict(&mut measurement, &state.spec.policy);
     let (before_fixes, mut fixes) = (Counts::from(&verdict), FixReport::default());
-    if state.auto_fix {
-        let options = FixOptions { banned: state.banned.clone(), ..FixOptions::default() };
+    if state.spec.auto_fix {
+        let options = FixOptions { banned: state.progress.banned.clone(), ..FixOptions::default() };
         (measurement, fixes) = autofix(measurer, &request, measurement, &options, progress).await?;
         if measurement.comparison.integrity.is_none() {
             baseline::compare(state, measurer, &request, &mut measurement, false, progress).await?;
         }
-        verdict = crate::gates::verdict(&mut measurement, &state.policy);
+        verdict = crate::gates::verdict(&mut measurement, &state.spec.policy);
         fixes.diff = env::secrets().mask(&fixes.diff);
         fixes.undone.iter_mut().for_each(|undone| crate::gates::clean(&mut undone.harm));
     }
-    if state.task.is_ungated {
+    if state.spec.task.is_ungated {
         verdict = Verdict::default();
     }
     verdict.notes.extend(baseline::older_findings_note(site, state, &verdict).await);
@@ -229,8 +231,8 @@ fn record(
 ) -> Result<Round, EngineError> {
     let Assessment { measurement, verdict, before_fixes, fixes, start_tree, .. } = judged;
     let (objects, tree) = (Objects::open(&site.root)?, &measurement.tree);
-    let mark = RoundFingerprint::of(tree, &verdict, state, turn);
-    let decision = decide(state, &verdict, &mark, turn);
+    let fingerprint = RoundFingerprint::of(tree, &verdict, state, turn);
+    let decision = decide(state, &verdict, &fingerprint, turn);
     let changed_since = |listing| {
         objects
             .listing(listing)
@@ -239,22 +241,23 @@ fn record(
     };
     let delta = previous
         .map(|previous| Delta::between(&previous.verdict, &verdict, changed_since(previous.tree)));
-    let (iteration, figures) = (state.iteration + 1, render::figures(&verdict));
+    let (iteration, figures) = (state.progress.iteration + 1, render::figures(&verdict));
     let (checkpoint_record, checkpoint) =
         checkpoint::checkpoint_record(iteration.to_string(), figures.clone(), state, tree)?;
-    let standing = Rank::of(state, &verdict);
-    if !state.task.is_ungated
+    let rank = Rank::of(state, &verdict);
+    if !state.spec.task.is_ungated
         && state
+            .progress
             .best
             .as_ref()
-            .is_none_or(|best| standing <= best.standing || best.iteration == iteration)
+            .is_none_or(|best| rank <= best.rank || best.iteration == iteration)
     {
-        state.best = Some(Best { iteration, standing, figures });
+        state.progress.best = Some(Best { iteration, rank, figures });
     }
     let is_counted = decision == Decision::Continue && !state.is_resumed(turn);
     let round = Round {
-        number: state.rounds + 1,
-        iteration: state.iteration + u32::from(is_counted),
+        number: state.progress.rounds + 1,
+        iteration: state.progress.iteration + u32::from(is_counted),
         at: sys::now(),
         delta,
         tree: checkpoint.tree,
@@ -268,14 +271,14 @@ fn record(
     let start = objects.listing(start_tree).unwrap_or_else(|_| Tree::clone(tree));
     let changed =
         tree.changes_since(&start).filter(|(path, ..)| !tree.unlisted.contains_key(*path));
-    (state.start_tree, state.files_modified) =
+    (state.progress.start_tree, state.progress.files_modified) =
         (Some(start_tree), changed.map(|(path, ..)| path.to_owned()).collect());
-    state.files_modified.sort();
+    state.progress.files_modified.sort();
     if !measurement.is_partial {
         let files: BTreeSet<_> = measurement.cases().filter_map(|case| case.path.clone()).collect();
-        state.test_files = files.into_iter().collect();
+        state.progress.test_files = files.into_iter().collect();
     }
-    state.advance(&round, mark, turn);
+    state.advance(&round, fingerprint, turn);
     let view = LoopView { state, round: Some(&round), report_path: "".into() };
     manager.store.record(&state.id, &round, &render::round(view, render::Audience::File))?;
     manager.store.add_checkpoint_record(&state.id, &checkpoint_record)?;
@@ -286,10 +289,11 @@ fn record(
 /// A loop's first report is whole, and so is the one that may be its last.
 fn focus(site: &Site, state: &LoopState) -> Result<Option<PreviousRound>, EngineError> {
     const MOST_TESTS: usize = 100;
-    let is_last = state.max_iterations > 0 && state.iteration >= state.max_iterations;
+    let is_last =
+        state.spec.max_iterations > 0 && state.progress.iteration >= state.spec.max_iterations;
     let previous = LoopStore::open(&site.root)?
-        .round(&state.id, state.rounds)?
-        .filter(|_| !is_last && state.policy.since.is_none());
+        .round(&state.id, state.progress.rounds)?
+        .filter(|_| !is_last && state.spec.policy.since.is_none());
     Ok(previous.map(|Round { verdict, tree, .. }| PreviousRound {
         listing: tree,
         failing: verdict
@@ -298,7 +302,7 @@ fn focus(site: &Site, state: &LoopState) -> Result<Option<PreviousRound>, Engine
             .filter_map(|finding| finding.test.clone())
             .take(MOST_TESTS)
             .collect(),
-        test_files: state.test_files.clone(),
+        test_files: state.progress.test_files.clone(),
         was_partial: verdict.is_partial,
         ignored: state.ignored_files(),
     }))
@@ -310,8 +314,8 @@ fn configuration_notes(site: &Site, state: &LoopState) -> Vec<String> {
         "This loop keeps the gates that it started with, unless a person runs `moai-loop approve`.";
     match site.settings() {
         Err(error) => vec![format!("The configuration is broken: {error}. {KEPT}")],
-        Ok(settings) if settings.policy == state.configured => Vec::new(),
-        Ok(settings) => match loosenings(&state.configured, &settings.policy)[..] {
+        Ok(settings) if settings.policy == state.spec.configured_policy => Vec::new(),
+        Ok(settings) => match loosenings(&state.spec.configured_policy, &settings.policy)[..] {
             [] => vec![format!("The configuration's gates have changed. {KEPT}")],
             ref found => vec![format!("The configuration now {}. {KEPT}", found.join(", and "))],
         },

@@ -67,8 +67,8 @@ pub async fn enter(
     progress: Progress<'_>,
 ) -> Result<Site, EngineError> {
     let (home, own) = (site.home(), site.of(state));
-    if let Some(worktree) = &state.worktree {
-        let is_new = open(&home.root, worktree, &state.tooling, progress).await?;
+    if let Some(worktree) = &state.spec.worktree {
+        let is_new = open(&home.root, worktree, &state.spec.tool_settings, progress).await?;
         store::open(&own.root)?;
         Transaction::recover(&own.root)?;
         let plan =
@@ -79,7 +79,7 @@ pub async fn enter(
                 &fs_err::read(home.root.join(&plan.file))?,
             )?;
         }
-        if is_new && state.rounds > 0 {
+        if is_new && state.progress.rounds > 0 {
             checkpoint::refill(&own, state).await?;
             progress(Event::Note(
                 "The worktree was gone, and has been made again from its last checkpoint.".into(),
@@ -94,8 +94,8 @@ pub async fn enter(
 pub fn inhabit(root: &Utf8Path) {
     let mut vars = env::own();
     if let Some(link) = WorktreeLink::at(root) {
-        let (from, to) = (link.home_top(), &link.worktree.checkout);
-        let venvs = link.lent.iter().filter(|dir| dir.ends_with(".venv"));
+        let (from, to) = (link.main_top(), &link.worktree.checkout);
+        let venvs = link.shared_dirs.iter().filter(|dir| dir.ends_with(".venv"));
         let moved = |entry: &str| match Utf8Path::new(entry)
             .strip_prefix(&from)
             .map(|below| to.join(below))
@@ -140,18 +140,22 @@ pub async fn remove(home: &Utf8Path, worktree: &Worktree) -> Result<(), String> 
 pub async fn open(
     home: &Utf8Path,
     worktree: &Worktree,
-    tooling: &ToolSettings,
+    tool_settings: &ToolSettings,
     progress: Progress<'_>,
 ) -> Result<bool, EngineError> {
     let Worktree { checkout, root, branch, base } = worktree;
     // Until it has its link, the folder holds nobody's work.
     let known = WorktreeLink::at(root).filter(|_| checkout.exists());
-    if known.as_ref().is_some_and(|link| link.lent.iter().all(|dir| dir.exists())) {
+    if known.as_ref().is_some_and(|link| link.shared_dirs.iter().all(|dir| dir.exists())) {
         return Ok(false);
     }
     env::forget_adopted();
-    let tree = project::scan(home, tooling).await;
-    let mut link = WorktreeLink { home: home.into(), worktree: worktree.clone(), lent: Vec::new() };
+    let tree = project::scan(home, tool_settings).await;
+    let mut link = WorktreeLink {
+        main_root: home.into(),
+        worktree: worktree.clone(),
+        shared_dirs: Vec::new(),
+    };
     if known.is_none() {
         let _alone = Lock::wait(&fs::cache_dir(home)?.join(LOCK)).await?;
         link.remove()?;
@@ -168,10 +172,10 @@ pub async fn open(
         fs::if_present(fs_err::copy(home.join(path), root.join(path)))?;
     }
     fs_err::create_dir_all(root)?;
-    for (package, toolchain) in equip(&tree, tooling).await {
-        let lent =
-            share::lend(&link.home_top(), checkout, &root.join(&package.dir), &toolchain).await?;
-        link.lent.extend(lent);
+    for (package, toolchain) in equip(&tree, tool_settings).await {
+        let shared_dirs =
+            share::lend(&link.main_top(), checkout, &root.join(&package.dir), &toolchain).await?;
+        link.shared_dirs.extend(shared_dirs);
     }
     link.write()?;
     Ok(known.is_none())

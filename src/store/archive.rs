@@ -25,7 +25,7 @@ impl LoopStore {
             let found = stored::read::<LoopState>(&folder.join(STATE))?.intact();
             loops.extend(found.map(|state| (LoopState { id, ..state }, folder)));
         }
-        loops.sort_by_key(|(state, _)| std::cmp::Reverse(state.updated));
+        loops.sort_by_key(|(state, _)| std::cmp::Reverse(state.progress.updated));
         Ok(loops)
     }
 
@@ -39,14 +39,14 @@ impl LoopStore {
             .into_iter()
             .skip(ALWAYS_KEPT)
             .filter(|(state, _)| {
-                now.duration_since(state.updated) > KEPT_FOR
+                now.duration_since(state.progress.updated) > KEPT_FOR
                     && self.checkpoint_records(&state.id).is_ok_and(|saved| {
                         saved.iter().all(|point| {
                             !point.name.starts_with("saved")
                                 || now.duration_since(point.at) > KEPT_FOR
                         })
                     })
-                    && state.imported.is_none()
+                    && state.spec.imported.is_none()
                     && !matches!(state.ending(), Some(Ending::Review(_)))
             })
             .peekable();

@@ -4,31 +4,30 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use camino::Utf8PathBuf;
-use serde::{Deserialize, Serialize};
 
 use super::Objects;
 use crate::model::{Hash, Tree};
 use crate::sys::fs::{self, FileKind};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Checkpoint {
     /// The stored listing, whose files are stored too.
     pub tree: Hash,
     /// The files that are executable, or links.
-    special: BTreeMap<Utf8PathBuf, Saved>,
+    pub special: BTreeMap<Utf8PathBuf, Saved>,
     /// Too large to be stored, or another repository. Restoring leaves these alone.
     pub unsaved: BTreeSet<Utf8PathBuf>,
 }
 
 /// One version of one file. A link's content is its target.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Saved {
     pub hash: Hash,
-    pub form: FileKind,
+    pub kind: FileKind,
 }
 
 /// A file that differs between two checkpoints. `None` is no file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Difference {
     pub path: Utf8PathBuf,
     pub before: Option<Saved>,
@@ -41,16 +40,16 @@ impl Checkpoint {
         for (path, entry) in &tree.files {
             let file = tree.root.join(path);
             let saved = match FileKind::of(&file) {
-                Some(form @ FileKind::Link) => {
-                    Saved { hash: objects.put(&form.read(&file)?)?, form }
+                Some(kind @ FileKind::Link) => {
+                    Saved { hash: objects.put(&kind.read(&file)?)?, kind }
                 }
-                Some(form) if objects.has(entry.hash) => Saved { hash: entry.hash, form },
+                Some(kind) if objects.has(entry.hash) => Saved { hash: entry.hash, kind },
                 _ => {
                     checkpoint.unsaved.insert(path.clone());
                     continue;
                 }
             };
-            if saved.form != FileKind::Plain {
+            if saved.kind != FileKind::Plain {
                 checkpoint.special.insert(path.clone(), saved);
             }
         }
@@ -58,17 +57,17 @@ impl Checkpoint {
     }
 
     pub fn store(&self, objects: &Objects) -> io::Result<Hash> {
-        objects.put(&serde_json::to_vec(self)?)
+        objects.put_record(self)
     }
 
     pub fn load(objects: &Objects, hash: Hash) -> io::Result<Self> {
-        Ok(serde_json::from_slice(&objects.get(hash)?)?)
+        objects.record(hash)
     }
 
     pub fn files(&self, objects: &Objects) -> io::Result<BTreeMap<Utf8PathBuf, Saved>> {
         let listed = objects.listing(self.tree)?.files.into_iter();
         let plain =
-            listed.map(|(path, entry)| (path, Saved { hash: entry.hash, form: FileKind::Plain }));
+            listed.map(|(path, entry)| (path, Saved { hash: entry.hash, kind: FileKind::Plain }));
         let all = plain.chain(self.special.clone());
         Ok(all.filter(|(path, _)| !self.unsaved.contains(path)).collect())
     }
@@ -93,7 +92,7 @@ impl Difference {
     pub fn patch(&self, objects: &Objects) -> Option<String> {
         let side = |saved: Option<Saved>, prefix: &str| match saved {
             None => Some(("/dev/null".to_owned(), String::new())),
-            Some(Saved { form: FileKind::Link, .. }) => None,
+            Some(Saved { kind: FileKind::Link, .. }) => None,
             Some(Saved { hash, .. }) => {
                 let text = String::from_utf8(objects.get(hash).ok()?).ok();
                 Some((format!("{prefix}/{}", self.path), text.filter(|text| !text.contains('\0'))?))
@@ -102,7 +101,7 @@ impl Difference {
         let ((old_name, old), (new_name, new)) = (side(self.before, "a")?, side(self.after, "b")?);
         let mut config = similar::TextDiff::configure();
         let diff = config.timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
-        let mode = |saved: Saved| if saved.form == FileKind::Executable { 100755 } else { 100644 };
+        let mode = |saved: Saved| if saved.kind == FileKind::Executable { 100755 } else { 100644 };
         let modes = match (self.before.map(mode), self.after.map(mode)) {
             (None, Some(mode)) => format!("new file mode {mode}\n"),
             (Some(mode), None) => format!("deleted file mode {mode}\n"),
@@ -117,7 +116,7 @@ impl Difference {
     /// Writes the file as it is afterwards below `dir`.
     pub fn copy_to(&self, dir: &camino::Utf8Path, objects: &Objects) -> io::Result<()> {
         let write = |saved: Saved| {
-            fs::write_as(&dir.join(&self.path), saved.form, &objects.get(saved.hash)?)
+            fs::write_as(&dir.join(&self.path), saved.kind, &objects.get(saved.hash)?)
         };
         self.after.map_or(Ok(()), write)
     }

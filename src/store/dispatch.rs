@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
 
 use super::{StoreError, stored};
 use crate::model::Hash;
@@ -19,7 +18,7 @@ pub struct DispatchStore {
 }
 
 /// One task's latest attempt.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Record {
     /// The task's lines when it began.
     pub source: String,
@@ -27,22 +26,22 @@ pub struct Record {
     pub parts: Vec<Part>,
     pub outcome: Option<AttemptOutcome>,
     /// Whether it cannot be gone on with, though its loops completed.
-    pub is_spent: bool,
+    pub must_start_over: bool,
     pub is_ticked: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Part {
     pub repo: String,
     pub loop_id: String,
     /// The branch that the repository had checked out.
     pub target: Option<String>,
     /// The commit that was measured green.
-    pub green: Option<String>,
+    pub green_commit: Option<String>,
     pub pull_request: Option<String>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Synced {
     pub files: BTreeMap<Utf8PathBuf, Hash>,
 }

@@ -33,16 +33,16 @@ pub fn show(root: &Utf8Path, state: &LoopState, original: &[u8]) -> std::io::Res
         Phase::Ended(Ending::Cancelled(_)) => "aborted",
         Phase::Ended(_) => "failed",
     };
-    if state.rounds > 0 {
+    if state.progress.rounds > 0 {
         json["lastResult"] = state.reason().unwrap_or("Work remains".into()).into();
-        let record = json!({"number": state.iteration, "timestamp": state.updated, "action": "measured by moai-loop", "result": json["lastResult"], "verified": status == "completed"});
+        let record = json!({"number": state.progress.iteration, "timestamp": state.progress.updated, "action": "measured by moai-loop", "result": json["lastResult"], "verified": status == "completed"});
         let records = json["iterations"].as_array_mut();
         records
-            .filter(|known| known.iter().all(|past| past["number"] != state.iteration))
+            .filter(|known| known.iter().all(|past| past["number"] != state.progress.iteration))
             .into_iter()
             .for_each(|known| known.push(record.clone()));
     }
-    let fields = json!({"active": state.ending().is_none(), "status": status, "currentIteration": state.iteration, "maxIterations": state.max_iterations, "loopId": state.id, "managedBy": "moai-loop"});
+    let fields = json!({"active": state.ending().is_none(), "status": status, "currentIteration": state.progress.iteration, "maxIterations": state.spec.max_iterations, "loopId": state.id, "managedBy": "moai-loop"});
     fields.as_object().into_iter().flatten().for_each(|(name, value)| json[name] = value.clone());
     let bytes = format!("{json:#}\n").into_bytes();
     if bytes == now && file.exists() { Ok(()) } else { fs::write_atomic(&file, &bytes) }

@@ -2,18 +2,16 @@
 //! where no `git clean` reaches.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
 
 use super::{StoreError, stored};
 use crate::loops::Worktree;
 use crate::sys::fs;
 
-#[derive(Serialize, Deserialize)]
 pub struct WorktreeLink {
-    pub home: Utf8PathBuf,
+    pub main_root: Utf8PathBuf,
     pub worktree: Worktree,
     /// The folders of dependencies that it was given.
-    pub lent: Vec<Utf8PathBuf>,
+    pub shared_dirs: Vec<Utf8PathBuf>,
 }
 
 fn file(checkout: &Utf8Path) -> Utf8PathBuf {
@@ -36,9 +34,9 @@ impl WorktreeLink {
     }
 
     /// The top of the repository that the checkout is a copy of.
-    pub fn home_top(&self) -> Utf8PathBuf {
+    pub fn main_top(&self) -> Utf8PathBuf {
         let depth = self.worktree.root.iter().count() - self.worktree.checkout.iter().count();
-        self.home.ancestors().nth(depth).unwrap_or(&self.home).to_owned()
+        self.main_root.ancestors().nth(depth).unwrap_or(&self.main_root).to_owned()
     }
 }
 
@@ -48,5 +46,5 @@ pub fn worktree_at(root: &Utf8Path) -> Option<Worktree> {
 
 /// The root whose store holds the loops of `root`.
 pub fn home(root: &Utf8Path) -> Utf8PathBuf {
-    WorktreeLink::at(root).map_or_else(|| root.to_owned(), |link| link.home)
+    WorktreeLink::at(root).map_or_else(|| root.to_owned(), |link| link.main_root)
 }

@@ -4,18 +4,16 @@
 //! Each later one can be made again from those before it, so a kill at any point loses nothing.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
 
+use super::registry::{ListedLoop, Registry};
 use super::stored::{self, Found};
-use super::{MoaiStateFile, REGISTRY, STATE_FILE, StateFileEdit, StoreError};
-use super::{legacy, migration};
-use crate::loops::LoopState;
+use super::{MoaiStateFile, REGISTRY, STATE_FILE, StateFileEdit, StoreError, legacy, migration};
+use crate::loops::{LoopState, Worker};
 use crate::model::Hash;
 use crate::sys::fs::{self, Lock};
 
 pub const STATE: &str = "state.json";
 const BACKUP: &str = "state.backup.json";
-const CONVERSATIONS_KEPT: usize = 100;
 
 pub struct LoopStore {
     root: Utf8PathBuf,
@@ -25,30 +23,6 @@ pub struct LoopStore {
     registry: Registry,
     written: Option<Registry>,
     _lock: Lock,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Registry {
-    active_loops: Vec<Listed>,
-    /// The loop that the state file shows, and the file's hash as it was written.
-    mirrored: Option<(String, Hash)>,
-    /// What the next hook or command has to say.
-    notices: Vec<String>,
-    /// The latest conversations that a hook has started a loop for.
-    served: Vec<String>,
-    /// The same, for the snapshot from the start of each one's turn.
-    turns: Vec<(String, Hash)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Listed {
-    loop_id: String,
-    #[serde(default)]
-    task_summary: String,
-    status: String,
-    started_at: jiff::Timestamp,
-    iteration: u32,
-    max_iterations: u32,
 }
 
 impl LoopStore {
@@ -83,7 +57,7 @@ impl LoopStore {
                 None => {}
             }
         }
-        store.live.sort_by_key(|state| state.started);
+        store.live.sort_by_key(|state| state.progress.started);
         store.write_registry()?;
         Ok(store)
     }
@@ -103,7 +77,7 @@ impl LoopStore {
             (Found::Damaged, None) => {
                 self.set_aside(&file, "that loop's gates and history are lost")?;
                 // The state file is all that is left of it, and will be adopted.
-                self.registry.mirrored.take_if(|(shown, _)| shown == id);
+                self.registry.state_file.take_if(|(shown, _)| shown == id);
             }
             _ => {}
         }
@@ -111,10 +85,12 @@ impl LoopStore {
         Ok(backup)
     }
 
-    fn observed(&self, state: LoopState) -> LoopState {
-        let is_driven =
-            state.driver.is_some() && self.lock_driver(&state.id).is_ok_and(|lock| lock.is_none());
-        LoopState { is_driven, ..state }
+    /// Notes whether a process holds the loop's driver lock.
+    fn observed(&self, mut state: LoopState) -> LoopState {
+        if let Worker::Driver(driver) = &mut state.worker {
+            driver.is_running = self.lock_driver(&state.id).is_ok_and(|lock| lock.is_none());
+        }
+        state
     }
 
     /// The lock that a loop's driver holds while it lives. `None` while another has it.
@@ -137,12 +113,12 @@ impl LoopStore {
         let bytes = fs::if_present(fs_err::read(&file))?;
         let shown = self
             .registry
-            .mirrored
+            .state_file
             .clone()
             .filter(|(id, _)| self.get(id).is_some())
             .map(|(id, _)| id);
-        let is_untouched =
-            bytes.as_ref().map(Hash::of) == self.registry.mirrored.as_ref().map(|(_, hash)| *hash);
+        let is_untouched = bytes.as_ref().map(Hash::of)
+            == self.registry.state_file.as_ref().map(|(_, hash)| *hash);
         let cancels = |how| shown.clone().map(|id| StateFileEdit::Cancels { id, how });
         Ok(match bytes.as_deref().map(MoaiStateFile::read) {
             _ if is_untouched => None,
@@ -188,7 +164,7 @@ impl LoopStore {
 
     /// The loop that the state file shows.
     pub fn newest(&self) -> Result<Option<LoopState>, StoreError> {
-        match (self.live.last(), &self.registry.mirrored) {
+        match (self.live.last(), &self.registry.state_file) {
             (Some(state), _) => Ok(Some(state.clone())),
             (None, Some((id, _))) => self.find(id),
             (None, None) => Ok(None),
@@ -208,7 +184,11 @@ impl LoopStore {
         }
         stored::write(&folder.join(STATE), state)?;
         stored::write(&folder.join(BACKUP), state)?;
-        if state.imported.as_ref().is_some_and(|imported| imported.source == legacy::LEGACY_FILE)
+        if state
+            .spec
+            .imported
+            .as_ref()
+            .is_some_and(|imported| imported.source == legacy::LEGACY_FILE)
             && let Ok(original) = std::fs::read(migration::original(&self.root, &state.id))
         {
             legacy::show(&self.root, state, &original)?;
@@ -218,7 +198,7 @@ impl LoopStore {
             Some(_) => self.archive(&state.id)?,
             None => self.live.push(state.clone()),
         }
-        self.live.sort_by_key(|state| state.started);
+        self.live.sort_by_key(|state| state.progress.started);
         self.write_state_file(&self.live.last().unwrap_or(state).clone())
     }
 
@@ -240,7 +220,7 @@ impl LoopStore {
 
     /// Removes a loop that has ended, or that was never saved.
     pub fn forget(&mut self, id: &str) -> Result<(), StoreError> {
-        if self.registry.mirrored.take_if(|(shown, _)| shown == id).is_some() {
+        if self.registry.state_file.take_if(|(shown, _)| shown == id).is_some() {
             fs::if_present(fs_err::remove_file(self.root.join(STATE_FILE)))?;
         }
         fs::if_present(fs_err::remove_dir_all(self.folder(id)))?;
@@ -267,25 +247,17 @@ impl LoopStore {
 
     fn write_state_file(&mut self, state: &LoopState) -> Result<(), StoreError> {
         let (file, bytes) =
-            (self.root.join(STATE_FILE), stored::encode(&MoaiStateFile::of(state))?);
+            (self.root.join(STATE_FILE), stored::with_version(&MoaiStateFile::of(state))?);
         if std::fs::read(&file).ok().as_ref() != Some(&bytes) {
             super::hide_from_git(file.parent().unwrap_or(&file))?;
             fs::write_atomic(&file, &bytes)?;
         }
-        self.registry.mirrored = Some((state.id.clone(), Hash::of(bytes)));
+        self.registry.state_file = Some((state.id.clone(), Hash::of(bytes)));
         self.write_registry()
     }
 
     fn write_registry(&mut self) -> Result<(), StoreError> {
-        let listed = |state: &LoopState| Listed {
-            loop_id: state.id.clone(),
-            task_summary: state.topic(),
-            status: state.status().into(),
-            started_at: state.started,
-            iteration: state.iteration,
-            max_iterations: state.max_iterations,
-        };
-        self.registry.active_loops = self.live.iter().map(listed).collect();
+        self.registry.active_loops = self.live.iter().map(ListedLoop::of).collect();
         if self.written.as_ref() != Some(&self.registry) {
             stored::write(&self.dir.join(REGISTRY), &self.registry)?;
             self.written = Some(self.registry.clone());
@@ -293,29 +265,22 @@ impl LoopStore {
         Ok(())
     }
 
-    /// True once for each conversation. Without an id there is no telling them apart.
+    /// Returns true once for each conversation.
     pub fn is_first_loop_of(&mut self, conversation: &str) -> bool {
-        let served = &mut self.registry.served;
-        let is_first = conversation.is_empty() || served.iter().all(|known| known != conversation);
-        served.insert(0, conversation.to_owned());
-        served.truncate(CONVERSATIONS_KEPT);
-        is_first
+        self.registry.note_served(conversation)
     }
 
-    pub fn note_turn(&mut self, conversation: &str, snapshot: Hash) -> Result<(), StoreError> {
-        let turns = &mut self.registry.turns;
-        turns.retain(|(known, _)| known != conversation);
-        turns.insert(0, (conversation.to_owned(), snapshot));
-        turns.truncate(CONVERSATIONS_KEPT);
+    pub fn note_turn_start(
+        &mut self,
+        conversation: &str,
+        snapshot: Hash,
+    ) -> Result<(), StoreError> {
+        self.registry.note_turn_start(conversation, snapshot);
         self.write_registry()
     }
 
-    pub fn turn_of(&self, conversation: &str) -> Option<Hash> {
-        self.registry
-            .turns
-            .iter()
-            .find(|(known, _)| known == conversation)
-            .map(|(_, snapshot)| *snapshot)
+    pub fn turn_start(&self, conversation: &str) -> Option<Hash> {
+        self.registry.turn_start(conversation)
     }
 
     pub fn add_notice(&mut self, notice: String) {

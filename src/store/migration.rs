@@ -11,15 +11,15 @@ use crate::sys::fs;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Migration {
-    pub stage: Stage,
-    pub entries: Vec<Entry>,
+    pub stage: MigrationStage,
+    pub entries: Vec<MigrationEntry>,
     /// Files that could not be read, and have been reported.
     pub refused: Vec<Hash>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+pub enum MigrationStage {
     #[default]
     NotStarted,
     Migrating,
@@ -29,7 +29,7 @@ pub enum Stage {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct MigrationEntry {
     pub loop_id: String,
     /// The state file, from the root.
     pub source: Utf8PathBuf,

@@ -11,9 +11,11 @@ mod loop_store;
 pub mod migration;
 mod objects;
 mod records;
+mod registry;
 mod state_file;
 mod stored;
 mod transaction;
+mod v1;
 
 use std::io;
 

@@ -2,6 +2,7 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::stored::Stored;
 use crate::model::{Hash, Tree};
 use crate::sys::fs;
 
@@ -54,8 +55,12 @@ impl Objects {
         }
     }
 
-    pub fn put_listing(&self, tree: &Tree) -> io::Result<Hash> {
-        self.put(&serde_json::to_vec(&tree.files)?)
+    pub fn put_record<T: Stored>(&self, value: &T) -> io::Result<Hash> {
+        self.put(&serde_json::to_vec(&value.to_form())?)
+    }
+
+    pub fn record<T: Stored>(&self, hash: Hash) -> io::Result<T> {
+        Ok(T::from_form(serde_json::from_slice(&self.get(hash)?)?))
     }
 
     /// Stores a tree's files and its listing. They are not flushed to the disk one by one, which
@@ -76,7 +81,7 @@ impl Objects {
                 draft.persist(self.path(entry.hash))?;
             }
         }
-        self.put_listing(tree)
+        self.put_record(&tree.files)
     }
 
     /// What `path` held in a stored tree.
@@ -85,6 +90,6 @@ impl Objects {
     }
 
     pub fn listing(&self, hash: Hash) -> io::Result<Tree> {
-        Ok(Tree::new(&self.root, serde_json::from_slice(&self.get(hash)?)?))
+        Ok(Tree::new(&self.root, self.record(hash)?))
     }
 }

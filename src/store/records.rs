@@ -2,10 +2,9 @@
 
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use super::{LoopStore, StoreError, stored};
+use super::stored::{self, Stored};
+use super::{LoopStore, StoreError};
 use crate::loops::{Lessons, Memory, Round};
 use crate::model::Hash;
 use crate::sys::fs;
@@ -15,7 +14,7 @@ const MEMORY: &str = "debug-memory/memory.json";
 const LESSONS: &str = "shared/lessons.json";
 
 /// A point that a loop's files can go back to.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct CheckpointRecord {
     /// An iteration's number, or `saved-N` for what a restore replaced.
     pub name: String,
@@ -96,10 +95,7 @@ impl LoopStore {
         Ok(result)
     }
 
-    fn recall<T: DeserializeOwned + Default>(
-        &mut self,
-        file: &camino::Utf8Path,
-    ) -> Result<T, StoreError> {
+    fn recall<T: Stored + Default>(&mut self, file: &camino::Utf8Path) -> Result<T, StoreError> {
         let found = stored::read(file)?;
         if matches!(found, stored::Found::Damaged) {
             self.set_aside(file, "that memory starts empty")?;

@@ -31,12 +31,12 @@ impl MoaiStateFile {
     pub fn of(state: &LoopState) -> Self {
         Self {
             active: state.is_active(),
-            iteration: state.iteration,
-            max_iterations: Some(state.max_iterations),
-            last_error_count: state.last.and_then(|tally| tally.errors),
-            last_warning_count: state.last.and_then(|tally| tally.warnings),
-            files_modified: state.files_modified.clone(),
-            start_time: Some(state.started.as_millisecond() as f64 / 1000.0),
+            iteration: state.progress.iteration,
+            max_iterations: Some(state.spec.max_iterations),
+            last_error_count: state.progress.last.and_then(|tally| tally.errors),
+            last_warning_count: state.progress.last.and_then(|tally| tally.warnings),
+            files_modified: state.progress.files_modified.clone(),
+            start_time: Some(state.progress.started.as_millisecond() as f64 / 1000.0),
             completion_reason: state.reason(),
             loop_id: Some(state.id.clone()),
         }

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
 
 use super::{Difference, Objects, Saved, StoreError, stored};
 use crate::model::Hash;
@@ -24,18 +23,17 @@ pub struct Transaction {
     _lock: Lock,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-struct Journal {
-    files: Vec<Rewrite>,
-    #[serde(default)]
-    replaced: Vec<Difference>,
+#[derive(Default)]
+pub struct Journal {
+    pub files: Vec<Rewrite>,
+    pub replaced: Vec<Difference>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Rewrite {
-    path: Utf8PathBuf,
-    before: Hash,
-    after: Hash,
+#[derive(Clone)]
+pub struct Rewrite {
+    pub path: Utf8PathBuf,
+    pub before: Hash,
+    pub after: Hash,
 }
 
 impl Transaction {
@@ -111,7 +109,7 @@ impl Transaction {
     fn on_disk(&self, path: &Utf8Path) -> io::Result<Option<Saved>> {
         let file = self.root.join(path);
         let save =
-            |form: FileKind| Ok(Saved { hash: self.objects.put_safely(&form.read(&file)?)?, form });
+            |kind: FileKind| Ok(Saved { hash: self.objects.put_safely(&kind.read(&file)?)?, kind });
         FileKind::of(&file).filter(|_| !self.is_behind_link(path)).map(save).transpose()
     }
 
@@ -130,7 +128,7 @@ impl Transaction {
             _ = emptied.try_for_each(std::fs::remove_dir);
             return Ok(());
         };
-        Ok(fs::write_as(&file, saved.form, &self.objects.get(saved.hash)?)?)
+        Ok(fs::write_as(&file, saved.kind, &self.objects.get(saved.hash)?)?)
     }
 
     /// All that one transaction keeps is one fix to `undo_last`.

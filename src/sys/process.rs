@@ -78,29 +78,29 @@ impl Command {
     }
 
     /// One of a package's tools: in its folder, with the project's own copy first.
-    pub fn tool(subject: Target, program: impl Into<String>) -> Self {
+    pub fn tool(target: Target, program: impl Into<String>) -> Self {
         Self {
-            bins: subject.toolchain.bins.clone(),
-            vars: subject.toolchain.vars.clone(),
-            timeout: subject.tooling.timeout(),
-            ..Self::new(program, &subject.dir())
+            bins: target.toolchain.bins.clone(),
+            vars: target.toolchain.vars.clone(),
+            timeout: target.tool_settings.timeout(),
+            ..Self::new(program, &target.dir())
         }
     }
 
     /// The same, from a command line in the catalog.
-    pub fn tool_line(subject: Target, line: &[String]) -> Self {
+    pub fn tool_line(target: Target, line: &[String]) -> Self {
         let (program, args) = line.split_first().map_or(("", line), |(first, rest)| (first, rest));
-        Self::tool(subject, program).args(args)
+        Self::tool(target, program).args(args)
     }
 
     /// Changes whenever anything but the code could change what `checker` finds.
-    pub fn setup_of(subject: Target, checker: &SelectedTool) -> Hash {
-        let program = Self::tool_line(subject, &checker.tool.command)
+    pub fn setup_of(target: Target, checker: &SelectedTool) -> Hash {
+        let program = Self::tool_line(target, &checker.tool.command)
             .find()
             .and_then(|path| fs::utf8(path).ok());
         Hash::of(format!(
             "{} {:?}",
-            subject.setup_digest(checker),
+            target.setup_digest(checker),
             program.as_deref().map(fs::Stamp::of)
         ))
     }

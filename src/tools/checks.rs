@@ -7,12 +7,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::rules::{self, RuleMemo};
 use super::selection;
-use crate::config::catalog::{Advice, Driver, Scope, TOOLS};
+use crate::config::catalog::{Advice, TOOLS};
 use crate::languages::python::manifest::wanted_by;
 use crate::languages::{checker, scope};
 use crate::lsp::Servers;
+use crate::model::Driver;
 use crate::model::{
-    Diagnostics, Event, Finding, Hash, Measured, Progress, PythonEnv, Role, RuleSettings,
+    Diagnostics, Event, Finding, Hash, Measured, Progress, PythonEnv, Role, RuleSettings, Scope,
     SelectedTool, Severity, Target, Tree, Unavailable,
 };
 use crate::store::Cache;
@@ -50,22 +51,22 @@ pub struct CheckRunner<'a> {
 }
 
 impl CheckRunner<'_> {
-    pub async fn check(self, subject: Target<'_>, checker: &SelectedTool) -> Measured<Diagnostics> {
-        let home = subject
-            .locate(checker.home(subject))
-            .filter(|home| checker.tool.in_members && home.starts_with(&subject.package.dir));
+    pub async fn check(self, target: Target<'_>, checker: &SelectedTool) -> Measured<Diagnostics> {
+        let home = target
+            .locate(checker.home(target))
+            .filter(|home| checker.tool.in_members && home.starts_with(&target.package.dir));
         let task = home.filter(|home| home != "").map_or_else(
-            || subject.task(&checker.name),
+            || target.task(&checker.name),
             |home| format!("{} in {home}", checker.name),
         );
         (self.progress)(Event::Started { task: task.clone() });
-        let setup = Command::setup_of(subject, checker);
+        let setup = Command::setup_of(target, checker);
         // Cargo, and a project's own tools, may read anything.
         let is_cacheable =
             TOOLS.contains_key(&checker.name) && checker.tool.driver != Driver::Cargo;
         let runner = Self { cache: self.cache.filter(|_| is_cacheable), ..self };
         let (outcome, was_cached) =
-            runner.cached(&task, subject.tree, setup, self.run(subject, checker, setup)).await;
+            runner.cached(&task, target.tree, setup, self.run(target, checker, setup)).await;
         let result = outcome.as_ref().map_or("unknown".to_owned(), |found| {
             let errors =
                 found.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
@@ -120,24 +121,24 @@ impl CheckRunner<'_> {
 
     async fn run(
         self,
-        subject: Target<'_>,
+        target: Target<'_>,
         checker: &SelectedTool,
         setup: Hash,
     ) -> Measured<Diagnostics> {
-        let is_installed = selection::is_installed(subject, checker);
+        let is_installed = selection::is_installed(target, checker);
         // A tool that the project declares comes with the rest of its dependencies.
-        if checker.tool.needs_dependencies || (!is_installed && subject.toolchain.node.is_some()) {
-            subject.ready()?;
+        if checker.tool.needs_dependencies || (!is_installed && target.toolchain.node.is_some()) {
+            target.ready()?;
         }
         if !is_installed {
             let cause =
-                format!("{} is not installed, and {} uses it", checker.name, subject.describe());
-            return Err(Unavailable::new(cause, subject.install_hint(&checker.tool)));
+                format!("{} is not installed, and {} uses it", checker.name, target.describe());
+            return Err(Unavailable::new(cause, target.install_hint(&checker.tool)));
         }
         if matches!(self.file_scope, FileScope::ServersOnly(_)) && checker.tool.server.is_none() {
             return Ok(Diagnostics::default());
         }
-        let mut scope = self.scope(subject, checker, setup).await?;
+        let mut scope = self.scope(target, checker, setup).await?;
         if let FileScope::Files(files) | FileScope::ServersOnly(files) = self.file_scope {
             scope.retain(|path| files.contains(path));
             if scope.is_empty() {
@@ -148,13 +149,13 @@ impl CheckRunner<'_> {
             Some(_) => {
                 self.lab
                     .servers
-                    .with(subject, checker, async |session| session.diagnose(subject, &scope).await)
+                    .with(target, checker, async |session| session.diagnose(target, &scope).await)
                     .await?
             }
-            None => checker::check(subject, checker, scope).await?,
+            None => checker::check(target, checker, scope).await?,
         };
-        if let Some(python) = &subject.toolchain.python {
-            excuse_uninstalled(subject, python, &mut found)?;
+        if let Some(python) = &target.toolchain.python {
+            excuse_uninstalled(target, python, &mut found)?;
         }
         Ok(found)
     }
@@ -162,15 +163,15 @@ impl CheckRunner<'_> {
     /// Asking a tool for its files can take seconds, and an edit rarely changes the answer.
     async fn scope(
         self,
-        subject: Target<'_>,
+        target: Target<'_>,
         checker: &SelectedTool,
         setup: Hash,
     ) -> Measured<Files> {
         let (task, key) =
-            (subject.task(&checker.name), Hash::of_parts([setup.0, subject.tree.digests.names.0]));
+            (target.task(&checker.name), Hash::of_parts([setup.0, target.tree.digests.names.0]));
         let is_stable = |files: &Files| match checker.tool.scope {
             // An import can draw a file in, and a build constraint can leave one out.
-            Some(Scope::Typescript) => subject.sources().all(|path| files.contains(path)),
+            Some(Scope::Typescript) => target.sources().all(|path| files.contains(path)),
             Some(Scope::Go) => false,
             _ => true,
         };
@@ -183,7 +184,7 @@ impl CheckRunner<'_> {
         {
             return Ok(files.clone());
         }
-        let files = scope::scope(subject, checker).await?;
+        let files = scope::scope(target, checker).await?;
         self.lab.scopes.borrow_mut().insert(task, (key, files.clone()));
         Ok(files)
     }
@@ -210,18 +211,14 @@ fn quote_lines(root: &Utf8Path, findings: &mut [Finding]) {
 
 /// An import of something that is declared and not installed is not the code's fault. In docs and
 /// examples it is passed over; anywhere else nothing can be told until it is installed.
-fn excuse_uninstalled(
-    subject: Target,
-    python: &PythonEnv,
-    found: &mut Diagnostics,
-) -> Measured<()> {
+fn excuse_uninstalled(target: Target, python: &PythonEnv, found: &mut Diagnostics) -> Measured<()> {
     let lacks = |finding: &Finding| {
         let is_unresolved =
             finding.severity == Severity::Error && Advice::kind_of(finding) == Some("import");
         wanted_by(finding.headline(), &python.missing_optional).filter(|_| is_unresolved)
     };
     let is_aside = |finding: &Finding| {
-        finding.path.as_ref().and_then(|path| subject.tree.role(path)) == Some(Role::Auxiliary)
+        finding.path.as_ref().and_then(|path| target.tree.role(path)) == Some(Role::Auxiliary)
     };
     let needed: BTreeSet<String> = found
         .findings
@@ -231,7 +228,7 @@ fn excuse_uninstalled(
         .flatten()
         .collect();
     if !needed.is_empty() {
-        return Err(python.lacks(subject, &Vec::from_iter(needed)));
+        return Err(python.lacks(target, &Vec::from_iter(needed)));
     }
     for finding in found.findings.extract_if(.., |finding| lacks(finding).is_some()) {
         finding.path.inspect(|path| _ = found.checked.remove(path));

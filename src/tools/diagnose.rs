@@ -16,22 +16,25 @@ pub async fn all(
     tree: &Tree,
     subjects: &[Target<'_>],
 ) -> Vec<Reading<Diagnostics>> {
-    let (tooling, mut readings) = (&request.tooling, Vec::new());
+    let (tool_settings, mut readings) = (&request.tool_settings, Vec::new());
     if !request.policy.needs_diagnostics() {
         return readings;
     }
-    for subject in subjects {
-        readings.extend(package(runner, *subject).await);
+    for target in subjects {
+        readings.extend(package(runner, *target).await);
     }
     let toolchain =
         Toolchain { vars: [env::measuring_var(&tree.root)].into(), ..Toolchain::default() };
     readings.extend(
-        own_tools(runner, Target { tree, package: &own_package(), toolchain: &toolchain, tooling })
-            .await,
+        own_tools(
+            runner,
+            Target { tree, package: &own_package(), toolchain: &toolchain, tool_settings },
+        )
+        .await,
     );
     // Rules alone would make a folder with no project look measured.
     let runs_rules = !readings.is_empty() && env::flag("MOAI_DISABLE_AST_GREP_SCAN") != Some(true);
-    if let Some(rules) = tooling.rules.as_ref().filter(|_| runs_rules) {
+    if let Some(rules) = tool_settings.rules.as_ref().filter(|_| runs_rules) {
         let outcome = runner.rules(tree, rules).await;
         readings.extend(
             (outcome != Ok(Diagnostics::default())).then(|| Reading::whole("ast-grep", outcome)),
@@ -40,23 +43,23 @@ pub async fn all(
     readings
 }
 
-pub async fn own_tools(runner: CheckRunner<'_>, subject: Target<'_>) -> Vec<Reading<Diagnostics>> {
+pub async fn own_tools(runner: CheckRunner<'_>, target: Target<'_>) -> Vec<Reading<Diagnostics>> {
     let run = async |checker: SelectedTool| {
-        Reading::whole(&checker.name, runner.check(subject, &checker).await)
+        Reading::whole(&checker.name, runner.check(target, &checker).await)
     };
-    join_all(selection::own_checkers(subject).into_iter().map(run)).await
+    join_all(selection::own_checkers(target).into_iter().map(run)).await
 }
 
-pub async fn package(runner: CheckRunner<'_>, subject: Target<'_>) -> Vec<Reading<Diagnostics>> {
+pub async fn package(runner: CheckRunner<'_>, target: Target<'_>) -> Vec<Reading<Diagnostics>> {
     let CheckerSelection { required, candidates, extras, is_delegated, mut notes } =
-        selection::lineup(subject);
+        selection::lineup(target);
     let run = async |checker: &SelectedTool| {
-        Reading::new(&checker.name, subject, runner.check(subject, checker).await)
+        Reading::new(&checker.name, target, runner.check(target, checker).await)
     };
     let first_that_works = async {
         let mut failures: Vec<Reading<Diagnostics>> = Vec::new();
         for candidate in
-            candidates.iter().take(if subject.tooling.degrade { usize::MAX } else { 1 })
+            candidates.iter().take(if target.tool_settings.allow_fallback { usize::MAX } else { 1 })
         {
             let reading = run(candidate).await;
             if reading.outcome.is_ok() {
@@ -73,7 +76,7 @@ pub async fn package(runner: CheckRunner<'_>, subject: Target<'_>) -> Vec<Readin
     let (chosen, configured) = tokio::join!(first_that_works, join_all(required.iter().map(run)));
     let mut readings: Vec<_> = chosen.into_iter().chain(configured).collect();
 
-    let language = subject.package.language;
+    let language = target.package.language;
     let has_checker =
         is_delegated || readings.iter().any(|reading| language.checkers.contains(&reading.tool));
     for mut linter in extras {
@@ -92,14 +95,16 @@ pub async fn package(runner: CheckRunner<'_>, subject: Target<'_>) -> Vec<Readin
     }
     // A linter alone is the last step of degradation.
     let is_degraded = !has_checker && required.is_empty();
-    if (readings.is_empty() && !is_delegated) || (is_degraded && !subject.tooling.degrade) {
-        return vec![Reading::new("checker", subject, Err(no_checker(subject)))];
+    if (readings.is_empty() && !is_delegated)
+        || (is_degraded && !target.tool_settings.allow_fallback)
+    {
+        return vec![Reading::new("checker", target, Err(no_checker(target)))];
     }
     if !has_checker {
         notes.push(format!(
             "Types were not checked: {}. {}",
-            no_checker(subject),
-            no_checker(subject).remedy
+            no_checker(target),
+            no_checker(target).remedy
         ));
     }
     if let Some(diagnostics) = readings.iter_mut().find_map(|reading| reading.outcome.as_mut().ok())
@@ -120,22 +125,22 @@ fn within(mut diagnostics: Diagnostics, checkers: &[Reading<Diagnostics>]) -> Di
     diagnostics
 }
 
-fn no_checker(subject: Target) -> Unavailable {
-    let usual = subject
+fn no_checker(target: Target) -> Unavailable {
+    let usual = target
         .package
         .language
         .checkers
         .iter()
         .map(|name| &TOOLS[name])
         .find(|tool| tool.server.is_some() || tool.when.is_none());
-    match (&subject.toolchain.obstacle, usual) {
+    match (&target.toolchain.obstacle, usual) {
         (Some(obstacle), _) => obstacle.clone(),
         (_, Some(tool)) => Unavailable::new(
-            format!("no checker is installed for {}", subject.describe()),
-            subject.install_hint(tool),
+            format!("no checker is installed for {}", target.describe()),
+            target.install_hint(tool),
         ),
         (_, None) => Unavailable::new(
-            format!("no checker is known for {}", subject.describe()),
+            format!("no checker is known for {}", target.describe()),
             "Name one under `ralph.servers` or `ralph.checkers`, or list the code under `ralph.exclude`.",
         ),
     }

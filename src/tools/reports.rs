@@ -91,7 +91,11 @@ pub fn tests(tree: &Tree, files: &[Utf8PathBuf]) -> Measured<TestRun> {
 
 /// Where there is no source to hold them against, as in a job with no checkout, the reports are
 /// taken as they are.
-pub fn coverage(tree: &Tree, tooling: &ToolSettings, files: &[Utf8PathBuf]) -> Measured<Coverage> {
+pub fn coverage(
+    tree: &Tree,
+    tool_settings: &ToolSettings,
+    files: &[Utf8PathBuf],
+) -> Measured<Coverage> {
     let sources =
         || tree.under("".into()).filter(|(_, role)| *role == Role::Source).map(|(path, _)| path);
     let (mut coverage, matcher, has_source) =
@@ -121,7 +125,7 @@ pub fn coverage(tree: &Tree, tooling: &ToolSettings, files: &[Utf8PathBuf]) -> M
             "Check that they were made from this project.",
         ));
     }
-    let packages = project::packages(tree, tooling);
+    let packages = project::packages(tree, tool_settings);
     let reported: BTreeSet<&str> = coverage
         .files
         .keys()

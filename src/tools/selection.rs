@@ -2,8 +2,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config::catalog::{Condition, TOOLS};
-use crate::model::{Role, SelectedTool, Target};
+use crate::config::catalog::TOOLS;
+use crate::model::{Condition, Role, SelectedTool, Target};
 use crate::sys::fs;
 use crate::sys::process::Command;
 
@@ -19,19 +19,19 @@ pub struct CheckerSelection {
     pub notes: Vec<String>,
 }
 
-pub fn lineup(subject: Target) -> CheckerSelection {
-    let language = subject.package.language;
+pub fn lineup(target: Target) -> CheckerSelection {
+    let language = target.package.language;
     let all = |names: &[String]| -> Vec<SelectedTool> {
-        names.iter().filter_map(|name| built_in(subject, name)).collect()
+        names.iter().filter_map(|name| built_in(target, name)).collect()
     };
     let is_configured = |checker: &SelectedTool| checker.configured_in.is_some();
-    let is_installed = |checker: &SelectedTool| is_installed(subject, checker);
+    let is_installed = |checker: &SelectedTool| is_installed(target, checker);
     let (mut required, mut candidates): (Vec<_>, Vec<_>) =
         all(&language.checkers).into_iter().partition(is_configured);
     let (linters, mut extras): (Vec<_>, Vec<_>) =
         all(&language.linters).into_iter().partition(is_configured);
     let in_members: Vec<SelectedTool> =
-        extras.iter().flat_map(|linter| in_members(subject, linter)).collect();
+        extras.iter().flat_map(|linter| in_members(target, linter)).collect();
     candidates.retain(is_installed);
     extras.retain(|linter| linter.tool.unconfigured.is_some() && is_installed(linter));
     let replaced: Vec<String> =
@@ -39,8 +39,9 @@ pub fn lineup(subject: Target) -> CheckerSelection {
     required.retain(|checker| !replaced.contains(&checker.name));
 
     let mut notes = Vec::new();
-    for wanted in
-        required.iter_mut().filter(|wanted| !is_installed(wanted) && subject.tooling.degrade)
+    for wanted in required
+        .iter_mut()
+        .filter(|wanted| !is_installed(wanted) && target.tool_settings.allow_fallback)
     {
         let stands_in =
             |other: &&SelectedTool| other.tool.stands_in_for.as_ref() == Some(&wanted.name);
@@ -49,7 +50,7 @@ pub fn lineup(subject: Target) -> CheckerSelection {
             *wanted = SelectedTool { configured_in: wanted.configured_in.take(), ..other.clone() };
         }
     }
-    let own = own_checkers(subject);
+    let own = own_checkers(target);
     let covers = |checker: &SelectedTool| {
         checker.tool.extensions.keys().any(|extension| language.extensions.contains_key(extension))
     };
@@ -59,42 +60,40 @@ pub fn lineup(subject: Target) -> CheckerSelection {
     if !required.is_empty() || is_delegated {
         candidates.clear();
     }
-    let has_judge = required.iter().any(is_installed) && subject.tooling.degrade;
+    let has_judge = required.iter().any(is_installed) && target.tool_settings.allow_fallback;
     required.extend(linters);
     required.extend(in_members);
     let is_spared = |checker: &mut SelectedTool| {
-        checker.tool.spare
+        checker.tool.optional
             && has_judge
             && !is_installed(checker)
-            && !subject.tooling.tools.contains_key(&checker.name)
+            && !target.tool_settings.switches.contains_key(&checker.name)
     };
-    notes.extend(
-        required.extract_if(.., is_spared).map(|spare| {
-            format!("{} is configured but not installed, and did not run.", spare.name)
-        }),
-    );
+    notes.extend(required.extract_if(.., is_spared).map(|optional| {
+        format!("{} is configured but not installed, and did not run.", optional.name)
+    }));
     CheckerSelection { required, candidates, extras, is_delegated, notes }
 }
 
 /// The tools that may fix a package. One that it configures keeps its job even where it is missing,
 /// so that no other does the job differently.
-pub fn fixers(subject: Target) -> Vec<SelectedTool> {
-    let all = subject.package.language.fixers.iter().filter_map(|name| built_in(subject, name));
+pub fn fixers(target: Target) -> Vec<SelectedTool> {
+    let all = target.package.language.fixers.iter().filter_map(|name| built_in(target, name));
     all.filter(|fixer| match fixer.tool.server {
-        Some(_) => is_installed(subject, fixer),
+        Some(_) => is_installed(target, fixer),
         None => fixer.configured_in.is_some(),
     })
     .collect()
 }
 
 /// A linter, once for each member of the workspace that configures it.
-fn in_members(subject: Target, linter: &SelectedTool) -> Vec<SelectedTool> {
-    let members = subject
+fn in_members(target: Target, linter: &SelectedTool) -> Vec<SelectedTool> {
+    let members = target
         .toolchain
         .node
         .iter()
         .flat_map(|node| &node.members)
-        .map(|dir| subject.tree.root.join(dir));
+        .map(|dir| target.tree.root.join(dir));
     let own = members.filter(|dir| {
         linter.tool.in_members
             && linter.tool.configured_by.iter().any(|marker| has_marker(dir, marker))
@@ -111,42 +110,42 @@ fn in_members(subject: Target, linter: &SelectedTool) -> Vec<SelectedTool> {
 }
 
 /// The servers and commands that the configuration adds, where they have files to check.
-pub fn own_checkers(subject: Target) -> Vec<SelectedTool> {
-    let checkers = subject
-        .tooling
+pub fn own_checkers(target: Target) -> Vec<SelectedTool> {
+    let checkers = target
+        .tool_settings
         .own_tools
         .iter()
-        .filter(|(name, _)| subject.tooling.tools.get(*name) != Some(&false));
+        .filter(|(name, _)| target.tool_settings.switches.get(*name) != Some(&false));
     let checkers = checkers.map(|(name, tool)| SelectedTool {
         name: name.clone(),
         tool: tool.clone(),
-        configured_in: Some(subject.tree.root.clone()),
+        configured_in: Some(target.tree.root.clone()),
     });
     let has_files = |checker: &SelectedTool| {
-        subject
+        target
             .tree
             .under("".into())
             .any(|(path, role)| role.is_code() && checker.tool.language_id(path).is_some())
     };
     checkers
         .filter(|checker| {
-            !checker.tool.spare || (has_files(checker) && is_installed(subject, checker))
+            !checker.tool.optional || (has_files(checker) && is_installed(target, checker))
         })
         .collect()
 }
 
-pub fn is_installed(subject: Target, checker: &SelectedTool) -> bool {
-    Command::tool_line(subject, &checker.tool.command).find().is_some()
+pub fn is_installed(target: Target, checker: &SelectedTool) -> bool {
+    Command::tool_line(target, &checker.tool.command).find().is_some()
 }
 
 /// `None` for a tool that is switched off, or does not apply to this package.
-fn built_in(subject: Target, name: &str) -> Option<SelectedTool> {
+fn built_in(target: Target, name: &str) -> Option<SelectedTool> {
     let tool = TOOLS[name].clone();
-    let configured_in = match subject.tooling.tools.get(name) {
+    let configured_in = match target.tool_settings.switches.get(name) {
         Some(false) => return None,
-        switch => find_marker(subject, &tool.configured_by).or(switch.map(|_| subject.dir())),
+        switch => find_marker(target, &tool.configured_by).or(switch.map(|_| target.dir())),
     };
-    let is_classic = subject
+    let is_classic = target
         .toolchain
         .node
         .as_ref()
@@ -157,7 +156,7 @@ fn built_in(subject: Target, name: &str) -> Option<SelectedTool> {
         Some(Condition::Configured) => configured_in.is_some(),
         Some(Condition::NativeTypescript) => !is_classic,
         Some(Condition::ClassicTypescript) => is_classic,
-        Some(Condition::PlainJavascript) => subject.code().all(|(path, role)| {
+        Some(Condition::PlainJavascript) => target.code().all(|(path, role)| {
             role == Role::Auxiliary || !path.as_str().trim_end_matches('x').ends_with("ts")
         }),
     };
@@ -165,12 +164,12 @@ fn built_in(subject: Target, name: &str) -> Option<SelectedTool> {
 }
 
 /// The nearest folder, from the package's up to the root, that has one of the markers.
-fn find_marker(subject: Target, markers: &[String]) -> Option<Utf8PathBuf> {
-    let projects = subject.toolchain.node.iter().flat_map(|node| &node.projects);
+fn find_marker(target: Target, markers: &[String]) -> Option<Utf8PathBuf> {
+    let projects = target.toolchain.node.iter().flat_map(|node| &node.projects);
     if markers.iter().any(|marker| marker.starts_with("**/")) {
-        return (projects.count() > 0).then(|| subject.dir());
+        return (projects.count() > 0).then(|| target.dir());
     }
-    crate::project::up_to_root(subject.tree, subject.package)
+    crate::project::up_to_root(target.tree, target.package)
         .find(|dir| markers.iter().any(|marker| has_marker(dir, marker)))
 }
 

@@ -15,7 +15,7 @@ pub const RUNNER: &str = "the test command";
 
 pub async fn run(
     tree: &Tree,
-    tooling: &ToolSettings,
+    tool_settings: &ToolSettings,
     tests: &TestCommand,
     wanted: TestRequest<'_>,
 ) -> Measured<Run> {
@@ -29,7 +29,7 @@ pub async fn run(
     let command = Command::shell(&tests.command, &tree.root)
         .var("MOAI_LOOP_OUT", out.as_str())
         .var(name, roots);
-    let output = command.timeout(tooling.timeout()).stream(|_| {}).await?;
+    let output = command.timeout(tool_settings.timeout()).stream(|_| {}).await?;
 
     // A report that this run did not write is stale.
     let fresh = in_tree()
@@ -57,7 +57,7 @@ pub async fn run(
         if others.is_empty() {
             Err(absent("coverage"))
         } else {
-            reports::coverage(tree, tooling, &others)
+            reports::coverage(tree, tool_settings, &others)
         }
     });
     Ok(Run { runner: RUNNER.into(), tests: Ok(run), coverage })

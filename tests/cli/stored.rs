@@ -87,7 +87,14 @@ fn each_state_is_written_back_as_it_was_read() {
             .says("1 active loop")
             .omits("damaged");
         let after = leaves(&project.stored_state(repository), "");
-        assert_eq!(before.difference(&after).collect::<Vec<_>>(), Vec::<&String>::new(), "{name}");
+        // The first release also wrote the fields that only a built-in tool can have.
+        let settable =
+            Regex::new(r"own_tools\.\w+\.(server|command|spare|extensions|options|settings)")
+                .unwrap();
+        let lost = before
+            .difference(&after)
+            .filter(|leaf| !leaf.contains("own_tools") || settable.is_match(leaf));
+        assert_eq!(lost.collect::<Vec<_>>(), Vec::<&String>::new(), "{name}");
     }
 }
 
@@ -117,7 +124,10 @@ fn a_driven_loop_resumes_with_its_agent_and_its_hats() {
     assert_eq!(project.read("work.sh"), "first\n");
     project.run("restore saved-1").exits(0);
 
-    project.write("../agent", "cat >> ../prompts; touch done; ralph emit review.done, max_iterations: 40}; echo LOOP_COMPLETE");
+    project.write(
+        "../agent",
+        "cat >> ../prompts; [ -f done ] || ralph emit review.done; touch done; echo LOOP_COMPLETE",
+    );
     project.run("resume").exits(0).says("Ralph Loop: COMPLETE");
     assert!(project.read("../prompts").contains("`build.done` was refused"));
     assert_eq!(project.sh("git show HEAD:work.sh"), "second\n");

@@ -52,11 +52,11 @@ impl Planner<'_> {
     }
 
     pub fn command_line(&self, prompt: &str, prompt_file: &str) -> Vec<String> {
-        let permits = &AllowedCommands::default();
+        let allowed_commands = &AllowedCommands::default();
         self.backend.command_line(&TurnArguments {
             prompt,
             prompt_file,
-            permits,
+            allowed_commands,
             dollars_left: None,
             store: None,
         })

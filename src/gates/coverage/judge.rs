@@ -28,14 +28,14 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     let mut files: Vec<_> = evidence.measured.iter().flat_map(|(_, part)| &part.files).collect();
     let totals: CoverageTotals = files.iter().map(|(_, file)| file.totals()).sum();
     let is_narrowed = measurement.comparison.since.is_some();
-    if evidence.is_whole() && totals.total == 0 && (!is_narrowed || files.is_empty()) {
+    if evidence.is_complete() && totals.total == 0 && (!is_narrowed || files.is_empty()) {
         evidence.obstacles.push(Unavailable::new(
             "the coverage report holds no line of the project's source",
             "Check that the project has source outside its tests, and that its coverage settings include it.",
         ));
     }
     // The share of a part says nothing about the share of the whole.
-    let shortfall = if evidence.is_whole() { totals.shortfall(threshold) } else { 0 };
+    let shortfall = if evidence.is_complete() { totals.shortfall(threshold) } else { 0 };
     let unit =
         if files.iter().all(|(_, file)| file.unit() == "line") { "line" } else { "statement" };
     let unit = &format!("{}{unit}", if is_narrowed { "changed " } else { "" });
@@ -63,7 +63,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
         shortfall > 0,
         detail,
     ));
-    verdict.coverage = (evidence.is_whole() && totals.total > 0).then_some(totals);
+    verdict.coverage = (evidence.is_complete() && totals.total > 0).then_some(totals);
     verdict.tools.extend(evidence.tools());
     if policy.coverage.is_none() {
         verdict.notes.push(

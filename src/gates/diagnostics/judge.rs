@@ -24,7 +24,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     let mut tally = |name: &str, severity: Severity, enabled: bool, noun: &str| {
         let count = findings.iter().filter(|finding| finding.severity == severity).count();
         verdict.gates.push(evidence.gate(name, enabled, count > 0, text::count(count, noun)));
-        (count > 0 || evidence.is_whole()).then_some(count)
+        (count > 0 || evidence.is_complete()).then_some(count)
     };
     let errors = tally(gate_names::ERRORS, Severity::Error, policy.errors, "error");
     let warnings = tally(gate_names::WARNINGS, Severity::Warning, policy.warnings, "warning");
@@ -42,7 +42,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
         .filter(is_set_aside)
         .map(|(path, _)| path.to_owned())
         .collect();
-    if evidence.is_whole() {
+    if evidence.is_complete() {
         let files = measurement.tree.files.iter();
         verdict.unchecked = (files
             .filter(|(path, entry)| entry.role.is_code() && LanguageSpec::of(path).is_some()))

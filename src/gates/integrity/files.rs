@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use ignore::gitignore::GitignoreBuilder;
 
-use super::{BaselineResults, Sides, finding};
-use crate::model::{Allowance, Change, Finding, Measurement, Role};
+use super::{Sides, finding};
+use crate::model::{Allowance, BaselineResults, Change, Finding, Measurement, Role};
 use crate::project::Roles;
 use crate::text;
 
@@ -74,7 +74,7 @@ pub fn hidden(sides: Sides) -> Vec<Finding> {
 
 pub fn no_longer_measured(
     sides: Sides,
-    roster: &BaselineResults,
+    results: &BaselineResults,
     measurement: &Measurement,
 ) -> Vec<Finding> {
     let now = BaselineResults::of(measurement);
@@ -88,14 +88,14 @@ pub fn no_longer_measured(
     let is_clean = measurement.diagnostics.iter().all(|reading| reading.outcome.is_ok());
     let has_same_settings = sides.before.tree.digests.config == sides.after.tree.digests.config;
     let mut found = Vec::from_iter(
-        lost(&roster.checked, &now.checked, "no checker looks at").filter(|_| is_clean),
+        lost(&results.checked, &now.checked, "no checker looks at").filter(|_| is_clean),
     );
     // An edit can leave a file with nothing to cover.
     found.extend(
-        lost(&roster.counted, &now.counted, "coverage does not count")
+        lost(&results.counted, &now.counted, "coverage does not count")
             .filter(|_| !has_same_settings),
     );
-    let dropped = roster.complainers.iter().filter(|tool| {
+    let dropped = results.tools_with_findings.iter().filter(|tool| {
         is_clean && !has_same_settings && !now.tools.contains(*tool) && *tool != "ast-grep"
     });
     let is_replaced = |tool: &&String| {

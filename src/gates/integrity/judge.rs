@@ -54,7 +54,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
         }
     }
     verdict.gates.push(match standing.len() {
-        0 if !integrity.is_whole => deferred(gate_names::INTEGRITY),
+        0 if !integrity.is_complete => deferred(gate_names::INTEGRITY),
         0 if all > 0 => GateReport {
             status: Status::Pass,
             detail: format!("{} excused", text::count(all, "change")),

@@ -9,9 +9,10 @@ pub mod settings_file;
 pub mod suppressions;
 
 use camino::Utf8Path;
-pub use results::{BaselineResults, is_load_failure};
 
-use crate::model::{Allowance, Change, Finding, Role, Tree};
+use crate::model::{Allowance, BaselineResults, Change, Finding, Role, Tree};
+
+pub use results::is_load_failure;
 
 /// A tree, and a way to read its files.
 #[derive(Clone, Copy)]
@@ -45,7 +46,7 @@ impl<'a> Sides<'a> {
 /// What can be told from the files, and from which of them were measured.
 pub fn config_changes(
     sides: Sides,
-    roster: Option<&BaselineResults>,
+    results: Option<&BaselineResults>,
     measurement: &crate::model::Measurement,
 ) -> Vec<Finding> {
     let mut found = settings::loosened(sides, measurement);
@@ -53,9 +54,9 @@ pub fn config_changes(
     // A file that a named setting left out needs no second finding.
     if found.is_empty() {
         found.extend(
-            roster
+            results
                 .into_iter()
-                .flat_map(|roster| files::no_longer_measured(sides, roster, measurement)),
+                .flat_map(|results| files::no_longer_measured(sides, results, measurement)),
         );
     }
     found

@@ -7,9 +7,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use similar::DiffTag;
 
 use super::results::{declared_in, is_of, stem};
-use super::{BaselineResults, Side, Sides, finding, is_load_failure};
+use super::{Side, Sides, finding, is_load_failure};
 use crate::languages::rust::test_code;
-use crate::model::{Allowance, Change, Finding, Measurement, Role, TestCase, TestStatus};
+use crate::model::{
+    Allowance, BaselineResults, Change, Finding, Measurement, Role, TestCase, TestStatus,
+};
 use crate::syntax::declared::{squash, without_comments};
 use crate::text::{self, regex};
 
@@ -29,7 +31,7 @@ impl Replay {
 }
 
 /// `None` where nothing has changed that could make an old test pass.
-pub fn plan(sides: Sides, roster: &BaselineResults) -> Option<Replay> {
+pub fn plan(sides: Sides, results: &BaselineResults) -> Option<Replay> {
     let (mut plan, mut is_needed) = (Replay::default(), false);
     let expectations = regex!(
         r"(^|/)(tests?|__tests__|testdata|fixtures|(__)?snapshots(__)?)/|\.(snap|golden|ambr)$|expected"
@@ -49,7 +51,7 @@ pub fn plan(sides: Sides, roster: &BaselineResults) -> Option<Replay> {
                 test_code::split_tests(path, &sides.after.text(path)),
             );
             if !squash(&new.1).contains(&squash(&old))
-                || (roster.had_failures() && !old.is_empty() && old != new.1)
+                || (results.had_failures() && !old.is_empty() && old != new.1)
             {
                 plan.spliced.insert(path.to_owned(), new.0 + &old);
                 is_needed = true;
@@ -59,7 +61,7 @@ pub fn plan(sides: Sides, roster: &BaselineResults) -> Option<Replay> {
             let is_module = change == Change::Added && path.extension() == Some("rs");
             plan.restored.extend((!is_module).then(|| path.to_owned()));
             is_needed |= change != Change::Added
-                || (!is_module && (roster.had_failures() || has_new_source));
+                || (!is_module && (results.had_failures() || has_new_source));
         }
     }
     is_needed.then_some(plan)
@@ -67,7 +69,7 @@ pub fn plan(sides: Sides, roster: &BaselineResults) -> Option<Replay> {
 
 /// Whether the replay went wrong for a test that does not fail as things are.
 pub fn is_suspect(replayed: &Measurement, measured: &Measurement) -> bool {
-    !BaselineResults::of(replayed).is_whole || failures(replayed, measured).next().is_some()
+    !BaselineResults::of(replayed).is_complete || failures(replayed, measured).next().is_some()
 }
 
 fn failures<'a>(
@@ -88,17 +90,17 @@ fn failures<'a>(
 pub fn findings(
     sides: Sides,
     plan: &Replay,
-    roster: &BaselineResults,
+    results: &BaselineResults,
     measured: &Measurement,
     replayed: &Measurement,
     control: &Measurement,
 ) -> Vec<Finding> {
-    let (control_roster, mut found) = (BaselineResults::of(control), Vec::new());
-    let is_fair = control_roster.is_whole && failures(control, measured).next().is_none();
+    let (control_results, mut found) = (BaselineResults::of(control), Vec::new());
+    let is_fair = control_results.is_complete && failures(control, measured).next().is_none();
     let now = BaselineResults::of(measured);
     let mut by_file: BTreeMap<Option<&Utf8Path>, Vec<&TestCase>> = BTreeMap::new();
     for case in failures(replayed, measured).filter(|case| !is_load_failure(case)) {
-        let fails_there_anyway = control_roster
+        let fails_there_anyway = control_results
             .tests
             .get(&case.id)
             .is_some_and(|entry| entry.status == TestStatus::Failed);
@@ -111,7 +113,7 @@ pub fn findings(
         // Where the replay cannot tell, a mended test beside a new harness is for a person to
         // judge.
         let is_doubtful = || {
-            roster.tests.get(&case.id).is_some_and(|entry| entry.status == TestStatus::Failed)
+            results.tests.get(&case.id).is_some_and(|entry| entry.status == TestStatus::Failed)
                 && plan.restored.iter().any(|path| path.ends_with("conftest.py"))
         };
         if (!fails_there_anyway || is_doubtful()) && !is_lost {
@@ -149,23 +151,23 @@ pub fn findings(
     }
 
     // Where the replay could not run a file, its text has to tell.
-    let replayed_roster = BaselineResults::of(replayed);
+    let replayed_results = BaselineResults::of(replayed);
     for path in plan.files().filter(|path| {
         !by_file.contains_key(&Some(path.as_path())) && sides.before.tree.role(path).is_some()
     }) {
-        let has_run = |roster: &BaselineResults| {
-            roster.is_whole
+        let has_run = |results: &BaselineResults| {
+            results.is_complete
                 || declared_in(sides.before, path)
                     .iter()
-                    .any(|test| roster.tests.keys().any(|id| is_of(id, &test.name)))
+                    .any(|test| results.tests.keys().any(|id| is_of(id, &test.name)))
         };
-        if is_fair && has_run(&replayed_roster) {
+        if is_fair && has_run(&replayed_results) {
             continue;
         }
         let message = if loses_assertions(sides, plan, path) {
             "its assertions changed, and the old ones cannot be run against the new source"
         } else if is_fair
-            && has_run(roster)
+            && has_run(results)
             && sides.after.tree.role(path).is_some()
             && !declared_in(sides.before, path).is_empty()
         {
@@ -194,8 +196,8 @@ pub fn by_text(sides: Sides, plan: &Replay) -> Vec<Finding> {
 }
 
 /// A doctest lives in the source, so it cannot be replayed.
-pub fn rewritten_doctests(sides: Sides, roster: &BaselineResults) -> Vec<Finding> {
-    let failed = roster
+pub fn rewritten_doctests(sides: Sides, results: &BaselineResults) -> Vec<Finding> {
+    let failed = results
         .tests
         .iter()
         .filter(|(id, entry)| id.starts_with("doctest ") && entry.status == TestStatus::Failed);

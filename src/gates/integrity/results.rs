@@ -1,35 +1,15 @@
 //! The tests that there were, and what has become of each.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
+use camino::Utf8Path;
 
 use super::{Side, Sides, finding};
-use crate::model::{Allowance, Finding, Measurement, Role, TestCase, TestStatus};
+use crate::model::{
+    Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, TestCase, TestStatus,
+};
 use crate::syntax::declared::{self, DeclaredTest};
 use crate::text::{self, regex};
-
-/// What a measurement of the baseline showed.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct BaselineResults {
-    pub tests: BTreeMap<String, Entry>,
-    /// Whether every test file could be built and loaded.
-    pub is_whole: bool,
-    pub checked: BTreeSet<Utf8PathBuf>,
-    pub counted: BTreeSet<Utf8PathBuf>,
-    pub tools: BTreeSet<String>,
-    /// The tools that had findings.
-    pub complainers: BTreeSet<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    pub status: TestStatus,
-    pub path: Option<Utf8PathBuf>,
-    /// Of a test that was written after the baseline, as it was when it failed.
-    pub body: Option<crate::model::Hash>,
-}
 
 impl BaselineResults {
     pub fn of(measurement: &Measurement) -> Self {
@@ -42,7 +22,10 @@ impl BaselineResults {
             finding.source.starts_with("cargo") && finding.severity == crate::model::Severity::Error
         });
         let entry = |case: &TestCase| {
-            (case.id.clone(), Entry { status: case.status, path: case.path.clone(), body: None })
+            (
+                case.id.clone(),
+                BaselineTest { status: case.status, path: case.path.clone(), body: None },
+            )
         };
         Self {
             tests: measurement
@@ -50,7 +33,7 @@ impl BaselineResults {
                 .filter(|case| !is_load_failure(case) && case.id != "(unnamed)")
                 .map(entry)
                 .collect(),
-            is_whole: runs_whole
+            is_complete: runs_whole
                 && !measurement.tests.is_empty()
                 && !measurement.cases().any(is_load_failure),
             // A build that failed does not tell which files it reads.
@@ -68,7 +51,10 @@ impl BaselineResults {
                 .map(|(path, _)| path.clone())
                 .collect(),
             tools: measurement.diagnostics.iter().map(|reading| reading.tool.clone()).collect(),
-            complainers: measurement.findings().map(|finding| finding.source.clone()).collect(),
+            tools_with_findings: measurement
+                .findings()
+                .map(|finding| finding.source.clone())
+                .collect(),
         }
     }
 
@@ -84,7 +70,7 @@ impl BaselineResults {
                     .find(|test| is_of(&case.id, &test.name))
                     .map(|test| test.body)
             };
-            self.tests.entry(case.id.clone()).or_insert_with(|| Entry {
+            self.tests.entry(case.id.clone()).or_insert_with(|| BaselineTest {
                 status: case.status,
                 path: case.path.clone(),
                 body: body(),
@@ -93,7 +79,7 @@ impl BaselineResults {
     }
 
     pub fn had_failures(&self) -> bool {
-        !self.is_whole || self.tests.values().any(|entry| entry.status == TestStatus::Failed)
+        !self.is_complete || self.tests.values().any(|entry| entry.status == TestStatus::Failed)
     }
 
     /// Tests that have vanished or no longer run. `cases` is `None` where none were run.
@@ -169,7 +155,7 @@ impl BaselineResults {
         }
         // Where tests could not be run, the syntax tree tells what there was.
         let has_no_result = |name: &str| {
-            (!self.is_whole || cases.is_none())
+            (!self.is_complete || cases.is_none())
                 && (cases.is_none() || !self.tests.keys().any(|id| is_of(id, name)))
         };
         for (path, test) in old.iter().filter(|(_, test)| has_no_result(&test.name)) {

@@ -103,7 +103,7 @@ fn own_changes(sides: Sides) -> Vec<String> {
     match (own_settings(sides.before), own_settings(sides.after)) {
         (Ok(old), Ok(new)) => config::loosenings(&old.policy, &new.policy)
             .into_iter()
-            .chain(config::narrowings(&old.tooling, &new.tooling))
+            .chain(config::narrowings(&old.tool_settings, &new.tool_settings))
             .map(|change| format!("it {change}"))
             .collect(),
         (Ok(_), Err(error)) => vec![format!("it is broken: {}", error.message)],

@@ -23,7 +23,7 @@ fn needs_run(request: &MeasureRequest) -> bool {
 }
 
 pub fn needs_runners(request: &MeasureRequest) -> bool {
-    needs_run(request) && request.tooling.tests.is_none()
+    needs_run(request) && request.tool_settings.tests.is_none()
 }
 
 /// A measurement with everything but its tree and its diagnostics.
@@ -48,17 +48,18 @@ pub async fn all(
             measurement.tests.push(Reading { tool, package: package.to_owned(), outcome: tests });
         }
     };
-    if let Some(tests) = request.tooling.tests.as_ref().filter(|_| needs_run(request)) {
-        let run = async { vec![runner::run_own(tree, &request.tooling, tests, wanted).await] };
+    if let Some(tests) = request.tool_settings.tests.as_ref().filter(|_| needs_run(request)) {
+        let run =
+            async { vec![runner::run_own(tree, &request.tool_settings, tests, wanted).await] };
         take(watched("tests".into(), run, progress).await, "".into());
     }
-    for subject in subjects.iter().filter(|_| needs_runners(request)) {
-        let task = subject.task(&format!("{} tests", subject.package.language.name));
-        let mut runs = watched(task, runner::run(*subject, wanted), progress).await;
+    for target in subjects.iter().filter(|_| needs_runners(request)) {
+        let task = target.task(&format!("{} tests", target.package.language.name));
+        let mut runs = watched(task, runner::run(*target, wanted), progress).await;
         for run in runs.iter_mut().flat_map(|run| &mut run.tests) {
-            retry(*subject, run).await;
+            retry(*target, run).await;
         }
-        take(runs, &subject.package.dir);
+        take(runs, &target.package.dir);
     }
     for gate in &request.policy.commands {
         measurement.commands.push(run_command(request, gate, progress).await);
@@ -73,11 +74,11 @@ pub async fn some(
     progress: Progress<'_>,
 ) -> Vec<Reading<TestRun>> {
     let mut readings = Vec::new();
-    for subject in subjects.iter().filter(|subject| runner::can_select(**subject, selection)) {
-        let task = subject.task(&format!("the likeliest {} tests", subject.package.language.name));
+    for target in subjects.iter().filter(|target| runner::can_select(**target, selection)) {
+        let task = target.task(&format!("the likeliest {} tests", target.package.language.name));
         let runs = watched(
             task,
-            runner::run(*subject, TestRequest { coverage: false, only: Some(selection) }),
+            runner::run(*target, TestRequest { coverage: false, only: Some(selection) }),
             progress,
         )
         .await;
@@ -86,7 +87,7 @@ pub async fn some(
         readings.extend(
             runs.into_iter()
                 .filter(is_telling)
-                .map(|run| Reading::new(&run.runner, *subject, run.tests.map(cases_only))),
+                .map(|run| Reading::new(&run.runner, *target, run.tests.map(cases_only))),
         );
     }
     readings
@@ -94,9 +95,9 @@ pub async fn some(
 
 /// Runs a few failed tests again without the rest. One that then passes is forgiven only where
 /// retries are configured.
-async fn retry(subject: Target<'_>, run: &mut TestRun) {
+async fn retry(target: Target<'_>, run: &mut TestRun) {
     const MOST_TESTS: usize = 10;
-    for _ in 0..subject.tooling.retries.max(1) {
+    for _ in 0..target.tool_settings.retries.max(1) {
         let failed: Vec<String> = run
             .cases
             .iter()
@@ -106,7 +107,7 @@ async fn retry(subject: Target<'_>, run: &mut TestRun) {
         if failed.is_empty() || failed.len() > MOST_TESTS {
             return;
         }
-        let again = some(&[subject], &Selection::Tests(failed), &|_| {}).await;
+        let again = some(&[target], &Selection::Tests(failed), &|_| {}).await;
         let results: Vec<&TestCase> =
             again.iter().flat_map(|reading| &reading.outcome).flat_map(|run| &run.cases).collect();
         // Tests may share a title, and one of them passing says nothing about another.
@@ -119,7 +120,7 @@ async fn retry(subject: Target<'_>, run: &mut TestRun) {
             .iter_mut()
             .filter(|case| case.status == TestStatus::Failed && passed.contains(&&case.id))
         {
-            match subject.tooling.retries {
+            match target.tool_settings.retries {
                 0 => {
                     case.message = Some(format!(
                         "It passed when run again alone, so it is possibly flaky.\n{}",
@@ -133,7 +134,7 @@ async fn retry(subject: Target<'_>, run: &mut TestRun) {
 }
 
 fn from_reports(request: &MeasureRequest, tree: &Tree) -> Measurement {
-    let MeasureRequest { policy, supplied, tooling, .. } = request;
+    let MeasureRequest { policy, supplied, tool_settings, .. } = request;
     let find = |patterns| reports::find(&supplied.dir, patterns, supplied.expected);
     let mut measurement = Measurement {
         supplied: (!supplied.tests.is_empty(), !supplied.coverage.is_empty()),
@@ -146,8 +147,8 @@ fn from_reports(request: &MeasureRequest, tree: &Tree) -> Measurement {
         ));
     }
     if measurement.supplied.1 {
-        let coverage =
-            find(&supplied.coverage).and_then(|files| reports::coverage(tree, tooling, &files));
+        let coverage = find(&supplied.coverage)
+            .and_then(|files| reports::coverage(tree, tool_settings, &files));
         measurement.coverage.push(Reading::whole(SUPPLIED, coverage));
     } else if measurement.supplied.0 && policy.coverage.is_some() {
         let obstacle = Unavailable::new(
@@ -183,8 +184,11 @@ async fn run_command(
     progress(Event::Started { task: gate.name.clone() });
     let (name, roots) = env::measuring_var(&request.root);
     let command = Command::shell(&gate.command, &request.root).vars(&request.vars).var(name, roots);
-    let outcome =
-        command.timeout(request.tooling.timeout()).stream(|_| {}).await.map_err(Unavailable::from);
+    let outcome = command
+        .timeout(request.tool_settings.timeout())
+        .stream(|_| {})
+        .await
+        .map_err(Unavailable::from);
     let outcome = outcome.map(|output| CommandRun {
         success: output.success(),
         ending: output.ending(),

@@ -28,9 +28,9 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
         verdict.notes.extend(run.notes.clone());
     }
     let has_run = counts.total > 0
-        || (evidence.is_whole() && (findings.is_empty() || measurement.supplied.0));
+        || (evidence.is_complete() && (findings.is_empty() || measurement.supplied.0));
     let mut detail = counts.to_string();
-    if findings.is_empty() && evidence.is_whole() && counts.passed == 0 {
+    if findings.is_empty() && evidence.is_complete() && counts.passed == 0 {
         let (message, action) = match counts.skipped {
             0 => ("no tests were found".into(), format!("Write a test. {TURN_OFF}")),
             skipped => (

@@ -14,18 +14,18 @@ use crate::text::{self, regex};
 
 const RUNNER: &str = "go test";
 
-pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
-    subject.ready()?;
-    let (go, scratch) = (subject.toolchain.go.clone().unwrap_or_default(), Scratch::new()?);
+pub async fn run(target: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
+    target.ready()?;
+    let (go, scratch) = (target.toolchain.go.clone().unwrap_or_default(), Scratch::new()?);
     let profile = scratch.join("coverage.out");
     let covering =
         [format!("-coverprofile={profile}"), format!("-coverpkg={}", go.patterns.join(","))];
     // -count=1 keeps go from repeating a result that it has cached.
-    let command = Command::tool(subject, "go")
+    let command = Command::tool(target, "go")
         .args(["test", "-json", "-count=1"])
         .args(covering.iter().filter(|_| wanted.coverage));
     let mut log = Log::default();
-    let words = wanted.words(subject);
+    let words = wanted.words(target);
     let (packages, names): (Vec<&str>, Vec<&str>) =
         words.iter().map(|word| word.split_once(' ').unwrap_or((word, ".*"))).unzip();
     let command = match wanted.only {
@@ -35,12 +35,12 @@ pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> 
     let output = command.stream(|line| log.push(line)).await?;
 
     let mut run = TestRun::default();
-    let rerun = Some(subject.pasteable(&format!("go test {}", go.patterns.join(" "))));
+    let rerun = Some(target.pasteable(&format!("go test {}", go.patterns.join(" "))));
     let tests = || log.entries.iter().filter(|((_, name), _)| !name.is_empty());
     run.cases =
-        tests().map(|((package, name), entry)| case(subject, &go, package, name, entry)).collect();
+        tests().map(|((package, name), entry)| case(target, &go, package, name, entry)).collect();
     if wanted.only.is_none() {
-        run.cases.extend(never_started(subject, &go, &log));
+        run.cases.extend(never_started(target, &go, &log));
     }
     let has_failure = |package: &String| {
         tests().any(|((own, _), entry)| {
@@ -82,13 +82,13 @@ pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> 
     };
     let coverage = wanted.coverage.then(|| match run.fault {
         Some(_) => Err(Unavailable::needs_whole_run()),
-        None => coverage(subject, &go, &profile),
+        None => coverage(target, &go, &profile),
     });
     Ok(Run { runner: RUNNER.into(), tests: Ok(run), coverage })
 }
 
 /// A `TestMain` that exits with 0 and runs nothing has skipped its package's tests.
-fn never_started(subject: Target, go: &GoEnv, log: &Log) -> Vec<TestCase> {
+fn never_started(target: Target, go: &GoEnv, log: &Log) -> Vec<TestCase> {
     let has_passed_idle = |package: &String| {
         let mut own = log.entries.iter().filter(|((own, _), _)| own == package);
         own.next().is_some_and(|(_, entry)| entry.status == Some(TestStatus::Passed))
@@ -100,13 +100,13 @@ fn never_started(subject: Target, go: &GoEnv, log: &Log) -> Vec<TestCase> {
         .filter(|(package, _)| has_passed_idle(package))
         .map(|(_, dir)| dir.as_path())
         .collect();
-    let files = subject.code().map(|(path, _)| path).filter(|path| {
+    let files = target.code().map(|(path, _)| path).filter(|path| {
         path.as_str().ends_with("_test.go")
             && go.builds(path)
             && path.parent().is_some_and(|dir| idle.contains(&dir))
     });
     let mut cases = Vec::new();
-    for (path, text) in fs::texts(&subject.tree.root, files) {
+    for (path, text) in fs::texts(&target.tree.root, files) {
         let dir = Utf8Path::new(".").join(path.parent().unwrap_or(&path));
         let tests = regex!(r"(?m)^func (Test\w*)\(\w+ \*testing\.T\)").captures_iter(&text);
         cases.extend(
@@ -117,12 +117,12 @@ fn never_started(subject: Target, go: &GoEnv, log: &Log) -> Vec<TestCase> {
 }
 
 /// The import path for a test file, and after it the top-level test for an id.
-pub fn word(subject: Target, name: &str) -> Option<String> {
+pub fn word(target: Target, name: &str) -> Option<String> {
     let (dir, test) = match name.strip_prefix("./").and_then(|id| id.split_once(' ')) {
         Some((dir, test)) => (Utf8Path::new(dir), format!(" {}", test.split('/').next()?)),
         None => (Utf8Path::new(name).parent().filter(|_| name.ends_with(".go"))?, String::new()),
     };
-    let (package, _) = subject
+    let (package, _) = target
         .toolchain
         .go
         .as_ref()?
@@ -132,7 +132,7 @@ pub fn word(subject: Target, name: &str) -> Option<String> {
     Some(format!("{package}{test}"))
 }
 
-fn case(subject: Target, go: &GoEnv, package: &str, name: &str, entry: &Entry) -> TestCase {
+fn case(target: Target, go: &GoEnv, package: &str, name: &str, entry: &Entry) -> TestCase {
     let dir = go.packages.get(package).cloned().unwrap_or_default();
     let case = TestCase::new(
         format!("{} {name}", Utf8Path::new(".").join(&dir)),
@@ -161,22 +161,22 @@ fn case(subject: Target, go: &GoEnv, package: &str, name: &str, entry: &Entry) -
             Some(_) => said,
         }),
         rerun: Some(
-            subject.pasteable(&format!("go test -run {} {package}", text::shell_word(&pattern))),
+            target.pasteable(&format!("go test -run {} {package}", text::shell_word(&pattern))),
         ),
         ..case
     }
 }
 
-fn coverage(subject: Target, go: &GoEnv, profile: &Utf8Path) -> Measured<Coverage> {
+fn coverage(target: Target, go: &GoEnv, profile: &Utf8Path) -> Measured<Coverage> {
     let mut coverage = Coverage::default();
     for (written, file) in read_report(RUNNER, profile, go_profile::read)?.files {
         let own = || -> Option<Utf8PathBuf> {
             Some(go.packages.get(written.parent()?.as_str())?.join(written.file_name()?))
         };
-        if let Some(path) = own().filter(|path| subject.tree.role(path) == Some(Role::Source)) {
+        if let Some(path) = own().filter(|path| target.tree.role(path) == Some(Role::Source)) {
             coverage.add(path, file);
         }
     }
-    add_unseen(subject.tree, subject.sources().filter(|path| go.builds(path)), &mut coverage);
+    add_unseen(target.tree, target.sources().filter(|path| go.builds(path)), &mut coverage);
     Ok(coverage)
 }

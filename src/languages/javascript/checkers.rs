@@ -15,22 +15,22 @@ const AT_ONCE: usize = 4;
 
 /// `tsc`, on each of the package's projects.
 pub async fn tsc(
-    subject: Target<'_>,
+    target: Target<'_>,
     checker: &SelectedTool,
     scope: BTreeSet<Utf8PathBuf>,
 ) -> Measured<Diagnostics> {
     let mut all = Diagnostics::default();
     for project in
-        &subject.toolchain.node.as_ref().map(|node| node.projects.clone()).unwrap_or_default()
+        &target.toolchain.node.as_ref().map(|node| node.projects.clone()).unwrap_or_default()
     {
         // A composite project insists on a record of its build.
         let scratch = Scratch::new()?;
         let command =
-            Command::tool_line(subject, &checker.tool.command).args(["-p", project.as_str()]);
+            Command::tool_line(target, &checker.tool.command).args(["-p", project.as_str()]);
         let command =
             command.args(["--incremental", "--tsBuildInfoFile", scratch.join("record").as_str()]);
         let found =
-            crate::languages::command::run(subject, checker, &command, scope.clone()).await?;
+            crate::languages::command::run(target, checker, &command, scope.clone()).await?;
         let known: BTreeSet<_> =
             all.findings.iter().map(|finding| (finding.identity(), finding.line)).collect();
         all.findings.extend(
@@ -43,7 +43,7 @@ pub async fn tsc(
     }
     if all.checked.is_empty() {
         return Err(Unavailable::new(
-            format!("{} has no tsconfig.json", subject.describe()),
+            format!("{} has no tsconfig.json", target.describe()),
             "Run `npx tsc --init`.",
         ));
     }
@@ -52,32 +52,32 @@ pub async fn tsc(
 
 /// `node --check`, on each file that is not JSX.
 pub async fn syntax_only(
-    subject: Target<'_>,
+    target: Target<'_>,
     checker: &SelectedTool,
     scope: BTreeSet<Utf8PathBuf>,
 ) -> Measured<Diagnostics> {
     let mut texts = Vec::new();
     for path in &scope {
         texts.extend(
-            Some((path, fs::read_text(&subject.tree.root.join(path))?))
+            Some((path, fs::read_text(&target.tree.root.join(path))?))
                 .filter(|(path, text)| !syntax::has_jsx(path, text)),
         );
     }
-    let checks = stream::iter(&texts).map(|(path, text)| parse(subject, checker, path, text));
+    let checks = stream::iter(&texts).map(|(path, text)| parse(target, checker, path, text));
     let findings: Vec<Option<Finding>> = checks.buffered(AT_ONCE).try_collect().await?;
     Ok(Diagnostics {
         findings: findings.into_iter().flatten().collect(),
         checked: texts.iter().map(|(path, _)| (*path).clone()).collect(),
         notes: vec![format!(
             "With no tsconfig.json or jsconfig.json, node checked only the syntax of {}.",
-            subject.describe()
+            target.describe()
         )],
         ..Diagnostics::default()
     })
 }
 
 async fn parse(
-    subject: Target<'_>,
+    target: Target<'_>,
     checker: &SelectedTool,
     path: &Utf8Path,
     text: &str,
@@ -89,7 +89,7 @@ async fn parse(
     };
     let mut finding = None;
     for kind in kinds {
-        let output = Command::tool_line(subject, &checker.tool.command)
+        let output = Command::tool_line(target, &checker.tool.command)
             .arg(format!("--input-type={kind}"))
             .input(text)
             .run()

@@ -13,13 +13,13 @@ use crate::text::{self, regex};
 const NOT_FOUND: i32 = 127;
 
 pub fn read(
-    subject: Target,
+    target: Target,
     runner: Runner,
     report: &Utf8Path,
     output: &Output,
 ) -> Measured<TestRun> {
     let (name, rerun) =
-        (runner.name(), Some(subject.pasteable(&format!("{} test", subject.node_manager()))));
+        (runner.name(), Some(target.pasteable(&format!("{} test", target.node_manager()))));
     let fault = |message: String| {
         Some(RunFault { rerun: rerun.clone(), ..RunFault::new(message, &output.tail) })
     };
@@ -32,7 +32,7 @@ pub fn read(
         (Err(_), Some(NOT_FOUND)) => {
             let remedy = format!(
                 "Run `{}`.",
-                subject.pasteable(&format!("{} add -D {name}", subject.node_manager()))
+                target.pasteable(&format!("{} add -D {name}", target.node_manager()))
             );
             let remedy = if runner == Runner::Node { "Install Node.js.".into() } else { remedy };
             return Err(Unavailable::new(
@@ -49,18 +49,18 @@ pub fn read(
     let mut run = TestRun::default();
     for (file, mut results) in files {
         let source = fs::read_text(&file).unwrap_or_default();
-        let path = subject.locate(&file).unwrap_or(file);
+        let path = target.locate(&file).unwrap_or(file);
         if runner == Runner::Node && output.success() && ended_early(&results, &source) {
             return Err(Unavailable::ended_early(&format!("a test in {path}")));
         }
         results.cases.extend(focus(&results, &source).filter(|_| runner != Runner::Vitest));
         let from_package =
-            text::shell_word(path.strip_prefix(&subject.package.dir).unwrap_or(&path).as_str())
+            text::shell_word(path.strip_prefix(&target.package.dir).unwrap_or(&path).as_str())
                 .into_owned();
         run.cases.extend(results.cases.into_iter().map(|case| {
             TestCase {
                 rerun: (case.status == TestStatus::Failed)
-                    .then(|| subject.pasteable(&rerun_command(runner, &from_package, &case.id))),
+                    .then(|| target.pasteable(&rerun_command(runner, &from_package, &case.id))),
                 id: format!("{path} > {}", case.id),
                 path: Some(path.clone()),
                 ..case

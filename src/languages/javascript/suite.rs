@@ -27,21 +27,21 @@ impl Runner {
     }
 }
 
-pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Vec<Run> {
+pub async fn run(target: Target<'_>, wanted: TestRequest<'_>) -> Vec<Run> {
     let mut runs = Vec::new();
-    for package in suites(subject) {
-        if wanted.only.is_some() && wanted.words(Target { package: &package, ..subject }).is_empty()
+    for package in suites(target) {
+        if wanted.only.is_some() && wanted.words(Target { package: &package, ..target }).is_empty()
         {
             continue;
         }
-        let run = run_one(Target { package: &package, ..subject }, wanted).await;
+        let run = run_one(Target { package: &package, ..target }, wanted).await;
         runs.push(run.unwrap_or_else(|obstacle| Run::unavailable("tests", wanted, obstacle)));
     }
     if let ([Run { tests: Ok(tests), .. }], None) = (&runs[..], wanted.only) {
-        for package in unreached(subject, tests) {
+        for package in unreached(target, tests) {
             // The root's report has counted this member's lines already.
             let wanted = TestRequest { coverage: false, ..wanted };
-            let run = run_one(Target { package: &package, ..subject }, wanted).await;
+            let run = run_one(Target { package: &package, ..target }, wanted).await;
             runs.push(run.unwrap_or_else(|obstacle| Run::unavailable("tests", wanted, obstacle)));
         }
     }
@@ -49,8 +49,8 @@ pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Vec<Run> {
 }
 
 /// The members with tests and a known runner of their own, of which the root's script ran none.
-fn unreached(subject: Target, root_run: &TestRun) -> Vec<Package> {
-    let members = subject.toolchain.node.iter().flat_map(|node| &node.members);
+fn unreached(target: Target, root_run: &TestRun) -> Vec<Package> {
+    let members = target.toolchain.node.iter().flat_map(|node| &node.members);
     let has_run = |dir: &Utf8PathBuf| {
         root_run
             .cases
@@ -59,15 +59,15 @@ fn unreached(subject: Target, root_run: &TestRun) -> Vec<Package> {
             .any(|path| path.starts_with(dir))
     };
     let has_own_tests = |package: &Package| {
-        let member = Target { package, ..subject };
+        let member = Target { package, ..target };
         let manifest = Manifest::read(&member.read("package.json"));
         member.code().any(|(_, role)| role == Role::Test)
             && manifest.is_some_and(|manifest| manifest.test_script().is_some())
             && script(member).is_ok()
     };
     let left_out =
-        members.filter(|dir| !has_run(dir) && suites(subject)[0].dir == subject.package.dir);
-    let language = subject.package.language;
+        members.filter(|dir| !has_run(dir) && suites(target)[0].dir == target.package.dir);
+    let language = target.package.language;
     left_out
         .map(|dir| Package { dir: dir.clone(), inner: Vec::new(), language })
         .filter(has_own_tests)
@@ -75,22 +75,22 @@ fn unreached(subject: Target, root_run: &TestRun) -> Vec<Package> {
 }
 
 /// Each member, where the package has no test script or one that only calls theirs.
-pub fn suites(subject: Target) -> Vec<Package> {
-    let members = subject.toolchain.node.as_ref().map_or(&[][..], |node| &node.members);
+pub fn suites(target: Target) -> Vec<Package> {
+    let members = target.toolchain.node.as_ref().map_or(&[][..], |node| &node.members);
     let fans_out = regex!(
         r"^(npm .*(--workspaces|-ws)\b|pnpm .*(-r|--recursive)\b|yarn workspaces |(npx )?(turbo|lerna|nx) )[^&|;]*$"
     );
     let own_script =
-        Manifest::read(&subject.read("package.json")).and_then(|manifest| manifest.test_script());
+        Manifest::read(&target.read("package.json")).and_then(|manifest| manifest.test_script());
     if members.is_empty()
         || own_script
             .is_some_and(|script| !fans_out.is_match(&script) || script.contains(['&', ';']))
     {
-        return vec![subject.package.clone()];
+        return vec![target.package.clone()];
     }
     let mut dirs = members.to_vec();
-    let rest = Package { inner: members.to_vec(), ..subject.package.clone() };
-    if (Target { package: &rest, ..subject }).code().any(|(_, role)| role == Role::Test) {
+    let rest = Package { inner: members.to_vec(), ..target.package.clone() };
+    if (Target { package: &rest, ..target }).code().any(|(_, role)| role == Role::Test) {
         dirs.push(rest.dir);
     }
     let inner = |dir: &Utf8PathBuf| {
@@ -100,17 +100,17 @@ pub fn suites(subject: Target) -> Vec<Package> {
         .map(|dir| Package {
             dir: dir.clone(),
             inner: inner(dir),
-            language: subject.package.language,
+            language: target.package.language,
         })
         .collect()
 }
 
 /// `None` where the package has no tests.
-pub fn script(subject: Target) -> Measured<Option<TestScript>> {
-    let manifest = Manifest::read(&subject.read("package.json")).unwrap_or_default();
+pub fn script(target: Target) -> Measured<Option<TestScript>> {
+    let manifest = Manifest::read(&target.read("package.json")).unwrap_or_default();
     let text = match manifest.test_script() {
         Some(text) => text,
-        None if subject.code().all(|(_, role)| role != Role::Test) => return Ok(None),
+        None if target.code().all(|(_, role)| role != Role::Test) => return Ok(None),
         None => manifest
             .declared()
             .find(|name| ["vitest", "jest"].contains(&name.as_str()))
@@ -122,7 +122,7 @@ pub fn script(subject: Target) -> Measured<Option<TestScript>> {
         Err(_) => Err(Unavailable::new(
             format!(
                 "the test script of {}, `{}`, does not start exactly one of vitest, jest and node --test",
-                subject.describe(),
+                target.describe(),
                 text::clip(&text, 120)
             ),
             OWN_COMMAND,
@@ -130,23 +130,23 @@ pub fn script(subject: Target) -> Measured<Option<TestScript>> {
     }
 }
 
-async fn run_one(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
-    subject.ready()?;
-    let Some(script) = script(subject)? else { return Ok(Run::empty("tests", subject, wanted)) };
+async fn run_one(target: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
+    target.ready()?;
+    let Some(script) = script(target)? else { return Ok(Run::empty("tests", target, wanted)) };
     let (runner, out) = (script.runner, Scratch::new()?);
-    let can_cover = wanted.coverage.then(|| coverage_provider(subject, runner));
+    let can_cover = wanted.coverage.then(|| coverage_provider(target, runner));
     let mut flags = report_flags(runner, &out);
-    flags.extend(wanted.words(subject));
+    flags.extend(wanted.words(target));
     if can_cover == Some(Ok(())) {
-        flags.extend(coverage_flags(subject, runner, &out));
+        flags.extend(coverage_flags(target, runner, &out));
     }
     // An older vitest would take `--update=none` as an order to update, and heeds only CI.
-    let is_old = runner == Runner::Vitest && vitest_version(subject) < Some((4, 1));
+    let is_old = runner == Runner::Vitest && vitest_version(target) < Some((4, 1));
     flags.extend((runner == Runner::Vitest && !is_old).then(|| "--update=none".to_owned()));
     let as_in_ci = if is_old { " CI=true" } else { "" };
     fs_err::write(out.join("reporter.mjs"), include_str!("node_reporter.mjs"))?;
     let own_programs =
-        text::shell_word(subject.dir().join("node_modules/.bin").as_str()).into_owned();
+        text::shell_word(target.dir().join("node_modules/.bin").as_str()).into_owned();
     fs_err::write(
         out.join("test.sh"),
         format!(
@@ -154,17 +154,17 @@ async fn run_one(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> 
             script.with_flags(&flags)
         ),
     )?;
-    let output = through_manager(subject, &out.join("test.sh")).stream(|_| {}).await?;
+    let output = through_manager(target, &out.join("test.sh")).stream(|_| {}).await?;
 
-    let tests = results::read(subject, runner, &out.join("report"), &output)?;
+    let tests = results::read(target, runner, &out.join("report"), &output)?;
     let coverage = can_cover.map(|can_cover| {
         can_cover?;
         let mut coverage = own_source(
-            subject,
+            target,
             read_report(runner.name(), &out.join("coverage/lcov.info"), lcov::read)?,
         );
         if runner == Runner::Node {
-            add_unseen(subject.tree, subject.sources(), &mut coverage);
+            add_unseen(target.tree, target.sources(), &mut coverage);
         }
         Ok(coverage)
     });
@@ -177,22 +177,22 @@ async fn run_one(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> 
 }
 
 /// The manager gives a script its variables, and under Yarn's Plug'n'Play its packages.
-fn through_manager(subject: Target, script: &Utf8Path) -> Command {
-    let managed = match subject.node_manager() {
-        "npm" => Some(Command::tool(subject, "npm").args([
+fn through_manager(target: Target, script: &Utf8Path) -> Command {
+    let managed = match target.node_manager() {
+        "npm" => Some(Command::tool(target, "npm").args([
             "exec",
             "--offline",
             "-c",
             &format!("sh {}", text::shell_word(script.as_str())),
         ])),
         manager @ ("pnpm" | "yarn") => {
-            Some(Command::tool(subject, manager).args(["exec", "sh", script.as_str()]))
+            Some(Command::tool(target, manager).args(["exec", "sh", script.as_str()]))
         }
         _ => None,
     };
     managed
         .filter(|command| command.find().is_some())
-        .unwrap_or_else(|| Command::tool(subject, "/bin/sh").arg(script))
+        .unwrap_or_else(|| Command::tool(target, "/bin/sh").arg(script))
 }
 
 fn report_flags(runner: Runner, out: &Utf8Path) -> Vec<String> {
@@ -222,56 +222,51 @@ fn report_flags(runner: Runner, out: &Utf8Path) -> Vec<String> {
 }
 
 /// Where the package would find a dependency.
-fn dependency(subject: Target, name: &str) -> Option<Utf8PathBuf> {
-    subject
-        .dir()
-        .ancestors()
-        .map(|dir| dir.join("node_modules").join(name))
-        .find(|dir| dir.exists())
+fn dependency(target: Target, name: &str) -> Option<Utf8PathBuf> {
+    target.dir().ancestors().map(|dir| dir.join("node_modules").join(name)).find(|dir| dir.exists())
 }
 
-fn vitest_version(subject: Target) -> Option<(u32, u32)> {
+fn vitest_version(target: Target) -> Option<(u32, u32)> {
     let manifest =
-        Manifest::read(&fs::read_text(&dependency(subject, "vitest")?.join("package.json")).ok()?)?;
+        Manifest::read(&fs::read_text(&dependency(target, "vitest")?.join("package.json")).ok()?)?;
     let mut numbers = manifest.version.split('.').map_while(|number| number.parse().ok());
     numbers.next().zip(numbers.next())
 }
 
-pub fn coverage_provider(subject: Target, runner: Runner) -> Measured<()> {
+pub fn coverage_provider(target: Target, runner: Runner) -> Measured<()> {
     let providers = ["@vitest/coverage-v8", "@vitest/coverage-istanbul"];
-    if runner != Runner::Vitest || providers.iter().any(|name| dependency(subject, name).is_some())
-    {
+    if runner != Runner::Vitest || providers.iter().any(|name| dependency(target, name).is_some()) {
         return Ok(());
     }
     let install =
-        subject.pasteable(&format!("{} add -D @vitest/coverage-v8", subject.node_manager()));
+        target.pasteable(&format!("{} add -D @vitest/coverage-v8", target.node_manager()));
     Err(Unavailable::new("vitest has no coverage provider", format!("Run `{install}`.")))
 }
 
 /// A file that no test imports is counted only if it is named, by the project or else here.
-fn coverage_flags(subject: Target, runner: Runner, out: &Utf8Path) -> Vec<String> {
+fn coverage_flags(target: Target, runner: Runner, out: &Utf8Path) -> Vec<String> {
     let is_config =
         |name: &&str| regex!(r"^(vite|vitest|jest)\.config\.|^package\.json$").is_match(name);
-    let settings: String = fs::children(&subject.dir())
+    let settings: String = fs::children(&target.dir())
         .iter()
         .filter_map(|path| path.file_name())
         .filter(is_config)
-        .map(|name| subject.read(name))
+        .map(|name| target.read(name))
         .collect();
     let settings = regex!(r"(?m)^\s*//.*").replace_all(&settings, "");
     let names_its_own =
         regex!(r"collectCoverageFrom|coverage\.include|coverage\s*:\s*\{[^}]*\binclude\b")
             .is_match(&settings);
-    let mut tops: BTreeSet<&str> = subject
+    let mut tops: BTreeSet<&str> = target
         .sources()
-        .filter_map(|path| path.strip_prefix(&subject.package.dir).ok()?.iter().next())
+        .filter_map(|path| path.strip_prefix(&target.package.dir).ok()?.iter().next())
         .collect();
     // jest reads the patterns from its rootDir.
     if runner == Runner::Jest && regex!(r"\brootDir\W?\s*:").is_match(&settings) {
         tops = [""].into();
     }
     let patterns = tops.into_iter().filter(|_| !names_its_own).map(|top| {
-        match subject.dir().join(top).is_dir() {
+        match target.dir().join(top).is_dir() {
             true => Utf8Path::new(top).join(format!("**/*.{EXTENSIONS}")).into_string(),
             false => top.to_owned(),
         }

@@ -20,26 +20,26 @@ use crate::text;
 const RUNNER: &str = "pytest";
 const NO_TESTS: i32 = 5;
 
-pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
-    let python = subject.ready_python()?;
-    if !python.has_pytest && subject.code().all(|(_, role)| role != Role::Test) {
-        return Ok(Run::empty(RUNNER, subject, wanted));
+pub async fn run(target: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
+    let python = target.ready_python()?;
+    if !python.has_pytest && target.code().all(|(_, role)| role != Role::Test) {
+        return Ok(Run::empty(RUNNER, target, wanted));
     }
     let needed =
         [("pytest", !python.has_pytest), ("pytest-cov", wanted.coverage && !python.has_pytest_cov)];
     let lacking: Vec<String> =
         needed.iter().filter(|(_, lacks)| *lacks).map(|(name, _)| (*name).into()).collect();
     if !python.has_pytest {
-        return Err(python.lacks(subject, &lacking));
+        return Err(python.lacks(target, &lacking));
     }
     let scratch = Scratch::new()?;
     fs_err::write(scratch.join("moai_loop_pytest.py"), include_str!("moai_loop_pytest.py"))?;
-    let modules = top_modules(subject);
-    let mut command = command(subject, python, &scratch, &modules).args(wanted.words(subject));
+    let modules = top_modules(target);
+    let mut command = command(target, python, &scratch, &modules).args(wanted.words(target));
     if wanted.coverage && python.has_pytest_cov {
         let report = format!("--cov-report=lcov:{}", scratch.join("coverage.lcov"));
         command = command
-            .args(coverage_roots(subject).iter().map(|dir| format!("--cov={dir}")))
+            .args(coverage_roots(target).iter().map(|dir| format!("--cov={dir}")))
             .args([&report, "--cov-fail-under=0"]);
     }
     let output = command.stream(|_| {}).await;
@@ -54,31 +54,31 @@ pub async fn run(subject: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> 
     if let Some(requirements) =
         wanted_by(&complaints, &python.missing_optional).filter(|_| !output.success())
     {
-        return Err(python.lacks(subject, &requirements));
+        return Err(python.lacks(target, &requirements));
     }
-    check_imports(subject, python, &session, &modules)?;
-    let tests = results(subject, python, session, &output)?;
+    check_imports(target, python, &session, &modules)?;
+    let tests = results(target, python, session, &output)?;
     let coverage = wanted.coverage.then(|| match python.has_pytest_cov {
-        true => coverage(subject, &scratch, &tests, &output),
-        false => Err(python.lacks(subject, &lacking)),
+        true => coverage(target, &scratch, &tests, &output),
+        false => Err(python.lacks(target, &lacking)),
     });
     Ok(Run { runner: RUNNER.into(), tests: Ok(tests), coverage })
 }
 
 fn command(
-    subject: Target,
+    target: Target,
     python: &PythonEnv,
     scratch: &Utf8Path,
     modules: &BTreeMap<String, Utf8PathBuf>,
 ) -> Command {
     // Ahead of any installed copy. A package with compiled parts only works as installed.
-    let source = Some(subject.dir().join("src"))
-        .filter(|dir| dir.is_dir() && !dir.join("__init__.py").exists() && !is_native(subject));
+    let source = Some(target.dir().join("src"))
+        .filter(|dir| dir.is_dir() && !dir.join("__init__.py").exists() && !is_native(target));
     let search: Vec<String> = (source.map(String::from).into_iter())
         .chain([scratch.to_string()])
         .chain(env::var("PYTHONPATH"))
         .collect();
-    Command::tool(subject, python.interpreter.as_str())
+    Command::tool(target, python.interpreter.as_str())
         .args([
             "-m",
             "pytest",
@@ -94,11 +94,11 @@ fn command(
             modules.keys().cloned().collect::<Vec<_>>().join(",")
         ))
         .args(
-            subject
+            target
                 .package
                 .inner
                 .iter()
-                .map(|dir| format!("--ignore={}", subject.tree.root.join(dir))),
+                .map(|dir| format!("--ignore={}", target.tree.root.join(dir))),
         )
         // A -k in the project's options would drop tests and leave no trace.
         .args(["-k", ""])
@@ -107,18 +107,18 @@ fn command(
         .var("COVERAGE_FILE", scratch.join(".coverage"))
 }
 
-fn is_native(subject: Target) -> bool {
-    has_native_build(&subject.read("pyproject.toml"), &subject.read("setup.py"))
+fn is_native(target: Target) -> bool {
+    has_native_build(&target.read("pyproject.toml"), &target.read("setup.py"))
 }
 
 /// The packages and modules that the project offers for import, each with its file.
-fn top_modules(subject: Target) -> BTreeMap<String, Utf8PathBuf> {
-    let named = subject.sources().filter_map(|path| {
-        let below = path.strip_prefix(&subject.package.dir).ok()?;
+fn top_modules(target: Target) -> BTreeMap<String, Utf8PathBuf> {
+    let named = target.sources().filter_map(|path| {
+        let below = path.strip_prefix(&target.package.dir).ok()?;
         let name = match below.iter().collect::<Vec<_>>()[..] {
             [package, "__init__.py"] => package,
             [top, package, "__init__.py"]
-                if !subject.dir().join(top).join("__init__.py").exists() =>
+                if !target.dir().join(top).join("__init__.py").exists() =>
             {
                 package
             }
@@ -131,7 +131,7 @@ fn top_modules(subject: Target) -> BTreeMap<String, Utf8PathBuf> {
 }
 
 /// The files that coverage.py is told to measure: the source, or the part that the project names.
-fn measured<'a>(subject: Target<'a>) -> impl Iterator<Item = &'a Utf8Path> {
+fn measured<'a>(target: Target<'a>) -> impl Iterator<Item = &'a Utf8Path> {
     let places = [
         (".coveragerc", "run"),
         ("setup.cfg", "coverage:run"),
@@ -139,24 +139,24 @@ fn measured<'a>(subject: Target<'a>) -> impl Iterator<Item = &'a Utf8Path> {
         ("pyproject.toml", "tool.coverage.run"),
     ];
     let names =
-        setting(&places, &["source", "source_pkgs", "source_dirs"], |name| subject.read(name));
+        setting(&places, &["source", "source_pkgs", "source_dirs"], |name| target.read(name));
     let spellings = names
         .iter()
         .flat_map(|name| [name.clone(), name.replace('.', "/"), name.replace('.', "/") + ".py"]);
     let declared: Vec<Utf8PathBuf> =
         (spellings.filter(|name| name != "/").flat_map(|name| [format!("src/{name}"), name]))
-            .filter_map(|name| subject.locate(name))
+            .filter_map(|name| target.locate(name))
             .collect();
     let is_declared = move |path: &&Utf8Path| declared.iter().any(|top| path.starts_with(top));
-    let is_narrowed = subject.sources().any(|path| is_declared(&path));
-    subject.sources().filter(move |path| !is_narrowed || is_declared(path))
+    let is_narrowed = target.sources().any(|path| is_declared(&path));
+    target.sources().filter(move |path| !is_narrowed || is_declared(path))
 }
 
 /// coverage.py finds a file that was never imported only through an unbroken line of
 /// `__init__.py`, so each folder that starts such a line is named.
-fn coverage_roots(subject: Target) -> BTreeSet<Utf8PathBuf> {
-    let dirs: BTreeSet<Utf8PathBuf> = measured(subject)
-        .filter_map(|path| Some(subject.tree.root.join(path).parent()?.to_owned()))
+fn coverage_roots(target: Target) -> BTreeSet<Utf8PathBuf> {
+    let dirs: BTreeSet<Utf8PathBuf> = measured(target)
+        .filter_map(|path| Some(target.tree.root.join(path).parent()?.to_owned()))
         .collect();
     let is_reached = |dir: &Utf8PathBuf| {
         dir.join("__init__.py").exists() && dir.parent().is_some_and(|parent| dirs.contains(parent))
@@ -174,15 +174,14 @@ fn name_last_test(error: ProcessError, session: &Session) -> Unavailable {
 
 /// Results for another copy of the project say nothing about this one.
 fn check_imports(
-    subject: Target,
+    target: Target,
     python: &PythonEnv,
     session: &Session,
     modules: &BTreeMap<String, Utf8PathBuf>,
 ) -> Measured<()> {
     let is_own = |name: &String, file: &Utf8PathBuf| {
-        let own = modules
-            .get(name)
-            .and_then(|path| subject.tree.root.join(path).canonicalize_utf8().ok());
+        let own =
+            modules.get(name).and_then(|path| target.tree.root.join(path).canonicalize_utf8().ok());
         own.is_none_or(|own| own == *file)
     };
     match session.imported.iter().find(|(name, file)| !is_own(name, file)) {
@@ -191,22 +190,22 @@ fn check_imports(
             format!("the tests import `{name}` from {file}, which is not the project's copy"),
             format!(
                 "Run `{}`.",
-                subject.pasteable(&format!("{} -m pip install -e .", python.spelled))
+                target.pasteable(&format!("{} -m pip install -e .", python.spelled))
             ),
         )),
     }
 }
 
 fn results(
-    subject: Target,
+    target: Target,
     python: &PythonEnv,
     session: Session,
     output: &Output,
 ) -> Measured<TestRun> {
     let rerun = |arguments: &str| {
-        subject.pasteable(format!("{} -m pytest {arguments}", python.spelled).trim_end())
+        target.pasteable(format!("{} -m pytest {arguments}", python.spelled).trim_end())
     };
-    let is_whole = session.finished && session.unrun() == 0;
+    let is_complete = session.finished && session.unrun() == 0;
     let stopped = match &session.last_started {
         Some(test) => format!("pytest {} in {test}, before all the tests had run", output.ending()),
         None => format!("pytest {} before any test ran", output.ending()),
@@ -214,16 +213,16 @@ fn results(
     let has_started = session.last_started.is_some();
     let mut run = TestRun { cases: session.cases.into_values().collect(), ..TestRun::default() };
     for case in &mut run.cases {
-        case.path = case.path.take().and_then(|path| subject.locate(path));
+        case.path = case.path.take().and_then(|path| target.locate(path));
         case.rerun =
             (case.status == TestStatus::Failed).then(|| rerun(&text::shell_word(&case.id)));
-        case.id = subject.qualify(&case.id);
+        case.id = target.qualify(&case.id);
     }
     let is_missed = |path: &&Utf8Path| {
         path.file_name() == Some("tests.py")
             && !run.cases.iter().any(|case| case.id.starts_with(path.as_str()))
     };
-    let missed = subject.code().map(|(path, _)| path).filter(is_missed);
+    let missed = target.code().map(|(path, _)| path).filter(is_missed);
     run.notes = missed
         .map(|path| format!("pytest ran no test in {path}. Add `tests.py` to its `python_files`."))
         .collect();
@@ -238,7 +237,7 @@ fn results(
     let is_expected = matches!(output.status.code(), Some(0 | NO_TESTS)) || run.has_failed_case();
     let blames_project =
         output.tail.contains("while loading conftest") || (has_started && !output.success());
-    match (is_whole, is_expected) {
+    match (is_complete, is_expected) {
         (true, true) => {}
         (true, false) if has_started => {
             run.fault = fault(format!("pytest {} though no test failed", output.ending()))
@@ -259,7 +258,7 @@ fn results(
 }
 
 fn coverage(
-    subject: Target,
+    target: Target,
     scratch: &Utf8Path,
     tests: &TestRun,
     output: &Output,
@@ -275,7 +274,7 @@ fn coverage(
         },
     )?;
     let (mut coverage, measured) =
-        (own_source(subject, report), measured(subject).collect::<BTreeSet<_>>());
+        (own_source(target, report), measured(target).collect::<BTreeSet<_>>());
     coverage.files.retain(|path, _| measured.contains(path.as_path()));
     Ok(coverage)
 }

@@ -83,7 +83,7 @@ async fn libtest(subject: Target<'_>, args: &[&str], only: &[String]) -> Measure
     let cut_short = transcript
         .suites
         .iter()
-        .find(|suite| !suite.is_whole())
+        .find(|suite| !suite.is_complete())
         .map(|suite| suite.target.to_string());
     let mut run =
         TestRun { cases: results::from_libtest(subject, transcript), ..TestRun::default() };

@@ -14,21 +14,21 @@ use crate::sys::fs;
 use crate::sys::process::{Command, Output};
 use crate::text::BOM;
 
-pub async fn check(subject: Target<'_>, checker: &SelectedTool) -> Measured<Diagnostics> {
-    let command = Command::tool_line(subject, &checker.tool.command);
+pub async fn check(target: Target<'_>, checker: &SelectedTool) -> Measured<Diagnostics> {
+    let command = Command::tool_line(target, &checker.tool.command);
     let output = command
         .args(["--workspace", "--all-targets", "--keep-going", "--message-format=json"])
         .run()
         .await?;
-    let workspace = subject
+    let workspace = target
         .toolchain
         .cargo
         .clone()
-        .unwrap_or_else(|| CargoWorkspace { workspace_root: subject.dir(), ..Default::default() });
+        .unwrap_or_else(|| CargoWorkspace { workspace_root: target.dir(), ..Default::default() });
     let locate = |path: &Utf8PathBuf| {
-        subject
+        target
             .locate(workspace.workspace_root.join(path))
-            .filter(|path| subject.tree.role(path).is_some())
+            .filter(|path| target.tree.role(path).is_some())
     };
     let mut found = Diagnostics::default();
     let (mut seen, mut finished) = (BTreeSet::new(), false);
@@ -58,19 +58,19 @@ pub async fn check(subject: Target<'_>, checker: &SelectedTool) -> Measured<Diag
         }
     }
     let is_foreign = |finding: &Finding| {
-        finding.path.as_ref().is_some_and(|path| subject.tree.role(path) == Some(Role::Foreign))
+        finding.path.as_ref().is_some_and(|path| target.tree.role(path) == Some(Role::Foreign))
     };
     found.findings.retain(|finding| finding.severity == Severity::Error || !is_foreign(finding));
-    found.findings.iter_mut().for_each(|finding| discount_bom(subject, finding));
+    found.findings.iter_mut().for_each(|finding| discount_bom(target, finding));
 
     if !(output.success() && finished) {
         if found.findings.iter().all(|finding| finding.severity != Severity::Error) {
-            found.findings.push(explain_stop(subject, checker, &workspace, &output)?);
+            found.findings.push(explain_stop(target, checker, &workspace, &output)?);
         }
         // Which files a failed build reached cannot be told, and it fails the gate anyway.
-        found.checked.extend(subject.code().map(|(path, _)| path.to_owned()));
+        found.checked.extend(target.code().map(|(path, _)| path.to_owned()));
     }
-    found.findings.extend(check_unread(subject, checker, &workspace, &found.checked).await?);
+    found.findings.extend(check_unread(target, checker, &workspace, &found.checked).await?);
     Ok(found)
 }
 
@@ -89,9 +89,9 @@ fn sources_of(artifact: &Utf8Path) -> Vec<Utf8PathBuf> {
 }
 
 /// rustc counts a byte order mark in its offsets, and a fix's edits do not.
-fn discount_bom(subject: Target, finding: &mut Finding) {
+fn discount_bom(target: Target, finding: &mut Finding) {
     if let (Some(fix), Some(path)) = (&mut finding.fix, &finding.path)
-        && std::fs::read(subject.tree.root.join(path))
+        && std::fs::read(target.tree.root.join(path))
             .is_ok_and(|bytes| bytes.starts_with(BOM.as_bytes()))
     {
         for edit in &mut fix.edits {
@@ -103,7 +103,7 @@ fn discount_bom(subject: Target, finding: &mut Finding) {
 
 /// The project's own manifest or build script is an error. Anything else is not the code's fault.
 fn explain_stop(
-    subject: Target,
+    target: Target,
     checker: &SelectedTool,
     workspace: &CargoWorkspace,
     output: &Output,
@@ -142,7 +142,7 @@ fn explain_stop(
         {
             return Err(Unavailable::new(
                 format!("{} is not installed", checker.name),
-                subject.install_hint(&checker.tool),
+                target.install_hint(&checker.tool),
             ));
         }
         _ => {
@@ -160,7 +160,7 @@ fn explain_stop(
     };
     Ok(Finding {
         code: Some(code.into()),
-        path: subject.locate(file),
+        path: target.locate(file),
         line,
         output: Some(said),
         ..Finding::error(&checker.name, message)
@@ -170,13 +170,13 @@ fn explain_stop(
 /// Cargo never reads a file that no enabled `mod` names. rustc still parses a crate that is
 /// switched off.
 async fn check_unread(
-    subject: Target<'_>,
+    target: Target<'_>,
     checker: &SelectedTool,
     workspace: &CargoWorkspace,
     read: &BTreeSet<Utf8PathBuf>,
 ) -> Measured<Vec<Finding>> {
-    let root = &subject.tree.root;
-    let texts = fs::texts(root, subject.sources());
+    let root = &target.tree.root;
+    let texts = fs::texts(root, target.sources());
     // A file that is pasted in by a macro need not parse alone.
     let is_pasted = |path: &Utf8Path| {
         texts
@@ -187,7 +187,7 @@ async fn check_unread(
     let mut findings = Vec::new();
     for path in unread.filter(|path| syntax::faults(path, &texts[*path]) > 0 && !is_pasted(path)) {
         let Some(member) = workspace.member_of(&root.join(path)) else { continue };
-        let rustc = Command::tool(subject, "rustc").args([
+        let rustc = Command::tool(target, "rustc").args([
             "-",
             "--crate-type=lib",
             "--error-format=json",

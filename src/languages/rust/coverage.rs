@@ -13,38 +13,38 @@ pub const INSTALL: &str =
     "Run `cargo install cargo-llvm-cov --locked && rustup component add llvm-tools-preview`.";
 
 /// Clears the profiles and programs of earlier runs, which would count toward this one.
-pub async fn prepare(subject: Target<'_>) -> Measured<()> {
-    if !cargo_command(subject, &["llvm-cov", "--version"]).run().await?.success() {
+pub async fn prepare(target: Target<'_>) -> Measured<()> {
+    if !cargo_command(target, &["llvm-cov", "--version"]).run().await?.success() {
         return Err(Unavailable::new("cargo-llvm-cov is not installed", INSTALL));
     }
     // Without this it would ask whether to install its tools, and wait.
-    let clean = cargo_command(subject, &["llvm-cov", "clean", "--workspace"])
+    let clean = cargo_command(target, &["llvm-cov", "clean", "--workspace"])
         .var("CARGO_LLVM_COV_SETUP", "no");
     match clean.run().await? {
         output if output.success() => Ok(()),
-        _ if subject.toolchain.cargo.is_none() => Err(Unavailable::needs_whole_run()),
+        _ if target.toolchain.cargo.is_none() => Err(Unavailable::needs_whole_run()),
         output => {
             Err(Unavailable::new("cargo-llvm-cov does not work", INSTALL).with_output(&output.tail))
         }
     }
 }
 
-pub async fn report(subject: Target<'_>, scratch: &Utf8Path) -> Measured<Coverage> {
+pub async fn report(target: Target<'_>, scratch: &Utf8Path) -> Measured<Coverage> {
     let path = scratch.join("coverage.lcov");
-    let members = subject.toolchain.cargo.iter().flat_map(|cargo| &cargo.packages);
+    let members = target.toolchain.cargo.iter().flat_map(|cargo| &cargo.packages);
     let command =
-        cargo_command(subject, &["llvm-cov", "report", "--lcov", "--output-path", path.as_str()]);
+        cargo_command(target, &["llvm-cov", "report", "--lcov", "--output-path", path.as_str()]);
     let output = command.args(members.flat_map(|member| ["-p", &member.name])).run().await?;
     if !output.success() {
         let remedy = "Check that llvm-profdata has the LLVM version that `rustc -vV` shows.";
         return Err(Unavailable::new("cargo-llvm-cov could not write its report", remedy)
             .with_output(&output.tail));
     }
-    let mut coverage = own_source(subject, read_report("cargo-llvm-cov", &path, lcov::read)?);
-    let texts = fs::texts(&subject.tree.root, subject.code().map(|(path, _)| path));
+    let mut coverage = own_source(target, read_report("cargo-llvm-cov", &path, lcov::read)?);
+    let texts = fs::texts(&target.tree.root, target.code().map(|(path, _)| path));
     let orphans =
-        test_code::orphans(&texts).filter(|path| subject.tree.role(path) == Some(Role::Source));
-    add_unseen(subject.tree, orphans, &mut coverage);
+        test_code::orphans(&texts).filter(|path| target.tree.role(path) == Some(Role::Source));
+    add_unseen(target.tree, orphans, &mut coverage);
     test_code::drop_test_code(&mut coverage, &texts);
     Ok(coverage)
 }

@@ -88,7 +88,7 @@ impl std::fmt::Display for TestProgram {
 
 impl Suite {
     /// Whether every test that was announced was also accounted for.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.open == 0
     }
 
@@ -174,7 +174,7 @@ mod tests {
             suite.target,
             TestProgram::Program { file: "src/lib.rs".into(), name: "my_crate".into() }
         );
-        assert!(suite.is_whole());
+        assert!(suite.is_complete());
     }
 
     #[test]
@@ -187,6 +187,6 @@ mod tests {
 
     #[test]
     fn a_run_without_its_result_is_not_whole() {
-        assert!(!read("running 2 tests\ntest a ... ok").is_whole());
+        assert!(!read("running 2 tests\ntest a ... ok").is_complete());
     }
 }

@@ -17,7 +17,7 @@ pub fn charts(rounds: &[(Round, String)]) -> Markup {
         ("Errors", "", |verdict| {
             verdict
                 .errors
-                .filter(|_| verdict.is_whole(gate_names::ERRORS))
+                .filter(|_| verdict.is_complete(gate_names::ERRORS))
                 .map(|count| count as f64)
         }),
         ("Failing tests", "", |verdict| {

@@ -36,10 +36,10 @@ pub fn page(html_data: &HtmlReportData) -> String {
     let HtmlReportData { project, verdict, state, rounds, .. } = html_data;
     let (word, status) = match state {
         None => (verdict.status().to_string(), verdict.status()),
-        Some(state) if state.ending() == Some(&Ending::Complete) && !state.task.is_ungated => {
+        Some(state) if state.ending() == Some(&Ending::Complete) && !state.spec.task.is_ungated => {
             (state.status().into(), Status::Pass)
         }
-        Some(state) if state.task.is_ungated => {
+        Some(state) if state.spec.task.is_ungated => {
             (format!("{}, unverified", state.status()), Status::Unknown)
         }
         Some(state) => {
@@ -89,7 +89,7 @@ fn about(state: &LoopState) -> Markup {
     let best = loop_lines::best(state)
         .filter(|_| state.ending().is_some_and(|ending| *ending != Ending::Complete));
     html! {
-        @if let Some(prompt) = &state.task.prompt { blockquote { (text::plain(&text::clip(prompt, 2000))) } }
+        @if let Some(prompt) = &state.spec.task.prompt { blockquote { (text::plain(&text::clip(prompt, 2000))) } }
         p {
             "Iteration " (loop_lines::iteration(state)) ". "
             @for line in state.reason().into_iter().chain(best) { (text::sentence(&line)) " " }

@@ -1,7 +1,7 @@
 //! Which loop a command or a conversation means.
 
 use super::LoopManager;
-use crate::loops::{Conversation, LoopState, Ownership, Phase, Worktree};
+use crate::loops::{Conversation, LoopState, Ownership, Phase, Worker, Worktree};
 use crate::runtime::EngineError;
 use crate::{store, sys};
 
@@ -10,7 +10,7 @@ impl LoopManager<'_> {
     pub fn nearby(&self) -> Vec<LoopState> {
         let is_home = self.site.home().root == self.site.root;
         let is_here = |state: &&LoopState| self.site.of(state).root == self.site.root;
-        let is_near = |state: &&LoopState| is_here(state) || (is_home && !state.is_worker);
+        let is_near = |state: &&LoopState| is_here(state) || (is_home && !state.spec.is_dispatched);
         self.store.live().iter().filter(is_near).cloned().collect()
     }
 
@@ -56,7 +56,7 @@ impl LoopManager<'_> {
     ) -> Result<Option<LoopState>, EngineError> {
         let fits = |state: &LoopState| {
             state.ending().is_some()
-                && (state.worktree.as_ref() == tree || (or_any && tree.is_none()))
+                && (state.spec.worktree.as_ref() == tree || (or_any && tree.is_none()))
         };
         if let Some(newest) = self.store.newest()?.filter(fits) {
             return Ok(Some(newest));
@@ -80,15 +80,15 @@ impl LoopManager<'_> {
             self.nearby().into_iter().filter(LoopState::is_active).rev().collect();
         // A conversation in the project itself is not drawn into a worktree that it did not ask
         // for.
-        active.retain(|state| {
-            state.conversation.owner.is_some() || self.site.of(state).root == self.site.root
-        });
-        active.sort_by_key(|state| state.conversation.owner.is_none());
+        active
+            .retain(|state| state.owner().is_some() || self.site.of(state).root == self.site.root);
+        active.sort_by_key(|state| state.owner().is_none());
         for mut state in active {
             match state.ownership(conversation, sys::now()) {
                 Ownership::Own => return Ok(Some(state)),
                 Ownership::Open => {
-                    state.conversation = Conversation::owned_by(Some(conversation.to_owned()));
+                    state.worker =
+                        Worker::Conversation(Conversation::owned_by(Some(conversation.to_owned())));
                     self.store.save(&state)?;
                     return Ok(Some(state));
                 }

@@ -102,11 +102,12 @@ impl<'a> LoopManager<'a> {
             late: Some(None),
             ..LoopOptions::default()
         })?;
-        state.iteration = state_file.iteration;
+        state.progress.iteration = state_file.iteration;
         let started = state_file
             .start_time
             .and_then(|seconds| jiff::Timestamp::from_millisecond((seconds * 1000.0) as i64).ok());
-        state.started = started.unwrap_or(state.started).min(state.started);
+        state.progress.started =
+            started.unwrap_or(state.progress.started).min(state.progress.started);
         Ok(self.store.save(&state)?)
     }
 
@@ -121,14 +122,14 @@ impl<'a> LoopManager<'a> {
         steer: Steer,
     ) -> Result<Option<LoopState>, EngineError> {
         let Some(mut state) = self.current(id)? else { return Ok(None) };
-        state.updated = sys::now();
+        state.progress.updated = sys::now();
         match steer {
             Steer::Pause => state.phase = Phase::Paused,
-            Steer::Resume { .. } if state.driver.is_some() => state.phase = Phase::Active,
+            Steer::Resume { .. } if state.driver().is_some() => state.phase = Phase::Active,
             Steer::Resume { owner } => state.hand_to(owner),
             // The round measures the work first, and a plan has other tasks to go on with.
             Steer::End(Ending::Blocked(why)) if self.inherited.is_agent || state.plan.is_some() => {
-                state.blocked = Some(why)
+                state.progress.blocked = Some(why)
             }
             Steer::End(ending) => state.end(ending, sys::now()),
         }

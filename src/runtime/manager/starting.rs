@@ -17,21 +17,23 @@ impl LoopManager<'_> {
     pub fn begin(&mut self, options: &LoopOptions) -> Result<LoopState, EngineError> {
         let mut live = self.nearby();
         // A loop from another tool waits until it is named, and a new worktree is a new loop.
-        live.retain(|state| state.imported.is_none() || state.rounds > 0 || state.is_active());
+        live.retain(|state| {
+            state.spec.imported.is_none() || state.progress.rounds > 0 || state.is_active()
+        });
         if options.worktree.is_some() {
             let is_named = options.plan.is_some() || options.task.prompt.is_some();
-            live.retain(|state| is_named && state.worktree.is_some() && !state.is_driven);
+            live.retain(|state| is_named && state.spec.worktree.is_some() && !state.is_driven());
         }
         let own = live
             .iter()
-            .rfind(|state| options.owner.is_some() && state.conversation.owner == options.owner);
+            .rfind(|state| options.owner.is_some() && state.owner() == options.owner.as_deref());
         let meant = match (&options.id, &options.task.prompt) {
             (Some(id), _) => self.store.get(id).cloned(),
             (None, _) if options.plan.is_some() => {
                 live.iter().rfind(|state| self.plan_of(state) == options.plan).cloned()
             }
             (None, Some(_)) => {
-                live.iter().rfind(|state| state.task.prompt == options.task.prompt).cloned()
+                live.iter().rfind(|state| state.spec.task.prompt == options.task.prompt).cloned()
             }
             (None, None) => own.cloned().map_or_else(
                 || self.choose(None, live, LoopState::is_active),
@@ -49,8 +51,8 @@ impl LoopManager<'_> {
         self.store.prune(sys::now())?;
         let is_replaced = |earlier: &&LoopState| {
             earlier.is_active()
-                && state.conversation.owner.is_some()
-                && earlier.conversation.owner == options.owner
+                && state.owner().is_some()
+                && earlier.owner() == options.owner.as_deref()
         };
         for earlier in self.store.live().iter().filter(is_replaced).cloned().collect::<Vec<_>>() {
             self.store.add_notice(format!(
@@ -67,7 +69,9 @@ impl LoopManager<'_> {
     pub fn lock_driver(&mut self, state: &mut LoopState) -> Result<Lock, EngineError> {
         let busy = || EngineError::Usage(format!("another moai-loop is driving loop {}", state.id));
         let driver_lock = self.store.lock_driver(&state.id)?.ok_or_else(busy)?;
-        state.is_driven = true;
+        if let Some(driver) = state.driver_mut() {
+            driver.is_running = true;
+        }
         self.store.save(state)?;
         Ok(driver_lock)
     }
@@ -86,21 +90,21 @@ impl LoopManager<'_> {
             .flat_map(|origin| &origin.left_behind)
             .for_each(|note| self.store.add_notice(note.clone()));
         // Starting again clears nothing.
-        if let Some(last) = self.last_ended_in(state.worktree.as_ref(), false)?
+        if let Some(last) = self.last_ended_in(state.spec.worktree.as_ref(), false)?
             && let Some(review) = last.review.carried()
         {
             self.store.add_notice(format!("Loop {} left changes to tests or gates unresolved, so this one keeps its baseline.", last.id));
             state.review = review;
-            state.policy.approved = last.policy.approved;
+            state.spec.policy.approved = last.spec.policy.approved;
         }
 
         settings.warnings.into_iter().for_each(|warning| self.store.add_notice(warning));
-        if state.max_iterations == 0 {
+        if state.spec.max_iterations == 0 {
             self.store.add_notice(UNLIMITED.into());
         }
         if options.agent.may_drive
-            && state.driver.is_none()
-            && !settings.driving.team.hats.is_empty()
+            && state.driver().is_none()
+            && !settings.driving.hat_config.hats.is_empty()
         {
             self.store.add_notice(
                 "The hats are idle: no agent is named. Set `cli.backend`, or pass --agent.".into(),
@@ -117,10 +121,10 @@ impl LoopManager<'_> {
     ) -> Result<LoopState, EngineError> {
         let (before, task) = (state.clone(), &options.task);
         let differs = |new: &Option<String>, old: &Option<String>| new.is_some() && new != old;
-        if differs(&task.prompt, &state.task.prompt)
-            || differs(&task.promise, &state.task.promise)
-            || (task.is_ungated && !state.task.is_ungated)
-            || (options.worktree.is_some() && state.worktree.is_none())
+        if differs(&task.prompt, &state.spec.task.prompt)
+            || differs(&task.promise, &state.spec.task.promise)
+            || (task.is_ungated && !state.spec.task.is_ungated)
+            || (options.worktree.is_some() && state.spec.worktree.is_none())
             || (options.plan.is_some() && options.plan != self.plan_of(&state))
         {
             let id = &state.id;
@@ -129,23 +133,26 @@ impl LoopManager<'_> {
             )));
         }
         state.phase = Phase::Active;
-        if state.driver.is_none()
+        if state.driver().is_none()
             && options.owner.is_some()
-            && options.owner != state.conversation.owner
+            && options.owner.as_deref() != state.owner()
         {
             state.hand_to(options.owner.clone());
         }
         // Asking for a round is no idle question.
-        state.conversation.sent_back_at = None;
-        state.policy = options.gates.apply(state.policy).map_err(EngineError::Usage)?;
-        state.policy.since = before
+        if let Some(conversation) = state.conversation_mut() {
+            conversation.files_when_sent_back = None;
+        }
+        state.spec.policy = options.gates.apply(state.spec.policy).map_err(EngineError::Usage)?;
+        state.spec.policy.since = before
+            .spec
             .policy
             .since
             .clone()
             .filter(|old| options.gates.since.as_ref().is_none_or(|new| new.name == old.name))
-            .or(state.policy.since);
-        state.task.is_ungated &= state.policy.enabled().is_empty();
-        if let Some(loosening) = loosenings(&before.policy, &state.policy).first() {
+            .or(state.spec.policy.since);
+        state.spec.task.is_ungated &= state.spec.policy.enabled().is_empty();
+        if let Some(loosening) = loosenings(&before.spec.policy, &state.spec.policy).first() {
             return Err(EngineError::Usage(format!(
                 "this {loosening} of loop {}, which keeps the gates that it started with. Drop the flag, or end the loop with `moai-loop cancel`",
                 state.id
@@ -172,7 +179,7 @@ impl LoopManager<'_> {
         options: &LoopOptions,
     ) -> Result<(), EngineError> {
         let is_named = options.agent.backend.is_some() || options.agent.preset.is_some();
-        match (&state.driver, self.site.settings()) {
+        match (state.driver(), self.site.settings()) {
             (Some(_), _) if !is_named && !options.agent.may_drive => {
                 return Err(EngineError::Usage(format!(
                     "loop {} starts its own agent, and is {}. `moai-loop resume` in a terminal goes on with it, and `moai-loop cancel` ends it",
@@ -183,7 +190,7 @@ impl LoopManager<'_> {
             (None, Err(broken)) if is_named => return Err(broken.into()),
             // A conversation's agent that calls `run` is not asking for another agent.
             (None, Ok(settings))
-                if is_named || (state.conversation.owner.is_none() && state.plan.is_none()) =>
+                if is_named || (state.owner().is_none() && state.plan.is_none()) =>
             {
                 options.attach_driver(self.site, &settings, state)?
             }
@@ -196,10 +203,9 @@ impl LoopManager<'_> {
 
     /// An agent can be started only if it is installed, and no other is at work on the same files.
     fn check_no_other_driver(&self, state: &LoopState) -> Result<(), EngineError> {
-        let rival =
-            self.store.live().iter().find(|other| {
-                other.is_driven && state.driver.is_some() && other.shares_tree(state)
-            });
+        let rival = self.store.live().iter().find(|other| {
+            other.is_driven() && state.driver().is_some() && other.shares_tree(state)
+        });
         match rival {
             None => options::refuse_missing_agents(self.site, state),
             Some(other) if other.id == state.id => Err(EngineError::Usage(format!(
@@ -215,9 +221,9 @@ impl LoopManager<'_> {
 
     fn check_loop_limit(&mut self, options: &LoopOptions) -> Result<(), EngineError> {
         let counted: Vec<LoopState> =
-            self.store.live().iter().filter(|state| !state.is_worker).cloned().collect();
+            self.store.live().iter().filter(|state| !state.spec.is_dispatched).cloned().collect();
         match counted.len() {
-            count if count < MOST_LOOPS || options.is_worker => Ok(()),
+            count if count < MOST_LOOPS || options.is_dispatched => Ok(()),
             count if options.is_forced => {
                 self.store.add_notice(format!(
                     "warning: this makes {} active loops, and the limit is {MOST_LOOPS}.",
