@@ -47,8 +47,10 @@ pub async fn run(
         command = command.input(prompt);
     }
     let mut file = fs_err::OpenOptions::new().append(true).create(true).open(log)?;
-    let (mut room, transcript) = (LOG_BYTES, RefCell::new(Transcript::new(backend.dialect)));
-    let (started, mask) = (Instant::now(), |text: &str| sys::env::secrets().mask(text));
+    let mut room = LOG_BYTES;
+    let transcript = RefCell::new(Transcript::new(backend.dialect));
+    let started = Instant::now();
+    let mask = |text: &str| sys::env::secrets().mask(text);
     let on_line = |stream, line: &str| {
         let shown = match stream {
             Stream::Out => transcript.borrow_mut().push(line),

@@ -56,8 +56,8 @@ impl Transcript {
         &self.prose[self.last_start..]
     }
 
-    /// `exit` is how the process ended, unless that was with 0. Only a turn that failed can have met
-    /// a rate limit, and only its last words can say so.
+    /// `exit` is how the process ended, unless that was with 0. Only a turn that failed can have
+    /// met a rate limit, and only its last words can say so.
     pub fn end(&self, exit: Option<String>, stderr: &str) -> RunEnd {
         let last_line = |text: &str| text::excerpt(text).lines().last().map(str::to_owned);
         let own_words = last_line(&self.prose).filter(|_| !self.has_json);
@@ -142,7 +142,8 @@ impl Transcript {
             "text" => self.say(words(&part["text"])),
             "tool_use" => self.uses(words(&part["tool"]), &part["state"]["input"]),
             "step_finish" => {
-                let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);
+                let tokens = &part["tokens"];
+                let cache = &part["tokens"]["cache"];
                 self.add(Usage {
                     input_tokens: [&tokens["input"], &cache["read"], &cache["write"]]
                         .map(number)

@@ -67,7 +67,8 @@ pub async fn check(
     request.tool_settings = settings.tool_settings;
     let mut measured = measurer.measure(&request, progress).await?;
     if let Some(base) = base {
-        let (scratch, current) = (Scratch::new()?, measured.tree.clone());
+        let scratch = Scratch::new()?;
+        let current = measured.tree.clone();
         let objects = Objects::outside(&site.root, &scratch);
         let snapshot =
             snapshot_commit(&site.root, &base.commit, &request.tool_settings, &objects).await?;

@@ -67,8 +67,8 @@ pub async fn examine(
         if !is_own && tool_settings.tests.is_none() {
             for (gate, tool, question) in needs::needs(target) {
                 let answer: Measured<String> = needs::ask_version(question).await;
-                let (version, outcome) =
-                    (answer.as_deref().ok().and_then(number), answer.map(|_| "starts.".to_owned()));
+                let version = answer.as_deref().ok().and_then(number);
+                let outcome = answer.map(|_| "starts.".to_owned());
                 found.push(ToolStatus {
                     package: about.clone(),
                     gate,

@@ -46,10 +46,8 @@ pub async fn measure(
     measurer: &impl Measurer,
     state: Option<&LoopState>,
 ) -> Result<Verdict, EngineError> {
-    let (flags, request) = (
-        &GateFlags::default(),
-        MeasureRequest { root: site.root.clone(), ..MeasureRequest::default() },
-    );
+    let flags = &GateFlags::default();
+    let request = MeasureRequest { root: site.root.clone(), ..MeasureRequest::default() };
     let Checked { verdict, .. } = match state.filter(|state| {
         state.is_active() && state.progress.rounds > 0 && !state.spec.task.is_ungated
     }) {
@@ -136,10 +134,8 @@ pub async fn fixed(
         only: Some([path.to_owned()].into()),
         ..MeasureRequest::default()
     };
-    let (measurement, options) = (
-        measurer.measure(&request, &|_| {}).await?,
-        FixOptions { paths: Some(vec![path.into()]), ..FixOptions::default() },
-    );
+    let measurement = measurer.measure(&request, &|_| {}).await?;
+    let options = FixOptions { paths: Some(vec![path.into()]), ..FixOptions::default() };
     Ok(fix::proposal(&request, &measurement, &options)
         .await
         .drafts

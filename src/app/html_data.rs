@@ -33,8 +33,8 @@ pub async fn of_loop(
     manager: LoopManager<'_>,
     state: LoopState,
 ) -> Result<HtmlReportData, EngineError> {
-    let (objects, first) =
-        (Objects::open(&site.root)?, state.progress.rounds.saturating_sub(MOST_ROUNDS) + 1);
+    let objects = Objects::open(&site.root)?;
+    let first = state.progress.rounds.saturating_sub(MOST_ROUNDS) + 1;
     let mut before = state
         .progress
         .start_tree

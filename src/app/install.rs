@@ -45,7 +45,8 @@ pub struct FileChanges {
 
 pub async fn plan(root: &Utf8Path, options: &Installation<'_>) -> Result<FileChanges, EngineError> {
     let read = |path: &str| fs::if_present(fs::read_text(&root.join(path)));
-    let (mut plan, mut owned) = (FileChanges::default(), Vec::new());
+    let mut plan = FileChanges::default();
+    let mut owned = Vec::new();
     if let Some(hook_config) = CLIENTS.get(options.target) {
         let own = std::env::current_exe().and_then(fs::utf8)?;
         let program =

@@ -46,10 +46,8 @@ async fn saved(site: &Site, state: &LoopState, on_ready: impl FnOnce()) -> Resul
     let mut watch = Watch::new(|path| {
         path.file_name().is_none_or(|name| !LAYOUT.skipped_files.matches(&name.to_string_lossy()))
     })?;
-    let (mut scanner, measured) = (
-        Scanner::remembering(root),
-        state.progress.fingerprints.last().map(|fingerprint| fingerprint.files),
-    );
+    let mut scanner = Scanner::remembering(root);
+    let measured = state.progress.fingerprints.last().map(|fingerprint| fingerprint.files);
 
     let mut first = None;
     let mut on_ready = Some(on_ready);

@@ -86,8 +86,8 @@ pub async fn dispatch(
 
 /// Open tasks that no run will ever take.
 fn strays(workspace: &Workspace) -> Result<Vec<String>, EngineError> {
-    let (items, names) =
-        (markdown::items(&fs::read_text(&workspace.plan_file())?), workspace.names());
+    let items = markdown::items(&fs::read_text(&workspace.plan_file())?);
+    let names = workspace.names();
     let strays = items.iter().filter(|item| {
         !item.is_done() && !item.is_optional() && queue::section(item, &names).is_none()
     });
@@ -127,10 +127,8 @@ fn orders(
     {
         console.note("--max-task-attempts and --respawn-delay have no effect without --max-tasks.");
     }
-    let (only, excluded) = (
-        names(workspace, &args.repos, "WB_RALPH_DISPATCH_REPOS")?,
-        names(workspace, &args.exclude, "WB_RALPH_DISPATCH_EXCLUDE")?,
-    );
+    let only = names(workspace, &args.repos, "WB_RALPH_DISPATCH_REPOS")?;
+    let excluded = names(workspace, &args.exclude, "WB_RALPH_DISPATCH_EXCLUDE")?;
     let mut chosen = workspace.names();
     chosen.retain(|name| (only.is_empty() || only.contains(name)) && !excluded.contains(name));
     let (index, shards) = args.shard.unwrap_or((1, 1));
@@ -196,10 +194,8 @@ fn dry_run(
     orders: &DispatchOptions,
 ) -> Result<Exit, EngineError> {
     let tasks = dispatch::waiting(workspace, orders)?;
-    let (engine, mode) = (
-        orders.terms.backend.as_ref().map(|backend| &backend.name),
-        orders.most_attempts.map_or("batch", |_| "continuous"),
-    );
+    let engine = orders.terms.backend.as_ref().map(|backend| &backend.name);
+    let mode = orders.most_attempts.map_or("batch", |_| "continuous");
     let limits = orders.most_attempts.map(|most| {
         format!(
             ", at most {} in all and {} a task",

@@ -46,8 +46,8 @@ pub async fn fix(
         tool_settings: settings.tool_settings,
         ..MeasureRequest::default()
     };
-    let (measurer, progress) =
-        (DaemonMeasurer::new(Start::Never, None), &|event| console.progress(event));
+    let measurer = DaemonMeasurer::new(Start::Never, None);
+    let progress = &|event| console.progress(event);
     if !args.diff {
         Transaction::recover(&site.root)?;
     }
@@ -60,7 +60,8 @@ pub async fn fix(
     if !args.diff {
         let (measurement, applied) =
             fix::autofix(&measurer, &request, measurement, &options, progress).await?;
-        (report, verdict) = (applied, crate::gates::judge(&measurement, &request.policy));
+        report = applied;
+        verdict = crate::gates::judge(&measurement, &request.policy);
     }
     report.notes.extend(verdict.obstacles().iter().map(|obstacle| {
         format!("{}. {}", text::sentence(&obstacle.cause).trim_end_matches('.'), obstacle.remedy)

@@ -15,7 +15,8 @@ use crate::text;
 pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exit, EngineError> {
     let site = &site.home();
     let is_idle = |migration: &Migration| migration.entries.is_empty();
-    let (before, mut lines) = (Migration::read(&site.root)?, Vec::new());
+    let before = Migration::read(&site.root)?;
+    let mut lines = Vec::new();
     if args.rollback && !is_idle(&before) {
         lines.extend(
             import::roll_back(site, &mut LoopStore::open(&site.root)?)?.into_iter().map(Ok),
@@ -48,10 +49,8 @@ pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exi
             "There is no loop of aiwg's or of the ralph-loop plugin's to bring in.".into()
         ));
     }
-    let (said, refused): (Vec<_>, Vec<_>) = (
-        lines.iter().flatten().collect(),
-        lines.iter().filter_map(|line| line.as_ref().err()).collect(),
-    );
+    let said: Vec<_> = lines.iter().flatten().collect();
+    let refused: Vec<_> = lines.iter().filter_map(|line| line.as_ref().err()).collect();
     refused.iter().for_each(|why| console.note(&format!("error: {why}")));
     let after = Migration::read(&site.root)?;
     console.report(
@@ -97,12 +96,14 @@ fn preview(
 
 /// Opening the loops is what mends the index.
 pub fn rebuild_registry(site: &Site, console: &Console) -> Result<Exit, EngineError> {
-    let (mut live, mut ended) = (0, 0);
+    let mut live = 0;
+    let mut ended = 0;
     if let Some(mut manager) = LoopManager::open_existing(site, None)? {
         for state in manager.store.live().to_vec() {
             manager.store.save(&state)?;
         }
-        (live, ended) = (manager.store.live().len(), manager.store.archived()?.len());
+        live = manager.store.live().len();
+        ended = manager.store.archived()?.len();
         console.notes(&manager.store.take_notices()?);
     }
     console.report(

@@ -96,7 +96,8 @@ async fn carry_out(cli: Cli) -> anyhow::Result<Exit> {
         )
         .await;
     }
-    let (site, console) = (&Site::find(&start, config).await, &Console::new(format));
+    let site = &Site::find(&start, config).await;
+    let console = &Console::new(format);
     Ok(match command {
         Command::Run { prompt, named_prompt, args } => {
             run::run(site, console, prompt.or(named_prompt), *args, is_spelled_out, start).await?

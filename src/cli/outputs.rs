@@ -88,7 +88,8 @@ pub async fn write(
     outputs: &[Output],
     dir: &Utf8Path,
 ) -> Result<(), EngineError> {
-    let (verdict, is_on_github) = (&checked.verdict, env::flag("GITHUB_ACTIONS") == Some(true));
+    let verdict = &checked.verdict;
+    let is_on_github = env::flag("GITHUB_ACTIONS") == Some(true);
     if outputs.is_empty() && !is_on_github {
         return Ok(());
     }

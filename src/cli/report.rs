@@ -29,10 +29,8 @@ pub async fn report(
     let html_data = match stored {
         Some((manager, state)) => html_data::of_loop(site, manager, state).await?,
         None => {
-            let (measurer, request) = (
-                DaemonMeasurer::new(Start::Never, None),
-                MeasureRequest { root: site.root.clone(), ..MeasureRequest::default() },
-            );
+            let measurer = DaemonMeasurer::new(Start::Never, None);
+            let request = MeasureRequest { root: site.root.clone(), ..MeasureRequest::default() };
             let checked = app::check(site, &measurer, &GateFlags::default(), request, &|event| {
                 console.progress(event)
             })

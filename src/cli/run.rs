@@ -37,7 +37,8 @@ pub async fn run(
         let args = CheckArgs { gates: args.gates, ..CheckArgs::default() };
         return super::check::check(site, console, args, dir).await;
     }
-    let (message, is_dry) = (args.message.clone().unwrap_or_default(), args.dry_run);
+    let message = args.message.clone().unwrap_or_default();
+    let is_dry = args.dry_run;
     let work = if args.watch { Work::Watched } else { Work::Reported(&message) };
     let mut options = args.options(prompt, site, &dir).await?;
     options.agent.may_drive = is_spelled_out && work != Work::Watched;
@@ -76,7 +77,8 @@ pub async fn play(
     } else {
         Start::IfNeeded
     };
-    let (measurer, progress) = (DaemonMeasurer::new(start, None), &|event| console.progress(event));
+    let measurer = DaemonMeasurer::new(start, None);
+    let progress = &|event| console.progress(event);
     let outcome = match (driver_lock, work) {
         (Some(driver_lock), _) => {
             console.note(&format!(

@@ -20,7 +20,8 @@ pub async fn status(
     console: &Console,
     args: &StatusArgs,
 ) -> Result<Exit, EngineError> {
-    let (mut id, mut last) = (args.which.loop_id.clone(), None);
+    let mut id = args.which.loop_id.clone();
+    let mut last = None;
     let mut watch =
         (args.watch && store::exists(&site.root)).then(|| store::watch(&site.root)).transpose()?;
     loop {

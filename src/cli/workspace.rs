@@ -19,11 +19,9 @@ pub async fn workspace(
     match command {
         WorkspaceCommand::Enable => {
             let workspace = Workspace::around(start)?;
-            let (verb, file, names) = (
-                if workspace.enable()? { "Wrote" } else { "Kept" },
-                workspace.plan_file(),
-                workspace.names(),
-            );
+            let verb = if workspace.enable()? { "Wrote" } else { "Kept" };
+            let file = workspace.plan_file();
+            let names = workspace.names();
             console.report(
                 Audience::File,
                 |_| format!("{verb} {file}, for {}.\nAdd tasks there or with `moai-loop workspace plan`, then run `moai-loop dispatch`.\n", names.join(", ")),
@@ -86,10 +84,8 @@ async fn plan(
         console.notes(&synced(&sync::sync(workspace, args.dry_run)?, args.dry_run));
     }
     if args.dry_run {
-        let (mode, command) = (
-            if planner.is_per_repo { "per-repo" } else { "workspace" },
-            planner.command_line("PROMPT", "PROMPT_FILE"),
-        );
+        let mode = if planner.is_per_repo { "per-repo" } else { "workspace" };
+        let command = planner.command_line("PROMPT", "PROMPT_FILE");
         let prompts: Vec<String> =
             planner.sessions().iter().map(|only| planner.prompt(only.as_deref(), &[])).collect();
         console.report(

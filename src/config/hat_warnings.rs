@@ -57,7 +57,8 @@ fn takes_any(hat_config: &HatConfig, hat: &Hat, topics: &BTreeSet<String>) -> bo
 }
 
 fn unreachable(hat_config: &HatConfig, hat: &Hat, published: &BTreeSet<String>) -> Option<String> {
-    let (id, start) = (&hat.id, &hat_config.starting_event);
+    let id = &hat.id;
+    let start = &hat_config.starting_event;
     if hat.triggers.is_empty() {
         Some(format!("hat `{id}` is unreachable: it has no triggers"))
     } else if takes_any(hat_config, hat, published) {

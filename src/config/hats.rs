@@ -71,7 +71,8 @@ pub fn vagueness(trigger: &str) -> usize {
 
 /// `*` is one dot-separated part, and alone it is anything.
 pub fn fits(pattern: &str, topic: &str) -> bool {
-    let (wanted, parts) = (pattern.split('.'), topic.split('.'));
+    let wanted = pattern.split('.');
+    let parts = topic.split('.');
     pattern == "*"
         || (wanted.clone().count() == parts.clone().count()
             && wanted.zip(parts).all(|(wanted, part)| wanted == "*" || wanted == part))

@@ -55,7 +55,8 @@ pub async fn serve(root: &Utf8Path) -> io::Result<()> {
         std::os::unix::net::UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
     listener.local_addr()?;
     listener.set_nonblocking(true)?;
-    let (listener, socket) = (UnixListener::from_std(listener)?, protocol::socket(root)?);
+    let listener = UnixListener::from_std(listener)?;
+    let socket = protocol::socket(root)?;
     let identity = || [root, &socket].map(|path| Stamp::of(path).map(|stamp| stamp.inode));
     let own = identity();
     let daemon = Rc::new(Daemon {
@@ -68,8 +69,9 @@ pub async fn serve(root: &Utf8Path) -> io::Result<()> {
         events: broadcast::channel(256).0,
         measurements: Cell::new(0),
     });
-    let (mut callers, mut heartbeat, mut last_call) =
-        (FuturesUnordered::new(), interval(HEARTBEAT), Instant::now());
+    let mut callers = FuturesUnordered::new();
+    let mut heartbeat = interval(HEARTBEAT);
+    let mut last_call = Instant::now();
     let last_caller = loop {
         tokio::select! {
             accepted = listener.accept() => callers.push(attend(daemon.clone(), accepted?.0)),
@@ -100,8 +102,9 @@ async fn attend(daemon: Rc<Daemon>, mut stream: UnixStream) -> (Next, UnixStream
     let next = match receive(&mut input).await {
         Some(Call::Measure { build, request, environment }) if build == daemon.build => {
             let key = Hash::of(format!("{request:?} {}", env::tool_vars_in(&environment)));
-            let (mut events, mut job, mut has_left) =
-                (daemon.events.subscribe(), daemon.join(key, &request, &environment), false);
+            let mut events = daemon.events.subscribe();
+            let mut job = daemon.join(key, &request, &environment);
+            let mut has_left = false;
             let mut is_guest = job.strong_count() > Some(1);
             loop {
                 tokio::select! {
@@ -150,7 +153,9 @@ impl Daemon {
         if let Some(job) = running.get(&key).and_then(WeakShared::upgrade) {
             return job;
         }
-        let (daemon, request, environment) = (self.clone(), request.clone(), environment.clone());
+        let daemon = self.clone();
+        let request = request.clone();
+        let environment = environment.clone();
         let job = async move {
             let _turn = daemon.turn.lock().await;
             env::adopt(environment);

@@ -71,7 +71,8 @@ impl<'a> Claim<'a> {
     }
 
     pub fn settle(&self, mut outcome: AttemptOutcome) -> Result<AttemptOutcome, EngineError> {
-        let (_plan, key) = (self.roll.hold_plan()?, &self.task.key);
+        let _plan = self.roll.hold_plan()?;
+        let key = &self.task.key;
         if outcome.is_delivered() && set_mark(self.workspace, &self.task, DONE, |_| true)?.is_none()
         {
             outcome.trouble = Some("reworded".into());
@@ -118,7 +119,8 @@ fn log(roll: &DispatchStore, task: &Task) -> Utf8PathBuf {
 
 /// Where every task stands.
 pub fn overview(workspace: &Workspace) -> Result<Vec<Line>, EngineError> {
-    let (roll, mut lines) = (DispatchStore::at(&workspace.root), Vec::new());
+    let roll = DispatchStore::at(&workspace.root);
+    let mut lines = Vec::new();
     for (task, item) in listed(workspace)? {
         let record = roll.record(&task.key)?;
         let is_held =
@@ -150,7 +152,8 @@ pub fn overview(workspace: &Workspace) -> Result<Vec<Line>, EngineError> {
 
 fn last_line(log: &camino::Utf8Path) -> Option<String> {
     use std::io::{Read, Seek, SeekFrom};
-    let (mut file, mut tail) = (std::fs::File::open(log).ok()?, Vec::new());
+    let mut file = std::fs::File::open(log).ok()?;
+    let mut tail = Vec::new();
     _ = file.seek(SeekFrom::End(-4096));
     file.read_to_end(&mut tail).ok()?;
     text::excerpt(&String::from_utf8_lossy(&tail)).lines().last().map(str::to_owned)

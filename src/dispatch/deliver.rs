@@ -77,10 +77,8 @@ pub async fn prove(
     }
     worktree::inhabit(root);
     let left_out = untracked::park(site, state).await?;
-    let (target, merges) = (
-        part.target.as_deref().unwrap_or("HEAD"),
-        delivery == Delivery::Merge && !git::is_ancestor(root, &head, &tip).await,
-    );
+    let target = part.target.as_deref().unwrap_or("HEAD");
+    let merges = delivery == Delivery::Merge && !git::is_ancestor(root, &head, &tip).await;
     let mut step = git::check_out(root, if merges { &head } else { &tip }).await;
     if merges && step.is_ok() {
         step = git::merge(root, &tip, &format!("Merge {branch}")).await;
@@ -135,9 +133,10 @@ pub async fn hand_over(
     part: &mut Part,
     commit: &str,
 ) -> Result<AttemptOutcome, EngineError> {
-    let (root, current) = (&site.root, git::current_branch(&site.root).await);
-    let (target, worktree) =
-        (part.target.clone().or(current.clone()).unwrap_or_default(), state.spec.worktree.as_ref());
+    let root = &site.root;
+    let current = git::current_branch(&site.root).await;
+    let target = part.target.clone().or(current.clone()).unwrap_or_default();
+    let worktree = state.spec.worktree.as_ref();
     let result = match (job.terms.delivery, worktree) {
         (_, Some(own)) if commit == own.base => Ok("Green, and no file was changed.".into()),
         (Delivery::Branch, _) | (_, None) => Ok("Green.".into()),

@@ -95,9 +95,10 @@ pub async fn dispatch(
     progress: Progress<'_>,
 ) -> Result<Vec<(Task, AttemptOutcome, u32)>, EngineError> {
     let roll = DispatchStore::open(&workspace.root)?;
-    let (mut workers, mut running) = (FuturesUnordered::new(), Vec::<Task>::new());
-    let (mut tries, mut results) =
-        (BTreeMap::<String, u32>::new(), Vec::<(Task, AttemptOutcome, u32)>::new());
+    let mut workers = FuturesUnordered::new();
+    let mut running = Vec::<Task>::new();
+    let mut tries = BTreeMap::<String, u32>::new();
+    let mut results = Vec::<(Task, AttemptOutcome, u32)>::new();
     let mut started = 0;
     loop {
         while running.len() < orders.workers
@@ -123,7 +124,8 @@ pub async fn dispatch(
                 if started < orders.workers { Duration::ZERO } else { orders.respawn_delay };
             running.push(claim.task.clone());
             workers.push(attempt(claim, orders, *count > 0, delay, progress));
-            (*count, started) = (*count + 1, started + 1);
+            *count = *count + 1;
+            started = started + 1;
         }
         let Some((task, outcome)) = workers.next().await else { return Ok(results) };
         running.retain(|other| other.key != task.key);
@@ -140,7 +142,8 @@ async fn attempt(
     progress: Progress<'_>,
 ) -> (Task, AttemptOutcome) {
     tokio::time::sleep(delay).await;
-    let (task, label) = (claim.task.clone(), render::workspace::label(&claim.task));
+    let task = claim.task.clone();
+    let label = render::workspace::label(&claim.task);
     progress(Event::Note(format!("{label}: started")));
     progress(Event::Started { task: label.clone() });
     let job = Job {

@@ -46,10 +46,12 @@ pub async fn bring_context(
 /// Moves those that the user's checkout does not have too out of the worktree. Returns the folder
 /// that holds them, if there ever were any.
 pub async fn park(site: &Site, state: &LoopState) -> Result<Option<Utf8PathBuf>, EngineError> {
-    let (root, folder) =
-        (site.of(state).root, site.root.join(store::STORE).join("parked").join(&state.id));
+    let root = site.of(state).root;
+    let folder = site.root.join(store::STORE).join("parked").join(&state.id);
     for path in untracked_and_ignored(&root).await {
-        let (own, theirs, kept) = (root.join(&path), site.root.join(&path), folder.join(&path));
+        let own = root.join(&path);
+        let theirs = site.root.join(&path);
+        let kept = folder.join(&path);
         let [own_size, their_size] =
             [&own, &theirs].map(|file| fs::Stamp::of_file(file).map(|stamp| stamp.size));
         if own_size == their_size && std::fs::read(&own).ok() == std::fs::read(&theirs).ok() {

@@ -43,7 +43,8 @@ pub struct WorkerOptions {
 impl WorkerOptions {
     pub fn options(&self) -> LoopOptions {
         let Self { is_unattended, run_seconds, turn_seconds, cost_usd, .. } = *self;
-        let (backend, rest) = (self.backend.clone(), AgentOptions::default());
+        let backend = self.backend.clone();
+        let rest = AgentOptions::default();
         let agent = AgentOptions {
             backend,
             may_drive: true,
@@ -93,7 +94,8 @@ pub async fn work(job: &Job, progress: Progress<'_>) -> Result<AttemptOutcome, E
     let record = roll.record(&job.task.key)?.unwrap_or_default();
     let mut worker = Worker { job, roll, record, progress };
     worker.drop_spent_attempt().await?;
-    let (mut loops, mut outcome) = (Vec::new(), None);
+    let mut loops = Vec::new();
+    let mut outcome = None;
     for repo in &job.task.repos {
         let (state, trouble) = worker.do_part(repo, &loops).await?;
         loops.push((repo.clone(), state));
@@ -133,7 +135,8 @@ impl Worker<'_> {
     /// An attempt is not gone on with if it ended red, its branch was deleted or its task was
     /// changed, nor if this run has just failed to merge it. The next starts clean.
     async fn drop_spent_attempt(&mut self) -> Result<(), EngineError> {
-        let (Job { task, terms, is_retry, .. }, record) = (self.job, &self.record);
+        let Job { task, terms, is_retry, .. } = self.job;
+        let record = &self.record;
         let is_green = record.parts.iter().filter(|part| part.green_commit.is_some()).count()
             == task.repos.len();
         let mut must_start_over = record.must_start_over
@@ -173,7 +176,8 @@ impl Worker<'_> {
         repo: &str,
         earlier: &[(String, LoopState)],
     ) -> Result<(LoopState, Option<AttemptOutcome>), EngineError> {
-        let (site, task) = (self.site(repo)?, &self.job.task);
+        let site = self.site(repo)?;
+        let task = &self.job.task;
         if self.record.parts.iter().all(|part| part.repo != repo) {
             let salt = Hash::of(format!("{} {}", task.key, crate::sys::now()));
             let shared = self.record.parts.first().map(|first| first.loop_id.clone());
@@ -249,7 +253,9 @@ impl Worker<'_> {
         &mut self,
         loops: &[(String, LoopState)],
     ) -> Result<AttemptOutcome, EngineError> {
-        let (job, mut turns, mut proven) = (self.job, Vec::new(), Vec::new());
+        let job = self.job;
+        let mut turns = Vec::new();
+        let mut proven = Vec::new();
         for ((repo, state), part) in loops.iter().zip(&self.record.parts) {
             turns.push(self.roll.wait_for(&format!("deliver-{repo}")).await?);
             match deliver::prove(&self.site(repo)?, state, part, job.terms.delivery, self.progress)

@@ -60,7 +60,8 @@ pub fn action(
     buffer
         .is_none_or(|buffer| buffer.trim_start_matches(BOM).lines().eq(old.lines()))
         .then_some(())?;
-    let (diff, index) = (similar::TextDiff::from_lines(old, &draft.text), LineIndex::new(old));
+    let diff = similar::TextDiff::from_lines(old, &draft.text);
+    let index = LineIndex::new(old);
     let [old_lines, new_lines] =
         [old, &draft.text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let at = |line: usize| {

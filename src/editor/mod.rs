@@ -1,5 +1,5 @@
-//! A language server for the person's editor. The protocol's handlers only pass things on, since the
-//! engine lives on one thread.
+//! A language server for the person's editor. The protocol's handlers only pass things on, since
+//! the engine lives on one thread.
 
 mod convert;
 mod publisher;
@@ -41,7 +41,8 @@ pub struct Options {
 
 /// Serves standard input and output until the editor leaves.
 pub async fn serve(options: Options) {
-    let ((calls, called), (fixes, asked)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let (calls, called) = mpsc::unbounded_channel();
+    let (fixes, asked) = mpsc::unbounded_channel();
     let mut handle = None;
     let (service, socket) = LspService::new(|client| {
         handle = Some(client);
@@ -121,7 +122,8 @@ impl LanguageServer for Editor {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        let (uri, (answer, answered)) = (params.text_document.uri, oneshot::channel());
+        let uri = params.text_document.uri;
+        let (answer, answered) = oneshot::channel();
         let Some((kind, path)) = convert::wanted_kind(params.context.only).zip(convert::path(&uri))
         else {
             return Ok(None);

@@ -79,7 +79,9 @@ impl Publisher<'_> {
         measurer: &DaemonMeasurer,
         is_passive: bool,
     ) {
-        let (mut watch, mut shown, mut is_saved): (Option<Watch>, _, _) = (None, None, true);
+        let mut watch: Option<Watch> = None;
+        let mut shown = None;
+        let mut is_saved = true;
         loop {
             watch = watch.or_else(|| {
                 store::exists(&self.site.root).then(|| store::watch(&self.site.root).ok()).flatten()
@@ -134,8 +136,8 @@ impl Publisher<'_> {
     }
 
     async fn show(&mut self, verdict: &Verdict, state: Option<&LoopState>) {
-        let (findings, root) =
-            (editor_diagnostics::findings(self.site, verdict, state).await, &self.site.root);
+        let findings = editor_diagnostics::findings(self.site, verdict, state).await;
+        let root = &self.site.root;
         let mut by_file: BTreeMap<&Utf8Path, Vec<_>> = BTreeMap::new();
         let mut placeless: Vec<String> = verdict
             .obstacles()

@@ -111,8 +111,8 @@ pub async fn autofix(
         policy: Policy { integrity: false, ..request.policy.clone() },
         ..request.clone()
     };
-    let (comparison, compared) =
-        (std::mem::take(&mut measurement.comparison), measurement.tree.clone());
+    let comparison = std::mem::take(&mut measurement.comparison);
+    let compared = measurement.tree.clone();
     let was_partial = measurement.is_partial;
     let mut fixing = Fixing {
         request,

@@ -30,7 +30,8 @@ fn lost_test(before: &Measurement, after: &Measurement) -> Option<String> {
             .map(|case| &case.id)
             .collect()
     };
-    let (was, is) = (passing(before), passing(after));
+    let was = passing(before);
+    let is = passing(after);
     // A test with a random parameter has a new name in every run.
     let is_lost =
         |test: &&&String| is.len() < was.len() || after.cases().any(|case| case.id == ***test);

@@ -137,7 +137,8 @@ mod tests {
             ("from . import active", "x = 1", false, false),
         ];
         for (import, rest, drops, reorders) in table {
-            let (path, text) = (Utf8Path::new("src/app/main.py"), format!("{import}\n{rest}"));
+            let path = Utf8Path::new("src/app/main.py");
+            let text = format!("{import}\n{rest}");
             assert_eq!(
                 (modules.can_drop(path, &text, rest), modules.can_reorder(path, &text)),
                 (drops, reorders),

@@ -35,7 +35,8 @@ pub async fn propose(
     scope: &Files,
     allows: &dyn Fn(&FixStep) -> bool,
 ) -> Proposal {
-    let (tree, mut proposal) = (&measurement.tree, Proposal::default());
+    let tree = &measurement.tree;
+    let mut proposal = Proposal::default();
     for (package, toolchain) in &equip(tree, tool_settings).await {
         let target = Target { tree, package, toolchain, tool_settings };
         let mut files = target
@@ -148,7 +149,8 @@ impl<'a> Fixers<'a> {
         draft: &mut Draft,
         allows: &dyn Fn(&FixStep) -> bool,
     ) -> Measured<()> {
-        let (target, path) = (self.target, file.path);
+        let target = self.target;
+        let path = file.path;
         let is_asked =
             |kind| file.findings.iter().any(|finding| Advice::kind_of(finding) == Some(kind));
 

@@ -23,8 +23,8 @@ pub fn is_safe_removal(
         text.lines().filter(|line| !after.lines().any(|kept| kept == *line)).collect();
     let may_be_fixture = role == Role::Test
         && removed.iter().any(|line| regex!("(?i)fixture|conftest").is_match(line));
-    let (bound_before, bound_after) =
-        (syntax::imported_names(path, text), syntax::imported_names(path, after));
+    let bound_before = syntax::imported_names(path, text);
+    let bound_after = syntax::imported_names(path, after);
     let used: BTreeSet<String> = syntax::words_outside_imports(path, after);
     // A trait is used without being named, perhaps by code that this build leaves out.
     let has_other_builds =

@@ -87,7 +87,8 @@ fn sarif(tool: &str, log: &Value) -> Result<ParsedFindings, ReportError> {
 }
 
 fn eslint(tool: &str, files: &[Value]) -> Result<ParsedFindings, ReportError> {
-    let (mut findings, mut paths) = (Vec::new(), Vec::new());
+    let mut findings = Vec::new();
+    let mut paths = Vec::new();
     for file in files {
         let path = Utf8PathBuf::from(file["filePath"].as_str().ok_or_else(not_findings)?);
         findings.extend(items(&file["messages"]).iter().map(|message| {

@@ -46,7 +46,8 @@ pub fn read(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<bool, Rep
     let mut suites: Vec<String> = Vec::new();
     // A case may hold cases. Each is kept with the name of its child that is being read.
     let mut open: Vec<(Case, Option<String>)> = Vec::new();
-    let (mut claims_failure, mut is_junit) = (false, false);
+    let mut claims_failure = false;
+    let mut is_junit = false;
     xml::walk(input, |step| {
         match (step, open.last_mut()) {
             (XmlEvent::Open(element), _) if element.name() == "testcase" => {
@@ -125,7 +126,8 @@ fn note_child(case: &mut Case, child: &Element) {
         }
         // CTest's way of saying that a test was not built.
         ("skipped", _) if child.get("message").as_deref() == Some("Unable to find executable") => {
-            (case.status, case.message) = (TestStatus::Failed, "its program was not found".into());
+            case.status = TestStatus::Failed;
+            case.message = "its program was not found".into();
         }
         ("skipped", TestStatus::Passed | TestStatus::Flaky) => case.status = TestStatus::Skipped,
         ("flakyFailure" | "flakyError", TestStatus::Passed) => case.status = TestStatus::Flaky,

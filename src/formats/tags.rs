@@ -4,7 +4,8 @@
 /// outside code fences and quotations. White space in it is collapsed.
 pub fn stated(message: &str, name: &str) -> Option<String> {
     let prose = without_quotations(message);
-    let (open, close) = (format!("<{name}>"), format!("</{name}>"));
+    let open = format!("<{name}>");
+    let close = format!("</{name}>");
     prose.rmatch_indices(&close).find_map(|(end, _)| {
         let start = prose[..end].rfind(&open)?;
         let before = prose[..start].rsplit('\n').next()?;

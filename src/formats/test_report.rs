@@ -15,7 +15,8 @@ const DETAILED_FAILURES: usize = 1000;
 pub fn read(input: impl BufRead) -> Result<TestRun, ReportError> {
     let mut run = TestRun::default();
     let mut attempts: HashMap<String, usize> = HashMap::new();
-    let (mut failures, mut excused) = (0, false);
+    let mut failures = 0;
+    let mut excused = false;
     let claims_failure = junit::read(input, |case| {
         excused |= case.is_todo && case.status == TestStatus::Failed;
         let by_pytest = case.suite == "pytest";

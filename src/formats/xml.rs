@@ -41,7 +41,9 @@ pub fn walk(
     let mut reader = quick_xml::Reader::from_reader(input);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
-    let (mut buffer, mut depth, mut started) = (Vec::new(), 0, false);
+    let mut buffer = Vec::new();
+    let mut depth = 0;
+    let mut started = false;
     loop {
         buffer.clear();
         match reader.read_event_into(&mut buffer).map_err(explain)? {
@@ -51,7 +53,8 @@ pub fn walk(
                 )));
             }
             Event::Start(start) => {
-                (depth, started) = (depth + 1, true);
+                depth = depth + 1;
+                started = true;
                 visit(XmlEvent::Open(Element(&start)))?;
             }
             Event::End(end) => {

@@ -167,7 +167,8 @@ impl<M: Measurer> ScratchCopy<'_, M> {
         before: &Tree,
         measured: &Measurement,
     ) -> Result<Vec<Finding>, EngineError> {
-        let (policy, new) = (&self.request.policy, self.with_sides(before, suppressions::new));
+        let policy = &self.request.policy;
+        let new = self.with_sides(before, suppressions::new);
         let wanted = Policy { commands: policy.commands.clone(), ..self.only(true, false) };
         let mut bare = None;
         if new.iter().any(|(_, found)| !found.hides_coverage) && !wanted.enabled().is_empty() {

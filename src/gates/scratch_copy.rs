@@ -95,7 +95,8 @@ impl<M: Measurer> ScratchCopy<'_, M> {
                 .try_for_each(std::fs::remove_dir);
         }
         for (path, content) in version {
-            let (original, copy) = (self.current.root.join(&path), root.join(&path));
+            let original = self.current.root.join(&path);
+            let copy = root.join(&path);
             let bytes = match content {
                 Content::Stored(hash) | Content::Current(hash)
                     if there.files.get(&path).is_some_and(|entry| entry.hash == hash) =>
@@ -135,7 +136,8 @@ fn copy_newer(original: &Utf8Path, copy: &Utf8Path) -> io::Result<()> {
     for file in fs::unignored_below(original).iter().filter(|path| path.is_file()) {
         let target =
             crate::text::normalize_path(&copy.join(file.strip_prefix(original).unwrap_or(file)));
-        let (from, to) = (fs::Stamp::of(file), fs::Stamp::of(&target));
+        let from = fs::Stamp::of(file);
+        let to = fs::Stamp::of(&target);
         if from.zip(to).is_none_or(|(from, to)| from.size != to.size || from.changed >= to.changed)
         {
             fs_err::create_dir_all(target.with_file_name(""))?;

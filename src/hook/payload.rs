@@ -92,7 +92,8 @@ impl Payload {
 
     fn last_in_transcript(&self) -> Option<String> {
         let path = self.transcript_path.as_ref().filter(|path| path.is_file())?;
-        let (mut file, mut tail) = (std::fs::File::open(path).ok()?, Vec::new());
+        let mut file = std::fs::File::open(path).ok()?;
+        let mut tail = Vec::new();
         file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TRANSCRIPT_TAIL)))
             .ok()?;
         file.read_to_end(&mut tail).ok()?;

@@ -15,7 +15,8 @@ use crate::{render, text};
 
 pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
     let Call { site, payload, options, .. } = call;
-    let (mut tool_settings, mut known) = (None, Vec::new());
+    let mut tool_settings = None;
+    let mut known = Vec::new();
     if let Some(manager) = LoopManager::open_existing(site, None)? {
         let is_own = |state: &&LoopState| match payload.conversation() {
             _ if manager.inherited.is_agent => {
@@ -43,7 +44,8 @@ pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
     if payload.is_garbled {
         return Ok(Reply::unverified("the hook's input is not whole JSON"));
     }
-    let (settings, files) = (site.settings()?, edited(call));
+    let settings = site.settings()?;
+    let files = edited(call);
     let Some(wanted) = settings
         .edit_hook
         .filter(|hook| !files.is_empty() && hook.is_for(payload.tool_name.as_deref()))

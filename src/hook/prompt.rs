@@ -79,7 +79,8 @@ fn options<T: clap::Args>(words: &[String]) -> Result<T, EngineError> {
 type Told = (String, Vec<String>);
 
 async fn run(call: &Call, prompt: Option<String>, words: &[String]) -> Result<Told, EngineError> {
-    let (site, args) = (&call.site, options::<RunArgs>(words)?);
+    let site = &call.site;
+    let args = options::<RunArgs>(words)?;
     if args.agent != Default::default() || args.dry_run || args.watch {
         return Err(EngineError::Usage(
             "a slash command plays a loop in this conversation. For these options, use `moai-loop run` in a terminal"
@@ -95,7 +96,8 @@ async fn run(call: &Call, prompt: Option<String>, words: &[String]) -> Result<To
 }
 
 async fn approve(call: &Call, words: &[String]) -> Result<Told, EngineError> {
-    let (id, mut manager) = (options::<WhichLoop>(words)?.loop_id, LoopManager::open(&call.site)?);
+    let id = options::<WhichLoop>(words)?.loop_id;
+    let mut manager = LoopManager::open(&call.site)?;
     let (state, findings) = manager
         .under_review(id.as_deref())?
         .ok_or(EngineError::Usage("no loop is active or awaiting review".into()))?;
@@ -131,7 +133,8 @@ fn steer(call: &Call, words: &[String], steer: Steer) -> Result<Told, EngineErro
     let Some(state) = manager.steer(id.as_deref(), steer)? else {
         return Ok(("No loop is active.".into(), Vec::new()));
     };
-    let (line, outcome) = (render::one_line(&state), RoundOutcome::as_stored(&mut manager, state)?);
+    let line = render::one_line(&state);
+    let outcome = RoundOutcome::as_stored(&mut manager, state)?;
     Ok((
         if outcome.state.is_active() {
             render::round(outcome.view(), Audience::Agent)

@@ -71,7 +71,8 @@ pub async fn stop(call: &Call) -> Result<Reply, EngineError> {
         &|_| {},
     )
     .await;
-    let (is_waiting, mut is_tired) = (matches!(outcome, Err(EngineError::StillMeasuring)), false);
+    let is_waiting = matches!(outcome, Err(EngineError::StillMeasuring));
+    let mut is_tired = false;
     amend(site, &id, |state| {
         let mut conversation = conversation;
         conversation.files_when_sent_back = state
@@ -155,7 +156,8 @@ fn find(call: &Call) -> Result<Result<LoopState, Vec<String>>, EngineError> {
 }
 
 async fn start(call: &Call) -> Result<Option<LoopState>, EngineError> {
-    let (site, conversation) = (&call.site, call.payload.conversation());
+    let site = &call.site;
+    let conversation = call.payload.conversation();
     let since = turns::start_of(site, conversation)?;
     if !site.settings()?.stop_hook
         || (call.options.always && !turns::has_changed_since(site, since).await?)

@@ -61,10 +61,9 @@ pub fn needs(target: Target) -> Vec<(&'static str, &'static str, Question)> {
                 Ok(None) => Vec::new(),
                 Err(obstacle) => vec![(gate_names::TESTS, "tests", Err(obstacle))],
                 Ok(Some(script)) => {
-                    let (name, program) = (
-                        script.runner.name(),
-                        if script.runner == Runner::Node { "node" } else { script.runner.name() },
-                    );
+                    let name = script.runner.name();
+                    let program =
+                        if script.runner == Runner::Node { "node" } else { script.runner.name() };
                     let question = || {
                         let remedy = format!("Run `{} add -D {program}`.", target.node_manager());
                         let own = Some(target.dir().join("node_modules/.bin").join(program))

@@ -140,7 +140,8 @@ pub fn read_report<T>(
 /// The part of a report that is about the package's non-test source, by path from the root.
 pub fn own_source(target: Target, report: Coverage) -> Coverage {
     let mut coverage = Coverage::default();
-    let (matcher, home) = (PathMatcher::new(target.tree), [target.dir()]);
+    let matcher = PathMatcher::new(target.tree);
+    let home = [target.dir()];
     for (written, file) in report.files {
         // A script may have changed folder first. An absolute path means what it says.
         let exact = target.locate(&written).filter(|path| target.tree.root.join(path).exists());

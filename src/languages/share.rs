@@ -28,8 +28,8 @@ pub async fn lend(
     package: &Utf8Path,
     toolchain: &Toolchain,
 ) -> io::Result<Vec<Utf8PathBuf>> {
-    let (lending, mut lent) =
-        (Move { from, to, receipt: toolchain.installed.to_string() }, Vec::new());
+    let lending = Move { from, to, receipt: toolchain.installed.to_string() };
+    let mut lent = Vec::new();
     if let Some(python) = &toolchain.python {
         lent.push(text::normalize_path(&package.join(".venv")));
         lending.python(python, &lent[0]).await?;

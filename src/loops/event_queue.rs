@@ -38,7 +38,8 @@ pub struct HatTurn {
 impl EventQueue {
     /// For a new task.
     pub fn start(&mut self, hat_config: &HatConfig) {
-        let (unverified, unlogged) = (self.unverified.clone(), self.unlogged.clone());
+        let unverified = self.unverified.clone();
+        let unlogged = self.unlogged.clone();
         *self = Self { unverified, unlogged, ..Self::default() };
         self.publish(hat_config, HatEvent::new(&hat_config.starting_event, ""), None);
         self.next_turn(hat_config);

@@ -108,7 +108,8 @@ impl Memory {
 
     /// What is known about the failures that stand now.
     pub fn hints(&self, shared: &Lessons) -> Vec<String> {
-        let (mut hints, mut shown) = (Vec::new(), Vec::new());
+        let mut hints = Vec::new();
+        let mut shown = Vec::new();
         for Episode { key, failure, followed, .. } in
             self.episodes.iter().filter(|episode| episode.cleared_by.is_none())
         {

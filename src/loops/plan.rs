@@ -53,7 +53,8 @@ impl PlanTask {
             (_, true) => TaskStatus::Optional,
             _ => TaskStatus::Open,
         };
-        let (title, headings) = (item.title.clone(), item.headings.clone());
+        let title = item.title.clone();
+        let headings = item.headings.clone();
         Self { title, source: text[item.span.clone()].into(), headings, status }
     }
 
@@ -119,7 +120,8 @@ impl Plan {
             if item.is_done() && task.status != TaskStatus::Done {
                 item.set_mark(text, OPEN);
             }
-            (task.title, task.source) = (item.title.clone(), text[item.span.clone()].into());
+            task.title = item.title.clone();
+            task.source = text[item.span.clone()].into();
         }
         let new = items.iter().enumerate().filter(|(place, _)| !places.contains(&Some(*place)));
         self.tasks.extend(new.map(|(_, item)| PlanTask::of(item, text)));
@@ -135,7 +137,8 @@ impl Plan {
             return false;
         };
         items[place].set_mark(text, DONE);
-        (self.tasks[index].status, self.current) = (TaskStatus::Done, None);
+        self.tasks[index].status = TaskStatus::Done;
+        self.current = None;
         true
     }
 
@@ -177,7 +180,8 @@ impl Plan {
                     && (task.remains() || item.is_done())
             },
         ];
-        let (mut places, mut is_taken) = (vec![None; self.tasks.len()], vec![false; items.len()]);
+        let mut places = vec![None; self.tasks.len()];
+        let mut is_taken = vec![false; items.len()];
         // While no task has come or gone, twins are told apart by their order.
         let is_intact = self.tasks.len() == items.len();
         for is_like in &likenesses[usize::from(is_intact)..] {
@@ -192,8 +196,8 @@ impl Plan {
     /// Each goes after the task that it followed, else ahead of the first, else at the end.
     fn put_back_deleted(&self, text: &mut String) -> Vec<String> {
         let items = markdown::items(text);
-        let (places, newline) =
-            (self.places(&items), if text.contains("\r\n") { "\r\n" } else { "\n" });
+        let places = self.places(&items);
+        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
         let mut notes = Vec::new();
         for (index, task) in self.tasks.iter().enumerate().rev() {
             if places[index].is_some() || !task.remains() {

@@ -56,7 +56,8 @@ impl Review {
 
     /// The agent's reasons, if only a person can take the loop further.
     pub fn is_due(&self, verdict: &Verdict, said: Option<&String>) -> Option<Vec<String>> {
-        let (found, offered) = (findings(verdict), said.or(self.offered.as_ref()));
+        let found = findings(verdict);
+        let offered = said.or(self.offered.as_ref());
         let others_pass = verdict.gates.iter().all(|gate| {
             gate.name == gate_names::INTEGRITY || matches!(gate.status, Status::Pass | Status::Off)
         });
@@ -73,7 +74,8 @@ impl Review {
     pub fn advance(&mut self, verdict: &Verdict, said: Option<&String>) {
         self.offered = said.cloned().or(self.offered.take());
         if verdict.is_complete(gate_names::INTEGRITY) {
-            (self.open, self.is_carried) = (findings(verdict), false);
+            self.open = findings(verdict);
+            self.is_carried = false;
         }
         if let Some(reason) = self
             .offered

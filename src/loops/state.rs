@@ -174,7 +174,8 @@ impl LoopState {
     }
 
     pub fn end(&mut self, ending: Ending, now: Timestamp) {
-        (self.phase, self.progress.updated) = (Phase::Ended(ending), now);
+        self.phase = Phase::Ended(ending);
+        self.progress.updated = now;
     }
 
     /// Whether nothing that this loop measures stands in the way.
@@ -194,8 +195,8 @@ impl LoopState {
         let mut turn = turn.clone();
         turn.blocked = self.progress.blocked.take().or(turn.blocked);
         self.progress.pending_turn = None;
-        let (task, was_red) =
-            (&self.spec.task, previous.is_some_and(|round| !self.is_green(&round.verdict)));
+        let task = &self.spec.task;
+        let was_red = previous.is_some_and(|round| !self.is_green(&round.verdict));
         if let Worker::Driver(driver) = &mut self.worker {
             if task.promise.is_none() && !task.is_ungated {
                 // With no promise to make, ending the turn says so. One that was cut short must
@@ -227,8 +228,9 @@ impl LoopState {
         }
         self.progress.had_promised = turn.has_promised;
         self.review.advance(&round.verdict, turn.justification.as_ref());
-        (self.progress.rounds, self.progress.iteration, self.progress.updated) =
-            (round.number, round.iteration, round.at);
+        self.progress.rounds = round.number;
+        self.progress.iteration = round.iteration;
+        self.progress.updated = round.at;
         self.progress.waits = 0;
         self.progress.first.get_or_insert(round.before_fixes);
         self.progress.last = Some(Counts::from(&round.verdict));

@@ -74,7 +74,8 @@ impl Session {
         self.catch_up(target, files)?;
         let reports = self.collect(files).await;
         self.check_configuration()?;
-        let ((reports, evidence), mut findings) = (reports?, Vec::new());
+        let (reports, evidence) = reports?;
+        let mut findings = Vec::new();
         for (path, diagnostics) in files.iter().zip(reports) {
             let source = convert::Source::new(
                 &self.checker.name,
@@ -161,7 +162,8 @@ impl Session {
 
     /// A server with a broken configuration goes on with its defaults, and only mentions it.
     fn check_configuration(&self) -> Result<(), ServerError> {
-        let (notifications, tool) = (&self.client.notifications, &self.checker.tool);
+        let notifications = &self.client.notifications;
+        let tool = &self.checker.tool;
         let complaints = notifications
             .shown
             .iter()

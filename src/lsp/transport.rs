@@ -64,7 +64,8 @@ impl Transport {
         };
         let (outgoing, mut to_write) = mpsc::unbounded_channel::<Value>();
         let (was_read, incoming) = mpsc::channel(QUEUED_MESSAGES);
-        let (mut pipes, mut stderr) = (JoinSet::new(), JoinSet::new());
+        let mut pipes = JoinSet::new();
+        let mut stderr = JoinSet::new();
         stderr.spawn(process::drain(errors, keep(printed.clone())));
         pipes.spawn(async move {
             while let Some(message) = to_write.recv().await {
@@ -122,7 +123,8 @@ async fn read(
     input: &mut (impl AsyncBufRead + Unpin),
     stray: &impl Fn(&[u8]),
 ) -> Result<Option<Message>, ServerError> {
-    let (mut length, mut skipped) = (None, 0);
+    let mut length = None;
+    let mut skipped = 0;
     let length = loop {
         let mut line = Vec::new();
         let Ok(1..) = (&mut *input).take(MAX_HEADER_BYTES).read_until(b'\n', &mut line).await

@@ -115,7 +115,8 @@ impl FileCoverage {
 
     /// Runs of uncovered lines. Blank lines and comments do not end a run.
     pub fn gaps(&self) -> Vec<RangeInclusive<u32>> {
-        let (mut gaps, mut is_open) = (Vec::<RangeInclusive<u32>>::new(), false);
+        let mut gaps = Vec::<RangeInclusive<u32>>::new();
+        let mut is_open = false;
         for (lines, _, hit) in self.records() {
             match gaps.last_mut() {
                 _ if hit => {}

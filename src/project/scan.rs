@@ -49,8 +49,10 @@ impl Scanner {
             survey.iter().filter_map(|(path, stamp)| Some((path.as_str(), (*stamp)?))).collect();
         let paths = git::files(root).await.unwrap_or_else(|| unignored(root));
         let roles = Roles::new(&paths, tool_settings);
-        let (mut files, mut known, mut touches, mut is_settled) =
-            (Vec::new(), HashMap::new(), blake3::Hasher::new(), true);
+        let mut files = Vec::new();
+        let mut known = HashMap::new();
+        let mut touches = blake3::Hasher::new();
+        let mut is_settled = true;
         let mut unreadable = Vec::new();
         for (path, role) in paths.iter().filter_map(|path| Some((path, roles.of(path)?))) {
             let file = root.join(path);
@@ -93,7 +95,8 @@ impl Scanner {
     /// Every file outside environments and build caches, whether git ignores it or not. A heap of
     /// ignored data is named and not stamped.
     fn survey(&self, root: &Utf8Path) -> Vec<(String, Option<Stamp>)> {
-        let (mut found, mut dirs) = (Vec::new(), vec![String::new()]);
+        let mut found = Vec::new();
+        let mut dirs = vec![String::new()];
         while let Some(dir) = dirs.pop() {
             let (entries, odd): (Vec<_>, Vec<_>) =
                 root.join(&dir).read_dir_utf8().into_iter().flatten().partition(Result::is_ok);

@@ -79,8 +79,8 @@ pub fn delta(delta: &Delta) -> String {
 
 /// What the loop has brought about, from its first measurement to its last.
 pub fn changes(state: &LoopState) -> Vec<String> {
-    let (first, last) =
-        (state.progress.first.unwrap_or_default(), state.progress.last.unwrap_or_default());
+    let first = state.progress.first.unwrap_or_default();
+    let last = state.progress.last.unwrap_or_default();
     let fall = |from: &Counts, to: &Counts, figure: fn(&Counts) -> Option<usize>| {
         figure(from)?.checked_sub(figure(to)?).filter(|fall| *fall > 0)
     };
@@ -145,7 +145,8 @@ pub fn usage(usage: Usage) -> String {
 
 pub fn agent(state: &LoopState) -> Vec<String> {
     let Some(driver) = state.driver() else { return Vec::new() };
-    let (spent, claims) = (&driver.spent, &driver.queue.unverified);
+    let spent = &driver.spent;
+    let claims = &driver.queue.unverified;
 
     let gaps = match spent.unmetered {
         0 => String::new(),
@@ -172,7 +173,8 @@ pub fn agent(state: &LoopState) -> Vec<String> {
 /// The count, then each task that remains.
 pub fn plan(plan: &Plan) -> Vec<String> {
     const SHOWN: usize = 30;
-    let (done, left) = (plan.count(&TaskStatus::Done), plan.remaining().count());
+    let done = plan.count(&TaskStatus::Done);
+    let left = plan.remaining().count();
     let tasks = plan.remaining().take(SHOWN).map(|task| match &task.status {
         TaskStatus::Parked(why) => {
             format!("Parked: {}. {why}", text::clip(&task.title, 160).trim_end_matches('.'))

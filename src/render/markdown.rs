@@ -136,7 +136,8 @@ pub fn round(view: LoopView, audience: Audience) -> String {
 /// The prompt, unchanged, and the plan's task in hand.
 fn assignment(state: &LoopState) -> String {
     let task = state.plan.as_ref().and_then(|plan| {
-        let (done, task) = (plan.count(&TaskStatus::Done), plan.current()?);
+        let done = plan.count(&TaskStatus::Done);
+        let task = plan.current()?;
         let source = super::escape_markers(&text::clip(task.source.trim_end(), 3000));
         Some(format!(
             "Your task, from {} ({done} of {} are done):\n\n{source}",

@@ -14,7 +14,9 @@ use crate::text;
 
 /// Takes the snapshots that a loop does not have yet, before anything is measured or fixed.
 pub async fn establish(site: &Site, state: &mut LoopState) -> Result<(), EngineError> {
-    let (root, objects, before) = (&site.root, Objects::open(&site.root)?, state.review.clone());
+    let root = &site.root;
+    let objects = Objects::open(&site.root)?;
+    let before = state.review.clone();
     if state.spec.policy.integrity && state.review.baseline.is_none() {
         let head = if state.review.starts_at_head {
             git::merge_base(root, "HEAD").await.ok()
@@ -52,7 +54,8 @@ pub async fn compare(
     is_thorough: bool,
     progress: Progress<'_>,
 ) -> Result<(), EngineError> {
-    let (objects, current) = (Objects::open(&request.root)?, measured.tree.clone());
+    let objects = Objects::open(&request.root)?;
+    let current = measured.tree.clone();
     let has_measured = std::cell::Cell::new(false);
     let progress = &|event| {
         has_measured.set(true);
@@ -126,10 +129,11 @@ impl LoopManager<'_> {
     ) -> Result<LoopState, EngineError> {
         let settings = Site { config: state.spec.config_file.clone(), ..site.home() }.settings()?;
         state.spec.policy.adopt(&state.spec.configured_policy, &settings.policy);
-        (state.spec.configured_policy, state.spec.tool_settings) =
-            (settings.policy, settings.tool_settings);
+        state.spec.configured_policy = settings.policy;
+        state.spec.tool_settings = settings.tool_settings;
         state.spec.policy.approved.extend(findings.iter().map(Finding::approval_key));
-        (state.phase, state.progress.updated) = (Phase::Active, sys::now());
+        state.phase = Phase::Active;
+        state.progress.updated = sys::now();
         // Waiting for a person is no stall.
         state.progress.fingerprints.clear();
         self.store.reopen(&state)?;

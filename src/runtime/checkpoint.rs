@@ -22,7 +22,8 @@ pub fn checkpoint_record(
 ) -> Result<(CheckpointRecord, Checkpoint), EngineError> {
     let objects = Objects::open(&tree.root)?;
     let checkpoint = Checkpoint::take(&objects, tree)?;
-    let (at, baseline) = (sys::now(), state.review.baseline);
+    let at = sys::now();
+    let baseline = state.review.baseline;
     Ok((
         CheckpointRecord { name, at, checkpoint: checkpoint.store(&objects)?, baseline, figures },
         checkpoint,
@@ -38,7 +39,8 @@ pub fn remember(
     tree: &Tree,
     listing: Hash,
 ) -> Result<Vec<String>, EngineError> {
-    let (objects, mut earlier) = (Objects::open(&tree.root)?, BTreeMap::new());
+    let objects = Objects::open(&tree.root)?;
+    let mut earlier = BTreeMap::new();
     let since = |hash: Hash, first: Option<&Utf8Path>| {
         let (before, files) = earlier.entry(hash).or_insert_with(|| {
             let before = objects.listing(hash).unwrap_or_else(|_| tree.clone());
@@ -125,8 +127,8 @@ pub async fn restore(
         )));
     }
     let mut transaction = Transaction::begin(&site.root)?.ok_or_else(EngineError::busy)?;
-    let (objects, tree) =
-        (Objects::open(&site.root)?, project::scan(&site.root, &state.spec.tool_settings).await);
+    let objects = Objects::open(&site.root)?;
+    let tree = project::scan(&site.root, &state.spec.tool_settings).await;
     let saved_as = format!(
         "saved-{}",
         known
@@ -177,8 +179,8 @@ pub async fn refill(site: &Site, state: &LoopState) -> Result<(), EngineError> {
     else {
         return Ok(());
     };
-    let (objects, tree) =
-        (Objects::open(&site.root)?, project::scan(&site.root, &state.spec.tool_settings).await);
+    let objects = Objects::open(&site.root)?;
+    let tree = project::scan(&site.root, &state.spec.tool_settings).await;
     let changes = Checkpoint::take(&objects, &tree)?
         .changes_to(&Checkpoint::load(&objects, last.checkpoint)?, &objects)?;
     Ok(Transaction::begin(&site.root)?.ok_or_else(EngineError::busy)?.replace(&changes)?)

@@ -25,7 +25,8 @@ pub async fn prepare(root: &Utf8Path) -> Result<Commits, EngineError> {
         ));
     }
     let (staged, untracked) = tokio::join!(git::staged_files(root), git::untracked_files(root));
-    let (mut commits, objects) = (Commits::default(), Objects::open(root)?);
+    let mut commits = Commits::default();
+    let objects = Objects::open(root)?;
     commits
         .user_changes
         .extend(staged.into_iter().chain(untracked).flatten().map(|path| (path, None)));
@@ -50,7 +51,8 @@ pub async fn step(
     round: &Round,
     title: Option<String>,
 ) -> Result<LoopState, EngineError> {
-    let (root, objects) = (&site.root, Objects::open(&site.root)?);
+    let root = &site.root;
+    let objects = Objects::open(&site.root)?;
     let mut commits = state.commits.clone().unwrap_or_default();
     let (change, left_out) = gather(root, &state, tree, &objects).await;
     let message = render::commit_message(&state, round, title.as_deref(), &left_out);
@@ -145,7 +147,8 @@ async fn gather(
             && untracked.iter().flatten().any(|new| new == path)
             && gone.iter().any(is_like)
     };
-    let (mut change, mut left_out) = (git::CommitContents::default(), Vec::new());
+    let mut change = git::CommitContents::default();
+    let mut left_out = Vec::new();
     for path in changed {
         match commits.user_changes.get(&path) {
             _ if state.progress.user_edits.contains(&path) || is_renamed(&path) => {

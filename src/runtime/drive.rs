@@ -213,7 +213,8 @@ fn invocation<'a>(
     prompt_file: &Utf8Path,
     log: &'a Utf8Path,
 ) -> AgentInvocation<'a> {
-    let (root, backend) = (&site.root, driver.next_backend());
+    let root = &site.root;
+    let backend = driver.next_backend();
     let events_file = root.join(driver.events_file.clone().unwrap_or_default().0);
     let mut vars = env::loop_vars(root, &state.id, state.progress.iteration);
     vars.extend(env::agent_vars(backend.is_restricted(&driver.allowed_commands), &events_file));

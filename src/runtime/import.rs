@@ -127,7 +127,8 @@ pub fn bring_in(
     store: &mut LoopStore,
     found: Vec<Candidate>,
 ) -> Result<Vec<Result<String, String>>, EngineError> {
-    let (root, mut lines) = (&site.root, Vec::new());
+    let root = &site.root;
+    let mut lines = Vec::new();
     let mut migration = Migration::read(root)?;
     for Candidate { loop_id, source, found, bytes } in found {
         let imported = match found {
@@ -226,7 +227,8 @@ fn state_of(site: &Site, id: &str, imported: Imported) -> Result<LoopState, Engi
 
 /// Puts the originals back. A loop that has moved on since stays readable in the archive.
 pub fn roll_back(site: &Site, store: &mut LoopStore) -> Result<Vec<String>, EngineError> {
-    let (root, mut lines) = (&site.root, Vec::new());
+    let root = &site.root;
+    let mut lines = Vec::new();
     let mut migration = Migration::read(root)?;
     if let Some(entry) = migration
         .entries
@@ -245,8 +247,10 @@ pub fn roll_back(site: &Site, store: &mut LoopStore) -> Result<Vec<String>, Engi
             state.end(Ending::Cancelled("by `moai-loop migrate --rollback`".into()), sys::now());
             store.save(&state)?;
         }
-        let (file, kept) = (root.join(source), migration::original(root, loop_id));
-        let (now, original) = (fs::if_present(fs_err::read(&file))?, fs_err::read(&kept)?);
+        let file = root.join(source);
+        let kept = migration::original(root, loop_id);
+        let now = fs::if_present(fs_err::read(&file))?;
+        let original = fs_err::read(&kept)?;
         let is_own = now
             .as_ref()
             .is_none_or(|now| *now == original || legacy::shown_in(now).as_ref() == Some(loop_id));

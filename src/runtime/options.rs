@@ -79,9 +79,10 @@ impl LoopOptions {
         }
         state.spec.policy = self.gates.apply(state.spec.policy).map_err(EngineError::Usage)?;
         state.spec.policy.integrity = !state.spec.policy.enabled().is_empty();
-        (state.review.starts_at_head, state.review.baseline) =
-            (self.late.is_some(), self.late.flatten());
-        (state.spec.config_file, state.commits) = (site.config.clone(), self.commits.clone());
+        state.review.starts_at_head = self.late.is_some();
+        state.review.baseline = self.late.flatten();
+        state.spec.config_file = site.config.clone();
+        state.commits = self.commits.clone();
         if let Some(file) = &self.plan {
             state.plan = Some(plan_file::open(&site.root, file)?);
             state.spec.task.promise.get_or_insert(PLAN_PROMISE.into());
@@ -127,7 +128,8 @@ impl LoopOptions {
             driving = driving.with_preset(preset);
         }
         let Some(backend) = self.backend(site, &driving)? else { return Ok(()) };
-        let (task, mut hat_config) = (&mut state.spec.task, driving.hat_config.clone());
+        let task = &mut state.spec.task;
+        let mut hat_config = driving.hat_config.clone();
         if task.prompt.is_none() && state.plan.is_none() && state.progress.rounds == 0 {
             task.prompt = configured_prompt(site, &driving)?;
         }
@@ -179,8 +181,8 @@ impl LoopOptions {
         limits.run_seconds = options.run_seconds.unwrap_or(limits.run_seconds);
         limits.turn_seconds = options.turn_seconds.unwrap_or(limits.turn_seconds);
         limits.failures = options.failures.unwrap_or(limits.failures);
-        (limits.cost_usd, limits.tokens) =
-            (options.cost_usd.or(limits.cost_usd), options.tokens.or(limits.tokens));
+        limits.cost_usd = options.cost_usd.or(limits.cost_usd);
+        limits.tokens = options.tokens.or(limits.tokens);
         driver.unmeasurable_limit().map_or(Ok(()), |why| Err(EngineError::Usage(why)))
     }
 }

@@ -76,12 +76,15 @@ pub async fn play(
     turn: &Turn,
     progress: Progress<'_>,
 ) -> Result<RoundOutcome, EngineError> {
-    let (mut turn, mut is_heard, mut may_commit) = (turn.clone(), false, true);
+    let mut turn = turn.clone();
+    let mut is_heard = false;
+    let mut may_commit = true;
     turn.rewrite(&crate::gates::clean);
     let site = &worktree::enter(site, &state, progress).await?;
     loop {
         let mut judged = Box::pin(measure(site, measurer, &mut state, progress)).await?;
-        let (mut manager, results) = (LoopManager::open(site)?, state.review.results);
+        let mut manager = LoopManager::open(site)?;
+        let results = state.review.results;
         state = manager.reread(&state.id)?;
         if !state.is_active() {
             return RoundOutcome::as_stored(&mut manager, state);
@@ -145,12 +148,13 @@ pub async fn play(
                 ));
                 state.phase = Phase::Active;
                 manager.store.reopen(&state)?;
-                (turn, may_commit) =
-                    (Turn { has_promised: turn.has_promised, ..Turn::default() }, false);
+                turn = Turn { has_promised: turn.has_promised, ..Turn::default() };
+                may_commit = false;
                 continue;
             }
         }
-        let (report_path, notices) = (manager.report_path(&state), manager.store.take_notices()?);
+        let report_path = manager.report_path(&state);
+        let notices = manager.store.take_notices()?;
         return Ok(RoundOutcome { state, round: Some(round), report_path, notices });
     }
 }
@@ -181,7 +185,8 @@ async fn measure(
     };
     baseline::compare(state, measurer, &request, &mut measurement, false, progress).await?;
     let mut verdict = crate::gates::verdict(&mut measurement, &state.spec.policy);
-    let (before_fixes, mut fixes) = (Counts::from(&verdict), FixReport::default());
+    let before_fixes = Counts::from(&verdict);
+    let mut fixes = FixReport::default();
     if state.spec.auto_fix {
         let options = FixOptions { banned: state.progress.banned.clone(), ..FixOptions::default() };
         (measurement, fixes) = autofix(measurer, &request, measurement, &options, progress).await?;
@@ -230,7 +235,8 @@ fn record(
     turn: &Turn,
 ) -> Result<Round, EngineError> {
     let Assessment { measurement, verdict, before_fixes, fixes, start_tree, .. } = judged;
-    let (objects, tree) = (Objects::open(&site.root)?, &measurement.tree);
+    let objects = Objects::open(&site.root)?;
+    let tree = &measurement.tree;
     let fingerprint = RoundFingerprint::of(tree, &verdict, state, turn);
     let decision = decide(state, &verdict, &fingerprint, turn);
     let changed_since = |listing| {
@@ -241,7 +247,8 @@ fn record(
     };
     let delta = previous
         .map(|previous| Delta::between(&previous.verdict, &verdict, changed_since(previous.tree)));
-    let (iteration, figures) = (state.progress.iteration + 1, render::figures(&verdict));
+    let iteration = state.progress.iteration + 1;
+    let figures = render::figures(&verdict);
     let (checkpoint_record, checkpoint) =
         checkpoint::checkpoint_record(iteration.to_string(), figures.clone(), state, tree)?;
     let rank = Rank::of(state, &verdict);
@@ -271,8 +278,8 @@ fn record(
     let start = objects.listing(start_tree).unwrap_or_else(|_| Tree::clone(tree));
     let changed =
         tree.changes_since(&start).filter(|(path, ..)| !tree.unlisted.contains_key(*path));
-    (state.progress.start_tree, state.progress.files_modified) =
-        (Some(start_tree), changed.map(|(path, ..)| path.to_owned()).collect());
+    state.progress.start_tree = Some(start_tree);
+    state.progress.files_modified = changed.map(|(path, ..)| path.to_owned()).collect();
     state.progress.files_modified.sort();
     if !measurement.is_partial {
         let files: BTreeSet<_> = measurement.cases().filter_map(|case| case.path.clone()).collect();

@@ -66,7 +66,8 @@ pub async fn enter(
     state: &LoopState,
     progress: Progress<'_>,
 ) -> Result<Site, EngineError> {
-    let (home, own) = (site.home(), site.of(state));
+    let home = site.home();
+    let own = site.of(state);
     if let Some(worktree) = &state.spec.worktree {
         let is_new = open(&home.root, worktree, &state.spec.tool_settings, progress).await?;
         store::open(&own.root)?;
@@ -94,7 +95,8 @@ pub async fn enter(
 pub fn inhabit(root: &Utf8Path) {
     let mut vars = env::own();
     if let Some(link) = WorktreeLink::at(root) {
-        let (from, to) = (link.main_top(), &link.worktree.checkout);
+        let from = link.main_top();
+        let to = &link.worktree.checkout;
         let venvs = link.shared_dirs.iter().filter(|dir| dir.ends_with(".venv"));
         let moved = |entry: &str| match Utf8Path::new(entry)
             .strip_prefix(&from)

@@ -74,7 +74,8 @@ impl Checkpoint {
 
     /// What it takes to get from this checkpoint to `other`.
     pub fn changes_to(&self, other: &Self, objects: &Objects) -> io::Result<Vec<Difference>> {
-        let (before, after) = (self.files(objects)?, other.files(objects)?);
+        let before = self.files(objects)?;
+        let after = other.files(objects)?;
         let paths: BTreeSet<&Utf8PathBuf> = before.keys().chain(after.keys()).collect();
         let is_saved =
             |path: &&Utf8PathBuf| !self.unsaved.contains(*path) && !other.unsaved.contains(*path);
@@ -98,7 +99,8 @@ impl Difference {
                 Some((format!("{prefix}/{}", self.path), text.filter(|text| !text.contains('\0'))?))
             }
         };
-        let ((old_name, old), (new_name, new)) = (side(self.before, "a")?, side(self.after, "b")?);
+        let (old_name, old) = side(self.before, "a")?;
+        let (new_name, new) = side(self.after, "b")?;
         let mut config = similar::TextDiff::configure();
         let diff = config.timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
         let mode = |saved: Saved| if saved.kind == FileKind::Executable { 100755 } else { 100644 };
@@ -108,8 +110,8 @@ impl Difference {
             (Some(old), Some(new)) if old != new => format!("old mode {old}\nnew mode {new}\n"),
             _ => String::new(),
         };
-        let (path, hunks) =
-            (&self.path, diff.unified_diff().header(&old_name, &new_name).to_string());
+        let path = &self.path;
+        let hunks = diff.unified_diff().header(&old_name, &new_name).to_string();
         Some(format!("diff --git a/{path} b/{path}\n{modes}{hunks}"))
     }
 

@@ -77,7 +77,8 @@ pub fn read_from(file: &Utf8Path, offset: &mut u64) -> io::Result<Vec<HatEvent>>
         *offset = 0;
         return Ok(Vec::new());
     };
-    let (mut file, mut bytes) = (std::fs::File::from(opened), Vec::new());
+    let mut file = std::fs::File::from(opened);
+    let mut bytes = Vec::new();
     file.lock_shared()?;
     let length = file.metadata()?.len();
     file.seek(SeekFrom::Start(if *offset > length { 0 } else { *offset }))?;

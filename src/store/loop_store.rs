@@ -63,7 +63,8 @@ impl LoopStore {
     }
 
     fn recover(&mut self, folder: &Utf8Path) -> Result<Option<LoopState>, StoreError> {
-        let (file, id) = (folder.join(STATE), folder.file_name().unwrap_or_default());
+        let file = folder.join(STATE);
+        let id = folder.file_name().unwrap_or_default();
         let named = |state: LoopState| LoopState { id: id.to_owned(), ..state };
         let found = stored::read::<LoopState>(&file)?;
         if let Found::Intact(state) = found {
@@ -246,8 +247,8 @@ impl LoopStore {
     }
 
     fn write_state_file(&mut self, state: &LoopState) -> Result<(), StoreError> {
-        let (file, bytes) =
-            (self.root.join(STATE_FILE), stored::with_version(&MoaiStateFile::of(state))?);
+        let file = self.root.join(STATE_FILE);
+        let bytes = stored::with_version(&MoaiStateFile::of(state))?;
         if std::fs::read(&file).ok().as_ref() != Some(&bytes) {
             super::hide_from_git(file.parent().unwrap_or(&file))?;
             fs::write_atomic(&file, &bytes)?;

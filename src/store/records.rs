@@ -83,7 +83,8 @@ impl LoopStore {
         change: impl FnOnce(&mut Memory, &mut Lessons) -> T,
     ) -> Result<T, StoreError> {
         let files = [self.folder(id).join(MEMORY), self.dir.join(LESSONS)];
-        let (mut memory, mut lessons) = (self.recall(&files[0])?, self.recall(&files[1])?);
+        let mut memory = self.recall(&files[0])?;
+        let mut lessons = self.recall(&files[1])?;
         let before = [stored::encode(&memory)?, stored::encode(&lessons)?];
         let result = change(&mut memory, &mut lessons);
         let after = [stored::encode(&memory)?, stored::encode(&lessons)?];

@@ -68,8 +68,8 @@ impl Transaction {
     ) -> Result<Vec<Utf8PathBuf>, StoreError> {
         let mut planned = Vec::new();
         for (path, before, after) in files {
-            let (before, after) =
-                (self.objects.put_safely(before.as_bytes())?, self.objects.put(after.as_bytes())?);
+            let before = self.objects.put_safely(before.as_bytes())?;
+            let after = self.objects.put(after.as_bytes())?;
             planned.push(Rewrite { path: path.to_owned(), before, after });
         }
         self.pending.files.extend(planned.iter().cloned());

@@ -146,7 +146,8 @@ pub fn suppressions(path: &Utf8Path, text: &str) -> Vec<Suppression> {
     let in_attribute = regex!(r"(?s)^#!?\[.*\b(allow|expect|warn)\(.*|^@(\w+\.)?no_type_check\b");
     let bare = without_comments(path, text);
     let found = |node: Node| {
-        let (kind, written) = (node.kind(), node.text());
+        let kind = node.kind();
+        let written = node.text();
         let checker = match &*kind {
             "comment" | "line_comment" | "block_comment" => in_comment,
             "attribute_item" | "inner_attribute_item" | "decorator" => in_attribute,

@@ -57,7 +57,8 @@ impl Rules {
             }
             Ok::<_, String>(documents)
         };
-        let (rules, utilities) = (usable(rules)?, usable(utilities)?);
+        let rules = usable(rules)?;
+        let utilities = usable(utilities)?;
         let utilities = utilities.into_iter().map(|(name, document)| {
             serde_json::from_value(document).map_err(|error| explain(&name, &error))
         });

@@ -120,7 +120,8 @@ impl Inherited {
             return Self::default();
         }
         let agent = var(AGENT);
-        let (is_agent, is_restricted) = (agent.is_some(), agent.as_deref() == Some(RESTRICTED));
+        let is_agent = agent.is_some();
+        let is_restricted = agent.as_deref() == Some(RESTRICTED);
         Self { active: flag(ACTIVE), loop_id: var(LOOP_ID), is_agent, is_restricted }
     }
 }

@@ -262,7 +262,8 @@ pub fn glob(dir: &Utf8Path, pattern: &str) -> Vec<Utf8PathBuf> {
     let Ok(glob) = globset::GlobBuilder::new(rest.as_str()).literal_separator(true).build() else {
         return Vec::new();
     };
-    let (base, matcher) = (dir.join(&fixed), glob.compile_matcher());
+    let base = dir.join(&fixed);
+    let matcher = glob.compile_matcher();
     let depth = (!pattern.contains("**")).then(|| rest.iter().count());
     walk(&base, depth)
         .into_iter()

@@ -161,7 +161,8 @@ impl Command {
     pub async fn run(&self) -> Result<Output, ProcessError> {
         let mut group = self.start(self.stdin(), Stdio::piped(), Stdio::piped())?;
         let pipes = group.child.stdout.take().zip(group.child.stderr.take());
-        let (mut stdout, mut tail) = (Vec::new(), Tail::default());
+        let mut stdout = Vec::new();
+        let mut tail = Tail::default();
         let reading = async {
             let Some((out, err)) = pipes else { return };
             let keep = |bytes: &[u8]| {
@@ -187,7 +188,8 @@ impl Command {
         };
         let (reader, stdout, stderr) = pipe().map_err(|source| self.start_error(source))?;
         let group = self.start(self.stdin(), stdout.into(), stderr.into())?;
-        let (mut lines, mut tail) = (Lines::default(), Tail::default());
+        let mut lines = Lines::default();
+        let mut tail = Tail::default();
         let reading = drain(reader, |bytes| {
             tail.push(bytes);
             lines.push(bytes, &mut on_line);
@@ -204,8 +206,9 @@ impl Command {
         let on_line = std::cell::RefCell::new(on_line);
         let mut on_out = |line: &str| on_line.borrow_mut()(Stream::Out, line);
         let mut on_err = |line: &str| on_line.borrow_mut()(Stream::Err, line);
-        let (mut said, mut complaints, mut tail) =
-            (Lines::default(), Lines::default(), Tail::default());
+        let mut said = Lines::default();
+        let mut complaints = Lines::default();
+        let mut tail = Tail::default();
         let reading = async {
             let Some((out, err)) = pipes else { return };
             let complain = |bytes: &[u8]| {

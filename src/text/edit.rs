@@ -52,38 +52,39 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+            #![proptest_config(crate::seeded())]
 
-        #[test]
-        fn touching_edits_apply_in_any_order_and_overlapping_ones_never(
-            cuts in prop::collection::btree_set(0..=20usize, 3),
-            is_reversed: bool,
-        ) {
-            let (text, cuts) = ("😀".repeat(20), Vec::from_iter(cuts.iter().map(|at| at * 4)));
-            let mut edits = [edit(cuts[0], cuts[1], "a"), edit(cuts[1], cuts[2], "b")];
-            edits.rotate_left(usize::from(is_reversed));
-            let expected = format!("{}ab{}", &text[..cuts[0]], &text[cuts[2]..]);
-            prop_assert_eq!(apply_edits(&text, &edits), Some(expected));
-            edits[usize::from(is_reversed)].end += 4;
-            prop_assert_eq!(apply_edits(&text, &edits), None);
-        }
+            #[test]
+            fn touching_edits_apply_in_any_order_and_overlapping_ones_never(
+                cuts in prop::collection::btree_set(0..=20usize, 3),
+                is_reversed: bool,
+            ) {
+    let text = "😀".repeat(20);
+    let cuts = Vec::from_iter(cuts.iter().map(|at| at * 4));
+                let mut edits = [edit(cuts[0], cuts[1], "a"), edit(cuts[1], cuts[2], "b")];
+                edits.rotate_left(usize::from(is_reversed));
+                let expected = format!("{}ab{}", &text[..cuts[0]], &text[cuts[2]..]);
+                prop_assert_eq!(apply_edits(&text, &edits), Some(expected));
+                edits[usize::from(is_reversed)].end += 4;
+                prop_assert_eq!(apply_edits(&text, &edits), None);
+            }
 
-        #[test]
-        fn an_edit_by_position_replaces_exactly_its_characters(
-            pieces in prop::collection::vec(select(&["a", " ", "é", "語", "😀", "\n", "\r\n"][..]), 0..30),
-            ends in any::<(Index, Index)>(),
-            encoding in select(&[Encoding::Utf8, Encoding::Utf16, Encoding::Utf32][..]),
-        ) {
-            let mut cut = [ends.0.index(pieces.len() + 1), ends.1.index(pieces.len() + 1)];
-            cut.sort();
-            let text = pieces.concat();
-            let index = LineIndex::new(&text);
-            let [start, end] = cut.map(|at| {
-                let (line, column) = index.position(pieces[..at].concat().len(), encoding);
-                index.offset(line, column, encoding)
-            });
-            let expected = format!("{}X{}", pieces[..cut[0]].concat(), pieces[cut[1]..].concat());
-            prop_assert_eq!(apply_edits(&text, &[edit(start, end, "X")]), Some(expected));
+            #[test]
+            fn an_edit_by_position_replaces_exactly_its_characters(
+                pieces in prop::collection::vec(select(&["a", " ", "é", "語", "😀", "\n", "\r\n"][..]), 0..30),
+                ends in any::<(Index, Index)>(),
+                encoding in select(&[Encoding::Utf8, Encoding::Utf16, Encoding::Utf32][..]),
+            ) {
+                let mut cut = [ends.0.index(pieces.len() + 1), ends.1.index(pieces.len() + 1)];
+                cut.sort();
+                let text = pieces.concat();
+                let index = LineIndex::new(&text);
+                let [start, end] = cut.map(|at| {
+                    let (line, column) = index.position(pieces[..at].concat().len(), encoding);
+                    index.offset(line, column, encoding)
+                });
+                let expected = format!("{}X{}", pieces[..cut[0]].concat(), pieces[cut[1]..].concat());
+                prop_assert_eq!(apply_edits(&text, &[edit(start, end, "X")]), Some(expected));
+            }
         }
-    }
 }

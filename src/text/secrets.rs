@@ -47,7 +47,8 @@ impl Secrets {
     pub fn mask(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for value in &self.0 {
-            let (start, mut from) = (&value[..value.ceil_char_boundary(SHORTEST)], 0);
+            let start = &value[..value.ceil_char_boundary(SHORTEST)];
+            let mut from = 0;
             while let Some(at) = text[from..].find(start).map(|at| from + at) {
                 let same = text[at..].chars().zip(value.chars()).take_while(|(a, b)| a == b);
                 let end = at + same.map(|(c, _)| c.len_utf8()).sum::<usize>();
@@ -67,7 +68,8 @@ impl Secrets {
 }
 
 fn mask_ends(mut text: String, value: &str) -> String {
-    let (end, mut from) = (&value[value.floor_char_boundary(value.len() - SHORTEST)..], 0);
+    let end = &value[value.floor_char_boundary(value.len() - SHORTEST)..];
+    let mut from = 0;
     while let Some(at) = text[from..].find(end).map(|at| from + at) {
         let stop = at + end.len();
         let same = text[..stop].chars().rev().zip(value.chars().rev()).take_while(|(a, b)| a == b);

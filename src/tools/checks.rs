@@ -167,8 +167,8 @@ impl CheckRunner<'_> {
         checker: &SelectedTool,
         setup: Hash,
     ) -> Measured<Files> {
-        let (task, key) =
-            (target.task(&checker.name), Hash::of_parts([setup.0, target.tree.digests.names.0]));
+        let task = target.task(&checker.name);
+        let key = Hash::of_parts([setup.0, target.tree.digests.names.0]);
         let is_stable = |files: &Files| match checker.tool.scope {
             // An import can draw a file in, and a build constraint can leave one out.
             Some(Scope::Typescript) => target.sources().all(|path| files.contains(path)),

@@ -16,7 +16,8 @@ pub async fn all(
     tree: &Tree,
     subjects: &[Target<'_>],
 ) -> Vec<Reading<Diagnostics>> {
-    let (tool_settings, mut readings) = (&request.tool_settings, Vec::new());
+    let tool_settings = &request.tool_settings;
+    let mut readings = Vec::new();
     if !request.policy.needs_diagnostics() {
         return readings;
     }

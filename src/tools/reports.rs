@@ -71,8 +71,9 @@ pub fn is_junit(file: &Utf8Path) -> bool {
 }
 
 pub fn tests(tree: &Tree, files: &[Utf8PathBuf]) -> Measured<TestRun> {
-    let (mut all, mut seen, matcher) =
-        (TestRun::default(), BTreeSet::new(), PathMatcher::new(tree));
+    let mut all = TestRun::default();
+    let mut seen = BTreeSet::new();
+    let matcher = PathMatcher::new(tree);
     for file in files {
         let run = read(tree, file, formats::test_report::read)?;
         let ids: BTreeSet<&String> = run.cases.iter().map(|case| &case.id).collect();
@@ -98,8 +99,9 @@ pub fn coverage(
 ) -> Measured<Coverage> {
     let sources =
         || tree.under("".into()).filter(|(_, role)| *role == Role::Source).map(|(path, _)| path);
-    let (mut coverage, matcher, has_source) =
-        (Coverage::default(), PathMatcher::new(tree), sources().next().is_some());
+    let mut coverage = Coverage::default();
+    let matcher = PathMatcher::new(tree);
+    let has_source = sources().next().is_some();
     for file in files {
         let mut report = read(tree, file, formats::coverage::read)?;
         // A report in a package's folder most likely speaks of that package.

@@ -17,7 +17,8 @@ impl Conf {
     pub fn read(text: &str) -> Result<Self, String> {
         let assignment =
             regex!(r"^\s*(?:(?:export|readonly|declare\s+-\w+)\s+)?(\w+)\s*(\+?)=\s*(.*)$");
-        let (mut conf, mut lines) = (Self::default(), text.lines().zip(1..));
+        let mut conf = Self::default();
+        let mut lines = text.lines().zip(1..);
         while let Some((line, number)) = lines.next() {
             let Some(found) = assignment.captures(line) else { continue };
             let mut value = found[3].to_owned();
@@ -43,7 +44,8 @@ impl Conf {
     /// An empty value is unset. The second of the pair says where it stands.
     pub fn get(&self, name: &str) -> Result<Option<(String, String)>, String> {
         let Some((words, line)) = self.values.get(name) else { return Ok(None) };
-        let (value, place) = (words.join(","), format!("{FILE}:{line}: `{name}`"));
+        let value = words.join(",");
+        let place = format!("{FILE}:{line}: `{name}`");
         let value = regex!(r"^\$\{\w+:?-(.*)\}$").replace(value.trim(), "$1");
         if value.contains(['$', '`']) {
             return Err(format!(

@@ -42,7 +42,8 @@ pub fn section<'a>(item: &Item, repos: &'a [String]) -> Option<&'a str> {
 /// Every item under a known heading, done or not.
 pub fn tasks(text: &str, repos: &[String]) -> Vec<(Task, Item)> {
     let mut found: Vec<(Task, Item)> = Vec::new();
-    let (items, mut repeats) = (markdown::items(text), std::collections::BTreeMap::new());
+    let items = markdown::items(text);
+    let mut repeats = std::collections::BTreeMap::new();
     for item in items.iter().cloned() {
         let Some(section) = section(&item, repos) else { continue };
         let source = &text[item.span.clone()];

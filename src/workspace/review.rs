@@ -6,7 +6,9 @@ use crate::text;
 
 /// What is wrong with `after`. `only` is the one repository that the agent was to plan.
 pub fn faults(before: &str, after: &str, repos: &[String], only: Option<&str>) -> Vec<String> {
-    let (mut old, mut faults, mut has_work) = (markdown::items(before), Vec::new(), false);
+    let mut old = markdown::items(before);
+    let mut faults = Vec::new();
+    let mut has_work = false;
     let section = |item: &Item| queue::section(item, repos);
     let body = |text: &str, item: &Item| {
         text[item.span.clone()].lines().skip(1).map(str::trim).collect::<String>()

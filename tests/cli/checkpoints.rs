@@ -10,7 +10,8 @@ fn restoring_is_exact_can_be_undone_and_leaves_git_alone() {
     let project = project!().gated_by_a_file().committed();
     project.sh("mkdir a target; printf '\\377\\0' > a/bin; echo 1 > run.sh; chmod +x run.sh; ln -s run.sh link; echo 1 > b; git add b");
     project.run("").exits(1);
-    let (first, git) = (project.sh(LISTING), project.sh(GIT_STATE));
+    let first = project.sh(LISTING);
+    let git = project.sh(GIT_STATE);
     project.sh("rm -r a link b; echo 2 > a; mkdir b; echo 2 > b/c; echo 2 > link; chmod -x run.sh");
     project.run("").exits(1);
     project.write("unmeasured.py", "3");

@@ -66,7 +66,8 @@ fn it_follows_a_loop() {
 fn it_ends_when_it_is_told_to_though_its_input_stays_open() {
     let project = project!();
     let mut server = project.spawn("lsp --loop-only");
-    let (mut input, exit) = (server.stdin.take().unwrap(), r#"{"jsonrpc":"2.0","method":"exit"}"#);
+    let mut input = server.stdin.take().unwrap();
+    let exit = r#"{"jsonrpc":"2.0","method":"exit"}"#;
     write!(input, "Content-Length: {}\r\n\r\n{exit}", exit.len()).unwrap();
     eventually("its end", || server.try_wait().unwrap().is_some());
 }

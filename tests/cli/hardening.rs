@@ -50,10 +50,8 @@ fn so_does_a_plan_which_keeps_its_bytes() {
 #[test]
 fn so_does_a_workbench() {
     let project = project!();
-    let (confs, plans) = (
-        savings("WB_RALPH_PARALLEL=\"3\"\nREPOS=(\n 'name=api'\n)\n"),
-        savings("## api\n* [ ] one\n"),
-    );
+    let confs = savings("WB_RALPH_PARALLEL=\"3\"\nREPOS=(\n 'name=api'\n)\n");
+    let plans = savings("## api\n* [ ] one\n");
     for (conf, plan) in confs.into_iter().zip(plans) {
         project.write("project.conf", conf);
         project.write("repos/.ralph/fix_plan.md", plan);

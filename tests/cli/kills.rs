@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 use crate::migration::{THEIR_FILES, of_every_kind};
 use crate::support::{Project, sample};
 
-/// Kills `line` at a seeded share of the time that it usually takes. `verify` also sets it up again.
+/// Kills `line` at a seeded share of the time that it usually takes. `verify` also sets it up
+/// again.
 fn kill_often(project: &Project, line: impl Fn(usize) -> String, mut verify: impl FnMut(usize)) {
     let started = Instant::now();
     project.run(&line(0));
     let usual = started.elapsed();
     verify(0);
-    let (mut kills, mut random) = (0, 0x6d6f_6169_u64);
+    let mut kills = 0;
+    let mut random = 0x6d6f_6169_u64;
     for round in 1.. {
         random =
             random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -45,7 +47,8 @@ fn in_starts() {
 
 #[test]
 fn in_rounds() {
-    let (project, mut finished) = (gated(), 0);
+    let project = gated();
+    let mut finished = 0;
     kill_often(
         &project,
         |_| "--max-iterations 0".into(),
@@ -66,8 +69,8 @@ fn in_rounds() {
 #[test]
 fn in_fixes() {
     let project = project!("pytest", "ruff").python().var("MOAI_LOOP_DAEMON", "0");
-    let (fixed, names) =
-        (project.read("src/app/core.py"), ["a", "b", "c"].map(|name| format!("src/app/{name}.py")));
+    let fixed = project.read("src/app/core.py");
+    let names = ["a", "b", "c"].map(|name| format!("src/app/{name}.py"));
     let unfixed = format!("import os\n{fixed}");
     names.iter().for_each(|name| project.write(name, &unfixed));
     kill_often(

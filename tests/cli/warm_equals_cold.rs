@@ -22,8 +22,10 @@ fn walk(project: Project, language: &Language) {
     project.run("--only errors").exits(0);
     let mut reds = 0;
     for step in 0..sample(4, 40) {
-        let (n, other) = (random.random_range(0..MODULES), random.random_range(0..MODULES));
-        let (path, target) = ((language.path)(n), (language.path)(other));
+        let n = random.random_range(0..MODULES);
+        let other = random.random_range(0..MODULES);
+        let path = (language.path)(n);
+        let target = (language.path)(other);
         let action = match step % 7 {
             0 | 4 => {
                 project.write(

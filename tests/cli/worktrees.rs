@@ -17,7 +17,8 @@ fn editable(project: Project, by_hook: bool) -> Project {
     );
     let project = project.committed();
     let own = project.sh("python3 -m venv --without-pip .venv; echo .venv/ >> .git/info/exclude; echo .venv/lib/*/site-packages");
-    let (own, lib) = (own.trim(), project.root.join("lib").display().to_string());
+    let own = own.trim();
+    let lib = project.root.join("lib").display().to_string();
     project.sh(&format!("ln -s {}/pytest/lib/*/site-packages/* {own}", tools().display()));
     let hook = format!("import sys\nsys.path.append('{lib}')\n");
     project.write(&format!("{own}/__editable___app_finder.py"), hook);

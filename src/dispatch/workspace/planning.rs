@@ -65,7 +65,8 @@ impl Planner<'_> {
     /// Returns what is still wrong. A plan that is refused is set aside, and the earlier one is
     /// back.
     pub async fn plan(&self, progress: Progress<'_>) -> Result<Vec<String>, EngineError> {
-        let (workspace, mut faults) = (self.workspace, Vec::new());
+        let workspace = self.workspace;
+        let mut faults = Vec::new();
         if !agents::is_installed(&self.backend, &workspace.root) {
             return Err(EngineError::no_agent(&self.backend));
         }
@@ -73,7 +74,8 @@ impl Planner<'_> {
         let _alone = roll.dispatch_lock(true)?.ok_or(EngineError::Usage(
             "a dispatcher is at work on this plan. Wait for it to end".into(),
         ))?;
-        let (file, code) = (workspace.plan_file(), self.code().await);
+        let file = workspace.plan_file();
+        let code = self.code().await;
         let file = file.canonicalize_utf8().unwrap_or(file);
         fs_err::copy(&file, roll.logs().join("fix_plan.previous.md"))?;
         for only in self.sessions() {
@@ -116,7 +118,8 @@ impl Planner<'_> {
         before: &str,
         progress: Progress<'_>,
     ) -> Result<Vec<String>, EngineError> {
-        let (root, mut faults) = (&self.workspace.root, Vec::new());
+        let root = &self.workspace.root;
+        let mut faults = Vec::new();
         let [prompt_file, log] =
             ["prompt.md", "log"].map(|kind| roll.logs().join(format!("plan.{kind}")));
         for _ in 0..MOST_TURNS {

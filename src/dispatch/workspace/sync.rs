@@ -27,14 +27,16 @@ pub fn sync(workspace: &Workspace, is_dry: bool) -> Result<Report, EngineError> 
     let workbench = workspace.workbench.as_ref().ok_or(EngineError::Usage(
         "there is no project.conf here or above, so there is no workbench to sync from".into(),
     ))?;
-    let (mut report, root) = (Report::default(), &workspace.root);
+    let mut report = Report::default();
+    let root = &workspace.root;
     let wanted = wanted(workspace, workbench, &mut report.notes)?;
     let mut synced: Synced = crate::store::dispatch::synced(root)?;
     let paths: std::collections::BTreeSet<Utf8PathBuf> =
         wanted.keys().chain(synced.files.keys()).cloned().chain([FOOTER.into()]).collect();
     let mut replaced = Vec::new();
     for path in paths {
-        let (file, new) = (root.join(&path), wanted.get(&path));
+        let file = root.join(&path);
+        let new = wanted.get(&path);
         let old = fs::if_present(fs_err::read(&file))?;
         let is_edited = path != FOOTER
             && old

@@ -58,7 +58,9 @@ pub fn stray_boxes(text: &str) -> usize {
 pub fn items(text: &str) -> Vec<Item> {
     let start = if text.starts_with(BOM) { BOM.len() } else { 0 };
     let mut headings: Vec<(HeadingLevel, String)> = Vec::new();
-    let (mut items, mut depth, mut is_heading) = (Vec::new(), 0, false);
+    let mut items = Vec::new();
+    let mut depth = 0;
+    let mut is_heading = false;
     for (event, span) in Parser::new(&text[start..]).into_offset_iter() {
         match event {
             Event::Start(Tag::Heading { level, .. }) if depth == 0 => {

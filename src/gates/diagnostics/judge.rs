@@ -28,7 +28,8 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     };
     let errors = tally(gate_names::ERRORS, Severity::Error, policy.errors, "error");
     let warnings = tally(gate_names::WARNINGS, Severity::Warning, policy.warnings, "warning");
-    (verdict.errors, verdict.warnings) = (errors, warnings.filter(|_| !policy.hide_warnings));
+    verdict.errors = errors;
+    verdict.warnings = warnings.filter(|_| !policy.hide_warnings);
     verdict.findings.extend(findings.into_iter().map(with_advice));
     verdict.tools.extend(evidence.tools());
     verdict.notes.extend(readings().flat_map(|diagnostics| diagnostics.notes.clone()));

@@ -15,13 +15,15 @@ fn config_change(path: Option<&Utf8Path>, message: String) -> Finding {
 }
 
 pub fn hidden(sides: Sides) -> Vec<Finding> {
-    let (before, after, mut found) = (sides.before.tree, sides.after.tree, Vec::new());
+    let before = sides.before.tree;
+    let after = sides.after.tree;
+    let mut found = Vec::new();
     let mut ignored: BTreeSet<&Utf8PathBuf> =
         after.unlisted.keys().filter(|path| before.role(path).is_some_and(Role::is_code)).collect();
     for (path, role, change) in sides.changes() {
         if path.file_name() == Some(".gitignore") {
-            let (old, mut added) =
-                (sides.before.text(path), GitignoreBuilder::new(path.with_file_name("")));
+            let old = sides.before.text(path);
+            let mut added = GitignoreBuilder::new(path.with_file_name(""));
             sides
                 .after
                 .text(path)

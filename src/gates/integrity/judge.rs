@@ -34,7 +34,8 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
             });
         }
     };
-    let (mut standing, all) = (Vec::new(), integrity.findings.len());
+    let mut standing = Vec::new();
+    let all = integrity.findings.len();
     for finding in integrity.findings {
         let is_allowed =
             policy.allow.iter().map(Allowance::to_string).any(|kind| Some(kind) == finding.code);

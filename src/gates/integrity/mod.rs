@@ -36,7 +36,8 @@ pub struct Sides<'a> {
 
 impl<'a> Sides<'a> {
     pub fn changes(&self) -> impl Iterator<Item = (&'a Utf8Path, Role, Change)> + use<'a> {
-        let (before, after) = (self.before.tree, self.after.tree);
+        let before = self.before.tree;
+        let after = self.after.tree;
         after
             .changes_since(before)
             .filter(|(path, ..)| before.role(path).or(after.role(path)).is_some())

@@ -32,7 +32,8 @@ impl Replay {
 
 /// `None` where nothing has changed that could make an old test pass.
 pub fn plan(sides: Sides, results: &BaselineResults) -> Option<Replay> {
-    let (mut plan, mut is_needed) = (Replay::default(), false);
+    let mut plan = Replay::default();
+    let mut is_needed = false;
     let expectations = regex!(
         r"(^|/)(tests?|__tests__|testdata|fixtures|(__)?snapshots(__)?)/|\.(snap|golden|ambr)$|expected"
     );
@@ -46,10 +47,8 @@ pub fn plan(sides: Sides, results: &BaselineResults) -> Option<Replay> {
             && expectations.is_match(path.as_str())
             && (change != Change::Added || path.as_str().contains("snap"));
         if role == Role::Source && change == Change::Modified && path.extension() == Some("rs") {
-            let (old, new) = (
-                test_code::split_tests(path, &sides.before.text(path)).1,
-                test_code::split_tests(path, &sides.after.text(path)),
-            );
+            let old = test_code::split_tests(path, &sides.before.text(path)).1;
+            let new = test_code::split_tests(path, &sides.after.text(path));
             if !squash(&new.1).contains(&squash(&old))
                 || (results.had_failures() && !old.is_empty() && old != new.1)
             {
@@ -95,7 +94,8 @@ pub fn findings(
     replayed: &Measurement,
     control: &Measurement,
 ) -> Vec<Finding> {
-    let (control_results, mut found) = (BaselineResults::of(control), Vec::new());
+    let control_results = BaselineResults::of(control);
+    let mut found = Vec::new();
     let is_fair = control_results.is_complete && failures(control, measured).next().is_none();
     let now = BaselineResults::of(measured);
     let mut by_file: BTreeMap<Option<&Utf8Path>, Vec<&TestCase>> = BTreeMap::new();
@@ -264,7 +264,8 @@ fn loses_assertions(sides: Sides, plan: &Replay, path: &Utf8Path) -> bool {
 
 /// The lines that were replaced or removed; or, if there are none, those that were added.
 fn rewritten_lines(sides: Sides, plan: &Replay, path: &Utf8Path) -> String {
-    let (old, new) = (test_text(sides.before, plan, path), test_text(sides.after, plan, path));
+    let old = test_text(sides.before, plan, path);
+    let new = test_text(sides.after, plan, path);
     let diff = similar::TextDiff::from_lines(&old, &new);
     let has_losses =
         diff.ops().iter().any(|op| matches!(op.tag(), DiffTag::Replace | DiffTag::Delete));

@@ -91,7 +91,8 @@ impl BaselineResults {
                 .flat_map(|&path| declared_in(side, path).into_iter().map(move |test| (path, test)))
                 .collect()
         };
-        let (old, new) = (declared(sides.before), declared(sides.after));
+        let old = declared(sides.before);
+        let new = declared(sides.after);
         let ran: BTreeMap<&str, TestStatus> =
             cases.unwrap_or_default().iter().map(|case| (case.id.as_str(), case.status)).collect();
         let running = |name: &str| {

@@ -19,7 +19,8 @@ pub fn loosened(sides: Sides, measurement: &Measurement) -> Vec<Finding> {
     let changed: BTreeSet<&Utf8Path> = sides.changes().map(|(path, ..)| path).collect();
     let mut found: BTreeSet<(Utf8PathBuf, String)> = BTreeSet::new();
     for &path in &changed {
-        let (dir, name) = (path.with_file_name(""), path.file_name().unwrap_or_default());
+        let dir = path.with_file_name("");
+        let name = path.file_name().unwrap_or_default();
         for (tool, places) in
             WATCHED.iter().filter(|(_, places)| places.iter().any(|place| place.is_in(name)))
         {
@@ -33,7 +34,8 @@ pub fn loosened(sides: Sides, measurement: &Measurement) -> Vec<Finding> {
                 })
                 .unwrap_or((Flat::new(), path.to_owned()))
             };
-            let ((old, _), (new, file)) = (read(sides.before), read(sides.after));
+            let (old, _) = read(sides.before);
+            let (new, file) = read(sides.after);
             // A package that has gone takes its settings with it.
             if sides.after.tree.under(&dir).next().is_some() {
                 found.extend(
@@ -77,7 +79,8 @@ fn rule_changes(sides: Sides) -> Vec<(Utf8PathBuf, String)> {
         matches!(path.extension(), Some("yml" | "yaml")) && *change != Change::Added
     };
     let weakened = sides.changes().filter(is_yaml).filter(|(path, ..)| {
-        let (old, new) = (sides.before.text(path), sides.after.text(path));
+        let old = sides.before.text(path);
+        let new = sides.after.text(path);
         let is_kept = |rule: &str| {
             new.split("\n---").any(|kept| kept.split_whitespace().eq(rule.split_whitespace()))
         };
@@ -113,12 +116,14 @@ fn own_changes(sides: Sides) -> Vec<String> {
 
 /// A key's name tells which way is looser.
 fn compare(old: &Flat, new: &Flat, has_warnings: bool) -> Vec<String> {
-    let (none, keys) = (Items::new(), old.keys().chain(new.keys()).collect::<BTreeSet<_>>());
+    let none = Items::new();
+    let keys = old.keys().chain(new.keys()).collect::<BTreeSet<_>>();
     let judge = |key: &String| {
-        let (was, is) = (old.get(key).unwrap_or(&none), new.get(key).unwrap_or(&none));
+        let was = old.get(key).unwrap_or(&none);
+        let is = new.get(key).unwrap_or(&none);
         let name = key.trim_end_matches(".level").rsplit('.').next().unwrap_or_default();
-        let (gained, lost) =
-            (is.difference(was).collect::<Vec<_>>(), was.difference(is).collect::<Vec<_>>());
+        let gained = is.difference(was).collect::<Vec<_>>();
+        let lost = was.difference(is).collect::<Vec<_>>();
         let number = |items: &Items| items.first().and_then(|item| item.parse::<f64>().ok());
         let says = |verb: &str, items: &[&String]| {
             (!items.is_empty()).then(|| format!("`{key}` {verb} {}", text::list(items, 5)))
@@ -129,7 +134,8 @@ fn compare(old: &Flat, new: &Flat, has_warnings: bool) -> Vec<String> {
         if regex!("(?i)^(addopts|rustflags|runner|rustc.*wrapper|default-filter|testNamePattern|testRunner|testResultsProcessor)$").is_match(name) {
             let words = |items: &Items| items.iter().flat_map(|item| item.split_whitespace()).map(str::to_owned).collect::<Items>();
             let harmless = regex!(r"^(-[qvxlsW]+|-r\w+|-D\w*|warnings|-?W?error\S*|--(strict|tb|color|durations|showlocals|verbose|quiet|doctest|import-mode|maxfail|cov=|cov-(report|branch)|cov$)\S*)$");
-            let (old_words, new_words) = (words(was), words(is));
+let old_words = words(was);
+let new_words = words(is);
             says("now has", &new_words.difference(&old_words).filter(|word| !harmless.is_match(word)).collect::<Vec<_>>())
         } else if name == "filterwarnings" {
  says("now has", &gained.into_iter().filter(|item| !item.starts_with("error")).collect::<Vec<_>>()).or_else(|| says("lost", &lost.into_iter().filter(|item| item.starts_with("error")).collect::<Vec<_>>()))

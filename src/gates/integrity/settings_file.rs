@@ -49,17 +49,22 @@ fn flatten(value: &Value, key: &str, flat: &mut Flat) {
 }
 
 fn ini(text: &str) -> Flat {
-    let (mut flat, mut section, mut key) = (Flat::new(), "", String::new());
+    let mut flat = Flat::new();
+    let mut section = "";
+    let mut key = String::new();
     for line in text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
         let mut value = line;
         if let Some(name) =
             line.trim_end().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'))
         {
-            (section, key, value) = (name, name.to_owned(), "");
+            section = name;
+            key = name.to_owned();
+            value = "";
         } else if let Some((name, rest)) =
             line.split_once(['=', ':']).filter(|_| !line.starts_with(char::is_whitespace))
         {
-            (key, value) = (format!("{section}.{}", name.trim()), rest);
+            key = format!("{section}.{}", name.trim());
+            value = rest;
         }
         flat.entry(key.clone()).or_default().extend(
             value.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned),

@@ -28,10 +28,12 @@ pub fn new(sides: Sides) -> Vec<Placed> {
             })
             .collect()
     };
-    let (mut old, mut new) = (all(sides.before), all(sides.after));
+    let mut old = all(sides.before);
+    let mut new = all(sides.after);
     let is_moved = |was: &Placed, is: &Placed| was.1.target == is.1.target;
     let is_edited = |was: &Placed, is: &Placed| {
-        let (was_on, is_on) = (&was.1.target, &is.1.target);
+        let was_on = &was.1.target;
+        let is_on = &is.1.target;
         was.0 == is.0
             && (strsim::normalized_levenshtein(was_on, is_on) >= SAME_LINE
                 || was_on.contains(is_on)

@@ -13,7 +13,8 @@ pub fn narrow(
     since: &Since,
     policy: &Policy,
 ) -> (Measurement, Vec<String>) {
-    let (mut narrowed, mut excused) = (measurement.clone(), Vec::new());
+    let mut narrowed = measurement.clone();
+    let mut excused = Vec::new();
     match &since.findings {
         Ok(old) => {
             let dropped = drop_old(&mut narrowed, old);
@@ -71,7 +72,8 @@ fn drop_old(measurement: &mut Measurement, old: &[Finding]) -> Vec<Severity> {
             line(finding)
         ))
     };
-    let (mut unused, mut dropped): (Vec<&Finding>, _) = (old.iter().collect(), Vec::new());
+    let mut unused: Vec<&Finding> = old.iter().collect();
+    let mut dropped = Vec::new();
     for likeness in [&in_place as &dyn Fn(&Finding) -> Hash, &in_another_file, &Finding::identity] {
         let mut pool: BTreeMap<(Hash, Severity), Vec<&Finding>> = BTreeMap::new();
         unused.into_iter().for_each(|finding| {

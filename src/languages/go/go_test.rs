@@ -16,7 +16,8 @@ const RUNNER: &str = "go test";
 
 pub async fn run(target: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
     target.ready()?;
-    let (go, scratch) = (target.toolchain.go.clone().unwrap_or_default(), Scratch::new()?);
+    let go = target.toolchain.go.clone().unwrap_or_default();
+    let scratch = Scratch::new()?;
     let profile = scratch.join("coverage.out");
     let covering =
         [format!("-coverprofile={profile}"), format!("-coverpkg={}", go.patterns.join(","))];

@@ -95,7 +95,8 @@ pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
 
 /// Adds the projects that these refer to, and drops those that do nothing else.
 fn with_references(mut queue: Vec<Utf8PathBuf>) -> Vec<Utf8PathBuf> {
-    let (mut seen, mut projects) = (std::collections::BTreeSet::new(), Vec::new());
+    let mut seen = std::collections::BTreeSet::new();
+    let mut projects = Vec::new();
     while let Some(file) = queue.pop() {
         if !seen.insert(file.clone()) {
             continue;

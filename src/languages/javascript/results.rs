@@ -18,8 +18,8 @@ pub fn read(
     report: &Utf8Path,
     output: &Output,
 ) -> Measured<TestRun> {
-    let (name, rerun) =
-        (runner.name(), Some(target.pasteable(&format!("{} test", target.node_manager()))));
+    let name = runner.name();
+    let rerun = Some(target.pasteable(&format!("{} test", target.node_manager())));
     let fault = |message: String| {
         Some(RunFault { rerun: rerun.clone(), ..RunFault::new(message, &output.tail) })
     };

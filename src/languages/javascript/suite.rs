@@ -133,7 +133,8 @@ pub fn script(target: Target) -> Measured<Option<TestScript>> {
 async fn run_one(target: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
     target.ready()?;
     let Some(script) = script(target)? else { return Ok(Run::empty("tests", target, wanted)) };
-    let (runner, out) = (script.runner, Scratch::new()?);
+    let runner = script.runner;
+    let out = Scratch::new()?;
     let can_cover = wanted.coverage.then(|| coverage_provider(target, runner));
     let mut flags = report_flags(runner, &out);
     flags.extend(wanted.words(target));

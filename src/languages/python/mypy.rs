@@ -20,8 +20,8 @@ pub async fn check(target: Target<'_>, checker: &SelectedTool) -> Measured<Diagn
         ];
         setting(&places, &[key], |name| target.read(name))
     };
-    let (files, modules) =
-        (configured("files"), [configured("packages"), configured("modules")].concat());
+    let files = configured("files");
+    let modules = [configured("packages"), configured("modules")].concat();
     // Without a list of its own, it is pointed at the top folders and files of the source.
     let tops = target
         .sources()

@@ -38,7 +38,8 @@ impl Patterns {
         let included = self.include.as_deref().filter(|list| !list.is_empty()).map(compile);
         let left_out = self.exclude.iter().chain(&self.ignore).flatten().cloned();
         let left_out = compile(&left_out.collect::<Vec<_>>());
-        let (reincluded, dir) = (compile(&self.reincluded), dir.to_owned());
+        let reincluded = compile(&self.reincluded);
+        let dir = dir.to_owned();
         move |path| {
             let relative = path.strip_prefix(&dir).unwrap_or(path);
             let hidden = relative.iter().any(|name| name.starts_with('.'));

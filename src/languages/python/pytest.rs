@@ -273,8 +273,8 @@ fn coverage(
             obstacle.with_output(&complaints.collect::<Vec<_>>().join("\n"))
         },
     )?;
-    let (mut coverage, measured) =
-        (own_source(target, report), measured(target).collect::<BTreeSet<_>>());
+    let mut coverage = own_source(target, report);
+    let measured = measured(target).collect::<BTreeSet<_>>();
     coverage.files.retain(|path, _| measured.contains(path.as_path()));
     Ok(coverage)
 }

@@ -104,8 +104,10 @@ async fn nextest(
     covering: bool,
     scratch: &Utf8Path,
 ) -> Measured<Option<TestRun>> {
-    let (config, report) = (scratch.join("nextest.toml"), scratch.join("junit.xml"));
-    let (store, path) = (scratch.join("store").into_string(), report.to_string());
+    let config = scratch.join("nextest.toml");
+    let report = scratch.join("junit.xml");
+    let store = scratch.join("store").into_string();
+    let path = report.to_string();
     let settings = toml::toml! {
         store.dir = store
         [profile.moai-loop.junit]

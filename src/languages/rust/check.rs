@@ -31,7 +31,8 @@ pub async fn check(target: Target<'_>, checker: &SelectedTool) -> Measured<Diagn
             .filter(|path| target.tree.role(path).is_some())
     };
     let mut found = Diagnostics::default();
-    let (mut seen, mut finished) = (BTreeSet::new(), false);
+    let mut seen = BTreeSet::new();
+    let mut finished = false;
     for message in output.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match message {
             Message::CompilerMessage { manifest_path, message }
@@ -95,8 +96,8 @@ fn discount_bom(target: Target, finding: &mut Finding) {
             .is_ok_and(|bytes| bytes.starts_with(BOM.as_bytes()))
     {
         for edit in &mut fix.edits {
-            (edit.start, edit.end) =
-                (edit.start.saturating_sub(BOM.len()), edit.end.saturating_sub(BOM.len()));
+            edit.start = edit.start.saturating_sub(BOM.len());
+            edit.end = edit.end.saturating_sub(BOM.len());
         }
     }
 }

@@ -55,7 +55,8 @@ impl Transcript {
         if let Some(header) = regex!("^---- (.+) stdout ----$").captures(line) {
             self.reading = Some(suite.fail(&header[1]));
         } else if line == "failures:" {
-            (self.reading, suite.listing_failures) = (None, true);
+            self.reading = None;
+            suite.listing_failures = true;
         } else if let Some(index) = self.reading {
             let output = &mut suite.cases[index].output;
             output.extend([&crate::text::clip(line, 2000), "\n"]);
@@ -127,7 +128,8 @@ impl Suite {
     /// Output from a test's children can garble a case's line, so the result line has the last
     /// word.
     fn close(&mut self, counts: [usize; 3]) {
-        (self.open, self.listing_failures) = (self.open.saturating_sub(1), false);
+        self.open = self.open.saturating_sub(1);
+        self.listing_failures = false;
         let statuses = [TestStatus::Passed, TestStatus::Failed, TestStatus::Skipped];
         for ((status, count), reported) in statuses.into_iter().zip(counts).zip(&mut self.reported)
         {

@@ -33,7 +33,8 @@ pub fn from_junit(
     subject: Target,
     input: impl BufRead,
 ) -> Result<(Vec<TestCase>, Option<String>), ReportError> {
-    let (mut cases, mut cut_short) = (Vec::new(), None);
+    let mut cases = Vec::new();
+    let mut cut_short = None;
     junit::read(input, |case| {
         if case.status == TestStatus::Passed && libtest::is_cut_short(&case.stdout.0) {
             cut_short = Some(case.name.clone());

@@ -27,12 +27,14 @@ pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
         output.ok().and_then(|output| serde_json::from_str(&output.stdout).ok());
     if let Some(workspace) = &mut cargo {
         let own = |dir: &Utf8Path| unshared(dir, &workspace.workspace_root);
-        let (target, build) = (own(&workspace.target_directory), own(workspace.build_dir()));
+        let target = own(&workspace.target_directory);
+        let build = own(workspace.build_dir());
         if target != workspace.target_directory || build != workspace.build_dir() {
             vars.insert("CARGO_TARGET_DIR".into(), target.to_string());
             vars.insert("CARGO_BUILD_BUILD_DIR".into(), build.to_string());
         }
-        (workspace.target_directory, workspace.build_directory) = (target, Some(build));
+        workspace.target_directory = target;
+        workspace.build_directory = Some(build);
     }
     Toolchain { vars, cargo, ..Toolchain::default() }
 }

@@ -17,7 +17,8 @@ pub fn junit(verdict: &Verdict, others: &[(String, TestStatus)]) -> String {
         status.set_message(&gate.detail);
         case("gates", &gate.name, status)
     });
-    let (mut tests, mut findings) = (Vec::new(), Vec::new());
+    let mut tests = Vec::new();
+    let mut findings = Vec::new();
     for entry in entries(verdict, "".into()).iter().filter(|entry| entry.is_blocking) {
         let finding = &entry.finding;
         let kind = if verdict.gate(&finding.gate).is_some() {

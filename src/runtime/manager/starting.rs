@@ -119,7 +119,8 @@ impl LoopManager<'_> {
         mut state: LoopState,
         options: &LoopOptions,
     ) -> Result<LoopState, EngineError> {
-        let (before, task) = (state.clone(), &options.task);
+        let before = state.clone();
+        let task = &options.task;
         let differs = |new: &Option<String>, old: &Option<String>| new.is_some() && new != old;
         if differs(&task.prompt, &state.spec.task.prompt)
             || differs(&task.promise, &state.spec.task.promise)

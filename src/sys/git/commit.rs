@@ -41,7 +41,8 @@ pub async fn commit(
         let entry =
             order(apart().args(["ls-files", "-z", "-s", "--full-name", "--", path.as_str()]))
                 .await?;
-        let (mode, name) = (entry.get(..6), entry.split_once('\t').map(|(_, name)| name));
+        let mode = entry.get(..6);
+        let name = entry.split_once('\t').map(|(_, name)| name);
         let line =
             format!("{} {}\t{}", mode.unwrap_or_default(), blob.trim(), name.unwrap_or_default());
         order(apart().args(["update-index", "-z", "--index-info"]).input(line)).await?;

@@ -5,8 +5,8 @@ use super::Project;
 pub const PLAN: &str = ".ralph/fix_plan.md";
 pub const REPOS: [&str; 3] = ["api", "lib", "web"];
 
-/// Logs `+TASK` and `-TASK` around `script`, in which `$T` is the task's first word. It then leaves a
-/// file of that name, breaks the gate if the name starts with `bad`, and says that it is done.
+/// Logs `+TASK` and `-TASK` around `script`, in which `$T` is the task's first word. It then leaves
+/// a file of that name, breaks the gate if the name starts with `bad`, and says that it is done.
 fn agent(project: &Project, script: &str) {
     let log = project.outside.join("log");
     project.program(
@@ -44,11 +44,13 @@ impl Project {
         self.run(&dispatch_line(flags))
     }
 
-    /// The most agents that were at work at once, and how many turns there were. No task overlaps itself.
+    /// The most agents that were at work at once, and how many turns there were. No task overlaps
+    /// itself.
     #[track_caller]
     pub fn crowding(&self) -> (usize, usize) {
-        let (log, mut running, mut most) =
-            (self.read("../log"), std::collections::BTreeSet::new(), 0);
+        let log = self.read("../log");
+        let mut running = std::collections::BTreeSet::new();
+        let mut most = 0;
         for (sign, task) in log.lines().map(|line| line.split_at(1)) {
             assert!(if sign == "+" { running.insert(task) } else { running.remove(task) }, "{log}");
             most = most.max(running.len());
