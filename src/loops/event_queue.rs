@@ -47,7 +47,7 @@ impl EventQueue {
 
     /// Holds the turn's events against the verdict, and moves to the next shift. Afterwards the
     /// turn has promised only if the team lets it. `None` is the verdict of a loop with no gates.
-    pub fn take_in(
+    pub fn apply_turn(
         &mut self,
         hat_config: &HatConfig,
         turn: &mut Turn,

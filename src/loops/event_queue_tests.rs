@@ -28,7 +28,7 @@ fn play(settings: &str, turns: &[&str]) -> Vec<String> {
         let mut turn =
             Turn { events: events.collect(), run: Some(AgentRun::default()), ..Turn::default() };
         let verdict = Verdict { gates: vec![gate], ..Verdict::default() };
-        queue.take_in(&hat_config, &mut turn, Some(&verdict), false);
+        queue.apply_turn(&hat_config, &mut turn, Some(&verdict), false);
         if turn.has_promised && status == Status::Pass {
             return "done".to_owned();
         }

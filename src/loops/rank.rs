@@ -1,6 +1,6 @@
 //! How good one iteration's files were, against another's.
 
-use super::LoopState;
+use super::Plan;
 use crate::model::{Status, Verdict, gate_names};
 
 /// Less is better, and each field outweighs those after it.
@@ -26,7 +26,7 @@ pub struct Best {
 impl Rank {
     /// What could not be measured counts as the worst that it could be. What was only deferred
     /// counts as the best, so that nobody is told to go back on a guess.
-    pub fn of(state: &LoopState, verdict: &Verdict) -> Self {
+    pub fn of(verdict: &Verdict, plan: Option<&Plan>) -> Self {
         let status = |name| verdict.gate(name).map_or(Status::Off, |gate| gate.status);
         let gated = |name, count: Option<usize>| match status(name) {
             Status::Off | Status::Deferred => 0,
@@ -37,7 +37,7 @@ impl Rank {
         Self {
             is_doubtful: status(gate_names::INTEGRITY) == Status::Fail
                 || verdict.status() == Status::Unknown,
-            tasks_left: state.plan.iter().flat_map(|plan| plan.remaining()).count(),
+            tasks_left: plan.map_or(0, |plan| plan.remaining().count()),
             errors: gated(gate_names::ERRORS, verdict.errors),
             failing_tests: gated(gate_names::TESTS, failed),
             gates_not_passed: verdict.gates.iter().map(|gate| gate.status).filter(is_short).count(),

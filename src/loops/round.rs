@@ -104,3 +104,15 @@ impl From<&Verdict> for Counts {
         }
     }
 }
+
+/// A point that a loop's files can go back to.
+#[derive(Clone, Debug)]
+pub struct CheckpointRecord {
+    /// An iteration's number, or `saved-N` for what a restore replaced.
+    pub name: String,
+    pub at: Timestamp,
+    pub checkpoint: Hash,
+    /// The loop's integrity baseline at the time.
+    pub baseline: Option<Hash>,
+    pub figures: String,
+}

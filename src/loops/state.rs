@@ -9,6 +9,7 @@ use super::{
     Commits, Conversation, Counts, Decision, Driver, Ending, LoopProgress, LoopSpec, Ownership,
     Plan, Review, Round, RoundFingerprint, Turn,
 };
+use crate::config::Settings;
 use crate::model::{AgentRun, Hash, RunEnd, Status, Tree, Verdict};
 
 const SLUG_LENGTH: usize = 30;
@@ -183,34 +184,50 @@ impl LoopState {
         verdict.status() == Status::Pass || self.spec.task.is_ungated
     }
 
-    /// What a turn comes to, given what was measured after it and what the loop remembers.
-    /// `previous` is the round before.
+    /// Works out what the agent's turn claims, given the verdict after it. `was_red` is about the
+    /// round before.
     pub fn apply_turn(
         &mut self,
-        turn: &Turn,
+        turn: &mut Turn,
         verdict: &Verdict,
-        previous: Option<&Round>,
+        was_red: bool,
         has_changed: bool,
-    ) -> Turn {
-        let mut turn = turn.clone();
-        turn.blocked = self.progress.blocked.take().or(turn.blocked);
-        self.progress.pending_turn = None;
+    ) {
+        if let Some(reason) = self.progress.blocked.take() {
+            turn.blocked = Some(reason);
+        }
         let task = &self.spec.task;
-        let was_red = previous.is_some_and(|round| !self.is_green(&round.verdict));
         if let Worker::Driver(driver) = &mut self.worker {
             if task.promise.is_none() && !task.is_ungated {
-                // With no promise to make, ending the turn says so. One that was cut short must
-                // have mended something.
+                // With no promise to make, finishing the turn is the claim. A turn that was cut
+                // short counts only if it changed a project that was failing.
                 let is_finished =
                     |run: &AgentRun| run.end == RunEnd::Finished || (was_red && has_changed);
                 turn.has_promised =
                     task.prompt.is_some() && turn.run.as_ref().is_some_and(is_finished);
             }
             turn.has_promised &= turn.blocked.is_none();
-            driver.take_in(&mut turn, (!task.is_ungated).then_some(verdict), has_changed);
+            let verdict = if task.is_ungated { None } else { Some(verdict) };
+            driver.apply_turn(turn, verdict, has_changed);
         }
+        // A person's approval is no turn of the agent's, so the agent's last promise still stands.
         turn.has_promised |= turn.is_approval && self.progress.had_promised;
-        turn
+    }
+
+    pub fn can_be_approved(&self) -> bool {
+        matches!(self.ending(), None | Some(Ending::Review(_)))
+    }
+
+    /// Accepts the findings, adopts the configuration as it is now, and makes the loop active.
+    pub fn approve(&mut self, findings: Vec<Hash>, settings: Settings, now: Timestamp) {
+        self.spec.policy.adopt(&self.spec.configured_policy, &settings.policy);
+        self.spec.policy.approved.extend(findings);
+        self.spec.configured_policy = settings.policy;
+        self.spec.tool_settings = settings.tool_settings;
+        self.phase = Phase::Active;
+        self.progress.updated = now;
+        // The rounds spent waiting for a person are not a stall.
+        self.progress.fingerprints.clear();
     }
 
     /// Whether a driver is taking up an iteration again, with no turn since the last round.

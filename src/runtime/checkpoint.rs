@@ -6,9 +6,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::manager::LoopManager;
 use super::{EngineError, Site};
-use crate::loops::{LoopState, RememberedChange};
+use crate::loops::{CheckpointRecord, LoopState, RememberedChange};
 use crate::model::{Hash, Progress, Status, Tree, Verdict};
-use crate::store::{Checkpoint, CheckpointRecord, LoopStore, Objects, Transaction};
+use crate::store::{Checkpoint, LoopStore, Objects, Transaction};
 use crate::sys::{self, fs};
 use crate::{fix, project, text};
 

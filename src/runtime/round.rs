@@ -107,7 +107,9 @@ pub async fn play(
                     !state.changed_files(&earlier, &judged.measurement.tree).is_empty()
                 })
             });
-            turn = state.apply_turn(&turn, &judged.verdict, previous.as_ref(), has_changed);
+            let was_red = previous.as_ref().is_some_and(|round| !state.is_green(&round.verdict));
+            state.progress.pending_turn = None;
+            state.apply_turn(&mut turn, &judged.verdict, was_red, has_changed);
         }
         let step = plan_file::settle(
             site,
@@ -251,7 +253,7 @@ fn record(
     let figures = render::figures(&verdict);
     let (checkpoint_record, checkpoint) =
         checkpoint::checkpoint_record(iteration.to_string(), figures.clone(), state, tree)?;
-    let rank = Rank::of(state, &verdict);
+    let rank = Rank::of(&verdict, state.plan.as_ref());
     if !state.spec.task.is_ungated
         && state
             .progress

@@ -26,7 +26,7 @@ pub use checkpoint::{Checkpoint, Difference, Saved};
 pub use link::{WorktreeLink, home, worktree_at};
 pub use loop_store::LoopStore;
 pub use objects::Objects;
-pub use records::CheckpointRecord;
+
 pub use state_file::{MoaiStateFile, StateFileEdit};
 pub use transaction::Transaction;
 

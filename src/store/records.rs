@@ -1,29 +1,15 @@
 //! What a loop keeps beside its state: rounds, checkpoints and memory.
 
 use camino::Utf8PathBuf;
-use jiff::Timestamp;
 
 use super::stored::{self, Stored};
 use super::{LoopStore, StoreError};
-use crate::loops::{Lessons, Memory, Round};
-use crate::model::Hash;
+use crate::loops::{CheckpointRecord, Lessons, Memory, Round};
 use crate::sys::fs;
 
 const REPORT: &str = "report.md";
 const MEMORY: &str = "debug-memory/memory.json";
 const LESSONS: &str = "shared/lessons.json";
-
-/// A point that a loop's files can go back to.
-#[derive(Clone, Debug)]
-pub struct CheckpointRecord {
-    /// An iteration's number, or `saved-N` for what a restore replaced.
-    pub name: String,
-    pub at: Timestamp,
-    pub checkpoint: Hash,
-    /// The loop's integrity baseline at the time.
-    pub baseline: Option<Hash>,
-    pub figures: String,
-}
 
 impl LoopStore {
     fn round_file(&self, id: &str, number: u32) -> Utf8PathBuf {

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 
-use crate::loops::Worktree;
+use crate::loops::{CheckpointRecord, Worktree};
 use crate::model::{BaselineResults, BaselineTest, Entry, Hash, Role, TestStatus};
 use crate::store::dispatch::{Part, Record, Synced};
 use crate::store::migration::{Migration, MigrationEntry, MigrationStage};
 use crate::store::registry::{ListedLoop, Registry};
 use crate::store::stored::{record, variants};
 use crate::store::transaction::{Journal, Rewrite};
-use crate::store::{Checkpoint, CheckpointRecord, Difference, Saved, WorktreeLink};
+use crate::store::{Checkpoint, Difference, Saved, WorktreeLink};
 use crate::sys::fs::FileKind;
 use crate::workspace::AttemptOutcome;
 

@@ -1,0 +1,270 @@
+//! What a turn and the measurement after it mean for a loop: for its hats, its plan and its end.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use camino::Utf8PathBuf;
+use jiff::Timestamp;
+
+use crate::loops::{
+    Best, CheckpointRecord, Counts, Decision, Delta, Ending, LoopState, Rank, Round,
+    RoundFingerprint, TaskStatus, Turn, decide,
+};
+use crate::model::{FixReport, Hash, Policy, Status, Tree, Verdict};
+use crate::text::{self, SavedAs};
+
+/// Everything that the machine needs to know about one measurement. Each hash names an object that
+/// is in the store already.
+#[derive(Clone, Debug, Default)]
+pub struct Observation {
+    /// The gates that were measured.
+    pub policy: Policy,
+    pub verdict: Verdict,
+    /// The verdict's figures in one line.
+    pub figures: String,
+    pub before_fixes: Counts,
+    pub fixes: FixReport,
+    pub tree: Rc<Tree>,
+    pub listing: Hash,
+    pub checkpoint: Hash,
+    /// The results of this measurement, which become the baseline's if a task is ticked.
+    pub results: Option<Hash>,
+    /// The results of the loop's baseline, as far as they are known now.
+    pub baseline_results: Option<Hash>,
+    pub start_tree: Hash,
+    pub changed_since_start: Vec<Utf8PathBuf>,
+    pub tool_outputs: BTreeSet<Utf8PathBuf>,
+    pub test_files: Vec<Utf8PathBuf>,
+    pub previous: Option<PreviousVerdict>,
+    /// The plan file's encoding and text.
+    pub plan_file: Option<(SavedAs, String)>,
+    /// The length of the events file.
+    pub events_end: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct PreviousVerdict {
+    pub verdict: Verdict,
+    pub changed_since: Vec<Utf8PathBuf>,
+}
+
+/// A copy of a loop that has taken in a turn and its measurement.
+pub struct Evaluation {
+    state: LoopState,
+    turn: Turn,
+    verdict: Verdict,
+    /// The files that the agent changed since the last round.
+    changed: Vec<Utf8PathBuf>,
+    plan_text: String,
+    pub plan_step: PlanStep,
+}
+
+/// What happens to the plan's current task.
+pub enum PlanStep {
+    Stay,
+    Ticked { title: String },
+    Park { title: String, reason: String, is_green: bool },
+}
+
+pub struct DecidedRound {
+    pub state: LoopState,
+    pub round: Round,
+    pub checkpoint: CheckpointRecord,
+    pub plan_file: Option<Vec<u8>>,
+    pub ticked_task: Option<String>,
+    /// Whether the work is a step that `--commit` commits.
+    pub is_green_step: bool,
+}
+
+pub struct ParkedTask {
+    pub state: LoopState,
+    pub turn: Turn,
+    pub plan_file: Option<Vec<u8>>,
+    pub notice: String,
+}
+
+impl Evaluation {
+    pub fn of(
+        state: &LoopState,
+        turn: &Turn,
+        is_turn_applied: bool,
+        observation: &Observation,
+    ) -> Self {
+        let mut state = state.clone();
+        let mut turn = turn.clone();
+        let mut verdict = observation.verdict.clone();
+        state.review.results = observation.baseline_results;
+        state.progress.pending_turn = None;
+        if !verdict.is_partial {
+            state.progress.tool_outputs.clear();
+            state.progress.test_files.clone_from(&observation.test_files);
+        }
+        state.progress.tool_outputs.extend(observation.tool_outputs.iter().cloned());
+
+        let previous = observation.previous.as_ref();
+        let ignored = state.ignored_files();
+        let changed_since = previous.iter().flat_map(|previous| &previous.changed_since);
+        let changed: Vec<_> =
+            changed_since.filter(|path| !ignored.contains(*path)).cloned().collect();
+
+        let mut plan_text = String::new();
+        if let (Some(plan), Some((_, text))) = (&mut state.plan, &observation.plan_file) {
+            plan_text.clone_from(text);
+            let edits = plan.reconcile(&mut plan_text);
+            verdict.notes.extend(edits.notes);
+            // Ticking the box is only a claim. The gates decide whether the tick stays.
+            turn.has_promised |= edits.ticked_current;
+        }
+        if !is_turn_applied {
+            let was_red = previous.is_some_and(|previous| !state.is_green(&previous.verdict));
+            state.apply_turn(&mut turn, &verdict, was_red, !changed.is_empty());
+        }
+
+        let mut evaluation =
+            Self { state, turn, verdict, changed, plan_text, plan_step: PlanStep::Stay };
+        evaluation.plan_step = evaluation.step_plan(observation);
+        evaluation
+    }
+
+    fn step_plan(&mut self, observation: &Observation) -> PlanStep {
+        let is_green = self.state.is_green(&self.verdict);
+        let reason_to_park = self.reason_to_park();
+        let Some(plan) = &mut self.state.plan else { return PlanStep::Stay };
+        let Some(title) = plan.current().map(|task| task.title.clone()) else {
+            return PlanStep::Stay;
+        };
+
+        let is_done = self.turn.has_promised && self.turn.blocked.is_none() && is_green;
+        if is_done && plan.tick(&mut self.plan_text) {
+            self.state.review.move_baseline(observation.listing, observation.results);
+            self.leave_task(observation);
+            return PlanStep::Ticked { title };
+        }
+        // The last open task is not parked. It ends the loop, and its work stays in the files.
+        if let Some(reason) = reason_to_park
+            && plan.count(&TaskStatus::Open) > 1
+        {
+            return PlanStep::Park { title, reason, is_green };
+        }
+        if self.turn.has_promised && !is_green {
+            self.verdict.notes.push(
+                "The task was said to be done, and is not ticked: the gates do not pass.".into(),
+            );
+        }
+        PlanStep::Stay
+    }
+
+    fn reason_to_park(&self) -> Option<String> {
+        if let Some(why) = &self.turn.blocked {
+            return Some(text::sentence(&format!("blocked: {}", text::clip(why, 300))));
+        }
+        let reasons = self.state.review.is_due(&self.verdict, self.turn.justification.as_ref())?;
+        let mut reason = "Awaiting review: it changed tests or gates. To accept that, bring its work back and run the plan again.".to_owned();
+        for why in reasons {
+            reason += &format!(" {}", text::sentence(&text::clip(&why, 300)));
+        }
+        Some(reason)
+    }
+
+    /// Forgets what the agent said about a task that has just been ticked or parked, so that none
+    /// of it is taken to be about the next task.
+    fn leave_task(&mut self, observation: &Observation) {
+        let turn = std::mem::take(&mut self.turn);
+        self.turn = Turn { run: turn.run, events: turn.events, ..Turn::default() };
+        if let Some(driver) = self.state.driver_mut() {
+            driver.queue.start(&driver.hat_config);
+            if let Some((_, bytes_read)) = &mut driver.events_file {
+                *bytes_read = observation.events_end;
+            }
+        }
+    }
+
+    /// Returns the bytes that the plan file should hold.
+    fn finish_plan(&mut self, observation: &Observation) -> Option<Vec<u8>> {
+        let plan = self.state.plan.as_mut()?;
+        let (saved_as, _) = observation.plan_file.as_ref()?;
+        let bytes = saved_as.encode(&self.plan_text);
+        plan.last_seen = Some(Hash::of(&bytes));
+        plan.has_just_ticked = matches!(self.plan_step, PlanStep::Ticked { .. });
+        Some(bytes)
+    }
+
+    /// `whereabouts` is a sentence that says where the task's work is now.
+    pub fn park(mut self, observation: &Observation, whereabouts: &str) -> ParkedTask {
+        let mut notice = String::new();
+        if let (PlanStep::Park { title, reason, .. }, Some(plan)) =
+            (&self.plan_step, &mut self.state.plan)
+        {
+            notice = format!("Parked \"{title}\": {reason} {whereabouts}");
+            plan.park(format!("{reason} {whereabouts}"));
+            self.state.review.forget_findings();
+            self.leave_task(observation);
+        }
+        let plan_file = self.finish_plan(observation);
+        ParkedTask { state: self.state, turn: self.turn, plan_file, notice }
+    }
+
+    pub fn decide(mut self, observation: &Observation, now: Timestamp) -> DecidedRound {
+        let plan_file = self.finish_plan(observation);
+        let Self { mut state, turn, verdict, changed, plan_text, plan_step } = self;
+        if let Some(plan) = &mut state.plan
+            && plan.take_next(&plan_text)
+        {
+            plan.task_start = Some((observation.checkpoint, now));
+        }
+
+        let fingerprint = RoundFingerprint::of(&observation.tree, &verdict, &state, &turn);
+        let decision = decide(&state, &verdict, &fingerprint, &turn);
+        let iteration = state.progress.iteration + 1;
+        note_if_best(&mut state, &verdict, iteration, &observation.figures);
+        let checkpoint = CheckpointRecord {
+            name: iteration.to_string(),
+            at: now,
+            checkpoint: observation.checkpoint,
+            baseline: state.review.baseline,
+            figures: observation.figures.clone(),
+        };
+
+        let ticked_task = match plan_step {
+            PlanStep::Ticked { title } => Some(title),
+            PlanStep::Stay | PlanStep::Park { .. } => None,
+        };
+        let is_plain_step = state.plan.is_none() && turn.blocked.is_none() && !turn.has_failed();
+        let is_step =
+            ticked_task.is_some() || is_plain_step || decision == Decision::End(Ending::Complete);
+        let is_green_step = is_step && verdict.status() == Status::Pass;
+
+        let is_counted = decision == Decision::Continue && !state.is_resumed(&turn);
+        let previous = observation.previous.as_ref();
+        let round = Round {
+            number: state.progress.rounds + 1,
+            iteration: state.progress.iteration + u32::from(is_counted),
+            at: now,
+            delta: previous.map(|previous| Delta::between(&previous.verdict, &verdict, changed)),
+            tree: observation.listing,
+            hints: Vec::new(),
+            agent: turn.run.clone(),
+            decision,
+            verdict,
+            before_fixes: observation.before_fixes,
+            fixes: observation.fixes.clone(),
+        };
+        state.progress.start_tree = Some(observation.start_tree);
+        state.progress.files_modified.clone_from(&observation.changed_since_start);
+        state.advance(&round, fingerprint, &turn);
+        DecidedRound { state, round, checkpoint, plan_file, ticked_task, is_green_step }
+    }
+}
+
+/// Of two iterations that rank the same, the later one is the best.
+fn note_if_best(state: &mut LoopState, verdict: &Verdict, iteration: u32, figures: &str) {
+    let rank = Rank::of(verdict, state.plan.as_ref());
+    let is_best = state
+        .progress
+        .best
+        .as_ref()
+        .is_none_or(|best| rank <= best.rank || best.iteration == iteration);
+    if is_best && !state.spec.task.is_ungated {
+        state.progress.best = Some(Best { iteration, rank, figures: figures.to_owned() });
+    }
+}
