@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use camino::Utf8PathBuf;
 use moai_loop::model::ToolSettings;
-use moai_loop::project::Scanner;
+use moai_loop::project::{Context, Scanner};
+use moai_loop::sys::env::Env;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -12,11 +13,13 @@ async fn main() {
     else {
         return;
     };
-    let (mut scanner, tooling) = (Scanner::default(), ToolSettings::default());
+    let cx = Context::new(&root, Env::of_process());
+    let mut scanner = Scanner::default();
+    let tool_settings = ToolSettings::default();
     let mut seconds = Vec::new();
     for _ in 0..9 {
         let started = Instant::now();
-        scanner.scan(&root, &tooling).await;
+        scanner.scan(&cx, &tool_settings).await;
         seconds.push(started.elapsed().as_secs_f64());
     }
     seconds.sort_by(f64::total_cmp);

@@ -1,4 +1,4 @@
 pub mod process;
 pub mod transcript;
 
-pub use process::{AgentInvocation, is_installed, run};
+pub use process::{AgentInvocation, check_installed, run};

@@ -9,8 +9,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::transcript::Transcript;
 use crate::config::backend::Backend;
-use crate::model::{AgentRun, Event, Progress, RunEnd};
-use crate::sys::process::{Command, ProcessError, Stream};
+use crate::model::{AgentRun, Error, Progress, RunEnd};
+use crate::project::Context;
+use crate::sys::process::{ProcessError, Stream};
 use crate::sys::{self, fs};
 use crate::text;
 
@@ -24,25 +25,32 @@ pub struct AgentInvocation<'a> {
     pub backend: &'a Backend,
     pub command_line: Vec<String>,
     pub prompt: &'a str,
-    pub root: &'a Utf8Path,
+
     pub vars: BTreeMap<String, String>,
 
     pub timeout: Duration,
     pub log: &'a Utf8Path,
 }
 
-pub fn is_installed(backend: &Backend, root: &Utf8Path) -> bool {
-    backend.command.first().is_some_and(|program| Command::new(program, root).find().is_some())
+pub fn check_installed(cx: &Context, backend: &Backend) -> Result<(), Error> {
+    let program = backend.command.first().unwrap_or(&backend.name);
+    match cx.command(program).find() {
+        Some(_) => Ok(()),
+        None => Err(Error::not_found(
+            format!("`{program}` was not found"),
+            "Install it or put it on PATH, or name another agent",
+        )),
+    }
 }
 
 pub async fn run(
+    cx: &Context,
     invocation: AgentInvocation<'_>,
-    progress: Progress<'_>,
 ) -> io::Result<(AgentRun, Transcript)> {
-    let AgentInvocation { backend, command_line, prompt, root, vars, timeout, log } = invocation;
+    let AgentInvocation { backend, command_line, prompt, vars, timeout, log } = invocation;
     let (program, args) = command_line.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = Command::new(program, root).args(args).vars(&vars).timeout(timeout);
-    command = command.first_on_path(own_names(root)?).killed_with_parent();
+    let mut command = cx.command(program).args(args).vars(&vars).timeout(timeout);
+    command = command.first_on_path(own_names(cx)?).killed_with_parent();
     if backend.takes_stdin() {
         command = command.input(prompt);
     }
@@ -59,7 +67,9 @@ pub async fn run(
         if room > 0 {
             room = room.saturating_sub(line.len() + 1);
             _ = file.write_all(format!("{}\n", mask(line)).as_bytes());
-            shown.into_iter().for_each(|line| progress(Event::Said(mask(&line))));
+            for line in shown {
+                cx.report(Progress::AgentLine(mask(&line)));
+            }
         }
     };
     let outcome = command.follow(on_line).await;
@@ -85,7 +95,7 @@ pub async fn run(
         seconds: started.elapsed().as_secs_f64(),
         usage: transcript.usage,
         said: String::new(),
-        log: log.to_owned(),
+        log: log.file_name().unwrap_or_default().into(),
     };
     let own_words = mask(transcript.last_message()).replace(&mask(prompt.trim()), "");
     Ok((AgentRun { said: last_words(&own_words), ..run }, transcript))
@@ -98,8 +108,8 @@ fn last_words(message: &str) -> String {
 }
 
 /// A folder in which this binary is both `moai-loop` and `ralph`.
-fn own_names(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
-    let dir = fs::cache_dir(root)?.join("bin");
+fn own_names(cx: &Context) -> io::Result<Utf8PathBuf> {
+    let dir = cx.cache_dir()?.join("bin");
     for name in ["moai-loop", "ralph"] {
         fs::link(&sys::own_path()?, &dir.join(name))?;
     }

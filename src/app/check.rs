@@ -1,20 +1,14 @@
-//! One measurement and its verdict, with no loop.
-
-use camino::Utf8Path;
+//! One measurement and its verdict, with no round played.
 
 use crate::config::{self, ConfigFile, GateFlags, Settings};
-use crate::gates::compare::Baseline;
-use crate::gates::scratch_copy::{ScratchCopy, snapshot_commit};
-use crate::gates::{MeasureRequest, Measurer};
+use crate::gates::{self, Baselines, Depth, MeasureRequest, Measurer};
 use crate::loops::LoopState;
-use crate::model::{Base, Event, Measurement, Policy, Progress, TestStatus, Verdict};
-use crate::project::SettingsError;
-use crate::runtime::manager::LoopManager;
-use crate::runtime::{EngineError, Site, baseline, round};
+use crate::model::{Base, Error, Measurement, Policy, TestStatus, Verdict};
+use crate::project::Context;
+use crate::runtime::{self, LoopManager};
 use crate::store::Objects;
-use crate::sys::env::Inherited;
+use crate::sys::env;
 use crate::sys::fs::Scratch;
-use crate::sys::git;
 
 pub struct Checked {
     pub verdict: Verdict,
@@ -23,120 +17,107 @@ pub struct Checked {
 
 impl Checked {
     fn of(mut measurement: Measurement, policy: &Policy) -> Self {
-        let verdict = crate::gates::verdict(&mut measurement, policy);
-
-        let mut tests: Vec<_> =
-            measurement.cases().map(|case| (case.id.clone(), case.status)).collect();
-        tests.iter_mut().for_each(|(id, _)| crate::gates::clean(id));
+        let verdict = gates::verdict(&mut measurement, policy);
+        let mut tests = Vec::new();
+        for case in measurement.cases() {
+            let mut id = case.id.to_string();
+            env::redact(&mut id);
+            tests.push((id, case.status));
+        }
         Self { verdict, tests }
     }
 }
 
 /// The merge base with the revision that the user named.
-pub async fn find_base(root: &Utf8Path, name: &str) -> Result<Base, EngineError> {
-    Ok(Base {
-        name: name.to_owned(),
-        commit: git::merge_base(root, name).await.map_err(EngineError::Usage)?,
-    })
+pub async fn find_base(cx: &Context, name: &str) -> Result<Base, Error> {
+    Ok(Base { name: name.to_owned(), commit: cx.git().merge_base(name).await? })
 }
 
-/// `request` comes without its policy and its tooling.
+/// The policy and the tool settings of `request` are filled in here.
 pub async fn check(
-    site: &Site,
-    measurer: &impl Measurer,
+    cx: &Context,
+    measurer: &dyn Measurer,
     flags: &GateFlags,
     mut request: MeasureRequest,
-    progress: Progress<'_>,
-) -> Result<Checked, EngineError> {
-    if let Some(state) = own_loop(site, flags)? {
-        return check_loop(site, measurer, state, flags, request, progress).await;
+) -> Result<Checked, Error> {
+    if let Some(state) = loop_of_calling_agent(cx, flags)? {
+        return check_loop(cx, measurer, state, flags, request).await;
     }
-    let wants_integrity = flags.integrity
-        || flags.only.iter().any(|gate| gate == crate::model::gate_names::INTEGRITY);
-    let base = match (&flags.since, wants_integrity) {
-        (Some(base), _) => Some(base.clone()),
-        (None, true) => Some(find_base(&site.root, "HEAD").await?),
-        (None, false) => None,
+    let base = match &flags.since {
+        Some(base) => Some(base.clone()),
+        None if flags.wants_integrity() => Some(find_base(cx, "HEAD").await?),
+        None => None,
     };
-    let settings = match base.as_ref().filter(|_| wants_integrity && site.config.is_none()) {
-        Some(base) => settings_at(site, base).await?,
-        None => site.settings()?,
+    let settings = match &base {
+        Some(base) if flags.wants_integrity() && cx.config_file.is_none() => {
+            settings_at(cx, base).await?
+        }
+        _ => cx.settings()?,
     };
-    settings.warnings.into_iter().for_each(|warning| progress(Event::Note(warning)));
-    request.policy = flags.apply(settings.policy).map_err(EngineError::Usage)?;
+    for warning in settings.warnings {
+        cx.note(warning);
+    }
+    request.policy = flags.apply(settings.policy)?;
     request.tool_settings = settings.tool_settings;
-    let mut measured = measurer.measure(&request, progress).await?;
+    let mut measurement = measurer.measure(cx, &request).await?;
     if let Some(base) = base {
+        // `check` leaves nothing in the project, so the base's files are stored outside it.
         let scratch = Scratch::new()?;
-        let current = measured.tree.clone();
-        let objects = Objects::outside(&site.root, &scratch);
+        let objects = Objects::outside(&cx.root, &scratch);
         let snapshot =
-            snapshot_commit(&site.root, &base.commit, &request.tool_settings, &objects).await?;
-        let bench = ScratchCopy {
-            current: &current,
-            objects: &objects,
-            request: &request,
-            measurer,
-            progress,
-        };
-        if request.policy.since.is_some() {
-            measured.comparison.since = Some(bench.since(&base.name, snapshot, &measured).await?);
-        }
-        if request.policy.integrity {
-            bench.integrity(&mut Baseline { snapshot, results: None }, &mut measured, true).await?;
-        }
-        bench.confirm(&mut measured).await;
+            gates::snapshot_commit(cx, &base.commit, &request.tool_settings, &objects).await?;
+        let mut baselines =
+            Baselines { base: Some(snapshot), baseline: Some(snapshot), results: None };
+        gates::compare(cx, &request, &objects, &mut baselines, Depth::Thorough, &mut measurement)
+            .await?;
     }
-    Ok(Checked::of(measured, &request.policy))
+    Ok(Checked::of(measurement, &request.policy))
 }
 
-/// The loop whose agent is asking, if one is.
-fn own_loop(site: &Site, flags: &GateFlags) -> Result<Option<LoopState>, EngineError> {
-    let inherited = Inherited::read(&site.root);
+/// If a loop's agent is asking, the loop whose gates it is checked against.
+fn loop_of_calling_agent(cx: &Context, flags: &GateFlags) -> Result<Option<LoopState>, Error> {
+    let inherited = cx.inherited();
     if !inherited.is_agent {
         return Ok(None);
     }
     if !flags.allow.is_empty() {
-        return Err(EngineError::for_people("--allow"));
+        return Err(Error::for_people("--allow"));
     }
-    // Either would run a command that the agent's client has not permitted.
-    if inherited.is_restricted && (!flags.completion.is_empty() || site.config.is_some()) {
-        return Err(EngineError::for_people("--completion or --config"));
+    // Either flag could run a command that the agent's client has not permitted.
+    if inherited.is_restricted && (!flags.completion.is_empty() || cx.config_file.is_some()) {
+        return Err(Error::for_people("--completion or --config"));
     }
-    Ok(LoopManager::open(site)?
-        .current(None)?
-        .filter(|state| !state.spec.task.is_ungated && flags.since.is_none()))
+    let current = LoopManager::with(cx, |manager| manager.current(None))?;
+    Ok(current.filter(|state| !state.spec.task.is_ungated && flags.since.is_none()))
 }
 
-/// An agent is told what its loop's next round would find.
+/// Finds what the loop's next round would find, and stores nothing.
 pub async fn check_loop(
-    site: &Site,
-    measurer: &impl Measurer,
+    cx: &Context,
+    measurer: &dyn Measurer,
     mut state: LoopState,
     flags: &GateFlags,
     asked: MeasureRequest,
-    progress: Progress<'_>,
-) -> Result<Checked, EngineError> {
-    state.spec.policy = flags.apply(state.spec.policy).map_err(EngineError::Usage)?;
+) -> Result<Checked, Error> {
+    state.spec.policy = flags.apply(state.spec.policy)?;
     let request = MeasureRequest {
         supplied: asked.supplied,
         is_cold: asked.is_cold,
-        ..round::request(site, &state)
+        ..runtime::request_for(cx, &state)
     };
-    let mut measured = measurer.measure(&request, progress).await?;
-    baseline::compare(&mut state, measurer, &request, &mut measured, true, progress).await?;
-    Ok(Checked::of(measured, &request.policy))
+    let mut measurement = measurer.measure(cx, &request).await?;
+    runtime::compare_with_baselines(cx, &mut state, &request, &mut measurement, Depth::Thorough)
+        .await?;
+    Ok(Checked::of(measurement, &request.policy))
 }
 
-/// The change under review has no say in the gates that judge it, unless the base has none.
-async fn settings_at(site: &Site, base: &Base) -> Result<Settings, EngineError> {
+/// The configuration as the base has it, so that a change cannot loosen the gates that judge it.
+async fn settings_at(cx: &Context, base: &Base) -> Result<Settings, Error> {
     let mut files = Vec::new();
     for name in config::sources() {
-        files.extend(
-            git::show(&site.root, &base.commit, name)
-                .await
-                .map(|text| ConfigFile { name: name.into(), text }),
-        );
+        if let Some(text) = cx.git().show(&base.commit, name).await {
+            files.push(ConfigFile { name: name.into(), text });
+        }
     }
-    Ok(Settings::read(&files).map_err(SettingsError::from)?)
+    Settings::read(&files)
 }

@@ -2,20 +2,18 @@
 
 use crate::gates::schedule::{equip, own_package};
 use crate::languages::needs;
-use crate::model::{
-    Measured, Progress, SelectedTool, Target, ToolSettings, ToolStatus, Toolchain, Tree,
-};
+use crate::model::{Measured, SelectedTool, Target, ToolSettings, ToolStatus, Toolchain, Tree};
+use crate::project::Context;
+use crate::sys::env;
 use crate::sys::process::Command;
 use crate::text;
-use crate::tools::checks::{CheckRunner, FileScope, WarmTools};
+use crate::tools::checks::{CheckRunner, FileScope, Reporter, WarmTools};
 use crate::tools::diagnose;
 use crate::tools::selection::{self, CheckerSelection};
 
-pub async fn examine(
-    tree: &Tree,
-    tool_settings: &ToolSettings,
-    progress: Progress<'_>,
-) -> Vec<ToolStatus> {
+pub async fn examine(cx: &Context, tree: &Tree, tool_settings: &ToolSettings) -> Vec<ToolStatus> {
+    env::adopt(&cx.env);
+    let progress: Reporter = &|event| cx.report(event);
     let mut found = Vec::new();
     let runner = CheckRunner {
         lab: &WarmTools::default(),

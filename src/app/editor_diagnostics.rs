@@ -4,62 +4,61 @@ use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 
-use super::check::{Checked, check, check_loop};
+use super::check::{check, check_loop};
 use crate::config::GateFlags;
 use crate::fix::{self, Draft, FixOptions};
 use crate::gates::{MeasureRequest, Measurer};
 use crate::loops::LoopState;
-use crate::model::{Finding, Policy, Severity, Verdict, gate_names};
-use crate::runtime::manager::LoopManager;
-use crate::runtime::{EngineError, Site};
+use crate::model::{Error, Finding, Policy, Severity, Verdict, gate_names};
+use crate::project::Context;
+use crate::runtime::LoopManager;
 use crate::store::{self, Objects};
-use crate::sys::{fs, git};
+use crate::sys::fs;
 use crate::text;
 
 const RULES: &str = "ast-grep";
 
 /// The newest loop that works on this tree, ended or not.
-pub fn own_loop(site: &Site) -> Result<Option<LoopState>, EngineError> {
-    if !store::exists(&site.root) {
+pub fn own_loop(cx: &Context) -> Result<Option<LoopState>, Error> {
+    if !store::exists(&cx.root) {
         return Ok(None);
     }
-    let manager = LoopManager::open(site)?;
-    let mut loops = manager
-        .store
-        .newest()?
-        .into_iter()
-        .chain(manager.nearby().into_iter().filter(LoopState::is_active));
-    Ok(loops.rfind(|state| site.of(state).root == site.root))
+    LoopManager::with(cx, |manager| {
+        let active = manager.nearby().into_iter().filter(LoopState::is_active);
+        let mut loops = manager.store.newest()?.into_iter().chain(active);
+        Ok(loops.rfind(|state| cx.root_of(state) == cx.root))
+    })
 }
 
-/// `None` before its first round.
-pub fn last_verdict(site: &Site, state: &LoopState) -> Result<Option<Verdict>, EngineError> {
-    Ok(LoopManager::open(site)?
-        .store
-        .round(&state.id, state.progress.rounds)?
-        .map(|round| round.verdict))
+/// Returns `None` before the loop's first round.
+pub fn last_verdict(cx: &Context, state: &LoopState) -> Result<Option<Verdict>, Error> {
+    let round =
+        LoopManager::with(cx, |manager| manager.store.round(&state.id, state.progress.rounds))?;
+    Ok(round.map(|round| round.verdict))
 }
 
-/// With the gates of the loop that is active, if one is. No round is played.
+/// Measures with the gates of the loop that is active, if one is. No round is played.
 pub async fn measure(
-    site: &Site,
-    measurer: &impl Measurer,
+    cx: &Context,
+    measurer: &dyn Measurer,
     state: Option<&LoopState>,
-) -> Result<Verdict, EngineError> {
+) -> Result<Verdict, Error> {
     let flags = &GateFlags::default();
-    let request = MeasureRequest { root: site.root.clone(), ..MeasureRequest::default() };
-    let Checked { verdict, .. } = match state.filter(|state| {
-        state.is_active() && state.progress.rounds > 0 && !state.spec.task.is_ungated
-    }) {
-        Some(state) => check_loop(site, measurer, state.clone(), flags, request, &|_| {}).await?,
-        None => check(site, measurer, flags, request, &|_| {}).await?,
+    let request = MeasureRequest::default();
+    let checked = match state {
+        Some(state)
+            if state.is_active() && state.progress.rounds > 0 && !state.spec.task.is_ungated =>
+        {
+            check_loop(cx, measurer, state.clone(), flags, request).await?
+        }
+        _ => check(cx, measurer, flags, request).await?,
     };
-    Ok(verdict)
+    Ok(checked.verdict)
 }
 
-/// Each with the last line that it marks.
+/// The findings to show. One that spans several lines comes with its last line.
 pub async fn findings(
-    site: &Site,
+    cx: &Context,
     verdict: &Verdict,
     state: Option<&LoopState>,
 ) -> Vec<(Finding, Option<u32>)> {
@@ -69,17 +68,17 @@ pub async fn findings(
     };
     let mut found: Vec<_> =
         verdict.findings.iter().filter(is_news).map(|finding| (finding.clone(), None)).collect();
-    let mut changed = git::changed_files(&site.root).await;
+    let mut changed = cx.git().changed_files().await;
     let state = state.filter(|state| state.ending().is_none());
-    changed.iter_mut().for_each(|changed| {
-        changed.extend(state.iter().flat_map(|state| state.progress.files_modified.clone()))
-    });
+    if let (Some(changed), Some(state)) = (&mut changed, state) {
+        changed.extend(state.progress.files_modified.iter().cloned());
+    }
     for (path, gaps) in verdict
         .uncovered
         .iter()
         .filter(|(path, _)| changed.as_ref().is_none_or(|changed| changed.contains(*path)))
     {
-        let lines = changed_lines(site, path, state).await;
+        let lines = changed_lines(cx, path, state).await;
         for (first, last) in gaps {
             let mut own = lines.range(first..=last).copied();
             let Some(line) = own.next() else { continue };
@@ -99,44 +98,40 @@ pub async fn findings(
     found
 }
 
-/// Since HEAD, or since the loop's start. With neither, every line is new.
-async fn changed_lines(site: &Site, path: &Utf8Path, state: Option<&LoopState>) -> BTreeSet<u32> {
-    let at_start = || {
-        let objects = Objects::open(&site.root).ok()?;
-        let start = objects.listing(state?.progress.start_tree?).ok()?;
-        Some(text::decode(&objects.content(&start, path).unwrap_or_default()).into_owned())
-    };
-    let mut earlier: Vec<String> = git::show(&site.root, "HEAD", path.as_str())
-        .await
-        .into_iter()
-        .chain(state.and_then(|_| at_start()))
-        .collect();
-    earlier.extend(
-        (earlier.is_empty()
-            || git::head(&site.root).await.is_some()
-                && !git::tracks(&site.root, path.as_str()).await)
-            .then(String::new),
-    );
-    let now = fs::read_text(&site.root.join(path)).unwrap_or_default();
-    earlier.iter().flat_map(|old| text::changed_lines(old, &now)).collect()
+/// The lines that are new since HEAD, or since the loop's start. With neither, every line is new.
+async fn changed_lines(cx: &Context, path: &Utf8Path, state: Option<&LoopState>) -> BTreeSet<u32> {
+    let git = cx.git();
+    let mut earlier_texts = Vec::from_iter(git.show("HEAD", path.as_str()).await);
+    if let Some(listing) = state.and_then(|state| state.progress.start_tree)
+        && let Ok(objects) = Objects::open(&cx.root)
+        && let Ok(start) = objects.listing(listing)
+    {
+        let content = objects.content(&start, path).unwrap_or_default();
+        earlier_texts.push(text::decode(&content).into_owned());
+    }
+    let is_untracked = git.head().await.is_some() && !git.tracks(path.as_str()).await;
+    if earlier_texts.is_empty() || is_untracked {
+        earlier_texts.push(String::new());
+    }
+    let now = fs::read_text(&cx.root.join(path)).unwrap_or_default();
+    earlier_texts.iter().flat_map(|old| text::changed_lines(old, &now)).collect()
 }
 
 /// The file with its safe fixes made, if it has any.
 pub async fn fixed(
-    site: &Site,
-    measurer: &impl Measurer,
+    cx: &Context,
+    measurer: &dyn Measurer,
     path: &Utf8Path,
-) -> Result<Option<Draft>, EngineError> {
+) -> Result<Option<Draft>, Error> {
     let request = MeasureRequest {
-        root: site.root.clone(),
         policy: Policy { errors: true, ..Policy::default() },
-        tool_settings: site.settings()?.tool_settings,
+        tool_settings: cx.settings()?.tool_settings,
         only: Some([path.to_owned()].into()),
         ..MeasureRequest::default()
     };
-    let measurement = measurer.measure(&request, &|_| {}).await?;
+    let measurement = measurer.measure(cx, &request).await?;
     let options = FixOptions { paths: Some(vec![path.into()]), ..FixOptions::default() };
-    Ok(fix::proposal(&request, &measurement, &options)
+    Ok(fix::proposal(cx, &request, &measurement, &options)
         .await
         .drafts
         .into_iter()

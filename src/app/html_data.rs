@@ -4,45 +4,41 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::turns;
 use crate::loops::LoopState;
-use crate::model::{Tree, Verdict};
+use crate::model::{Error, Tree, Verdict};
+use crate::project::Context;
 use crate::render::html::{HtmlReportData, MOST_FILES, MOST_FINDINGS};
-use crate::runtime::manager::LoopManager;
-use crate::runtime::{EngineError, Site};
-use crate::store::Objects;
+use crate::store::{LoopStore, Objects};
 use crate::sys::{self, env, fs};
-use crate::{fix, text};
+use crate::{runtime, text};
 
 const LARGEST_SOURCE: u64 = 1 << 20;
 const MOST_ROUNDS: u32 = 200;
 const DIFF_CHARACTERS: usize = 100_000;
 
-pub fn of_check(site: &Site, verdict: &Verdict) -> HtmlReportData {
+pub fn of_check(cx: &Context, verdict: &Verdict) -> HtmlReportData {
     let read = |path: &Utf8Path| {
-        let file = text::normalize_path(&site.root.join(path));
+        let file = text::normalize_path(&cx.root.join(path));
         fs::Stamp::of_file(&file)
-            .filter(|stamp| stamp.size <= LARGEST_SOURCE && file.starts_with(&site.root))?;
+            .filter(|stamp| stamp.size <= LARGEST_SOURCE && file.starts_with(&cx.root))?;
         fs::read_text(&file).ok()
     };
-    HtmlReportData { at: sys::now(), ..html_data(site, verdict.clone(), read) }
+    HtmlReportData { at: sys::now(), ..html_data(cx, verdict.clone(), read) }
 }
 
-pub async fn of_loop(
-    site: &Site,
-    manager: LoopManager<'_>,
-    state: LoopState,
-) -> Result<HtmlReportData, EngineError> {
-    let objects = Objects::open(&site.root)?;
+pub async fn of_loop(cx: &Context, state: LoopState) -> Result<HtmlReportData, Error> {
+    let objects = Objects::open(&cx.root)?;
     let first = state.progress.rounds.saturating_sub(MOST_ROUNDS) + 1;
-    let mut before = state
-        .progress
-        .start_tree
-        .filter(|_| first == 1)
-        .and_then(|hash| objects.listing(hash).ok());
+    let mut before = state.progress.start_tree.and_then(|hash| objects.listing(hash).ok());
+    if first > 1 {
+        // The earlier rounds are left out, so the first diff shown is not from the start.
+        before = None;
+    }
     let mut rounds = Vec::new();
     for number in first..=state.progress.rounds {
-        let Some(mut round) = manager.store.round(&state.id, number)? else { continue };
+        let Some(mut round) = LoopStore::open(&cx.root)?.round(&state.id, number)? else {
+            continue;
+        };
         let after = objects.listing(round.tree).ok();
         let diff = before
             .iter()
@@ -55,18 +51,18 @@ pub async fn of_loop(
         rounds.push((round, diff));
         before = after;
     }
-    drop(manager);
-    let present = turns::work_digest(site, &state).await;
+
+    let present = runtime::files_digest(cx, &state).await;
     let is_outdated =
         before.as_ref().is_some_and(|measured| state.files_digest(measured) != present);
     let at = rounds.last().map_or(state.progress.updated, |(round, _)| round.at);
     let verdict = rounds.last().map(|(round, _)| round.verdict.clone()).unwrap_or_default();
-    let html_data = html_data(site, verdict, |path| stored(before.as_ref()?, path, &objects));
+    let html_data = html_data(cx, verdict, |path| stored(before.as_ref()?, path, &objects));
     Ok(HtmlReportData { state: Some(state), rounds, at, is_outdated, ..html_data })
 }
 
 fn html_data(
-    site: &Site,
+    cx: &Context,
     verdict: Verdict,
     read: impl Fn(&Utf8Path) -> Option<String>,
 ) -> HtmlReportData {
@@ -76,7 +72,7 @@ fn html_data(
     let sources = paths
         .into_iter()
         .filter_map(|path| Some((path.clone(), env::secrets().mask(&read(path)?))));
-    let project = site.home().root.file_name().unwrap_or_default().to_owned();
+    let project = cx.main().root.file_name().unwrap_or_default().to_owned();
     HtmlReportData { project, sources: sources.collect(), verdict, ..HtmlReportData::default() }
 }
 
@@ -100,7 +96,7 @@ fn diff(before: &Tree, after: &Tree, objects: &Objects) -> String {
             tree.role(path).map_or(Some(String::new()), |_| stored(tree, path, objects))
         };
         diff += &match is_shown.then(|| side(before).zip(side(after))).flatten() {
-            Some((old, new)) if old != new => fix::diff(path, &old, &new),
+            Some((old, new)) if old != new => text::diff(path, &old, &new),
             _ => format!("Changed, and not shown: {path}\n"),
         };
     }

@@ -1,10 +1,19 @@
-pub mod check;
-pub mod doctor;
+//! One function for each thing that a user can ask for. The front ends call these, and print.
+
+mod check;
+mod doctor;
 pub mod editor_diagnostics;
+mod fix;
 pub mod html_data;
 pub mod install;
+mod restore;
+mod review;
 pub mod turns;
-pub mod watch;
+mod watch;
 
 pub use check::{Checked, check, find_base};
 pub use doctor::examine;
+pub use fix::FixSession;
+pub use restore::{Restored, restore};
+pub use review::{approve, justify, under_review};
+pub use watch::watch;

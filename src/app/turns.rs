@@ -1,35 +1,27 @@
-//! How the files were when a conversation's turn began, for a hook that gates every turn.
+//! For `hook stop --always`, which gates every turn: how the files were when a turn began.
 
-use crate::loops::LoopState;
-use crate::model::Hash;
-use crate::project::Scanner;
-use crate::runtime::{EngineError, Site};
+use crate::model::{Error, Hash};
+use crate::project::{self, Context};
 use crate::store::{LoopStore, Objects};
-use crate::sys::git;
 
-pub async fn note_start(site: &Site, conversation: Option<&str>) -> Result<(), EngineError> {
-    let Some(conversation) = conversation else { return Ok(()) };
-    let tree =
-        Scanner::remembering(&site.root).scan(&site.root, &site.settings()?.tool_settings).await;
-    let snapshot = Objects::open(&site.root)?.snapshot(&tree)?;
-    Ok(LoopStore::open(&site.root)?.note_turn_start(conversation, snapshot)?)
+pub async fn note_start(cx: &Context, conversation: &str) -> Result<(), Error> {
+    let tree = project::scan(cx, &cx.settings()?.tool_settings).await;
+    let snapshot = Objects::open(&cx.root)?.snapshot(&tree)?;
+    LoopStore::open(&cx.root)?.note_turn_start(conversation, snapshot)
 }
 
-pub fn start_of(site: &Site, conversation: Option<&str>) -> Result<Option<Hash>, EngineError> {
-    Ok(LoopStore::open(&site.root)?.turn_start(conversation.unwrap_or_default()))
+/// The stored snapshot from the start of the conversation's turn, if one was taken.
+pub fn start_of(cx: &Context, conversation: &str) -> Result<Option<Hash>, Error> {
+    Ok(LoopStore::open(&cx.root)?.turn_start(conversation))
 }
 
-/// Where the start of the turn is not known, HEAD stands in for it.
-pub async fn has_changed_since(site: &Site, start: Option<Hash>) -> Result<bool, EngineError> {
-    let tree =
-        Scanner::remembering(&site.root).scan(&site.root, &site.settings()?.tool_settings).await;
-    Ok(match start.and_then(|listing| Objects::open(&site.root).ok()?.listing(listing).ok()) {
-        Some(earlier) => earlier.digests.listed != tree.digests.listed,
-        None => git::changed_files(&site.root).await.is_none_or(|files| !files.is_empty()),
-    })
-}
-
-pub async fn work_digest(site: &Site, state: &LoopState) -> Hash {
-    let root = &site.of(state).root;
-    state.files_digest(&*Scanner::remembering(root).scan(root, &state.spec.tool_settings).await)
+/// Whether any file differs from `start`. Without that snapshot, HEAD stands in for it.
+pub async fn has_changed_since(cx: &Context, start: Option<Hash>) -> Result<bool, Error> {
+    if let Some(listing) = start
+        && let Ok(earlier) = Objects::open(&cx.root)?.listing(listing)
+    {
+        let tree = project::scan(cx, &cx.settings()?.tool_settings).await;
+        return Ok(earlier.digests.listed != tree.digests.listed);
+    }
+    Ok(cx.git().changed_files().await.is_none_or(|files| !files.is_empty()))
 }

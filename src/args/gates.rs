@@ -1,12 +1,12 @@
 //! The flags that `run` and `check` share.
 
-use camino::Utf8Path;
 use clap::Args;
 
+use super::lookup;
+use crate::app;
 use crate::config::GateFlags;
-use crate::model::Allowance;
-use crate::runtime::EngineError;
-use crate::{app, gates};
+use crate::model::{Allowance, Error};
+use crate::project::Context;
 
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 #[command(next_help_heading = "Gates")]
@@ -33,11 +33,13 @@ pub struct GateArgs {
 
 impl GateArgs {
     /// Looks up the commands and the revision that the flags name.
-    pub async fn resolve(self, root: &Utf8Path) -> Result<GateFlags, EngineError> {
+    pub async fn resolve(self, cx: &Context) -> Result<GateFlags, Error> {
         let Self { errors_only, include_coverage, completion, only, since, allow } = self;
-        gates::refuse_unknown_commands(root, &completion).await?;
+        for command in &completion {
+            lookup::check_completion(cx, command).await?;
+        }
         let since = match since {
-            Some(name) => Some(app::find_base(root, &name).await?),
+            Some(name) => Some(app::find_base(cx, &name).await?),
             None => None,
         };
         Ok(GateFlags {

@@ -1,22 +1,31 @@
 //! Commands and flags.
 
 mod gates;
+mod hook;
+pub mod lookup;
 mod options;
+mod output;
 mod run;
 pub mod workspace;
 
 use std::ffi::OsString;
 
 use camino::Utf8PathBuf;
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
+use crate::model::Error;
+use crate::project::Context;
+use crate::sys::env::Env;
+use crate::text;
+
 pub use self::gates::GateArgs;
+pub use self::hook::{Client, HookArgs, HookCommand};
 pub use self::options::{
     CheckArgs, EmitArgs, FixArgs, InstallArgs, MigrateArgs, ReportArgs, StatusArgs, WhichLoop,
 };
+pub use self::output::{OutputFile, OutputFormat};
 pub use self::run::RunArgs;
-use crate::hook;
 
 /// Measures a project with its real tools, and tells an agent what is left until every gate passes.
 #[derive(Debug, Parser)]
@@ -150,7 +159,7 @@ pub enum Command {
     Uninstall(InstallArgs),
     /// Answer an agent client
     #[command(subcommand, after_help = "Example:\n  moai-loop hook stop < /dev/null")]
-    Hook(hook::HookCommand),
+    Hook(HookCommand),
     /// Show or stop the process that keeps this project's servers warm
     #[command(subcommand, after_help = "Example:\n  moai-loop daemon status")]
     Daemon(DaemonCommand),
@@ -228,22 +237,59 @@ pub enum DaemonCommand {
     Serve,
 }
 
+pub fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
+    let cli = Cli::try_parse_from(words).map_err(suggest_run)?;
+    // A flag of the bare command would otherwise be lost ahead of a subcommand.
+    if cli.command.is_some() && cli.run != RunArgs::default() {
+        return Err(Cli::command().error(
+            ErrorKind::ArgumentConflict,
+            "put the command first, and its options after it",
+        ));
+    }
+    Ok(cli)
+}
+
+/// A mistyped command is never taken for a prompt, but a prompt may be what was meant.
+fn suggest_run(mut error: clap::Error) -> clap::Error {
+    let is_top_level = error
+        .get(ContextKind::Usage)
+        .is_some_and(|usage| usage.to_string().contains("moai-loop [OPTIONS]"));
+    if let Some(word) = error.get(ContextKind::InvalidSubcommand)
+        && is_top_level
+    {
+        let tip = format!(
+            "to start a loop with this as its task: moai-loop run {}",
+            text::shell_word(&word.to_string())
+        );
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}
+
 impl Cli {
-    /// A flag of the bare command would otherwise be lost ahead of a subcommand.
-    pub fn validate(self) -> Result<Self, clap::Error> {
-        if self.command.is_some() && self.run != RunArgs::default() {
-            return Err(Self::command().error(
-                ErrorKind::ArgumentConflict,
-                "put the command first, and its options after it",
-            ));
+    /// The folder that the command works from, which may be anywhere inside its project.
+    pub fn starting_point(&self) -> Result<Context, Error> {
+        const REMEDY: &str = "Point -C at the project's folder";
+        let named = self.global.directory.as_deref().unwrap_or(".".into());
+        let dir = named.canonicalize_utf8().map_err(|error| {
+            Error::not_found(format!("cannot work in {named}: {error}"), REMEDY)
+        })?;
+        if !dir.is_dir() {
+            return Err(Error::usage(format!("{named} is not a folder"), REMEDY));
         }
-        Ok(self)
+        let config_file = match &self.command {
+            Some(Command::Validate { file: Some(file) }) => Some(file),
+            _ => self.global.config.as_ref(),
+        };
+        let mut start = Context::new(&dir, Env::of_process());
+        start.config_file = config_file.map(|file| text::normalize_path(&dir.join(file)));
+        Ok(start)
     }
 }
 
 /// Whether the command is `hook`, however wrong the rest may be.
-pub fn names_a_hook(args: impl Iterator<Item = OsString>) -> bool {
-    let mut args = args.skip(1);
+pub fn names_a_hook(words: &[OsString]) -> bool {
+    let mut args = words.iter().skip(1);
     while let Some(arg) = args.next() {
         match arg.to_str().unwrap_or_default() {
             "-C" | "-c" | "--agent-command" | "--config" | "--format" | "--completion" => {

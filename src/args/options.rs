@@ -3,8 +3,7 @@
 use camino::Utf8PathBuf;
 use clap::Args;
 
-use super::GateArgs;
-use crate::cli::outputs::Output;
+use super::{GateArgs, OutputFile};
 
 #[derive(Debug, Default, PartialEq, Args)]
 #[command(group = clap::ArgGroup::new("reports").multiple(true))]
@@ -26,7 +25,7 @@ pub struct CheckArgs {
     pub integrity: bool,
     /// Also write junit, sarif, gitlab, markdown, html or json to a file (repeatable)
     #[arg(long, value_name = "FORMAT=FILE")]
-    pub output: Vec<Output>,
+    pub output: Vec<OutputFile>,
     #[command(flatten)]
     pub gates: GateArgs,
 }

@@ -3,15 +3,15 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::{Args, value_parser};
 
-use super::{GateArgs, WhichLoop};
+use super::{GateArgs, WhichLoop, lookup};
 use crate::config::backend::Backend;
 use crate::config::catalog::PRESETS;
-use crate::gates;
 use crate::loops::Task;
-use crate::runtime::options::{AgentOptions, LoopOptions};
+use crate::model::Error;
+use crate::project::Context;
 use crate::runtime::worktree::WorktreeOrigin;
-use crate::runtime::{EngineError, Site};
-use crate::sys::{env, fs};
+use crate::runtime::{AgentOptions, LoopOptions, commit};
+use crate::sys::fs;
 
 #[derive(Debug, Default, PartialEq, Args)]
 pub struct RunArgs {
@@ -96,8 +96,10 @@ pub fn dollars(text: &str) -> Result<f64, &'static str> {
 }
 
 impl AgentArgs {
-    async fn options(self, root: &Utf8Path) -> Result<AgentOptions, EngineError> {
-        gates::refuse_unknown_agent(root, self.agent_command.as_deref()).await?;
+    async fn options(self, cx: &Context) -> Result<AgentOptions, Error> {
+        if let Some(command) = &self.agent_command {
+            lookup::check_agent_command(cx, command).await?;
+        }
         Ok(AgentOptions {
             backend: self.agent.or(self.agent_command.as_deref().map(Backend::shell)),
             preset: self.preset,
@@ -117,40 +119,47 @@ impl RunArgs {
     pub async fn options(
         self,
         prompt: Option<String>,
-        site: &Site,
+        cx: &Context,
         dir: &Utf8Path,
-    ) -> Result<LoopOptions, EngineError> {
+    ) -> Result<LoopOptions, Error> {
         let from_file = self.prompt_file.map(|file| fs::read_text(&dir.join(file))).transpose();
         let prompt = from_file
-            .map_err(|error| EngineError::Usage(format!("--prompt-file: {error}")))?
+            .map_err(|error| {
+                Error::not_found(
+                    format!("--prompt-file: {error}"),
+                    "Name a file that holds the task",
+                )
+            })?
             .or(prompt);
         let promise = self.completion_promise.map(|text| {
             let bare = text.trim_start_matches("<promise>").trim_end_matches("</promise>");
             bare.split_whitespace().collect::<Vec<_>>().join(" ")
         });
         if [&prompt, &promise].into_iter().flatten().any(|text| text.trim().is_empty()) {
-            return Err(EngineError::Usage("a prompt or a promise cannot be empty".into()));
+            return Err(Error::usage(
+                "a prompt or a promise cannot be empty",
+                "Give it some text, or leave it out",
+            ));
         }
         let real =
             |file: Utf8PathBuf| dir.join(&file).canonicalize_utf8().unwrap_or(dir.join(file));
-        let options = LoopOptions {
-            gates: self.gates.resolve(&site.root).await?,
+        let mut options = LoopOptions {
+            gates: self.gates.resolve(cx).await?,
             max_iterations: self.max_iterations,
             auto_fix: self.auto_fix,
             id: self.which.loop_id,
             task: Task { prompt, promise, is_ungated: self.no_gates },
-            owner: env::conversation(),
-            agent: self.agent.options(&site.root).await?,
+            owner: cx.env.conversation(),
+            agent: self.agent.options(cx).await?,
             plan: self.plan.map(real),
-            worktree: if self.worktree {
-                Some(WorktreeOrigin::of(&site.root).await?)
-            } else {
-                None
-            },
+            worktree: if self.worktree { Some(WorktreeOrigin::of(cx).await?) } else { None },
             is_forced: self.force,
             is_watched: self.watch,
             ..LoopOptions::default()
         };
-        if self.commit && !self.dry_run { options.committing(site).await } else { Ok(options) }
+        if self.commit && !self.dry_run {
+            options.commits = Some(commit::prepare(cx).await?);
+        }
+        Ok(options)
     }
 }

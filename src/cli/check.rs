@@ -1,4 +1,4 @@
-use camino::Utf8PathBuf;
+use camino::Utf8Path;
 
 use super::console::Console;
 use super::outputs;
@@ -7,48 +7,38 @@ use crate::args::CheckArgs;
 use crate::config::GateFlags;
 use crate::daemon::{DaemonMeasurer, Start};
 use crate::gates::{MeasureRequest, Supplied};
-use crate::model::Exit;
+use crate::model::{Error, Exit};
+use crate::project::Context;
 use crate::render::{self, Audience};
-use crate::runtime::{EngineError, Site};
-use crate::sys::env;
 
 pub async fn check(
-    site: &Site,
+    cx: &Context,
     console: &Console,
     args: CheckArgs,
-    dir: Utf8PathBuf,
-) -> Result<Exit, EngineError> {
-    if !args.output.is_empty() && env::Inherited::read(&site.root).is_restricted {
-        return Err(EngineError::for_people("--output"));
+    dir: &Utf8Path,
+) -> Result<Exit, Error> {
+    if !args.output.is_empty() && cx.inherited().is_restricted {
+        return Err(Error::for_people("--output"));
     }
-    outputs::prepare(
-        &args.output,
-        &[&args.tests_report[..], &args.coverage_report].concat(),
-        &dir,
-    )?;
-    let flags = GateFlags { integrity: args.integrity, ..args.gates.resolve(&site.root).await? };
+    outputs::prepare(&args.output, &[&args.tests_report[..], &args.coverage_report].concat(), dir)?;
+    let flags = GateFlags { integrity: args.integrity, ..args.gates.resolve(cx).await? };
     let request = MeasureRequest {
-        root: site.root.clone(),
         supplied: Supplied {
-            dir: dir.clone(),
+            dir: dir.to_owned(),
             tests: args.tests_report,
             coverage: args.coverage_report,
             expected: args.expect_reports.unwrap_or(0),
         },
-        is_cold: args.no_cache || env::flag("CI") == Some(true),
+        is_cold: args.no_cache || cx.env.flag("CI") == Some(true),
         ..MeasureRequest::default()
     };
-    let checked =
-        app::check(site, &DaemonMeasurer::new(Start::Never, None), &flags, request, &|event| {
-            console.progress(event)
-        })
-        .await?;
+    let checked = app::check(cx, &DaemonMeasurer::new(Start::Never), &flags, request).await?;
     let verdict = &checked.verdict;
     console.report(
         Audience::File,
         |audience| render::check(verdict, audience),
         || render::json::check(verdict),
     );
-    outputs::write(site, &checked, &args.output, &dir).await?;
+    outputs::write(cx, &checked, &args.output, dir).await?;
     Ok(verdict.exit())
 }

@@ -10,10 +10,9 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use serde_json::Value;
 
 use crate::args::Format;
-use crate::loops::LoopState;
-use crate::model::Event;
+use crate::model::{Error, LoopSummary, Progress};
 use crate::render::{self, Audience};
-use crate::runtime::round::RoundOutcome;
+use crate::runtime::RoundOutcome;
 use crate::sys::env;
 use crate::text;
 
@@ -29,9 +28,9 @@ impl Console {
         Self { format, spinners: MultiProgress::new(), running: RefCell::default() }
     }
 
-    pub fn progress(&self, event: Event) {
+    pub fn progress(&self, event: Progress) {
         match event {
-            Event::Started { task } => {
+            Progress::Started { task } => {
                 let style =
                     ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix}  {wide_msg}")
                         .unwrap_or_else(|_| ProgressStyle::default_spinner());
@@ -43,7 +42,7 @@ impl Console {
                 }
                 self.running.borrow_mut().insert(task, (Instant::now(), spinner));
             }
-            Event::Finished { task, result } => {
+            Progress::Finished { task, result } => {
                 if let Some((started, spinner)) = self.running.borrow_mut().remove(&task) {
                     spinner.finish_and_clear();
                     self.note(&format!(
@@ -52,13 +51,13 @@ impl Console {
                     ));
                 }
             }
-            Event::Moved { task, status } => {
+            Progress::Updated { task, status } => {
                 if let Some((_, spinner)) = self.running.borrow().get(&task) {
                     spinner.set_message(text::plain(&status).replace('\n', " "));
                 }
             }
-            Event::Note(note) => self.note(&note),
-            Event::Said(line) => self.note(&format!("| {}", text::clip(&line, 2000))),
+            Progress::Note(note) => self.note(&note),
+            Progress::AgentLine(line) => self.note(&format!("| {}", text::clip(&line, 2000))),
         }
     }
 
@@ -122,12 +121,12 @@ impl Console {
 }
 
 /// Asks which loop is meant, if a person is there to answer.
-pub fn choose(loops: &[LoopState]) -> Option<String> {
+pub fn choose_loop(loops: &[LoopSummary]) -> Option<String> {
     if !(std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) {
         return None;
     }
-    let row = |(index, state): (usize, &LoopState)| {
-        vec![(index + 1).to_string(), state.id.clone(), state.status().into(), state.topic()]
+    let row = |(index, state): (usize, &LoopSummary)| {
+        vec![(index + 1).to_string(), state.id.clone(), state.status.into(), state.topic.clone()]
     };
     let table = render::table(
         &["", "LOOP", "STATUS", "TASK"],
@@ -141,16 +140,19 @@ pub fn choose(loops: &[LoopState]) -> Option<String> {
     by_number.or(loops.iter().find(|state| state.id == answer.trim())).map(|state| state.id.clone())
 }
 
-pub fn error(error: &anyhow::Error) {
+/// Prints an error on standard error. Under `--format json` it is also the report.
+pub fn show_error(error: &Error, format: Format) {
+    let mut error = error.clone();
+    env::redact(&mut error.cause);
+    env::redact(&mut error.remedy);
     let style = AnsiColor::Red.on_default().bold();
-    // Some errors already quote their cause.
-    let causes = error.chain().skip(1).map(ToString::to_string);
-    let message = causes.fold(error.to_string(), |message, cause| {
-        if message.contains(&cause) { message } else { format!("{message}: {cause}") }
-    });
     _ = writeln!(
         anstream::stderr(),
         "{style}error:{style:#} {}",
-        render::escape_markers(&text::plain(&env::secrets().mask(&message)))
+        render::escape_markers(&error.to_string())
     );
+    if format == Format::Json {
+        _ = std::io::stdout()
+            .write_all(render::json::text(&render::json::error(&error)).as_bytes());
+    }
 }

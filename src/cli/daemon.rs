@@ -1,25 +1,27 @@
-use anyhow::Context;
 use serde_json::json;
 
 use super::console::Console;
 use crate::args::DaemonCommand;
 use crate::daemon;
-use crate::model::Exit;
+use crate::model::{Error, Exit};
+use crate::project::Context;
 use crate::render::Audience;
-use crate::runtime::Site;
 
 pub async fn daemon(
-    site: &Site,
+    cx: &Context,
     console: &Console,
     command: DaemonCommand,
-) -> anyhow::Result<Exit> {
+) -> Result<Exit, Error> {
     let found = match command {
-        DaemonCommand::Status => daemon::status(&site.root).await,
-        DaemonCommand::Stop => daemon::stop(&site.root).await,
+        DaemonCommand::Status => daemon::status(cx).await,
+        DaemonCommand::Stop => daemon::stop(cx).await,
         DaemonCommand::Serve => {
-            daemon::serve(&site.root)
-                .await
-                .context("loops and hooks start the daemon when they need it")?;
+            daemon::serve(cx).await.map_err(|error| {
+                Error::usage(
+                    format!("the daemon cannot serve: {error}"),
+                    "Leave it to loops and hooks, which start it when they need it",
+                )
+            })?;
             return Ok(Exit::Complete);
         }
     };

@@ -1,30 +1,28 @@
 use std::io::Write;
 
-use anyhow::Context;
-use camino::Utf8Path;
 use serde_json::json;
 
 use super::console::Console;
+use crate::args::lookup;
 use crate::args::workspace::{DispatchArgs, positive, seconds};
-use crate::dispatch::worker::{self, Job, Message, WorkerOptions};
 use crate::dispatch::workspace::Workspace;
-use crate::dispatch::{self, Delivery, DispatchOptions};
+use crate::dispatch::{self, Delivery, DispatchOptions, Job, Message, WorkerOptions, worker};
 use crate::formats::plans::markdown;
-use crate::model::{Event, Exit};
+use crate::model::{Error, Exit, Progress};
+use crate::project::Context;
 use crate::render::workspace::{Line, TICKED};
 use crate::render::{self, Audience};
-use crate::runtime::EngineError;
 use crate::sys::fs;
+use crate::text;
 use crate::workspace::{AttemptOutcome, queue};
-use crate::{config, gates, text};
 
 const MOST_WORKERS: usize = 4;
 
 pub async fn dispatch(
-    start: &Utf8Path,
+    start: &Context,
     console: &Console,
     args: DispatchArgs,
-) -> Result<Exit, EngineError> {
+) -> Result<Exit, Error> {
     let workspace = &Workspace::find(start)?;
     console.notes(&strays(workspace)?);
     if args.status {
@@ -36,13 +34,13 @@ pub async fn dispatch(
         );
         return Ok(Exit::Complete);
     }
-    let orders = &orders(workspace, console, &args)?;
+    let options = &options(workspace, console, &args)?;
     let is_open = |line: &&Line| line.state != TICKED;
     let elsewhere = dispatch::overview(workspace)?
         .iter()
         .filter(is_open)
         .count()
-        .saturating_sub(dispatch::waiting(workspace, orders)?.len());
+        .saturating_sub(dispatch::waiting(workspace, options)?.len());
     if elsewhere > 0 {
         console.note(&format!(
             "Left out, for touching other repositories: {}.",
@@ -50,21 +48,22 @@ pub async fn dispatch(
         ));
     }
     if args.dry_run {
-        return dry_run(workspace, console, orders);
+        return dry_run(workspace, console, options);
     }
-    gates::refuse_unknown_agent(
-        &workspace.root,
-        args.engine.agent_command.as_deref().filter(|script| !script.starts_with('.')),
-    )
-    .await?;
-    dispatch::refuse_unworkable(workspace, orders).await?;
-    let is_on = |text: &str| config::boolean(text).ok_or("give true or false".to_owned());
+    // A relative path is looked for in each task's worktree, which does not exist yet.
+    if let Some(command) = &args.engine.agent_command
+        && !command.starts_with('.')
+    {
+        lookup::check_agent_command(&workspace.cx, command).await?;
+    }
+    dispatch::check_workable(workspace, options).await?;
+    let is_on = |text: &str| text::boolean(text).ok_or("give true or false".to_owned());
     if args.no_tabs || workspace.setting(&["WB_RALPH_DISABLE_TABS"], is_on)? == Some(true) {
         console.stop_drawing();
     }
     console
         .note("Dispatching. After Ctrl-C or a crash, the same command goes on where this one was.");
-    let results = dispatch::dispatch(workspace, orders, &|event| console.progress(event)).await?;
+    let results = dispatch::dispatch(workspace, options).await?;
     let line = |(task, outcome, attempts): (queue::Task, AttemptOutcome, u32)| Line {
         state: render::workspace::result(&outcome),
         repo: task.section,
@@ -75,7 +74,7 @@ pub async fn dispatch(
     };
     let mut tasks: Vec<Line> = results.into_iter().map(line).collect();
     tasks.sort_by(|a, b| a.repo.cmp(&b.repo));
-    let still_open = dispatch::waiting(workspace, orders)?.len();
+    let still_open = dispatch::waiting(workspace, options)?.len();
     console.report(
         Audience::File,
         |audience| render::workspace::summary(&tasks, still_open, audience),
@@ -85,7 +84,7 @@ pub async fn dispatch(
 }
 
 /// Open tasks that no run will ever take.
-fn strays(workspace: &Workspace) -> Result<Vec<String>, EngineError> {
+fn strays(workspace: &Workspace) -> Result<Vec<String>, Error> {
     let items = markdown::items(&fs::read_text(&workspace.plan_file())?);
     let names = workspace.names();
     let strays = items.iter().filter(|item| {
@@ -102,18 +101,19 @@ fn strays(workspace: &Workspace) -> Result<Vec<String>, EngineError> {
 }
 
 /// A flag, else the environment, else `project.conf`.
-fn orders(
+fn options(
     workspace: &Workspace,
     console: &Console,
     args: &DispatchArgs,
-) -> Result<DispatchOptions, EngineError> {
+) -> Result<DispatchOptions, Error> {
     let count = |flag: Option<usize>, name| {
         flag.map_or_else(|| workspace.setting(&[name], positive), |count| Ok(Some(count)))
     };
     let workers = count(args.parallel.first().copied(), "WB_RALPH_PARALLEL")?;
     if args.max_tasks.zip(args.parallel.get(1)).is_some_and(|(named, second)| named != *second) {
-        return Err(EngineError::Usage(
-            "--parallel N M and --max-tasks give two values for M. Keep one".into(),
+        return Err(Error::usage(
+            "--parallel N M and --max-tasks give two values for M",
+            "Keep one",
         ));
     }
     let most_attempts =
@@ -148,7 +148,7 @@ fn orders(
         respawn_delay: most_attempts.and(delay).unwrap_or_default(),
         repos,
         reachable: if index == 1 { chosen } else { Vec::new() },
-        terms: WorkerOptions {
+        worker_options: WorkerOptions {
             backend: workspace.engine(
                 args.engine.backend(),
                 &["WB_RALPH_ENGINE", "RALPH_EXECUTION_ENGINE", "RALPH_PLAN_ENGINE"],
@@ -168,7 +168,7 @@ fn names(
     workspace: &Workspace,
     flag: &Option<Vec<String>>,
     setting: &str,
-) -> Result<Vec<String>, EngineError> {
+) -> Result<Vec<String>, Error> {
     let list = |text: &str| Ok(text.split(',').map(str::to_owned).collect::<Vec<_>>());
     let named = flag
         .clone()
@@ -180,10 +180,10 @@ fn names(
         .filter(|name| !name.is_empty())
         .collect();
     match named.iter().find(|name| !workspace.names().contains(name)) {
-        Some(name) => Err(EngineError::Usage(format!(
-            "there is no repository `{name}`. They are {}",
-            workspace.names().join(", ")
-        ))),
+        Some(name) => Err(Error::usage(
+            format!("there is no repository `{name}`"),
+            format!("They are {}", workspace.names().join(", ")),
+        )),
         None => Ok(named),
     }
 }
@@ -191,16 +191,16 @@ fn names(
 fn dry_run(
     workspace: &Workspace,
     console: &Console,
-    orders: &DispatchOptions,
-) -> Result<Exit, EngineError> {
-    let tasks = dispatch::waiting(workspace, orders)?;
-    let engine = orders.terms.backend.as_ref().map(|backend| &backend.name);
-    let mode = orders.most_attempts.map_or("batch", |_| "continuous");
-    let limits = orders.most_attempts.map(|most| {
+    options: &DispatchOptions,
+) -> Result<Exit, Error> {
+    let tasks = dispatch::waiting(workspace, options)?;
+    let engine = options.worker_options.backend.as_ref().map(|backend| &backend.name);
+    let mode = options.most_attempts.map_or("batch", |_| "continuous");
+    let limits = options.most_attempts.map(|most| {
         format!(
             ", at most {} in all and {} a task",
             text::count(most, "attempt"),
-            orders.attempts_each
+            options.attempts_each
         )
     });
     let rows = tasks.iter().map(|task| vec![task.repos.join(", "), task.title.clone()]).collect();
@@ -209,7 +209,7 @@ fn dry_run(
         |audience| {
             format!(
                 "Mode: {mode}, {}{}\nEngine: {}\n\n{}",
-                text::count(orders.workers, "worker"),
+                text::count(options.workers, "worker"),
                 limits.unwrap_or_default(),
                 engine.map_or("each repository's `cli.backend`", String::as_str),
                 render::table(&["REPOSITORY", "TASK"], rows, audience)
@@ -218,28 +218,33 @@ fn dry_run(
         || {
             let tasks: Vec<_> = tasks.iter().map(|task| json!({"repo": task.section, "task": task.title})).collect();
             json!({
-                "schema": 1, "dry_run": true, "mode": mode, "parallel": orders.workers, "max_tasks": orders.most_attempts,
-                "max_task_attempts": orders.attempts_each, "engine": engine, "repos": orders.repos, "tasks": tasks,
+                "schema": 1, "dry_run": true, "mode": mode, "parallel": options.workers, "max_tasks": options.most_attempts,
+                "max_task_attempts": options.attempts_each, "engine": engine, "repos": options.repos, "tasks": tasks,
             })
         },
     );
     Ok(Exit::Complete)
 }
 
-/// Takes its job on standard input, and reports on standard output.
-pub async fn worker(console: &Console) -> anyhow::Result<Exit> {
-    let job: Job =
-        serde_json::from_reader(std::io::stdin()).context("only `dispatch` starts a worker")?;
+/// The process of one task. It takes its job on standard input, and reports on standard output.
+pub async fn worker(start: &Context) -> Result<Exit, Error> {
+    let job: Job = serde_json::from_reader(std::io::stdin()).map_err(|error| {
+        Error::usage(
+            format!("this is not a worker's job: {error}"),
+            "Use `moai-loop dispatch`, which starts the workers",
+        )
+    })?;
     let send = |message: Message| _ = writeln!(std::io::stdout(), "{}", json!(message));
-    let progress = |event: Event| {
-        if let Event::Note(note) = &event
+    let log = start.clone();
+    let cx = start.with_progress(move |progress| {
+        if let Progress::Note(note) = &progress
             && !note.starts_with("Working in")
         {
             send(Message::Status(note.trim().into()));
         }
-        console.progress(event);
-    };
-    let outcome = worker::work(&job, &progress).await;
+        log.report(progress);
+    });
+    let outcome = worker::work(&cx, &job).await;
     send(Message::Ended(outcome.unwrap_or_else(|error| {
         AttemptOutcome::failure("error", text::sentence(&error.to_string()))
     })));

@@ -1,21 +1,20 @@
 use super::console::Console;
-use crate::model::{Exit, ToolStatus, gate_names};
+use crate::app;
+use crate::model::{Error, Exit, ToolStatus, gate_names};
+use crate::project::{self, Context};
 use crate::render::{self, Audience};
-use crate::runtime::{EngineError, Site};
-use crate::{app, project};
 
-pub async fn doctor(site: &Site, console: &Console) -> Result<Exit, EngineError> {
-    let settings = site.settings()?;
+pub async fn doctor(cx: &Context, console: &Console) -> Result<Exit, Error> {
+    let settings = cx.settings()?;
     console.notes(&settings.warnings);
-    let tree = project::scan(&site.root, &settings.tool_settings).await;
-    let examined =
-        app::examine(&tree, &settings.tool_settings, &|event| console.progress(event)).await;
+    let tree = project::scan_afresh(cx, &settings.tool_settings).await;
+    let examined = app::examine(cx, &tree, &settings.tool_settings).await;
     let is_needed = |one: &ToolStatus| match one.gate {
         gate_names::COVERAGE => settings.policy.coverage.is_some(),
         gate_names::TESTS => settings.policy.needs_test_run(),
         _ => settings.policy.needs_diagnostics(),
     };
-    let root = site.root.as_str();
+    let root = cx.root.as_str();
     console.report(
         Audience::File,
         |audience| render::setup::doctor(root, &examined, is_needed, audience),

@@ -1,97 +1,88 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 
 use super::console::Console;
+use crate::app::FixSession;
 use crate::args::FixArgs;
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::fix::{self, FixOptions};
-use crate::gates::{MeasureRequest, Measurer};
-use crate::model::{Exit, FixStep, Policy};
+use crate::fix::FixOptions;
+use crate::model::{Error, Exit, FixStep, Policy};
+use crate::project::Context;
 use crate::render::{self, Audience};
-use crate::runtime::{EngineError, Site};
 use crate::store::Transaction;
+use crate::sys::env;
 use crate::text;
 
 pub async fn fix(
-    site: &Site,
+    cx: &Context,
     console: &Console,
     args: FixArgs,
     dir: &Utf8Path,
-) -> Result<Exit, EngineError> {
+) -> Result<Exit, Error> {
     if args.undo {
-        return undo(site, console);
+        return undo(cx, console);
     }
-    let settings = site.settings()?;
+    let settings = cx.settings()?;
     console.notes(&settings.warnings);
-    let mut options =
-        FixOptions { paths: args.all.then(|| vec!["".into()]), ..FixOptions::default() };
-    for path in &args.paths {
-        let inside = dir
-            .join(path)
-            .canonicalize_utf8()
-            .ok()
-            .and_then(|path| Some(path.strip_prefix(&site.root).ok()?.to_owned()));
-        options.paths.get_or_insert_default().push(inside.ok_or_else(|| {
-            EngineError::Usage(format!("{path} does not exist, or is not in {}", site.root))
-        })?);
-    }
-    // A preview needs the findings, and no proof.
+    let mut options = FixOptions { paths: paths(cx, &args, dir)?, ..FixOptions::default() };
+    // A preview needs only the findings. Applying a fix needs every gate, to prove it harmless.
     let policy = if args.diff { Policy::default() } else { settings.policy };
-    let request = MeasureRequest {
-        root: site.root.clone(),
-        policy: Policy { errors: true, ..policy },
-        tool_settings: settings.tool_settings,
-        ..MeasureRequest::default()
-    };
-    let measurer = DaemonMeasurer::new(Start::Never, None);
-    let progress = &|event| console.progress(event);
     if !args.diff {
-        Transaction::recover(&site.root)?;
+        Transaction::recover(&cx.root)?;
     }
-    let measurement = measurer.measure(&request, progress).await?;
-    let (mut report, suggestions) = fix::preview(&request, &measurement, &options).await;
+    let measurer = DaemonMeasurer::new(Start::Never);
+    let mut session = FixSession::measure(cx, &measurer, policy, settings.tool_settings).await?;
+    let (mut report, suggestions) = session.preview(&options).await;
     if args.offer_unsafe {
         options.accepted = ask(&suggestions).await;
     }
-    let mut verdict = crate::gates::judge(&measurement, &request.policy);
     if !args.diff {
-        let (measurement, applied) =
-            fix::autofix(&measurer, &request, measurement, &options, progress).await?;
-        report = applied;
-        verdict = crate::gates::judge(&measurement, &request.policy);
+        report = session.apply(&options).await?;
     }
-    report.notes.extend(verdict.obstacles().iter().map(|obstacle| {
-        format!("{}. {}", text::sentence(&obstacle.cause).trim_end_matches('.'), obstacle.remedy)
-    }));
-    report
-        .notes
-        .iter_mut()
-        .chain(report.undone.iter_mut().map(|undone| &mut undone.harm))
-        .for_each(crate::gates::clean);
-    // A preview is a patch, and has to apply.
-    if !args.diff {
-        report.diff = crate::sys::env::secrets().mask(&report.diff);
+
+    let verdict = session.verdict();
+    for obstacle in verdict.obstacles() {
+        report.notes.push(format!("{} {}", text::sentence(&obstacle.cause), obstacle.remedy));
     }
-    let waiting = suggestions.len() - options.accepted.len();
-    report.notes.extend((waiting > 0 && !args.offer_unsafe).then(|| {
-        format!("`moai-loop fix --unsafe` offers {}.", text::count(waiting, "more change"))
-    }));
+    report.notes.iter_mut().for_each(env::redact);
+    if !args.offer_unsafe && !suggestions.is_empty() {
+        report.notes.push(format!(
+            "`moai-loop fix --unsafe` offers {}.",
+            text::count(suggestions.len(), "more change")
+        ));
+    }
     console.report(
         Audience::File,
         |audience| render::fixes(&report, args.diff, audience),
         || json!({"schema": 1, "preview": args.diff, "fixes": report}),
     );
-    Ok(if report.diff.is_empty() && verdict.exit() == Exit::Unmeasured {
-        Exit::Unmeasured
-    } else {
-        Exit::Complete
-    })
+    let is_unmeasured = report.diff.is_empty() && verdict.exit() == Exit::Unmeasured;
+    Ok(if is_unmeasured { Exit::Unmeasured } else { Exit::Complete })
 }
 
-/// The end of the input is a no.
+/// The files and folders that were named, from the root.
+fn paths(cx: &Context, args: &FixArgs, dir: &Utf8Path) -> Result<Option<Vec<Utf8PathBuf>>, Error> {
+    let mut paths = Vec::new();
+    if args.all {
+        paths.push(Utf8PathBuf::new());
+    }
+    for path in &args.paths {
+        let real = dir.join(path).canonicalize_utf8().unwrap_or_default();
+        let Ok(inside) = real.strip_prefix(&cx.root) else {
+            return Err(Error::not_found(
+                format!("{path} does not exist, or is not in {}", cx.root),
+                "Name a file or a folder of this project",
+            ));
+        };
+        paths.push(inside.to_owned());
+    }
+    Ok(if paths.is_empty() { None } else { Some(paths) })
+}
+
+/// Asks about each unsafe fix. The end of the input answers no to the rest.
 async fn ask(suggestions: &[(FixStep, String)]) -> BTreeSet<FixStep> {
     let mut accepted = BTreeSet::new();
     for (step, diff) in suggestions {
@@ -106,14 +97,15 @@ async fn ask(suggestions: &[(FixStep, String)]) -> BTreeSet<FixStep> {
         else {
             break;
         };
-        accepted.extend((crate::config::boolean(&answer) == Some(true)).then(|| step.clone()));
+        if text::boolean(&answer) == Some(true) {
+            accepted.insert(step.clone());
+        }
     }
     accepted
 }
 
-fn undo(site: &Site, console: &Console) -> Result<Exit, EngineError> {
-    let (restored, edited) =
-        Transaction::begin(&site.root)?.ok_or_else(EngineError::busy)?.undo_last()?;
+fn undo(cx: &Context, console: &Console) -> Result<Exit, Error> {
+    let (restored, edited) = Transaction::require(&cx.root)?.undo_last()?;
     let lines = restored
         .iter()
         .map(|path| format!("Restored {path}\n"))

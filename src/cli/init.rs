@@ -1,24 +1,25 @@
 use serde_json::json;
 
 use super::console::Console;
-use crate::model::{Exit, Package, Role, ToolSettings};
+use crate::config;
+use crate::model::{Error, Exit, Package, Role, ToolSettings};
+use crate::project::{self, Context};
 use crate::render::{self, Audience};
-use crate::runtime::{EngineError, Site};
 use crate::sys::fs;
-use crate::{config, project};
 
 const FILE: &str = "ralph.yaml";
 
-pub async fn init(site: &Site, console: &Console) -> Result<Exit, EngineError> {
+pub async fn init(cx: &Context, console: &Console) -> Result<Exit, Error> {
     if let Some(existing) =
-        config::FILES.iter().find(|name| site.root.join(name).symlink_metadata().is_ok())
+        config::FILES.iter().find(|name| cx.root.join(name).symlink_metadata().is_ok())
     {
-        return Err(EngineError::Usage(format!(
-            "{existing} exists, and was left as it is. `moai-loop validate` checks it"
-        )));
+        return Err(Error::usage(
+            format!("{existing} exists, and was left as it is"),
+            "`moai-loop validate` checks it",
+        ));
     }
     let tool_settings = ToolSettings::default();
-    let tree = project::scan(&site.root, &tool_settings).await;
+    let tree = project::scan_afresh(cx, &tool_settings).await;
     let packages = project::packages(&tree, &tool_settings);
     let found: Vec<String> = packages.iter().map(Package::to_string).collect();
     let has_tests = tree
@@ -26,10 +27,10 @@ pub async fn init(site: &Site, console: &Console) -> Result<Exit, EngineError> {
         .any(|(path, role)| role == Role::Test || path.extension() == Some("rs"));
     let needs_own_tools = packages.iter().any(|package| package.language.checkers.is_empty());
     fs::write_atomic(
-        &site.root.join(FILE),
+        &cx.root.join(FILE),
         render::setup::starter_file(&found, has_tests, needs_own_tools).as_bytes(),
     )?;
-    let text = format!("Wrote {}. `moai-loop doctor` shows what will run.\n", site.root.join(FILE));
+    let text = format!("Wrote {}. `moai-loop doctor` shows what will run.\n", cx.root.join(FILE));
     console.report(
         Audience::File,
         |_| text,

@@ -1,40 +1,44 @@
-use crate::app::install;
 use serde_json::json;
 
 use super::console::Console;
-use crate::app::install::{Installation, Rewrite};
+use crate::app::install::{self, InstallAction, Installation, Rewrite};
 use crate::args::InstallArgs;
 use crate::config::catalog::CLIENTS;
-use crate::fix;
-use crate::model::Exit;
+use crate::model::{Error, Exit};
+use crate::project::Context;
 use crate::render::Audience;
-use crate::runtime::{EngineError, Site};
+use crate::text;
 
 const ONLY_IN_LOOPS: &str = "The hooks act only while a loop is active. `install --always` gates every turn that changes a file.";
 
 pub async fn install(
-    site: &Site,
+    cx: &Context,
     console: &Console,
     args: &InstallArgs,
-    is_wanted: bool,
-    always: bool,
-) -> Result<Exit, EngineError> {
-    let options = Installation { target: &args.client, is_wanted, shared: args.shared, always };
-    let mut plan = install::plan(&site.root, &options).await?;
+    action: InstallAction,
+) -> Result<Exit, Error> {
+    let options = Installation { target: &args.client, action, shared: args.shared };
+    let mut plan = install::plan(cx, &options).await?;
     if !args.dry_run {
-        install::apply(&site.root, &plan)?;
+        install::apply(&cx.root, &plan)?;
     }
-    if let Some(hook_config) = CLIENTS.get(&args.client).filter(|_| is_wanted && !args.dry_run) {
-        let file_scope =
-            if always { "Every turn that changes a file is now gated." } else { ONLY_IN_LOOPS };
-        plan.notes.extend([file_scope.to_owned(), hook_config.next_step.clone()]);
+    if let Some(hook_config) = CLIENTS.get(&args.client)
+        && action != InstallAction::Uninstall
+        && !args.dry_run
+    {
+        let when = if action == InstallAction::InstallAlways {
+            "Every turn that changes a file is now gated."
+        } else {
+            ONLY_IN_LOOPS
+        };
+        plan.notes.extend([when.to_owned(), hook_config.next_step.clone()]);
         plan.notes.extend(
             args.shared
                 .then(|| "Commit these files. Each teammate needs moai-loop on PATH.".to_owned()),
         );
     }
     let describe = |Rewrite { path, before, after }: &Rewrite| match after {
-        _ if args.dry_run => fix::diff(
+        _ if args.dry_run => text::diff(
             path,
             before.as_deref().unwrap_or_default(),
             after.as_deref().unwrap_or_default(),

@@ -4,35 +4,33 @@ use serde_json::json;
 
 use super::console::Console;
 use crate::args::MigrateArgs;
-use crate::model::Exit;
+use crate::model::{Error, Exit};
+use crate::project::Context;
 use crate::render::Audience;
-use crate::runtime::manager::{LoopManager, MOST_LOOPS};
-use crate::runtime::{EngineError, Site, import};
+use crate::runtime::{LoopManager, MOST_LOOPS, import};
 use crate::store::LoopStore;
 use crate::store::migration::{Migration, MigrationStage};
 use crate::text;
 
-pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exit, EngineError> {
-    let site = &site.home();
+pub fn migrate(cx: &Context, console: &Console, args: &MigrateArgs) -> Result<Exit, Error> {
+    let cx = &cx.main();
     let is_idle = |migration: &Migration| migration.entries.is_empty();
-    let before = Migration::read(&site.root)?;
+    let before = Migration::read(&cx.root)?;
     let mut lines = Vec::new();
     if args.rollback && !is_idle(&before) {
-        lines.extend(
-            import::roll_back(site, &mut LoopStore::open(&site.root)?)?.into_iter().map(Ok),
-        );
+        lines.extend(import::roll_back(cx, &mut LoopStore::open(&cx.root)?)?.into_iter().map(Ok));
     } else if args.rollback {
         lines.push(Ok("Nothing has been brought in, so there is nothing to roll back.".into()));
     } else if args.dry_run || args.status {
-        lines = preview(site, &before, args.status)?;
-    } else if !is_idle(&before) || !import::candidates(&site.root, &before)?.is_empty() {
-        site.settings()?;
-        let mut store = LoopStore::open(&site.root)?;
-        if Migration::read(&site.root)?.stage == MigrationStage::RollingBack {
-            import::roll_back(site, &mut store)?;
+        lines = preview(cx, &before, args.status)?;
+    } else if !is_idle(&before) || !import::candidates(&cx.root, &before)?.is_empty() {
+        cx.settings()?;
+        let mut store = LoopStore::open(&cx.root)?;
+        if Migration::read(&cx.root)?.stage == MigrationStage::RollingBack {
+            import::roll_back(cx, &mut store)?;
         }
-        let found = import::candidates(&site.root, &Migration::read(&site.root)?)?;
-        lines = import::bring_in(site, &mut store, found)?;
+        let found = import::candidates(&cx.root, &Migration::read(&cx.root)?)?;
+        lines = import::bring_in(cx, &mut store, found)?;
         lines.extend((store.live().len() >= MOST_LOOPS).then(|| {
             Ok(format!(
                 "{} loops are unfinished. Cancel some before you start another, or use --force.",
@@ -52,7 +50,7 @@ pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exi
     let said: Vec<_> = lines.iter().flatten().collect();
     let refused: Vec<_> = lines.iter().filter_map(|line| line.as_ref().err()).collect();
     refused.iter().for_each(|why| console.note(&format!("error: {why}")));
-    let after = Migration::read(&site.root)?;
+    let after = Migration::read(&cx.root)?;
     console.report(
         Audience::File,
         |_| said.iter().map(|line| format!("{line}\n")).collect(),
@@ -62,16 +60,16 @@ pub fn migrate(site: &Site, console: &Console, args: &MigrateArgs) -> Result<Exi
 }
 
 fn preview(
-    site: &Site,
+    cx: &Context,
     migration: &Migration,
     with_past: bool,
-) -> Result<Vec<Result<String, String>>, EngineError> {
+) -> Result<Vec<Result<String, String>>, Error> {
     let stage = match migration.stage {
         MigrationStage::NotStarted => "not started",
         MigrationStage::Migrating | MigrationStage::RollingBack => {
             "interrupted; the next command finishes it"
         }
-        MigrationStage::Complete if !import::candidates(&site.root, migration)?.is_empty() => {
+        MigrationStage::Complete if !import::candidates(&cx.root, migration)?.is_empty() => {
             "complete for some loops"
         }
         MigrationStage::Complete => "complete",
@@ -81,9 +79,10 @@ fn preview(
         .entries
         .iter()
         .map(|entry| format!("Loop {} came from {}.", entry.loop_id, entry.source));
-    let past = [format!("Migration: {stage}")].into_iter().chain(past).filter(|_| with_past);
-    let to_come = import::candidates(&site.root, migration)?.into_iter().map(|one| {
-        let imported = one.found?;
+    let past = [format!("Migration: {stage}")].into_iter().chain(past);
+    let past: Vec<String> = if with_past { past.collect() } else { Vec::new() };
+    let to_come = import::candidates(&cx.root, migration)?.into_iter().map(|one| {
+        let imported = one.found.map_err(|why| import::refusal(&one.source, &why))?;
         let place = if imported.ended_as.is_some() { "ended" } else { "paused" };
         let iterations = text::count(imported.iteration, "iteration");
         Ok(format!(
@@ -91,21 +90,19 @@ fn preview(
             one.source, one.loop_id
         ))
     });
-    Ok(past.map(Ok).chain(to_come).collect())
+    Ok(past.into_iter().map(Ok).chain(to_come).collect())
 }
 
 /// Opening the loops is what mends the index.
-pub fn rebuild_registry(site: &Site, console: &Console) -> Result<Exit, EngineError> {
-    let mut live = 0;
-    let mut ended = 0;
-    if let Some(mut manager) = LoopManager::open_existing(site, None)? {
+pub fn rebuild_registry(cx: &Context, console: &Console) -> Result<Exit, Error> {
+    let counts = LoopManager::with_existing(cx, None, |manager| {
         for state in manager.store.live().to_vec() {
             manager.store.save(&state)?;
         }
-        live = manager.store.live().len();
-        ended = manager.store.archived()?.len();
         console.notes(&manager.store.take_notices()?);
-    }
+        Ok((manager.store.live().len(), manager.store.archived()?.len()))
+    })?;
+    let (live, ended) = counts.unwrap_or_default();
     console.report(
         Audience::File,
         |_| {

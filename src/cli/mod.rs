@@ -1,4 +1,4 @@
-//! The command line. Each command has a file, and stays thin.
+//! The front end for people and scripts. Each command has a file that calls `app` and prints.
 
 mod check;
 mod completions;
@@ -11,7 +11,7 @@ mod fix;
 mod init;
 mod install;
 mod migrate;
-pub mod outputs;
+mod outputs;
 mod report;
 mod restore;
 mod review;
@@ -21,140 +21,76 @@ mod steer;
 mod validate;
 mod workspace;
 
-use std::ffi::OsString;
-
-use anyhow::Context;
-use camino::{Utf8Path, Utf8PathBuf};
-use clap::Parser;
+use std::rc::Rc;
 
 use self::console::Console;
-use crate::args::{self, Cli, Command, Global};
-use crate::loops::Ending;
-use crate::model::Exit;
-use crate::runtime::manager::Steer;
-use crate::runtime::{EngineError, Site};
-use crate::sys::{self, fs};
-use crate::{editor, hook};
+use crate::app::install::InstallAction;
+use crate::args::{Cli, Command};
+use crate::loops::machine::Input;
+use crate::model::{Error, Exit};
+use crate::project::{self, Context};
 
-pub fn main() -> Exit {
-    if args::names_a_hook(std::env::args_os()) {
-        return hook::guarded(|| match Cli::try_parse() {
-            Err(help) if !help.use_stderr() => Ok(show(&help)),
-            parsed => execute(parsed?),
-        });
-    }
-    run_command(std::env::args_os().collect())
-}
+pub use self::console::{choose_loop, show_error};
 
-fn run_command(mut words: Vec<OsString>) -> Exit {
-    match Cli::try_parse_from(&words).and_then(Cli::validate).map(execute) {
-        Ok(Ok(exit)) => exit,
-        Ok(Err(error))
-            if let Some(EngineError::Several(loops)) = error.downcast_ref()
-                && let Some(id) = console::choose(loops) =>
-        {
-            words.extend(["--loop-id".into(), id.into()]);
-            run_command(words)
-        }
-        Ok(Err(error)) => {
-            console::error(&error);
-            error.downcast_ref::<EngineError>().map_or(Exit::Usage, EngineError::exit)
-        }
-        Err(usage) => show(&usage),
-    }
-}
+/// `start` is the folder that the command was given in.
+pub async fn run(cli: Cli, start: &Context) -> Result<Exit, Error> {
+    let console = Rc::new(Console::new(cli.global.format));
+    let reporter = console.clone();
+    let start = &start.with_progress(move |progress| reporter.progress(progress));
+    let console = &*console;
+    let cx = &project::find(start).await;
+    let dir = start.root.as_path();
 
-fn show(message: &clap::Error) -> Exit {
-    _ = message.print();
-    if message.use_stderr() { Exit::Usage } else { Exit::Complete }
-}
-
-fn execute(cli: Cli) -> anyhow::Result<Exit> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(sys::signal::unless_interrupted(Box::pin(carry_out(cli))));
-    // A thread may still be waiting for a lock or for input.
-    runtime.shutdown_background();
-    result.unwrap_or(Ok(Exit::Interrupted))
-}
-
-async fn carry_out(cli: Cli) -> anyhow::Result<Exit> {
-    let Global { directory, config, format } = cli.global;
-    let start = existing_folder(directory.as_deref().unwrap_or(".".into()))?;
-    let is_spelled_out = cli.command.is_some();
-    let bare = Command::Run { prompt: None, named_prompt: None, args: Box::new(cli.run) };
-    let command = cli.command.unwrap_or(bare);
-    let config = if let Command::Validate { file: Some(file) } = &command {
-        Some(file.clone())
-    } else {
-        config
+    let Some(command) = cli.command else {
+        return run::run(cx, console, None, cli.run, run::Spelling::Bare, dir).await;
     };
-    let config = config.map(|file| crate::text::normalize_path(&start.join(file)));
-    if let Command::Hook(event) = command {
-        return hook::answer(
-            event,
-            hook::StartingPoint { start, is_named: directory.is_some(), config },
-        )
-        .await;
-    }
-    let site = &Site::find(&start, config).await;
-    let console = &Console::new(format);
-    Ok(match command {
+    match command {
         Command::Run { prompt, named_prompt, args } => {
-            run::run(site, console, prompt.or(named_prompt), *args, is_spelled_out, start).await?
+            run::run(cx, console, prompt.or(named_prompt), *args, run::Spelling::Explicit, dir)
+                .await
         }
-        Command::Emit(args) => emit::emit(site, console, args).await?,
+        Command::Check(args) => check::check(cx, console, args, dir).await,
+        Command::Fix(args) => fix::fix(cx, console, args, dir).await,
+        Command::Emit(args) => emit::emit(cx, console, args).await,
         Command::Install { args, always } => {
-            install::install(site, console, &args, true, always).await?
+            let action = if always { InstallAction::InstallAlways } else { InstallAction::Install };
+            install::install(cx, console, &args, action).await
         }
-        Command::Uninstall(args) => install::install(site, console, &args, false, false).await?,
-        Command::Check(args) => check::check(site, console, args, start).await?,
-        Command::Daemon(command) => daemon::daemon(site, console, command).await?,
-        Command::Fix(args) => fix::fix(site, console, args, &start).await?,
-        Command::Workspace(command) => workspace::workspace(&start, console, command).await?,
-        Command::Dispatch(args) => dispatch::dispatch(&start, console, *args).await?,
-        Command::DispatchWorker => dispatch::worker(console).await?,
-        Command::Report(args) => report::report(site, console, args, &start).await?,
-        Command::Lsp { loop_only, .. } => {
-            editor::serve(editor::Options {
-                start,
-                config: site.config.clone(),
-                is_passive: loop_only,
-            })
-            .await;
-            Exit::Complete
+        Command::Uninstall(args) => {
+            install::install(cx, console, &args, InstallAction::Uninstall).await
         }
-        Command::Completions { shell } => completions::print(shell),
-        Command::Init => init::init(site, console).await?,
-        Command::Doctor => doctor::doctor(site, console).await?,
-        Command::Validate { .. } => validate::validate(site, console)?,
-        Command::Status(args) => status::status(site, console, &args).await?,
+        Command::Daemon(command) => daemon::daemon(cx, console, command).await,
+        Command::Workspace(command) => workspace::workspace(start, console, command).await,
+        Command::Dispatch(args) => dispatch::dispatch(start, console, *args).await,
+        Command::DispatchWorker => dispatch::worker(start).await,
+        Command::Report(args) => report::report(cx, console, args, dir).await,
+        Command::Completions { shell } => Ok(completions::print(shell)),
+        Command::Init => init::init(cx, console).await,
+        Command::Doctor => doctor::doctor(cx, console).await,
+        Command::Validate { .. } => validate::validate(cx, console),
+        Command::Status(args) => status::status(cx, console, &args).await,
         Command::Restore { checkpoint, which } => {
-            restore::restore(site, console, &which, checkpoint).await?
+            restore::restore(cx, console, &which, checkpoint).await
         }
-        Command::Migrate(args) => migrate::migrate(site, console, &args)?,
-        Command::RebuildRegistry => migrate::rebuild_registry(site, console)?,
-        Command::Pause(which) => steer::steer(site, console, &which, Steer::Pause)?,
-        Command::Resume(which) => steer::resume(site, console, &which).await?,
+        Command::Migrate(args) => migrate::migrate(cx, console, &args),
+        Command::RebuildRegistry => migrate::rebuild_registry(cx, console),
+        Command::Pause(which) => steer::steer(cx, console, which.loop_id.as_deref(), Input::Pause),
+        Command::Resume(which) => steer::resume(cx, console, &which).await,
         Command::Cancel(which) => steer::steer(
-            site,
+            cx,
             console,
-            &which,
-            Steer::End(Ending::Cancelled("by `moai-loop cancel`".into())),
-        )?,
+            which.loop_id.as_deref(),
+            Input::Cancel("by `moai-loop cancel`".into()),
+        ),
         Command::Blocked { reason, which } => {
-            steer::steer(site, console, &which, steer::blocked(&reason)?)?
+            steer::blocked(cx, console, &which, &reason.join(" "))
         }
         Command::Justify { reason, which } => {
-            review::justify(site, console, &which, &reason.join(" "))?
+            review::justify(cx, console, &which, &reason.join(" "))
         }
-        Command::Approve { yes, which } => review::approve(site, console, &which, yes).await?,
-        Command::Hook(_) => unreachable!("answered above"),
-    })
-}
-
-fn existing_folder(path: &Utf8Path) -> anyhow::Result<Utf8PathBuf> {
-    let folder =
-        path.canonicalize().and_then(fs::utf8).with_context(|| format!("cannot work in {path}"))?;
-    anyhow::ensure!(folder.is_dir(), "{path} is not a folder. Point -C at the project's folder");
-    Ok(folder)
+        Command::Approve { yes, which } => review::approve(cx, console, &which, yes).await,
+        Command::Hook(_) | Command::Lsp { .. } => {
+            unreachable!("these have front ends of their own")
+        }
+    }
 }

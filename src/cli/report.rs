@@ -8,34 +8,32 @@ use crate::args::ReportArgs;
 use crate::config::GateFlags;
 use crate::daemon::{DaemonMeasurer, Start};
 use crate::gates::MeasureRequest;
-use crate::model::Exit;
+use crate::model::{Error, Exit};
+use crate::project::Context;
 use crate::render::{self, Audience};
-use crate::runtime::manager::LoopManager;
-use crate::runtime::{EngineError, Site};
+use crate::runtime::LoopManager;
 use crate::sys::fs;
 
 /// The page is made whatever the verdict, so the exit code is 0.
 pub async fn report(
-    site: &Site,
+    cx: &Context,
     console: &Console,
     args: ReportArgs,
     dir: &Utf8Path,
-) -> Result<Exit, EngineError> {
+) -> Result<Exit, Error> {
     outputs::refuse_unwritable(&args.html, dir)?;
     let id = args.which.loop_id.as_deref();
-    let manager = if args.check { None } else { LoopManager::open_existing(site, id)? };
-    let state = manager.as_ref().map(|manager| manager.latest(id)).transpose()?.flatten();
-    let stored = manager.zip(state);
+    let mut stored = None;
+    if !args.check {
+        stored = LoopManager::with_existing(cx, id, |manager| manager.latest(id))?.flatten();
+    }
     let html_data = match stored {
-        Some((manager, state)) => html_data::of_loop(site, manager, state).await?,
+        Some(state) => html_data::of_loop(cx, state).await?,
         None => {
-            let measurer = DaemonMeasurer::new(Start::Never, None);
-            let request = MeasureRequest { root: site.root.clone(), ..MeasureRequest::default() };
-            let checked = app::check(site, &measurer, &GateFlags::default(), request, &|event| {
-                console.progress(event)
-            })
-            .await?;
-            html_data::of_check(site, &checked.verdict)
+            let measurer = DaemonMeasurer::new(Start::Never);
+            let request = MeasureRequest::default();
+            let checked = app::check(cx, &measurer, &GateFlags::default(), request).await?;
+            html_data::of_check(cx, &checked.verdict)
         }
     };
     fs::write_output(&dir.join(&args.html), render::html::page(&html_data).as_bytes())?;

@@ -1,33 +1,36 @@
 use serde_json::json;
 
 use super::console::Console;
+use crate::app::{self, Restored};
 use crate::args::WhichLoop;
-use crate::model::Exit;
+use crate::model::{Error, Exit};
+use crate::project::Context;
 use crate::render::{self, Audience};
-use crate::runtime::checkpoint::{self, Restored};
-use crate::runtime::manager::LoopManager;
-use crate::runtime::{EngineError, Site};
+use crate::runtime::LoopManager;
 use crate::text;
 
 pub async fn restore(
-    site: &Site,
+    cx: &Context,
     console: &Console,
     which: &WhichLoop,
     name: Option<String>,
-) -> Result<Exit, EngineError> {
+) -> Result<Exit, Error> {
     let id = which.loop_id.as_deref();
-    let none = || EngineError::Usage("no loop has run here, so there is no checkpoint".into());
-    let (state, checkpoint_records) = {
-        let mut manager = LoopManager::open_existing(site, id)?.ok_or_else(none)?;
+    let found = LoopManager::with_existing(cx, id, |manager| {
         console.notes(&manager.store.take_notices()?);
-        let state = manager.latest(id)?.ok_or_else(none)?;
-        (state.clone(), manager.store.checkpoint_records(&state.id)?)
+        let Some(state) = manager.latest(id)? else { return Ok(None) };
+        let records = manager.store.checkpoint_records(&state.id)?;
+        Ok(Some((state, records)))
+    })?;
+    const REMEDY: &str = "Each round of `moai-loop run` takes one";
+    let Some((state, checkpoint_records)) = found.flatten() else {
+        return Err(Error::not_found("no loop has run here, so there is no checkpoint", REMEDY));
     };
     if checkpoint_records.is_empty() {
-        return Err(EngineError::Usage(format!(
-            "loop {} has had no round here, so it has no checkpoint",
-            state.id
-        )));
+        return Err(Error::not_found(
+            format!("loop {} has had no round here, so it has no checkpoint", state.id),
+            REMEDY,
+        ));
     }
     let Some(name) = name else {
         let rows = checkpoint_records.iter().map(|point| {
@@ -48,8 +51,7 @@ pub async fn restore(
         return Ok(Exit::Complete);
     };
     let name = name.parse::<u32>().map_or(name, |number| number.to_string());
-    let restored =
-        checkpoint::restore(site, &state, &name, &|event| console.progress(event)).await?;
+    let restored = app::restore(cx, &state, &name).await?;
     let Restored { root, files, removed, saved_as, unsaved } = restored;
     let listed = |verb: &str, files: &[_]| {
         (!files.is_empty()).then(|| format!("{verb}: {}.", text::list(files, 10)))

@@ -5,30 +5,18 @@ use std::io::{IsTerminal, Write};
 use super::console::Console;
 use crate::args::WhichLoop;
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::loops::Turn;
-use crate::model::{Exit, Finding};
+use crate::model::{Error, ErrorKind, Exit, Finding};
+use crate::project::Context;
 use crate::render::{self, Audience};
-use crate::runtime::manager::LoopManager;
-use crate::runtime::{EngineError, Site, round};
-use crate::sys::env::Inherited;
+use crate::{app, text};
 
 pub fn justify(
-    site: &Site,
+    cx: &Context,
     console: &Console,
     which: &WhichLoop,
     reason: &str,
-) -> Result<Exit, EngineError> {
-    let id = which.loop_id.as_deref();
-    let usage = || {
-        EngineError::Usage(
-            "this needs an active loop and a reason: moai-loop justify \"why the change is right\""
-                .into(),
-        )
-    };
-    let mut manager = LoopManager::open_existing(site, id)?.ok_or_else(usage)?;
-    let mut state = manager.current(id)?.filter(|_| !reason.trim().is_empty()).ok_or_else(usage)?;
-    state.review.offered = Some(crate::sys::env::secrets().mask(reason.trim()));
-    manager.store.save(&state)?;
+) -> Result<Exit, Error> {
+    let state = app::justify(cx, which.loop_id.as_deref(), reason)?;
     let noted = "Noted. Once the other gates pass, the loop will stop for a person's review.\n";
     console.report(
         Audience::Agent,
@@ -39,33 +27,22 @@ pub fn justify(
 }
 
 pub async fn approve(
-    site: &Site,
+    cx: &Context,
     console: &Console,
     which: &WhichLoop,
     is_sure: bool,
-) -> Result<Exit, EngineError> {
+) -> Result<Exit, Error> {
     let id = which.loop_id.as_deref();
-    if Inherited::read(&site.root).is_agent {
-        return Err(EngineError::for_people("`approve`"));
+    if cx.inherited().is_agent {
+        return Err(Error::for_people("`approve`"));
     }
-    let nothing = || EngineError::Usage("no loop is active or awaiting review".into());
-    let (state, findings) = LoopManager::open_existing(site, id)?
-        .ok_or_else(nothing)?
-        .under_review(id)?
-        .ok_or_else(nothing)?;
+    let (state, findings) = app::under_review(cx, id)?;
     if !is_sure && !ask(&findings).await? {
         console.note("Nothing was approved.");
         return Ok(Exit::Stopped);
     }
-    let state = LoopManager::open(site)?.approve(site, state, &findings)?;
-    let outcome = round::play(
-        site,
-        &DaemonMeasurer::new(Start::IfNeeded, None),
-        state,
-        &Turn::approval(),
-        &|event| console.progress(event),
-    )
-    .await?;
+    let outcome =
+        app::approve(cx, &DaemonMeasurer::new(Start::IfNeeded), &state, &findings).await?;
     console.round(&outcome);
     if outcome.state.status() == "interrupted" {
         console.note("`moai-loop resume` starts the agent again.");
@@ -73,9 +50,13 @@ pub async fn approve(
     Ok(outcome.exit())
 }
 
-async fn ask(findings: &[Finding]) -> Result<bool, EngineError> {
+async fn ask(findings: &[Finding]) -> Result<bool, Error> {
     if !std::io::stdin().is_terminal() {
-        return Err(EngineError::Usage("approval is a person's to give. Run this in a terminal, use /moai:approve, or add --yes".into()));
+        return Err(Error::new(
+            ErrorKind::NotPermitted,
+            "approval is a person's to give",
+            "Run this in a terminal, use /moai:approve, or add --yes",
+        ));
     }
     _ = write!(
         anstream::stderr(),
@@ -83,5 +64,5 @@ async fn ask(findings: &[Finding]) -> Result<bool, EngineError> {
         render::for_review(findings)
     );
     let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await;
-    Ok(matches!(answer, Ok(Some(Ok(line))) if crate::config::boolean(&line) == Some(true)))
+    Ok(matches!(answer, Ok(Some(Ok(line))) if text::boolean(&line) == Some(true)))
 }

@@ -1,91 +1,79 @@
-use camino::Utf8PathBuf;
+//! `run`, and the bare command.
+
+use camino::Utf8Path;
 use serde_json::json;
 
 use super::console::Console;
 use crate::args::{CheckArgs, RunArgs};
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::loops::Turn;
-use crate::model::Exit;
+use crate::loops::machine::Input;
+use crate::loops::{LoopState, Turn};
+use crate::model::{Error, Exit};
+use crate::project::Context;
 use crate::render::{self, Audience, LoopView};
-use crate::runtime::manager::LoopManager;
-use crate::runtime::options::LoopOptions;
-use crate::runtime::round::{self, RoundOutcome};
-use crate::runtime::{EngineError, Site, drive};
-use crate::sys::env::Inherited;
+use crate::runtime::{self, LoopManager, LoopOptions, RoundOutcome};
+use crate::sys::fs::Lock;
 use crate::{app, gates, text};
 
-/// How the work between rounds comes to be measured, where moai-loop starts no agent.
+/// How the work between rounds reaches a loop that starts no agent.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Work<'a> {
-    /// By this command, with the agent's last message.
+    /// This command reports it, with the agent's last message.
     Reported(&'a str),
+    /// Each save of a file reports it.
     Watched,
 }
 
-/// `is_spelled_out` is false for the bare command.
+/// Only an explicit `run` starts an agent because the configuration names one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spelling {
+    Bare,
+    Explicit,
+}
+
 pub async fn run(
-    site: &Site,
+    cx: &Context,
     console: &Console,
     prompt: Option<String>,
     args: RunArgs,
-    is_spelled_out: bool,
-    dir: Utf8PathBuf,
-) -> Result<Exit, EngineError> {
-    gates::refuse_reentry(&site.root)?;
-    if Inherited::read(&site.root).is_agent {
+    spelling: Spelling,
+    dir: &Utf8Path,
+) -> Result<Exit, Error> {
+    gates::check_not_reentered(cx)?;
+    if cx.inherited().is_agent {
         console.note("This is a loop's agent, so the work is checked, and no round is played.");
         let args = CheckArgs { gates: args.gates, ..CheckArgs::default() };
-        return super::check::check(site, console, args, dir).await;
+        return super::check::check(cx, console, args, dir).await;
     }
     let message = args.message.clone().unwrap_or_default();
     let is_dry = args.dry_run;
     let work = if args.watch { Work::Watched } else { Work::Reported(&message) };
-    let mut options = args.options(prompt, site, &dir).await?;
-    options.agent.may_drive = is_spelled_out && work != Work::Watched;
-    if is_dry {
-        dry_run(site, console, &options)
-    } else {
-        play(site, console, &options, work).await
-    }
+    let mut options = args.options(prompt, cx, dir).await?;
+    options.agent.may_drive = spelling == Spelling::Explicit && work != Work::Watched;
+    if is_dry { dry_run(cx, console, &options) } else { play(cx, console, &options, work).await }
 }
 
-/// Plays one round; or all of them, where the loop starts its own agent or is watched.
+/// Plays one round. If the loop starts its own agent or is watched, plays all of them.
 pub async fn play(
-    site: &Site,
+    cx: &Context,
     console: &Console,
     options: &LoopOptions,
     work: Work<'_>,
-) -> Result<Exit, EngineError> {
-    let mut manager = LoopManager::open(site)?;
-    if let Some(cancelled) = manager.cancelled.take() {
-        console.round(&RoundOutcome::as_stored(&mut manager, cancelled)?);
-        return Ok(Exit::Stopped);
-    }
-    if manager.inherited.active == Some(false) {
-        console.note("MOAI_LOOP_ACTIVE is false, so no loop was started. Unset it, or use `moai-loop check`.");
-        console.no_loop();
-        return Ok(Exit::Stopped);
-    }
-    let mut state = manager.begin(options)?;
-    let driver_lock =
-        state.driver().is_some().then(|| manager.lock_driver(&mut state)).transpose()?;
-    console.notes(&manager.store.take_notices()?);
-    drop(manager);
-    // A driver keeps its own servers warm, and leaves no daemon behind in a worktree.
-    let start = if driver_lock.is_some() && state.spec.worktree.is_some() {
-        Start::Never
-    } else {
-        Start::IfNeeded
-    };
-    let measurer = DaemonMeasurer::new(start, None);
-    let progress = &|event| console.progress(event);
+) -> Result<Exit, Error> {
+    let begun = LoopManager::with(cx, |manager| begin(manager, console, options))?;
+    let Some((state, driver_lock)) = begun else { return Ok(Exit::Stopped) };
+
+    // A driver keeps its own servers warm, so it leaves no daemon behind in a worktree.
+    let is_driven_in_worktree = driver_lock.is_some() && state.spec.worktree.is_some();
+    let measurer =
+        DaemonMeasurer::new(if is_driven_in_worktree { Start::Never } else { Start::IfNeeded });
     let outcome = match (driver_lock, work) {
         (Some(driver_lock), _) => {
             console.note(&format!(
                 "Driving loop {}. After Ctrl-C, `moai-loop resume` goes on with it.",
                 state.id
             ));
-            drive::drive(site, &measurer, state, driver_lock, progress).await?
+            runtime::drive(cx, &measurer, state, driver_lock).await?
         }
         (None, Work::Watched) => {
             let show = |outcome: &RoundOutcome| {
@@ -93,28 +81,53 @@ pub async fn play(
                 console.round(outcome);
                 console.note("Save a file for the next round. Ctrl-C leaves the loop active.");
             };
-            app::watch::watch(site, &measurer, state, show, progress).await?
+            app::watch(cx, &measurer, state, show).await?
         }
         (None, Work::Reported(message)) => {
             let turn = Turn::from_message(message, &state.spec.task);
-            round::play(site, &measurer, state, &turn, progress).await?
+            runtime::play(cx, &measurer, &state, Input::TurnEnded(turn)).await?
         }
     };
     console.round(&outcome);
     Ok(outcome.exit())
 }
 
-fn dry_run(site: &Site, console: &Console, options: &LoopOptions) -> Result<Exit, EngineError> {
-    let settings = site.settings()?;
+/// Starts or resumes the loop, with its driver lock if it needs one. Returns `None`, and says why,
+/// if loops were switched off from outside.
+fn begin(
+    manager: &mut LoopManager,
+    console: &Console,
+    options: &LoopOptions,
+) -> Result<Option<(LoopState, Option<Lock>)>, Error> {
+    if let Some(cancelled) = manager.cancelled.take() {
+        console.round(&RoundOutcome::as_stored(manager, cancelled)?);
+        return Ok(None);
+    }
+    if manager.inherited.active == Some(false) {
+        console.note("MOAI_LOOP_ACTIVE is false, so no loop was started. Unset it, or use `moai-loop check`.");
+        console.no_loop();
+        return Ok(None);
+    }
+    let mut state = manager.begin(options)?;
+    let driver_lock =
+        if state.driver().is_some() { Some(manager.lock_driver(&mut state)?) } else { None };
+    console.notes(&manager.store.take_notices()?);
+    Ok(Some((state, driver_lock)))
+}
+
+fn dry_run(cx: &Context, console: &Console, options: &LoopOptions) -> Result<Exit, Error> {
+    let settings = cx.settings()?;
     console.notes(&settings.warnings);
-    let mut state = options.new_loop(site, &settings)?;
+    let mut state = options.new_loop(cx, &settings)?;
     state.progress.iteration = 1;
-    state.plan.iter_mut().for_each(|plan| _ = plan.take_next(""));
+    if let Some(plan) = &mut state.plan {
+        plan.take_next("");
+    }
     let prompt =
         render::prompt(LoopView { state: &state, round: None, report_path: "".into() }, &[]);
     let driver = state.driver();
-    let command =
-        driver.map(|driver| drive::command_line(driver, "PROMPT", "PROMPT_FILE".into(), None));
+    let command = driver
+        .map(|driver| runtime::agent_command_line(driver, "PROMPT", "PROMPT_FILE".into(), None));
     let uses_stdin = driver.map(|driver| driver.next_backend().takes_stdin());
     let line = match &command {
         None => "none; no agent is named".to_owned(),

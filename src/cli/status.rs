@@ -1,3 +1,5 @@
+//! `status`.
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -5,27 +7,45 @@ use serde_json::{Value, json};
 use super::console::Console;
 use crate::args::StatusArgs;
 use crate::loops::LoopState;
-use crate::model::Exit;
+use crate::model::{Error, Exit};
+use crate::project::Context;
 use crate::render::{self, Audience};
-use crate::runtime::manager::LoopManager;
-use crate::runtime::round::RoundOutcome;
-use crate::runtime::{EngineError, Site};
+use crate::runtime::{LoopManager, RoundOutcome};
 use crate::store;
 
-/// A driver that dies changes no file.
+/// How often `--watch` looks again by itself. A driver that dies changes no file.
 const LOOK_AGAIN: Duration = Duration::from_secs(2);
 
-pub async fn status(
-    site: &Site,
-    console: &Console,
-    args: &StatusArgs,
-) -> Result<Exit, EngineError> {
+pub async fn status(cx: &Context, console: &Console, args: &StatusArgs) -> Result<Exit, Error> {
     let mut id = args.which.loop_id.clone();
-    let mut last = None;
     let mut watch =
-        (args.watch && store::exists(&site.root)).then(|| store::watch(&site.root)).transpose()?;
+        if args.watch && store::exists(&cx.root) { Some(store::watch(&cx.root)?) } else { None };
+    let mut shown = None;
     loop {
-        let Some(mut manager) = LoopManager::open_existing(site, id.as_deref())? else {
+        let loops = LoopManager::with_existing(cx, id.as_deref(), |manager| {
+            let loops = if args.all {
+                all_loops(manager)?
+            } else {
+                Vec::from_iter(manager.latest(id.as_deref())?)
+            };
+            console.notes(&manager.store.take_notices()?);
+            let standing: Vec<_> = loops
+                .iter()
+                .map(|state| (state.id.clone(), state.status(), state.progress.rounds))
+                .collect();
+            if shown.as_ref() != Some(&standing) {
+                if shown.replace(standing).is_some() {
+                    console.clear();
+                }
+                match loops.first() {
+                    _ if args.all => show_all(console, &loops),
+                    Some(state) => show(console, &RoundOutcome::as_stored(manager, state.clone())?),
+                    None => console.no_loop(),
+                }
+            }
+            Ok(loops)
+        })?;
+        let Some(loops) = loops else {
             if args.all {
                 show_all(console, &[])
             } else {
@@ -33,40 +53,20 @@ pub async fn status(
             }
             return Ok(Exit::Complete);
         };
-        let loops: Vec<LoopState> = match args.all {
-            true => manager
-                .store
-                .live()
-                .iter()
-                .cloned()
-                .chain(manager.store.archived()?.into_iter().map(|(state, _)| state))
-                .collect(),
-            false => manager.latest(id.as_deref())?.into_iter().collect(),
-        };
-        console.notes(&manager.store.take_notices()?);
-        let now: Vec<_> = loops
-            .iter()
-            .map(|state| (state.id.clone(), state.status(), state.progress.rounds))
-            .collect();
-        if last.as_ref() != Some(&now) {
-            last.replace(now).inspect(|_| console.clear());
-            match loops.first() {
-                _ if args.all => show_all(console, &loops),
-                Some(state) => {
-                    show(console, &RoundOutcome::as_stored(&mut manager, state.clone())?)
-                }
-                None => console.no_loop(),
-            }
-        }
-        drop(manager);
-        let Some(watch) =
-            watch.as_mut().filter(|_| loops.iter().any(|state| state.ending().is_none()))
-        else {
+        let Some(watch) = &mut watch else { return Ok(Exit::Complete) };
+        if loops.iter().all(|state| state.ending().is_some()) {
             return Ok(Exit::Complete);
-        };
-        id = loops.first().filter(|_| !args.all).map(|state| state.id.clone());
+        }
+        if !args.all {
+            id = Some(loops[0].id.clone());
+        }
         _ = tokio::time::timeout(LOOK_AGAIN, watch.changed()).await;
     }
+}
+
+fn all_loops(manager: &LoopManager) -> Result<Vec<LoopState>, Error> {
+    let archived = manager.store.archived()?.into_iter().map(|(state, _)| state);
+    Ok(manager.store.live().iter().cloned().chain(archived).collect())
 }
 
 fn show(console: &Console, outcome: &RoundOutcome) {

@@ -1,93 +1,100 @@
 //! `pause`, `resume`, `cancel` and `blocked`.
 
 use super::console::Console;
+use super::run::{self, Work};
 use crate::args::WhichLoop;
-use crate::loops::{Ending, LoopState};
-use crate::model::Exit;
+use crate::loops::LoopState;
+use crate::loops::machine::Input;
+use crate::model::{Error, Exit};
+use crate::project::Context;
 use crate::render::{self, Audience};
-use crate::runtime::manager::{LoopManager, Steer};
-use crate::runtime::options::{AgentOptions, LoopOptions};
-use crate::runtime::round::RoundOutcome;
-use crate::runtime::{EngineError, Site};
+use crate::runtime::{AgentOptions, LoopManager, LoopOptions, RoundOutcome};
 use crate::sys::env;
 
-pub fn blocked(reason: &[String]) -> Result<Steer, EngineError> {
-    match reason.join(" ").trim() {
-        "" => {
-            Err(EngineError::Usage("say what stands in the way: moai-loop blocked \"why\"".into()))
+pub fn blocked(
+    cx: &Context,
+    console: &Console,
+    which: &WhichLoop,
+    reason: &str,
+) -> Result<Exit, Error> {
+    let mut reason = reason.trim().to_owned();
+    if reason.is_empty() {
+        return Err(Error::usage(
+            "no reason was given",
+            "Say what stands in the way: moai-loop blocked \"why\"",
+        ));
+    }
+    env::redact(&mut reason);
+    let input = Input::Blocked { reason, is_from_driven_agent: cx.inherited().is_agent };
+    steer(cx, console, which.loop_id.as_deref(), input)
+}
+
+/// If the loop starts its own agent and has lost its driver, this process becomes its driver.
+pub async fn resume(cx: &Context, console: &Console, which: &WhichLoop) -> Result<Exit, Error> {
+    let id = which.loop_id.as_deref();
+    let needs_resuming = |state: &LoopState| state.status() != "active";
+    let found = LoopManager::with_existing(cx, id, |manager| {
+        manager.choose(id, manager.nearby(), needs_resuming)
+    })?;
+    match (found.flatten(), id) {
+        (None, Some(id)) => Err(Error::usage(
+            format!("loop {id} has ended, and cannot be resumed"),
+            format!(
+                "`moai-loop status --loop-id {id}` shows it, and `moai-loop run` starts another"
+            ),
+        )),
+        (Some(state), _) if state.driver().is_some() && !state.is_driven() => {
+            let agent = AgentOptions { may_drive: true, ..AgentOptions::default() };
+            let options = LoopOptions { id: Some(state.id), agent, ..LoopOptions::default() };
+            run::play(cx, console, &options, Work::Reported("")).await
         }
-        reason => {
-            let mut reason = reason.to_owned();
-            crate::gates::clean(&mut reason);
-            Ok(Steer::End(Ending::Blocked(reason)))
+        (found, _) => {
+            let id = found.map(|state| state.id);
+            steer(cx, console, id.as_deref(), Input::Resume { owner: cx.env.conversation() })
         }
     }
 }
 
-/// A loop that starts its own agent, and has lost its driver, gets this process for one.
-pub async fn resume(
-    site: &Site,
+pub fn steer(
+    cx: &Context,
     console: &Console,
-    which: &WhichLoop,
-) -> Result<Exit, EngineError> {
-    let id = which.loop_id.as_deref();
-    let waiting = |manager: LoopManager| {
-        manager.choose(id, manager.nearby(), |state| state.status() != "active")
-    };
-    let found = LoopManager::open_existing(site, id)?.map(waiting).transpose()?.flatten();
-    let chosen = &WhichLoop { loop_id: found.as_ref().map(|state| state.id.clone()) };
-    match found {
-        None if let Some(id) = id => Err(EngineError::Usage(format!(
-            "loop {id} has ended, and cannot be resumed. `moai-loop status --loop-id {id}` shows it, and `moai-loop run` starts another"
-        ))),
-        Some(state) if state.driver().is_some() && !state.is_driven() => {
-            let agent = AgentOptions { may_drive: true, ..AgentOptions::default() };
-            let options = LoopOptions { id: Some(state.id), agent, ..LoopOptions::default() };
-            super::run::play(site, console, &options, super::run::Work::Reported("")).await
+    id: Option<&str>,
+    input: Input,
+) -> Result<Exit, Error> {
+    let steered = LoopManager::with_existing(cx, id, |manager| {
+        console.notes(&manager.store.take_notices()?);
+        let Some(state) = manager.current(id)? else { return Ok(None) };
+        let state = manager.steer(state, input)?;
+        let outcome = RoundOutcome::as_stored(manager, state)?;
+        if outcome.state.ending().is_some() {
+            // An agent may have run this command, so the next hook tells the person.
+            manager.announce_end(&outcome.state)?;
         }
-        _ => steer(site, console, chosen, Steer::Resume { owner: env::conversation() }),
+        Ok(Some(outcome))
+    })?;
+    match steered.flatten() {
+        None => console.no_loop(),
+        Some(outcome) if outcome.state.ending().is_some() => console.round(&outcome),
+        Some(outcome) => console.report(
+            Audience::Agent,
+            |_| what_follows(&outcome.state),
+            || render::json::round(Some(outcome.view())),
+        ),
     }
+    Ok(Exit::Complete)
 }
 
 fn what_follows(state: &LoopState) -> String {
-    match (state.is_active(), state.is_driven()) {
+    if state.progress.blocked.is_some() {
+        return "Noted. End your turn, or run `moai-loop`: the next round takes it in.\n".into();
+    }
+    let next = match (state.is_active(), state.is_driven()) {
         (true, true) => "Its driver is running.".into(),
         (true, false) => {
             format!("The Stop hook or `moai-loop run --loop-id {}` plays its next round.", state.id)
         }
         (false, true) => "Its agent is finishing this turn.".into(),
         (false, false) => "`moai-loop resume` goes on with it.".into(),
-    }
-}
-
-pub fn steer(
-    site: &Site,
-    console: &Console,
-    which: &WhichLoop,
-    steer: Steer,
-) -> Result<Exit, EngineError> {
-    let id = which.loop_id.as_deref();
-    if let Some(mut manager) = LoopManager::open_existing(site, id)? {
-        console.notes(&manager.store.take_notices()?);
-        if let Some(state) = manager.steer(id, steer)? {
-            let outcome = RoundOutcome::as_stored(&mut manager, state)?;
-            if outcome.state.ending().is_none() {
-                console.report(
-                    Audience::Agent,
-                    |_| match outcome.state.progress.blocked {
-                        Some(_) => "Noted. End your turn, or run `moai-loop`: the next round takes it in.\n".into(),
-                        None => format!("{} {}\n", render::one_line(&outcome.state), what_follows(&outcome.state)),
-                    },
-                    || render::json::round(Some(outcome.view())),
-                );
-                return Ok(Exit::Complete);
-            }
-            // An agent may have run this, so the next hook tells the person.
-            manager.announce_end(&outcome.state)?;
-            console.round(&outcome);
-            return Ok(Exit::Complete);
-        }
-    }
-    console.no_loop();
-    Ok(Exit::Complete)
+    };
+    format!("{} {next}\n", render::one_line(state))
 }

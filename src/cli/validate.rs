@@ -2,14 +2,13 @@ use serde_json::json;
 
 use super::console::Console;
 use crate::config::Settings;
-use crate::model::Exit;
-use crate::project::{self, SettingsError};
+use crate::model::{Error, Exit};
+use crate::project::Context;
 use crate::render::{self, Audience};
-use crate::runtime::{EngineError, Site};
 
-pub fn validate(site: &Site, console: &Console) -> Result<Exit, EngineError> {
-    let read = || -> Result<_, SettingsError> {
-        let files = project::config_files(&site.root, site.config.as_deref())?;
+pub fn validate(cx: &Context, console: &Console) -> Result<Exit, Error> {
+    let read = || -> Result<_, Error> {
+        let files = cx.config_files()?;
         Ok((Settings::read(&files)?, files.into_iter().map(|file| file.name).collect::<Vec<_>>()))
     };
     let (settings, names) = read().inspect_err(|error| {

@@ -1,21 +1,19 @@
-use crate::dispatch;
-use camino::Utf8Path;
 use serde_json::json;
 
 use super::console::Console;
 use crate::args::workspace::{DEPTHS, MODES, PlanArgs, WorkspaceCommand};
 use crate::dispatch::workspace::planning::Planner;
 use crate::dispatch::workspace::{Workspace, sync};
-use crate::model::Exit;
+use crate::model::{Error, Exit};
+use crate::project::Context;
 use crate::render::{self, Audience};
-use crate::runtime::EngineError;
-use crate::text;
+use crate::{dispatch, text};
 
 pub async fn workspace(
-    start: &Utf8Path,
+    start: &Context,
     console: &Console,
     command: WorkspaceCommand,
-) -> Result<Exit, EngineError> {
+) -> Result<Exit, Error> {
     match command {
         WorkspaceCommand::Enable => {
             let workspace = Workspace::around(start)?;
@@ -53,11 +51,7 @@ fn synced(report: &sync::Report, is_dry: bool) -> Vec<String> {
     changes.chain(idle).chain(report.notes.iter().cloned()).collect()
 }
 
-async fn plan(
-    workspace: &Workspace,
-    console: &Console,
-    args: PlanArgs,
-) -> Result<Exit, EngineError> {
+async fn plan(workspace: &Workspace, console: &Console, args: PlanArgs) -> Result<Exit, Error> {
     let word = |flag: Option<String>, names: &[&str], words: &[&str]| {
         let read = |text: &str| {
             words
@@ -71,8 +65,9 @@ async fn plan(
         workspace.engine(args.engine.backend(), &["WB_RALPH_ENGINE", "RALPH_PLAN_ENGINE"])?;
     let planner = Planner {
         workspace,
-        backend: backend.ok_or(EngineError::Usage(
-            "no agent is named. Pass --engine or --agent-command, or set RALPH_PLAN_ENGINE".into(),
+        backend: backend.ok_or(Error::usage(
+            "no agent is named",
+            "Pass --engine or --agent-command, or set RALPH_PLAN_ENGINE",
         ))?,
         is_per_repo: word(args.mode, &["WB_RALPH_PLAN_MODE", "RALPH_PLAN_MODE"], &MODES)?
             .as_deref()
@@ -95,7 +90,7 @@ async fn plan(
         );
         return Ok(Exit::Complete);
     }
-    let mut faults = planner.plan(&|event| console.progress(event)).await?;
+    let mut faults = planner.plan().await?;
     let mut tasks = dispatch::overview(workspace)?;
     tasks.retain(|line| line.state != render::workspace::TICKED);
     faults.extend(

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::catalog::BACKENDS;
+use crate::model::Error;
 use crate::text;
 
 /// Linux takes 128 KB in one argument, and macOS little more in all of them.
@@ -81,10 +82,13 @@ pub struct TurnArguments<'a> {
 }
 
 impl Backend {
-    pub fn named(name: &str) -> Result<Self, String> {
+    pub fn named(name: &str) -> Result<Self, Error> {
         let found = BACKENDS.get(name).cloned().ok_or_else(|| {
             let known = text::list(BACKENDS.keys(), usize::MAX);
-            format!("there is no agent `{name}`. The agents are {known}; any other needs a command")
+            Error::configuration(
+                format!("there is no agent `{name}`"),
+                format!("The agents are {known}; any other needs a command"),
+            )
         })?;
         Ok(Self { name: name.into(), ..found })
     }
@@ -94,12 +98,17 @@ impl Backend {
         Self { name: CUSTOM.into(), command, ..Self::default() }
     }
 
-    pub fn chosen(choice: Choice) -> Result<Self, String> {
+    pub fn chosen(choice: Choice) -> Result<Self, Error> {
         let mut backend = match (choice.name.as_deref(), &choice.program) {
-            (None | Some(CUSTOM), None) => return Err("a custom agent needs a `command`".into()),
+            (None | Some(CUSTOM), None) => {
+                return Err(Error::configuration("a custom agent needs a `command`", "Add one"));
+            }
             (None | Some(CUSTOM), Some(_)) => {
-                let as_argument = choice.prompt_flag.into_iter().chain(["{prompt}".into()]);
-                let prompt = as_argument.filter(|_| !choice.uses_stdin).collect();
+                let mut prompt = Vec::new();
+                if !choice.uses_stdin {
+                    prompt.extend(choice.prompt_flag);
+                    prompt.push("{prompt}".into());
+                }
                 Self { name: CUSTOM.into(), prompt, ..Self::default() }
             }
             (Some(name), _) => Self::named(name)?,
@@ -109,7 +118,10 @@ impl Backend {
         }
         if let Some(persona) = choice.persona {
             if backend.persona.is_empty() {
-                return Err(format!("{} has no named agents. Remove `agent`", backend.name));
+                return Err(Error::configuration(
+                    format!("{} has no named agents", backend.name),
+                    "Remove `agent`",
+                ));
             }
             backend.args.extend(fill(&backend.persona, &persona));
         }

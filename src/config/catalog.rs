@@ -37,12 +37,6 @@ pub const PRESETS: [(&str, &str); 5] = [
     ("review", include_str!("../../config/presets/review.yaml")),
 ];
 
-pub fn preset(name: &str) -> Option<super::Driving> {
-    let (_, text) = PRESETS.iter().find(|(known, _)| *known == name)?;
-    let file = ConfigFile { name: name.into(), text: (*text).into() };
-    Some(super::Settings::read(&[file]).ok()?.driving)
-}
-
 /// The built-in ast-grep rules.
 pub fn built_in_rules(security: bool, quality: bool) -> Vec<ConfigFile> {
     let sets = [
@@ -204,6 +198,7 @@ impl TryFrom<Vec<String>> for Names {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::preset;
 
     #[test]
     fn every_tool_that_a_language_names_exists() {

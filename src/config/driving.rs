@@ -7,8 +7,8 @@ use super::hat_warnings;
 use super::hats::{Hat, HatConfig, is_reserved};
 use super::store::Values;
 use super::values::Value;
-use super::yaml::{ConfigError, Place};
-use crate::model::HatEvent;
+use super::yaml::Place;
+use crate::model::{Error, HatEvent};
 
 /// ralph-orchestrator's defaults, which its files rely on.
 const FINISH: &str = "LOOP_COMPLETE";
@@ -43,7 +43,7 @@ pub struct Limits {
 }
 
 impl Driving {
-    pub fn read(values: &Values, has_own_limit: bool) -> Result<Self, ConfigError> {
+    pub fn read(values: &Values, has_own_limit: bool) -> Result<Self, Error> {
         let name = values.text("cli.backend");
         let takes_any_backend = name.as_deref() == Some("auto");
         let backend = backend(values, name.filter(|_| !takes_any_backend))?;
@@ -110,7 +110,7 @@ fn limits(values: &Values) -> Limits {
     }
 }
 
-fn backend(values: &Values, name: Option<String>) -> Result<Option<Backend>, ConfigError> {
+fn backend(values: &Values, name: Option<String>) -> Result<Option<Backend>, Error> {
     let Some(name) = name.or_else(|| values.text("cli.command").map(|_| CUSTOM.into())) else {
         return Ok(None);
     };
@@ -123,22 +123,25 @@ fn backend(values: &Values, name: Option<String>) -> Result<Option<Backend>, Con
         prompt_flag: values.text("cli.prompt_flag"),
     };
     let place = values.place("cli.backend").or(values.place("cli.command"));
-    place.map(|place| Backend::chosen(choice).map_err(|why| place.error(why))).transpose()
+    place.map(|place| Backend::chosen(choice).map_err(|error| error.about(place))).transpose()
 }
 
-fn hats(values: &Values) -> Result<Vec<(Hat, &Place)>, ConfigError> {
+fn hats(values: &Values) -> Result<Vec<(Hat, &Place)>, Error> {
     let mut hats: Vec<(Hat, &Place)> = Vec::new();
     for (key, _, place) in values.entries("hats") {
-        let hat = hat(values, key).map_err(|why| place.error(why))?;
+        let hat = hat(values, key).map_err(|error| error.about(place))?;
         for (other, _) in &hats {
             if other.id == hat.id {
-                return Err(place.error(format!("two hats are named `{}`. Rename one", hat.id)));
+                return Err(place.error(format!("two hats are named `{}`", hat.id), "Rename one"));
             }
             if let Some(trigger) = hat.triggers.iter().find(|own| other.triggers.contains(own)) {
-                return Err(place.error(format!(
-                    "the trigger `{trigger}` is ambiguous: both `{}` and `{}` have it. Keep it on one",
-                    other.id, hat.id
-                )));
+                return Err(place.error(
+                    format!(
+                        "the trigger `{trigger}` is ambiguous: both `{}` and `{}` have it",
+                        other.id, hat.id
+                    ),
+                    "Keep it on one",
+                ));
             }
         }
         hats.push((hat, place));
@@ -146,19 +149,21 @@ fn hats(values: &Values) -> Result<Vec<(Hat, &Place)>, ConfigError> {
     Ok(hats)
 }
 
-fn hat(values: &Values, key: &str) -> Result<Hat, String> {
+fn hat(values: &Values, key: &str) -> Result<Hat, Error> {
     let field = |name| values.field("hats", key, name);
     let text = |name| field(name).and_then(Value::text);
     let texts = |name| field(name).map(Value::texts).unwrap_or_default();
     let count = |name| field(name).and_then(Value::count);
     let is_listed = key.parse::<u32>().is_ok();
     let id = match is_listed {
-        true => text("name").ok_or("a hat in a list needs a `name`")?,
+        true => text("name")
+            .ok_or_else(|| Error::configuration("a hat in a list needs a `name`", "Add one"))?,
         false => key.to_owned(),
     };
     if let Some(topic) = texts("triggers").iter().find(|topic| is_reserved(topic)) {
-        return Err(format!(
-            "`{topic}` is the coordinator's. Give `{id}` another trigger, and name that in `event_loop.starting_event`"
+        return Err(Error::configuration(
+            format!("`{topic}` is the coordinator's"),
+            format!("Give `{id}` another trigger, and name that in `event_loop.starting_event`"),
         ));
     }
     Ok(Hat {
@@ -173,7 +178,7 @@ fn hat(values: &Values, key: &str) -> Result<Hat, String> {
         backend: match field("backend") {
             Some(Value::Json(json)) => Some(
                 hat_backend(json, texts("backend_args"))
-                    .map_err(|why| format!("the backend of `{id}`: {why}"))?,
+                    .map_err(|error| error.about(format!("the backend of `{id}`")))?,
             ),
             _ => None,
         },
@@ -181,11 +186,14 @@ fn hat(values: &Values, key: &str) -> Result<Hat, String> {
     })
 }
 
-fn hat_backend(json: &Json, more_args: Vec<String>) -> Result<Backend, String> {
+fn hat_backend(json: &Json, more_args: Vec<String>) -> Result<Backend, Error> {
     const FIELDS: [&str; 6] = ["type", "agent", "args", "command", "prompt_mode", "prompt_flag"];
     let mut fields = json.as_object().into_iter().flat_map(|map| map.keys());
     if let Some(unknown) = fields.find(|field| !FIELDS.contains(&field.as_str())) {
-        return Err(format!("`{unknown}` is not one of {}", FIELDS.join(", ")));
+        return Err(Error::configuration(
+            format!("`{unknown}` is not one of {}", FIELDS.join(", ")),
+            "Correct it, or remove it",
+        ));
     }
     let word = |value: &Json| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let args = json["args"].as_array().into_iter().flatten().map(word);

@@ -19,9 +19,9 @@ mod yaml;
 
 pub use driving::{Driving, Limits};
 pub use overrides::{GateFlags, loosenings, narrowings};
-pub use settings::{ConfigFile, EditHook, Settings};
-pub use values::{amount, boolean};
-pub use yaml::{ConfigError, Place, read as read_yaml, read_documents};
+pub use settings::{EditHook, Settings, preset};
+pub use values::amount;
+pub use yaml::{ConfigFile, Place, read as read_yaml, read_documents};
 
 /// Where a project's configuration may be, from its root.
 pub const FILES: [&str; 3] = [".moai/config/sections/ralph.yaml", "ralph.yaml", "ralph.yml"];

@@ -1,6 +1,8 @@
 //! What the command line does to the gates.
 
-use crate::model::{Allowance, Base, CommandGate, Percent, Policy, ToolSettings, gate_names};
+use crate::model::{
+    Allowance, Base, CommandGate, Error, Percent, Policy, ToolSettings, gate_names,
+};
 use crate::text;
 
 const DEFAULT_THRESHOLD: Percent = Percent::whole(85);
@@ -18,23 +20,27 @@ pub struct GateFlags {
 }
 
 impl GateFlags {
-    /// `policy` with the flags applied. The error is a usage message.
-    pub fn apply(&self, mut policy: Policy) -> Result<Policy, String> {
+    /// Returns `policy` with the flags applied.
+    pub fn apply(&self, mut policy: Policy) -> Result<Policy, Error> {
         for command in &self.completion {
             if policy.commands.iter().all(|gate| gate.command != *command) {
-                let name = free_name(&policy);
+                let name = text::free_name(COMPLETION, |name| {
+                    policy.commands.iter().all(|gate| gate.name != name)
+                });
                 policy.commands.push(CommandGate { name, command: command.clone(), on_fail: None });
             }
         }
         if !self.only.is_empty() {
             self.keep_only(&mut policy)?;
         }
-        policy.integrity |=
-            self.integrity || self.only.iter().any(|name| name == gate_names::INTEGRITY);
+        policy.integrity |= self.wants_integrity();
         policy.allow.extend(&self.allow);
         policy.since = self.since.clone().or(policy.since);
         if policy.allow.contains(&Allowance::OldFailures) && policy.since.is_none() {
-            return Err("--allow old-failures needs --since, to know which are old".into());
+            return Err(Error::usage(
+                "--allow old-failures needs --since, to know which are old",
+                "Add --since REF",
+            ));
         }
         if self.include_coverage {
             policy.coverage.get_or_insert(DEFAULT_THRESHOLD);
@@ -46,19 +52,27 @@ impl GateFlags {
         Ok(policy)
     }
 
+    pub fn wants_integrity(&self) -> bool {
+        self.integrity || self.only.iter().any(|name| name == gate_names::INTEGRITY)
+    }
+
     /// Naming a gate turns it on, and a gate that another flag asks for stays on.
-    fn keep_only(&self, policy: &mut Policy) -> Result<(), String> {
+    fn keep_only(&self, policy: &mut Policy) -> Result<(), Error> {
         let commands = policy.commands.iter().map(|gate| gate.name.as_str());
         let known: Vec<&str> = gate_names::BUILT_IN.into_iter().chain(commands).collect();
         if let Some(unknown) = self.only.iter().find(|name| !known.contains(&name.as_str())) {
             let gates = text::list(known, usize::MAX);
-            return Err(format!("--only: there is no gate `{unknown}`. The gates are {gates}."));
+            return Err(Error::usage(
+                format!("--only: there is no gate `{unknown}`"),
+                format!("The gates are {gates}."),
+            ));
         }
         let named = |gate: &str| self.only.iter().any(|name| name == gate);
         if self.errors_only && named(gate_names::WARNINGS) {
-            return Err(
-                "--errors-only turns off the gate that --only names. Drop one of them.".into()
-            );
+            return Err(Error::usage(
+                "--errors-only turns off the gate that --only names",
+                "Drop one of them.",
+            ));
         }
         policy.errors = named(gate_names::ERRORS);
         policy.warnings = named(gate_names::WARNINGS);
@@ -68,12 +82,6 @@ impl GateFlags {
         policy.commands.retain(|gate| named(&gate.name) || self.completion.contains(&gate.command));
         Ok(())
     }
-}
-
-fn free_name(policy: &Policy) -> String {
-    (std::iter::once(COMPLETION.to_owned()).chain((2..).map(|n| format!("{COMPLETION}-{n}"))))
-        .find(|name| policy.commands.iter().all(|gate| gate.name != *name))
-        .unwrap_or_default()
 }
 
 /// Each way in which `new` asks for less than `old`.
@@ -172,6 +180,8 @@ mod tests {
         let names: Vec<_> = policy.commands.iter().map(|gate| &gate.name).collect();
         assert_eq!(names, ["completion", "completion-2"]);
         assert!(policy.tests && !policy.errors && !policy.warnings && policy.coverage.is_none());
-        assert!(only(&["test"]).apply(strict()).unwrap_err().contains("errors, warnings, tests"));
+        assert!(
+            only(&["test"]).apply(strict()).unwrap_err().remedy.contains("errors, warnings, tests")
+        );
     }
 }

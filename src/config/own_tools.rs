@@ -9,14 +9,14 @@ use super::ConfigFile;
 use super::catalog::LanguageSpec;
 use super::store::Values;
 use super::values::Value;
-use super::yaml::{ConfigError, Place};
-use crate::model::{DoneSignal, ToolSpec};
+use super::yaml::Place;
+use crate::model::{DoneSignal, Error, ToolSpec};
 
 /// Editors check these, but they are not a project's code.
 const DATA_EXTENSIONS: [&str; 9] =
     ["json", "jsonc", "yaml", "yml", "toml", "md", "html", "xml", "txt"];
 
-pub fn from_yaml(values: &Values) -> Result<BTreeMap<String, ToolSpec>, ConfigError> {
+pub fn from_yaml(values: &Values) -> Result<BTreeMap<String, ToolSpec>, Error> {
     let mut tools = BTreeMap::new();
     for (section, is_server) in [("ralph.servers", true), ("ralph.checkers", false)] {
         for (name, _, place) in values.entries(section) {
@@ -26,10 +26,14 @@ pub fn from_yaml(values: &Values) -> Result<BTreeMap<String, ToolSpec>, ConfigEr
                 if let Some(Value::Json(json)) = field(key) { json.clone() } else { Json::Null }
             };
             let command = match &texts("command")[..] {
-                [] => return Err(place.error(format!("`{section}.{name}` needs a `command`"))),
+                [] => {
+                    return Err(
+                        place.error(format!("`{section}.{name}` needs a `command`"), "Add one")
+                    );
+                }
                 [script] if !is_server => vec!["/bin/sh".into(), "-c".into(), script.clone()],
                 [line] => shlex::split(line).ok_or_else(|| {
-                    place.error(format!("the command of `{name}` has an open quote"))
+                    place.error(format!("the command of `{name}` has an open quote"), "Close it")
                 })?,
                 words => words.to_vec(),
             };
@@ -38,9 +42,10 @@ pub fn from_yaml(values: &Values) -> Result<BTreeMap<String, ToolSpec>, ConfigEr
                 .map(|extension| extension_with_id(extension, None))
                 .collect();
             if is_server && extensions.is_empty() {
-                return Err(
-                    place.error(format!("`{section}.{name}` needs `extensions`, such as [c, h]"))
-                );
+                return Err(place.error(
+                    format!("`{section}.{name}` needs `extensions`"),
+                    "List them, such as [c, h]",
+                ));
             }
             let tool = ToolSpec {
                 server: is_server.then_some(DoneSignal::Strongest),
@@ -71,7 +76,7 @@ struct Listed {
 
 /// The file lists servers that a project might use, so each is a spare. It has no say in languages
 /// whose servers have an exact signal.
-pub fn from_lsp_json(file: &ConfigFile) -> Result<BTreeMap<String, ToolSpec>, ConfigError> {
+pub fn from_lsp_json(file: &ConfigFile) -> Result<BTreeMap<String, ToolSpec>, Error> {
     let at = |line: usize, column: usize| Place {
         file: file.name.clone(),
         line: line as u64,
@@ -80,7 +85,7 @@ pub fn from_lsp_json(file: &ConfigFile) -> Result<BTreeMap<String, ToolSpec>, Co
     let entries: Option<BTreeMap<String, Json>> =
         jsonc_parser::parse_to_serde_value(&file.text, &Default::default()).map_err(|error| {
             at(error.line_display(), error.column_display())
-                .error(format!("this is not a JSON object: {}", error.kind()))
+                .error(format!("this is not a JSON object: {}", error.kind()), "Correct its syntax")
         })?;
     let mut tools = BTreeMap::new();
     for (name, entry) in
@@ -88,8 +93,9 @@ pub fn from_lsp_json(file: &ConfigFile) -> Result<BTreeMap<String, ToolSpec>, Co
     {
         let line =
             file.text.lines().position(|line| line.contains(&format!("\"{name}\""))).unwrap_or(0);
-        let listed: Listed = serde_json::from_value(entry)
-            .map_err(|error| at(line + 1, 1).error(format!("`{name}`: {error}")))?;
+        let listed: Listed = serde_json::from_value(entry).map_err(|error| {
+            at(line + 1, 1).error(format!("`{name}`: {error}"), "Correct that entry")
+        })?;
         let extensions = listed
             .extension_to_language
             .iter()

@@ -2,20 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::catalog::TOOLS;
+use super::catalog::{PRESETS, TOOLS};
 use super::store::Values;
 use super::values::Value;
-use super::yaml::ConfigError;
-use super::{Driving, backend, own_tools};
+use super::{ConfigFile, Driving, backend, own_tools};
 use crate::model::{
-    CommandGate, Percent, Policy, RuleSettings, Severity, TestCommand, ToolSettings, gate_names,
+    CommandGate, Error, Percent, Policy, RuleSettings, Severity, TestCommand, ToolSettings,
+    gate_names,
 };
 use crate::text;
-
-pub struct ConfigFile {
-    pub name: String,
-    pub text: String,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -57,7 +52,7 @@ impl EditHook {
 }
 
 impl Settings {
-    pub fn read(files: &[ConfigFile]) -> Result<Self, ConfigError> {
+    pub fn read(files: &[ConfigFile]) -> Result<Self, Error> {
         let mut values = Values::default();
         let (lsp_json, files): (Vec<_>, Vec<_>) =
             files.iter().partition(|file| file.name.ends_with(super::LSP_FILE));
@@ -119,7 +114,7 @@ impl Settings {
     }
 }
 
-fn command_gates(values: &Values) -> Result<Vec<CommandGate>, ConfigError> {
+fn command_gates(values: &Values) -> Result<Vec<CommandGate>, Error> {
     let mut found = Vec::new();
     for (name, value, place) in values.entries("ralph.commands") {
         if let Value::Text(command) = value {
@@ -133,39 +128,37 @@ fn command_gates(values: &Values) -> Result<Vec<CommandGate>, ConfigError> {
     }
     let mut commands: Vec<CommandGate> = Vec::new();
     for (mut name, command, on_fail, place) in found {
-        let command = command.ok_or_else(|| place.error("this gate needs a `command`"))?;
+        let command =
+            command.ok_or_else(|| place.error("this gate needs a `command`", "Add one"))?;
         if gate_names::BUILT_IN.contains(&name.as_str()) || name.parse::<u32>().is_ok() {
             name = format!("command-{name}");
         }
         if commands.iter().any(|gate| gate.name == name) {
-            return Err(place.error(format!("two gates are named `{name}`. Rename one")));
+            return Err(place.error(format!("two gates are named `{name}`"), "Rename one"));
         }
         commands.push(CommandGate { name, command, on_fail });
     }
     Ok(commands)
 }
 
-fn tool_settings(
-    values: &Values,
-    lsp_json: Option<&ConfigFile>,
-) -> Result<ToolSettings, ConfigError> {
+fn tool_settings(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<ToolSettings, Error> {
     let mut own_tools = lsp_json.map(own_tools::from_lsp_json).transpose()?.unwrap_or_default();
     own_tools.extend(own_tools::from_yaml(values)?);
     let mut tools = BTreeMap::new();
     for (name, value, place) in values.entries("ralph.tools") {
         let known = || TOOLS.keys().chain(own_tools.keys()).map(String::as_str);
         if known().all(|known| known != name) {
-            return Err(place.error(format!(
-                "there is no tool `{name}`. The tools are {}",
-                text::list(known(), usize::MAX)
-            )));
+            return Err(place.error(
+                format!("there is no tool `{name}`"),
+                format!("The tools are {}", text::list(known(), usize::MAX)),
+            ));
         }
         tools.insert(name.to_owned(), *value == Value::Bool(true));
     }
     let reports = values.patterns("ralph.tests.reports")?;
     let tests = values.text("ralph.tests.command").map(|command| TestCommand { command, reports });
     if let (None, Some((.., place))) = (&tests, values.entries("ralph.tests").first()) {
-        return Err(place.error("`ralph.tests` needs a `command`"));
+        return Err(place.error("`ralph.tests` needs a `command`", "Add one"));
     }
     let rules = values.is_on("ralph.ast_grep.enabled").then(|| RuleSettings {
         security: values.is_on("ralph.ast_grep.security_scan"),
@@ -187,6 +180,12 @@ fn tool_settings(
         tests,
         rules,
     })
+}
+
+pub fn preset(name: &str) -> Option<Driving> {
+    let (_, text) = PRESETS.iter().find(|(known, _)| *known == name)?;
+    let file = ConfigFile { name: name.into(), text: (*text).into() };
+    Some(Settings::read(&[file]).ok()?.driving)
 }
 
 #[cfg(test)]

@@ -6,7 +6,8 @@ use serde_saphyr::Spanned;
 
 use super::keys::Key;
 use super::values::Value;
-use super::yaml::{self, ConfigError, Node, Place};
+use super::yaml::{self, Node, Place};
+use crate::model::Error;
 
 #[derive(Default)]
 pub struct Values {
@@ -20,12 +21,12 @@ fn split(key: &str) -> Vec<String> {
 }
 
 impl Values {
-    pub fn add(&mut self, file: &str, text: &str) -> Result<(), ConfigError> {
+    pub fn add(&mut self, file: &str, text: &str) -> Result<(), Error> {
         let document: Option<Spanned<Node>> = yaml::read(file, text)?;
         document.map_or(Ok(()), |root| self.visit(&[], &Place::of(file, &root), &root))
     }
 
-    pub fn fill_with_defaults(&mut self) -> Result<(), ConfigError> {
+    pub fn fill_with_defaults(&mut self) -> Result<(), Error> {
         let mut defaults = Self::default();
         defaults.add("defaults.yaml", include_str!("../../config/defaults.yaml"))?;
         for (path, value) in defaults.set {
@@ -34,12 +35,7 @@ impl Values {
         Ok(())
     }
 
-    fn visit(
-        &mut self,
-        path: &[String],
-        at: &Place,
-        node: &Spanned<Node>,
-    ) -> Result<(), ConfigError> {
+    fn visit(&mut self, path: &[String], at: &Place, node: &Spanned<Node>) -> Result<(), Error> {
         if let Some(key) = Key::at(path) {
             return self.assign(key, path, at, node);
         }
@@ -57,14 +53,17 @@ impl Values {
                     self.visit(&below((index + 1).to_string()), &Place::of(&at.file, item), item)
                 })
             }
-            _ if path.is_empty() => {
-                Err(at.error("the file must hold keys, starting with `ralph:`"))
-            }
-            _ => Err(at.error(format!(
-                "`{}` is a section: indent its keys, such as `{}:`, below it",
-                path.join("."),
-                first_child.replace('*', "NAME"),
-            ))),
+            _ if path.is_empty() => Err(at.error(
+                "the file must hold keys, starting with `ralph:`",
+                "`moai-loop init` writes an example",
+            )),
+            _ => Err(at.error(
+                format!("`{}` is a section", path.join(".")),
+                format!(
+                    "Indent its keys, such as `{}:`, below it",
+                    first_child.replace('*', "NAME")
+                ),
+            )),
         }
     }
 
@@ -74,25 +73,27 @@ impl Values {
         path: &[String],
         at: &Place,
         node: &Spanned<Node>,
-    ) -> Result<(), ConfigError> {
+    ) -> Result<(), Error> {
         let name = path.join(".");
         if let Some(why) = key.inert {
             self.inert.push(format!("{at}: `{name}` has no effect: {why}"));
         }
         if matches!(node.value, Node::Null) {
             return if decides_completion(path) {
-                Err(at.error(format!("`{name}` has no value. Give it one, or remove the line")))
+                Err(at.error(format!("`{name}` has no value"), "Give it one, or remove the line"))
             } else {
                 Ok(())
             };
         }
         let place = Place::of(&at.file, node);
-        let value =
-            key.kind.read(&node.value).map_err(|why| place.error(format!("`{name}` {why}")))?;
+        let value = key.kind.read(&node.value).map_err(|why| {
+            place.error(format!("`{name}` {why}"), "Write the value that you mean")
+        })?;
         match self.set.get(path) {
-            Some((other, elsewhere)) if *other != value => Err(place.error(format!(
-                "`{name}` has another value in {elsewhere}. Keep it in one of the two files"
-            ))),
+            Some((other, elsewhere)) if *other != value => Err(place.error(
+                format!("`{name}` has another value in {elsewhere}"),
+                "Keep it in one of the two files",
+            )),
             _ => {
                 self.set.insert(path.to_vec(), (value, place));
                 Ok(())
@@ -100,11 +101,11 @@ impl Values {
         }
     }
 
-    fn report_unknown(&mut self, path: &[String], at: &Place) -> Result<(), ConfigError> {
+    fn report_unknown(&mut self, path: &[String], at: &Place) -> Result<(), Error> {
         let hint = Key::nearest(path).map(|key| format!("; the nearest is `{key}`"));
         let message = format!("unknown key `{}`{}", path.join("."), hint.unwrap_or_default());
         if decides_completion(path) {
-            return Err(at.error(message));
+            return Err(at.error(message, "Correct it, since a slip here would switch a gate off"));
         }
         self.warnings.push(format!("{at}: {message}"));
         Ok(())
@@ -159,13 +160,13 @@ impl Values {
         entries
     }
 
-    pub fn patterns(&self, key: &str) -> Result<Vec<String>, ConfigError> {
+    pub fn patterns(&self, key: &str) -> Result<Vec<String>, Error> {
         let Some((Value::Texts(patterns), place)) = self.set.get(&split(key)) else {
             return Ok(Vec::new());
         };
         for pattern in patterns {
             globset::Glob::new(pattern)
-                .map_err(|error| place.error(format!("`{key}`: {error}")))?;
+                .map_err(|error| place.error(format!("`{key}`: {error}"), "Correct the pattern"))?;
         }
         Ok(patterns.clone())
     }

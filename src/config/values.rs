@@ -2,6 +2,7 @@
 
 use super::yaml::Node;
 use crate::model::Percent;
+use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -81,7 +82,7 @@ impl Kind {
             _ => return Err(expected()),
         };
         let value = match self {
-            Self::Bool => boolean(text).map(Value::Bool),
+            Self::Bool => text::boolean(text).map(Value::Bool),
             Self::Count => whole(text).map(Value::Count),
             Self::Seconds => whole(text).filter(|seconds| *seconds > 0).map(Value::Count),
             Self::Amount => amount(text).map(Value::Amount),
@@ -111,14 +112,6 @@ impl Kind {
     }
 }
 
-pub fn boolean(text: &str) -> Option<bool> {
-    match text.trim().to_lowercase().as_str() {
-        "true" | "yes" | "y" | "on" | "1" => Some(true),
-        "false" | "no" | "n" | "off" | "0" => Some(false),
-        _ => None,
-    }
-}
-
 pub fn amount(text: &str) -> Option<f64> {
     let dollars = text.trim().trim_start_matches('$').parse().ok();
     dollars.filter(|dollars: &f64| dollars.is_finite() && *dollars > 0.0)
@@ -137,9 +130,7 @@ fn threshold(text: &str) -> Result<Option<Percent>, String> {
     };
     if digits == text && number > 0.0 && number <= 1.0 && text != "1" {
         let meant = Percent::from(number * 100.0);
-        return Err(format!(
-            "is ambiguous: {text} could be {meant} or {text}%. Write the one you mean"
-        ));
+        return Err(format!("is ambiguous: {text} could be {meant} or {text}%"));
     }
     Ok(Some(number.into()))
 }

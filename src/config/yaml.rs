@@ -6,14 +6,7 @@ use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess};
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
 
-use super::ConfigFile;
-
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{place}: {message}")]
-pub struct ConfigError {
-    pub place: Place,
-    pub message: String,
-}
+use crate::model::Error;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
@@ -27,8 +20,8 @@ impl Place {
         Self { file: file.into(), line: node.referenced.line(), column: node.referenced.column() }
     }
 
-    pub fn error(&self, message: impl Into<String>) -> ConfigError {
-        ConfigError { place: self.clone(), message: message.into() }
+    pub fn error(&self, cause: impl Into<String>, remedy: impl Into<String>) -> Error {
+        Error::configuration(cause, remedy).about(self)
     }
 }
 
@@ -38,12 +31,12 @@ impl fmt::Display for Place {
     }
 }
 
-pub fn read<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, ConfigError> {
+pub fn read<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, Error> {
     serde_saphyr::from_str_with_options(text, options()).map_err(|error| explain(file, &error))
 }
 
 /// Each document of a file that may hold several.
-pub fn read_documents(file: &ConfigFile) -> Result<Vec<serde_json::Value>, ConfigError> {
+pub fn read_documents(file: &ConfigFile) -> Result<Vec<serde_json::Value>, Error> {
     serde_saphyr::from_multiple_with_options(&file.text, options())
         .map_err(|error| explain(&file.name, &error))
 }
@@ -53,11 +46,12 @@ fn options() -> serde_saphyr::Options {
     serde_saphyr::options! { strict_booleans: true, with_snippet: false }
 }
 
-fn explain(file: &str, error: &serde_saphyr::Error) -> ConfigError {
+fn explain(file: &str, error: &serde_saphyr::Error) -> Error {
     let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
     let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     let message = crate::text::regex!(r" at line \d+, column \d+").replace_all(&message, "");
-    Place { file: file.into(), line, column }.error(format!("this is not valid YAML: {message}"))
+    Place { file: file.into(), line, column }
+        .error(format!("this is not valid YAML: {message}"), "Correct its syntax")
 }
 
 /// A document whose every part knows where it stands.
@@ -124,4 +118,9 @@ impl<'de> de::Visitor<'de> for NodeVisitor {
             .collect::<Result<_, _>>()
             .map(Node::Map)
     }
+}
+
+pub struct ConfigFile {
+    pub name: String,
+    pub text: String,
 }

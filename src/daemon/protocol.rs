@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufRead, AsyncWrite, AsyncWriteExt, Lines};
 
 use crate::gates::MeasureRequest;
-use crate::model::{Event, Hash, Measurement};
+use crate::model::{Hash, Measurement, Progress};
+use crate::project::Context;
 use crate::sys::fs;
 
 /// Shorter than the limit on a socket's path, on Linux and macOS alike.
@@ -20,6 +21,7 @@ pub enum Call {
     Measure {
         /// Which moai-loop is asking.
         build: Hash,
+        root: Utf8PathBuf,
         request: Box<MeasureRequest>,
         environment: BTreeMap<String, String>,
     },
@@ -31,7 +33,7 @@ pub enum Call {
 
 #[derive(Serialize, Deserialize)]
 pub enum Reply<M = Measurement> {
-    Event(Event),
+    Progress(Progress),
     Measured(M),
     Status(Status),
 }
@@ -47,8 +49,8 @@ pub struct Status {
 }
 
 /// In a folder that only its owner can enter.
-pub fn socket(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
-    let usual = fs::cache_dir(root)?.join("daemon.sock");
+pub fn socket(cx: &Context) -> io::Result<Utf8PathBuf> {
+    let usual = cx.cache_dir()?.join("daemon.sock");
     if usual.as_str().len() <= MAX_SOCKET_PATH {
         return Ok(usual);
     }

@@ -1,4 +1,5 @@
-use crate::gates::Measurer;
+//! The daemon's side of the socket.
+
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io;
@@ -6,7 +7,6 @@ use std::os::fd::AsFd;
 use std::rc::Rc;
 use std::time::Duration;
 
-use camino::Utf8Path;
 use futures_util::future::{LocalBoxFuture, Shared, WeakShared};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -16,10 +16,11 @@ use tokio::sync::{Mutex, broadcast};
 use tokio::time::{Instant, interval};
 
 use super::protocol::{self, Call, Reply, Status, receive, send};
-use crate::gates::{LocalMeasurer, MeasureRequest};
-use crate::model::{Event, Hash, Measurement};
+use crate::gates::{LocalMeasurer, MeasureRequest, Measurer};
+use crate::model::{Hash, Measurement, Progress};
+use crate::project::Context;
+use crate::sys;
 use crate::sys::fs::Stamp;
-use crate::sys::{self, env};
 
 const IDLE: Duration = Duration::from_secs(15 * 60);
 const KEPT_FOR: Duration = Duration::from_secs(5 * 60);
@@ -38,7 +39,7 @@ struct Daemon {
     running: RefCell<BTreeMap<Hash, WeakShared<Job>>>,
     /// The measurement that a hook had to leave, for one use.
     kept: RefCell<Option<(Hash, Rc<Measurement>)>>,
-    events: broadcast::Sender<Event>,
+    events: broadcast::Sender<Progress>,
     measurements: Cell<u64>,
 }
 
@@ -50,14 +51,14 @@ enum Next {
 }
 
 /// Serves the socket that is its standard input.
-pub async fn serve(root: &Utf8Path) -> io::Result<()> {
+pub async fn serve(cx: &Context) -> io::Result<()> {
     let listener =
         std::os::unix::net::UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
     listener.local_addr()?;
     listener.set_nonblocking(true)?;
     let listener = UnixListener::from_std(listener)?;
-    let socket = protocol::socket(root)?;
-    let identity = || [root, &socket].map(|path| Stamp::of(path).map(|stamp| stamp.inode));
+    let socket = protocol::socket(cx)?;
+    let identity = || [&cx.root, &socket].map(|path| Stamp::of(path).map(|stamp| stamp.inode));
     let own = identity();
     let daemon = Rc::new(Daemon {
         local: LocalMeasurer::default(),
@@ -100,20 +101,23 @@ async fn attend(daemon: Rc<Daemon>, mut stream: UnixStream) -> (Next, UnixStream
     let (input, mut output) = stream.split();
     let mut input = BufReader::new(input).lines();
     let next = match receive(&mut input).await {
-        Some(Call::Measure { build, request, environment }) if build == daemon.build => {
-            let key = Hash::of(format!("{request:?} {}", env::tool_vars_in(&environment)));
+        Some(Call::Measure { build, root, request, environment }) if build == daemon.build => {
+            let sender = daemon.events.clone();
+            let cx = Context::new(&root, environment.into_iter().collect())
+                .with_progress(move |progress| _ = sender.send(progress));
+            let key = Hash::of(format!("{root} {request:?} {}", cx.env.tool_vars()));
             let mut events = daemon.events.subscribe();
-            let mut job = daemon.join(key, &request, &environment);
+            let mut job = daemon.join(key, &cx, &request);
             let mut has_left = false;
             let mut is_guest = job.strong_count() > Some(1);
             loop {
                 tokio::select! {
                     biased;
-                    Ok(event) = events.recv() => drop(send(&mut output, &Reply::<()>::Event(event)).await),
+                    Ok(event) = events.recv() => drop(send(&mut output, &Reply::<()>::Progress(event)).await),
                     result = &mut job => {
                         // A data file may have changed between its start and this call.
-                        if std::mem::take(&mut is_guest) && let Some(shared) = &result && !daemon.local.is_current(&request, shared).await {
-                            job = daemon.join(key, &request, &environment);
+                        if std::mem::take(&mut is_guest) && let Some(shared) = &result && !daemon.local.is_current(&cx, &request, shared).await {
+                            job = daemon.join(key, &cx, &request);
                             continue;
                         }
                         daemon.kept.replace(result.clone().filter(|_| has_left && job.strong_count() <= Some(1)).map(|measurement| (key, measurement)));
@@ -142,12 +146,7 @@ async fn attend(daemon: Rc<Daemon>, mut stream: UnixStream) -> (Next, UnixStream
 
 impl Daemon {
     /// Callers that ask for the same thing at the same time share one measurement.
-    fn join(
-        self: &Rc<Self>,
-        key: Hash,
-        request: &MeasureRequest,
-        environment: &BTreeMap<String, String>,
-    ) -> Shared<Job> {
+    fn join(self: &Rc<Self>, key: Hash, cx: &Context, request: &MeasureRequest) -> Shared<Job> {
         let mut running = self.running.borrow_mut();
         running.retain(|_, job| job.upgrade().is_some_and(|job| job.peek().is_none()));
         if let Some(job) = running.get(&key).and_then(WeakShared::upgrade) {
@@ -155,22 +154,17 @@ impl Daemon {
         }
         let daemon = self.clone();
         let request = request.clone();
-        let environment = environment.clone();
+        let cx = cx.clone();
         let job = async move {
             let _turn = daemon.turn.lock().await;
-            env::adopt(environment);
+
             if let Some((_, kept)) = daemon.kept.take().filter(|(known, _)| *known == key)
-                && daemon.local.is_current(&request, &kept).await
+                && daemon.local.is_current(&cx, &request, &kept).await
             {
                 return Some(kept);
             }
             daemon.measurements.update(|count| count + 1);
-            daemon
-                .local
-                .measure(&request, &|event| _ = daemon.events.send(event))
-                .await
-                .ok()
-                .map(Rc::new)
+            daemon.local.measure(&cx, &request).await.ok().map(Rc::new)
         };
         let job = job.boxed_local().shared();
         running.extend(job.downgrade().map(|weak| (key, weak)));

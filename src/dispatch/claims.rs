@@ -6,8 +6,8 @@ use camino::Utf8PathBuf;
 use super::DispatchOptions;
 use super::workspace::Workspace;
 use crate::formats::plans::markdown::{CLAIMED, DONE, Item, OPEN};
+use crate::model::Error;
 use crate::render::workspace::{Line, TICKED, result};
-use crate::runtime::EngineError;
 use crate::store::dispatch::{DispatchStore, Record};
 use crate::sys::fs::Lock;
 use crate::text::{self, SavedAs};
@@ -16,12 +16,12 @@ use crate::workspace::queue::{self, Task};
 
 pub struct Claim<'a> {
     pub workspace: &'a Workspace,
-    roll: &'a DispatchStore,
+    store: &'a DispatchStore,
     pub task: Task,
     _locks: [Lock; 2],
 }
 
-fn listed(workspace: &Workspace) -> Result<Vec<(Task, Item)>, EngineError> {
+fn listed(workspace: &Workspace) -> Result<Vec<(Task, Item)>, Error> {
     let (_, text) = SavedAs::decode(&fs_err::read(workspace.plan_file())?);
     let mut tasks = queue::tasks(&text, &workspace.names());
     tasks.retain(|(_, item)| !item.is_optional());
@@ -29,29 +29,30 @@ fn listed(workspace: &Workspace) -> Result<Vec<(Task, Item)>, EngineError> {
 }
 
 /// The tasks of these orders that are not done, claimed ones included.
-pub fn waiting(workspace: &Workspace, orders: &DispatchOptions) -> Result<Vec<Task>, EngineError> {
+pub fn waiting(workspace: &Workspace, options: &DispatchOptions) -> Result<Vec<Task>, Error> {
     let open = listed(workspace)?
         .into_iter()
-        .filter(|(task, item)| !item.is_done() && orders.covers(task));
+        .filter(|(task, item)| !item.is_done() && options.covers(task));
     Ok(open.map(|(task, _)| task).collect())
 }
 
 impl<'a> Claim<'a> {
     pub fn next(
         workspace: &'a Workspace,
-        roll: &'a DispatchStore,
+        store: &'a DispatchStore,
         open: &[Task],
         running: &[Task],
         may_share_repo: bool,
-    ) -> Result<Option<Self>, EngineError> {
-        let _plan = roll.hold_plan()?;
-        let is_quiet = roll.dispatch_lock(true)?.is_some();
+    ) -> Result<Option<Self>, Error> {
+        let _plan = store.hold_plan()?;
+        let is_quiet = store.dispatch_lock(true)?.is_some();
         for task in queue::startable(open, running, may_share_repo) {
-            let Some(locks) = roll.claim(&task.key)?.zip(roll.dispatch_lock(task.is_cross_repo())?)
+            let Some(locks) =
+                store.claim(&task.key)?.zip(store.dispatch_lock(task.is_cross_repo())?)
             else {
                 continue;
             };
-            let record = roll.record(&task.key)?;
+            let record = store.record(&task.key)?;
             // A claimed task that nobody knows may be a running one that a person has reworded.
             let is_doubtful = record.is_none() && !is_quiet;
             let is_free = |item: &Item| !(item.is_done() || (item.mark == CLAIMED && is_doubtful));
@@ -59,19 +60,19 @@ impl<'a> Claim<'a> {
             match record {
                 // One that was ticked and is open again is to be done again.
                 Some(old) if !old.is_ticked || was != OPEN => {}
-                _ => roll.save(&task.key, &Record::default())?,
+                _ => store.save(&task.key, &Record::default())?,
             }
-            return Ok(Some(Self { workspace, roll, task: task.clone(), _locks: locks.into() }));
+            return Ok(Some(Self { workspace, store, task: task.clone(), _locks: locks.into() }));
         }
         Ok(None)
     }
 
     pub fn log(&self) -> Utf8PathBuf {
-        log(self.roll, &self.task)
+        log(self.store, &self.task)
     }
 
-    pub fn settle(&self, mut outcome: AttemptOutcome) -> Result<AttemptOutcome, EngineError> {
-        let _plan = self.roll.hold_plan()?;
+    pub fn settle(&self, mut outcome: AttemptOutcome) -> Result<AttemptOutcome, Error> {
+        let _plan = self.store.hold_plan()?;
         let key = &self.task.key;
         if outcome.is_delivered() && set_mark(self.workspace, &self.task, DONE, |_| true)?.is_none()
         {
@@ -79,8 +80,8 @@ impl<'a> Claim<'a> {
             outcome.detail +=
                 " Its line in the plan was changed or removed meanwhile, so nothing was ticked.";
         }
-        let record = self.roll.record(key)?.unwrap_or_default();
-        self.roll.save(
+        let record = self.store.record(key)?.unwrap_or_default();
+        self.store.save(
             key,
             &Record { is_ticked: outcome.is_delivered(), outcome: Some(outcome.clone()), ..record },
         )?;
@@ -90,7 +91,7 @@ impl<'a> Claim<'a> {
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        let _plan = self.roll.hold_plan();
+        let _plan = self.store.hold_plan();
         _ = set_mark(self.workspace, &self.task, OPEN, |item| item.mark == CLAIMED);
     }
 }
@@ -101,7 +102,7 @@ fn set_mark(
     task: &Task,
     mark: char,
     may_change: impl Fn(&Item) -> bool,
-) -> Result<Option<char>, EngineError> {
+) -> Result<Option<char>, Error> {
     Ok(crate::store::dispatch::mark(&workspace.plan_file(), |text| {
         let (_, item) = queue::tasks(text, &workspace.names())
             .into_iter()
@@ -113,21 +114,21 @@ fn set_mark(
     })?)
 }
 
-fn log(roll: &DispatchStore, task: &Task) -> Utf8PathBuf {
-    roll.logs().join(format!("{}-{}.log", task.section, task.key))
+fn log(store: &DispatchStore, task: &Task) -> Utf8PathBuf {
+    store.logs().join(format!("{}-{}.log", task.section, task.key))
 }
 
 /// Where every task stands.
-pub fn overview(workspace: &Workspace) -> Result<Vec<Line>, EngineError> {
-    let roll = DispatchStore::at(&workspace.root);
+pub fn overview(workspace: &Workspace) -> Result<Vec<Line>, Error> {
+    let store = DispatchStore::at(&workspace.root);
     let mut lines = Vec::new();
     for (task, item) in listed(workspace)? {
-        let record = roll.record(&task.key)?;
-        let is_held =
-            record.is_some() && roll.hold_plan().and_then(|_plan| roll.claim(&task.key))?.is_none();
+        let record = store.record(&task.key)?;
+        let is_held = record.is_some()
+            && store.hold_plan().and_then(|_plan| store.claim(&task.key))?.is_none();
         let outcome = record.as_ref().and_then(|record| record.outcome.clone());
         let (state, detail) = match (&record, outcome.clone()) {
-            _ if is_held => ("running".into(), last_line(&log(&roll, &task))),
+            _ if is_held => ("running".into(), last_line(&log(&store, &task))),
             (_, outcome) if item.is_done() => {
                 (TICKED.into(), outcome.map(|outcome| outcome.detail))
             }

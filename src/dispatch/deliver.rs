@@ -1,20 +1,16 @@
 //! What becomes of a green branch.
 
-use crate::gates::Measurer;
-use camino::Utf8Path;
-use serde::{Deserialize, Serialize};
-
-use super::untracked;
-use super::worker::Job;
+use super::options::Job;
 use super::workspace::FOOTER;
-use crate::gates::LocalMeasurer;
+use super::{Delivery, untracked};
+use crate::gates::{self, LocalMeasurer, Measurer};
 use crate::loops::{LoopState, Worktree};
-use crate::model::{Event, Progress, Status};
-use crate::runtime::manager::LoopManager;
-use crate::runtime::{EngineError, Site, round, worktree};
+use crate::model::{Error, Status, Verdict};
+use crate::project::Context;
+use crate::runtime::{self, worktree};
+use crate::store::LoopStore;
 use crate::store::dispatch::Part;
-use crate::sys::process::Command;
-use crate::sys::{fs, git};
+use crate::sys::fs;
 use crate::workspace::AttemptOutcome;
 use crate::{render, text};
 
@@ -22,92 +18,52 @@ const UNDELIVERED: &str = "not delivered";
 const START_OVER: &str =
     "Mend or merge its branch, or delete that to start over, and dispatch again.";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Delivery {
-    #[default]
-    Branch,
-    Merge,
-    PullRequest,
-}
-
-impl Delivery {
-    pub async fn refuse_impossible(self, root: &Utf8Path) -> Result<(), String> {
-        if self != Self::Branch && git::current_branch(root).await.is_none() {
-            return Err(
-                "no branch is checked out, so there is none to deliver to. Check one out".into()
-            );
-        }
-        if self == Self::PullRequest {
-            Command::new("gh", root)
-                .find()
-                .ok_or("--pr needs `gh`, which was not found. Install it, and log in")?;
-            git::remote(root).await.ok_or("--pr needs a remote named origin. Add one")?;
-            let branch = git::current_branch(root).await.unwrap_or_default();
-            if git::is_ahead_of_remote(root, &branch).await {
-                return Err(format!(
-                    "{branch} has commits that origin lacks, and each pull request would publish them. Push them first"
-                ));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// The commit to hand over, once a clean checkout of it is known to pass: the branch as it is now,
-/// or with `Delivery::Merge` its merge with the repository's own.
+/// Returns the commit to hand over, once a clean checkout of it is known to pass. That is the
+/// task's branch as it is now, or for `Delivery::Merge` its merge with the repository's own branch.
 pub async fn prove(
-    site: &Site,
+    cx: &Context,
     state: &LoopState,
     part: &Part,
     delivery: Delivery,
-    progress: Progress<'_>,
-) -> Result<Result<String, AttemptOutcome>, EngineError> {
+) -> Result<Result<String, AttemptOutcome>, Error> {
     let refuse = |kind, why: String| {
         Ok(Err(AttemptOutcome::failure(kind, format!("{} {START_OVER}", text::sentence(&why)))))
     };
     let Some(worktree @ Worktree { root, branch, .. }) = &state.spec.worktree else {
         return refuse(UNDELIVERED, "it has no branch".into());
     };
-    let Some((tip, head)) = git::tip(&site.root, branch).await.zip(git::head(&site.root).await)
-    else {
+    let Some((tip, head)) = cx.git().tip(branch).await.zip(cx.git().head().await) else {
         return refuse(UNDELIVERED, format!("{branch} is gone"));
     };
-    if worktree::open(&site.root, worktree, &state.spec.tool_settings, progress).await? {
-        untracked::bring_context(&site.root, root).await?;
+    if worktree::open(cx, worktree, &state.spec.tool_settings).await? {
+        untracked::copy_synced_files(cx, root).await?;
     }
-    worktree::inhabit(root);
-    let left_out = untracked::park(site, state).await?;
+    let own = &cx.for_loop(state);
+    let git = own.git();
+    let left_out = untracked::park(cx, state).await?;
     let target = part.target.as_deref().unwrap_or("HEAD");
-    let merges = delivery == Delivery::Merge && !git::is_ancestor(root, &head, &tip).await;
-    let mut step = git::check_out(root, if merges { &head } else { &tip }).await;
-    if merges && step.is_ok() {
-        step = git::merge(root, &tip, &format!("Merge {branch}")).await;
+    let needs_merge = delivery == Delivery::Merge && !git.is_ancestor(&head, &tip).await;
+    let mut checked_out = git.force_checkout(if needs_merge { &head } else { &tip }).await;
+    if needs_merge && checked_out.is_ok() {
+        checked_out = git.merge(&tip, &format!("Merge {branch}")).await;
     }
-    if let Err(why) = step {
-        return match git::conflicts(root).await {
-            files if files.is_empty() => refuse(UNDELIVERED, format!("git said: {why}")),
-            files => refuse(
-                "conflict",
-                format!(
-                    "green, and not merged: it has a merge conflict with {target} in {}",
-                    text::list(files, 5)
-                ),
-            ),
-        };
-    }
-    let commit = git::head(root).await.unwrap_or(tip);
-    if Some(&commit) != part.green_commit.as_ref() || left_out.is_some() {
-        progress(Event::Note("Measuring what would be delivered.".into()));
-        let mut request = round::request(&site.of(state), state);
-        // The agent's work has been held against its baseline, and anything else here is a
-        // person's.
-        request.policy.integrity = false;
-        let verdict = crate::gates::verdict(
-            &mut LocalMeasurer::default().measure(&request, progress).await?,
-            &request.policy,
+    if let Err(why) = checked_out {
+        let files = text::list(git.conflicts().await, 5);
+        if files.is_empty() {
+            return refuse(UNDELIVERED, format!("git said: {why}"));
+        }
+        return refuse(
+            "conflict",
+            format!("green, and not merged: it has a merge conflict with {target} in {files}"),
         );
+    }
+
+    let commit = git.head().await.unwrap_or(tip);
+    if Some(&commit) != part.green_commit.as_ref() || left_out.is_some() {
+        let verdict = measure_checkout(own, state).await?;
         if verdict.status() != Status::Pass {
-            let what = if merges { format!("merged with {target}") } else { "as committed".into() };
+            let what =
+                if needs_merge { format!("merged with {target}") } else { "as committed".into() };
             let hint = left_out
                 .map(|folder| format!(" Files that git does not carry are in {folder}."))
                 .unwrap_or_default();
@@ -117,27 +73,35 @@ pub async fn prove(
             );
         }
     }
-    worktree::inhabit(&site.root);
     if delivery == Delivery::Merge
-        && let Err(why) = git::could_fast_forward(&site.root, &commit).await
+        && let Err(why) = cx.git().check_fast_forward(&commit).await
     {
         return refuse(UNDELIVERED, format!("green, and not merged, since git said: {why}"));
     }
     Ok(Ok(commit))
 }
 
+async fn measure_checkout(cx: &Context, state: &LoopState) -> Result<Verdict, Error> {
+    cx.note("Measuring what would be delivered.");
+    let mut request = runtime::request_for(cx, state);
+    // The agent's work has passed the integrity gate already, and any other change here is a
+    // person's.
+    request.policy.integrity = false;
+    let mut measurement = LocalMeasurer::default().measure(cx, &request).await?;
+    Ok(gates::verdict(&mut measurement, &request.policy))
+}
+
 pub async fn hand_over(
     job: &Job,
-    site: &Site,
+    cx: &Context,
     state: &LoopState,
     part: &mut Part,
     commit: &str,
-) -> Result<AttemptOutcome, EngineError> {
-    let root = &site.root;
-    let current = git::current_branch(&site.root).await;
+) -> Result<AttemptOutcome, Error> {
+    let current = cx.git().current_branch().await;
     let target = part.target.clone().or(current.clone()).unwrap_or_default();
     let worktree = state.spec.worktree.as_ref();
-    let result = match (job.terms.delivery, worktree) {
+    let result = match (job.worker_options.delivery, worktree) {
         (_, Some(own)) if commit == own.base => Ok("Green, and no file was changed.".into()),
         (Delivery::Branch, _) | (_, None) => Ok("Green.".into()),
         (Delivery::Merge, _) if current.as_ref() != Some(&target) => {
@@ -145,18 +109,18 @@ pub async fn hand_over(
         }
         // The user's branch only ever moves forward, to a commit whose files were measured.
         (Delivery::Merge, _) => {
-            (git::fast_forward(root, commit).await.map(|()| format!("Merged into {target}.")))
+            (cx.git().fast_forward(commit).await.map(|()| format!("Merged into {target}.")))
                 .map_err(|why| format!("Green, and not merged, since git said: {why}"))
         }
         (Delivery::PullRequest, Some(own)) => {
             let report =
-                fs::read_text(&LoopManager::open(site)?.store.report_path(&state.id, "".into()))
+                fs::read_text(&LoopStore::open(&cx.root)?.report_path(&state.id, "".into()))
                     .unwrap_or_default();
             let footer = fs::if_present(fs::read_text(&job.root.join(FOOTER)))?.unwrap_or_default();
             let body = render::workspace::pull_request(&job.task, &report, &footer);
             let address = match part.pull_request.clone() {
                 Some(address) => Ok(address),
-                None => propose(root, own, commit, &target, &job.task.title, &body).await,
+                None => open_pull_request(cx, own, commit, &target, &job.task.title, &body).await,
             };
             part.pull_request = address.clone().ok();
             address.map(|address| format!("Green. Pull request: {address}"))
@@ -167,15 +131,16 @@ pub async fn hand_over(
 }
 
 /// Returns the pull request's address.
-async fn propose(
-    root: &Utf8Path,
+async fn open_pull_request(
+    cx: &Context,
     worktree: &Worktree,
     commit: &str,
     target: &str,
     title: &str,
     body: &str,
 ) -> Result<String, String> {
-    git::push(root, commit, &worktree.branch)
+    cx.git()
+        .push(commit, &worktree.branch)
         .await
         .map_err(|why| format!("Green, and not pushed, since git said: {why}"))?;
     let title = text::clip(title, 200);
@@ -191,7 +156,8 @@ async fn propose(
         "--body",
         body,
     ];
-    let output = Command::new("gh", root)
+    let output = cx
+        .command("gh")
         .args(args)
         .var("GH_PROMPT_DISABLED", "1")
         .run()

@@ -4,17 +4,21 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::config::catalog::LAYOUT;
 use crate::loops::LoopState;
-use crate::runtime::{EngineError, Site, commit, worktree};
+use crate::model::Error;
+use crate::project::{self, Context};
+use crate::runtime::{commit, worktree};
 use crate::store::dispatch::Part;
-use crate::sys::{fs, git};
-use crate::{project, store, text};
+use crate::sys::fs;
+use crate::{store, text};
 
-const CONTEXT: [&str; 3] = ["ai/outputs", "ai/steering", "ai/steering.local"];
+const SYNCED_DIRS: [&str; 3] = ["ai/outputs", "ai/steering", "ai/steering.local"];
 
 /// Every file that is untracked or ignored, less caches, environments and builds that say what they
 /// are.
-async fn untracked_and_ignored(root: &Utf8Path) -> Vec<Utf8PathBuf> {
-    let (untracked, ignored) = tokio::join!(git::untracked_files(root), git::ignored_paths(root));
+async fn untracked_and_ignored(cx: &Context) -> Vec<Utf8PathBuf> {
+    let root = &cx.root;
+    let git = cx.git();
+    let (untracked, ignored) = tokio::join!(git.untracked_files(), git.ignored_paths());
     let is_disposable = |path: &Utf8Path| {
         let is_marked = |dir: &Utf8Path| {
             LAYOUT.skipped_if_holding.iter().any(|mark| root.join(dir).join(mark).exists())
@@ -29,28 +33,32 @@ async fn untracked_and_ignored(root: &Utf8Path) -> Vec<Utf8PathBuf> {
     paths.filter(|path| !is_disposable(path)).collect()
 }
 
-/// Copies in what `workspace sync` put in the checkout, and returns its paths.
-pub async fn bring_context(
-    home: &Utf8Path,
-    tree: &Utf8Path,
-) -> Result<Vec<Utf8PathBuf>, EngineError> {
-    let mut paths =
-        if home.join("ai").exists() { untracked_and_ignored(home).await } else { Vec::new() };
-    paths.retain(|path| CONTEXT.iter().any(|dir| path.starts_with(dir)));
-    paths
-        .iter()
-        .try_for_each(|path| fs::write_atomic(&tree.join(path), &fs_err::read(home.join(path))?))?;
+/// Copies the files that `workspace sync` put in the main checkout into a worktree, and returns
+/// their paths.
+pub async fn copy_synced_files(
+    main: &Context,
+    worktree_root: &Utf8Path,
+) -> Result<Vec<Utf8PathBuf>, Error> {
+    if !main.root.join("ai").exists() {
+        return Ok(Vec::new());
+    }
+    let mut paths = untracked_and_ignored(main).await;
+    paths.retain(|path| SYNCED_DIRS.iter().any(|dir| path.starts_with(dir)));
+    for path in &paths {
+        fs::write_atomic(&worktree_root.join(path), &fs_err::read(main.root.join(path))?)?;
+    }
     Ok(paths)
 }
 
-/// Moves those that the user's checkout does not have too out of the worktree. Returns the folder
-/// that holds them, if there ever were any.
-pub async fn park(site: &Site, state: &LoopState) -> Result<Option<Utf8PathBuf>, EngineError> {
-    let root = site.of(state).root;
-    let folder = site.root.join(store::STORE).join("parked").join(&state.id);
-    for path in untracked_and_ignored(&root).await {
+/// Moves the untracked and ignored files that differ from the main checkout's out of the worktree.
+/// Returns the folder that holds them, if there have ever been any.
+pub async fn park(cx: &Context, state: &LoopState) -> Result<Option<Utf8PathBuf>, Error> {
+    let own_cx = cx.for_loop(state);
+    let root = &own_cx.root;
+    let folder = store::parked_dir(&cx.root, &state.id);
+    for path in untracked_and_ignored(&own_cx).await {
         let own = root.join(&path);
-        let theirs = site.root.join(&path);
+        let theirs = cx.root.join(&path);
         let kept = folder.join(&path);
         let [own_size, their_size] =
             [&own, &theirs].map(|file| fs::Stamp::of_file(file).map(|stamp| stamp.size));
@@ -69,7 +77,7 @@ pub async fn park(site: &Site, state: &LoopState) -> Result<Option<Utf8PathBuf>,
 
 /// Keeps all the work of a loop that has ended, and removes its worktree. Returns a sentence about
 /// whatever is not on its branch.
-pub async fn clear(site: &Site, state: &LoopState, part: &Part) -> Option<String> {
+pub async fn clear(cx: &Context, state: &LoopState, part: &Part) -> Option<String> {
     let own = state
         .spec
         .worktree
@@ -89,11 +97,12 @@ pub async fn clear(site: &Site, state: &LoopState, part: &Part) -> Option<String
                 text::clip(title, 72),
                 state.id
             );
-            commit::keep_all(&own.root, state, &message).await?;
-            git::put_branch_at_head(&own.root, &own.branch).await?;
+            commit::keep_all(&cx.for_loop(state), state, &message).await?;
+            cx.git_in(&own.root).put_branch_at_head(&own.branch).await?;
         }
-        let parked = park(site, state).await.map_err(|error| error.to_string())?;
-        worktree::remove(&site.root, own).await.map(|()| parked)
+        let parked = park(cx, state).await.map_err(|error| error.to_string())?;
+        worktree::remove(cx, own).await.map_err(|error| error.to_string())?;
+        Ok::<_, String>(parked)
     };
     match cleared.await {
         Ok(parked) => {

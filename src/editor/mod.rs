@@ -15,6 +15,7 @@ use tower_lsp::lsp_types::*;
 use tower_lsp::{LanguageServer, LspService, Server};
 
 use crate::fix::Draft;
+use crate::project::Context;
 
 enum Call {
     /// With the editor's folder, if it has one.
@@ -32,15 +33,15 @@ struct Editor {
     buffers: Mutex<HashMap<Url, String>>,
 }
 
-pub struct Options {
-    pub start: Utf8PathBuf,
-    pub config: Option<Utf8PathBuf>,
-    /// Whether it shows a loop's rounds, and never runs the tests itself.
-    pub is_passive: bool,
+/// When the server measures by itself. It always shows what a loop has measured.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Measuring {
+    OnSave,
+    Never,
 }
 
 /// Serves standard input and output until the editor leaves.
-pub async fn serve(options: Options) {
+pub async fn serve(start: Context, measuring: Measuring) {
     let (calls, called) = mpsc::unbounded_channel();
     let (fixes, asked) = mpsc::unbounded_channel();
     let mut handle = None;
@@ -60,7 +61,7 @@ pub async fn serve(options: Options) {
     tokio::select! {
         _ = exited.recv() => {}
         () = Server::new(tokio::io::stdin(), tokio::io::stdout(), socket).serve(service) => {}
-        () = publisher::publish(client, options, called, asked) => {}
+        () = publisher::publish(client, start, measuring, called, asked) => {}
     }
 }
 

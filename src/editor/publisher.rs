@@ -8,13 +8,13 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tower_lsp::Client;
 use tower_lsp::lsp_types::{MessageType, Url};
 
-use super::{Call, FixRequest, Options, convert};
+use super::{Call, FixRequest, Measuring, convert};
 use crate::app::editor_diagnostics;
 use crate::daemon::{DaemonMeasurer, Start};
 use crate::fix::Draft;
 use crate::loops::LoopState;
-use crate::model::{Hash, Verdict};
-use crate::runtime::{EngineError, Site};
+use crate::model::{Error, Hash, Verdict};
+use crate::project::{self, Context};
 use crate::store;
 use crate::sys::fs;
 use crate::sys::watch::Watch;
@@ -25,7 +25,7 @@ const LOOK_AGAIN: Duration = Duration::from_secs(2);
 
 struct Publisher<'a> {
     client: Client,
-    site: &'a Site,
+    cx: &'a Context,
     /// The root as the editor spells it, which may be through a link.
     spelled: Utf8PathBuf,
     published: BTreeSet<Url>,
@@ -35,38 +35,35 @@ struct Publisher<'a> {
 
 pub async fn publish(
     client: Client,
-    options: Options,
+    start: Context,
+    measuring: Measuring,
     mut calls: UnboundedReceiver<Call>,
     asked: UnboundedReceiver<FixRequest>,
 ) {
     let Some(Call::Open(folder)) = calls.recv().await else { return };
-    let folder = folder.unwrap_or(options.start);
+    let folder = folder.unwrap_or(start.root.clone());
     let real = folder.canonicalize_utf8().unwrap_or(folder.clone());
-    let site = &Site::find(&real, options.config).await;
+    let cx = &project::find(&start.at(&real)).await;
     let above =
-        folder.ancestors().find(|dir| dir.canonicalize_utf8().is_ok_and(|dir| dir == site.root));
-    let spelled = above.unwrap_or(&site.root).to_owned();
+        folder.ancestors().find(|dir| dir.canonicalize_utf8().is_ok_and(|dir| dir == cx.root));
+    let spelled = above.unwrap_or(&cx.root).to_owned();
     let publisher =
-        Publisher { client, site, spelled, published: BTreeSet::new(), said: String::new() };
-    let measurer = &DaemonMeasurer::new(Start::Never, None);
-    tokio::join!(
-        publisher.follow(calls, measurer, options.is_passive),
-        answer(site, measurer, asked)
-    );
+        Publisher { client, cx, spelled, published: BTreeSet::new(), said: String::new() };
+    let measurer = &DaemonMeasurer::new(Start::Never);
+    tokio::join!(publisher.follow(calls, measurer, measuring), answer(cx, measurer, asked));
 }
 
 /// Editors ask at every move of the cursor, so the last answer is kept.
-async fn answer(site: &Site, measurer: &DaemonMeasurer, mut asked: UnboundedReceiver<FixRequest>) {
+async fn answer(cx: &Context, measurer: &DaemonMeasurer, mut asked: UnboundedReceiver<FixRequest>) {
     let mut last: Option<(Hash, Option<Draft>)> = None;
     while let Some((file, answer)) = asked.recv().await {
         let file = file.canonicalize_utf8().unwrap_or(file);
-        let (Ok(path), Ok(content)) = (file.strip_prefix(&site.root), fs::read(&file)) else {
+        let (Ok(path), Ok(content)) = (file.strip_prefix(&cx.root), fs::read(&file)) else {
             continue;
         };
         let key = Hash::of_parts([path.as_str().as_bytes(), &content]);
         if !answer.is_closed() && last.as_ref().is_none_or(|(known, _)| *known != key) {
-            last =
-                Some((key, editor_diagnostics::fixed(site, measurer, path).await.ok().flatten()));
+            last = Some((key, editor_diagnostics::fixed(cx, measurer, path).await.ok().flatten()));
         }
         _ = answer.send(last.as_ref().and_then(|(_, draft)| draft.clone()));
     }
@@ -77,16 +74,18 @@ impl Publisher<'_> {
         mut self,
         mut calls: UnboundedReceiver<Call>,
         measurer: &DaemonMeasurer,
-        is_passive: bool,
+        measuring: Measuring,
     ) {
         let mut watch: Option<Watch> = None;
         let mut shown = None;
         let mut is_saved = true;
         loop {
             watch = watch.or_else(|| {
-                store::exists(&self.site.root).then(|| store::watch(&self.site.root).ok()).flatten()
+                store::exists(&self.cx.root).then(|| store::watch(&self.cx.root).ok()).flatten()
             });
-            if let Err(error) = self.refresh(measurer, &mut shown, is_saved && !is_passive).await {
+            if let Err(error) =
+                self.refresh(measurer, &mut shown, is_saved && measuring == Measuring::OnSave).await
+            {
                 self.say(error.to_string()).await;
             }
             let moved = async {
@@ -112,22 +111,23 @@ impl Publisher<'_> {
         measurer: &DaemonMeasurer,
         shown: &mut Option<(String, u32)>,
         may_measure: bool,
-    ) -> Result<(), EngineError> {
-        let state = editor_diagnostics::own_loop(self.site)?;
+    ) -> Result<(), Error> {
+        let state = editor_diagnostics::own_loop(self.cx)?;
         let seen = std::mem::replace(
             shown,
             state.as_ref().map(|state| (state.id.clone(), state.progress.rounds)),
         );
         let is_new = seen != *shown
             && !(may_measure && state.as_ref().is_some_and(|state| state.ending().is_some()));
-        if let Some(state) = state.as_ref().filter(|_| is_new)
-            && let Some(verdict) = editor_diagnostics::last_verdict(self.site, state)?
+        if let Some(state) = &state
+            && is_new
+            && let Some(verdict) = editor_diagnostics::last_verdict(self.cx, state)?
         {
             self.show(&verdict, Some(state)).await;
         }
         if may_measure && state.as_ref().is_none_or(|state| !state.is_driven()) {
             self.show(
-                &editor_diagnostics::measure(self.site, measurer, state.as_ref()).await?,
+                &editor_diagnostics::measure(self.cx, measurer, state.as_ref()).await?,
                 state.as_ref(),
             )
             .await;
@@ -136,8 +136,8 @@ impl Publisher<'_> {
     }
 
     async fn show(&mut self, verdict: &Verdict, state: Option<&LoopState>) {
-        let findings = editor_diagnostics::findings(self.site, verdict, state).await;
-        let root = &self.site.root;
+        let findings = editor_diagnostics::findings(self.cx, verdict, state).await;
+        let root = &self.cx.root;
         let mut by_file: BTreeMap<&Utf8Path, Vec<_>> = BTreeMap::new();
         let mut placeless: Vec<String> = verdict
             .obstacles()

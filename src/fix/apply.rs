@@ -10,12 +10,12 @@ use super::propose::{Proposal, propose};
 use crate::gates::{MeasureRequest, Measurer, judge};
 use crate::lsp::Servers;
 use crate::model::{
-    Event, FixKind, FixReport, FixStep, Measurement, Policy, Progress, Status, Undone, gate_names,
+    Error, ErrorKind, FixKind, FixReport, FixStep, Measurement, Policy, Status, Undone, gate_names,
 };
-use crate::runtime::EngineError;
+use crate::project::{self, Context};
 use crate::store::Transaction;
-use crate::sys::git;
-use crate::{fix, project, text};
+use crate::sys::env;
+use crate::{fix, text};
 
 /// One fix can uncover the next.
 const MAX_PASSES: usize = 4;
@@ -40,7 +40,7 @@ impl FixOptions {
             && (step.kind != FixKind::Suggested || self.accepted.contains(step))
     }
 
-    async fn scope(&self, measurement: &Measurement) -> BTreeSet<Utf8PathBuf> {
+    async fn scope(&self, cx: &Context, measurement: &Measurement) -> BTreeSet<Utf8PathBuf> {
         let tree = &measurement.tree;
         if let Some(paths) = &self.paths {
             return paths
@@ -49,7 +49,7 @@ impl FixOptions {
                 .map(|(path, _)| path.to_owned())
                 .collect();
         }
-        let mut scope = git::changed_files(&tree.root).await.unwrap_or_default();
+        let mut scope = cx.git().changed_files().await.unwrap_or_default();
         match &measurement.comparison.since {
             // An old finding is no reason to touch a file.
             Some(since) => scope.extend(since.lines.keys().cloned()),
@@ -61,11 +61,13 @@ impl FixOptions {
 
 /// The fixes of a first pass, unproven.
 pub async fn proposal(
+    cx: &Context,
     request: &MeasureRequest,
     measurement: &Measurement,
     options: &FixOptions,
 ) -> Proposal {
-    let scope = options.scope(measurement).await;
+    let scope = options.scope(cx, measurement).await;
+    env::adopt(&cx.env);
     propose(&Servers::default(), measurement, &request.tool_settings, &scope, &|step| {
         options.allows(step)
     })
@@ -74,16 +76,17 @@ pub async fn proposal(
 
 /// The safe ones as a report, and the unsafe ones with their diffs.
 pub async fn preview(
+    cx: &Context,
     request: &MeasureRequest,
     measurement: &Measurement,
     options: &FixOptions,
 ) -> (FixReport, Vec<(FixStep, String)>) {
-    let proposal = proposal(request, measurement, options).await;
+    let proposal = proposal(cx, request, measurement, options).await;
     let report = FixReport {
         diff: proposal
             .drafts
             .iter()
-            .map(|draft| fix::diff(&draft.path, &draft.original, &draft.content()))
+            .map(|draft| text::diff(&draft.path, &draft.original, &draft.content()))
             .collect(),
         applied: proposal.drafts.into_iter().flat_map(|draft| draft.steps).collect(),
         notes: proposal.notes.into_iter().collect(),
@@ -93,19 +96,20 @@ pub async fn preview(
 }
 
 /// Returns a measurement of the files as they are left.
-pub async fn autofix(
-    measurer: &impl Measurer,
+pub async fn apply(
+    cx: &Context,
+    measurer: &dyn Measurer,
     request: &MeasureRequest,
     mut measurement: Measurement,
     options: &FixOptions,
-    progress: Progress<'_>,
-) -> Result<(Measurement, FixReport), EngineError> {
-    let Some(mut transaction) = Transaction::begin(&request.root)? else {
+) -> Result<(Measurement, FixReport), Error> {
+    let Some(mut transaction) = Transaction::begin(&cx.root)? else {
         let notes = vec!["No fix was tried: another moai-loop is fixing this project.".to_owned()];
         return Ok((measurement, FixReport { notes, ..FixReport::default() }));
     };
     transaction.roll_back()?;
-    let scope = options.scope(&measurement).await;
+    let scope = options.scope(cx, &measurement).await;
+    env::adopt(&cx.env);
     // Harm is judged on all that was measured, and the comparisons are made afterwards.
     let request = &MeasureRequest {
         policy: Policy { integrity: false, ..request.policy.clone() },
@@ -116,7 +120,7 @@ pub async fn autofix(
     let was_partial = measurement.is_partial;
     let mut fixing = Fixing {
         request,
-        progress,
+        cx,
         servers: Servers::default(),
         transaction,
         scope,
@@ -131,9 +135,9 @@ pub async fn autofix(
         match fixing.pass(measurer, options).await {
             Ok(true) => {}
             Ok(false) => break,
-            Err(EngineError::StillMeasuring) => {
+            Err(error) if error.kind == ErrorKind::StillMeasuring => {
                 fixing.transaction.roll_back()?;
-                let tree = project::scan(&request.root, &request.tool_settings).await;
+                let tree = project::scan_afresh(cx, &request.tool_settings).await;
                 fixing.is_current = tree
                     .changed_files(&fixing.current.tree)
                     .iter()
@@ -149,9 +153,12 @@ pub async fn autofix(
     let Fixing { current, is_current, mut report, texts, warnings, trials, .. } = fixing;
     report.notes.extend(warnings);
     report.diff =
-        texts.iter().map(|(path, (before, after))| fix::diff(path, before, after)).collect();
-    let mut measurement =
-        if is_current { current } else { measurer.measure(request, progress).await? };
+        texts.iter().map(|(path, (before, after))| text::diff(path, before, after)).collect();
+    report.diff = env::secrets().mask(&report.diff);
+    for undone in &mut report.undone {
+        env::redact(&mut undone.harm);
+    }
+    let mut measurement = if is_current { current } else { measurer.measure(cx, request).await? };
     if Rc::ptr_eq(&measurement.tree, &compared) && trials == 0 && !was_partial {
         measurement.comparison = comparison;
     }
@@ -160,7 +167,7 @@ pub async fn autofix(
 
 struct Fixing<'a> {
     request: &'a MeasureRequest,
-    progress: Progress<'a>,
+    cx: &'a Context,
     servers: Servers,
     transaction: Transaction,
     scope: BTreeSet<Utf8PathBuf>,
@@ -178,11 +185,7 @@ struct Fixing<'a> {
 impl Fixing<'_> {
     /// Tries all that is on offer, and halves a batch that does harm until the guilty step stands
     /// alone. Returns whether anything was kept.
-    async fn pass(
-        &mut self,
-        measurer: &impl Measurer,
-        options: &FixOptions,
-    ) -> Result<bool, EngineError> {
+    async fn pass(&mut self, measurer: &dyn Measurer, options: &FixOptions) -> Result<bool, Error> {
         let kept = self.report.applied.len();
         // Only a test can show that an import was there for its effect.
         let tests = judge(&self.current, &self.request.policy)
@@ -217,7 +220,7 @@ impl Fixing<'_> {
             .await;
             // Only a whole measurement can show what a fix did.
             if self.current.is_partial && !proposal.drafts.is_empty() {
-                self.current = measurer.measure(self.request, self.progress).await?;
+                self.current = measurer.measure(self.cx, self.request).await?;
                 return Ok(true);
             }
             let withheld = is_withheld.get().then(|| WITHHELD.to_owned());
@@ -238,9 +241,9 @@ impl Fixing<'_> {
     /// Keeps the drafts, or takes them back and returns their steps and the harm that they did.
     async fn try_drafts(
         &mut self,
-        measurer: &impl Measurer,
+        measurer: &dyn Measurer,
         mut drafts: Vec<fix::Draft>,
-    ) -> Result<Option<(Vec<FixStep>, String)>, EngineError> {
+    ) -> Result<Option<(Vec<FixStep>, String)>, Error> {
         if drafts.is_empty() {
             return Ok(None);
         }
@@ -253,11 +256,8 @@ impl Fixing<'_> {
             return Ok(None);
         }
         self.trials += 1;
-        (self.progress)(Event::Note(format!(
-            "Fixed {}; measuring again.",
-            text::count(drafts.len(), "file")
-        )));
-        let after = measurer.measure(self.request, self.progress).await?;
+        self.cx.note(format!("Fixed {}; measuring again.", text::count(drafts.len(), "file")));
+        let after = measurer.measure(self.cx, self.request).await?;
         let policy = &self.request.policy;
         let harm = fix::harm(
             (&self.current, &judge(&self.current, policy)),

@@ -9,18 +9,9 @@ mod offers;
 mod propose;
 mod safety;
 
-pub use apply::{FixOptions, autofix, preview, proposal};
+pub use apply::{FixOptions, apply, preview, proposal};
 pub use draft::Draft;
 pub use harm::harm;
 pub use modules::Modules;
 pub use offers::{CheckedFile, is_plain_annotation, offers};
 pub use safety::{is_safe_removal, is_test_data, tidy_whitespace};
-
-pub fn diff(path: &camino::Utf8Path, before: &str, after: &str) -> String {
-    let mut config = similar::TextDiff::configure();
-    let diff = config.timeout(std::time::Duration::from_secs(2)).diff_lines(before, after);
-    diff.unified_diff()
-        .context_radius(2)
-        .header(&format!("a/{path}"), &format!("b/{path}"))
-        .to_string()
-}

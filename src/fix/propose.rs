@@ -13,9 +13,9 @@ use crate::lsp::Servers;
 use crate::model::{
     FixKind, FixStep, Hash, Measured, Measurement, Role, SelectedTool, Target, ToolSettings, Tree,
 };
-use crate::syntax;
 use crate::sys::fs;
 use crate::tools::selection;
+use crate::{syntax, text};
 
 type Files = BTreeSet<Utf8PathBuf>;
 
@@ -71,7 +71,7 @@ pub async fn propose(
                     .suggestions
                     .entry(step.clone())
                     .or_default()
-                    .push_str(&fix::diff(path, file.text, &after));
+                    .push_str(&text::diff(path, file.text, &after));
             }
             draft.apply_fixes(
                 offers

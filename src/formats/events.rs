@@ -13,9 +13,15 @@ pub fn is_topic(word: &str) -> bool {
     !word.is_empty() && word.len() <= 200 && !word.contains(char::is_control)
 }
 
-pub fn line(topic: &str, payload: Value, at: jiff::Timestamp, is_own: bool) -> String {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    Agent,
+    Loop,
+}
+
+pub fn line(topic: &str, payload: Value, at: jiff::Timestamp, author: Author) -> String {
     let mut event = json!({"topic": topic, "payload": payload, "ts": at});
-    if is_own {
+    if author == Author::Loop {
         event["source"] = OWN_SOURCE.into();
     }
     format!("{event}\n")

@@ -1,19 +1,22 @@
 //! Holds a measurement against a baseline, for the integrity gate, and against a base, for
 //! `--since`.
 
+use std::cell::Cell;
+
 use camino::Utf8Path;
 
-use super::Measurer;
+use super::MeasureRequest;
 use super::scratch_copy::{Content, ScratchCopy, Version, version};
 use crate::gates::integrity::{self, Side, Sides, replay, suppressions};
 use crate::gates::judge;
 use crate::model::{
-    Allowance, BaselineResults, Finding, Hash, Integrity, Measurement, Policy, Role, Since, Status,
-    TestStatus, Tree, Unavailable,
+    Allowance, BaselineResults, Error, Finding, Hash, Integrity, Measurement, Policy, Role, Since,
+    Status, TestStatus, Tree, Unavailable,
 };
-use crate::runtime::EngineError;
+use crate::project::{self, Context};
+use crate::store::Objects;
 use crate::sys::fs;
-use crate::{project, text};
+use crate::text;
 
 /// A stored snapshot, and what measuring it showed, once that is known.
 pub struct Baseline {
@@ -21,7 +24,46 @@ pub struct Baseline {
     pub results: Option<BaselineResults>,
 }
 
-impl<M: Measurer> ScratchCopy<'_, M> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    Thorough,
+    WhenGreen,
+}
+
+pub struct Baselines {
+    pub base: Option<Hash>,
+    pub baseline: Option<Hash>,
+    pub results: Option<BaselineResults>,
+}
+
+pub async fn compare(
+    cx: &Context,
+    request: &MeasureRequest,
+    objects: &Objects,
+    baselines: &mut Baselines,
+    depth: Depth,
+    measured: &mut Measurement,
+) -> Result<(), Error> {
+    let current = measured.tree.clone();
+    let copy =
+        ScratchCopy { cx, current: &current, objects, request, has_measured: Cell::new(false) };
+    if let Some((base, snapshot)) = request.policy.since.as_ref().zip(baselines.base) {
+        measured.comparison.since = Some(copy.since(&base.name, snapshot, measured).await?);
+    }
+    if let Some(snapshot) = baselines.baseline
+        && request.policy.integrity
+    {
+        let mut baseline = Baseline { snapshot, results: baselines.results.take() };
+        copy.integrity(&mut baseline, measured, depth == Depth::Thorough).await?;
+        baselines.results = baseline.results;
+    }
+    if copy.has_measured.get() {
+        copy.confirm(measured).await;
+    }
+    Ok(())
+}
+
+impl ScratchCopy<'_> {
     fn with_sides<T>(&self, before: &Tree, work: impl FnOnce(Sides) -> T) -> T {
         let old =
             |path: &Utf8Path| Some(text::decode(&self.objects.content(before, path)?).into_owned());
@@ -47,7 +89,7 @@ impl<M: Measurer> ScratchCopy<'_, M> {
         name: &str,
         base: Hash,
         measured: &Measurement,
-    ) -> Result<Since, EngineError> {
+    ) -> Result<Since, Error> {
         let before = self.objects.listing(base)?;
         let wants_failures = self.request.policy.allow.contains(&Allowance::OldFailures)
             && measured.cases().any(|case| case.status == TestStatus::Failed);
@@ -109,7 +151,7 @@ impl<M: Measurer> ScratchCopy<'_, M> {
         baseline: &mut Baseline,
         measured: &mut Measurement,
         is_thorough: bool,
-    ) -> Result<(), EngineError> {
+    ) -> Result<(), Error> {
         let Ok(before) = self.objects.listing(baseline.snapshot) else {
             let remedy = "Review the changes by hand, then cancel the loop and start another.";
             measured.comparison.integrity =
@@ -166,7 +208,7 @@ impl<M: Measurer> ScratchCopy<'_, M> {
         &self,
         before: &Tree,
         measured: &Measurement,
-    ) -> Result<Vec<Finding>, EngineError> {
+    ) -> Result<Vec<Finding>, Error> {
         let policy = &self.request.policy;
         let new = self.with_sides(before, suppressions::new);
         let wanted = Policy { commands: policy.commands.clone(), ..self.only(true, false) };
@@ -194,7 +236,7 @@ impl<M: Measurer> ScratchCopy<'_, M> {
         results: &BaselineResults,
         measured: &Measurement,
         has_results: bool,
-    ) -> Result<Vec<Finding>, EngineError> {
+    ) -> Result<Vec<Finding>, Error> {
         let Some(plan) = self.with_sides(before, |sides| replay::plan(sides, results)) else {
             return Ok(Vec::new());
         };
@@ -254,9 +296,7 @@ impl<M: Measurer> ScratchCopy<'_, M> {
 
     /// The comparisons take time, and are of the files as they were.
     pub async fn confirm(&self, measured: &mut Measurement) {
-        let tree = project::Scanner::remembering(&self.current.root)
-            .scan(&self.current.root, &self.request.tool_settings)
-            .await;
+        let tree = project::scan(self.cx, &self.request.tool_settings).await;
         if tree.digests.work != self.current.digests.work {
             measured.invalidated = Some(Unavailable::new(
                 "files changed while they were compared with the baseline",

@@ -19,9 +19,10 @@ use crate::model::{
     Verdict, gate_names,
 };
 
-pub use schedule::{LocalMeasurer, MeasureRequest, Measurer, Supplied, refuse_reentry};
-pub use tests::collect::{refuse_unknown_agent, refuse_unknown_commands};
-pub use verdict::{clean, verdict};
+pub use compare::{Baselines, Depth, compare};
+pub use schedule::{LocalMeasurer, MeasureRequest, Measurer, Supplied, check_not_reentered};
+pub use scratch_copy::snapshot_commit;
+pub use verdict::verdict;
 
 /// For each gate. The counts stay exact.
 const MAX_FINDINGS: usize = 10_000;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
@@ -12,30 +13,28 @@ use super::fail_fast::{self, PreviousRound};
 use super::tests::collect;
 use crate::config::catalog::{Kit, LanguageSpec};
 use crate::model::{
-    Digests, Event, Hash, Measurement, Package, Policy, Progress, Role, Target, ToolSettings,
+    Digests, Error, Hash, Measurement, Package, Policy, Progress, Role, Target, ToolSettings,
     Toolchain, Tree, Unavailable,
 };
-use crate::project::{self, Scanner};
-use crate::runtime::EngineError;
+use crate::project::{self, Context, Scanner};
 use crate::store::Cache;
-use crate::sys::fs::{self, Attempt, Lock};
+use crate::sys::fs::{Attempt, Lock};
 use crate::sys::{env, procfs};
 use crate::text;
-use crate::tools::checks::{CheckRunner, FileScope, WarmTools};
+use crate::tools::checks::{CheckRunner, FileScope, Reporter, WarmTools};
 use crate::tools::{diagnose, installed};
 
 const LOCK: &str = "measure.lock";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct MeasureRequest {
-    pub root: Utf8PathBuf,
     pub policy: Policy,
     pub tool_settings: ToolSettings,
     /// For the commands of gates.
     pub vars: BTreeMap<String, String>,
     pub supplied: Supplied,
     /// Allows it to end at the first sign of failure.
-    pub focus: Option<PreviousRound>,
+    pub previous_round: Option<PreviousRound>,
     /// Has the checkers look at no more than they must to cover these files.
     pub only: Option<BTreeSet<Utf8PathBuf>>,
     /// Whether nothing that an earlier command left may be used.
@@ -53,20 +52,10 @@ pub struct Supplied {
     pub expected: usize,
 }
 
+/// Measures a project, in this process or through its daemon.
+#[async_trait(?Send)]
 pub trait Measurer {
-    fn measure(
-        &self,
-        request: &MeasureRequest,
-        progress: Progress,
-    ) -> impl Future<Output = Result<Measurement, EngineError>>;
-
-    /// Gives up on `work` when an answer is due.
-    fn in_time<T>(
-        &self,
-        work: impl Future<Output = T>,
-    ) -> impl Future<Output = Result<T, EngineError>> {
-        async { Ok(work.await) }
-    }
+    async fn measure(&self, cx: &Context, request: &MeasureRequest) -> Result<Measurement, Error>;
 }
 
 /// Measures in this process, and keeps its servers until it is dropped.
@@ -80,20 +69,29 @@ pub struct LocalMeasurer {
     swept: Cell<Option<Digests>>,
 }
 
+#[async_trait(?Send)]
 impl Measurer for LocalMeasurer {
     /// A measurement is of one state of the files. If they move it is made again, once.
-    async fn measure(
-        &self,
-        request: &MeasureRequest,
-        progress: Progress<'_>,
-    ) -> Result<Measurement, EngineError> {
-        let _lock = lock(&request.root, progress).await?;
-        let cache = Cache::open(&request.root)
-            .filter(|_| !request.is_cold && env::flag("CI") != Some(true));
-        let mut first =
-            Box::pin(self.probe_all(request, self.scan(request).await, cache.as_ref(), progress))
-                .await;
-        let tree = self.scan(request).await;
+    async fn measure(&self, cx: &Context, request: &MeasureRequest) -> Result<Measurement, Error> {
+        let _lock = lock(cx).await?;
+        let mut cx = cx.clone();
+        cx.env.enter_measurement(&cx.root);
+        let cx = &cx;
+        env::adopt(&cx.env);
+        let progress: Reporter = &|event| cx.report(event);
+        let cache = cx
+            .cache_dir()
+            .ok()
+            .map(|dir| Cache::open(&dir))
+            .filter(|_| !request.is_cold && cx.env.flag("CI") != Some(true));
+        let mut first = Box::pin(self.probe_all(
+            request,
+            self.scan(cx, request).await,
+            cache.as_ref(),
+            progress,
+        ))
+        .await;
+        let tree = self.scan(cx, request).await;
         if tree.digests.work == first.tree.digests.work
             && tree.digests.touches == first.tree.digests.touches
         {
@@ -101,9 +99,11 @@ impl Measurer for LocalMeasurer {
             first.tool_outputs = tree.changed_files(&first.tree).into_iter().collect();
             return Ok(first);
         }
-        progress(Event::Note("Files changed during the measurement, so it is made again.".into()));
+        progress(Progress::Note(
+            "Files changed during the measurement, so it is made again.".into(),
+        ));
         let mut second = Box::pin(self.probe_all(request, tree, None, progress)).await;
-        let tree = self.scan(request).await;
+        let tree = self.scan(cx, request).await;
         let is_work = |path: &Utf8PathBuf| {
             tree.role(path).or(second.tree.role(path)).is_some_and(Role::is_work)
         };
@@ -126,16 +126,21 @@ impl LocalMeasurer {
     }
 
     /// Whether every file is still what `measurement` was made of.
-    pub async fn is_current(&self, request: &MeasureRequest, measurement: &Measurement) -> bool {
-        self.scan(request).await.digests.all == measurement.tree.digests.all
+    pub async fn is_current(
+        &self,
+        cx: &Context,
+        request: &MeasureRequest,
+        measurement: &Measurement,
+    ) -> bool {
+        self.scan(cx, request).await.digests.all == measurement.tree.digests.all
     }
 
-    async fn scan(&self, request: &MeasureRequest) -> Rc<Tree> {
+    async fn scan(&self, cx: &Context, request: &MeasureRequest) -> Rc<Tree> {
         let new = || {
-            if request.is_cold { Scanner::default() } else { Scanner::remembering(&request.root) }
+            if request.is_cold { Scanner::default() } else { Scanner::remembering(cx) }
         };
         let mut scanner = self.scanner.take().unwrap_or_else(new);
-        let tree = scanner.scan(&request.root, &request.tool_settings).await;
+        let tree = scanner.scan(cx, &request.tool_settings).await;
         self.scanner.set(Some(scanner));
         tree
     }
@@ -145,7 +150,7 @@ impl LocalMeasurer {
         request: &MeasureRequest,
         tree: Rc<Tree>,
         cache: Option<&Cache>,
-        progress: Progress<'_>,
+        progress: Reporter<'_>,
     ) -> Measurement {
         if !tree.unreadable.is_empty() {
             let invalidated = Unavailable::new(
@@ -164,7 +169,7 @@ impl LocalMeasurer {
             .collect();
         let file_scope = request.only.as_ref().map_or(FileScope::Whole, FileScope::Files);
         let runner = CheckRunner { lab: &self.lab, cache, file_scope, progress };
-        let measurement = match &request.focus {
+        let measurement = match &request.previous_round {
             Some(focus) => fail_fast::measure(runner, request, focus, &tree, &subjects).await,
             None => {
                 let checking = diagnose::all(runner, request, &tree, &subjects);
@@ -201,8 +206,8 @@ impl LocalMeasurer {
             let toolchain = match known.filter(is_valid) {
                 Some((_, toolchain)) => toolchain,
                 None => {
-                    let mut toolchain = project::toolchain(tree, &package).await;
-                    toolchain.vars.extend([env::measuring_var(&tree.root)]);
+                    let toolchain = project::toolchain(tree, &package).await;
+
                     Toolchain {
                         installed: installed::installed(tree, &package.dir, &toolchain),
                         ..toolchain
@@ -241,26 +246,30 @@ pub fn own_package() -> Package {
 }
 
 /// Two measurements of one root would share its build folder and its coverage profiles.
-async fn lock(root: &Utf8Path, progress: Progress<'_>) -> Result<Lock, EngineError> {
-    refuse_reentry(root)?;
-    let file = fs::cache_dir(root)?.join(LOCK);
+async fn lock(cx: &Context) -> Result<Lock, Error> {
+    check_not_reentered(cx)?;
+    let file = cx.cache_dir()?.join(LOCK);
     if let Attempt::Taken(lock) = Lock::attempt(&file)? {
         return Ok(lock);
     }
-    progress(Event::Note("Waiting for another measurement of this project to end.".into()));
+    cx.note("Waiting for another measurement of this project to end.");
     Ok(Lock::wait(&file).await?)
 }
 
-pub fn refuse_reentry(root: &Utf8Path) -> Result<(), EngineError> {
+pub fn check_not_reentered(cx: &Context) -> Result<(), Error> {
     // A runner such as tox clears the variable that would have told.
-    let holder = fs::cache_dir(root).and_then(|dir| Lock::attempt(&dir.join(LOCK)));
+    let holder = cx.cache_dir().and_then(|dir| Lock::attempt(&dir.join(LOCK)));
     let is_own = matches!(holder, Ok(Attempt::Held(Some(holder))) if procfs::is_ancestor(holder));
-    if is_own || env::is_inside_measurement_of(root) { Err(reentry(root)) } else { Ok(()) }
+    if is_own || cx.env.is_inside_measurement_of(&cx.root) {
+        Err(reentry(&cx.root))
+    } else {
+        Ok(())
+    }
 }
 
-fn reentry(root: &Utf8Path) -> EngineError {
-    EngineError::Usage(format!(
-        "this was started by a measurement of {root}, and would measure it again. \
-         Take moai-loop out of that project's tests and gate commands"
-    ))
+fn reentry(root: &Utf8Path) -> Error {
+    Error::usage(
+        format!("this was started by a measurement of {root}, and would measure it again"),
+        "Take moai-loop out of that project's tests and gate commands",
+    )
 }

@@ -1,6 +1,7 @@
 //! Other versions of a project, measured outside it. They take turns in one folder, which keeps its
 //! own build, and borrows the project's installed dependencies.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::io;
 
@@ -9,12 +10,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::schedule::equip;
 use super::{LocalMeasurer, MeasureRequest, Measurer};
 use crate::languages::share;
-use crate::model::{Event, Hash, Measurement, Policy, Progress, ToolSettings, Tree};
-use crate::project;
-use crate::runtime::EngineError;
+use crate::model::{Error, Hash, Measurement, Policy, ToolSettings, Tree};
+use crate::project::{self, Context};
 use crate::store::Objects;
+use crate::sys::env;
 use crate::sys::fs::{self, Lock, Scratch};
-use crate::sys::git;
 
 pub enum Content {
     Stored(Hash),
@@ -29,39 +29,38 @@ pub fn version(tree: &Tree, content: fn(Hash) -> Content) -> Version {
     tree.files.iter().map(|(path, entry)| (path.clone(), content(entry.hash))).collect()
 }
 
-pub struct ScratchCopy<'a, M> {
+pub struct ScratchCopy<'a> {
+    pub cx: &'a Context,
     pub current: &'a Tree,
     pub objects: &'a Objects,
     pub request: &'a MeasureRequest,
-    /// Only for its deadline.
-    pub measurer: &'a M,
-    pub progress: Progress<'a>,
+    pub has_measured: Cell<bool>,
 }
 
-impl<M: Measurer> ScratchCopy<'_, M> {
+impl ScratchCopy<'_> {
     pub async fn measure(
         &self,
         what: &str,
         version: Version,
         policy: Policy,
-    ) -> Result<Measurement, EngineError> {
-        (self.progress)(Event::Note(format!("Measuring {what}.")));
-        let home = fs::cache_dir(&self.current.root)?.canonicalize_utf8()?;
+    ) -> Result<Measurement, Error> {
+        self.cx.note(format!("Measuring {what}."));
+        self.has_measured.set(true);
+        let home = self.cx.cache_dir()?.canonicalize_utf8()?;
         // The same name as the project's folder, in case its tests care.
         let root = home.join("workbench").join(self.current.root.file_name().unwrap_or("project"));
         let work = async {
             let _lock = Lock::wait(&home.join("workbench.lock")).await?;
             self.write_files(&root, version).await?;
             let request = MeasureRequest {
-                root: root.clone(),
                 policy,
                 supplied: Default::default(),
-                focus: None,
+                previous_round: None,
                 ..self.request.clone()
             };
-            LocalMeasurer::default().measure(&request, &|_| {}).await
+            LocalMeasurer::default().measure(&self.cx.in_copy(&root), &request).await
         };
-        let mut measurement = self.measurer.in_time(work).await??;
+        let mut measurement = self.cx.before_deadline(work).await??;
         for finding in measurement
             .diagnostics
             .iter_mut()
@@ -79,7 +78,7 @@ impl<M: Measurer> ScratchCopy<'_, M> {
         for path in self.current.unlisted.keys() {
             version.entry(path.clone()).or_insert(Content::Current(Hash::default()));
         }
-        let there = project::scan(root, &ToolSettings::default()).await;
+        let there = project::scan_afresh(&self.cx.in_copy(root), &ToolSettings::default()).await;
         for path in there
             .files
             .keys()
@@ -124,6 +123,7 @@ impl<M: Measurer> ScratchCopy<'_, M> {
                     .map(|metadata| std::fs::set_permissions(&copy, metadata.permissions()));
             }
         }
+        env::adopt(&self.cx.env);
         for (package, toolchain) in equip(self.current, &self.request.tool_settings).await {
             share::lend(&self.current.root, root, &root.join(&package.dir), &toolchain).await?;
         }
@@ -149,14 +149,16 @@ fn copy_newer(original: &Utf8Path, copy: &Utf8Path) -> io::Result<()> {
 
 /// Stores the files of a commit. The user's index, branch and files are not touched.
 pub async fn snapshot_commit(
-    root: &Utf8Path,
+    cx: &Context,
     commit: &str,
     tool_settings: &ToolSettings,
     objects: &Objects,
-) -> Result<Hash, EngineError> {
+) -> Result<Hash, Error> {
     let scratch = Scratch::new()?;
     let files = scratch.join("files");
     fs_err::create_dir(&files)?;
-    git::export(root, commit, &scratch.join("index"), &files).await.map_err(EngineError::Usage)?;
-    Ok(objects.snapshot(&*project::scan(&files, tool_settings).await)?)
+    cx.git().export(commit, &scratch.join("index"), &files).await.map_err(|why| {
+        Error::git(format!("git cannot read {commit}: {why}"), "Fetch that commit, or name another")
+    })?;
+    Ok(objects.snapshot(&*project::scan_afresh(&cx.in_copy(&files), tool_settings).await)?)
 }

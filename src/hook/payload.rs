@@ -67,6 +67,10 @@ impl Payload {
         self.conversation_id.as_deref().or(self.session_id.as_deref()).filter(|id| !id.is_empty())
     }
 
+    pub fn was_aborted(&self) -> bool {
+        self.status.as_deref().is_some_and(|status| status != "completed")
+    }
+
     /// Whether a person's message, and not a hook's answer, led to this stop.
     pub fn follows_a_person(&self) -> bool {
         self.stop_hook_active == Some(false) || self.loop_count == Some(0)

@@ -1,42 +1,27 @@
-use crate::gates::Measurer;
+//! The post-edit hook: reports the findings in the files that the agent has just edited.
+
 use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
-use super::{Call, Client, Reply};
+use super::{Call, Reply};
+use crate::args::Client;
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::gates::MeasureRequest;
+use crate::gates::{MeasureRequest, Measurer};
 use crate::loops::{LoopState, Ownership};
-use crate::model::{Finding, Hash, Policy, Severity};
-use crate::runtime::EngineError;
-use crate::runtime::manager::LoopManager;
-use crate::sys::{self, env, fs};
+use crate::model::{Error, Finding, Hash, Policy, Severity, ToolSettings};
+use crate::runtime::LoopManager;
+use crate::sys::{self, fs};
 use crate::{render, text};
 
-pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
-    let Call { site, payload, options, .. } = call;
-    let mut tool_settings = None;
-    let mut known = Vec::new();
-    if let Some(manager) = LoopManager::open_existing(site, None)? {
-        let is_own = |state: &&LoopState| match payload.conversation() {
-            _ if manager.inherited.is_agent => {
-                manager.inherited.loop_id.as_ref() == Some(&state.id)
-            }
-            Some(own) => state.ownership(own, sys::now()) != Ownership::Foreign,
-            None => true,
-        };
-        if let Some(state) =
-            manager.store.live().iter().filter(|state| state.is_active()).rfind(is_own)
-        {
-            known = manager
-                .store
-                .round(&state.id, state.progress.rounds)?
-                .map(|round| round.verdict.findings)
-                .unwrap_or_default();
-            tool_settings = Some(state.spec.tool_settings.clone());
-        }
-    }
-    if env::flag("MOAI_DISABLE_LSP_DIAGNOSTIC") == Some(true)
+pub async fn post_edit(call: &Call) -> Result<Reply, Error> {
+    let Call { cx, payload, options, .. } = call;
+    let own_loop =
+        LoopManager::with_existing(cx, None, |manager| find_loop(manager, payload.conversation()))?
+            .flatten();
+    let (tool_settings, known) = own_loop.unzip();
+    let known = known.unwrap_or_default();
+    if cx.env.flag("MOAI_DISABLE_LSP_DIAGNOSTIC") == Some(true)
         || (options.client.is_some() && !options.always && tool_settings.is_none())
     {
         return Ok(Reply::Silence);
@@ -44,7 +29,7 @@ pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
     if payload.is_garbled {
         return Ok(Reply::unverified("the hook's input is not whole JSON"));
     }
-    let settings = site.settings()?;
+    let settings = cx.settings()?;
     let files = edited(call);
     let Some(wanted) = settings
         .edit_hook
@@ -58,15 +43,12 @@ pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
         ..Policy::default()
     };
     let request = MeasureRequest {
-        root: site.root.clone(),
         policy,
         tool_settings: tool_settings.unwrap_or(settings.tool_settings),
         only: Some(files.clone()),
         ..MeasureRequest::default()
     };
-    let mut measurement = DaemonMeasurer::new(Start::IfNeeded, Some(call.deadline))
-        .measure(&request, &|_| {})
-        .await?;
+    let mut measurement = DaemonMeasurer::new(Start::IfNeeded).measure(cx, &request).await?;
     let mut verdict = crate::gates::verdict(&mut measurement, &request.policy);
     verdict.findings.retain(|finding| {
         finding.severity <= wanted.threshold
@@ -77,12 +59,12 @@ pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
     if verdict.findings.is_empty() {
         let is_code =
             files.iter().any(|path| measurement.tree.role(path).is_some_and(|role| role.is_code()));
-        let obstacle = verdict
-            .obstacles()
-            .first()
-            .filter(|_| is_code)
-            .map(|obstacle| format!("{obstacle}. {}", obstacle.remedy));
-        return Ok(obstacle.map_or(Reply::Silence, |why| Reply::unverified(&why)));
+        return Ok(match verdict.obstacles().first() {
+            Some(obstacle) if is_code => {
+                Reply::unverified(&format!("{obstacle}. {}", obstacle.remedy))
+            }
+            _ => Reply::Silence,
+        });
     }
     verdict.findings.sort_by_key(|finding| seen.contains(&finding.identity()));
     let new = verdict.findings.iter().filter(|finding| !seen.contains(&finding.identity())).count();
@@ -93,9 +75,31 @@ pub async fn post_edit(call: &Call) -> Result<Reply, EngineError> {
     })
 }
 
-/// Those that exist inside the project, by path from its root.
+/// The tool settings of the loop that this agent works in, and the findings of its last round.
+fn find_loop(
+    manager: &LoopManager,
+    conversation: Option<&str>,
+) -> Result<Option<(ToolSettings, Vec<Finding>)>, Error> {
+    let is_own = |state: &&LoopState| {
+        if manager.inherited.is_agent {
+            return manager.inherited.loop_id.as_ref() == Some(&state.id);
+        }
+        conversation.is_none_or(|own| state.ownership(own, sys::now()) != Ownership::Foreign)
+    };
+    let Some(state) = manager.store.live().iter().filter(|state| state.is_active()).rfind(is_own)
+    else {
+        return Ok(None);
+    };
+    let round = manager.store.round(&state.id, state.progress.rounds)?;
+    Ok(Some((
+        state.spec.tool_settings.clone(),
+        round.map(|round| round.verdict.findings).unwrap_or_default(),
+    )))
+}
+
+/// The edited files that exist inside the project, by path from its root.
 fn edited(call: &Call) -> BTreeSet<Utf8PathBuf> {
-    let root = &call.site.root;
+    let root = &call.cx.root;
     let base = call.payload.cwd.as_ref().filter(|dir| dir.is_dir()).unwrap_or(root);
     let real = call
         .payload
@@ -111,7 +115,9 @@ fn swap_seen(
     files: &BTreeSet<Utf8PathBuf>,
     findings: &[Finding],
 ) -> Option<BTreeSet<Hash>> {
-    let file = fs::cache_dir(&call.site.root)
+    let file = call
+        .cx
+        .cache_dir()
         .ok()?
         .join("seen")
         .join(Hash::of_parts(files.iter().map(|path| path.as_str())).to_string());

@@ -3,15 +3,14 @@
 use clap::Parser;
 
 use super::{Call, Reply, slash};
-use crate::app::turns;
+use crate::app;
 use crate::args::{RunArgs, WhichLoop};
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::loops::{Ending, LoopState, Turn};
+use crate::loops::machine::Input;
+use crate::loops::{LoopState, Turn};
+use crate::model::Error;
 use crate::render::{self, Audience};
-use crate::runtime::EngineError;
-use crate::runtime::manager::{LoopManager, Steer};
-use crate::runtime::options::LoopOptions;
-use crate::runtime::round::{self, RoundOutcome};
+use crate::runtime::{self, LoopManager, LoopOptions, RoundOutcome};
 
 #[derive(Parser)]
 #[command(name = "the command", no_binary_name = true, disable_help_flag = true)]
@@ -20,36 +19,37 @@ struct Line<T: clap::Args> {
     options: T,
 }
 
-pub async fn prompt(call: &Call) -> Result<Reply, EngineError> {
+pub async fn prompt(call: &Call) -> Result<Reply, Error> {
     let Some(name) = call.payload.command_name.as_deref() else {
-        turns::note_start(&call.site, call.payload.conversation().filter(|_| call.options.always))
-            .await?;
-        // Said now, so that they do not stand in for this turn's judgement.
-        let manager = LoopManager::open_existing(&call.site, None)?
-            .filter(|manager| manager.store.live().is_empty());
-        return Ok(Reply::telling(
-            &manager
-                .map(|mut manager| manager.store.take_notices())
-                .transpose()?
-                .unwrap_or_default(),
-        ));
+        call.note_turn_start().await?;
+        // With no loop running, notices are given now. At the Stop hook they would take the place
+        // of this turn's judgement.
+        let notices = LoopManager::with_existing(&call.cx, None, |manager| {
+            if manager.store.live().is_empty() {
+                manager.store.take_notices()
+            } else {
+                Ok(Vec::new())
+            }
+        })?;
+        return Ok(Reply::telling(&notices.unwrap_or_default()));
     };
     let slash::Line { prompt, words, doubt } =
         slash::split(call.payload.command_args.as_deref().unwrap_or_default());
     let owner = call.payload.conversation().map(str::to_owned);
     let done = match name.trim_start_matches('/') {
         "moai:loop" | "ralph-loop" | "moai:ralph-loop" => match doubt {
-            Some(flag) => Err(EngineError::Usage(format!(
-                "it is unclear whether {flag} is part of the prompt. Put the prompt in quotes, and options outside them"
-            ))),
+            Some(flag) => Err(Error::usage(
+                format!("it is unclear whether {flag} is part of the prompt"),
+                "Put the prompt in quotes, and options outside them",
+            )),
             None => run(call, prompt, &words).await,
         },
         "moai:cancel-loop" | "cancel-ralph" | "moai:cancel-ralph" => {
-            steer(call, &words, Steer::End(Ending::Cancelled("by a slash command".into())))
+            steer(call, &words, Input::Cancel("by a slash command".into()))
         }
         "moai:approve" => approve(call, &words).await,
-        "moai:pause" => steer(call, &words, Steer::Pause),
-        "moai:resume" => steer(call, &words, Steer::Resume { owner }),
+        "moai:pause" => steer(call, &words, Input::Pause),
+        "moai:resume" => steer(call, &words, Input::Resume { owner }),
         _ => return Ok(Reply::Silence),
     };
     Ok(match done {
@@ -60,7 +60,7 @@ pub async fn prompt(call: &Call) -> Result<Reply, EngineError> {
     })
 }
 
-fn options<T: clap::Args>(words: &[String]) -> Result<T, EngineError> {
+fn options<T: clap::Args>(words: &[String]) -> Result<T, Error> {
     Line::try_parse_from(words).map(|line| line.options).map_err(|error| {
         let first = error
             .to_string()
@@ -69,78 +69,63 @@ fn options<T: clap::Args>(words: &[String]) -> Result<T, EngineError> {
             .unwrap_or_default()
             .trim_start_matches("error: ")
             .to_owned();
-        EngineError::Usage(format!(
-            "{first}. If it is part of the prompt, put the prompt in quotes"
-        ))
+        Error::usage(format!("{first}"), "If it is part of the prompt, put the prompt in quotes")
     })
 }
 
 /// What to tell the agent, and what to tell the person.
 type Told = (String, Vec<String>);
 
-async fn run(call: &Call, prompt: Option<String>, words: &[String]) -> Result<Told, EngineError> {
-    let site = &call.site;
+async fn run(call: &Call, prompt: Option<String>, words: &[String]) -> Result<Told, Error> {
+    let cx = &call.cx;
     let args = options::<RunArgs>(words)?;
     if args.agent != Default::default() || args.dry_run || args.watch {
-        return Err(EngineError::Usage(
-            "a slash command plays a loop in this conversation. For these options, use `moai-loop run` in a terminal"
-                .into(),
+        return Err(Error::usage(
+            "a slash command plays a loop in this conversation",
+            "For these options, use `moai-loop run` in a terminal",
         ));
     }
     let options = LoopOptions {
         owner: call.payload.conversation().map(str::to_owned),
-        ..args.options(prompt, site, &site.root).await?
+        ..args.options(prompt, cx, &cx.root).await?
     };
-    let state = LoopManager::open(site)?.begin(&options)?;
-    play(call, state, &Turn::default()).await
+    let state = LoopManager::with(cx, |manager| manager.begin(&options))?;
+    let measurer = DaemonMeasurer::new(Start::IfNeeded);
+    Ok(describe(runtime::play(cx, &measurer, &state, Input::TurnEnded(Turn::default())).await?))
 }
 
-async fn approve(call: &Call, words: &[String]) -> Result<Told, EngineError> {
+async fn approve(call: &Call, words: &[String]) -> Result<Told, Error> {
     let id = options::<WhichLoop>(words)?.loop_id;
-    let mut manager = LoopManager::open(&call.site)?;
-    let (state, findings) = manager
-        .under_review(id.as_deref())?
-        .ok_or(EngineError::Usage("no loop is active or awaiting review".into()))?;
-    let state = manager.approve(&call.site, state, &findings)?;
-    drop(manager);
-    play(call, state, &Turn::approval()).await
+    let (state, findings) = app::under_review(&call.cx, id.as_deref())?;
+    let measurer = DaemonMeasurer::new(Start::IfNeeded);
+    Ok(describe(app::approve(&call.cx, &measurer, &state, &findings).await?))
 }
 
-async fn play(call: &Call, state: LoopState, turn: &Turn) -> Result<Told, EngineError> {
-    let site = &call.site;
-    let measurer = DaemonMeasurer::new(Start::IfNeeded, Some(call.deadline));
-    let mut outcome = match round::play(site, &measurer, state.clone(), turn, &|_| {}).await {
-        Err(EngineError::StillMeasuring) => {
-            RoundOutcome::as_stored(&mut LoopManager::open(site)?, state)?
-        }
-        outcome => outcome?,
-    };
+fn describe(mut outcome: RoundOutcome) -> Told {
     outcome.notices.push(render::one_line(&outcome.state));
-    Ok((render::round(outcome.view(), Audience::Agent), outcome.notices))
+    (render::round(outcome.view(), Audience::Agent), outcome.notices)
 }
 
-fn steer(call: &Call, words: &[String], steer: Steer) -> Result<Told, EngineError> {
-    let id = options::<WhichLoop>(words)?.loop_id;
-    let Some(mut manager) = LoopManager::open_existing(&call.site, id.as_deref())? else {
+fn steer(call: &Call, words: &[String], input: Input) -> Result<Told, Error> {
+    let named = options::<WhichLoop>(words)?.loop_id;
+    let outcome = LoopManager::with_existing(&call.cx, named.as_deref(), |manager| {
+        let is_own = |state: &&LoopState| {
+            state.owner().is_some() && state.owner() == call.payload.conversation()
+        };
+        let own = manager.store.live().iter().rfind(is_own).map(|state| state.id.clone());
+        let Some(state) = manager.current(named.clone().or(own).as_deref())? else {
+            return Ok(None);
+        };
+        let state = manager.steer(state, input)?;
+        RoundOutcome::as_stored(manager, state).map(Some)
+    })?;
+    let Some(outcome) = outcome.flatten() else {
         return Ok(("No loop is active.".into(), Vec::new()));
     };
-    let own = manager
-        .store
-        .live()
-        .iter()
-        .rfind(|state| state.owner().is_some() && state.owner() == call.payload.conversation());
-    let id = id.or(own.map(|state| state.id.clone()));
-    let Some(state) = manager.steer(id.as_deref(), steer)? else {
-        return Ok(("No loop is active.".into(), Vec::new()));
-    };
-    let line = render::one_line(&state);
-    let outcome = RoundOutcome::as_stored(&mut manager, state)?;
-    Ok((
-        if outcome.state.is_active() {
-            render::round(outcome.view(), Audience::Agent)
-        } else {
-            line.clone()
-        },
-        vec![line],
-    ))
+    let line = render::one_line(&outcome.state);
+    if outcome.state.is_active() {
+        Ok((render::round(outcome.view(), Audience::Agent), vec![line]))
+    } else {
+        Ok((line.clone(), vec![line]))
+    }
 }

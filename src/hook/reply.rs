@@ -2,7 +2,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use super::Client;
+use crate::args::Client;
 use crate::model::Exit;
 
 pub enum Reply {

@@ -1,15 +1,22 @@
+//! The session-start hook: tells a new or compacted conversation where its loop stands.
+
 use super::{Call, Reply};
 use crate::loops::{LoopState, Ownership};
+use crate::model::Error;
 use crate::render::{self, Audience};
-use crate::runtime::EngineError;
-use crate::runtime::manager::LoopManager;
-use crate::runtime::round::RoundOutcome;
-use crate::sys::{self, env};
+use crate::runtime::{LoopManager, RoundOutcome};
+use crate::sys;
 
-pub fn session_start(call: &Call) -> Result<Reply, EngineError> {
-    let manager = LoopManager::open_existing(&call.site, None)?
-        .filter(|_| env::flag("MOAI_DISABLE_LOOP_CONTROLLER") != Some(true));
-    let Some(mut manager) = manager else { return Ok(Reply::Silence) };
+pub fn session_start(call: &Call) -> Result<Reply, Error> {
+    if call.cx.env.flag("MOAI_DISABLE_LOOP_CONTROLLER") == Some(true) {
+        return Ok(Reply::Silence);
+    }
+    let reply =
+        LoopManager::with_existing(&call.cx, None, |manager| describe_loops(call, manager))?;
+    Ok(reply.unwrap_or(Reply::Silence))
+}
+
+fn describe_loops(call: &Call, manager: &mut LoopManager) -> Result<Reply, Error> {
     let is_own = |state: &&LoopState| {
         state.is_active()
             && call.payload.conversation().is_none_or(|own| {
@@ -31,7 +38,7 @@ pub fn session_start(call: &Call) -> Result<Reply, EngineError> {
         };
         return Ok(Reply::telling(&live.iter().map(hint).collect::<Vec<_>>()));
     };
-    let outcome = RoundOutcome::as_stored(&mut manager, state.clone())?;
+    let outcome = RoundOutcome::as_stored(manager, state.clone())?;
     let text = format!(
         "{} Its last report:\n\n{}",
         render::one_line(state),

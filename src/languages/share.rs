@@ -6,6 +6,7 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::{NodeEnv, PythonEnv, Toolchain};
+use crate::sys::env;
 use crate::sys::fs::{self, FileKind};
 use crate::sys::process::Command;
 use crate::text::{self, regex};
@@ -60,7 +61,7 @@ impl Move<'_> {
         if !self.claim(venv)? {
             return Ok(());
         }
-        let making = Command::new(python.interpreter.as_str(), self.from);
+        let making = Command::new(&env::current(), python.interpreter.as_str(), self.from);
         let made = making.args(["-m", "venv", "--without-pip", venv.as_str()]).run().await;
         let Some(own) =
             fs::children(&venv.join("lib")).pop().filter(|_| made.is_ok_and(|made| made.success()))

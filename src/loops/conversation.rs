@@ -33,7 +33,7 @@ impl Conversation {
     }
 
     /// The part of `message` that is new, so that an old promise is not heard twice.
-    pub fn unheard<'a>(&self, message: &'a str) -> &'a str {
+    pub fn new_part_of<'a>(&self, message: &'a str) -> &'a str {
         let split = self.last_message_seen.and_then(|(length, hash)| {
             message
                 .split_at_checked(length)

@@ -9,7 +9,7 @@ use super::{Ending, EventQueue, Turn};
 use crate::config::Limits;
 use crate::config::backend::{AllowedCommands, Backend, UsageReporting};
 use crate::config::hats::{Hat, HatConfig};
-use crate::model::{AgentRun, RunEnd, Usage, Verdict};
+use crate::model::{AgentRun, Error, RunEnd, Usage, Verdict};
 use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,22 +81,28 @@ impl Driver {
         Some(self.limits.cost_usd? - spent)
     }
 
-    /// A limit that could never be reached would only look like one.
-    pub fn unmeasurable_limit(&self) -> Option<String> {
+    /// A limit on something that the agent does not report would never be reached, so it is
+    /// refused.
+    pub fn check_limits_can_be_kept(&self) -> Result<(), Error> {
         let (needed, what) = match self.limits {
             Limits { cost_usd: Some(_), .. } => (UsageReporting::Cost, "cost"),
             Limits { tokens: Some(_), .. } => (UsageReporting::Tokens, "tokens"),
-            _ => return None,
+            _ => return Ok(()),
         };
-        let blind = self.backends().find(|backend| backend.usage_reporting < needed)?;
-        let other = if blind.usage_reporting == UsageReporting::Tokens {
+        let Some(silent) = self.backends().find(|backend| backend.usage_reporting < needed) else {
+            return Ok(());
+        };
+        let other = if silent.usage_reporting == UsageReporting::Tokens {
             "--max-tokens"
         } else {
             "--max-runtime"
         };
-        Some(format!(
-            "the {} agent does not report its {what}, so that limit cannot be kept. Remove it, and use {other}",
-            blind.name
+        Err(Error::usage(
+            format!(
+                "the {} agent does not report its {what}, so that limit cannot be kept",
+                silent.name
+            ),
+            format!("Remove it, and use {other}"),
         ))
     }
 

@@ -4,6 +4,7 @@ mod agent;
 mod baseline;
 mod comparison;
 mod coverage;
+mod error;
 mod exit;
 mod finding;
 mod fix;
@@ -22,6 +23,7 @@ pub use agent::{AgentRun, HatEvent, RunEnd, Usage};
 pub use baseline::{BaselineResults, BaselineTest};
 pub use comparison::{Allowance, Comparison, Integrity, Since};
 pub use coverage::{Block, Coverage, CoverageTotals, FileCoverage, Percent};
+pub use error::{Error, ErrorKind, LoopSummary};
 pub use exit::Exit;
 pub use finding::{Finding, Fix, Severity};
 pub use fix::{FixKind, FixReport, FixStep, Undone};
@@ -30,7 +32,7 @@ pub use measurement::{
     CommandRun, Diagnostics, Measured, Measurement, Reading, ToolStatus, Unavailable,
 };
 pub use policy::{Base, CommandGate, Policy, RuleSettings, TestCommand, ToolSettings, gate_names};
-pub use progress::{Event, Progress};
+pub use progress::Progress;
 pub use target::{Package, SelectedTool, Target};
 pub use testing::{RunFault, TestCase, TestCounts, TestRun, TestStatus};
 pub use tool::{Condition, DoneSignal, Driver, Scope, ToolSpec, Unconfigured};

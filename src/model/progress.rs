@@ -1,24 +1,22 @@
+//! What a command tells the person while they wait.
+
 use serde::{Deserialize, Serialize};
 
-/// Something that happened while the user waits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Event {
+pub enum Progress {
     Started {
         task: String,
+    },
+    /// A task that has started has a new status line.
+    Updated {
+        task: String,
+        status: String,
     },
     Finished {
         task: String,
         result: String,
     },
-    /// A task that has started has come this far.
-    Moved {
-        task: String,
-        status: String,
-    },
     Note(String),
-    /// A line of an agent's.
-    Said(String),
+    /// A line that an agent printed.
+    AgentLine(String),
 }
-
-/// Where events go.
-pub type Progress<'a> = &'a dyn Fn(Event);

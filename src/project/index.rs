@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::Context;
 use crate::model::Hash;
 use crate::sys::fs::{self, Stamp};
 
@@ -23,10 +24,9 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn load(root: &Utf8Path) -> Self {
-        let home = fs::cache_dir(root)
-            .ok()
-            .map(|dir| dir.join(concat!("index-", env!("CARGO_PKG_VERSION"))));
+    pub fn load(cx: &Context) -> Self {
+        let home =
+            cx.cache_dir().ok().map(|dir| dir.join(concat!("index-", env!("CARGO_PKG_VERSION"))));
         let files =
             home.as_ref().and_then(|file| postcard::from_bytes(&std::fs::read(file).ok()?).ok());
         Self { files: files.unwrap_or_default(), home }

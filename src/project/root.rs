@@ -1,15 +1,21 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config;
+use super::Context;
 use crate::config::catalog::LAYOUT;
-use crate::sys::{env, fs, git};
+use crate::sys::fs;
+use crate::{config, store};
 
-const STATE_MARKERS: [&str; 2] = [".moai/cache/.moai_loop_state.json", ".moai/ralph"];
+const STATE_MARKERS: [&str; 2] = [store::STATE_FILE, store::STORE];
 
-/// The root of the project that `start` lies in: the nearest folder that moai-loop is set up in,
-/// else the repository, else the package.
-pub async fn find_root(start: &Utf8Path) -> Utf8PathBuf {
-    let home = env::path("HOME");
+/// Moves `start` to the root of the project that it lies in.
+pub async fn find(start: &Context) -> Context {
+    start.at(&find_root(start).await)
+}
+
+/// The nearest folder that moai-loop is set up in, else the repository, else the package.
+async fn find_root(cx: &Context) -> Utf8PathBuf {
+    let start = cx.root.as_path();
+    let home = cx.env.path("HOME");
     let above = start.ancestors().take_while(|dir| *dir == start || Some(*dir) != home.as_deref());
     let mut dirs: Vec<&Utf8Path> = above.collect();
     let repository = dirs.iter().position(|dir| dir.join(".git").exists());
@@ -26,7 +32,9 @@ pub async fn find_root(start: &Utf8Path) -> Utf8PathBuf {
     let package = outermost_owner(&dirs).filter(|dir| top.is_none_or(|top| dir.starts_with(top)));
     match (top, package) {
         // A project unpacked in an ignored folder is no part of the repository around it.
-        (Some(top), Some(package)) if top != package && git::ignores(package).await => package,
+        (Some(top), Some(package)) if top != package && cx.git_in(package).is_ignored().await => {
+            package
+        }
         (Some(top), _) => top,
         (None, package) => package.unwrap_or(start),
     }

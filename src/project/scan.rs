@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Roles;
 use super::index::{Index, Known};
+use super::{Context, Roles};
 use crate::config::catalog::{LAYOUT, LanguageSpec};
 use crate::model::{Entry, Hash, Role, ToolSettings, Tree};
 use crate::project;
+use crate::sys;
 use crate::sys::fs::{self, Stamp};
-use crate::sys::{self, git};
 
 /// File systems round their times, so a stamp this young could outlast another write.
 const YOUNG_NANOSECONDS: i128 = 2_000_000_000;
@@ -19,9 +19,14 @@ const YOUNG_NANOSECONDS: i128 = 2_000_000_000;
 /// Enough of a large file to tell whether it was generated.
 const HEAD_BYTES: u64 = 4096;
 
+/// Scans the project, trusting what earlier commands read from files whose stamp is the same.
+pub async fn scan(cx: &Context, tool_settings: &ToolSettings) -> Rc<Tree> {
+    Scanner::remembering(cx).scan(cx, tool_settings).await
+}
+
 /// Reads every file, and remembers nothing.
-pub async fn scan(root: &Utf8Path, tool_settings: &ToolSettings) -> Rc<Tree> {
-    Scanner::default().scan(root, tool_settings).await
+pub async fn scan_afresh(cx: &Context, tool_settings: &ToolSettings) -> Rc<Tree> {
+    Scanner::default().scan(cx, tool_settings).await
 }
 
 #[derive(Default)]
@@ -33,12 +38,13 @@ pub struct Scanner {
 
 impl Scanner {
     /// One that starts from what earlier processes have read.
-    pub fn remembering(root: &Utf8Path) -> Self {
-        Self { index: Index::load(root), last: None }
+    pub fn remembering(cx: &Context) -> Self {
+        Self { index: Index::load(cx), last: None }
     }
 
     /// Lists and hashes the files that git does not ignore.
-    pub async fn scan(&mut self, root: &Utf8Path, tool_settings: &ToolSettings) -> Rc<Tree> {
+    pub async fn scan(&mut self, cx: &Context, tool_settings: &ToolSettings) -> Rc<Tree> {
+        let root = cx.root.as_path();
         let settled = sys::now().as_nanosecond() - YOUNG_NANOSECONDS;
         let survey = self.survey(root);
         let digest = digest(root, tool_settings, &survey);
@@ -47,7 +53,7 @@ impl Scanner {
         }
         let mut stamps: HashMap<&str, Stamp> =
             survey.iter().filter_map(|(path, stamp)| Some((path.as_str(), (*stamp)?))).collect();
-        let paths = git::files(root).await.unwrap_or_else(|| unignored(root));
+        let paths = cx.git().files().await.unwrap_or_else(|| unignored(root));
         let roles = Roles::new(&paths, tool_settings);
         let mut files = Vec::new();
         let mut known = HashMap::new();

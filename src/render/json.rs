@@ -5,13 +5,17 @@ use serde_json::{Value, json};
 
 use super::{Audience, LoopView};
 use crate::loops::{Driver, LoopState, Plan, Spent, TaskStatus};
-use crate::model::{Finding, Verdict};
+use crate::model::{Error, Finding, Verdict};
 
 const SCHEMA: u32 = 1;
 
 /// GitHub's runner would act on `##[` anywhere in a line.
 pub fn text(report: &Value) -> String {
     format!("{report:#}\n").replace("##[", r"##\u005b")
+}
+
+pub fn error(error: &Error) -> Value {
+    json!({"schema": SCHEMA, "error": {"kind": error.kind.name(), "cause": error.cause, "remedy": error.remedy}})
 }
 
 pub fn check(verdict: &Verdict) -> Value {

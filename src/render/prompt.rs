@@ -158,7 +158,7 @@ pub fn turn_ending(run: &AgentRun) -> String {
 
 pub fn commit_message(
     state: &LoopState,
-    round: &Round,
+    verdict: &Verdict,
     task: Option<&str>,
     left_out: &[Utf8PathBuf],
 ) -> String {
@@ -167,10 +167,8 @@ pub fn commit_message(
         .lines()
         .map(|line| line.trim_start_matches(['#', ' ']))
         .find(|line| !line.is_empty());
-    let figures: String = gate_lines::all(&round.verdict, Audience::File)
-        .iter()
-        .map(|line| format!("- {line}\n"))
-        .collect();
+    let figures: String =
+        gate_lines::all(verdict, Audience::File).iter().map(|line| format!("- {line}\n")).collect();
     let subject = text::plain(&text::clip(subject.unwrap_or_default(), 72));
     let caveat = match left_out {
         [] => String::new(),

@@ -1,196 +1,217 @@
-//! A loop that starts its own agent: a fresh process for each iteration, until the loop ends.
+//! Drives a loop: starts a fresh agent process for each iteration, until the loop ends.
 
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::manager::LoopManager;
-use super::round::{self, RoundOutcome};
-use super::{EngineError, Site, worktree};
+use super::{LoopManager, RoundOutcome, WhatNext, effects, measure, worktree};
 use crate::agents::transcript::Transcript;
 use crate::agents::{self, AgentInvocation};
-use crate::app::turns;
 use crate::config::backend::TurnArguments;
 use crate::formats::{events, tags};
 use crate::gates::Measurer;
-use crate::loops::{Driver, LoopState, Turn, Worker};
-use crate::model::{AgentRun, Event, HatEvent, Progress, RunEnd};
-use crate::project::Scanner;
+use crate::loops::machine::Input;
+use crate::loops::{Driver, LoopState, Turn};
+use crate::model::{AgentRun, Error, HatEvent, RunEnd};
+use crate::project::{self, Context};
 use crate::store::{self, LoopStore};
 use crate::sys::fs::{self, Lock};
 use crate::sys::{self, env};
 use crate::{render, text};
 
+/// How many earlier rounds the agent's prompt tells of.
 const ROUNDS_RECALLED: u32 = 6;
 /// After this many in a row, a rate limit counts as a failed turn.
 const MOST_BACKOFFS: u32 = 8;
 
-/// `_wheel` shows others that the loop has a driver.
+/// The lock is held until this returns, which shows other processes that the loop has a driver.
 pub async fn drive(
-    site: &Site,
-    measurer: &impl Measurer,
+    cx: &Context,
+    measurer: &dyn Measurer,
     state: LoopState,
-    _wheel: Lock,
-    progress: Progress<'_>,
-) -> Result<RoundOutcome, EngineError> {
-    let site = &worktree::enter(site, &state, progress).await?;
-    let mut run = Run { site, id: state.id.clone(), lap: Instant::now(), progress };
-    let mut state = run.take_over(&state).await?;
+    _driver_lock: Lock,
+) -> Result<RoundOutcome, Error> {
+    let cx = &worktree::enter(cx, &state).await?;
+    let mut session = Session { cx, id: state.id.clone(), charged_until: Instant::now() };
+    let mut state = session.take_over(state).await?;
     loop {
-        let turn = state.progress.pending_turn.clone().unwrap_or_default();
-        let mut outcome = round::play(site, measurer, state, &turn, progress).await?;
-        if !outcome.state.is_active() {
+        // The agent's turn is stored as the pending one, which an empty turn stands for.
+        let mut outcome =
+            effects::play(cx, measurer, &state, Input::TurnEnded(Turn::default())).await?;
+        if outcome.next != WhatNext::RunAgent {
             return Ok(outcome);
         }
-        outcome.notices.drain(..).for_each(|notice| progress(Event::Note(notice)));
+        for notice in outcome.notices.drain(..) {
+            cx.note(notice);
+        }
         tokio::select! {
-            worked = run.iterate(&outcome, turn.run.is_some()) => worked?,
-            () = ended(site, &outcome.state.id) => {}
+            result = session.run_agent(&outcome) => result?,
+            () = wait_until_ended(cx, &state.id) => {}
         }
-        state = run.amend(|_| {})?;
-        if !state.is_active() {
-            return RoundOutcome::as_stored(&mut LoopManager::open(site)?, state);
-        }
+        state = session.update(|_| {})?;
     }
 }
 
-/// Returns once someone has ended the loop. Where files cannot be watched, the next round finds
-/// out.
-pub async fn ended(site: &Site, id: &str) {
-    if let Ok(mut watch) = store::watch(&site.root) {
-        while LoopManager::open(site).map_or(true, |manager| manager.store.get(id).is_some()) {
-            watch.changed().await;
-        }
-    } else {
-        std::future::pending().await
+/// Returns once someone has ended the loop. Where files cannot be watched it never returns, and the
+/// next round finds out.
+pub async fn wait_until_ended(cx: &Context, id: &str) {
+    let Ok(mut watch) = store::watch(&cx.root) else { return std::future::pending().await };
+    while LoopManager::with(cx, |manager| Ok(manager.store.get(id).is_some())).unwrap_or(true) {
+        watch.changed().await;
     }
 }
 
-struct Run<'a> {
-    site: &'a Site,
+/// One process's time as the driver of a loop.
+struct Session<'a> {
+    cx: &'a Context,
     id: String,
-    /// When the time was last added to what the loop has spent.
-    lap: Instant,
-    progress: Progress<'a>,
+    /// The time up to here has been added to the loop's run time.
+    charged_until: Instant,
 }
 
-impl Run<'_> {
+impl Session<'_> {
     /// Changes the stored loop, and charges it for the time that has passed.
-    fn amend(&mut self, change: impl FnOnce(&mut LoopState)) -> Result<LoopState, EngineError> {
-        let mut manager = LoopManager::open(self.site)?;
-        let mut state = manager.reread(&self.id)?;
-        let passed = std::mem::replace(&mut self.lap, Instant::now()).elapsed();
-        if let Some(driver) = state.driver_mut() {
-            driver.spent.seconds += passed.as_secs_f64();
-            driver.seen_at = Some(sys::now());
-        }
-        change(&mut state);
-        manager.store.amend(&state)?;
-        Ok(state)
-    }
-
-    /// Takes the loop over, with whatever happened while it had no driver.
-    async fn take_over(&mut self, state: &LoopState) -> Result<LoopState, EngineError> {
-        let root = &self.site.root;
-        let Some(mut driver) = state.driver().cloned() else { return Ok(state.clone()) };
-        match &driver.events_file {
-            Some((file, _)) => store::events::make_current(root, file)?,
-            None => driver.events_file = Some((store::events::start(root).await?, 0)),
-        }
-        let mut state = LoopState { worker: Worker::Driver(Box::new(driver)), ..state.clone() };
-        log_events(self.site, &mut state)?;
-        let edits = edited_meanwhile(root, &state).await;
-        self.amend(|stored| {
-            stored.worker = state.worker;
-            stored.progress.user_edits.extend(edits);
+    fn update(&mut self, change: impl FnOnce(&mut LoopState)) -> Result<LoopState, Error> {
+        let passed = std::mem::replace(&mut self.charged_until, Instant::now()).elapsed();
+        LoopManager::update(self.cx, &self.id, |state| {
+            change(state);
+            if let Some(driver) = state.driver_mut() {
+                driver.spent.seconds += passed.as_secs_f64();
+                driver.seen_at = Some(sys::now());
+            }
         })
     }
 
-    /// Has the agent take its turn, and leaves that for the next round to measure.
-    async fn iterate(
-        &mut self,
-        outcome: &RoundOutcome,
-        follows_a_turn: bool,
-    ) -> Result<(), EngineError> {
-        let (prompt, [prompt_file, log]) = {
-            let store = LoopStore::open(&self.site.root)?;
-            (prompt(&store, outcome)?, store.turn_files(&self.id, outcome.state.progress.iteration))
-        };
-        fs::write_atomic(&prompt_file, prompt.as_bytes())?;
+    /// Opens the loop's events file, and notes what the user edited while it had no driver.
+    async fn take_over(&mut self, mut state: LoopState) -> Result<LoopState, Error> {
+        let cx = self.cx;
+        let user_edits = edited_since_last_driven(cx, &state).await;
+        let Some(driver) = state.driver_mut() else { return Ok(state) };
+        match &driver.events_file {
+            Some((file, _)) => store::events::make_current(&cx.root, file)?,
+            None => driver.events_file = Some((store::events::start(&cx.env, &cx.root).await?, 0)),
+        }
+        let published = std::mem::take(&mut driver.queue.unlogged);
+        effects::log_events(cx, &state, published)?;
+        self.update(|stored| {
+            stored.worker = state.worker;
+            stored.progress.user_edits.extend(user_edits);
+        })
+    }
+
+    /// Has the agent take a turn, and stores that as the loop's pending turn.
+    async fn run_agent(&mut self, outcome: &RoundOutcome) -> Result<(), Error> {
+        let cx = self.cx;
+        let prompt = Prompt::write(cx, outcome)?;
         let limits = outcome.state.driver().map(|driver| driver.limits).unwrap_or_default();
+        let follows_a_turn = outcome.round.as_ref().is_some_and(|round| round.agent.is_some());
         let mut pause = if follows_a_turn { limits.cooldown_seconds } else { 0 };
         for backoffs in 0.. {
-            let left =
-                self.amend(|_| {})?.driver().map(|driver| driver.time_left()).unwrap_or_default();
-            tokio::time::sleep(Duration::from_secs(pause.into()).min(left)).await;
-            let state = self.amend(|_| {})?;
-            let driver = state.driver().filter(|driver| driver.exhaustion().is_none());
-            let Some(driver) = driver.filter(|_| state.is_active()) else { break };
-            (self.progress)(Event::Note(render::turn_heading(outcome.view(), driver)));
-            let invocation = invocation(self.site, &state, driver, &prompt, &prompt_file, &log);
-            let files = turns::work_digest(self.site, &state).await;
-            let (run, transcript) = agents::run(invocation, self.progress).await?;
-            let log = log.file_name().unwrap_or_default().into();
-            let run = AgentRun { hat: driver.queue.hat_turn.hat.clone(), log, ..run };
-            (self.progress)(Event::Note(render::turn_ending(&run)));
-            let is_limited = matches!(run.end, RunEnd::RateLimited(_)) && backoffs < MOST_BACKOFFS;
-            // Work is measured first. If the limit is real, the next turn meets it again.
-            if is_limited && files == turns::work_digest(self.site, &state).await {
-                self.amend(|state| {
-                    state.driver_mut().into_iter().for_each(|driver| driver.spent.add(&run))
-                })?;
-                pause = limits.backoff_seconds.saturating_mul(1 << backoffs);
-                (self.progress)(Event::Note(format!(
-                    "Waiting {}. That was not an iteration.",
-                    text::duration(pause.into())
-                )));
-                continue;
+            let time_left =
+                self.update(|_| {})?.driver().map(Driver::time_left).unwrap_or_default();
+            tokio::time::sleep(Duration::from_secs(pause.into()).min(time_left)).await;
+            let state = self.update(|_| {})?;
+            let Some(driver) = state.driver() else { break };
+            if !state.is_active() || driver.exhaustion().is_some() {
+                break;
             }
-            let (file, mut offset) = driver.events_file.clone().unwrap_or_default();
-            let emitted = store::events::read_from(&self.site.root.join(&file), &mut offset)?;
-            let mut turn = turn(&state, run.clone(), &transcript, &prompt, emitted);
-            turn.rewrite(&crate::gates::clean);
-            self.amend(|state| {
-                state.progress.pending_turn = Some(turn);
+
+            cx.note(render::turn_heading(outcome.view(), driver));
+            let files_before = measure::files_digest(cx, &state).await;
+            let (mut run, transcript) =
+                agents::run(cx, invocation(cx, &state, driver, &prompt)).await?;
+            run.hat.clone_from(&driver.queue.hat_turn.hat);
+            cx.note(render::turn_ending(&run));
+
+            // If the agent changed files before it met a limit, that work is measured first. A
+            // limit that is real stops the next turn too.
+            let is_limited = matches!(run.end, RunEnd::RateLimited(_)) && backoffs < MOST_BACKOFFS;
+            if !is_limited || files_before != measure::files_digest(cx, &state).await {
+                return self.store_turn(&state, driver, run, &transcript, &prompt);
+            }
+            self.update(|state| {
                 if let Some(driver) = state.driver_mut() {
                     driver.spent.add(&run);
-                    driver.events_file = Some((file, offset));
                 }
             })?;
-            break;
+            pause = limits.backoff_seconds.saturating_mul(1 << backoffs);
+            cx.note(format!(
+                "Waiting {}. That was not an iteration.",
+                text::duration(pause.into())
+            ));
         }
+        Ok(())
+    }
+
+    fn store_turn(
+        &mut self,
+        state: &LoopState,
+        driver: &Driver,
+        run: AgentRun,
+        transcript: &Transcript,
+        prompt: &Prompt,
+    ) -> Result<(), Error> {
+        let (file, mut bytes_read) = driver.events_file.clone().unwrap_or_default();
+        let emitted = store::events::read_from(&self.cx.root.join(&file), &mut bytes_read)?;
+        let mut turn = read_turn(state, transcript, &prompt.text, emitted);
+        turn.rewrite(&env::redact);
+        self.update(|state| {
+            if let Some(driver) = state.driver_mut() {
+                driver.spent.add(&run);
+                driver.events_file = Some((file, bytes_read));
+            }
+            state.progress.pending_turn = Some(Turn { run: Some(run), ..turn });
+        })?;
         Ok(())
     }
 }
 
-impl Drop for Run<'_> {
+impl Drop for Session<'_> {
     fn drop(&mut self) {
-        _ = self.amend(|_| {});
+        // Even after an interrupt, the time is charged and the driver's last moment is noted.
+        _ = self.update(|_| {});
     }
 }
 
-/// In a worktree, whatever is done is done for the loop.
-async fn edited_meanwhile(root: &Utf8Path, state: &LoopState) -> Vec<Utf8PathBuf> {
-    let left =
-        state.driver().and_then(|driver| driver.seen_at).filter(|_| state.spec.worktree.is_none());
-    let Some(left) = left else { return Vec::new() };
-    let is_newer = |path: &&Utf8PathBuf| {
-        fs::Stamp::of(&root.join(path)).is_some_and(|stamp| stamp.changed > left.as_nanosecond())
+/// The prompt of one iteration, with the files that keep it and the agent's output.
+struct Prompt {
+    text: String,
+    file: Utf8PathBuf,
+    log: Utf8PathBuf,
+}
+
+impl Prompt {
+    fn write(cx: &Context, outcome: &RoundOutcome) -> Result<Self, Error> {
+        let LoopState { id, progress, .. } = &outcome.state;
+        let store = LoopStore::open(&cx.root)?;
+        let mut recalled = Vec::new();
+        for number in progress.rounds.saturating_sub(ROUNDS_RECALLED) + 1..=progress.rounds {
+            recalled.extend(store.round(id, number)?);
+        }
+        let text = render::prompt(outcome.view(), &recalled);
+        let [file, log] = store.turn_files(id, progress.iteration);
+        fs::write_atomic(&file, text.as_bytes())?;
+        Ok(Self { text, file, log })
+    }
+}
+
+async fn edited_since_last_driven(cx: &Context, state: &LoopState) -> Vec<Utf8PathBuf> {
+    let Some(seen_at) = state.driver().and_then(|driver| driver.seen_at) else { return Vec::new() };
+    if state.spec.worktree.is_some() {
+        // Whatever anyone does in the loop's own worktree is done for the loop.
+        return Vec::new();
+    }
+    let is_newer = |path: &Utf8Path| {
+        fs::Stamp::of(&cx.root.join(path))
+            .is_some_and(|stamp| stamp.changed > seen_at.as_nanosecond())
     };
-    let is_plan = |path: &&Utf8PathBuf| state.plan.as_ref().is_some_and(|plan| plan.file == **path);
-    let tree = Scanner::remembering(root).scan(root, &state.spec.tool_settings).await;
-    tree.files.keys().filter(|path| is_newer(path) && !is_plan(path)).cloned().collect()
+    let ignored = state.ignored_files();
+    let tree = project::scan(cx, &state.spec.tool_settings).await;
+    tree.files.keys().filter(|path| is_newer(path) && !ignored.contains(*path)).cloned().collect()
 }
 
-fn prompt(store: &LoopStore, outcome: &RoundOutcome) -> Result<String, EngineError> {
-    let state = &outcome.state;
-    let numbers = state.progress.rounds.saturating_sub(ROUNDS_RECALLED) + 1..=state.progress.rounds;
-    let rounds: Result<Vec<_>, _> =
-        numbers.filter_map(|number| store.round(&state.id, number).transpose()).collect();
-    Ok(render::prompt(outcome.view(), &rounds?))
-}
-
-pub fn command_line(
+/// `store` is the loop's store, if that lies outside the agent's tree.
+pub fn agent_command_line(
     driver: &Driver,
     prompt: &str,
     prompt_file: &Utf8Path,
@@ -206,67 +227,60 @@ pub fn command_line(
 }
 
 fn invocation<'a>(
-    site: &'a Site,
+    cx: &Context,
     state: &LoopState,
     driver: &'a Driver,
-    prompt: &'a str,
-    prompt_file: &Utf8Path,
-    log: &'a Utf8Path,
+    prompt: &'a Prompt,
 ) -> AgentInvocation<'a> {
-    let root = &site.root;
     let backend = driver.next_backend();
-    let events_file = root.join(driver.events_file.clone().unwrap_or_default().0);
-    let mut vars = env::loop_vars(root, &state.id, state.progress.iteration);
-    vars.extend(env::agent_vars(backend.is_restricted(&driver.allowed_commands), &events_file));
-    let store = state.spec.worktree.as_ref().map(|_| site.home().root.join(".moai"));
-    let command_line =
-        command_line(driver, prompt, prompt_file, store.as_ref().map(|dir| dir.as_str()));
-    AgentInvocation { backend, command_line, prompt, root, vars, timeout: driver.turn_time(), log }
+    let (events_file, _) = driver.events_file.clone().unwrap_or_default();
+    let mut vars = env::loop_vars(&cx.root, &state.id, state.progress.iteration);
+    vars.extend(env::agent_vars(
+        backend.is_restricted(&driver.allowed_commands),
+        &cx.root.join(events_file),
+    ));
+    let main_store = store::main_root(&cx.root).join(".moai");
+    let store = state.spec.worktree.is_some().then_some(main_store.as_str());
+    let command_line = agent_command_line(driver, &prompt.text, &prompt.file, store);
+    AgentInvocation {
+        backend,
+        command_line,
+        prompt: &prompt.text,
+        vars,
+        timeout: driver.turn_time(),
+        log: &prompt.log,
+    }
 }
 
-/// What the agent said and emitted. A prompt that it only repeats says nothing.
-fn turn(
+/// What the agent said and emitted. Tags in a prompt that it only repeats do not count.
+fn read_turn(
     state: &LoopState,
-    run: AgentRun,
     transcript: &Transcript,
     prompt: &str,
     mut events: Vec<HatEvent>,
 ) -> Turn {
-    let finish = state.driver().and_then(|driver| driver.hat_config.finish.as_ref());
-    let task = state
-        .spec
-        .task
-        .prompt
-        .as_deref()
-        .map(str::trim)
-        .filter(|task| Some(*task) != finish.map(String::as_str));
-    let without_echo = |said: &str| {
-        let said = said.replace(&prompt.trim().lines().collect::<Vec<_>>().join("\n"), "…");
-        task.filter(|task| task.contains(['<', '\n']))
-            .map_or(said.clone(), |task| said.replace(task, "…"))
-    };
-    let message = without_echo(transcript.last_message());
-    let last_line = tags::last_line(&message).filter(|line| Some(line) == finish);
-    let said = events::from_message(&without_echo(&transcript.prose));
-    for event in said.into_iter().chain(last_line.map(|topic| HatEvent::new(topic, ""))) {
+    let finish = state.driver().and_then(|driver| driver.hat_config.finish.as_deref());
+    let mut echoes = vec![prompt.trim().lines().collect::<Vec<_>>().join("\n")];
+    if let Some(task) = state.spec.task.prompt.as_deref().map(str::trim)
+        && Some(task) != finish
+        && task.contains(['<', '\n'])
+    {
+        echoes.push(task.to_owned());
+    }
+    let without_echoes =
+        |said: &str| echoes.iter().fold(said.to_owned(), |said, echo| said.replace(echo, "…"));
+
+    let message = without_echoes(transcript.last_message());
+    let mut stated = events::from_message(&without_echoes(&transcript.prose));
+    if let Some(topic) = finish
+        && tags::last_line(&message).as_deref() == finish
+    {
+        stated.push(HatEvent::new(topic, ""));
+    }
+    for event in stated {
         if !events.contains(&event) {
             events.push(event);
         }
     }
-    Turn { events, run: Some(run), ..Turn::from_message(&message, &state.spec.task) }
-}
-
-/// Adds what moai-loop itself has published to the events file, so that the file tells it all.
-pub fn log_events(site: &Site, state: &mut LoopState) -> Result<(), EngineError> {
-    if let Some(Driver { queue, events_file: Some((file, _)), .. }) = state.driver_mut() {
-        for event in queue.unlogged.drain(..) {
-            store::events::append(
-                &site.root.join(&file),
-                &event.topic,
-                event.payload.into(),
-                true,
-            )?;
-        }
-    }
-    Ok(())
+    Turn { events, ..Turn::from_message(&message, &state.spec.task) }
 }

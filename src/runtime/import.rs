@@ -4,10 +4,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::options::LoopOptions;
-use super::{EngineError, Site};
 use crate::formats::peer_loops;
 use crate::loops::{Ending, LoopState, Phase, Task};
-use crate::model::{Hash, Imported};
+use crate::model::{Error, Hash, Imported};
+use crate::project::Context;
 use crate::store::legacy::{self, LEGACY_FILE};
 use crate::store::migration::{self, Migration, MigrationEntry, MigrationStage};
 use crate::store::{self, LoopStore};
@@ -30,7 +30,7 @@ pub fn has_legacy_loop(root: &Utf8Path) -> bool {
     fs::FileKind::of(&root.join(LEGACY_FILE)).is_some_and(|form| form != fs::FileKind::Link)
 }
 
-pub fn candidates(root: &Utf8Path, migration: &Migration) -> Result<Vec<Candidate>, EngineError> {
+pub fn candidates(root: &Utf8Path, migration: &Migration) -> Result<Vec<Candidate>, Error> {
     let folders =
         ["loops", "archive"].iter().flat_map(|name| fs::children(&root.join(AIWG).join(name)));
     let states =
@@ -75,8 +75,7 @@ fn read(root: &Utf8Path, source: &Utf8Path, bytes: &[u8]) -> Result<Imported, St
             &files.iter().filter_map(|file| fs::read_text(file).ok()).collect::<Vec<_>>(),
         ),
     };
-    let mut imported = imported
-        .map_err(|why| format!("{source} {why}, so it was not brought in. Repair or remove it."))?;
+    let mut imported = imported?;
     if source.starts_with(format!("{AIWG}/archive")) {
         imported.ended_as.get_or_insert("archived".into());
     }
@@ -94,40 +93,40 @@ fn name(source: &Utf8Path, bytes: &[u8], imported: &Result<Imported, String>) ->
 }
 
 /// What every command does first: it finishes what was interrupted, and brings in a legacy loop.
-pub fn on_first_use(site: &Site, store: &mut LoopStore) -> Result<(), EngineError> {
-    let mut migration = Migration::read(&site.root)?;
+pub fn on_first_use(cx: &Context, store: &mut LoopStore) -> Result<(), Error> {
+    let mut migration = Migration::read(&cx.root)?;
     match migration.stage {
-        MigrationStage::RollingBack => return roll_back(site, store).map(drop),
+        MigrationStage::RollingBack => return roll_back(cx, store).map(drop),
         MigrationStage::RolledBack => return Ok(()),
         // The next `migrate` says what is wrong with the configuration.
-        _ if site_is_unreadable(site, &migration) => return Ok(()),
-        MigrationStage::Migrating => finish(site, store, &mut migration)?,
+        _ if is_blocked_by_configuration(cx, &migration) => return Ok(()),
+        MigrationStage::Migrating => finish(cx, store, &mut migration)?,
         MigrationStage::NotStarted | MigrationStage::Complete => {}
     }
-    if has_legacy_loop(&site.root) {
-        let mut found = candidates(&site.root, &migration)?;
+    if has_legacy_loop(&cx.root) {
+        let mut found = candidates(&cx.root, &migration)?;
         found.retain(|one| {
             one.source == LEGACY_FILE && !migration.refused.contains(&Hash::of(&one.bytes))
         });
-        for line in bring_in(site, store, found)? {
+        for line in bring_in(cx, store, found)? {
             store.add_notice(line.unwrap_or_else(|refusal| refusal));
         }
     }
     Ok(())
 }
 
-fn site_is_unreadable(site: &Site, migration: &Migration) -> bool {
-    (migration.stage == MigrationStage::Migrating || has_legacy_loop(&site.root))
-        && site.settings().is_err()
+fn is_blocked_by_configuration(cx: &Context, migration: &Migration) -> bool {
+    (migration.stage == MigrationStage::Migrating || has_legacy_loop(&cx.root))
+        && cx.settings().is_err()
 }
 
 /// Returns a line about each, which is an error for one that could not be read.
 pub fn bring_in(
-    site: &Site,
+    cx: &Context,
     store: &mut LoopStore,
     found: Vec<Candidate>,
-) -> Result<Vec<Result<String, String>>, EngineError> {
-    let root = &site.root;
+) -> Result<Vec<Result<String, String>>, Error> {
+    let root = &cx.root;
     let mut lines = Vec::new();
     let mut migration = Migration::read(root)?;
     for Candidate { loop_id, source, found, bytes } in found {
@@ -135,15 +134,14 @@ pub fn bring_in(
             Ok(imported) => imported,
             Err(why) => {
                 migration.refused.push(Hash::of(bytes));
-                lines.push(Err(why));
+                lines.push(Err(refusal(&source, &why)));
                 continue;
             }
         };
-        let names = [loop_id.clone()].into_iter().chain((2..).map(|n| format!("{loop_id}-{n}")));
-        let is_free = |id: &String| {
-            !store.folder(id).exists() && migration.entries.iter().all(|entry| entry.loop_id != *id)
+        let is_free = |id: &str| {
+            !store.folder(id).exists() && migration.entries.iter().all(|entry| entry.loop_id != id)
         };
-        let loop_id = { names }.find(is_free).unwrap_or_default();
+        let loop_id = text::free_name(&loop_id, is_free);
         fs::write_atomic(&migration::original(root, &loop_id), &bytes)?;
         lines.push(Ok(match imported.ended_as {
             Some(_) => format!("Brought {source} into the archive, as loop {loop_id}."),
@@ -156,17 +154,13 @@ pub fn bring_in(
         migration.write(root)?;
     }
     if migration.stage == MigrationStage::Migrating {
-        finish(site, store, &mut migration)?;
+        finish(cx, store, &mut migration)?;
     }
     Ok(lines)
 }
 
-fn finish(
-    site: &Site,
-    store: &mut LoopStore,
-    migration: &mut Migration,
-) -> Result<(), EngineError> {
-    let root = &site.root;
+fn finish(cx: &Context, store: &mut LoopStore, migration: &mut Migration) -> Result<(), Error> {
+    let root = &cx.root;
     for MigrationEntry { loop_id, source, .. } in
         migration.entries.iter().filter(|entry| !entry.is_done)
     {
@@ -175,13 +169,23 @@ fn finish(
             Some(state) => state,
             None => {
                 let folder = root.join(store::STORE).join("loops").join(loop_id);
-                for name in HISTORY.iter().filter(|_| source != PLUGIN_FILE) {
+                let history: &[&str] = if source == PLUGIN_FILE { &[] } else { &HISTORY };
+                for name in history {
                     migration::copy_folder(
                         &root.join(source).with_file_name(name),
                         &folder.join(name).join("imported"),
                     )?;
                 }
-                state_of(site, loop_id, read(root, source, &original).map_err(EngineError::Usage)?)?
+                state_of(
+                    cx,
+                    loop_id,
+                    read(root, source, &original).map_err(|why| {
+                        Error::configuration(
+                            format!("{source} {why}"),
+                            "Run `moai-loop migrate --rollback`",
+                        )
+                    })?,
+                )?
             }
         };
         if state.ending().is_none() || store.find(loop_id)?.is_none() {
@@ -198,10 +202,10 @@ fn finish(
     )?;
     migration.entries.iter_mut().for_each(|entry| entry.is_done = true);
     migration.stage = MigrationStage::Complete;
-    Ok(migration.write(root)?)
+    migration.write(root)
 }
 
-fn state_of(site: &Site, id: &str, imported: Imported) -> Result<LoopState, EngineError> {
+fn state_of(cx: &Context, id: &str, imported: Imported) -> Result<LoopState, Error> {
     let task = Task {
         prompt: Some(imported.task.clone()),
         promise: imported.promise.clone(),
@@ -213,7 +217,7 @@ fn state_of(site: &Site, id: &str, imported: Imported) -> Result<LoopState, Engi
         max_iterations: imported.max_iterations,
         ..LoopOptions::default()
     };
-    let mut state = options.new_loop(site, &site.settings()?)?;
+    let mut state = options.new_loop(cx, &cx.settings()?)?;
     state.phase = match &imported.ended_as {
         Some(how) => Phase::Ended(Ending::Imported(how.clone())),
         None => Phase::Paused,
@@ -226,8 +230,8 @@ fn state_of(site: &Site, id: &str, imported: Imported) -> Result<LoopState, Engi
 }
 
 /// Puts the originals back. A loop that has moved on since stays readable in the archive.
-pub fn roll_back(site: &Site, store: &mut LoopStore) -> Result<Vec<String>, EngineError> {
-    let root = &site.root;
+pub fn roll_back(cx: &Context, store: &mut LoopStore) -> Result<Vec<String>, Error> {
+    let root = &cx.root;
     let mut lines = Vec::new();
     let mut migration = Migration::read(root)?;
     if let Some(entry) = migration
@@ -235,10 +239,10 @@ pub fn roll_back(site: &Site, store: &mut LoopStore) -> Result<Vec<String>, Engi
         .iter()
         .find(|entry| store.get(&entry.loop_id).is_some_and(|state| state.is_driven()))
     {
-        return Err(EngineError::Usage(format!(
-            "loop {} is running. Cancel it, then roll back",
-            entry.loop_id
-        )));
+        return Err(Error::busy(
+            format!("loop {} is running", entry.loop_id),
+            "Cancel it, then roll back",
+        ));
     }
     migration.stage = MigrationStage::RollingBack;
     migration.write(root)?;
@@ -294,4 +298,9 @@ pub fn roll_back(site: &Site, store: &mut LoopStore) -> Result<Vec<String>, Engi
     }
     Migration { stage: MigrationStage::RolledBack, ..Migration::default() }.write(root)?;
     Ok(lines)
+}
+
+/// What to say about a state file that could not be read.
+pub fn refusal(source: &Utf8Path, why: &str) -> String {
+    format!("{source} {why}, so it was not brought in. Repair or remove it.")
 }

@@ -1,24 +1,28 @@
-//! From flags and files to the loop that they ask for.
+//! Turns flags and configuration into the loop that they ask for.
 
 use camino::Utf8PathBuf;
+use jiff::Timestamp;
 
+use super::plan_file;
 use super::worktree::WorktreeOrigin;
-use super::{EngineError, Site, commit, plan_file};
-use crate::agents;
 use crate::config::backend::{AllowedCommands, Backend};
 use crate::config::catalog::{self, LanguageSpec};
-use crate::config::{Driving, GateFlags, Settings};
-use crate::loops::{Commits, Conversation, Driver, LoopSpec, LoopState, Task, Worker};
-use crate::model::{Hash, Policy};
+use crate::config::{self, Driving, GateFlags, Settings};
+use crate::loops::{
+    Commits, Conversation, Driver, LoopProgress, LoopSpec, LoopState, Task, Worker,
+};
+use crate::model::{Error, Hash, Policy};
+use crate::project::Context;
 use crate::sys::{self, fs};
+use crate::{agents, store};
 
 const PLAN_PROMISE: &str = "DONE";
 const PROMPT_FILE: &str = "PROMPT.md";
-/// What `cli.backend: auto` tries.
+/// The agents that `cli.backend: auto` looks for, in order.
 const USUAL_AGENTS: [&str; 8] =
     ["claude", "kiro", "gemini", "codex", "amp", "copilot", "opencode", "pi"];
 
-/// A person saves far more often than an agent stops.
+/// The default limit under `--watch`. A person saves far more often than an agent stops.
 const WATCHED_ITERATIONS: u32 = 1000;
 
 /// What the command line asks of a loop.
@@ -29,12 +33,11 @@ pub struct LoopOptions {
     pub auto_fix: bool,
     pub id: Option<String>,
     pub task: Task,
-    /// The conversation that is asking.
+    /// The conversation that asks for the loop.
     pub owner: Option<String>,
-    /// For a loop that starts after the work did: the snapshot from before it, if there is one.
-    pub late: Option<Option<Hash>>,
+    pub baseline: BaselineSource,
     pub agent: AgentOptions,
-    /// Absolute.
+    /// The plan's file, as an absolute path.
     pub plan: Option<Utf8PathBuf>,
     pub commits: Option<Commits>,
     pub worktree: Option<WorktreeOrigin>,
@@ -42,8 +45,20 @@ pub struct LoopOptions {
     pub is_forced: bool,
     /// Whether a person's saves start its rounds.
     pub is_watched: bool,
-    /// A dispatcher keeps its own count.
+    /// Whether `dispatch` is asking. Its loops do not count toward the limit.
     pub is_dispatched: bool,
+}
+
+/// The files that the integrity gate compares a loop's work with.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum BaselineSource {
+    /// The files as the first round finds them.
+    #[default]
+    FirstRound,
+    /// The last commit, for a loop that starts after the work did.
+    Head,
+    /// A snapshot that was stored before the work began.
+    Snapshot(Hash),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,83 +76,99 @@ pub struct AgentOptions {
 }
 
 impl LoopOptions {
-    pub async fn committing(self, site: &Site) -> Result<Self, EngineError> {
-        Ok(Self { commits: Some(commit::prepare(&site.root).await?), ..self })
-    }
-
     /// A new loop, which is not stored yet.
-    pub fn new_loop(&self, site: &Site, settings: &Settings) -> Result<LoopState, EngineError> {
+    pub fn new_loop(&self, cx: &Context, settings: &Settings) -> Result<LoopState, Error> {
         let now = sys::now();
-        let mut state =
-            LoopState { spec: LoopSpec::from_settings(settings), ..LoopState::default() };
-        state.progress.started = now;
-        state.progress.updated = now;
-        state.spec.task = self.task.clone();
-        state.worker = Worker::Conversation(Conversation::owned_by(self.owner.clone()));
-        if self.task.is_ungated {
-            state.spec.policy = Policy::default();
+        let mut state = LoopState {
+            id: self.loop_id(now),
+            spec: self.spec(cx, settings)?,
+            progress: LoopProgress { started: now, updated: now, ..LoopProgress::default() },
+            worker: Worker::Conversation(Conversation::owned_by(self.owner.clone())),
+            commits: self.commits.clone(),
+            ..LoopState::default()
+        };
+        state.review.starts_at_head = self.baseline != BaselineSource::FirstRound;
+        if let BaselineSource::Snapshot(snapshot) = self.baseline {
+            state.review.baseline = Some(snapshot);
         }
-        state.spec.policy = self.gates.apply(state.spec.policy).map_err(EngineError::Usage)?;
-        state.spec.policy.integrity = !state.spec.policy.enabled().is_empty();
-        state.review.starts_at_head = self.late.is_some();
-        state.review.baseline = self.late.flatten();
-        state.spec.config_file = site.config.clone();
-        state.commits = self.commits.clone();
         if let Some(file) = &self.plan {
-            state.plan = Some(plan_file::open(&site.root, file)?);
+            state.plan = Some(plan_file::open(&cx.root, file)?);
             state.spec.task.promise.get_or_insert(PLAN_PROMISE.into());
         }
-        self.attach_driver(site, settings, &mut state)?;
+        self.attach_driver(cx, settings, &mut state)?;
         if state.spec.task.is_ungated && state.spec.task.prompt.is_none() && state.plan.is_none() {
-            return Err(EngineError::Usage("--no-gates needs a prompt".into()));
+            return Err(Error::usage(
+                "--no-gates needs a prompt",
+                "Give the task: moai-loop run \"the task\" --no-gates",
+            ));
         }
         if self.is_watched {
             state.spec.max_iterations = WATCHED_ITERATIONS;
         }
         self.adjust(&mut state)?;
-        let topic = state
-            .spec
-            .task
-            .prompt
-            .as_deref()
-            .or(self.plan.as_ref().and_then(|file| file.file_stem()));
-        let salt = Hash::of(format!("{now:?} {}", std::process::id()));
-        state.id = self
-            .id
-            .clone()
-            .unwrap_or_else(|| LoopState::generate_id(topic.unwrap_or("gates"), salt));
-        state.spec.is_dispatched = self.is_dispatched;
-        state.spec.worktree = crate::store::worktree_at(&site.root);
+        if self.id.is_none()
+            && let Some(prompt) = &state.spec.task.prompt
+        {
+            // The configuration may have supplied the prompt that the id is named after.
+            state.id = LoopState::generate_id(prompt, id_salt(now));
+        }
         if let Some(origin) = &self.worktree {
-            // Its branch is of use only if the work gets onto it.
+            // A worktree's branch is of use only if the work is committed to it.
             state.commits = Some(Commits::default());
-            state.spec.worktree = Some(origin.place(&site.home().root, &state.id)?);
+            state.spec.worktree = Some(origin.place(cx, &state.id)?);
         }
         Ok(state)
+    }
+
+    fn loop_id(&self, now: Timestamp) -> String {
+        let topic = self.plan.as_ref().and_then(|file| file.file_stem()).unwrap_or("gates");
+        self.id.clone().unwrap_or_else(|| LoopState::generate_id(topic, id_salt(now)))
+    }
+
+    fn spec(&self, cx: &Context, settings: &Settings) -> Result<LoopSpec, Error> {
+        let configured =
+            if self.task.is_ungated { Policy::default() } else { settings.policy.clone() };
+        let mut policy = self.gates.apply(configured)?;
+        policy.integrity = !policy.enabled().is_empty();
+        Ok(LoopSpec {
+            task: self.task.clone(),
+            policy,
+            config_file: cx.config_file.clone(),
+            worktree: store::worktree_at(&cx.root),
+            is_dispatched: self.is_dispatched,
+            ..LoopSpec::from_settings(settings)
+        })
     }
 
     /// Has moai-loop start the loop's agent, if a flag or the configuration names one.
     pub fn attach_driver(
         &self,
-        site: &Site,
+        cx: &Context,
         settings: &Settings,
         state: &mut LoopState,
-    ) -> Result<(), EngineError> {
+    ) -> Result<(), Error> {
         let mut driving = settings.driving.clone();
-        if let Some(preset) = self.agent.preset.as_deref().and_then(catalog::preset) {
+        if let Some(preset) = self.agent.preset.as_deref().and_then(config::preset) {
             driving = driving.with_preset(preset);
         }
-        let Some(backend) = self.backend(site, &driving)? else { return Ok(()) };
+        let Some(backend) = self.backend(cx, &driving)? else { return Ok(()) };
+
         let task = &mut state.spec.task;
-        let mut hat_config = driving.hat_config.clone();
         if task.prompt.is_none() && state.plan.is_none() && state.progress.rounds == 0 {
-            task.prompt = configured_prompt(site, &driving)?;
+            task.prompt = configured_prompt(cx, &driving)?;
         }
+        let mut hat_config = driving.hat_config.clone();
         let has_task = task.prompt.is_some() || !hat_config.hats.is_empty();
-        hat_config.finish.take_if(|_| self.task.promise.is_some() || !has_task);
-        task.promise = task.promise.take().or(hat_config.finish.clone());
-        state.spec.max_iterations = driving.max_iterations.unwrap_or(state.spec.max_iterations);
-        let allowed_commands = allowed_commands(site, state, &driving);
+        if self.task.promise.is_some() || !has_task {
+            hat_config.finish = None;
+        }
+        if task.promise.is_none() {
+            task.promise.clone_from(&hat_config.finish);
+        }
+        if let Some(limit) = driving.max_iterations {
+            state.spec.max_iterations = limit;
+        }
+        let allowed_commands = allowed_commands(cx, state, &driving);
         let mut driver = Driver {
             backend,
             hat_config,
@@ -147,61 +178,77 @@ impl LoopOptions {
         };
         driver.queue.start(&driver.hat_config);
         state.worker = Worker::Driver(Box::new(driver));
+        state.progress.pending_turn = None;
         Ok(())
     }
 
-    fn backend(&self, site: &Site, driving: &Driving) -> Result<Option<Backend>, EngineError> {
-        let AgentOptions { backend, preset, may_drive, .. } = &self.agent;
-        if backend.is_some() || !(*may_drive || preset.is_some()) || !driving.takes_any_backend {
-            let configured = driving.backend.as_ref().filter(|_| *may_drive || preset.is_some());
-            return Ok(backend.as_ref().or(configured).cloned());
+    fn backend(&self, cx: &Context, driving: &Driving) -> Result<Option<Backend>, Error> {
+        let may_use_configured = self.agent.may_drive || self.agent.preset.is_some();
+        if self.agent.backend.is_some() || !may_use_configured {
+            return Ok(self.agent.backend.clone());
         }
-        let mut usual = USUAL_AGENTS.iter().filter_map(|name| Backend::named(name).ok());
-        usual.find(|backend| agents::is_installed(backend, &site.root)).map(Some).ok_or_else(|| {
-            EngineError::Usage("`cli.backend` is auto, and no agent is on PATH. Install one".into())
-        })
+        if !driving.takes_any_backend {
+            return Ok(driving.backend.clone());
+        }
+        for name in USUAL_AGENTS {
+            let backend = Backend::named(name)?;
+            if agents::check_installed(cx, &backend).is_ok() {
+                return Ok(Some(backend));
+            }
+        }
+        Err(Error::not_found("`cli.backend` is auto, and no agent is on PATH", "Install one"))
     }
 
-    /// What may change whenever a loop is resumed.
-    pub fn adjust(&self, state: &mut LoopState) -> Result<(), EngineError> {
+    /// Applies the options that may change whenever a loop is resumed.
+    pub fn adjust(&self, state: &mut LoopState) -> Result<(), Error> {
         state.spec.auto_fix |= self.auto_fix;
-        state.spec.max_iterations = self.max_iterations.unwrap_or(state.spec.max_iterations);
-        let options = &self.agent;
+        if let Some(limit) = self.max_iterations {
+            state.spec.max_iterations = limit;
+        }
+        let agent = &self.agent;
         let Some(driver) = state.driver_mut() else {
-            let idle = AgentOptions { may_drive: options.may_drive, ..AgentOptions::default() };
-            return (*options == idle).then_some(()).ok_or_else(|| {
-                EngineError::Usage(
-                    "these options are for a loop that starts an agent. Add --agent NAME or --agent-command CMD, or set `cli.backend` and use `moai-loop run`".into(),
-                )
-            });
+            if *agent == (AgentOptions { may_drive: agent.may_drive, ..AgentOptions::default() }) {
+                return Ok(());
+            }
+            return Err(Error::usage(
+                "these options are for a loop that starts an agent",
+                "Add --agent NAME or --agent-command CMD, or set `cli.backend` and use `moai-loop run`",
+            ));
         };
-        driver.backend = options.backend.clone().unwrap_or(driver.backend.clone());
-        driver.allowed_commands.everything |= options.is_unattended;
+        if let Some(backend) = &agent.backend {
+            driver.backend = backend.clone();
+        }
+        driver.allowed_commands.everything |= agent.is_unattended;
         let limits = &mut driver.limits;
-        limits.run_seconds = options.run_seconds.unwrap_or(limits.run_seconds);
-        limits.turn_seconds = options.turn_seconds.unwrap_or(limits.turn_seconds);
-        limits.failures = options.failures.unwrap_or(limits.failures);
-        limits.cost_usd = options.cost_usd.or(limits.cost_usd);
-        limits.tokens = options.tokens.or(limits.tokens);
-        driver.unmeasurable_limit().map_or(Ok(()), |why| Err(EngineError::Usage(why)))
+        limits.run_seconds = agent.run_seconds.unwrap_or(limits.run_seconds);
+        limits.turn_seconds = agent.turn_seconds.unwrap_or(limits.turn_seconds);
+        limits.failures = agent.failures.unwrap_or(limits.failures);
+        limits.cost_usd = agent.cost_usd.or(limits.cost_usd);
+        limits.tokens = agent.tokens.or(limits.tokens);
+        driver.check_limits_can_be_kept()
     }
 }
 
-/// Checked before a driver starts, and not for a dry run.
-pub fn refuse_missing_agents(site: &Site, state: &LoopState) -> Result<(), EngineError> {
-    let mut backends = state.driver().into_iter().flat_map(Driver::backends);
-    let missing = backends.find(|backend| !agents::is_installed(backend, &site.root));
-    missing.map_or(Ok(()), |backend| Err(EngineError::no_agent(backend)))
+fn id_salt(now: Timestamp) -> Hash {
+    Hash::of(format!("{now:?} {}", std::process::id()))
 }
 
-fn configured_prompt(site: &Site, driving: &Driving) -> Result<Option<String>, EngineError> {
-    let read = |name: &str| fs::read_text(&site.root.join(name));
+pub fn check_agents_installed(cx: &Context, state: &LoopState) -> Result<(), Error> {
+    for backend in state.driver().into_iter().flat_map(Driver::backends) {
+        agents::check_installed(cx, backend)?;
+    }
+    Ok(())
+}
+
+fn configured_prompt(cx: &Context, driving: &Driving) -> Result<Option<String>, Error> {
+    let read = |name: &str| fs::read_text(&cx.root.join(name));
     let prompt = match (&driving.prompt, &driving.prompt_file) {
         (Some(prompt), _) => Some(prompt.clone()),
         (None, Some(name)) => Some(read(name).map_err(|error| {
-            EngineError::Usage(format!(
-                "`event_loop.prompt_file`: {error}. Write the task there, or give it as an argument"
-            ))
+            Error::configuration(
+                format!("`event_loop.prompt_file`: {error}"),
+                "Write the task there, or give it as an argument",
+            )
         })?),
         (None, None) if driving.hat_config.finish.is_some() => fs::if_present(read(PROMPT_FILE))?,
         (None, None) => None,
@@ -209,14 +256,15 @@ fn configured_prompt(site: &Site, driving: &Driving) -> Result<Option<String>, E
     Ok(prompt.filter(|prompt| !prompt.trim().is_empty()))
 }
 
-/// The project's tests and gates, and the commands through which an agent speaks to its loop.
-fn allowed_commands(site: &Site, state: &LoopState, driving: &Driving) -> AllowedCommands {
+/// What an agent may run: the project's tests and gates, and the commands through which it speaks
+/// to its loop.
+fn allowed_commands(cx: &Context, state: &LoopState, driving: &Driving) -> AllowedCommands {
     let own = |commands: &'static [&str]| {
         ["moai-loop", "ralph"]
             .iter()
             .flat_map(move |name| commands.iter().map(move |word| format!("{name} {word}")))
     };
-    let paths = fs::unignored_below(&site.root);
+    let paths = fs::unignored_below(&cx.root);
     // A project with no code yet may turn out to be in any language.
     let is_bare = paths.iter().all(|path| LanguageSpec::of(path).is_none());
     let is_used =

@@ -1,184 +1,161 @@
 //! `--worktree`: a loop on a branch and in a folder of its own.
 
+use std::io;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{EngineError, Site, checkpoint};
-use crate::gates::schedule::equip;
+use super::checkpoint;
 use crate::languages::share;
 use crate::loops::{LoopState, Worktree};
-use crate::model::{Event, Hash, Progress, ToolSettings};
+use crate::model::{Error, Hash, ToolSettings};
+use crate::project::{self, Context};
 use crate::store::{self, Transaction, WorktreeLink};
+use crate::sys::env;
 use crate::sys::fs::{self, Lock};
-use crate::sys::{env, git};
-use crate::{project, text};
+use crate::{gates, text};
 
-/// Git's own list of worktrees does not take two writers.
+/// Git's own list of worktrees does not take two writers at once.
 const LOCK: &str = "worktrees.lock";
 
 /// What a new worktree starts from.
 #[derive(Clone, Debug)]
 pub struct WorktreeOrigin {
     pub base: String,
+    /// The project's folder, from the top of its repository.
     pub prefix: Utf8PathBuf,
+    /// The branches that exist already.
     pub branches: Vec<String>,
-    /// The user's changes, which stay behind.
+    /// A notice about the user's changes, which the worktree will not have.
     pub left_behind: Option<String>,
 }
 
 impl WorktreeOrigin {
-    pub async fn of(root: &Utf8Path) -> Result<Self, EngineError> {
-        let Some((base, prefix)) = git::head(root).await.zip(git::prefix(root).await) else {
-            return Err(EngineError::Usage(format!(
-                "a worktree needs a git repository with a commit, and {root} is in none. Make one first"
-            )));
+    pub async fn of(cx: &Context) -> Result<Self, Error> {
+        let git = cx.git();
+        let Some((base, prefix)) = git.head().await.zip(git.prefix().await) else {
+            return Err(Error::git(
+                format!(
+                    "a worktree needs a git repository with a commit, and {} is in none",
+                    cx.root
+                ),
+                "Make one first",
+            ));
         };
-        let changed = git::changed_files(root).await.filter(|files| !files.is_empty());
+        let changed = git.changed_files().await.filter(|files| !files.is_empty());
         let left_behind = changed.map(|files| {
             format!(
                 "The worktree starts from HEAD, without your changes to {}.",
                 text::list(files, 3)
             )
         });
-        Ok(Self { base, prefix, branches: git::branches(root).await, left_behind })
+        Ok(Self { base, prefix, branches: git.branches().await, left_behind })
     }
 
-    /// Outside the project, whose own tools would otherwise find the copy.
-    pub fn place(&self, home: &Utf8Path, name: &str) -> Result<Worktree, EngineError> {
-        let folder =
-            fs::data_dir()?.join(format!("worktrees/{:.8}", Hash::of(home.as_str()).to_string()));
-        let name = name.replace('.', "-");
-        let names = [name.clone()].into_iter().chain((2..).map(|n| format!("{name}-{n}")));
-        let mut places = names.map(|name| (format!("moai-loop/{name}"), folder.join(name)));
-        let (branch, folder) = places
-            .find(|(branch, folder)| !self.branches.contains(branch) && !folder.exists())
-            .unwrap_or_default();
-        let top = home.ancestors().nth(self.prefix.iter().count()).and_then(Utf8Path::file_name);
-        let checkout = folder.join(top.unwrap_or("project"));
+    /// Chooses a free branch and folder. The folder is outside the project, whose own tools would
+    /// otherwise find the copy.
+    pub fn place(&self, cx: &Context, loop_id: &str) -> Result<Worktree, Error> {
+        let main_root = store::main_root(&cx.root);
+        let project_key = Hash::of(main_root.as_str()).to_string();
+        let parent = cx.env.data_dir()?.join(format!("worktrees/{project_key:.8}"));
+        let name = text::free_name(&loop_id.replace('.', "-"), |name| {
+            !self.branches.contains(&format!("moai-loop/{name}")) && !parent.join(name).exists()
+        });
+        let repository =
+            main_root.ancestors().nth(self.prefix.iter().count()).and_then(Utf8Path::file_name);
+        let checkout = parent.join(&name).join(repository.unwrap_or("project"));
         let root = text::normalize_path(&checkout.join(&self.prefix));
-        Ok(Worktree { checkout, root, branch, base: self.base.clone() })
+        Ok(Worktree {
+            checkout,
+            root,
+            branch: format!("moai-loop/{name}"),
+            base: self.base.clone(),
+        })
     }
 }
 
-/// The tree that a loop works on, made if it is not there. From here on, tools run in its
-/// environment.
-pub async fn enter(
-    site: &Site,
-    state: &LoopState,
-    progress: Progress<'_>,
-) -> Result<Site, EngineError> {
-    let home = site.home();
-    let own = site.of(state);
-    if let Some(worktree) = &state.spec.worktree {
-        let is_new = open(&home.root, worktree, &state.spec.tool_settings, progress).await?;
-        store::open(&own.root)?;
-        Transaction::recover(&own.root)?;
-        let plan =
-            state.plan.as_ref().filter(|plan| plan.last_seen.is_none() && plan.file.is_relative());
-        if let Some(plan) = plan {
-            fs::write_atomic(
-                &own.root.join(&plan.file),
-                &fs_err::read(home.root.join(&plan.file))?,
-            )?;
-        }
-        if is_new && state.progress.rounds > 0 {
-            checkpoint::refill(&own, state).await?;
-            progress(Event::Note(
-                "The worktree was gone, and has been made again from its last checkpoint.".into(),
-            ));
-        }
+/// Moves to the tree that a loop works on, and makes its worktree if that is not there.
+pub async fn enter(cx: &Context, state: &LoopState) -> Result<Context, Error> {
+    let Some(worktree) = &state.spec.worktree else { return Ok(cx.for_loop(state)) };
+    let main = cx.main();
+    let is_new = open(&main, worktree, &state.spec.tool_settings).await?;
+    let own = cx.for_loop(state);
+    store::open(&own.root)?;
+    Transaction::recover(&own.root)?;
+    // The plan may not be committed, so the worktree gets the user's version before the first
+    // round.
+    if let Some(plan) = &state.plan
+        && plan.last_seen.is_none()
+        && plan.file.is_relative()
+    {
+        fs::write_atomic(&own.root.join(&plan.file), &fs_err::read(main.root.join(&plan.file))?)?;
     }
-    inhabit(&own.root);
+    if is_new && state.progress.rounds > 0 {
+        checkpoint::restore_latest(&own, state).await?;
+        cx.note("The worktree was gone, and has been made again from its last checkpoint.");
+    }
     Ok(own)
 }
 
-/// In a worktree, no variable may lead a tool back to the project's own source.
-pub fn inhabit(root: &Utf8Path) {
-    let mut vars = env::own();
-    if let Some(link) = WorktreeLink::at(root) {
-        let from = link.main_top();
-        let to = &link.worktree.checkout;
-        let venvs = link.shared_dirs.iter().filter(|dir| dir.ends_with(".venv"));
-        let moved = |entry: &str| match Utf8Path::new(entry)
-            .strip_prefix(&from)
-            .map(|below| to.join(below))
-        {
-            Ok(copy) if copy.exists() => copy.into_string(),
-            _ => entry.to_owned(),
-        };
-        for (name, value) in vars
-            .iter_mut()
-            .filter(|(name, _)| ["PATH", "PYTHONPATH", "NODE_PATH"].contains(&name.as_str()))
-        {
-            let first =
-                venvs.clone().filter(|_| name == "PATH").map(|venv| venv.join("bin").into_string());
-            *value = first.chain(value.split(':').map(moved)).collect::<Vec<_>>().join(":");
-        }
-        if let Some(venv) = venvs.clone().next() {
-            vars.insert("VIRTUAL_ENV".into(), venv.to_string());
-            vars.remove("UV_PROJECT_ENVIRONMENT");
-        }
-        env::adopt(vars);
-    } else {
-        env::forget_adopted();
-    }
-}
-
-/// For a worktree whose work is all on its branch.
-pub async fn remove(home: &Utf8Path, worktree: &Worktree) -> Result<(), String> {
-    let folder = worktree.checkout.with_file_name("");
-    let cache = |root| fs::cache_dir(root).map_err(|error| error.to_string());
-    let _alone = Lock::wait(&cache(home)?.join(LOCK)).await.map_err(|error| error.to_string())?;
-    // Half a checkout must never be taken for work.
-    let doomed = Utf8PathBuf::from(format!("{}.removed", worktree.checkout));
-    _ = std::fs::remove_dir_all(&doomed);
-    fs_err::rename(&worktree.checkout, doomed).map_err(|error| error.to_string())?;
-    git::remove_worktree(home, &worktree.checkout).await?;
-    [folder, cache(&worktree.root)?].iter().for_each(|dir| _ = std::fs::remove_dir_all(dir));
-    Ok(())
-}
-
-/// Checks the branch out and lends it what is installed for `home`, as far as that is not so
-/// already. Returns whether the checkout is new.
+/// Checks the branch out, and shares the main checkout's installed dependencies with it, unless
+/// that has been done. Returns whether the checkout is new.
 pub async fn open(
-    home: &Utf8Path,
+    main: &Context,
     worktree: &Worktree,
     tool_settings: &ToolSettings,
-    progress: Progress<'_>,
-) -> Result<bool, EngineError> {
+) -> Result<bool, Error> {
     let Worktree { checkout, root, branch, base } = worktree;
-    // Until it has its link, the folder holds nobody's work.
-    let known = WorktreeLink::at(root).filter(|_| checkout.exists());
-    if known.as_ref().is_some_and(|link| link.shared_dirs.iter().all(|dir| dir.exists())) {
+    // The link is written last, so a folder without one holds nobody's work.
+    let existing = if checkout.exists() { WorktreeLink::at(root) } else { None };
+    if existing.as_ref().is_some_and(|link| link.shared_dirs.iter().all(|dir| dir.exists())) {
         return Ok(false);
     }
-    env::forget_adopted();
-    let tree = project::scan(home, tool_settings).await;
+    let is_new = existing.is_none();
+    let tree = project::scan_afresh(main, tool_settings).await;
     let mut link = WorktreeLink {
-        main_root: home.into(),
+        main_root: main.root.clone(),
         worktree: worktree.clone(),
         shared_dirs: Vec::new(),
     };
-    if known.is_none() {
-        let _alone = Lock::wait(&fs::cache_dir(home)?.join(LOCK)).await?;
+    if is_new {
+        let lock = Lock::wait(&main.cache_dir()?.join(LOCK)).await?;
         link.remove()?;
         fs::if_present(fs_err::remove_dir_all(checkout))?;
         fs_err::create_dir_all(checkout.with_file_name(""))?;
-        git::add_worktree(home, checkout, branch, base).await.map_err(|why| {
-            EngineError::Usage(format!("git cannot make the worktree {checkout}: {why}"))
+        main.git().add_worktree(checkout, branch, base).await.map_err(|why| {
+            Error::git(
+                format!("git cannot make the worktree {checkout}: {why}"),
+                "Repair what it names",
+            )
         })?;
-        progress(Event::Note(format!("Working in {root}, on the branch {branch}.")));
-    }
-    // Generated code, which git ignores and the project imports.
-    for path in tree.unlisted.keys().filter(|path| known.is_none() && !root.join(path).exists()) {
-        fs_err::create_dir_all(root.join(path).with_file_name(""))?;
-        fs::if_present(fs_err::copy(home.join(path), root.join(path)))?;
+        drop(lock);
+        main.note(format!("Working in {root}, on the branch {branch}."));
+
+        // The project may import generated code, which git ignores and so did not check out.
+        for path in tree.unlisted.keys().filter(|path| !root.join(path).exists()) {
+            fs_err::create_dir_all(root.join(path).with_file_name(""))?;
+            fs::if_present(fs_err::copy(main.root.join(path), root.join(path)))?;
+        }
     }
     fs_err::create_dir_all(root)?;
-    for (package, toolchain) in equip(&tree, tool_settings).await {
-        let shared_dirs =
-            share::lend(&link.main_top(), checkout, &root.join(&package.dir), &toolchain).await?;
-        link.shared_dirs.extend(shared_dirs);
+    env::adopt(&main.env);
+    for (package, toolchain) in gates::schedule::equip(&tree, tool_settings).await {
+        link.shared_dirs.extend(
+            share::lend(&link.main_top(), checkout, &root.join(&package.dir), &toolchain).await?,
+        );
     }
     link.write()?;
-    Ok(known.is_none())
+    Ok(is_new)
+}
+
+/// Deletes a worktree. All of its work must be on its branch.
+pub async fn remove(main: &Context, worktree: &Worktree) -> io::Result<()> {
+    let _lock = Lock::wait(&main.cache_dir()?.join(LOCK)).await?;
+    // It is renamed first, so that a half-deleted checkout is never taken for the loop's work.
+    let renamed = Utf8PathBuf::from(format!("{}.removed", worktree.checkout));
+    _ = std::fs::remove_dir_all(&renamed);
+    fs_err::rename(&worktree.checkout, renamed)?;
+    main.git().remove_worktree(&worktree.checkout).await.map_err(io::Error::other)?;
+    _ = std::fs::remove_dir_all(worktree.checkout.with_file_name(""));
+    _ = std::fs::remove_dir_all(main.env.cache_dir(&worktree.root)?);
+    Ok(())
 }

@@ -6,8 +6,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use jiff::{SignedDuration, Timestamp};
 
 use super::loop_store::STATE;
-use super::{LoopStore, StoreError, stored};
+use super::{LoopStore, stored};
 use crate::loops::{Ending, LoopState};
+use crate::model::Error;
 use crate::sys::fs;
 use crate::text::regex;
 
@@ -18,7 +19,7 @@ const YOUNG: SignedDuration = SignedDuration::from_hours(1);
 
 impl LoopStore {
     /// Newest first, each with its folder.
-    pub fn archived(&self) -> Result<Vec<(LoopState, Utf8PathBuf)>, StoreError> {
+    pub fn archived(&self) -> Result<Vec<(LoopState, Utf8PathBuf)>, Error> {
         let mut loops = Vec::new();
         for folder in fs::children(&self.dir.join("archive")) {
             let id = folder.file_name().unwrap_or_default().to_owned();
@@ -30,7 +31,7 @@ impl LoopStore {
     }
 
     /// Does nothing while a loop is live, since its round may be using any object.
-    pub fn prune(&self, now: Timestamp) -> Result<(), StoreError> {
+    pub fn prune(&self, now: Timestamp) -> Result<(), Error> {
         if !self.live().is_empty() || fs::children(&self.dir.join("archive")).len() <= ALWAYS_KEPT {
             return Ok(());
         }

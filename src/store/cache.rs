@@ -12,8 +12,9 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn open(root: &Utf8Path) -> Option<Self> {
-        Some(Self { dir: fs::cache_dir(root).ok()?.join("results"), pending: RefCell::default() })
+    /// `cache_dir` is the project's own, from `Env::cache_dir`.
+    pub fn open(cache_dir: &Utf8Path) -> Self {
+        Self { dir: cache_dir.join("results"), pending: RefCell::default() }
     }
 
     fn file(&self, probe: &str) -> Utf8PathBuf {

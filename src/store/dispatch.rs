@@ -6,8 +6,8 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{StoreError, stored};
-use crate::model::Hash;
+use super::stored;
+use crate::model::{Error, Hash};
 use crate::sys::fs::{Attempt, Lock};
 use crate::text::SavedAs;
 use crate::workspace::AttemptOutcome;
@@ -46,11 +46,11 @@ pub struct Synced {
     pub files: BTreeMap<Utf8PathBuf, Hash>,
 }
 
-pub fn synced(root: &Utf8Path) -> Result<Synced, StoreError> {
+pub fn synced(root: &Utf8Path) -> Result<Synced, Error> {
     Ok(stored::read(&DispatchStore::at(root).dir.join("synced.json"))?.intact().unwrap_or_default())
 }
 
-pub fn note_synced(root: &Utf8Path, synced: &Synced) -> Result<(), StoreError> {
+pub fn note_synced(root: &Utf8Path, synced: &Synced) -> Result<(), Error> {
     stored::write(&DispatchStore::open(root)?.dir.join("synced.json"), synced)
 }
 
@@ -70,11 +70,11 @@ impl DispatchStore {
         self.dir.with_file_name("logs")
     }
 
-    pub fn record(&self, key: &str) -> Result<Option<Record>, StoreError> {
+    pub fn record(&self, key: &str) -> Result<Option<Record>, Error> {
         Ok(stored::read(&self.dir.join(format!("{key}.json")))?.intact())
     }
 
-    pub fn save(&self, key: &str, record: &Record) -> Result<(), StoreError> {
+    pub fn save(&self, key: &str, record: &Record) -> Result<(), Error> {
         stored::write(&self.dir.join(format!("{key}.json")), record)
     }
 

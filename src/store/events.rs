@@ -1,13 +1,17 @@
 //! `.ralph/events-*.jsonl`, which agents append to and a loop's driver reads.
 
-use crate::formats::events;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
+use crate::formats::events;
 use crate::model::HatEvent;
-use crate::sys::{self, fs, git};
+use crate::sys::env::Env;
+use crate::sys::git::Git;
+use crate::sys::{self, fs};
+
+pub use crate::formats::events::Author;
 
 const FOLDER: &str = ".ralph";
 /// Names the newest events file.
@@ -16,8 +20,8 @@ const PATTERNS: [&str; 2] = ["events-*.jsonl", "current-events"];
 const MOST_BYTES: u64 = 16 << 20;
 
 /// Starts a new file, out of git's sight, and returns its path from the root.
-pub async fn start(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
-    hide(root).await?;
+pub async fn start(env: &Env, root: &Utf8Path) -> io::Result<Utf8PathBuf> {
+    hide(env, root).await?;
     let mut time = sys::now();
     loop {
         let path =
@@ -41,7 +45,7 @@ pub fn current(root: &Utf8Path) -> Option<Utf8PathBuf> {
 }
 
 /// The folder also holds files that people commit, so an ignore file of theirs is not touched.
-async fn hide(root: &Utf8Path) -> io::Result<()> {
+async fn hide(env: &Env, root: &Utf8Path) -> io::Result<()> {
     let own = root.join(FOLDER).join(".gitignore");
     match fs::if_present(fs::read_text(&own))? {
         None => {
@@ -49,7 +53,9 @@ async fn hide(root: &Utf8Path) -> io::Result<()> {
         }
         Some(text) if PATTERNS.iter().all(|pattern| text.contains(pattern)) => Ok(()),
         Some(_) => {
-            let Some((file, prefix)) = git::personal_ignore_file(root).await else { return Ok(()) };
+            let Some((file, prefix)) = Git::new(env, root).personal_ignore_file().await else {
+                return Ok(());
+            };
             let known = fs::if_present(fs::read_text(&file))?.unwrap_or_default();
             let lines = PATTERNS.map(|pattern| format!("\n/{prefix}{FOLDER}/{pattern}\n"));
             let missing: String = lines.into_iter().filter(|line| !known.contains(line)).collect();
@@ -58,8 +64,7 @@ async fn hide(root: &Utf8Path) -> io::Result<()> {
     }
 }
 
-/// `is_own` marks a line that is only for the record.
-pub fn append(file: &Utf8Path, topic: &str, payload: Value, is_own: bool) -> io::Result<()> {
+pub fn append(file: &Utf8Path, topic: &str, payload: Value, author: Author) -> io::Result<()> {
     fs_err::create_dir_all(file.with_file_name(""))?;
     let opened = fs_err::OpenOptions::new().read(true).append(true).create(true).open(file)?;
     let mut file = std::fs::File::from(opened);
@@ -68,7 +73,7 @@ pub fn append(file: &Utf8Path, topic: &str, payload: Value, is_own: bool) -> io:
     let mut last = *b"\n";
     _ = file.seek(SeekFrom::End(-1)).and_then(|_| file.read(&mut last));
     let lead = if last == *b"\n" { "" } else { "\n" };
-    file.write_all((lead.to_owned() + &events::line(topic, payload, sys::now(), is_own)).as_bytes())
+    file.write_all((lead.to_owned() + &events::line(topic, payload, sys::now(), author)).as_bytes())
 }
 
 /// The events after `offset`, which moves past them. A file that was cut short is read again.

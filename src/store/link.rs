@@ -3,8 +3,9 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{StoreError, stored};
+use super::stored;
 use crate::loops::Worktree;
+use crate::model::Error;
 use crate::sys::fs;
 
 pub struct WorktreeLink {
@@ -25,7 +26,7 @@ impl WorktreeLink {
         (link.worktree.root == root).then_some(link)
     }
 
-    pub fn write(&self) -> Result<(), StoreError> {
+    pub fn write(&self) -> Result<(), Error> {
         stored::write(&file(&self.worktree.checkout), self)
     }
 
@@ -45,6 +46,6 @@ pub fn worktree_at(root: &Utf8Path) -> Option<Worktree> {
 }
 
 /// The root whose store holds the loops of `root`.
-pub fn home(root: &Utf8Path) -> Utf8PathBuf {
+pub fn main_root(root: &Utf8Path) -> Utf8PathBuf {
     WorktreeLink::at(root).map_or_else(|| root.to_owned(), |link| link.main_root)
 }

@@ -7,9 +7,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::registry::{ListedLoop, Registry};
 use super::stored::{self, Found};
-use super::{MoaiStateFile, REGISTRY, STATE_FILE, StateFileEdit, StoreError, legacy, migration};
+use super::{MoaiStateFile, REGISTRY, STATE_FILE, StateFileEdit, legacy, migration};
 use crate::loops::{LoopState, Worker};
-use crate::model::Hash;
+use crate::model::{Error, Hash};
 use crate::sys::fs::{self, Lock};
 
 pub const STATE: &str = "state.json";
@@ -27,8 +27,8 @@ pub struct LoopStore {
 
 impl LoopStore {
     /// Takes the lock, and mends whatever a kill or a damaged file left behind.
-    pub fn open(root: &Utf8Path) -> Result<Self, StoreError> {
-        let root = &super::home(root);
+    pub fn open(root: &Utf8Path) -> Result<Self, Error> {
+        let root = &super::main_root(root);
         let dir = super::open(root)?;
         let lock = Lock::take(&dir.join("lock"))?;
         for name in ["loops", "shared", "archive"] {
@@ -62,7 +62,7 @@ impl LoopStore {
         Ok(store)
     }
 
-    fn recover(&mut self, folder: &Utf8Path) -> Result<Option<LoopState>, StoreError> {
+    fn recover(&mut self, folder: &Utf8Path) -> Result<Option<LoopState>, Error> {
         let file = folder.join(STATE);
         let id = folder.file_name().unwrap_or_default();
         let named = |state: LoopState| LoopState { id: id.to_owned(), ..state };
@@ -95,11 +95,11 @@ impl LoopStore {
     }
 
     /// The lock that a loop's driver holds while it lives. `None` while another has it.
-    pub fn lock_driver(&self, id: &str) -> Result<Option<Lock>, StoreError> {
+    pub fn lock_driver(&self, id: &str) -> Result<Option<Lock>, Error> {
         Ok(Lock::attempt(&self.folder(id).join("driver.lock"))?.taken())
     }
 
-    pub fn set_aside(&mut self, file: &Utf8Path, consequence: &str) -> Result<(), StoreError> {
+    pub fn set_aside(&mut self, file: &Utf8Path, consequence: &str) -> Result<(), Error> {
         let kept = stored::set_aside(file, "damaged")?;
         let [file, kept] = [file, &kept].map(|path| path.strip_prefix(&self.root).unwrap_or(path));
         self.registry
@@ -109,7 +109,7 @@ impl LoopStore {
     }
 
     /// What has been done to the state file since it was written.
-    pub fn state_file_edit(&mut self) -> Result<Option<StateFileEdit>, StoreError> {
+    pub fn state_file_edit(&mut self) -> Result<Option<StateFileEdit>, Error> {
         let file = self.root.join(STATE_FILE);
         let bytes = fs::if_present(fs_err::read(&file))?;
         let shown = self
@@ -153,7 +153,7 @@ impl LoopStore {
     }
 
     /// A loop, ended or not.
-    pub fn find(&self, id: &str) -> Result<Option<LoopState>, StoreError> {
+    pub fn find(&self, id: &str) -> Result<Option<LoopState>, Error> {
         match self.get(id) {
             Some(state) => Ok(Some(state.clone())),
             None => {
@@ -164,7 +164,7 @@ impl LoopStore {
     }
 
     /// The loop that the state file shows.
-    pub fn newest(&self) -> Result<Option<LoopState>, StoreError> {
+    pub fn newest(&self) -> Result<Option<LoopState>, Error> {
         match (self.live.last(), &self.registry.state_file) {
             (Some(state), _) => Ok(Some(state.clone())),
             (None, Some((id, _))) => self.find(id),
@@ -178,7 +178,7 @@ impl LoopStore {
             .unwrap_or_else(|| self.dir.join("archive").join(id))
     }
 
-    pub fn save(&mut self, state: &LoopState) -> Result<(), StoreError> {
+    pub fn save(&mut self, state: &LoopState) -> Result<(), Error> {
         let folder = self.dir.join("loops").join(&state.id);
         for name in ["iterations", "checkpoints", "debug-memory"] {
             fs_err::create_dir_all(folder.join(name))?;
@@ -204,7 +204,7 @@ impl LoopStore {
     }
 
     /// Saves a loop where it is, be that the archive.
-    pub fn amend(&mut self, state: &LoopState) -> Result<(), StoreError> {
+    pub fn amend(&mut self, state: &LoopState) -> Result<(), Error> {
         match self.get(&state.id) {
             Some(_) => self.save(state),
             None => {
@@ -214,13 +214,13 @@ impl LoopStore {
     }
 
     /// Saves a loop that may have been archived.
-    pub fn reopen(&mut self, state: &LoopState) -> Result<(), StoreError> {
+    pub fn reopen(&mut self, state: &LoopState) -> Result<(), Error> {
         fs_err::rename(self.folder(&state.id), self.dir.join("loops").join(&state.id))?;
         self.save(state)
     }
 
     /// Removes a loop that has ended, or that was never saved.
-    pub fn forget(&mut self, id: &str) -> Result<(), StoreError> {
+    pub fn forget(&mut self, id: &str) -> Result<(), Error> {
         if self.registry.state_file.take_if(|(shown, _)| shown == id).is_some() {
             fs::if_present(fs_err::remove_file(self.root.join(STATE_FILE)))?;
         }
@@ -228,7 +228,7 @@ impl LoopStore {
         self.write_registry()
     }
 
-    fn archive(&self, id: &str) -> Result<(), StoreError> {
+    fn archive(&self, id: &str) -> Result<(), Error> {
         let place = self.dir.join("archive").join(id);
         if place.exists() {
             stored::set_aside(&place, "earlier")?;
@@ -237,7 +237,7 @@ impl LoopStore {
     }
 
     /// Brings the state file up to date, unless it was deleted after its loop ended.
-    pub fn refresh_state_file(&mut self) -> Result<(), StoreError> {
+    pub fn refresh_state_file(&mut self) -> Result<(), Error> {
         match self.newest()? {
             Some(state) if state.ending().is_none() || self.root.join(STATE_FILE).exists() => {
                 self.write_state_file(&state)
@@ -246,7 +246,7 @@ impl LoopStore {
         }
     }
 
-    fn write_state_file(&mut self, state: &LoopState) -> Result<(), StoreError> {
+    fn write_state_file(&mut self, state: &LoopState) -> Result<(), Error> {
         let file = self.root.join(STATE_FILE);
         let bytes = stored::with_version(&MoaiStateFile::of(state))?;
         if std::fs::read(&file).ok().as_ref() != Some(&bytes) {
@@ -257,7 +257,7 @@ impl LoopStore {
         self.write_registry()
     }
 
-    fn write_registry(&mut self) -> Result<(), StoreError> {
+    fn write_registry(&mut self) -> Result<(), Error> {
         self.registry.active_loops = self.live.iter().map(ListedLoop::of).collect();
         if self.written.as_ref() != Some(&self.registry) {
             stored::write(&self.dir.join(REGISTRY), &self.registry)?;
@@ -271,11 +271,7 @@ impl LoopStore {
         self.registry.note_served(conversation)
     }
 
-    pub fn note_turn_start(
-        &mut self,
-        conversation: &str,
-        snapshot: Hash,
-    ) -> Result<(), StoreError> {
+    pub fn note_turn_start(&mut self, conversation: &str, snapshot: Hash) -> Result<(), Error> {
         self.registry.note_turn_start(conversation, snapshot);
         self.write_registry()
     }
@@ -289,7 +285,7 @@ impl LoopStore {
     }
 
     /// Each notice is handed out once.
-    pub fn take_notices(&mut self) -> Result<Vec<String>, StoreError> {
+    pub fn take_notices(&mut self) -> Result<Vec<String>, Error> {
         let notices = std::mem::take(&mut self.registry.notices);
         self.write_registry()?;
         Ok(notices)

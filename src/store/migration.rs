@@ -2,11 +2,12 @@
 
 use std::io;
 
+use crate::model::ErrorKind;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{STORE, StoreError, stored};
-use crate::model::Hash;
+use super::{STORE, stored};
+use crate::model::{Error, Hash};
 use crate::sys::fs;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -46,17 +47,21 @@ pub fn original(root: &Utf8Path, loop_id: &str) -> Utf8PathBuf {
 }
 
 impl Migration {
-    pub fn read(root: &Utf8Path) -> Result<Self, StoreError> {
+    pub fn read(root: &Utf8Path) -> Result<Self, Error> {
         match stored::read(&file(root))? {
             stored::Found::Damaged => {
                 let kept = stored::set_aside(&file(root), "damaged")?;
-                Err(io::Error::other(format!("the record of the migration was damaged, and is kept as {kept}. The originals are beside it")).into())
+                Err(Error::new(
+                    ErrorKind::Storage,
+                    format!("the record of the migration was damaged, and is kept as {kept}"),
+                    "The originals are beside it. Run the command again",
+                ))
             }
             found => Ok(found.intact().unwrap_or_default()),
         }
     }
 
-    pub fn write(&self, root: &Utf8Path) -> Result<(), StoreError> {
+    pub fn write(&self, root: &Utf8Path) -> Result<(), Error> {
         stored::write(&file(root), self)
     }
 }

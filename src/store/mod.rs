@@ -23,7 +23,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 pub use cache::Cache;
 pub use checkpoint::{Checkpoint, Difference, Saved};
-pub use link::{WorktreeLink, home, worktree_at};
+pub use link::{WorktreeLink, main_root, worktree_at};
 pub use loop_store::LoopStore;
 pub use objects::Objects;
 
@@ -37,26 +37,24 @@ pub const STATE_FILE: &str = ".moai/cache/.moai_loop_state.json";
 pub const STORE: &str = ".moai/ralph";
 const REGISTRY: &str = "registry.json";
 
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("{0}. Check that the project can be written to and that its disk has room")]
-    Io(#[from] io::Error),
-    #[error("{path} has format version {version}, from a later moai-loop. Upgrade moai-loop")]
-    TooNew { path: Utf8PathBuf, version: u64 },
-    #[error(
-        "{0} has just changed, or is ignored by git, so no file was replaced. Move it away, and try again"
-    )]
-    InTheWay(Utf8PathBuf),
-}
-
 /// Whether any loop has left a trace in `root`.
 pub fn exists(root: &Utf8Path) -> bool {
-    home(root).join(STORE).exists() || root.join(STATE_FILE).exists()
+    main_root(root).join(STORE).exists() || root.join(STATE_FILE).exists()
+}
+
+/// Where a loop's parked work is kept.
+pub fn parked_dir(root: &Utf8Path, loop_id: &str) -> Utf8PathBuf {
+    main_root(root).join(STORE).join("parked").join(loop_id)
+}
+
+/// The plan of one task that `dispatch` gives to a loop.
+pub fn task_file(root: &Utf8Path, loop_id: &str) -> Utf8PathBuf {
+    root.join(STORE).join(format!("tasks/{loop_id}.md"))
 }
 
 /// Tells when a loop starts, moves on or ends, and when someone edits the state file.
 pub fn watch(root: &Utf8Path) -> io::Result<Watch> {
-    let files = [home(root).join(STORE).join(REGISTRY), home(root).join(STATE_FILE)];
+    let files = [main_root(root).join(STORE).join(REGISTRY), main_root(root).join(STATE_FILE)];
     let dirs = files.clone().map(|file| file.with_file_name(""));
     let mut watch = Watch::new(move |path| files.iter().any(|file| file == path))?;
     dirs.iter().try_for_each(|dir| hide_from_git(dir).and_then(|()| watch.add(dir)))?;

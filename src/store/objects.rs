@@ -15,7 +15,10 @@ pub struct Objects {
 
 impl Objects {
     pub fn open(root: &Utf8Path) -> io::Result<Self> {
-        Ok(Self { root: root.to_owned(), dir: super::open(&super::home(root))?.join("objects") })
+        Ok(Self {
+            root: root.to_owned(),
+            dir: super::open(&super::main_root(root))?.join("objects"),
+        })
     }
 
     /// In a folder of the caller's, for a command that leaves no trace in the project.

@@ -2,9 +2,10 @@
 
 use camino::Utf8PathBuf;
 
+use super::LoopStore;
 use super::stored::{self, Stored};
-use super::{LoopStore, StoreError};
 use crate::loops::{CheckpointRecord, Lessons, Memory, Round};
+use crate::model::Error;
 use crate::sys::fs;
 
 const REPORT: &str = "report.md";
@@ -22,12 +23,12 @@ impl LoopStore {
             .map(|kind| self.folder(id).join(format!("iterations/{iteration:03}.{kind}")))
     }
 
-    pub fn round(&self, id: &str, number: u32) -> Result<Option<Round>, StoreError> {
+    pub fn round(&self, id: &str, number: u32) -> Result<Option<Round>, Error> {
         Ok(stored::read(&self.round_file(id, number))?.intact())
     }
 
     /// Stores a round and its whole text. It counts once the loop's state is saved.
-    pub fn record(&self, id: &str, round: &Round, report: &str) -> Result<(), StoreError> {
+    pub fn record(&self, id: &str, round: &Round, report: &str) -> Result<(), Error> {
         stored::write(&self.round_file(id, round.number), round)?;
         Ok(fs::write_atomic(&self.folder(id).join(REPORT), report.as_bytes())?)
     }
@@ -42,7 +43,7 @@ impl LoopStore {
         &self,
         id: &str,
         checkpoint_record: &CheckpointRecord,
-    ) -> Result<(), StoreError> {
+    ) -> Result<(), Error> {
         stored::write(
             &self.folder(id).join(format!("checkpoints/{:0>3}.json", checkpoint_record.name)),
             checkpoint_record,
@@ -50,7 +51,7 @@ impl LoopStore {
     }
 
     /// Oldest first.
-    pub fn checkpoint_records(&self, id: &str) -> Result<Vec<CheckpointRecord>, StoreError> {
+    pub fn checkpoint_records(&self, id: &str) -> Result<Vec<CheckpointRecord>, Error> {
         let mut checkpoint_records: Vec<CheckpointRecord> = Vec::new();
         for file in fs::children(&self.folder(id).join("checkpoints"))
             .iter()
@@ -67,7 +68,7 @@ impl LoopStore {
         &mut self,
         id: &str,
         change: impl FnOnce(&mut Memory, &mut Lessons) -> T,
-    ) -> Result<T, StoreError> {
+    ) -> Result<T, Error> {
         let files = [self.folder(id).join(MEMORY), self.dir.join(LESSONS)];
         let mut memory = self.recall(&files[0])?;
         let mut lessons = self.recall(&files[1])?;
@@ -82,7 +83,7 @@ impl LoopStore {
         Ok(result)
     }
 
-    fn recall<T: Stored + Default>(&mut self, file: &camino::Utf8Path) -> Result<T, StoreError> {
+    fn recall<T: Stored + Default>(&mut self, file: &camino::Utf8Path) -> Result<T, Error> {
         let found = stored::read(file)?;
         if matches!(found, stored::Found::Damaged) {
             self.set_aside(file, "that memory starts empty")?;

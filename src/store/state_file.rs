@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::loops::LoopState;
+use crate::text;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct MoaiStateFile {
@@ -49,7 +50,7 @@ impl MoaiStateFile {
         let count =
             |key: &str| Some(word(key)?.parse::<f64>().ok().filter(|count| *count >= 0.0)? as u32);
         Some(Self {
-            active: crate::config::boolean(&word("active")?)?,
+            active: text::boolean(&word("active")?)?,
             iteration: count("iteration").unwrap_or(0),
             max_iterations: count("max_iterations"),
             start_time: file["start_time"].as_f64().filter(|seconds| *seconds > 0.0),

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
+use crate::model::ErrorKind;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::StoreError;
-use crate::model::{Hash, Percent};
+use crate::model::{Error, Hash, Percent};
 use crate::sys::fs;
 
 const FORMAT_VERSION: u64 = 1;
@@ -36,7 +36,7 @@ impl<T> Found<T> {
     }
 }
 
-pub fn read<T: Stored>(path: &Utf8Path) -> Result<Found<T>, StoreError> {
+pub fn read<T: Stored>(path: &Utf8Path) -> Result<Found<T>, Error> {
     #[derive(Deserialize)]
     struct Header {
         format_version: u64,
@@ -47,7 +47,11 @@ pub fn read<T: Stored>(path: &Utf8Path) -> Result<Found<T>, StoreError> {
         return Ok(Found::Damaged);
     };
     if version > FORMAT_VERSION {
-        return Err(StoreError::TooNew { path: path.to_owned(), version });
+        return Err(Error::new(
+            ErrorKind::NewerFormat,
+            format!("{path} has format version {version}, from a later moai-loop"),
+            "Upgrade moai-loop",
+        ));
     }
     match serde_json::from_slice(&bytes) {
         Ok(form) => Ok(Found::Intact(T::from_form(form))),
@@ -55,7 +59,7 @@ pub fn read<T: Stored>(path: &Utf8Path) -> Result<Found<T>, StoreError> {
     }
 }
 
-pub fn write<T: Stored>(path: &Utf8Path, value: &T) -> Result<(), StoreError> {
+pub fn write<T: Stored>(path: &Utf8Path, value: &T) -> Result<(), Error> {
     Ok(fs::write_atomic(path, &encode(value)?)?)
 }
 
@@ -79,7 +83,7 @@ pub fn with_version<T: Serialize>(value: &T) -> io::Result<Vec<u8>> {
 }
 
 /// Renames a file or folder to a free name beside it, and returns that name.
-pub fn set_aside(path: &Utf8Path, label: &str) -> Result<Utf8PathBuf, StoreError> {
+pub fn set_aside(path: &Utf8Path, label: &str) -> Result<Utf8PathBuf, Error> {
     let mut names = (1..).map(|number| Utf8PathBuf::from(format!("{path}.{label}-{number}")));
     let free = names.find(|name| !name.exists()).unwrap_or_default();
     fs_err::rename(path, &free)?;

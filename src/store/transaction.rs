@@ -6,8 +6,8 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Difference, Objects, Saved, StoreError, stored};
-use crate::model::Hash;
+use super::{Difference, Objects, Saved, stored};
+use crate::model::{Error, Hash};
 use crate::sys::fs::{self, Attempt, FileKind, Lock};
 
 const JOURNAL: &str = "pending-fix.json";
@@ -38,7 +38,7 @@ pub struct Rewrite {
 
 impl Transaction {
     /// `None` while another process is fixing this project.
-    pub fn begin(root: &Utf8Path) -> Result<Option<Self>, StoreError> {
+    pub fn begin(root: &Utf8Path) -> Result<Option<Self>, Error> {
         let dir = super::open(root)?;
         let Attempt::Taken(lock) = Lock::attempt(&dir.join(LOCK))? else { return Ok(None) };
         let journal_file = dir.join(JOURNAL);
@@ -53,8 +53,18 @@ impl Transaction {
         }))
     }
 
+    /// Like `begin`, for a change that cannot be left out.
+    pub fn require(root: &Utf8Path) -> Result<Self, Error> {
+        Self::begin(root)?.ok_or_else(|| {
+            Error::busy(
+                "another moai-loop is changing this project's files",
+                "Try again when it has ended",
+            )
+        })
+    }
+
     /// Takes back what a killed process left unproven, and returns the files.
-    pub fn recover(root: &Utf8Path) -> Result<Vec<Utf8PathBuf>, StoreError> {
+    pub fn recover(root: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Error> {
         if !root.join(super::STORE).join(JOURNAL).exists() {
             return Ok(Vec::new());
         }
@@ -65,7 +75,7 @@ impl Transaction {
     pub fn write<'a>(
         &mut self,
         files: impl IntoIterator<Item = (&'a Utf8Path, &'a str, String)>,
-    ) -> Result<Vec<Utf8PathBuf>, StoreError> {
+    ) -> Result<Vec<Utf8PathBuf>, Error> {
         let mut planned = Vec::new();
         for (path, before, after) in files {
             let before = self.objects.put_safely(before.as_bytes())?;
@@ -85,14 +95,14 @@ impl Transaction {
     }
 
     /// Makes, replaces and removes files: all of them, or none.
-    pub fn replace(&mut self, changes: &[Difference]) -> Result<(), StoreError> {
+    pub fn replace(&mut self, changes: &[Difference]) -> Result<(), Error> {
         let mut needed = Vec::new();
         for change @ Difference { path, before, after } in changes {
             after.iter().try_for_each(|saved| self.objects.get(saved.hash).map(drop))?;
             match self.on_disk(path)? {
                 found if found == *before => needed.push(change.clone()),
                 found if found == *after => {}
-                _ => return Err(StoreError::InTheWay(path.clone())),
+                _ => return Err(in_the_way(path)),
             }
         }
         self.pending.replaced = needed;
@@ -117,10 +127,10 @@ impl Transaction {
         path.ancestors().skip(1).any(|dir| dir != "" && self.root.join(dir).is_symlink())
     }
 
-    fn put(&self, path: &Utf8Path, version: Option<Saved>) -> Result<(), StoreError> {
+    fn put(&self, path: &Utf8Path, version: Option<Saved>) -> Result<(), Error> {
         let file = self.root.join(path);
         if self.is_behind_link(path) {
-            return Err(StoreError::InTheWay(path.to_owned()));
+            return Err(in_the_way(path));
         }
         let Some(saved) = version else {
             fs_err::remove_file(&file)?;
@@ -132,7 +142,7 @@ impl Transaction {
     }
 
     /// All that one transaction keeps is one fix to `undo_last`.
-    pub fn keep(&mut self) -> Result<(), StoreError> {
+    pub fn keep(&mut self) -> Result<(), Error> {
         if !self.pending.files.is_empty() {
             self.kept.files.extend(self.pending.files.iter().cloned());
             stored::write(&self.journal_file.with_file_name(LAST), &self.kept)?;
@@ -141,9 +151,7 @@ impl Transaction {
     }
 
     /// Returns the files that were restored, and those that have been edited since.
-    pub fn undo_last(
-        &mut self,
-    ) -> Result<(BTreeSet<Utf8PathBuf>, BTreeSet<Utf8PathBuf>), StoreError> {
+    pub fn undo_last(&mut self) -> Result<(BTreeSet<Utf8PathBuf>, BTreeSet<Utf8PathBuf>), Error> {
         self.roll_back()?;
         let file = self.journal_file.with_file_name(LAST);
         self.pending = stored::read(&file)?.intact().unwrap_or_default();
@@ -157,14 +165,14 @@ impl Transaction {
         Ok((restored.clone(), &all - &restored))
     }
 
-    fn settle(&mut self) -> Result<(), StoreError> {
+    fn settle(&mut self) -> Result<(), Error> {
         fs::if_present(fs_err::remove_file(&self.journal_file))?;
         self.pending = Journal::default();
         Ok(())
     }
 
     /// A file that someone has edited since is left as they have it.
-    pub fn roll_back(&mut self) -> Result<Vec<Utf8PathBuf>, StoreError> {
+    pub fn roll_back(&mut self) -> Result<Vec<Utf8PathBuf>, Error> {
         let mut restored = Vec::new();
         for Rewrite { path, before, after } in self.pending.files.iter().rev() {
             if self.swap(path, *after, *before)? {
@@ -209,4 +217,11 @@ impl Drop for Transaction {
         // On failure the journal stays, and the next command tries again.
         _ = self.roll_back();
     }
+}
+
+fn in_the_way(path: &Utf8Path) -> Error {
+    Error::busy(
+        format!("{path} has just changed, or is ignored by git, so no file was replaced"),
+        "Move it away, and try again",
+    )
 }

@@ -1,131 +1,198 @@
-//! The environment, and the variables through which a loop speaks to what it starts.
+//! Environment variables, including those through which a loop speaks to what it starts.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config::boolean;
-use crate::text::Secrets;
+use super::fs;
+use crate::text::{self, Secrets};
 
 const ACTIVE: &str = "MOAI_LOOP_ACTIVE";
 const ITERATION: &str = "MOAI_LOOP_ITERATION";
 const LOOP_ID: &str = "RALPH_LOOP_ID";
 /// Set for an agent that a loop starts.
 const AGENT: &str = "MOAI_LOOP_AGENT";
+/// The value of `AGENT` when the agent's client allows it only a list of commands.
 const RESTRICTED: &str = "fenced";
 pub const EVENTS_FILE: &str = "RALPH_EVENTS_FILE";
-/// The root that those above were set for.
+/// The root that the variables above were set for. In any other project they mean nothing.
 const ROOT: &str = "MOAI_LOOP_ROOT";
 /// The roots whose measurement started this process, one on a line.
 const MEASURING: &str = "MOAI_LOOP_MEASURING";
 
-thread_local! {
-    static ADOPTED: RefCell<Option<BTreeMap<String, String>>> = const { RefCell::new(None) };
+thread_local! { static ADOPTED: RefCell<Env> = RefCell::new(Env::of_process()); }
+pub fn adopt(env: &Env) {
+    ADOPTED.set(env.clone());
 }
 
-/// Has this thread, and the processes that it starts, see another process's variables.
-pub fn adopt(environment: BTreeMap<String, String>) {
-    ADOPTED.set(Some(environment));
+pub fn current() -> Env {
+    ADOPTED.with_borrow(Env::clone)
 }
 
-pub fn forget_adopted() {
-    ADOPTED.set(None);
+/// A set of variables. It is passed to whatever needs it, and never read from the process, so that
+/// one process can work for several callers and projects.
+#[derive(Clone, Debug, Default)]
+pub struct Env(Rc<BTreeMap<OsString, OsString>>);
+
+impl Env {
+    pub fn of_process() -> Self {
+        std::env::vars_os().collect()
+    }
+
+    /// An empty variable counts as unset.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        text::boolean(self.var(name)?)
+    }
+
+    pub fn path(&self, name: &str) -> Option<Utf8PathBuf> {
+        self.var(name).map(Utf8PathBuf::from)
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        Rc::make_mut(&mut self.0).insert(name.into(), value.into());
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        Rc::make_mut(&mut self.0).remove(OsStr::new(name));
+    }
+
+    pub fn all(&self) -> &BTreeMap<OsString, OsString> {
+        &self.0
+    }
+
+    /// The variables whose name and value are both UTF-8.
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        Secrets::of(self.texts().map(|(name, value)| (name.to_owned(), value.to_owned())))
+    }
+
+    /// The conversation whose agent ran this command, if its client says.
+    pub fn conversation(&self) -> Option<String> {
+        self.var("CLAUDE_CODE_SESSION_ID").map(str::to_owned)
+    }
+
+    /// What the variables say about the loops in `root`.
+    pub fn inherited(&self, root: &Utf8Path) -> Inherited {
+        if self.var(ROOT).is_some_and(|owner| owner != root.as_str()) {
+            return Inherited::default();
+        }
+        Inherited {
+            active: self.flag(ACTIVE),
+            loop_id: self.var(LOOP_ID).map(str::to_owned),
+            is_agent: self.var(AGENT).is_some(),
+            is_restricted: self.var(AGENT) == Some(RESTRICTED),
+        }
+    }
+
+    pub fn is_inside_measurement_of(&self, root: &Utf8Path) -> bool {
+        self.var(MEASURING).is_some_and(|roots| roots.lines().any(|line| line == root.as_str()))
+    }
+
+    /// Lets every process that gets these variables tell that it is part of a measurement of
+    /// `root`.
+    pub fn enter_measurement(&mut self, root: &Utf8Path) {
+        let roots = match self.var(MEASURING) {
+            Some(outer) => format!("{outer}\n{root}"),
+            None => root.to_string(),
+        };
+        self.set(MEASURING, roots);
+    }
+
+    /// This user's private folder for one project, outside that project.
+    pub fn cache_dir(&self, root: &Utf8Path) -> io::Result<Utf8PathBuf> {
+        if let Some(home) = self.xdg_dir("XDG_CACHE_HOME", ".cache")
+            && let Ok(dir) = fs::private_dir(&home, root)
+        {
+            return Ok(dir);
+        }
+        fs::private_dir(&fs::utf8(std::env::temp_dir())?, root)
+    }
+
+    /// The folder for worktrees. They hold work, so they must outlive a cleared cache.
+    pub fn data_dir(&self) -> io::Result<Utf8PathBuf> {
+        let Some(home) = self.xdg_dir("XDG_DATA_HOME", ".local/share") else {
+            return Err(io::Error::other("neither HOME nor XDG_DATA_HOME is set"));
+        };
+        let dir = home.join("moai-loop");
+        fs_err::create_dir_all(&dir)?;
+        dir.canonicalize_utf8()
+    }
+
+    fn xdg_dir(&self, name: &str, below_home: &str) -> Option<Utf8PathBuf> {
+        let dir = self.path(name).or_else(|| Some(self.path("HOME")?.join(below_home)))?;
+        dir.is_absolute().then_some(dir)
+    }
+
+    pub fn tool_vars(&self) -> String {
+        const STARTS: [&str; 17] = [
+            "PATH",
+            "HOME",
+            "PY",
+            "VIRTUAL_ENV",
+            "CONDA_PREFIX",
+            "UV_",
+            "MYPY",
+            "RUFF",
+            "TY_",
+            "GO",
+            "CGO",
+            "CARGO",
+            "RUST",
+            "NODE",
+            "ESLINT",
+            "BIOME",
+            "MOAI_DISABLE",
+        ];
+        format!(
+            "{:?}",
+            self.texts()
+                .filter(|(name, _)| STARTS.iter().any(|start| name.starts_with(start)))
+                .collect::<Vec<_>>()
+        )
+    }
 }
 
-pub fn adopted() -> Option<BTreeMap<String, String>> {
-    ADOPTED.with_borrow(Clone::clone)
+impl<Text: Into<OsString>> FromIterator<(Text, Text)> for Env {
+    fn from_iter<I: IntoIterator<Item = (Text, Text)>>(vars: I) -> Self {
+        Self(Rc::new(vars.into_iter().map(|(name, value)| (name.into(), value.into())).collect()))
+    }
 }
 
-pub fn all() -> BTreeMap<String, String> {
-    adopted().unwrap_or_else(own)
-}
-
-/// Those that this process was started with.
-pub fn own() -> BTreeMap<String, String> {
-    let vars = std::env::vars_os();
-    vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
-}
-
+/// The secrets among the variables that this process was started with.
 pub fn secrets() -> &'static Secrets {
-    static SECRETS: LazyLock<Secrets> = LazyLock::new(|| Secrets::of(own()));
+    static SECRETS: LazyLock<Secrets> = LazyLock::new(|| Env::of_process().secrets());
     &SECRETS
 }
 
-/// An empty variable is unset.
-pub fn var(name: &str) -> Option<String> {
-    let value = ADOPTED.with_borrow(|adopted| {
-        adopted.as_ref().map_or_else(|| std::env::var(name).ok(), |vars| vars.get(name).cloned())
-    });
-    value.filter(|value| !value.is_empty())
+/// Takes secrets and terminal escapes out of text that came from a tool or an agent.
+pub fn redact(text: &mut String) {
+    *text = secrets().mask(&text::plain(text));
 }
 
-/// The variables that can change what a checker finds.
-pub fn tool_vars() -> String {
-    tool_vars_in(&all())
-}
-
-pub fn tool_vars_in(environment: &BTreeMap<String, String>) -> String {
-    const STARTS: [&str; 17] = [
-        "PATH",
-        "HOME",
-        "PY",
-        "VIRTUAL_ENV",
-        "CONDA_PREFIX",
-        "UV_",
-        "MYPY",
-        "RUFF",
-        "TY_",
-        "GO",
-        "CGO",
-        "CARGO",
-        "RUST",
-        "NODE",
-        "ESLINT",
-        "BIOME",
-        "MOAI_DISABLE",
-    ];
-    format!(
-        "{:?}",
-        environment
-            .iter()
-            .filter(|(name, _)| STARTS.iter().any(|start| name.starts_with(start)))
-            .collect::<Vec<_>>()
-    )
-}
-
-pub fn flag(name: &str) -> Option<bool> {
-    boolean(&var(name)?)
-}
-
-pub fn path(name: &str) -> Option<Utf8PathBuf> {
-    var(name).map(Utf8PathBuf::from)
-}
-
-/// What the environment says about loops in one root.
+/// What the environment says about the loops in one root.
 #[derive(Debug, Default)]
 pub struct Inherited {
     pub active: Option<bool>,
     pub loop_id: Option<String>,
-    /// Whether this process is, or was started by, the agent of a loop.
+    /// Whether this process is the agent of a loop, or was started by one.
     pub is_agent: bool,
-    /// Whether that agent's client holds it to a list of commands.
+    /// Whether that agent's client allows it only a list of commands.
     pub is_restricted: bool,
 }
 
-impl Inherited {
-    pub fn read(root: &Utf8Path) -> Self {
-        if var(ROOT).is_some_and(|owner| owner != root.as_str()) {
-            return Self::default();
-        }
-        let agent = var(AGENT);
-        let is_agent = agent.is_some();
-        let is_restricted = agent.as_deref() == Some(RESTRICTED);
-        Self { active: flag(ACTIVE), loop_id: var(LOOP_ID), is_agent, is_restricted }
-    }
-}
-
+/// The variables for the commands and agents that a loop starts.
 pub fn loop_vars(root: &Utf8Path, id: &str, iteration: u32) -> BTreeMap<String, String> {
     let vars = [
         (ACTIVE, "true"),
@@ -137,23 +204,8 @@ pub fn loop_vars(root: &Utf8Path, id: &str, iteration: u32) -> BTreeMap<String, 
     vars.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
-/// Added to those, for the loop's agent.
+/// The variables that a loop's agent gets on top of `loop_vars`.
 pub fn agent_vars(is_restricted: bool, events_file: &Utf8Path) -> [(String, String); 2] {
-    [(AGENT, if is_restricted { RESTRICTED } else { "true" }), (EVENTS_FILE, events_file.as_str())]
-        .map(|(name, value)| (name.into(), value.into()))
-}
-
-/// The conversation whose agent ran this command, where its client tells.
-pub fn conversation() -> Option<String> {
-    var("CLAUDE_CODE_SESSION_ID")
-}
-
-pub fn is_inside_measurement_of(root: &Utf8Path) -> bool {
-    var(MEASURING).is_some_and(|roots| roots.lines().any(|line| line == root.as_str()))
-}
-
-/// The variable that tells a measurement's children that they are inside it.
-pub fn measuring_var(root: &Utf8Path) -> (String, String) {
-    let outer = var(MEASURING).map(|roots| roots + "\n").unwrap_or_default();
-    (MEASURING.to_owned(), outer + root.as_str())
+    let agent = if is_restricted { RESTRICTED } else { "true" };
+    [(AGENT.into(), agent.into()), (EVENTS_FILE.into(), events_file.to_string())]
 }

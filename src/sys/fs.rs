@@ -6,13 +6,12 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
-
 use serde::{Deserialize, Serialize};
 
-use super::env;
+use crate::model::Hash;
+
 pub use super::file_kind::{FileKind, write_as};
 pub use super::lock::{Attempt, Lock};
-use crate::model::Hash;
 
 /// A larger file is told from its earlier self by its stamp, and is never read.
 pub const MAX_READ_BYTES: u64 = 16 << 20;
@@ -193,24 +192,6 @@ impl std::ops::Deref for Scratch {
 
 pub fn utf8(path: std::path::PathBuf) -> io::Result<Utf8PathBuf> {
     Utf8PathBuf::try_from(path).map_err(camino::FromPathBufError::into_io_error)
-}
-
-/// This user's private folder for one project, outside that project.
-pub fn cache_dir(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
-    let home = env::path("XDG_CACHE_HOME").or_else(|| Some(env::path("HOME")?.join(".cache")));
-    let usual =
-        home.filter(|home| home.is_absolute()).and_then(|home| private_dir(&home, root).ok());
-    usual.map_or_else(|| private_dir(&utf8(std::env::temp_dir())?, root), Ok)
-}
-
-/// For what holds work, and so must outlive a cache.
-pub fn data_dir() -> io::Result<Utf8PathBuf> {
-    let home = env::path("XDG_DATA_HOME").or_else(|| Some(env::path("HOME")?.join(".local/share")));
-    let home = home.filter(|home| home.is_absolute());
-    let dir =
-        home.ok_or(io::Error::other("neither HOME nor XDG_DATA_HOME is set"))?.join("moai-loop");
-    fs_err::create_dir_all(&dir)?;
-    dir.canonicalize_utf8()
 }
 
 /// A folder below `parent`, for whatever `purpose` names, that only this user can enter.

@@ -12,13 +12,15 @@ use camino::{Utf8Path, Utf8PathBuf};
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
+use super::env::Env;
 use super::fs;
-pub use super::group::Group;
-pub use super::outcome::{Output, ProcessError, ending};
-pub use super::output::drain;
 use super::output::{Lines, Tail};
 use crate::model::{Hash, SelectedTool, Target};
 use crate::text;
+
+pub use super::group::Group;
+pub use super::outcome::{Output, ProcessError, ending};
+pub use super::output::drain;
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_STDOUT: usize = 256 << 20;
@@ -43,6 +45,7 @@ const GIT_VARIABLES: [&str; 7] = [
 
 #[derive(Clone, Debug)]
 pub struct Command {
+    env: Env,
     program: String,
     args: Vec<String>,
     dir: Utf8PathBuf,
@@ -60,8 +63,9 @@ pub enum Stream {
 }
 
 impl Command {
-    pub fn new(program: impl Into<String>, dir: &Utf8Path) -> Self {
+    pub fn new(env: &Env, program: impl Into<String>, dir: &Utf8Path) -> Self {
         Self {
+            env: env.clone(),
             program: program.into(),
             args: Vec::new(),
             dir: dir.to_owned(),
@@ -73,8 +77,8 @@ impl Command {
         }
     }
 
-    pub fn shell(script: &str, dir: &Utf8Path) -> Self {
-        Self::new("/bin/sh", dir).args(["-c", script])
+    pub fn shell(env: &Env, script: &str, dir: &Utf8Path) -> Self {
+        Self::new(env, "/bin/sh", dir).args(["-c", script])
     }
 
     /// One of a package's tools: in its folder, with the project's own copy first.
@@ -83,7 +87,7 @@ impl Command {
             bins: target.toolchain.bins.clone(),
             vars: target.toolchain.vars.clone(),
             timeout: target.tool_settings.timeout(),
-            ..Self::new(program, &target.dir())
+            ..Self::new(&super::env::current(), program, &target.dir())
         }
     }
 
@@ -154,7 +158,7 @@ impl Command {
 
     fn search_path(&self) -> String {
         let own = self.bins.iter().map(Utf8PathBuf::to_string);
-        own.chain(super::env::var("PATH")).collect::<Vec<_>>().join(":")
+        own.chain(self.env.var("PATH").map(str::to_owned)).collect::<Vec<_>>().join(":")
     }
 
     /// Runs to the end, keeping standard output.
@@ -235,9 +239,7 @@ impl Command {
     fn start(&self, stdin: Stdio, stdout: Stdio, stderr: Stdio) -> Result<Group, ProcessError> {
         let program = self.find().ok_or_else(|| ProcessError::NotFound(self.program.clone()))?;
         let mut command = tokio::process::Command::new(program);
-        if let Some(environment) = super::env::adopted() {
-            command.env_clear().envs(environment);
-        }
+        command.env_clear().envs(self.env.all());
         for name in GIT_VARIABLES {
             command.env_remove(name);
         }
@@ -316,7 +318,7 @@ impl Command {
 /// Starts this program again, to outlive its caller and hold none of its pipes.
 pub fn detach_self(args: &[&str], input: OwnedFd) -> io::Result<()> {
     let mut command = std::process::Command::new(std::env::current_exe()?);
-    for name in super::env::all().keys().filter(|name| name.starts_with(MARK)) {
+    for (name, _) in Env::of_process().texts().filter(|(name, _)| name.starts_with(MARK)) {
         command.env_remove(name);
     }
     command.args(args).current_dir("/").process_group(0);

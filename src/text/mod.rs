@@ -11,7 +11,8 @@ pub use position::{Encoding, LineIndex};
 pub use saved::SavedAs;
 pub use secrets::Secrets;
 pub use words::{
-    clip, count, duration, excerpt, head, list, nearest, plain, sentence, shell_line, shell_word,
+    boolean, clip, count, duration, excerpt, free_name, head, list, nearest, plain, sentence,
+    shell_line, shell_word,
 };
 
 use std::borrow::Cow;
@@ -57,4 +58,13 @@ pub fn changed_lines(old: &str, new: &str) -> std::collections::BTreeSet<u32> {
         .filter(|change| change.old_index().is_none())
         .filter_map(|change| Some(change.new_index()? as u32 + 1))
         .collect()
+}
+
+pub fn diff(path: &camino::Utf8Path, before: &str, after: &str) -> String {
+    let mut config = similar::TextDiff::configure();
+    let diff = config.timeout(std::time::Duration::from_secs(2)).diff_lines(before, after);
+    diff.unified_diff()
+        .context_radius(2)
+        .header(&format!("a/{path}"), &format!("b/{path}"))
+        .to_string()
 }

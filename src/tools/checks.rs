@@ -11,9 +11,8 @@ use crate::config::catalog::{Advice, TOOLS};
 use crate::languages::python::manifest::wanted_by;
 use crate::languages::{checker, scope};
 use crate::lsp::Servers;
-use crate::model::Driver;
 use crate::model::{
-    Diagnostics, Event, Finding, Hash, Measured, Progress, PythonEnv, Role, RuleSettings, Scope,
+    Diagnostics, Driver, Finding, Hash, Measured, Progress, PythonEnv, Role, RuleSettings, Scope,
     SelectedTool, Severity, Target, Tree, Unavailable,
 };
 use crate::store::Cache;
@@ -47,7 +46,7 @@ pub struct CheckRunner<'a> {
     pub lab: &'a WarmTools,
     pub cache: Option<&'a Cache>,
     pub file_scope: FileScope<'a>,
-    pub progress: Progress<'a>,
+    pub progress: Reporter<'a>,
 }
 
 impl CheckRunner<'_> {
@@ -59,7 +58,7 @@ impl CheckRunner<'_> {
             || target.task(&checker.name),
             |home| format!("{} in {home}", checker.name),
         );
-        (self.progress)(Event::Started { task: task.clone() });
+        (self.progress)(Progress::Started { task: task.clone() });
         let setup = Command::setup_of(target, checker);
         // Cargo, and a project's own tools, may read anything.
         let is_cacheable =
@@ -77,7 +76,7 @@ impl CheckRunner<'_> {
                 text::count(found.findings.len() - errors, "warning")
             )
         });
-        (self.progress)(Event::Finished { task, result });
+        (self.progress)(Progress::Finished { task, result });
         outcome
     }
 
@@ -235,3 +234,5 @@ fn excuse_uninstalled(target: Target, python: &PythonEnv, found: &mut Diagnostic
     }
     Ok(())
 }
+
+pub type Reporter<'a> = &'a dyn Fn(Progress);

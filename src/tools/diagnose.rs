@@ -24,8 +24,7 @@ pub async fn all(
     for target in subjects {
         readings.extend(package(runner, *target).await);
     }
-    let toolchain =
-        Toolchain { vars: [env::measuring_var(&tree.root)].into(), ..Toolchain::default() };
+    let toolchain = Toolchain::default();
     readings.extend(
         own_tools(
             runner,
@@ -34,7 +33,8 @@ pub async fn all(
         .await,
     );
     // Rules alone would make a folder with no project look measured.
-    let runs_rules = !readings.is_empty() && env::flag("MOAI_DISABLE_AST_GREP_SCAN") != Some(true);
+    let runs_rules =
+        !readings.is_empty() && env::current().flag("MOAI_DISABLE_AST_GREP_SCAN") != Some(true);
     if let Some(rules) = tool_settings.rules.as_ref().filter(|_| runs_rules) {
         let outcome = runner.rules(tree, rules).await;
         readings.extend(

@@ -35,7 +35,7 @@ pub fn installed(tree: &Tree, dir: &Utf8Path, toolchain: &Toolchain) -> Hash {
         .flat_map(|dir| fs::unignored_below(dir))
         .filter(|path| LanguageSpec::of(path).is_some() || named.contains(path));
 
-    let path = env::var("PATH").unwrap_or_default();
+    let path = env::current().var("PATH").map(str::to_owned).unwrap_or_default();
     let programs = path.split(':').map(Utf8PathBuf::from).chain(toolchain.bins.iter().cloned());
     let homes = dir.ancestors().map(|dir| tree.root.join(dir));
     let environments = homes.flat_map(|home| {
@@ -47,7 +47,7 @@ pub fn installed(tree: &Tree, dir: &Utf8Path, toolchain: &Toolchain) -> Hash {
         .chain(programs)
         .chain(environments)
         .map(|path| format!("{path} {:?}", Stamp::of(&path)));
-    Hash::of_parts(stamped.chain([env::tool_vars()]))
+    Hash::of_parts(stamped.chain([env::current().tool_vars()]))
 }
 
 /// Tools write here as they run.

@@ -25,10 +25,9 @@ pub async fn run(
         files.map(|file| (file.clone(), Stamp::of(&file).map(|times| times.changed))).collect()
     };
     let before = in_tree();
-    let (name, roots) = env::measuring_var(&tree.root);
-    let command = Command::shell(&tests.command, &tree.root)
-        .var("MOAI_LOOP_OUT", out.as_str())
-        .var(name, roots);
+
+    let command = Command::shell(&env::current(), &tests.command, &tree.root)
+        .var("MOAI_LOOP_OUT", out.as_str());
     let output = command.timeout(tool_settings.timeout()).stream(|_| {}).await?;
 
     // A report that this run did not write is stale.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Repo;
+use crate::model::Error;
 use crate::text::regex;
 
 pub const FILE: &str = "project.conf";
@@ -14,7 +15,7 @@ pub struct Conf {
 }
 
 impl Conf {
-    pub fn read(text: &str) -> Result<Self, String> {
+    pub fn read(text: &str) -> Result<Self, Error> {
         let assignment =
             regex!(r"^\s*(?:(?:export|readonly|declare\s+-\w+)\s+)?(\w+)\s*(\+?)=\s*(.*)$");
         let mut conf = Self::default();
@@ -27,9 +28,12 @@ impl Conf {
                     break words;
                 }
                 let unclosed = || {
-                    format!(
-                        "{FILE}:{number}: `{}` has a quote or a `(` that is never closed",
-                        &found[1]
+                    Error::configuration(
+                        format!(
+                            "{FILE}:{number}: `{}` has a quote or a `(` that is never closed",
+                            &found[1]
+                        ),
+                        "Close it",
                     )
                 };
                 value = format!("{value}\n{}", lines.next().ok_or_else(unclosed)?.0);
@@ -42,29 +46,35 @@ impl Conf {
     }
 
     /// An empty value is unset. The second of the pair says where it stands.
-    pub fn get(&self, name: &str) -> Result<Option<(String, String)>, String> {
+    pub fn get(&self, name: &str) -> Result<Option<(String, String)>, Error> {
         let Some((words, line)) = self.values.get(name) else { return Ok(None) };
         let value = words.join(",");
         let place = format!("{FILE}:{line}: `{name}`");
         let value = regex!(r"^\$\{\w+:?-(.*)\}$").replace(value.trim(), "$1");
         if value.contains(['$', '`']) {
-            return Err(format!(
-                "{place} needs a shell, and this file is never run. Write the value itself"
+            return Err(Error::configuration(
+                format!("{place} needs a shell, and this file is never run"),
+                "Write the value itself",
             ));
         }
         Ok((!value.is_empty()).then(|| (value.into_owned(), place)))
     }
 
-    pub fn repos(&self) -> Result<Vec<Repo>, String> {
+    pub fn repos(&self) -> Result<Vec<Repo>, Error> {
         let Some((entries, line)) = self.values.get("REPOS") else { return Ok(Vec::new()) };
         let repo = |entry: &String| {
             let field = |name: &str| {
                 let mut fields = entry.split(';').filter_map(|field| field.split_once('='));
                 fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().to_owned())
             };
-            let name = field("name").filter(|name| regex!(r"^\w[\w.-]*$").is_match(name)).ok_or_else(|| {
-                format!("{FILE}:{line}: `{entry}` in REPOS needs `name=` and the name of a folder in repos/")
-            })?;
+            let name = field("name")
+                .filter(|name| regex!(r"^\w[\w.-]*$").is_match(name))
+                .ok_or_else(|| {
+                    Error::configuration(
+                        format!("{FILE}:{line}: `{entry}` in REPOS needs `name=`"),
+                        "Give it the name of a folder in repos/",
+                    )
+                })?;
             Ok(Repo { name, role: field("role").filter(|role| !role.is_empty()) })
         };
         entries.iter().filter(|entry| !entry.is_empty()).map(repo).collect()
@@ -100,7 +110,7 @@ mod tests {
                 (Ok(found), Ok(value)) => {
                     assert_eq!(found.map(|(found, _)| found).as_deref(), value)
                 }
-                (Err(error), Err(part)) => assert!(error.contains(part), "{error}"),
+                (Err(error), Err(part)) => assert!(error.cause.contains(part), "{error}"),
                 (found, _) => panic!("{text}: {found:?}"),
             }
         }

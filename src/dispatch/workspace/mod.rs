@@ -6,8 +6,9 @@ pub mod sync;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::config::backend::Backend;
-use crate::runtime::EngineError;
-use crate::sys::{env, fs};
+use crate::model::Error;
+use crate::project::Context;
+use crate::sys::fs;
 use crate::workspace::Repo;
 use crate::workspace::conf::{self, Conf};
 
@@ -15,6 +16,8 @@ pub const PLAN: &str = ".ralph/fix_plan.md";
 pub const FOOTER: &str = ".ralph/pr_footer.md";
 
 pub struct Workspace {
+    /// Its root is the folder of repositories.
+    pub cx: Context,
     /// The folder of repositories.
     pub root: Utf8PathBuf,
     pub workbench: Option<Utf8PathBuf>,
@@ -25,7 +28,8 @@ pub struct Workspace {
 
 impl Workspace {
     /// The nearest at or above `start`, else `start` itself. It may not be enabled.
-    pub fn around(start: &Utf8Path) -> Result<Self, EngineError> {
+    pub fn around(cx: &Context) -> Result<Self, Error> {
+        let start = cx.root.as_path();
         let is_top = |dir: &&Utf8Path| {
             dir.join(conf::FILE).is_file()
                 || (dir.join(PLAN).is_file() && !cloned_in(dir).is_empty())
@@ -36,31 +40,36 @@ impl Workspace {
             [Some(top), above].into_iter().flatten().find(|dir| dir.join(conf::FILE).is_file());
         let root = workbench.map_or(top.to_owned(), |dir| dir.join("repos"));
         let text = workbench.map(|dir| fs::read_text(&dir.join(conf::FILE))).transpose()?;
-        let conf = Conf::read(&text.unwrap_or_default()).map_err(EngineError::Usage)?;
-        let listed =
-            Some(conf.repos().map_err(EngineError::Usage)?).filter(|repos| !repos.is_empty());
+        let conf = Conf::read(&text.unwrap_or_default())?;
+        let listed = Some(conf.repos()?).filter(|repos| !repos.is_empty());
         let repos = listed.unwrap_or_else(|| cloned_in(&root));
-        Ok(Self { root, workbench: workbench.map(Utf8Path::to_owned), repos, conf })
+        Ok(Self {
+            cx: cx.at(&root),
+            root,
+            workbench: workbench.map(Utf8Path::to_owned),
+            repos,
+            conf,
+        })
     }
 
-    pub fn find(start: &Utf8Path) -> Result<Self, EngineError> {
+    pub fn find(start: &Context) -> Result<Self, Error> {
         let workspace = Self::around(start)?;
         if !workspace.plan_file().is_file() {
-            return Err(EngineError::Usage(format!(
-                "{} is not a workspace: it has no {PLAN}. Run `moai-loop workspace enable` in the folder of repositories, or at the workbench's root",
-                workspace.root
-            )));
+            return Err(Error::usage(
+                format!("{} is not a workspace: it has no {PLAN}", workspace.root),
+                "Run `moai-loop workspace enable` in the folder of repositories, or at the workbench's root",
+            ));
         }
         Ok(workspace)
     }
 
     /// Returns whether it wrote a plan. One that is there is kept.
-    pub fn enable(&self) -> Result<bool, EngineError> {
+    pub fn enable(&self) -> Result<bool, Error> {
         if self.repos.is_empty() {
-            return Err(EngineError::Usage(format!(
-                "{} holds no git repository. Run this in the folder above them, or list them under REPOS in project.conf",
-                self.root
-            )));
+            return Err(Error::usage(
+                format!("{} holds no git repository", self.root),
+                "Run this in the folder above them, or list them under REPOS in project.conf",
+            ));
         }
         let is_new = self.plan_file().symlink_metadata().is_err();
         if is_new {
@@ -87,23 +96,26 @@ impl Workspace {
         self.root.join(name).join(".git").exists()
     }
 
-    /// The first of `names` that the environment sets, else that `project.conf` does.
+    /// Reads the first of `names` that the environment sets, else the first that `project.conf`
+    /// does.
     pub fn setting<T>(
         &self,
         names: &[&str],
         read: impl Fn(&str) -> Result<T, String>,
-    ) -> Result<Option<T>, EngineError> {
-        let mut found = names.iter().find_map(|name| Some((env::var(name)?, format!("${name}"))));
+    ) -> Result<Option<T>, Error> {
+        let mut found = names
+            .iter()
+            .find_map(|name| Some((self.cx.env.var(name)?.to_owned(), format!("${name}"))));
         for name in names {
-            found = found
-                .map_or_else(|| self.conf.get(name), |found| Ok(Some(found)))
-                .map_err(EngineError::Usage)?;
+            if found.is_none() {
+                found = self.conf.get(name)?;
+            }
         }
-        let read = |(value, place): (String, String)| {
-            read(value.trim())
-                .map_err(|why| EngineError::Usage(format!("{place} is `{value}`: {why}")))
-        };
-        found.map(read).transpose()
+        let Some((value, place)) = found else { return Ok(None) };
+        let value = read(value.trim()).map_err(|why| {
+            Error::configuration(format!("{place} is `{value}`: {why}"), "Correct it, or unset it")
+        })?;
+        Ok(Some(value))
     }
 
     /// `names` are the settings that may name it, where no flag did.
@@ -111,8 +123,11 @@ impl Workspace {
         &self,
         flagged: Option<Backend>,
         names: &[&str],
-    ) -> Result<Option<Backend>, EngineError> {
-        flagged.map_or_else(|| self.setting(names, Backend::named), |backend| Ok(Some(backend)))
+    ) -> Result<Option<Backend>, Error> {
+        if flagged.is_some() {
+            return Ok(flagged);
+        }
+        self.setting(names, |name| Backend::named(name).map_err(|error| error.to_string()))
     }
 }
 

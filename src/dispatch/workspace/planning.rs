@@ -7,8 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{PLAN, Workspace};
 use crate::agents::{self, AgentInvocation};
 use crate::config::backend::{AllowedCommands, Backend, TurnArguments};
-use crate::model::{Event, Hash, Progress, ToolSettings};
-use crate::runtime::EngineError;
+use crate::model::{Error, Hash, ToolSettings};
 use crate::store::dispatch::DispatchStore;
 use crate::sys::fs;
 use crate::workspace::review;
@@ -64,25 +63,23 @@ impl Planner<'_> {
 
     /// Returns what is still wrong. A plan that is refused is set aside, and the earlier one is
     /// back.
-    pub async fn plan(&self, progress: Progress<'_>) -> Result<Vec<String>, EngineError> {
+    pub async fn plan(&self) -> Result<Vec<String>, Error> {
         let workspace = self.workspace;
         let mut faults = Vec::new();
-        if !agents::is_installed(&self.backend, &workspace.root) {
-            return Err(EngineError::no_agent(&self.backend));
-        }
-        let roll = DispatchStore::open(&workspace.root)?;
-        let _alone = roll.dispatch_lock(true)?.ok_or(EngineError::Usage(
-            "a dispatcher is at work on this plan. Wait for it to end".into(),
-        ))?;
+        agents::check_installed(&workspace.cx, &self.backend)?;
+        let store = DispatchStore::open(&workspace.root)?;
+        let _alone = store
+            .dispatch_lock(true)?
+            .ok_or(Error::busy("a dispatcher is at work on this plan", "Wait for it to end"))?;
         let file = workspace.plan_file();
         let code = self.code().await;
         let file = file.canonicalize_utf8().unwrap_or(file);
-        fs_err::copy(&file, roll.logs().join("fix_plan.previous.md"))?;
+        fs_err::copy(&file, store.logs().join("fix_plan.previous.md"))?;
         for only in self.sessions() {
             let mut undo =
-                Undo { file: &file, before: Some(fs_err::read(&file)?), kept: rejected(&roll) };
+                Undo { file: &file, before: Some(fs_err::read(&file)?), kept: rejected(&store) };
             let before = text::decode(undo.before.as_deref().unwrap_or_default()).into_owned();
-            let found = self.session(&roll, only.as_deref(), &before, progress).await?;
+            let found = self.session(&store, only.as_deref(), &before).await?;
             if found.is_empty() {
                 undo.before = None;
             } else {
@@ -104,8 +101,11 @@ impl Planner<'_> {
     async fn code(&self) -> Vec<(String, Hash)> {
         let mut digests = Vec::new();
         for name in self.cloned() {
-            let tree =
-                project::scan(&self.workspace.root.join(&name), &ToolSettings::default()).await;
+            let tree = project::scan_afresh(
+                &self.workspace.cx.at(&self.workspace.root.join(&name)),
+                &ToolSettings::default(),
+            )
+            .await;
             digests.push((name, tree.digests.listed));
         }
         digests
@@ -113,21 +113,20 @@ impl Planner<'_> {
 
     async fn session(
         &self,
-        roll: &DispatchStore,
+        store: &DispatchStore,
         only: Option<&str>,
         before: &str,
-        progress: Progress<'_>,
-    ) -> Result<Vec<String>, EngineError> {
-        let root = &self.workspace.root;
+    ) -> Result<Vec<String>, Error> {
+        let cx = &self.workspace.cx;
         let mut faults = Vec::new();
         let [prompt_file, log] =
-            ["prompt.md", "log"].map(|kind| roll.logs().join(format!("plan.{kind}")));
+            ["prompt.md", "log"].map(|kind| store.logs().join(format!("plan.{kind}")));
         for _ in 0..MOST_TURNS {
-            progress(Event::Note(format!(
+            cx.note(format!(
                 "Planning {} with {}.",
                 only.unwrap_or("the workspace"),
                 self.backend.name
-            )));
+            ));
             let prompt = &self.prompt(only, &faults);
             fs::write_atomic(&prompt_file, prompt.as_bytes())?;
             let command_line = self.command_line(prompt, prompt_file.as_str());
@@ -136,12 +135,11 @@ impl Planner<'_> {
                 backend: &self.backend,
                 command_line,
                 prompt,
-                root,
                 vars,
                 timeout: TURN,
                 log: &log,
             };
-            let (run, _) = agents::run(invocation, progress).await?;
+            let (run, _) = agents::run(cx, invocation).await?;
             let after =
                 fs::if_present(fs::read_text(&self.workspace.plan_file()))?.unwrap_or_default();
             faults = review::faults(before, &after, &self.workspace.names(), only);
@@ -170,7 +168,7 @@ impl Drop for Undo<'_> {
     }
 }
 
-fn rejected(roll: &DispatchStore) -> Utf8PathBuf {
-    let mut names = (1..).map(|n| roll.logs().join(format!("fix_plan.rejected-{n}.md")));
+fn rejected(store: &DispatchStore) -> Utf8PathBuf {
+    let mut names = (1..).map(|n| store.logs().join(format!("fix_plan.rejected-{n}.md")));
     names.find(|name| !name.exists()).unwrap_or_default()
 }

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{FOOTER, Workspace};
-use crate::model::Hash;
-use crate::runtime::EngineError;
+use crate::model::{Error, Hash};
 use crate::store::dispatch::Synced;
 use crate::sys::fs;
 use crate::text;
@@ -23,9 +22,10 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-pub fn sync(workspace: &Workspace, is_dry: bool) -> Result<Report, EngineError> {
-    let workbench = workspace.workbench.as_ref().ok_or(EngineError::Usage(
-        "there is no project.conf here or above, so there is no workbench to sync from".into(),
+pub fn sync(workspace: &Workspace, is_dry: bool) -> Result<Report, Error> {
+    let workbench = workspace.workbench.as_ref().ok_or(Error::not_found(
+        "there is no project.conf here or above, so there is no workbench to sync from",
+        "Run this in a workbench",
     ))?;
     let mut report = Report::default();
     let root = &workspace.root;
@@ -81,11 +81,11 @@ fn wanted(
     workspace: &Workspace,
     workbench: &Utf8Path,
     notes: &mut Vec<String>,
-) -> Result<BTreeMap<Utf8PathBuf, Vec<u8>>, EngineError> {
+) -> Result<BTreeMap<Utf8PathBuf, Vec<u8>>, Error> {
     let approved = fs::if_present(fs::read_text(&workbench.join(APPROVED)))?;
     let approved = approved.map(|text| serde_json::from_str::<Approved>(&text)).transpose();
     let approved = approved.map_err(|error| {
-        EngineError::Usage(format!("{APPROVED} cannot be read: {error}. Repair it"))
+        Error::usage(format!("{APPROVED} cannot be read: {error}"), "Repair it")
     })?;
     let artifacts = approved.map_or(Vec::new(), |approved| approved.items);
     let mut faults: Vec<String> = workspace
@@ -154,7 +154,10 @@ fn wanted(
             .map(|path| format!("{path} leaves its repository, by way of a link. Remove the link")),
     );
     if !faults.is_empty() {
-        return Err(EngineError::Usage(format!("nothing was synced:\n- {}", faults.join("\n- "))));
+        return Err(Error::configuration(
+            "nothing was synced",
+            format!("Mend these, and sync again:\n- {}", faults.join("\n- ")),
+        ));
     }
     let footer =
         routing::footer(overlays.iter().map(|(path, text)| (path.as_path(), text.as_str())));

@@ -9,7 +9,7 @@ use super::{Side, Sides, finding};
 use crate::config::catalog::WATCHED;
 use crate::config::{self, ConfigFile, Settings};
 use crate::languages::javascript::manifest::Manifest;
-use crate::model::{Allowance, Change, Finding, Measurement, Severity};
+use crate::model::{Allowance, Change, Error, Finding, Measurement, Severity};
 use crate::text::{self, regex};
 
 type Items = BTreeSet<String>;
@@ -93,7 +93,7 @@ fn rule_changes(sides: Sides) -> Vec<(Utf8PathBuf, String)> {
         .collect()
 }
 
-fn own_settings(side: Side) -> Result<Settings, config::ConfigError> {
+fn own_settings(side: Side) -> Result<Settings, Error> {
     let names = config::sources().filter(|name| side.tree.role(Utf8Path::new(name)).is_some());
     Settings::read(
         &names
@@ -109,7 +109,7 @@ fn own_changes(sides: Sides) -> Vec<String> {
             .chain(config::narrowings(&old.tool_settings, &new.tool_settings))
             .map(|change| format!("it {change}"))
             .collect(),
-        (Ok(_), Err(error)) => vec![format!("it is broken: {}", error.message)],
+        (Ok(_), Err(error)) => vec![format!("it is broken: {}", error.cause)],
         (Err(_), _) => Vec::new(),
     }
 }

@@ -5,13 +5,13 @@ use camino::Utf8Path;
 use crate::gates::MeasureRequest;
 use crate::languages::runner::{self, Run, Selection, TestRequest};
 use crate::model::{
-    CommandGate, CommandRun, Event, Measurement, Progress, Reading, Target, TestCase, TestCounts,
-    TestRun, TestStatus, Tree, Unavailable,
+    CommandGate, CommandRun, Measurement, Progress, Reading, Target, TestCase, TestCounts, TestRun,
+    TestStatus, Tree, Unavailable,
 };
-use crate::runtime::EngineError;
 use crate::sys::env;
 use crate::sys::process::Command;
 use crate::text;
+use crate::tools::checks::Reporter;
 use crate::tools::reports;
 
 const SUPPLIED: &str = "supplied reports";
@@ -31,7 +31,7 @@ pub async fn all(
     request: &MeasureRequest,
     tree: &Tree,
     subjects: &[Target<'_>],
-    progress: Progress<'_>,
+    progress: Reporter<'_>,
 ) -> Measurement {
     let wanted = TestRequest {
         only: None,
@@ -62,7 +62,7 @@ pub async fn all(
         take(runs, &target.package.dir);
     }
     for gate in &request.policy.commands {
-        measurement.commands.push(run_command(request, gate, progress).await);
+        measurement.commands.push(run_command(request, tree, gate, progress).await);
     }
     measurement
 }
@@ -71,7 +71,7 @@ pub async fn all(
 pub async fn some(
     subjects: &[Target<'_>],
     selection: &Selection,
-    progress: Progress<'_>,
+    progress: Reporter<'_>,
 ) -> Vec<Reading<TestRun>> {
     let mut readings = Vec::new();
     for target in subjects.iter().filter(|target| runner::can_select(**target, selection)) {
@@ -163,27 +163,28 @@ fn from_reports(request: &MeasureRequest, tree: &Tree) -> Measurement {
 async fn watched(
     task: String,
     runs: impl Future<Output = Vec<Run>>,
-    progress: Progress<'_>,
+    progress: Reporter<'_>,
 ) -> Vec<Run> {
-    progress(Event::Started { task: task.clone() });
+    progress(Progress::Started { task: task.clone() });
     let runs = runs.await;
     let results = runs.iter().map(|run| match &run.tests {
         Ok(tests) if tests.fault.is_some() => "failed".to_owned(),
         Ok(tests) => TestCounts::of(&tests.cases).to_string(),
         Err(_) => "unknown".to_owned(),
     });
-    progress(Event::Finished { task, result: results.collect::<Vec<_>>().join("; ") });
+    progress(Progress::Finished { task, result: results.collect::<Vec<_>>().join("; ") });
     runs
 }
 
 async fn run_command(
     request: &MeasureRequest,
+    tree: &Tree,
     gate: &CommandGate,
-    progress: Progress<'_>,
+    progress: Reporter<'_>,
 ) -> Reading<CommandRun> {
-    progress(Event::Started { task: gate.name.clone() });
-    let (name, roots) = env::measuring_var(&request.root);
-    let command = Command::shell(&gate.command, &request.root).vars(&request.vars).var(name, roots);
+    progress(Progress::Started { task: gate.name.clone() });
+
+    let command = Command::shell(&env::current(), &gate.command, &tree.root).vars(&request.vars);
     let outcome = command
         .timeout(request.tool_settings.timeout())
         .stream(|_| {})
@@ -195,47 +196,6 @@ async fn run_command(
         output: text::excerpt(&output.tail),
     });
     let result = outcome.as_ref().map_or("unknown", |run| &run.ending).to_owned();
-    progress(Event::Finished { task: gate.name.clone(), result });
+    progress(Progress::Finished { task: gate.name.clone(), result });
     Reading::whole(&gate.name, outcome)
-}
-
-/// A completion criterion that is a sentence could never pass, so it is refused before any round.
-pub async fn refuse_unknown_commands(
-    root: &Utf8Path,
-    commands: &[String],
-) -> Result<(), EngineError> {
-    for command in commands {
-        if let Some(program) = unknown_program(root, command).await {
-            return Err(EngineError::Usage(format!(
-                "--completion takes a shell command that exits with 0, such as \"npm test\", and `{program}` was not found"
-            )));
-        }
-    }
-    Ok(())
-}
-
-pub async fn refuse_unknown_agent(
-    root: &Utf8Path,
-    script: Option<&str>,
-) -> Result<(), EngineError> {
-    let Some(script) = script else { return Ok(()) };
-    unknown_program(root, script).await.map_or(Ok(()), |program| {
-        Err(EngineError::Usage(format!(
-            "--agent-command takes a shell command, and `{program}` was not found"
-        )))
-    })
-}
-
-/// The first word of a shell command, if the shell would not find it.
-async fn unknown_program(root: &Utf8Path, command: &str) -> Option<String> {
-    let is_program = |word: &&str| !text::regex!(r"^\w+=").is_match(word);
-    let words = shlex::split(command)
-        .unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());
-    let program = words.iter().map(String::as_str).find(is_program).unwrap_or_default();
-    // Only a plain word can be looked up; the shell makes sense of the rest when it runs.
-    let is_plain = text::regex!(r"^[\w./+,:'-]*$").is_match(program);
-    let lookup = Command::shell("command -v -- \"$1\"", root).args(["sh", program]);
-
-    let is_found = async || lookup.run().await.is_ok_and(|output| output.success());
-    (is_plain && (program.is_empty() || !is_found().await)).then(|| program.to_owned())
 }

@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use crate::model::{GoEnv, Measured, Package, Role, Toolchain, Tree, Unavailable};
+use crate::sys::env;
 use crate::sys::process::{Command, ProcessError};
 use crate::text::{self, regex};
 
@@ -29,21 +30,22 @@ pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
 
 async fn describe(tree: &Tree, package: &Package) -> Measured<GoEnv> {
     let dir = text::normalize_path(&tree.root.join(&package.dir));
-    let list = async |args: &[&str], patterns: &[String]| match Command::new("go", &dir)
-        .arg("list")
-        .args(args)
-        .args(patterns)
-        .run()
-        .await
-    {
-        Err(ProcessError::NotFound(_)) => {
-            Err(Unavailable::new("go is not installed", "Install Go from https://go.dev/dl."))
-        }
-        Ok(output) if !output.success() => {
-            Err(Unavailable::broken_configuration("go", &output.tail))
-        }
-        output => Ok(output?.stdout),
-    };
+    let list =
+        async |args: &[&str], patterns: &[String]| match Command::new(&env::current(), "go", &dir)
+            .arg("list")
+            .args(args)
+            .args(patterns)
+            .run()
+            .await
+        {
+            Err(ProcessError::NotFound(_)) => {
+                Err(Unavailable::new("go is not installed", "Install Go from https://go.dev/dl."))
+            }
+            Ok(output) if !output.success() => {
+                Err(Unavailable::broken_configuration("go", &output.tail))
+            }
+            output => Ok(output?.stdout),
+        };
     let modules = list(&["-m", "-f", "{{.Dir}}"], &[]).await?;
     let below = modules.lines().filter_map(|module| Utf8Path::new(module).strip_prefix(&dir).ok());
     let mut go = GoEnv {

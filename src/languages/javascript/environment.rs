@@ -6,8 +6,8 @@ use super::manifest::Manifest;
 use crate::languages::python::patterns::read_config;
 use crate::model::{NodeEnv, Package, Role, Toolchain, Tree, Unavailable};
 use crate::project::Roles;
-use crate::sys::fs;
 use crate::sys::process::Command;
+use crate::sys::{env, fs};
 use crate::text::{self, normalize_path};
 
 const LOCK_FILES: [(&str, &str); 4] =
@@ -49,7 +49,7 @@ pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
     };
     let version = match installed("typescript").and_then(|dir| read(&dir)?) {
         Some(own) => own.version,
-        None => Command::new("tsc", &dir)
+        None => Command::new(&env::current(), "tsc", &dir)
             .arg("--version")
             .run()
             .await

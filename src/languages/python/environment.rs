@@ -63,7 +63,9 @@ async fn own_interpreter(dirs: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
         Some(prefix.join("bin/python")).filter(|path| path.symlink_metadata().is_ok())
     };
     for dir in dirs {
-        let names = env::var("UV_PROJECT_ENVIRONMENT")
+        let names = env::current()
+            .var("UV_PROJECT_ENVIRONMENT")
+            .map(str::to_owned)
             .into_iter()
             .chain([".venv", "venv", "env", ".conda"].map(String::from));
         let recorded = || Some(fs::read_text(&dir.join(".pdm-python")).ok()?.trim().into());
@@ -76,16 +78,16 @@ async fn own_interpreter(dirs: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
             return Some(found);
         }
     }
-    ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().find_map(|name| inside(env::path(name)?))
+    ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().find_map(|name| inside(env::current().path(name)?))
 }
 
 /// An environment that Poetry, Pipenv or conda keeps outside the project.
 async fn managed_prefix(dir: &Utf8Path) -> Option<Utf8PathBuf> {
     let question =
         if has_marker(dir, "poetry.lock") || has_marker(dir, "pyproject.toml#[tool.poetry") {
-            Command::new("poetry", dir).args(["env", "info", "--path"])
+            Command::new(&env::current(), "poetry", dir).args(["env", "info", "--path"])
         } else if has_marker(dir, "Pipfile") {
-            Command::new("pipenv", dir).arg("--venv")
+            Command::new(&env::current(), "pipenv", dir).arg("--venv")
         } else {
             return conda_prefix(dir);
         };
@@ -97,13 +99,16 @@ fn conda_prefix(dir: &Utf8Path) -> Option<Utf8PathBuf> {
         .iter()
         .find_map(|name| fs::read_text(&dir.join(name)).ok())?;
     let name = text::regex!(r#"(?m)^name:\s*["']?([\w.-]+)"#).captures(&declared)?.get(1)?.as_str();
-    let known = fs::read_text(&env::path("HOME")?.join(".conda/environments.txt")).ok()?;
+    let known =
+        fs::read_text(&env::current().path("HOME")?.join(".conda/environments.txt")).ok()?;
     known.lines().map(Utf8PathBuf::from).find(|prefix| prefix.file_name() == Some(name))
 }
 
 /// The first interpreter on `PATH` that has pytest, else the first that works.
 async fn from_path(dirs: &[Utf8PathBuf], requirements: &Requirements) -> Option<PythonEnv> {
-    let pytest = Command::new("pytest", &dirs[0]).find().and_then(|path| path.canonicalize().ok());
+    let pytest = Command::new(&env::current(), "pytest", &dirs[0])
+        .find()
+        .and_then(|path| path.canonicalize().ok());
     let beside_pytest =
         pytest.map(|path| path.with_file_name("python").to_string_lossy().into_owned());
     let mut first = None;
@@ -135,7 +140,8 @@ async fn probe(
             .with_output(output)
     };
     let input = serde_json::json!([requirements.required, requirements.optional]).to_string();
-    let command = Command::new(program, dir).args(["-B", "-c", include_str!("probe.py")]);
+    let command =
+        Command::new(&env::current(), program, dir).args(["-B", "-c", include_str!("probe.py")]);
     let output = command.input(input).run().await.map_err(|error| broken(&error.to_string()))?;
     let answer: Answer = (output.stdout.lines().last())
         .and_then(|line| serde_json::from_str(line).ok())

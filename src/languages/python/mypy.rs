@@ -4,6 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::manifest::setting;
 use crate::model::{Diagnostics, Hash, Measured, SelectedTool, Target, Unavailable};
+use crate::sys::env;
 use crate::sys::fs::{self, ReadBeside, Stamp};
 use crate::sys::process::Command;
 
@@ -63,7 +64,8 @@ pub async fn check(target: Target<'_>, checker: &SelectedTool) -> Measured<Diagn
 
 /// A cache outside the project, emptied if a file has changed in a way that mypy could miss.
 fn fresh_cache(target: Target) -> Measured<Utf8PathBuf> {
-    let dir = fs::cache_dir(&target.tree.root)?
+    let dir = env::current()
+        .cache_dir(&target.tree.root)?
         .join(format!("mypy-{}", Hash::of(target.package.dir.as_str())));
     let stamp = dir.join("stamp");
     if let Some(Stamp { modified: last_run, .. }) = Stamp::of(&stamp) {

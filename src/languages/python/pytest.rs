@@ -76,7 +76,7 @@ fn command(
         .filter(|dir| dir.is_dir() && !dir.join("__init__.py").exists() && !is_native(target));
     let search: Vec<String> = (source.map(String::from).into_iter())
         .chain([scratch.to_string()])
-        .chain(env::var("PYTHONPATH"))
+        .chain(env::current().var("PYTHONPATH").map(str::to_owned))
         .collect();
     Command::tool(target, python.interpreter.as_str())
         .args([

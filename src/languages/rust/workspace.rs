@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::{CargoWorkspace, Hash, Package, Toolchain, Tree};
+use crate::sys::env;
 use crate::sys::fs::{self, Stamp};
 use crate::sys::process::Command;
 
@@ -21,7 +22,7 @@ pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
     ];
     let mut vars: BTreeMap<String, String> =
         plain.map(|(name, value)| (name.into(), value.into())).into();
-    let metadata = Command::new("cargo", &tree.root.join(&package.dir));
+    let metadata = Command::new(&env::current(), "cargo", &tree.root.join(&package.dir));
     let output = metadata.args(["metadata", "--no-deps", "--format-version", "1"]).run().await;
     let mut cargo: Option<CargoWorkspace> =
         output.ok().and_then(|output| serde_json::from_str(&output.stdout).ok());

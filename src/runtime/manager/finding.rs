@@ -1,21 +1,25 @@
 //! Which loop a command or a conversation means.
 
 use super::LoopManager;
-use crate::loops::{Conversation, LoopState, Ownership, Phase, Worker, Worktree};
-use crate::runtime::EngineError;
+use crate::loops::machine::Input;
+use crate::loops::{Conversation, LoopState, Ownership, Worker};
+use crate::model::{Error, ErrorKind, LoopSummary};
+use crate::render::{self, Audience};
 use crate::{store, sys};
 
 impl LoopManager<'_> {
-    /// The loops that a command given here can mean: in a worktree, only that one's.
+    /// The loops that a command given here can mean. In a worktree, those are only its own.
     pub fn nearby(&self) -> Vec<LoopState> {
-        let is_home = self.site.home().root == self.site.root;
-        let is_here = |state: &&LoopState| self.site.of(state).root == self.site.root;
-        let is_near = |state: &&LoopState| is_here(state) || (is_home && !state.spec.is_dispatched);
+        let is_main_checkout = store::main_root(&self.cx.root) == self.cx.root;
+        let is_near = |state: &&LoopState| {
+            self.cx.root_of(state) == self.cx.root
+                || (is_main_checkout && !state.spec.is_dispatched)
+        };
         self.store.live().iter().filter(is_near).cloned().collect()
     }
 
     /// The loop with this id, else the one in `RALPH_LOOP_ID`, else the only one.
-    pub fn current(&self, id: Option<&str>) -> Result<Option<LoopState>, EngineError> {
+    pub fn current(&self, id: Option<&str>) -> Result<Option<LoopState>, Error> {
         self.choose(id, self.nearby(), LoopState::is_active)
     }
 
@@ -25,7 +29,7 @@ impl LoopManager<'_> {
         id: Option<&str>,
         mut loops: Vec<LoopState>,
         is_likely: fn(&LoopState) -> bool,
-    ) -> Result<Option<LoopState>, EngineError> {
+    ) -> Result<Option<LoopState>, Error> {
         // A variable left over from a loop that has ended must not hide the one that is active.
         let inherited = self.inherited.loop_id.as_deref().filter(|id| self.store.get(id).is_some());
         if let Some(id) = id.or(inherited) {
@@ -34,54 +38,53 @@ impl LoopManager<'_> {
         if loops.iter().filter(|state| is_likely(state)).count() == 1 {
             loops.retain(is_likely);
         }
-        if loops.len() > 1 { Err(EngineError::Several(loops)) } else { Ok(loops.pop()) }
+        if loops.len() > 1 { Err(ambiguous(&loops)) } else { Ok(loops.pop()) }
     }
 
-    /// The current loop, else the one that ended last.
-    pub fn latest(&self, id: Option<&str>) -> Result<Option<LoopState>, EngineError> {
-        Ok(match (self.current(id)?, id) {
-            (Some(state), _) => Some(state),
-            (None, Some(id)) => self.store.find(id)?,
-            (None, None) => {
-                self.last_ended_in(store::worktree_at(&self.site.root).as_ref(), true)?
-            }
-        })
+    /// The current loop, else the one that ended last. In the main checkout, that may be a
+    /// worktree's.
+    pub fn latest(&self, id: Option<&str>) -> Result<Option<LoopState>, Error> {
+        if let Some(state) = self.current(id)? {
+            return Ok(Some(state));
+        }
+        if let Some(id) = id {
+            return self.store.find(id);
+        }
+        let worktree = store::worktree_at(&self.cx.root);
+        self.last_ended(|state| worktree.is_none() || state.spec.worktree == worktree)
     }
 
-    /// With `or_any`, a command in the project itself means its worktrees too.
-    pub fn last_ended_in(
+    pub fn last_ended(
         &self,
-        tree: Option<&Worktree>,
-        or_any: bool,
-    ) -> Result<Option<LoopState>, EngineError> {
-        let fits = |state: &LoopState| {
-            state.ending().is_some()
-                && (state.spec.worktree.as_ref() == tree || (or_any && tree.is_none()))
-        };
-        if let Some(newest) = self.store.newest()?.filter(fits) {
+        fits: impl Fn(&LoopState) -> bool,
+    ) -> Result<Option<LoopState>, Error> {
+        if let Some(newest) = self.store.newest()?
+            && newest.ending().is_some()
+            && fits(&newest)
+        {
             return Ok(Some(newest));
         }
         Ok(self.store.archived()?.into_iter().map(|(state, _)| state).find(fits))
     }
 
     /// The loop as it is stored now, ended or not.
-    pub fn reread(&self, id: &str) -> Result<LoopState, EngineError> {
+    pub fn reread(&self, id: &str) -> Result<LoopState, Error> {
         let gone = || {
-            EngineError::Usage(format!(
-                "loop {id} was removed while it ran. Its work is still in the files"
-            ))
+            Error::not_found(
+                format!("loop {id} was removed while it ran"),
+                "Its work is still in the files. `moai-loop run` starts another",
+            )
         };
         self.store.find(id)?.ok_or_else(gone)
     }
 
     /// The active loop that is this conversation's, or becomes so now.
-    pub fn ownership(&mut self, conversation: &str) -> Result<Option<LoopState>, EngineError> {
+    pub fn claim_for(&mut self, conversation: &str) -> Result<Option<LoopState>, Error> {
         let mut active: Vec<LoopState> =
             self.nearby().into_iter().filter(LoopState::is_active).rev().collect();
         // A conversation in the project itself is not drawn into a worktree that it did not ask
         // for.
-        active
-            .retain(|state| state.owner().is_some() || self.site.of(state).root == self.site.root);
+        active.retain(|state| state.owner().is_some() || self.cx.root_of(state) == self.cx.root);
         active.sort_by_key(|state| state.owner().is_none());
         for mut state in active {
             match state.ownership(conversation, sys::now()) {
@@ -94,11 +97,24 @@ impl LoopManager<'_> {
                 }
                 Ownership::Lapsed => {
                     self.store.add_notice(format!("Loop {} was paused: no conversation took it up within an hour. `moai-loop resume` goes on with it.", state.id));
-                    self.store.save(&LoopState { phase: Phase::Paused, ..state })?;
+                    self.steer(state, Input::Pause)?;
                 }
                 Ownership::Foreign => {}
             }
         }
         Ok(None)
     }
+}
+
+fn ambiguous(loops: &[LoopState]) -> Error {
+    let summary = |state: &LoopState| LoopSummary {
+        id: state.id.clone(),
+        status: state.status(),
+        topic: state.topic(),
+    };
+    Error::new(
+        ErrorKind::AmbiguousLoop(loops.iter().map(summary).collect()),
+        "several loops are active",
+        format!("Name one with --loop-id:\n\n{}", render::loops(loops, Audience::File)),
+    )
 }

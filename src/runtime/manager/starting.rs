@@ -2,9 +2,12 @@
 
 use super::LoopManager;
 use crate::config::loosenings;
+use crate::loops::machine::Input;
 use crate::loops::{LoopState, Phase};
-use crate::runtime::EngineError;
-use crate::runtime::options::{self, LoopOptions};
+use crate::model::Error;
+use crate::render::{self, Audience};
+use crate::runtime::check_agents_installed;
+use crate::runtime::options::LoopOptions;
 use crate::sys;
 use crate::sys::fs::Lock;
 
@@ -12,41 +15,48 @@ pub const MOST_LOOPS: usize = 4;
 const UNLIMITED: &str = "This loop has no limit on its iterations. `moai-loop cancel` ends it.";
 
 impl LoopManager<'_> {
-    /// Goes on with the loop that is meant, or starts it. Another prompt, plan or id is another
+    /// Resumes the loop that the options mean, or starts it. Another prompt, plan or id is another
     /// loop.
-    pub fn begin(&mut self, options: &LoopOptions) -> Result<LoopState, EngineError> {
-        let mut live = self.nearby();
-        // A loop from another tool waits until it is named, and a new worktree is a new loop.
-        live.retain(|state| {
-            state.spec.imported.is_none() || state.progress.rounds > 0 || state.is_active()
-        });
-        if options.worktree.is_some() {
-            let is_named = options.plan.is_some() || options.task.prompt.is_some();
-            live.retain(|state| is_named && state.spec.worktree.is_some() && !state.is_driven());
-        }
-        let own = live
-            .iter()
-            .rfind(|state| options.owner.is_some() && state.owner() == options.owner.as_deref());
-        let meant = match (&options.id, &options.task.prompt) {
-            (Some(id), _) => self.store.get(id).cloned(),
-            (None, _) if options.plan.is_some() => {
-                live.iter().rfind(|state| self.plan_of(state) == options.plan).cloned()
-            }
-            (None, Some(_)) => {
-                live.iter().rfind(|state| state.spec.task.prompt == options.task.prompt).cloned()
-            }
-            (None, None) => own.cloned().map_or_else(
-                || self.choose(None, live, LoopState::is_active),
-                |state| Ok(Some(state)),
-            )?,
-        };
-        match meant {
+    pub fn begin(&mut self, options: &LoopOptions) -> Result<LoopState, Error> {
+        match self.meant_by(options)? {
             Some(state) => self.resume(state, options),
             None => self.start(options),
         }
     }
 
-    pub fn start(&mut self, options: &LoopOptions) -> Result<LoopState, EngineError> {
+    fn meant_by(&self, options: &LoopOptions) -> Result<Option<LoopState>, Error> {
+        if let Some(id) = &options.id {
+            return Ok(self.store.get(id).cloned());
+        }
+        let mut live = self.nearby();
+        // A loop that was imported from another tool waits until it is named by its id.
+        live.retain(|state| {
+            state.spec.imported.is_none() || state.progress.rounds > 0 || state.is_active()
+        });
+        if options.worktree.is_some() {
+            // `--worktree` starts a new loop, unless the same task is waiting in one.
+            let names_a_task = options.plan.is_some() || options.task.prompt.is_some();
+            live.retain(|state| {
+                names_a_task && state.spec.worktree.is_some() && !state.is_driven()
+            });
+        }
+        if options.plan.is_some() {
+            return Ok(live.into_iter().rfind(|state| self.plan_of(state) == options.plan));
+        }
+        if options.task.prompt.is_some() {
+            return Ok(live
+                .into_iter()
+                .rfind(|state| state.spec.task.prompt == options.task.prompt));
+        }
+        if let Some(owner) = options.owner.as_deref()
+            && let Some(own) = live.iter().rfind(|state| state.owner() == Some(owner))
+        {
+            return Ok(Some(own.clone()));
+        }
+        self.choose(None, live, LoopState::is_active)
+    }
+
+    pub fn start(&mut self, options: &LoopOptions) -> Result<LoopState, Error> {
         let state = self.new_loop(options)?;
         self.store.prune(sys::now())?;
         let is_replaced = |earlier: &&LoopState| {
@@ -59,15 +69,15 @@ impl LoopManager<'_> {
                 "Loop {} was paused: a conversation works on one loop at a time.",
                 earlier.id
             ));
-            self.store.save(&LoopState { phase: Phase::Paused, ..earlier })?;
+            self.steer(earlier, Input::Pause)?;
         }
         self.store.save(&state)?;
         Ok(state)
     }
 
     /// Makes this process the driver of a loop that `begin` has just returned.
-    pub fn lock_driver(&mut self, state: &mut LoopState) -> Result<Lock, EngineError> {
-        let busy = || EngineError::Usage(format!("another moai-loop is driving loop {}", state.id));
+    pub fn lock_driver(&mut self, state: &mut LoopState) -> Result<Lock, Error> {
+        let busy = || already_driven(&state.id);
         let driver_lock = self.store.lock_driver(&state.id)?.ok_or_else(busy)?;
         if let Some(driver) = state.driver_mut() {
             driver.is_running = true;
@@ -76,21 +86,22 @@ impl LoopManager<'_> {
         Ok(driver_lock)
     }
 
-    pub fn new_loop(&mut self, options: &LoopOptions) -> Result<LoopState, EngineError> {
-        let settings = self.site.settings()?;
-        let mut state = options.new_loop(self.site, &settings)?;
+    pub fn new_loop(&mut self, options: &LoopOptions) -> Result<LoopState, Error> {
+        let settings = self.cx.settings()?;
+        let mut state = options.new_loop(self.cx, &settings)?;
         self.check_no_other_driver(&state)?;
         self.check_loop_limit(options)?;
         if self.store.find(&state.id)?.is_some() {
             self.store.add_notice(format!("An ended loop has this id. It stays in the archive, and becomes {}.earlier-N when this one ends.", state.id));
         }
-        options
-            .worktree
-            .iter()
-            .flat_map(|origin| &origin.left_behind)
-            .for_each(|note| self.store.add_notice(note.clone()));
-        // Starting again clears nothing.
-        if let Some(last) = self.last_ended_in(state.spec.worktree.as_ref(), false)?
+        if let Some(origin) = &options.worktree
+            && let Some(notice) = &origin.left_behind
+        {
+            self.store.add_notice(notice.clone());
+        }
+        // Carry unresolved integrity findings into the new loop, so that cancelling and restarting
+        // cannot erase them.
+        if let Some(last) = self.last_ended(|ended| ended.shares_tree(&state))?
             && let Some(review) = last.review.carried()
         {
             self.store.add_notice(format!("Loop {} left changes to tests or gates unresolved, so this one keeps its baseline.", last.id));
@@ -98,7 +109,9 @@ impl LoopManager<'_> {
             state.spec.policy.approved = last.spec.policy.approved;
         }
 
-        settings.warnings.into_iter().for_each(|warning| self.store.add_notice(warning));
+        for warning in settings.warnings {
+            self.store.add_notice(warning);
+        }
         if state.spec.max_iterations == 0 {
             self.store.add_notice(UNLIMITED.into());
         }
@@ -114,11 +127,7 @@ impl LoopManager<'_> {
     }
 
     /// Flags may tighten a running loop's gates, and never loosen them.
-    fn resume(
-        &mut self,
-        mut state: LoopState,
-        options: &LoopOptions,
-    ) -> Result<LoopState, EngineError> {
+    fn resume(&mut self, mut state: LoopState, options: &LoopOptions) -> Result<LoopState, Error> {
         let before = state.clone();
         let task = &options.task;
         let differs = |new: &Option<String>, old: &Option<String>| new.is_some() && new != old;
@@ -129,9 +138,10 @@ impl LoopManager<'_> {
             || (options.plan.is_some() && options.plan != self.plan_of(&state))
         {
             let id = &state.id;
-            return Err(EngineError::Usage(format!(
-                "loop {id} keeps the task and the gates that it started with. Give another --loop-id, or `moai-loop cancel` it"
-            )));
+            return Err(Error::usage(
+                format!("loop {id} keeps the task and the gates that it started with"),
+                "Give another --loop-id, or `moai-loop cancel` it",
+            ));
         }
         state.phase = Phase::Active;
         if state.driver().is_none()
@@ -140,24 +150,28 @@ impl LoopManager<'_> {
         {
             state.hand_to(options.owner.clone());
         }
-        // Asking for a round is no idle question.
+        // The Stop hook skips a turn that follows a user's message and changed no file. A round was
+        // requested here, so it must not skip the next one.
         if let Some(conversation) = state.conversation_mut() {
             conversation.files_when_sent_back = None;
         }
-        state.spec.policy = options.gates.apply(state.spec.policy).map_err(EngineError::Usage)?;
-        state.spec.policy.since = before
-            .spec
-            .policy
-            .since
-            .clone()
-            .filter(|old| options.gates.since.as_ref().is_none_or(|new| new.name == old.name))
-            .or(state.spec.policy.since);
+        state.spec.policy = options.gates.apply(state.spec.policy)?;
+        // The branch that `--since` names may have moved. The loop keeps the commit that it started
+        // with.
+        if let Some(old) = &before.spec.policy.since
+            && options.gates.since.as_ref().is_none_or(|new| new.name == old.name)
+        {
+            state.spec.policy.since = Some(old.clone());
+        }
         state.spec.task.is_ungated &= state.spec.policy.enabled().is_empty();
         if let Some(loosening) = loosenings(&before.spec.policy, &state.spec.policy).first() {
-            return Err(EngineError::Usage(format!(
-                "this {loosening} of loop {}, which keeps the gates that it started with. Drop the flag, or end the loop with `moai-loop cancel`",
-                state.id
-            )));
+            return Err(Error::usage(
+                format!(
+                    "this {loosening} of loop {}, which keeps the gates that it started with",
+                    state.id
+                ),
+                "Drop the flag, or end the loop with `moai-loop cancel`",
+            ));
         }
         self.update_agent(&mut state, options)?;
         if options.max_iterations == Some(0) {
@@ -170,30 +184,25 @@ impl LoopManager<'_> {
     }
 
     fn plan_of(&self, state: &LoopState) -> Option<camino::Utf8PathBuf> {
-        Some(self.site.root.join(&state.plan.as_ref()?.file))
+        Some(self.cx.root.join(&state.plan.as_ref()?.file))
     }
 
-    /// Settles who does the work of a loop that is resumed.
-    fn update_agent(
-        &self,
-        state: &mut LoopState,
-        options: &LoopOptions,
-    ) -> Result<(), EngineError> {
+    /// Decides who does the work of a loop that is resumed.
+    fn update_agent(&self, state: &mut LoopState, options: &LoopOptions) -> Result<(), Error> {
         let is_named = options.agent.backend.is_some() || options.agent.preset.is_some();
-        match (state.driver(), self.site.settings()) {
+        match (state.driver(), self.cx.settings()) {
             (Some(_), _) if !is_named && !options.agent.may_drive => {
-                return Err(EngineError::Usage(format!(
-                    "loop {} starts its own agent, and is {}. `moai-loop resume` in a terminal goes on with it, and `moai-loop cancel` ends it",
-                    state.id,
-                    state.status()
-                )));
+                return Err(Error::usage(
+                    format!("loop {} starts its own agent, and is {}", state.id, state.status()),
+                    "`moai-loop resume` in a terminal goes on with it, and `moai-loop cancel` ends it",
+                ));
             }
-            (None, Err(broken)) if is_named => return Err(broken.into()),
+            (None, Err(broken)) if is_named => return Err(broken),
             // A conversation's agent that calls `run` is not asking for another agent.
             (None, Ok(settings))
                 if is_named || (state.owner().is_none() && state.plan.is_none()) =>
             {
-                options.attach_driver(self.site, &settings, state)?
+                options.attach_driver(self.cx, &settings, state)?
             }
             _ => {}
         }
@@ -203,39 +212,45 @@ impl LoopManager<'_> {
     }
 
     /// An agent can be started only if it is installed, and no other is at work on the same files.
-    fn check_no_other_driver(&self, state: &LoopState) -> Result<(), EngineError> {
-        let rival = self.store.live().iter().find(|other| {
-            other.is_driven() && state.driver().is_some() && other.shares_tree(state)
-        });
-        match rival {
-            None => options::refuse_missing_agents(self.site, state),
-            Some(other) if other.id == state.id => Err(EngineError::Usage(format!(
-                "another moai-loop is driving loop {}. `moai-loop status` shows it, and `moai-loop cancel` ends it",
-                other.id
-            ))),
-            Some(other) => Err(EngineError::Usage(format!(
-                "the agent of loop {} is at work on these files. Add --worktree, or wait for it",
-                other.id
-            ))),
+    fn check_no_other_driver(&self, state: &LoopState) -> Result<(), Error> {
+        if state.driver().is_none() {
+            return Ok(());
+        }
+        match self.store.live().iter().find(|other| other.is_driven() && other.shares_tree(state)) {
+            None => check_agents_installed(self.cx, state),
+            Some(other) if other.id == state.id => Err(already_driven(&other.id)),
+            Some(other) => Err(Error::busy(
+                format!("the agent of loop {} is at work on these files", other.id),
+                "Add --worktree, or wait for it",
+            )),
         }
     }
 
-    fn check_loop_limit(&mut self, options: &LoopOptions) -> Result<(), EngineError> {
-        let counted: Vec<LoopState> =
-            self.store.live().iter().filter(|state| !state.spec.is_dispatched).cloned().collect();
-        match counted.len() {
-            count if count < MOST_LOOPS || options.is_dispatched => Ok(()),
-            count if options.is_forced => {
-                self.store.add_notice(format!(
-                    "warning: this makes {} active loops, and the limit is {MOST_LOOPS}.",
-                    count + 1
-                ));
-                Ok(())
-            }
-            count => Err(EngineError::Usage(format!(
-                "{count} loops are already active, and the limit is {MOST_LOOPS}. End one with `moai-loop cancel --loop-id ID`, or add --force\n\n{}",
-                crate::render::loops(&counted, crate::render::Audience::File)
-            ))),
+    fn check_loop_limit(&mut self, options: &LoopOptions) -> Result<(), Error> {
+        let mut counted = self.store.live().to_vec();
+        counted.retain(|state| !state.spec.is_dispatched);
+        let count = counted.len();
+        if count < MOST_LOOPS || options.is_dispatched {
+            return Ok(());
         }
+        if !options.is_forced {
+            let list = render::loops(&counted, Audience::File);
+            return Err(Error::usage(
+                format!("{count} loops are already active, and the limit is {MOST_LOOPS}"),
+                format!("End one with `moai-loop cancel --loop-id ID`, or add --force\n\n{list}"),
+            ));
+        }
+        let total = count + 1;
+        self.store.add_notice(format!(
+            "warning: this makes {total} active loops, and the limit is {MOST_LOOPS}."
+        ));
+        Ok(())
     }
+}
+
+fn already_driven(id: &str) -> Error {
+    Error::busy(
+        format!("another moai-loop is driving loop {id}"),
+        "`moai-loop status` shows it, and `moai-loop cancel` ends it",
+    )
 }

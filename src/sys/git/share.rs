@@ -1,59 +1,69 @@
 //! Merging and pushing.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
-use super::{as_author, ask, ask_paths, git, order};
+use super::{Git, run};
 
 const REMOTE: &str = "origin";
 
-pub async fn is_ancestor(dir: &Utf8Path, earlier: &str, later: &str) -> bool {
-    ask(dir, &["merge-base", "--is-ancestor", earlier, later]).await.is_some()
-}
+impl Git {
+    async fn run_as_author(&self, args: &[&str]) -> Result<(), String> {
+        run(self.as_author(self.command()).await.args(args)).await.map(drop)
+    }
 
-pub async fn merge(dir: &Utf8Path, commit: &str, message: &str) -> Result<(), String> {
-    let merging = as_author(git(dir), dir).await;
-    order(merging.args(["merge", "-q", "--no-ff", "--no-edit", "-m", message, commit]))
+    pub async fn is_ancestor(&self, earlier: &str, later: &str) -> bool {
+        self.ask(&["merge-base", "--is-ancestor", earlier, later]).await.is_some()
+    }
+
+    pub async fn merge(&self, commit: &str, message: &str) -> Result<(), String> {
+        self.run_as_author(&["merge", "-q", "--no-ff", "--no-edit", "-m", message, commit]).await
+    }
+
+    pub async fn conflicts(&self) -> Vec<Utf8PathBuf> {
+        self.ask_paths(&["diff", "-z", "--name-only", "--diff-filter=U"]).await.unwrap_or_default()
+    }
+
+    /// Fails if it would touch a file that the user has changed, even an ignored one.
+    pub async fn fast_forward(&self, commit: &str) -> Result<(), String> {
+        self.run_as_author(&[
+            "merge",
+            "-q",
+            "--ff-only",
+            "--no-autostash",
+            "--no-overwrite-ignore",
+            commit,
+        ])
         .await
-        .map(drop)
-}
+    }
 
-pub async fn conflicts(dir: &Utf8Path) -> Vec<Utf8PathBuf> {
-    ask_paths(dir, &["diff", "-z", "--name-only", "--diff-filter=U"]).await.unwrap_or_default()
-}
+    /// Fails as `fast_forward` would, and changes no file.
+    pub async fn check_fast_forward(&self, commit: &str) -> Result<(), String> {
+        // Without a refresh, a file that was only touched would look changed.
+        self.ask(&["update-index", "-q", "--refresh"]).await;
+        run(self.command().args(["read-tree", "--dry-run", "-m", "-u", "HEAD", commit]))
+            .await
+            .map(drop)
+    }
 
-/// Refuses to touch any file that the user has changed, an ignored one included.
-pub async fn fast_forward(dir: &Utf8Path, commit: &str) -> Result<(), String> {
-    let args = ["merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit];
-    order(as_author(git(dir), dir).await.args(args)).await.map(drop)
-}
+    /// Checks out a commit on no branch, and discards every change. Use it only in moai-loop's own
+    /// worktrees.
+    pub async fn force_checkout(&self, commit: &str) -> Result<(), String> {
+        self.run_as_author(&["checkout", "-q", "--force", "--detach", commit]).await
+    }
 
-pub async fn remote(dir: &Utf8Path) -> Option<String> {
-    ask(dir, &["remote", "get-url", REMOTE]).await
-}
+    pub async fn remote(&self) -> Option<String> {
+        self.ask(&["remote", "get-url", REMOTE]).await
+    }
 
-pub async fn push(dir: &Utf8Path, commit: &str, branch: &str) -> Result<(), String> {
-    let refspec = format!("{commit}:refs/heads/{branch}");
-    order(as_author(git(dir), dir).await.args(["push", "-q", "--no-follow-tags", REMOTE, &refspec]))
-        .await
-        .map(drop)
-}
+    pub async fn push(&self, commit: &str, branch: &str) -> Result<(), String> {
+        let refspec = format!("{commit}:refs/heads/{branch}");
+        self.run_as_author(&["push", "-q", "--no-follow-tags", REMOTE, &refspec]).await
+    }
 
-pub async fn could_fast_forward(dir: &Utf8Path, commit: &str) -> Result<(), String> {
-    // A file that was only touched would look changed.
-    ask(dir, &["update-index", "-q", "--refresh"]).await;
-    order(git(dir).args(["read-tree", "--dry-run", "-m", "-u", "HEAD", commit])).await.map(drop)
-}
-
-/// On no branch, and whatever was changed there is lost: for moai-loop's own worktrees only.
-pub async fn check_out(dir: &Utf8Path, commit: &str) -> Result<(), String> {
-    order(as_author(git(dir), dir).await.args(["checkout", "-q", "--force", "--detach", commit]))
-        .await
-        .map(drop)
-}
-
-/// Whether `branch` has commits that its counterpart on the remote lacks.
-pub async fn is_ahead_of_remote(dir: &Utf8Path, branch: &str) -> bool {
-    let theirs = format!("refs/remotes/{REMOTE}/{branch}");
-    ask(dir, &["rev-parse", "-q", "--verify", &theirs]).await.is_some()
-        && !is_ancestor(dir, "HEAD", &theirs).await
+    /// Whether HEAD has commits that the remote's `branch` lacks.
+    pub async fn is_ahead_of_remote(&self, branch: &str) -> bool {
+        let remote_branch = format!("refs/remotes/{REMOTE}/{branch}");
+        self.resolve(&remote_branch).await.is_some()
+            && !self.is_ancestor("HEAD", &remote_branch).await
+    }
 }

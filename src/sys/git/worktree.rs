@@ -2,71 +2,69 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{ask, git, order};
+use super::{Git, run};
 
-/// The folder of `dir` from the top of its repository.
-pub async fn prefix(dir: &Utf8Path) -> Option<Utf8PathBuf> {
-    Some(ask(dir, &["rev-parse", "--show-prefix"]).await?.trim_end_matches(['\n', '/']).into())
-}
-
-pub async fn branches(dir: &Utf8Path) -> Vec<String> {
-    let list = ask(dir, &["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).await;
-    list.unwrap_or_default().lines().map(str::to_owned).collect()
-}
-
-/// Checks `branch` out at `place`, making it from `base` if need be. Whatever was registered at
-/// that place is replaced.
-pub async fn add_worktree(
-    dir: &Utf8Path,
-    place: &Utf8Path,
-    branch: &str,
-    base: &str,
-) -> Result<(), String> {
-    let adding = git(dir).args(["worktree", "add", "-q", "--force", "--force"]);
-    let adding = match branches(dir).await.iter().any(|known| known == branch) {
-        true => adding.args([place.as_str(), branch]),
-        false => adding.args(["--no-track", "-b", branch, place.as_str(), base]),
-    };
-    order(adding.var("GIT_LITERAL_PATHSPECS", "0")).await.map(drop)
-}
-
-/// Forgets the worktree at `place`, with whatever it holds.
-pub async fn remove_worktree(dir: &Utf8Path, place: &Utf8Path) -> Result<(), String> {
-    order(git(dir).args(["worktree", "remove", "--force", "--force", place.as_str()]))
-        .await
-        .map(drop)
-}
-
-pub async fn current_branch(dir: &Utf8Path) -> Option<String> {
-    Some(
-        ask(dir, &["symbolic-ref", "-q", "HEAD"])
-            .await?
-            .trim()
-            .strip_prefix("refs/heads/")?
-            .to_owned(),
-    )
-}
-
-/// For a worktree whose agent has moved to another branch. Commits that this would orphan get a
-/// branch of their own. Returns the commit.
-pub async fn put_branch_at_head(dir: &Utf8Path, branch: &str) -> Result<String, String> {
-    if current_branch(dir).await.as_deref() != Some(branch) {
-        if let Some(old) = tip(dir, branch).await
-            && !super::is_ancestor(dir, &old, "HEAD").await
-        {
-            order(git(dir).args(["branch", "--force", &format!("{branch}-{old:.8}"), &old]))
-                .await?;
-        }
-        order(git(dir).args(["branch", "--force", branch, "HEAD"])).await?;
+impl Git {
+    /// The path of this folder from the top of its repository.
+    pub async fn prefix(&self) -> Option<Utf8PathBuf> {
+        Some(self.ask(&["rev-parse", "--show-prefix"]).await?.trim_end_matches(['\n', '/']).into())
     }
-    super::head(dir).await.ok_or("it has no commit".into())
-}
 
-pub async fn tip(dir: &Utf8Path, branch: &str) -> Option<String> {
-    Some(
-        ask(dir, &["rev-parse", "-q", "--verify", &format!("refs/heads/{branch}")])
-            .await?
-            .trim()
-            .into(),
-    )
+    pub async fn branches(&self) -> Vec<String> {
+        let list = self.ask(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).await;
+        list.unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
+    pub async fn current_branch(&self) -> Option<String> {
+        let reference = self.ask(&["symbolic-ref", "-q", "HEAD"]).await?;
+        Some(reference.trim().strip_prefix("refs/heads/")?.to_owned())
+    }
+
+    pub async fn tip(&self, branch: &str) -> Option<String> {
+        self.resolve(&format!("refs/heads/{branch}")).await
+    }
+
+    /// Checks `branch` out at `place`, in place of any worktree that git has registered there. A
+    /// branch that does not exist is made from `base`.
+    pub async fn add_worktree(
+        &self,
+        place: &Utf8Path,
+        branch: &str,
+        base: &str,
+    ) -> Result<(), String> {
+        let mut add = self.command().args(["worktree", "add", "-q", "--force", "--force"]);
+        if self.tip(branch).await.is_some() {
+            add = add.args([place.as_str(), branch]);
+        } else {
+            add = add.args(["--no-track", "-b", branch, place.as_str(), base]);
+        }
+        run(add.var("GIT_LITERAL_PATHSPECS", "0")).await.map(drop)
+    }
+
+    /// Removes the worktree at `place`, with whatever it holds.
+    pub async fn remove_worktree(&self, place: &Utf8Path) -> Result<(), String> {
+        run(self.command().args(["worktree", "remove", "--force", "--force", place.as_str()]))
+            .await
+            .map(drop)
+    }
+
+    /// Moves `branch` to HEAD, in case the agent has switched to another branch, and returns that
+    /// commit. Commits that the move would orphan get a branch of their own.
+    pub async fn put_branch_at_head(&self, branch: &str) -> Result<String, String> {
+        if self.current_branch().await.as_deref() != Some(branch) {
+            if let Some(old) = self.tip(branch).await
+                && !self.is_ancestor(&old, "HEAD").await
+            {
+                run(self.command().args([
+                    "branch",
+                    "--force",
+                    &format!("{branch}-{old:.8}"),
+                    &old,
+                ]))
+                .await?;
+            }
+            run(self.command().args(["branch", "--force", branch, "HEAD"])).await?;
+        }
+        self.head().await.ok_or("it has no commit".into())
+    }
 }

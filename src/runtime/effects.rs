@@ -1,0 +1,210 @@
+//! Runs a loop's state machine: it carries out each effect, and feeds the result back in. The hook,
+//! `run`, `--watch`, the driver and dispatch all come through here.
+
+use camino::Utf8PathBuf;
+
+use super::{LoopManager, checkpoint, commit, measure, plan_file, worktree};
+use crate::gates::Measurer;
+use crate::loops::machine::{CommitRequest, Effect, Input, Stage, Transition};
+use crate::loops::{CheckpointRecord, LoopState, Phase, Round};
+use crate::model::{Error, ErrorKind, Exit, HatEvent};
+use crate::project::Context;
+use crate::render::{self, Audience, LoopView};
+use crate::store::{LoopStore, events};
+use crate::sys::env;
+
+/// A loop as a command leaves it.
+pub struct RoundOutcome {
+    pub state: LoopState,
+    /// The latest round, if there has been one.
+    pub round: Option<Round>,
+    pub report_path: Utf8PathBuf,
+    pub notices: Vec<String>,
+    pub next: WhatNext,
+}
+
+/// What the machine asks of its caller.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WhatNext {
+    Nothing,
+    RunAgent,
+    AskToWait,
+    GiveUpWaiting,
+}
+
+impl RoundOutcome {
+    /// Where the loop stands, with no new measurement.
+    pub fn as_stored(manager: &mut LoopManager, state: LoopState) -> Result<Self, Error> {
+        let round = manager.store.round(&state.id, state.progress.rounds)?;
+        Self::new(manager, state, round, WhatNext::Nothing)
+    }
+
+    fn new(
+        manager: &mut LoopManager,
+        state: LoopState,
+        round: Option<Round>,
+        next: WhatNext,
+    ) -> Result<Self, Error> {
+        // The answer that asks the agent to wait has no room for notices, so they are kept.
+        let is_waiting = matches!(next, WhatNext::AskToWait | WhatNext::GiveUpWaiting);
+        let notices = if is_waiting { Vec::new() } else { manager.store.take_notices()? };
+        Ok(Self { report_path: manager.report_path(&state), notices, state, round, next })
+    }
+
+    pub fn view(&self) -> LoopView<'_> {
+        LoopView { state: &self.state, round: self.round.as_ref(), report_path: &self.report_path }
+    }
+
+    pub fn exit(&self) -> Exit {
+        match &self.state.phase {
+            Phase::Ended(ending) => ending.exit(),
+            Phase::Paused => Exit::Stopped,
+            Phase::Active => self.round.as_ref().map_or(Exit::Continue, Round::exit),
+        }
+    }
+}
+
+/// The effects that take time. They run with no lock on the loops.
+enum Waiting {
+    Measure(Box<LoopState>),
+    Commit(Box<CommitRequest>),
+    Done(Box<RoundOutcome>),
+}
+
+/// Feeds `input` to the loop's machine, and runs that until it waits for the agent or has ended.
+pub async fn play(
+    cx: &Context,
+    measurer: &dyn Measurer,
+    state: &LoopState,
+    mut input: Input,
+) -> Result<RoundOutcome, Error> {
+    if let Input::TurnEnded(turn) = &mut input {
+        turn.rewrite(&env::redact);
+    }
+    let cx = &worktree::enter(cx, state).await?;
+    let mut machine = Machine { cx, id: &state.id, stage: Stage::AwaitingTurn };
+    let mut waiting = machine.feed(|_, _| Ok(input))?;
+    loop {
+        waiting = match waiting {
+            Waiting::Done(outcome) => return Ok(*outcome),
+            Waiting::Measure(state) => {
+                match Box::pin(measure::assess(cx, measurer, *state)).await {
+                    Ok(assessment) => machine.feed(|manager, state| {
+                        Ok(Input::Measured(Box::new(assessment.observe(
+                            cx,
+                            &manager.store,
+                            state,
+                        )?)))
+                    })?,
+                    Err(error) if error.kind == ErrorKind::StillMeasuring => {
+                        machine.feed(|_, _| Ok(Input::DeadlinePassed))?
+                    }
+                    Err(error) => return Err(error),
+                }
+            }
+            Waiting::Commit(request) => {
+                let (commits, notices) = commit::commit_step(cx, &request).await?;
+                let has_changed_files = measure::files_digest(cx, &request.state).await
+                    != request.state.files_digest(&request.tree);
+                machine.feed(|manager, _| {
+                    for notice in notices {
+                        manager.store.add_notice(notice);
+                    }
+                    Ok(Input::Committed { commits, has_changed_files })
+                })?
+            }
+        };
+    }
+}
+
+struct Machine<'a> {
+    cx: &'a Context,
+    id: &'a str,
+    stage: Stage,
+}
+
+impl Machine<'_> {
+    /// Under the lock, reads the loop again and steps it until an effect has to wait. While no lock
+    /// was held, the loop may have been cancelled or tightened.
+    fn feed(
+        &mut self,
+        make_input: impl FnOnce(&mut LoopManager, &LoopState) -> Result<Input, Error>,
+    ) -> Result<Waiting, Error> {
+        LoopManager::with(self.cx, |manager| {
+            let state = manager.reread(self.id)?;
+            let input = make_input(manager, &state)?;
+            self.step(manager, state, input)
+        })
+    }
+
+    fn step(
+        &mut self,
+        manager: &mut LoopManager,
+        state: LoopState,
+        input: Input,
+    ) -> Result<Waiting, Error> {
+        let cx = self.cx;
+        let Transition { state, stage, effects } =
+            super::manager::step(state, std::mem::take(&mut self.stage), input);
+        self.stage = stage;
+        let mut stored_round = None;
+        let mut next = WhatNext::Nothing;
+        for effect in effects {
+            match effect {
+                Effect::Save => manager.store.amend(&state)?,
+                Effect::Reopen => manager.store.reopen(&state)?,
+                Effect::WritePlan(bytes) => plan_file::write(cx, &state, &bytes)?,
+                Effect::LogEvents(published) => log_events(cx, &state, published)?,
+                Effect::Note(note) => cx.note(note),
+                Effect::StoreRound(mut round, checkpoint) => {
+                    store_round(cx, &mut manager.store, &state, &mut round, &checkpoint)?;
+                    stored_round = Some(*round);
+                }
+                Effect::Measure => return Ok(Waiting::Measure(Box::new(state))),
+                Effect::Commit(request) => return Ok(Waiting::Commit(request)),
+                Effect::ParkTask { checkpoint, is_green } => {
+                    let whereabouts = plan_file::park_work(cx, &state, checkpoint, is_green)?;
+                    return self.step(manager, state, Input::TaskParked(whereabouts));
+                }
+                Effect::RunAgent => next = WhatNext::RunAgent,
+                Effect::AskToWait => next = WhatNext::AskToWait,
+                Effect::GiveUpWaiting => next = WhatNext::GiveUpWaiting,
+            }
+        }
+        if stored_round.is_none() {
+            stored_round = manager.store.round(&state.id, state.progress.rounds)?;
+        }
+        Ok(Waiting::Done(Box::new(RoundOutcome::new(manager, state, stored_round, next)?)))
+    }
+}
+
+/// The state is saved last. Until then, the round does not count.
+fn store_round(
+    cx: &Context,
+    store: &mut LoopStore,
+    state: &LoopState,
+    round: &mut Round,
+    record: &CheckpointRecord,
+) -> Result<(), Error> {
+    round.hints = checkpoint::remember(cx, store, &state.id, round)?;
+    let view = LoopView { state, round: Some(round), report_path: "".into() };
+    store.record(&state.id, round, &render::round(view, Audience::File))?;
+    store.add_checkpoint_record(&state.id, record)?;
+    store.save(state)
+}
+
+/// Adds the events that moai-loop published to the events file, so that the file has them all.
+pub fn log_events(cx: &Context, state: &LoopState, published: Vec<HatEvent>) -> Result<(), Error> {
+    let Some((file, _)) = state.driver().and_then(|driver| driver.events_file.as_ref()) else {
+        return Ok(());
+    };
+    for event in published {
+        events::append(
+            &cx.root.join(file),
+            &event.topic,
+            event.payload.into(),
+            events::Author::Loop,
+        )?;
+    }
+    Ok(())
+}

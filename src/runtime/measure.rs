@@ -1,0 +1,270 @@
+//! The measuring in a round: the baselines, the gates and the fixes.
+
+use crate::model::gate_names;
+use std::collections::BTreeSet;
+
+use super::{LoopManager, checkpoint, plan_file};
+use crate::fix::{self, FixOptions};
+use crate::gates::fail_fast::PreviousRound;
+use crate::gates::{self, Baselines, Depth, MeasureRequest, Measurer};
+use crate::loops::machine::{Observation, PreviousVerdict};
+use crate::loops::{Counts, LoopSpec, LoopState};
+use crate::model::{
+    BaselineResults, Error, Finding, FixReport, Hash, Measurement, Policy, Severity, Verdict,
+};
+use crate::project::{self, Context};
+use crate::store::{Checkpoint, LoopStore, Objects};
+use crate::sys::{env, fs};
+use crate::{config, render};
+
+/// The most failing tests that the next round runs first.
+const MOST_TESTS_FIRST: usize = 100;
+
+/// Everything that the tools said in one round.
+pub struct Assessment {
+    policy: Policy,
+    measurement: Measurement,
+    verdict: Verdict,
+    before_fixes: Counts,
+    fixes: FixReport,
+    start_tree: Hash,
+    baseline_results: Option<Hash>,
+}
+
+pub fn request_for(cx: &Context, state: &LoopState) -> MeasureRequest {
+    MeasureRequest {
+        policy: state.spec.policy.clone(),
+        tool_settings: state.spec.tool_settings.clone(),
+        vars: env::loop_vars(&cx.root, &state.id, state.progress.iteration + 1),
+        ..MeasureRequest::default()
+    }
+}
+
+/// A digest of the loop's files as they are now. It changes whenever the agent changes one.
+pub async fn files_digest(cx: &Context, state: &LoopState) -> Hash {
+    let tree = project::scan(&cx.for_loop(state), &state.spec.tool_settings).await;
+    state.files_digest(&tree)
+}
+
+pub async fn assess(
+    cx: &Context,
+    measurer: &dyn Measurer,
+    mut state: LoopState,
+) -> Result<Assessment, Error> {
+    take_missing_snapshots(cx, &mut state).await?;
+    let request = request_for(cx, &state);
+    let fail_fast =
+        MeasureRequest { previous_round: previous_round(cx, &state)?, ..request.clone() };
+    let mut measurement = measurer.measure(cx, &fail_fast).await?;
+    let start_tree = match state.progress.start_tree {
+        Some(listing) => listing,
+        None => checkpoint::record_start(cx, &state, &measurement.tree)?,
+    };
+    compare_with_baselines(cx, &mut state, &request, &mut measurement, Depth::WhenGreen).await?;
+    let mut verdict = gates::verdict(&mut measurement, &request.policy);
+    let before_fixes = Counts::from(&verdict);
+
+    let mut fixes = FixReport::default();
+    if state.spec.auto_fix {
+        let options = FixOptions { banned: state.progress.banned.clone(), ..FixOptions::default() };
+        (measurement, fixes) = fix::apply(cx, measurer, &request, measurement, &options).await?;
+        if measurement.comparison.integrity.is_none() {
+            compare_with_baselines(cx, &mut state, &request, &mut measurement, Depth::WhenGreen)
+                .await?;
+        }
+        verdict = gates::verdict(&mut measurement, &request.policy);
+    }
+    if state.spec.task.is_ungated {
+        verdict = Verdict::default();
+    }
+    verdict.notes.extend(note_on_old_findings(cx, &state, &verdict).await);
+    verdict.notes.extend(note_on_configuration(cx, &state));
+    Ok(Assessment {
+        policy: request.policy,
+        measurement,
+        verdict,
+        before_fixes,
+        fixes,
+        start_tree,
+        baseline_results: state.review.results,
+    })
+}
+
+impl Assessment {
+    /// Stores the measured files, and adds what the machine needs from the store and the disk.
+    pub fn observe(
+        self,
+        cx: &Context,
+        store: &LoopStore,
+        state: &LoopState,
+    ) -> Result<Observation, Error> {
+        let Self {
+            policy,
+            measurement,
+            mut verdict,
+            before_fixes,
+            fixes,
+            start_tree,
+            baseline_results,
+        } = self;
+        let objects = Objects::open(&cx.root)?;
+        let tree = measurement.tree.clone();
+        let checkpoint = Checkpoint::take(&objects, &tree)?;
+        let changed_since = |listing: Hash| {
+            if listing == checkpoint.tree {
+                return Vec::new();
+            }
+            objects.listing(listing).map(|earlier| tree.changed_files(&earlier)).unwrap_or_default()
+        };
+        let previous = store.round(&state.id, state.progress.rounds)?;
+
+        let mut plan_file = None;
+        let mut results = None;
+        if let Some(plan) = &state.plan {
+            plan_file = Some(plan_file::read(cx, plan, &objects, &mut verdict.notes)?);
+            if state.is_green(&verdict) {
+                results = Some(objects.put_record(&BaselineResults::of(&measurement))?);
+            }
+        }
+        let events_file = state.driver().and_then(|driver| driver.events_file.as_ref());
+        let events_stamp = events_file.and_then(|(file, _)| fs::Stamp::of(&cx.root.join(file)));
+        let test_files: BTreeSet<_> =
+            measurement.cases().filter_map(|case| case.path.clone()).collect();
+        Ok(Observation {
+            figures: render::figures(&verdict),
+            listing: checkpoint.tree,
+            checkpoint: checkpoint.store(&objects)?,
+            changed_since_start: changed_since(start_tree),
+            previous: previous.map(|round| PreviousVerdict {
+                changed_since: changed_since(round.tree),
+                verdict: round.verdict,
+            }),
+            test_files: test_files.into_iter().collect(),
+            tool_outputs: measurement.tool_outputs,
+            events_end: events_stamp.map_or(0, |stamp| stamp.size),
+            policy,
+            verdict,
+            before_fixes,
+            fixes,
+            tree,
+            results,
+            baseline_results,
+            start_tree,
+            plan_file,
+        })
+    }
+}
+
+/// Stores the snapshots that the work is compared with, before anything is measured or fixed.
+async fn take_missing_snapshots(cx: &Context, state: &mut LoopState) -> Result<(), Error> {
+    let objects = Objects::open(&cx.root)?;
+    let LoopSpec { policy, tool_settings, .. } = &state.spec;
+    let mut review = state.review.clone();
+    if policy.integrity && review.baseline.is_none() {
+        let head = if review.starts_at_head { cx.git().head().await } else { None };
+        review.baseline = Some(match head {
+            Some(commit) => gates::snapshot_commit(cx, &commit, tool_settings, &objects).await?,
+            None => objects.snapshot(&*project::scan(cx, tool_settings).await)?,
+        });
+    }
+    if let Some(base) = &policy.since
+        && review.base.is_none()
+    {
+        review.base =
+            Some(gates::snapshot_commit(cx, &base.commit, tool_settings, &objects).await?);
+    }
+    if review != state.review {
+        state.review = review.clone();
+        LoopManager::update(cx, &state.id, |stored| stored.review = review)?;
+    }
+    Ok(())
+}
+
+/// Fills in the measurement's comparison. What that learns about the baseline is noted in `state`.
+pub async fn compare_with_baselines(
+    cx: &Context,
+    state: &mut LoopState,
+    request: &MeasureRequest,
+    measurement: &mut Measurement,
+    depth: Depth,
+) -> Result<(), Error> {
+    let objects = Objects::open(&cx.root)?;
+    let review = &mut state.review;
+    let results = review.results.and_then(|hash| objects.record(hash).ok());
+    let mut baselines = Baselines { base: review.base, baseline: review.baseline, results };
+    gates::compare(cx, request, &objects, &mut baselines, depth, measurement).await?;
+    review.results = baselines.results.map(|results| objects.put_record(&results)).transpose()?;
+    Ok(())
+}
+
+/// What lets a measurement stop at the first failure. It is `None` when the report has to be whole:
+/// in the first round, in the one that may be the last, and under `--since`.
+fn previous_round(cx: &Context, state: &LoopState) -> Result<Option<PreviousRound>, Error> {
+    let limit = state.spec.max_iterations;
+    let may_be_last = limit > 0 && state.progress.iteration >= limit;
+    if may_be_last || state.spec.policy.since.is_some() {
+        return Ok(None);
+    }
+    let Some(round) = LoopStore::open(&cx.root)?.round(&state.id, state.progress.rounds)? else {
+        return Ok(None);
+    };
+    Ok(Some(PreviousRound {
+        listing: round.tree,
+        failing: round
+            .verdict
+            .findings
+            .iter()
+            .filter_map(|finding| finding.test.clone())
+            .take(MOST_TESTS_FIRST)
+            .collect(),
+        test_files: state.progress.test_files.clone(),
+        was_partial: round.verdict.is_partial,
+        ignored: state.ignored_files(),
+    }))
+}
+
+/// Points to `--since` when a loop's first report has errors in files that nobody has touched.
+async fn note_on_old_findings(
+    cx: &Context,
+    state: &LoopState,
+    verdict: &Verdict,
+) -> Option<String> {
+    let policy = &state.spec.policy;
+    let is_gated = |finding: &&Finding| {
+        finding.gate == gate_names::ERRORS
+            || (finding.severity == Severity::Warning && policy.warnings)
+    };
+    let paths: Vec<_> =
+        verdict.findings.iter().filter(is_gated).flat_map(|finding| &finding.path).collect();
+    if state.progress.rounds > 0 || policy.since.is_some() || paths.is_empty() {
+        return None;
+    }
+    let changed = cx.git().changed_files().await?;
+    let subject = match paths.into_iter().filter(|path| !changed.contains(*path)).count() {
+        0 => return None,
+        1 => "1 finding is".to_owned(),
+        old => format!("{old} findings are"),
+    };
+    Some(format!(
+        "{subject} in files that have not changed since HEAD. \
+         To count only new ones: `moai-loop cancel && moai-loop --since HEAD`."
+    ))
+}
+
+/// An edit of the configuration changes nothing in a running loop, so the report says so.
+fn note_on_configuration(cx: &Context, state: &LoopState) -> Option<String> {
+    const KEPT: &str =
+        "This loop keeps the gates that it started with, unless a person runs `moai-loop approve`.";
+    let policy = match cx.settings() {
+        Ok(settings) => settings.policy,
+        Err(error) => return Some(format!("The configuration is broken: {error}. {KEPT}")),
+    };
+    if policy == state.spec.configured_policy {
+        return None;
+    }
+    let loosenings = config::loosenings(&state.spec.configured_policy, &policy);
+    if loosenings.is_empty() {
+        return Some(format!("The configuration's gates have changed. {KEPT}"));
+    }
+    Some(format!("The configuration now {}. {KEPT}", loosenings.join(", and ")))
+}
