@@ -3,7 +3,8 @@
 #   extensions  file extension: its language id in the Language Server Protocol
 #   manifests   files that make their folder a package
 #   weak_manifests  those of them that do not speak for the packages below
-#   toolchain   the code that finds its programs and runs its tests
+#   toolchain   the key of its code in src/languages, which finds its programs and runs its tests
+#   variables   the starts of the environment variables that its tools read
 #   tests       names of test files, wherever they are
 #   auxiliary   names of code files that coverage leaves out
 #   generated   names of files that a program wrote
@@ -21,6 +22,7 @@
   weak_manifests: [requirements.txt, setup.cfg, Pipfile]
   manifest_optional: true
   toolchain: python
+  variables: [PY, VIRTUAL_ENV, CONDA_PREFIX, UV_, MYPY, RUFF, TY_]
   tests: ["test_*.py", "*_test.py", conftest.py, tests.py]
   auxiliary: [setup.py, noxfile.py, manage.py, "*.pyi"]
   generated: ["*_pb2.py", "*_pb2.pyi", "*_pb2_grpc.py"]
@@ -34,6 +36,7 @@
   extensions: {rs: rust}
   manifests: [Cargo.toml]
   toolchain: cargo
+  variables: [CARGO, RUST]
   tests: [tests.rs]
   auxiliary: [build.rs]
   checkers: [cargo-check, clippy]
@@ -56,6 +59,7 @@
   auxiliary: ["*.config.*", "*.setup.*", "*.bench.*", "*.d.{ts,mts,cts}", ".*"]
   generated: ["*.min.js", "*.bundle.js"]
   toolchain: node
+  variables: [NODE, ESLINT, BIOME]
   checkers: [node-check, typescript, typescript-language-server, tsc]
   linters: [eslint, biome]
   fixers: [prettier, biome, typescript, typescript-language-server]
@@ -68,6 +72,7 @@
   generated: ["*.pb.go"]
   weak_manifests: [go.mod]
   toolchain: go
+  variables: [GO, CGO]
   test_commands: [go test]
   checkers: [gopls, go-vet]
   fixers: [gofmt, gopls]

@@ -1,17 +1,15 @@
-# The tools that look for errors.
+# The tools that look for errors. One that needs code as well, to list its files or to read its
+# output, has a `Checker` of the same name in its language's folder of src/languages.
 #
 #   server         for a language server, the signal that its diagnostics are complete
-#   driver         for a command, the code that runs it; by default its output is just read
-#   configured_by  files that show a project uses it. FILE#TEXT needs the text in the file, and
-#                  **/FILE may be anywhere in the package.
-#   when           a condition on the package, without which the tool does not apply
+#   configured_by  files that show a project uses it. FILE#TEXT needs the text in the file.
+#   only_if_configured  whether it runs only in a project that configures it
 #   stands_in_for  a checker whose configuration it also reads
 #   replaces       a checker whose findings are among its own
 #   optional       whether it may be missing where another configured checker runs
 #   in_members     whether a workspace's members may each configure it, where its root does not
 #   options        initialization options
 #   settings       answers to workspace/configuration. {python} is the project's interpreter.
-#   scope          whose rules tell which files it checks
 #   log_errors     whether an error in its log means a broken configuration, unless `harmless`
 #   success_text   what it prints after a clean run
 #   unconfigured   options for a project that does not configure it: `beside` another checker, or
@@ -32,7 +30,6 @@ pyright:
   configured_by: [pyrightconfig.json, "pyproject.toml#[tool.pyright"]
   settings:
     python: {pythonPath: "{python}", analysis: {autoSearchPaths: true}}
-  scope: pyright
   log_errors: true
   harmless: &pyright-harmless
     - unrecognized setting
@@ -52,7 +49,6 @@ basedpyright:
   settings:
     python: {pythonPath: "{python}"}
     basedpyright: {analysis: {autoSearchPaths: true, baselineMode: discard}}
-  scope: pyright
   log_errors: true
   harmless: *pyright-harmless
   needs_dependencies: true
@@ -66,16 +62,14 @@ ty:
   configured_by: [ty.toml, "pyproject.toml#[tool.ty]", "pyproject.toml#[tool.ty."]
   settings:
     ty: {configuration: {environment: {python: "{python}"}}}
-  scope: ty
   needs_dependencies: true
   install: Run `{pip} ty`.
 
 mypy:
-  driver: mypy
   command: [mypy, "--python-executable={python}", --show-column-numbers, --show-error-codes,
             --no-pretty, --no-color-output, --error-summary, --hide-error-context]
   configured_by: [mypy.ini, .mypy.ini, "pyproject.toml#[tool.mypy", "setup.cfg#[mypy"]
-  when: configured
+  only_if_configured: true
   optional: true
   success_text: "Success: no issues"
   needs_dependencies: true
@@ -93,25 +87,24 @@ ruff:
     alone:
       settings:
         configuration: {lint: {select: [F]}}
-  scope: ruff
   install: Run `{pip} ruff`.
   sort_action: source.organizeImports.ruff
   formats: true
 
 black:
   configured_by: ["pyproject.toml#[tool.black", ".pre-commit-config.yaml#id: black"]
-  when: configured
+  only_if_configured: true
   format_command: [black, -q, --stdin-filename, "{file}", "-"]
 
 yapf:
   configured_by: ["pyproject.toml#[tool.yapf", .style.yapf]
-  when: configured
+  only_if_configured: true
   format_command: [yapf]
 
 isort:
   configured_by: [.isort.cfg, "pyproject.toml#[tool.isort", "setup.cfg#[isort]", "tox.ini#[isort]",
                   ".pre-commit-config.yaml#id: isort"]
-  when: configured
+  only_if_configured: true
   sort_command: [isort, --filename, "{file}", "-"]
 
 rustfmt:
@@ -126,20 +119,18 @@ prettier:
   configured_by: [.prettierrc, .prettierrc.json, .prettierrc.yaml, .prettierrc.yml, .prettierrc.js,
                   .prettierrc.cjs, .prettierrc.mjs, prettier.config.js, prettier.config.cjs,
                   prettier.config.mjs, 'package.json#"prettier":']
-  when: configured
+  only_if_configured: true
   format_command: [prettier, --stdin-filepath, "{file}"]
 
 cargo-check:
-  driver: cargo
   command: [cargo, check]
   configured_by: [Cargo.toml]
   install: Install Rust from https://rustup.rs.
 
 clippy:
-  driver: cargo
   command: [cargo, clippy]
   configured_by: [clippy.toml, .clippy.toml, "Cargo.toml#lints.clippy]"]
-  when: configured
+  only_if_configured: true
   replaces: cargo-check
   version: [cargo, clippy, --version]
   install: Run `rustup component add clippy`.
@@ -155,18 +146,13 @@ rust-analyzer:
   install: Run `rustup component add rust-analyzer rust-src`.
 
 node-check:
-  driver: node-check
   command: [node, --check]
-  when: plain-javascript
   install: Install Node.js from https://nodejs.org.
 
 typescript:
   server: pull
   command: [tsc, --lsp, --stdio]
-  configured_by: &tsconfig ["**/tsconfig.json", "**/jsconfig.json"]
-  when: native-typescript
   settings: {js/ts: {disableAutomaticTypeAcquisition: true}, typescript: {disableAutomaticTypeAcquisition: true}}
-  scope: typescript
   needs_dependencies: true
   install: Run `{npm} add -D typescript`.
   unused_action: source.removeUnusedImports
@@ -175,21 +161,15 @@ typescript:
 typescript-language-server:
   server: tsserver
   command: [typescript-language-server, --stdio]
-  configured_by: *tsconfig
-  when: classic-typescript
   options: {disableAutomaticTypingAcquisition: true, tsserver: {useSyntaxServer: never}}
-  scope: typescript
   needs_dependencies: true
   install: Run `{npm} add -D typescript-language-server`.
   unused_action: source.removeUnusedImports
   sort_action: source.sortImports
 
 tsc:
-  driver: tsc
   command: [tsc, --noEmit, --pretty, "false"]
-  when: classic-typescript
   stands_in_for: typescript-language-server
-  scope: typescript
   needs_dependencies: true
   install: Run `{npm} add -D typescript`.
 
@@ -216,7 +196,6 @@ biome:
 gopls:
   server: gopls
   command: [gopls]
-  scope: go
   needs_dependencies: true
   version: [gopls, version]
   install: Run `go install golang.org/x/tools/gopls@latest`.
@@ -225,7 +204,6 @@ gopls:
 # For its compile errors: naming one analyzer turns the others off, as they are only warnings.
 go-vet:
   command: [go, vet, -atomic, "{packages}"]
-  scope: go
   needs_dependencies: true
   version: [go, version]
   install: Install Go from https://go.dev/dl.

@@ -1,113 +1,111 @@
 //! What will run on a project, and whether it really works.
 
-use crate::gates::schedule::{equip, own_package};
-use crate::languages::needs;
-use crate::model::{Measured, SelectedTool, Target, ToolSettings, ToolStatus, Toolchain, Tree};
+use crate::languages::runner::{self, Requirement};
+use crate::languages::{PreparedPackage, SelectedTool, Target, Toolchains};
+use crate::model::{
+    Diagnostics, Measured, ToolSettings, ToolStatus, Tree, Unavailable, gate_names,
+};
 use crate::project::Context;
-use crate::sys::env;
-use crate::sys::process::Command;
 use crate::text;
-use crate::tools::checks::{CheckRunner, FileScope, Reporter, WarmTools};
-use crate::tools::diagnose;
-use crate::tools::selection::{self, CheckerSelection};
+use crate::tools::checks::{CheckRunner, FileScope, WarmTools};
+use crate::tools::{diagnose, selection};
+
+const PROJECT_TOOLS: &str = "the configuration's own tools";
 
 pub async fn examine(cx: &Context, tree: &Tree, tool_settings: &ToolSettings) -> Vec<ToolStatus> {
-    env::adopt(&cx.env);
-    let progress: Reporter = &|event| cx.report(event);
+    let runner =
+        CheckRunner { warm: &WarmTools::default(), cache: None, file_scope: FileScope::Whole };
     let mut found = Vec::new();
-    let runner = CheckRunner {
-        lab: &WarmTools::default(),
-        cache: None,
-        file_scope: FileScope::Whole,
-        progress,
-    };
-    let own = (own_package(), Toolchain::default());
-    for (package, toolchain) in equip(tree, tool_settings).await.iter().chain([&own]) {
-        let target = Target { tree, package, toolchain, tool_settings };
-        let is_own = package.language.name.is_empty();
-        let checkers = match selection::lineup(target) {
-            _ if is_own => selection::own_checkers(target),
-            CheckerSelection { required, candidates, extras, .. } => {
-                [required, candidates, extras].concat()
-            }
-        };
-        let readings = match is_own {
-            true => diagnose::own_tools(runner, target).await,
-            false => diagnose::package(runner, target).await,
-        };
-        let about =
-            if is_own { "the configuration's own tools".to_owned() } else { target.describe() };
-        for reading in readings {
-            let checker = checkers.iter().find(|checker| checker.name == reading.tool);
-            let version = match checker {
-                Some(checker) => version(target, checker).await,
-                None => None,
-            };
-            let outcome = reading.outcome.map(|diagnostics| {
-                let evidence = diagnostics
-                    .evidence
-                    .map(|evidence| format!("; complete by {evidence}"))
-                    .unwrap_or_default();
-                let summary = format!(
-                    "checked {}{evidence}.",
-                    text::count(diagnostics.checked.len(), "file")
-                );
-                [summary].into_iter().chain(diagnostics.notes).collect::<Vec<_>>().join(" ")
-            });
-            found.push(ToolStatus {
-                package: about.clone(),
-                gate: "errors",
-                tool: reading.tool,
-                version,
-                outcome,
-            });
-        }
-        if !is_own && tool_settings.tests.is_none() {
-            for (gate, tool, question) in needs::needs(target) {
-                let answer: Measured<String> = needs::ask_version(question).await;
-                let version = answer.as_deref().ok().and_then(number);
-                let outcome = answer.map(|_| "starts.".to_owned());
-                found.push(ToolStatus {
-                    package: about.clone(),
-                    gate,
-                    tool: tool.into(),
-                    version,
-                    outcome,
-                });
+    for prepared in Toolchains::default().prepare(cx, tree, tool_settings).await {
+        let target = prepared.target(cx, tree, tool_settings);
+        let about = target.package.to_string();
+        found.extend(try_checkers(runner, target, &about).await);
+        if tool_settings.tests.is_none() {
+            for requirement in runner::requirements(target) {
+                found.push(try_requirement(requirement, &about).await);
             }
         }
     }
+    let whole = PreparedPackage::whole_project();
+    found.extend(try_checkers(runner, whole.target(cx, tree, tool_settings), PROJECT_TOOLS).await);
     if let Some(tests) = &tool_settings.tests {
-        let outcome = Ok(format!(
-            "`{}` runs in place of every built-in runner; it was not tried.",
-            tests.command
-        ));
+        let command = &tests.command;
         found.push(ToolStatus {
-            package: "the configuration's own tools".into(),
-            gate: "tests",
+            package: PROJECT_TOOLS.into(),
+            gate: gate_names::TESTS,
             tool: "tests".into(),
             version: None,
+            outcome: Ok(format!(
+                "`{command}` runs in place of every built-in runner; it was not tried."
+            )),
+        });
+    }
+    found
+}
+
+async fn try_checkers(runner: CheckRunner<'_>, target: Target<'_>, about: &str) -> Vec<ToolStatus> {
+    let selected = selection::checkers(target);
+    let checkers = [selected.required, selected.candidates, selected.extras].concat();
+    let mut found = Vec::new();
+    for reading in diagnose::package(runner, target).await {
+        let version = match checkers.iter().find(|checker| checker.name == reading.tool) {
+            Some(checker) => checker_version(target, checker).await,
+            None => None,
+        };
+        let outcome = reading.outcome.map(describe);
+        found.push(ToolStatus {
+            package: about.into(),
+            gate: gate_names::ERRORS,
+            tool: reading.tool,
+            version,
             outcome,
         });
     }
     found
 }
 
-async fn version(target: Target<'_>, checker: &SelectedTool) -> Option<String> {
-    let program = checker.tool.command.first().filter(|program| *program != "/bin/sh")?;
-    let line = Some(checker.tool.version.clone())
-        .filter(|line| !line.is_empty())
-        .unwrap_or_else(|| vec![program.clone(), "--version".into()]);
-    number(
-        &Command::tool_line(target, &line)
-            .timeout(target.tool_settings.silence())
-            .run()
-            .await
-            .ok()?
-            .stdout,
-    )
+fn describe(found: Diagnostics) -> String {
+    let mut summary = format!("checked {}", text::count(found.checked.len(), "file"));
+    if let Some(evidence) = found.evidence {
+        summary += &format!("; complete by {evidence}");
+    }
+    summary.push('.');
+    for note in found.notes {
+        summary += &format!(" {note}");
+    }
+    summary
 }
 
-fn number(printed: &str) -> Option<String> {
+async fn try_requirement(requirement: Requirement, about: &str) -> ToolStatus {
+    let printed: Measured<String> = match requirement.version_command {
+        Ok(command) => match command.run().await {
+            Ok(output) if output.success() => Ok(output.stdout),
+            _ => {
+                Err(Unavailable::new("it is not installed, or does not start", requirement.remedy))
+            }
+        },
+        Err(obstacle) => Err(obstacle),
+    };
+    ToolStatus {
+        package: about.into(),
+        gate: requirement.gate,
+        tool: requirement.tool.into(),
+        version: printed.as_deref().ok().and_then(version_number),
+        outcome: printed.map(|_| "starts.".to_owned()),
+    }
+}
+
+async fn checker_version(target: Target<'_>, checker: &SelectedTool) -> Option<String> {
+    let command = match checker.tool.command.first()?.as_str() {
+        // A project's own checker is a shell command, which has no version.
+        "/bin/sh" => return None,
+        program if checker.tool.version.is_empty() => target.command(program).arg("--version"),
+        _ => target.command_line(&checker.tool.version),
+    };
+    let output = command.timeout(target.tool_settings.silence()).run().await.ok()?;
+    version_number(&output.stdout)
+}
+
+fn version_number(printed: &str) -> Option<String> {
     Some(text::regex!(r"\d+\.\d+[\w.-]*").find(printed)?.as_str().to_owned())
 }

@@ -2,8 +2,8 @@ use serde_json::json;
 
 use super::console::Console;
 use crate::config;
-use crate::model::{Error, Exit, Package, Role, ToolSettings};
-use crate::project::{self, Context};
+use crate::model::{Error, Exit, Role, ToolSettings};
+use crate::project::{self, Context, Package};
 use crate::render::{self, Audience};
 use crate::sys::fs;
 
@@ -25,7 +25,9 @@ pub async fn init(cx: &Context, console: &Console) -> Result<Exit, Error> {
     let has_tests = tree
         .under("".into())
         .any(|(path, role)| role == Role::Test || path.extension() == Some("rs"));
-    let needs_own_tools = packages.iter().any(|package| package.language.checkers.is_empty());
+    let needs_own_tools = packages
+        .iter()
+        .any(|package| package.language.is_none_or(|language| language.checkers.is_empty()));
     fs::write_atomic(
         &cx.root.join(FILE),
         render::setup::starter_file(&found, has_tests, needs_own_tools).as_bytes(),

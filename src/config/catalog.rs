@@ -70,7 +70,8 @@ pub struct LanguageSpec {
     /// Manifests that do not speak for the packages below them.
     pub weak_manifests: Names,
     pub manifest_optional: bool,
-    pub toolchain: Option<Kit>,
+    pub toolchain: Option<String>,
+    pub variables: Vec<String>,
     pub tests: Names,
     pub auxiliary: Names,
     pub generated: Names,
@@ -78,16 +79,6 @@ pub struct LanguageSpec {
     pub linters: Vec<String>,
     pub fixers: Vec<String>,
     pub test_commands: Vec<String>,
-}
-
-/// Which code prepares a language's tools and runs its tests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kit {
-    Python,
-    Cargo,
-    Node,
-    Go,
 }
 
 impl LanguageSpec {

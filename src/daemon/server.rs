@@ -1,5 +1,6 @@
 //! The daemon's side of the socket.
 
+use crate::languages;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io;
@@ -105,7 +106,8 @@ async fn attend(daemon: Rc<Daemon>, mut stream: UnixStream) -> (Next, UnixStream
             let sender = daemon.events.clone();
             let cx = Context::new(&root, environment.into_iter().collect())
                 .with_progress(move |progress| _ = sender.send(progress));
-            let key = Hash::of(format!("{root} {request:?} {}", cx.env.tool_vars()));
+            let key =
+                Hash::of(format!("{root} {request:?} {}", languages::tool_variables(&cx.env)));
             let mut events = daemon.events.subscribe();
             let mut job = daemon.join(key, &cx, &request);
             let mut has_left = false;

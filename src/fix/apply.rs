@@ -67,8 +67,8 @@ pub async fn proposal(
     options: &FixOptions,
 ) -> Proposal {
     let scope = options.scope(cx, measurement).await;
-    env::adopt(&cx.env);
-    propose(&Servers::default(), measurement, &request.tool_settings, &scope, &|step| {
+
+    propose(cx, &Servers::default(), measurement, &request.tool_settings, &scope, &|step| {
         options.allows(step)
     })
     .await
@@ -109,7 +109,7 @@ pub async fn apply(
     };
     transaction.roll_back()?;
     let scope = options.scope(cx, &measurement).await;
-    env::adopt(&cx.env);
+
     // Harm is judged on all that was measured, and the comparisons are made afterwards.
     let request = &MeasureRequest {
         policy: Policy { integrity: false, ..request.policy.clone() },
@@ -192,7 +192,7 @@ impl Fixing<'_> {
             .gate(gate_names::TESTS)
             .map(|gate| gate.status);
         let cannot_run = tests == Some(Status::Unknown)
-            || self.current.cases().any(crate::gates::integrity::is_load_failure);
+            || self.current.cases().any(crate::model::TestCase::is_load_failure);
         let mut batches: Vec<Option<Vec<FixStep>>> = vec![None];
         while let Some(batch) = batches.pop().filter(|_| self.trials < MAX_TRIALS) {
             let is_withheld = Cell::new(false);
@@ -211,6 +211,7 @@ impl Fixing<'_> {
                     && batch.as_ref().is_none_or(|steps| steps.contains(step))
             };
             let proposal = propose(
+                self.cx,
                 &self.servers,
                 &self.current,
                 &self.request.tool_settings,

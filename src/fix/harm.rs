@@ -1,6 +1,9 @@
-use std::collections::BTreeMap;
+//! Whether a fix made anything worse.
 
-use crate::model::{Measurement, Status, TestStatus, Verdict, gate_names};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+
+use crate::model::{Measurement, Status, TestId, TestStatus, Verdict, gate_names};
 
 /// The first way in which things are worse after a fix than before it.
 pub fn harm(before: (&Measurement, &Verdict), after: (&Measurement, &Verdict)) -> Option<String> {
@@ -24,18 +27,22 @@ fn new_finding(before: &Verdict, after: &Verdict) -> Option<String> {
 }
 
 fn lost_test(before: &Measurement, after: &Measurement) -> Option<String> {
-    let passing = |measurement| -> std::collections::BTreeSet<&String> {
-        (Measurement::cases(measurement))
-            .filter(|case| matches!(case.status, TestStatus::Passed | TestStatus::Flaky))
-            .map(|case| &case.id)
-            .collect()
-    };
-    let was = passing(before);
-    let is = passing(after);
-    // A test with a random parameter has a new name in every run.
-    let is_lost =
-        |test: &&&String| is.len() < was.len() || after.cases().any(|case| case.id == ***test);
-    was.difference(&is).find(is_lost).map(|test| format!("{test} no longer passed"))
+    let passed_before = passing(before);
+    let passed_after = passing(after);
+    for id in passed_before.difference(&passed_after) {
+        // A test with a random parameter has a new name in every run, and is not lost for that.
+        if passed_after.len() < passed_before.len() || after.cases().any(|case| case.id == **id) {
+            return Some(format!("{id} no longer passed"));
+        }
+    }
+    None
+}
+
+fn passing(measurement: &Measurement) -> BTreeSet<&TestId> {
+    let passed = measurement
+        .cases()
+        .filter(|case| matches!(case.status, TestStatus::Passed | TestStatus::Flaky));
+    passed.map(|case| &case.id).collect()
 }
 
 fn fallen_gate(before: &Verdict, after: &Verdict) -> Option<String> {

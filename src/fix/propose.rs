@@ -2,22 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::format;
 use crate::config::catalog::Advice;
 use crate::fix::{self, CheckedFile, Draft, Modules};
-use crate::gates::schedule::equip;
-use crate::languages::scope;
+use crate::languages::{Files, SelectedTool, Target, Toolchains, checker};
 use crate::lsp::Servers;
-use crate::model::{
-    FixKind, FixStep, Hash, Measured, Measurement, Role, SelectedTool, Target, ToolSettings, Tree,
-};
+use crate::model::{FixKind, FixStep, Hash, Measured, Measurement, Role, ToolSettings, Tree};
+use crate::project::Context;
 use crate::sys::fs;
 use crate::tools::selection;
 use crate::{syntax, text};
-
-type Files = BTreeSet<Utf8PathBuf>;
 
 #[derive(Default)]
 pub struct Proposal {
@@ -29,6 +25,7 @@ pub struct Proposal {
 
 /// What the files in `scope` become under the steps that `allows` accepts.
 pub async fn propose(
+    cx: &Context,
     servers: &Servers,
     measurement: &Measurement,
     tool_settings: &ToolSettings,
@@ -37,8 +34,8 @@ pub async fn propose(
 ) -> Proposal {
     let tree = &measurement.tree;
     let mut proposal = Proposal::default();
-    for (package, toolchain) in &equip(tree, tool_settings).await {
-        let target = Target { tree, package, toolchain, tool_settings };
+    for prepared in Toolchains::default().prepare(cx, tree, tool_settings).await {
+        let target = prepared.target(cx, tree, tool_settings);
         let mut files = target
             .code()
             .filter(|(path, _)| scope.contains(*path) && is_fixable(tree, path))
@@ -48,7 +45,7 @@ pub async fn propose(
         }
         let fixers = Fixers::of(servers, target).await;
         let read = |path: &Utf8Path| fs::read_text(&tree.root.join(path)).ok();
-        let stdlib = toolchain.python.as_ref().map_or(&[][..], |python| &python.stdlib);
+        let stdlib = target.toolchain.standard_modules();
         let modules = &Modules { tree, stdlib, read: &read };
         for (path, role) in files {
             let content = fs::read(&tree.root.join(path))
@@ -112,7 +109,7 @@ impl<'a> Fixers<'a> {
     async fn of(servers: &'a Servers, target: Target<'a>) -> Self {
         let mut all = Vec::new();
         for fixer in selection::fixers(target) {
-            let files = scope::scope(target, &fixer).await.unwrap_or_default();
+            let files = checker::files(target, &fixer).await.unwrap_or_default();
             all.push((fixer, files));
         }
         Self { servers, target, all }
@@ -138,7 +135,7 @@ impl<'a> Fixers<'a> {
     ) -> Measured<Option<String>> {
         self.servers
             .with(self.target, fixer, async |server| {
-                server.apply_action(self.target, &draft.path, &draft.text, kind).await
+                server.apply_action(&draft.path, &draft.text, kind).await
             })
             .await
     }
@@ -175,7 +172,7 @@ impl<'a> Fixers<'a> {
         {
             let hints = self
                 .servers
-                .with(target, fixer, async |server| server.hints(target, path, &draft.text).await)
+                .with(target, fixer, async |server| server.hints(path, &draft.text).await)
                 .await?;
             let plain = hints
                 .iter()
@@ -217,9 +214,7 @@ impl<'a> Fixers<'a> {
             Some(None) => None,
             Some(Some(fixer)) if fixer.tool.formats => {
                 self.servers
-                    .with(target, fixer, async |server| {
-                        server.format(target, path, &draft.text).await
-                    })
+                    .with(target, fixer, async |server| server.format(path, &draft.text).await)
                     .await?
             }
             Some(Some(fixer)) => {

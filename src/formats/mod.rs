@@ -10,6 +10,7 @@ pub mod junit;
 pub mod lcov;
 pub mod peer_loops;
 pub mod plans;
+pub mod settings;
 pub mod tags;
 pub mod test_report;
 pub mod xml;

@@ -1,6 +1,7 @@
 //! A JUnit report from any runner, as a test run. With no exit status to go by, everything in it
 //! that speaks of a failure is heard.
 
+use crate::model::TestId;
 use std::collections::HashMap;
 use std::io::BufRead;
 
@@ -10,6 +11,7 @@ use crate::text::{self, regex};
 
 /// Later failures keep their names and a line of their message.
 const DETAILED_FAILURES: usize = 1000;
+const LONGEST_NAME: usize = 1000;
 
 /// Paths are as the report wrote them.
 pub fn read(input: impl BufRead) -> Result<TestRun, ReportError> {
@@ -24,7 +26,7 @@ pub fn read(input: impl BufRead) -> Result<TestRun, ReportError> {
         failures += usize::from(case.status == TestStatus::Failed);
         // pytest writes a case for each attempt, and one more for a failing teardown.
         let place = if by_pytest {
-            *attempts.entry(case.id.clone()).or_insert(run.cases.len())
+            *attempts.entry(case.id.title.clone()).or_insert(run.cases.len())
         } else {
             run.cases.len()
         };
@@ -48,12 +50,7 @@ pub fn read(input: impl BufRead) -> Result<TestRun, ReportError> {
 
 fn convert(case: junit::Case, with_detail: bool) -> TestCase {
     let status = if case.is_todo { TestStatus::Skipped } else { case.status };
-    let id = match (case.class.as_str(), case.name.as_str()) {
-        ("", "") => "(unnamed)".to_owned(),
-        (class, name) if class.is_empty() || name.starts_with(class) => name.to_owned(),
-        (class, name) => format!("{class}::{name}"),
-    };
-    let plain = TestCase::new(text::plain(&text::clip(&id, 1000)), status);
+    let plain = TestCase::new(test_id(&case), status);
     if status != TestStatus::Failed {
         return plain;
     }
@@ -76,6 +73,19 @@ fn convert(case: junit::Case, with_detail: bool) -> TestCase {
         message: Some(message),
         ..plain
     }
+}
+
+fn test_id(case: &junit::Case) -> TestId {
+    let class = text::plain(&text::clip(&case.class, LONGEST_NAME));
+    let name = text::plain(&text::clip(&case.name, LONGEST_NAME));
+    if class.is_empty() && name.is_empty() {
+        return TestId::unnamed();
+    }
+    // Some runners repeat the class at the start of the name.
+    let container = if name.starts_with(&class) { "" } else { &class };
+    let (function, parameters) =
+        name.split_at(regex!(r"\b\[.*\]$").find(&name).map_or(name.len(), |found| found.start()));
+    TestId::new(container, "::", function).with_case(parameters)
 }
 
 #[cfg(test)]

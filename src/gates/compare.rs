@@ -184,7 +184,7 @@ impl ScratchCopy<'_> {
                 measured,
             );
             let Some(results) = &mut baseline.results else { return };
-            results.enrol_failures(measured, sides.after);
+            results.add_failures(measured, sides.after);
             if (is_complete && !has_results)
                 || (!measured.is_partial && BaselineResults::of(measured).is_complete)
             {

@@ -6,7 +6,8 @@ pub mod coverage;
 pub mod diagnostics;
 pub mod fail_fast;
 pub mod integrity;
-pub mod schedule;
+mod request;
+mod schedule;
 pub mod scratch_copy;
 pub mod since;
 pub mod tests;
@@ -20,7 +21,8 @@ use crate::model::{
 };
 
 pub use compare::{Baselines, Depth, compare};
-pub use schedule::{LocalMeasurer, MeasureRequest, Measurer, Supplied, check_not_reentered};
+pub use request::{MeasureRequest, PreviousRound, Supplied};
+pub use schedule::{LocalMeasurer, Measurer, check_not_reentered};
 pub use scratch_copy::snapshot_commit;
 pub use verdict::verdict;
 

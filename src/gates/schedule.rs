@@ -1,56 +1,24 @@
-//! From files to a measurement.
+//! Measures a project: scans its files, runs the tools, and checks that the files held still.
 
-use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::cell::Cell;
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
 
-use super::fail_fast::{self, PreviousRound};
+use super::fail_fast;
+use super::request::{MeasureRequest, Probe};
 use super::tests::collect;
-use crate::config::catalog::{Kit, LanguageSpec};
-use crate::model::{
-    Digests, Error, Hash, Measurement, Package, Policy, Progress, Role, Target, ToolSettings,
-    Toolchain, Tree, Unavailable,
-};
-use crate::project::{self, Context, Scanner};
+use crate::languages::Toolchains;
+use crate::model::{Error, Measurement, Role, Tree, Unavailable, number_namesakes};
+use crate::project::{Context, Scanner};
 use crate::store::Cache;
 use crate::sys::fs::{Attempt, Lock};
-use crate::sys::{env, procfs};
+use crate::sys::procfs;
 use crate::text;
-use crate::tools::checks::{CheckRunner, FileScope, Reporter, WarmTools};
-use crate::tools::{diagnose, installed};
+use crate::tools::checks::{CheckRunner, FileScope, WarmTools};
 
 const LOCK: &str = "measure.lock";
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct MeasureRequest {
-    pub policy: Policy,
-    pub tool_settings: ToolSettings,
-    /// For the commands of gates.
-    pub vars: BTreeMap<String, String>,
-    pub supplied: Supplied,
-    /// Allows it to end at the first sign of failure.
-    pub previous_round: Option<PreviousRound>,
-    /// Has the checkers look at no more than they must to cover these files.
-    pub only: Option<BTreeSet<Utf8PathBuf>>,
-    /// Whether nothing that an earlier command left may be used.
-    pub is_cold: bool,
-}
-
-/// Patterns for reports that are judged in place of a test run.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Supplied {
-    /// The folder that the patterns start from.
-    pub dir: Utf8PathBuf,
-    pub tests: Vec<String>,
-    pub coverage: Vec<String>,
-    /// The fewest files of each kind.
-    pub expected: usize,
-}
 
 /// Measures a project, in this process or through its daemon.
 #[async_trait(?Send)]
@@ -61,12 +29,9 @@ pub trait Measurer {
 /// Measures in this process, and keeps its servers until it is dropped.
 #[derive(Default)]
 pub struct LocalMeasurer {
-    lab: WarmTools,
+    warm: WarmTools,
     scanner: Cell<Option<Scanner>>,
-    /// Each package's tools, with the digest of the files that they were found from.
-    equipped: RefCell<BTreeMap<String, (Hash, Toolchain)>>,
-    /// The last state of the files in which stale builds were looked for.
-    swept: Cell<Option<Digests>>,
+    toolchains: Toolchains,
 }
 
 #[async_trait(?Send)]
@@ -77,32 +42,23 @@ impl Measurer for LocalMeasurer {
         let mut cx = cx.clone();
         cx.env.enter_measurement(&cx.root);
         let cx = &cx;
-        env::adopt(&cx.env);
-        let progress: Reporter = &|event| cx.report(event);
-        let cache = cx
-            .cache_dir()
-            .ok()
-            .map(|dir| Cache::open(&dir))
-            .filter(|_| !request.is_cold && cx.env.flag("CI") != Some(true));
-        let mut first = Box::pin(self.probe_all(
-            request,
-            self.scan(cx, request).await,
-            cache.as_ref(),
-            progress,
-        ))
-        .await;
+        let may_cache = !request.is_cold && cx.env.flag("CI") != Some(true);
+        let cache = if may_cache { Some(Cache::open(&cx.cache_dir()?)) } else { None };
+
+        let tree = self.scan(cx, request).await;
+        let mut first = Box::pin(self.run_tools(cx, request, tree, cache.as_ref())).await;
         let tree = self.scan(cx, request).await;
         if tree.digests.work == first.tree.digests.work
             && tree.digests.touches == first.tree.digests.touches
         {
-            cache.into_iter().for_each(Cache::commit);
+            if let Some(cache) = cache {
+                cache.commit();
+            }
             first.tool_outputs = tree.changed_files(&first.tree).into_iter().collect();
             return Ok(first);
         }
-        progress(Progress::Note(
-            "Files changed during the measurement, so it is made again.".into(),
-        ));
-        let mut second = Box::pin(self.probe_all(request, tree, None, progress)).await;
+        cx.note("Files changed during the measurement, so it is made again.");
+        let mut second = Box::pin(self.run_tools(cx, request, tree, None)).await;
         let tree = self.scan(cx, request).await;
         let is_work = |path: &Utf8PathBuf| {
             tree.role(path).or(second.tree.role(path)).is_some_and(Role::is_work)
@@ -122,7 +78,7 @@ impl Measurer for LocalMeasurer {
 
 impl LocalMeasurer {
     pub fn servers(&self) -> Vec<String> {
-        self.lab.servers.names()
+        self.warm.servers.names()
     }
 
     /// Whether every file is still what `measurement` was made of.
@@ -145,104 +101,36 @@ impl LocalMeasurer {
         tree
     }
 
-    async fn probe_all(
+    async fn run_tools(
         &self,
+        cx: &Context,
         request: &MeasureRequest,
         tree: Rc<Tree>,
         cache: Option<&Cache>,
-        progress: Reporter<'_>,
     ) -> Measurement {
         if !tree.unreadable.is_empty() {
-            let invalidated = Unavailable::new(
-                text::list(&tree.unreadable, 3),
-                "Change that, or list the file under `ralph.exclude`.",
-            );
-            return Measurement { tree, invalidated: Some(invalidated), ..Measurement::default() };
+            let remedy = "Change that, or list the file under `ralph.exclude`.";
+            let invalidated = Some(Unavailable::new(text::list(&tree.unreadable, 3), remedy));
+            return Measurement { tree, invalidated, ..Measurement::default() };
         }
-        let MeasureRequest { policy, tool_settings, .. } = request;
-        let needs_tools = policy.needs_diagnostics() || collect::needs_runners(request);
-        let packages =
-            if needs_tools { self.equip(&tree, tool_settings).await } else { Vec::new() };
-        let subjects: Vec<Target> = packages
-            .iter()
-            .map(|(package, toolchain)| Target { tree: &tree, package, toolchain, tool_settings })
-            .collect();
+        let mut packages = Vec::new();
+        if request.policy.needs_diagnostics() || collect::needs_runners(request) {
+            packages = self.toolchains.prepare(cx, &tree, &request.tool_settings).await;
+        }
         let file_scope = request.only.as_ref().map_or(FileScope::Whole, FileScope::Files);
-        let runner = CheckRunner { lab: &self.lab, cache, file_scope, progress };
-        let measurement = match &request.previous_round {
-            Some(focus) => fail_fast::measure(runner, request, focus, &tree, &subjects).await,
+        let checkers = CheckRunner { warm: &self.warm, cache, file_scope };
+        let probe = Probe { cx, request, tree: &tree, packages: &packages, checkers };
+        let mut measurement = match &request.previous_round {
+            Some(previous) => fail_fast::measure(probe, previous).await,
             None => {
-                let checking = diagnose::all(runner, request, &tree, &subjects);
-                let (diagnostics, rest) =
-                    tokio::join!(checking, collect::all(request, &tree, &subjects, progress));
+                let (diagnostics, rest) = tokio::join!(probe.diagnostics(), collect::all(probe));
                 Measurement { diagnostics, ..rest }
             }
         };
+        let runs = measurement.tests.iter_mut().flat_map(|reading| &mut reading.outcome);
+        number_namesakes(runs.flat_map(|run| &mut run.cases));
         Measurement { tree, ..measurement }
     }
-
-    /// Each package of the tree, with its tools.
-    pub async fn equip(
-        &self,
-        tree: &Tree,
-        tool_settings: &ToolSettings,
-    ) -> Vec<(Package, Toolchain)> {
-        let mut equipped = Vec::new();
-        let is_swept = self.swept.take() == Some(tree.digests);
-        let mut packages = VecDeque::from(project::packages(tree, tool_settings));
-        while let Some(mut package) = packages.pop_front() {
-            // Only Go's tools are found from the code itself.
-            let code = if package.language.toolchain == Some(Kit::Go) {
-                tree.digests.work
-            } else {
-                tree.digests.names
-            };
-            let key = Hash::of_parts([code.0, tree.digests.config.0]);
-            let known = self.equipped.borrow_mut().remove(&package.to_string());
-            let is_valid = |(found_from, tools): &(Hash, Toolchain)| {
-                *found_from == key
-                    && tools.installed == installed::installed(tree, &package.dir, tools)
-            };
-            let toolchain = match known.filter(is_valid) {
-                Some((_, toolchain)) => toolchain,
-                None => {
-                    let toolchain = project::toolchain(tree, &package).await;
-
-                    Toolchain {
-                        installed: installed::installed(tree, &package.dir, &toolchain),
-                        ..toolchain
-                    }
-                }
-            };
-            if !is_swept {
-                project::forget_stale(tree, &package, &toolchain);
-            }
-            if toolchain.is_complete() {
-                self.equipped.borrow_mut().insert(package.to_string(), (key, toolchain.clone()));
-            }
-            let outsiders = toolchain
-                .cargo
-                .iter()
-                .flat_map(|workspace| project::outside_crates(tree, &package, workspace));
-            for outsider in outsiders.collect::<Vec<_>>() {
-                package.inner.push(outsider.dir.clone());
-                packages.push_back(outsider);
-            }
-            equipped.push((package, toolchain));
-        }
-        self.swept.set(Some(tree.digests));
-        equipped
-    }
-}
-
-pub async fn equip(tree: &Tree, tool_settings: &ToolSettings) -> Vec<(Package, Toolchain)> {
-    LocalMeasurer::default().equip(tree, tool_settings).await
-}
-
-/// What the tools that a project adds work on: the whole tree, in no language.
-pub fn own_package() -> Package {
-    static ANY: LazyLock<LanguageSpec> = LazyLock::new(LanguageSpec::default);
-    Package { language: &ANY, dir: Utf8PathBuf::new(), inner: Vec::new() }
 }
 
 /// Two measurements of one root would share its build folder and its coverage profiles.

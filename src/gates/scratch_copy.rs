@@ -7,13 +7,11 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::schedule::equip;
 use super::{LocalMeasurer, MeasureRequest, Measurer};
-use crate::languages::share;
+use crate::languages::Toolchains;
 use crate::model::{Error, Hash, Measurement, Policy, ToolSettings, Tree};
 use crate::project::{self, Context};
 use crate::store::Objects;
-use crate::sys::env;
 use crate::sys::fs::{self, Lock, Scratch};
 
 pub enum Content {
@@ -123,9 +121,10 @@ impl ScratchCopy<'_> {
                     .map(|metadata| std::fs::set_permissions(&copy, metadata.permissions()));
             }
         }
-        env::adopt(&self.cx.env);
-        for (package, toolchain) in equip(self.current, &self.request.tool_settings).await {
-            share::lend(&self.current.root, root, &root.join(&package.dir), &toolchain).await?;
+        for prepared in
+            Toolchains::default().prepare(self.cx, self.current, &self.request.tool_settings).await
+        {
+            prepared.share_with(self.cx, &self.current.root, root, root).await?;
         }
         Ok(())
     }

@@ -1,10 +1,85 @@
+//! Everything that is particular to one programming language, with a folder for each.
+//!
+//! `config/languages.yaml` says which files are in a language. The code here finds a package's
+//! tools, runs its checkers and runs its tests. The rest of the program sees only the traits.
+
 pub mod checker;
-pub mod command;
-pub mod go;
-pub mod javascript;
-pub mod needs;
+mod go;
+mod javascript;
+mod packages;
 pub mod python;
+pub mod reports;
 pub mod runner;
 pub mod rust;
-pub mod scope;
-pub mod share;
+mod share;
+mod toolchain;
+
+use camino::Utf8Path;
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use camino::Utf8PathBuf;
+
+use crate::config::catalog::LanguageSpec;
+use crate::model::{Coverage, Hash, Tree};
+use crate::project::{Context, Package};
+
+pub use packages::{PreparedPackage, Toolchains, tool_variables};
+pub use share::ProjectCopy;
+pub use toolchain::{Files, SelectedTool, Target, Toolchain};
+
+/// The languages that have code here.
+static SUPPORTED: [&dyn Language; 4] =
+    [&python::Python, &rust::Rust, &javascript::JavaScript, &go::Go];
+
+#[async_trait(?Send)]
+trait Language: Sync {
+    /// The value of `toolchain` in the language's entry of `config/languages.yaml`.
+    fn key(&self) -> &'static str;
+
+    /// Finds a package's tools. If something is missing, the toolchain says so when it is used.
+    async fn prepare(&self, cx: &Context, tree: &Tree, package: &Package) -> Rc<dyn Toolchain>;
+
+    /// A digest of what `prepare` reads from the tree. It is called again when this changes.
+    fn inputs(&self, tree: &Tree) -> Hash {
+        Hash::of_parts([tree.digests.names.0, tree.digests.config.0])
+    }
+
+    /// The script that runs the tests, if this file is a manifest that declares one.
+    fn test_script(&self, _path: &Utf8Path, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// Takes test code out of a coverage report, in a language that keeps tests in source files.
+    fn drop_test_code(&self, _tree: &Tree, _sources: &[Utf8PathBuf], _coverage: &mut Coverage) {}
+}
+
+fn support_for(spec: &LanguageSpec) -> Option<&'static dyn Language> {
+    let key = spec.toolchain.as_deref()?;
+    SUPPORTED.into_iter().find(|language| language.key() == key)
+}
+
+/// Takes test code out of a coverage report that covers `sources`, in any language.
+pub fn drop_test_code(tree: &Tree, sources: &[Utf8PathBuf], coverage: &mut Coverage) {
+    for language in SUPPORTED {
+        language.drop_test_code(tree, sources, coverage);
+    }
+}
+
+/// The script that runs the tests, if this file is a manifest of any language that declares one.
+pub fn declared_test_script(path: &Utf8Path, text: &str) -> Option<String> {
+    SUPPORTED.iter().find_map(|language| language.test_script(path, text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::catalog::LANGUAGES;
+
+    #[test]
+    fn the_catalog_and_the_code_name_the_same_toolchains() {
+        let named: Vec<&str> =
+            LANGUAGES.iter().filter_map(|spec| spec.toolchain.as_deref()).collect();
+        assert_eq!(named, SUPPORTED.map(|language| language.key()));
+    }
+}

@@ -1,179 +1,206 @@
-//! Test runners. Each gives results and coverage from one run, with its reports in a new folder.
+//! Test runners. Each gives results and coverage from one run, and writes its reports to a new
+//! folder, so that it can never read an earlier run's.
 
 use std::collections::BTreeSet;
-use std::io::BufReader;
 
+use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config::catalog::Kit;
-use crate::formats::ReportError;
-use crate::model::{
-    Coverage, Measured, Role, Target, TestCommand, TestRun, ToolSettings, Tree, Unavailable,
-};
-use crate::project::PathMatcher;
-use crate::syntax;
-use crate::sys::fs;
-use crate::tools::test_command;
+use super::reports::add_unseen;
+use super::toolchain::Target;
+use crate::model::{Coverage, Measured, TestId, TestRun, Unavailable};
+use crate::project::Package;
+use crate::sys::process::Command;
 
-pub const OWN_COMMAND: &str = "Name a command that writes a JUnit report under `ralph.tests.command`, or list the code under `ralph.exclude`.";
+/// The remedy for a project whose tests no built-in runner can run.
+pub const NAME_A_COMMAND: &str = "Name a command that writes a JUnit report under \
+    `ralph.tests.command`, or list the code under `ralph.exclude`.";
 
-/// What is asked of a run.
+/// What a run is called when no runner could be chosen for it.
+const UNKNOWN_RUNNER: &str = "tests";
+
+#[async_trait(?Send)]
+pub trait TestRunner {
+    fn name(&self) -> &'static str;
+
+    /// The programs that it needs, for `doctor`.
+    fn requirements(&self, target: Target) -> Vec<Requirement>;
+
+    /// What `run` must be given to run this test. Returns `None` for a test that is not its own.
+    fn select_test(&self, target: Target, id: &TestId) -> Option<String>;
+
+    /// The same for all the tests of a file.
+    fn select_file(&self, target: Target, path: &Utf8Path) -> Option<String>;
+
+    async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run>;
+}
+
 #[derive(Clone, Copy, Debug)]
-pub struct TestRequest<'a> {
+pub struct RunRequest<'a> {
     pub coverage: bool,
-    pub only: Option<&'a Selection>,
-}
-
-/// Some of a project's tests. A runner may run more than these.
-#[derive(Debug)]
-pub enum Selection {
-    /// By id.
-    Tests(Vec<String>),
-    Files(Vec<Utf8PathBuf>),
-}
-
-impl Selection {
-    /// What `target`'s runner would take as arguments.
-    pub fn words(&self, target: Target) -> Vec<String> {
-        let names: Vec<&str> = match self {
-            Self::Tests(ids) => ids.iter().map(String::as_str).collect(),
-            Self::Files(files) => files.iter().map(|path| path.as_str()).collect(),
-        };
-        let is_own = |path: &str| {
-            target.package.holds(path.into()) && target.tree.role(path.into()).is_some()
-        };
-        let from_package = |name: &str| {
-            Some(Utf8Path::new(name).strip_prefix(&target.package.dir).ok()?.to_string())
-        };
-        let word = |name: &str| match target.package.language.toolchain? {
-            Kit::Python => {
-                from_package(name).filter(|_| name.split("::").next().is_some_and(is_own))
-            }
-            Kit::Node => from_package(name.split(" > ").next().filter(|path| is_own(path))?),
-            Kit::Go => super::go::go_test::word(target, name),
-            Kit::Cargo => super::rust::cargo_test::word(target, name),
-        };
-        names.into_iter().filter_map(word).collect::<BTreeSet<_>>().into_iter().collect()
-    }
-}
-
-pub fn can_select(target: Target, selection: &Selection) -> bool {
-    !selection.words(target).is_empty()
-}
-
-impl TestRequest<'_> {
-    /// Empty for the whole suite.
-    pub fn words(&self, target: Target) -> Vec<String> {
-        self.only.map(|selection| selection.words(target)).unwrap_or_default()
-    }
+    /// What `select_test` and `select_file` returned. It is empty for the whole suite.
+    pub only: &'a [String],
 }
 
 pub struct Run {
     pub runner: String,
     pub tests: Measured<TestRun>,
-    /// `None` unless it was wanted.
+    /// `None` unless coverage was asked for.
     pub coverage: Option<Measured<Coverage>>,
 }
 
 impl Run {
-    pub fn unavailable(runner: &str, wanted: TestRequest, obstacle: Unavailable) -> Self {
+    pub fn unavailable(runner: &str, wants_coverage: bool, obstacle: Unavailable) -> Self {
         Self {
             runner: runner.into(),
-            coverage: wanted.coverage.then(|| Err(obstacle.clone())),
+            coverage: wants_coverage.then(|| Err(obstacle.clone())),
             tests: Err(obstacle),
         }
     }
+}
 
-    /// The run of a package that has no tests: all of its source is uncovered.
-    pub fn empty(runner: &str, target: Target, wanted: TestRequest) -> Self {
+/// A program that a gate needs.
+pub struct Requirement {
+    pub gate: &'static str,
+    pub tool: &'static str,
+    /// A command that prints its version, unless it is already known not to work.
+    pub version_command: Measured<Command>,
+    /// What to do if that command fails.
+    pub remedy: String,
+}
+
+/// The tests that one start of a runner runs.
+pub struct TestSuite<'a> {
+    /// The package itself, or one member of it.
+    pub package: Package,
+    pub runner: Measured<Box<dyn TestRunner + 'a>>,
+}
+
+impl<'a> TestSuite<'a> {
+    pub fn new(package: &Package, runner: impl TestRunner + 'a) -> Self {
+        Self { package: package.clone(), runner: Ok(Box::new(runner)) }
+    }
+
+    pub fn unavailable(package: &Package, obstacle: Unavailable) -> Self {
+        Self { package: package.clone(), runner: Err(obstacle) }
+    }
+
+    async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Run {
+        let runner = match &self.runner {
+            Ok(runner) => runner,
+            Err(obstacle) => {
+                return Run::unavailable(UNKNOWN_RUNNER, request.coverage, obstacle.clone());
+            }
+        };
+        match runner.run(Target { package: &self.package, ..target }, request).await {
+            Ok(run) => run,
+            Err(obstacle) => Run::unavailable(runner.name(), request.coverage, obstacle),
+        }
+    }
+
+    fn select(&self, target: Target, selection: &Selection) -> Vec<String> {
+        let Ok(runner) = &self.runner else { return Vec::new() };
+        let target = Target { package: &self.package, ..target };
+        let selected: BTreeSet<String> = match selection {
+            Selection::Tests(ids) => {
+                ids.iter().filter_map(|id| runner.select_test(target, id)).collect()
+            }
+            Selection::Files(files) => {
+                files.iter().filter_map(|path| runner.select_file(target, path)).collect()
+            }
+        };
+        selected.into_iter().collect()
+    }
+}
+
+/// Stands in for the runner of a package that has no tests. All of its source is uncovered.
+pub struct NoTests;
+
+#[async_trait(?Send)]
+impl TestRunner for NoTests {
+    fn name(&self) -> &'static str {
+        UNKNOWN_RUNNER
+    }
+
+    fn requirements(&self, _target: Target) -> Vec<Requirement> {
+        Vec::new()
+    }
+
+    fn select_test(&self, _target: Target, _id: &TestId) -> Option<String> {
+        None
+    }
+
+    fn select_file(&self, _target: Target, _path: &Utf8Path) -> Option<String> {
+        None
+    }
+
+    async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {
+        target.ready()?;
         let mut coverage = Coverage::default();
         add_unseen(target.tree, target.sources(), &mut coverage);
-        Self {
-            runner: runner.into(),
+        Ok(Run {
+            runner: self.name().into(),
             tests: Ok(TestRun::default()),
-            coverage: wanted.coverage.then_some(Ok(coverage)),
-        }
+            coverage: request.coverage.then_some(Ok(coverage)),
+        })
     }
 }
 
-pub async fn run(target: Target<'_>, wanted: TestRequest<'_>) -> Vec<Run> {
-    let (runner, result) = match target.package.language.toolchain {
-        Some(Kit::Python) => ("pytest", super::python::pytest::run(target, wanted).await),
-        Some(Kit::Cargo) => ("cargo test", super::rust::cargo_test::run(target, wanted).await),
-        Some(Kit::Go) => ("go test", super::go::go_test::run(target, wanted).await),
-        Some(Kit::Node) => return super::javascript::suite::run(target, wanted).await,
-        None => (
-            "tests",
-            Err(Unavailable::new(
-                format!("no test runner is known for {}", target.describe()),
-                OWN_COMMAND,
-            )),
-        ),
-    };
-    vec![result.unwrap_or_else(|obstacle| Run::unavailable(runner, wanted, obstacle))]
+/// Some of a project's tests. A runner may run more than these.
+#[derive(Debug)]
+pub enum Selection {
+    Tests(Vec<TestId>),
+    Files(Vec<Utf8PathBuf>),
 }
 
-pub async fn run_own(
-    tree: &Tree,
-    tool_settings: &ToolSettings,
-    tests: &TestCommand,
-    wanted: TestRequest<'_>,
-) -> Run {
-    test_command::run(tree, tool_settings, tests, wanted)
-        .await
-        .unwrap_or_else(|obstacle| Run::unavailable(test_command::RUNNER, wanted, obstacle))
-}
-
-/// Reads a report that `tool` has just been asked to write.
-pub fn read_report<T>(
-    tool: &str,
-    path: &Utf8Path,
-    read: impl FnOnce(BufReader<std::fs::File>) -> Result<T, ReportError>,
-) -> Measured<T> {
-    let remedy = "Check that no setting of the project turns the report off or ends the run early.";
-    let file = std::fs::File::open(path)
-        .map_err(|_| Unavailable::new(format!("{tool} left no report"), remedy))?;
-    read(BufReader::new(file))
-        .map_err(|error| Unavailable::new(format!("the report of {tool} {error}"), remedy))
-}
-
-/// The part of a report that is about the package's non-test source, by path from the root.
-pub fn own_source(target: Target, report: Coverage) -> Coverage {
-    let mut coverage = Coverage::default();
-    let matcher = PathMatcher::new(target.tree);
-    let home = [target.dir()];
-    for (written, file) in report.files {
-        // A script may have changed folder first. An absolute path means what it says.
-        let exact = target.locate(&written).filter(|path| target.tree.root.join(path).exists());
-        let found = exact.or_else(|| {
-            Some(
-                matcher
-                    .find(&written, &home)
-                    .filter(|_| written.is_relative() && !written.starts_with(".."))?
-                    .to_owned(),
-            )
-        });
-        if let Some(path) = found.filter(|path| {
-            target.package.holds(path) && target.tree.role(path) == Some(Role::Source)
-        }) {
-            coverage.add(path, file);
+/// Runs every test of a package.
+pub async fn run_all(target: Target<'_>, coverage: bool) -> Vec<Run> {
+    let mut runs = Vec::new();
+    for suite in target.toolchain.test_suites(target) {
+        runs.push(suite.run(target, RunRequest { coverage, only: &[] }).await);
+    }
+    if let [Run { tests: Ok(tests), .. }] = &runs[..] {
+        for suite in target.toolchain.unreached_suites(target, tests) {
+            // The first suite's report has counted these lines already.
+            runs.push(suite.run(target, RunRequest { coverage: false, only: &[] }).await);
         }
     }
-    coverage
+    runs
 }
 
-/// Counts files that the report leaves out as uncovered.
-pub fn add_unseen<'a>(
-    tree: &Tree,
-    paths: impl Iterator<Item = &'a Utf8Path>,
-    coverage: &mut Coverage,
-) {
-    for path in paths {
-        if !coverage.files.contains_key(path)
-            && let Ok(text) = fs::read_text(&tree.root.join(path))
-        {
-            let lines = syntax::statement_lines(path, &text);
-            coverage.add(path.to_owned(), lines.into_iter().map(|line| (line, false)).collect());
+/// Whether any of the selected tests are this package's.
+pub fn can_select(target: Target, selection: &Selection) -> bool {
+    let suites = target.toolchain.test_suites(target);
+    suites.iter().any(|suite| !suite.select(target, selection).is_empty())
+}
+
+/// Runs those of the selected tests that are this package's.
+pub async fn run_selected(target: Target<'_>, selection: &Selection) -> Vec<Run> {
+    let mut runs = Vec::new();
+    for suite in target.toolchain.test_suites(target) {
+        let only = suite.select(target, selection);
+        if !only.is_empty() {
+            runs.push(suite.run(target, RunRequest { coverage: false, only: &only }).await);
         }
     }
+    runs
+}
+
+/// The programs that the tests and coverage gates need for a package.
+pub fn requirements(target: Target) -> Vec<Requirement> {
+    let mut all = Vec::new();
+    for suite in target.toolchain.test_suites(target) {
+        match suite.runner {
+            Ok(runner) => {
+                all.extend(runner.requirements(Target { package: &suite.package, ..target }))
+            }
+            Err(obstacle) => all.push(Requirement {
+                gate: crate::model::gate_names::TESTS,
+                tool: UNKNOWN_RUNNER,
+                remedy: obstacle.remedy.clone(),
+                version_command: Err(obstacle),
+            }),
+        }
+    }
+    all
 }

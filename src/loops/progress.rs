@@ -1,5 +1,6 @@
 //! How far a loop has come.
 
+use crate::model::TestId;
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
@@ -24,6 +25,8 @@ pub struct LoopProgress {
     pub tool_outputs: BTreeSet<Utf8PathBuf>,
     /// The files that held tests when the whole suite last ran.
     pub test_files: Vec<Utf8PathBuf>,
+    /// Tests that failed in the last round. The next round runs them first.
+    pub failing_tests: Vec<TestId>,
     /// A turn that has ended, and whose round has not been stored yet.
     pub pending_turn: Option<Turn>,
     /// How many times in a row a hook had to answer before its measurement ended.

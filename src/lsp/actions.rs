@@ -6,19 +6,18 @@ use serde_json::{Value, json};
 
 use super::convert::Source;
 use super::{ServerError, Session};
-use crate::model::{Fix, Target};
+use crate::model::Fix;
 use crate::text::{self, LineIndex};
 
 impl Session {
     /// `text` after the source action of this kind, if the server offers one.
     pub async fn apply_action(
         &mut self,
-        target: Target<'_>,
         path: &Utf8Path,
         text: &str,
         kind: &str,
     ) -> Result<Option<String>, ServerError> {
-        self.show(target, path, text);
+        self.show(path, text);
         let mut question = self.whole_file(path, text);
         question["context"] = json!({"diagnostics": [], "only": [kind]});
         let offered = self.client.request("textDocument/codeAction", question).await?;
@@ -38,11 +37,10 @@ impl Session {
 
     pub async fn format(
         &mut self,
-        target: Target<'_>,
         path: &Utf8Path,
         text: &str,
     ) -> Result<Option<String>, ServerError> {
-        self.show(target, path, text);
+        self.show(path, text);
         let mut question = self.identify(path);
         question["options"] = json!({"tabSize": 4, "insertSpaces": true});
         let edits = self.client.request("textDocument/formatting", question).await?;
@@ -50,13 +48,8 @@ impl Session {
     }
 
     /// The edits that come with the server's inlay hints.
-    pub async fn hints(
-        &mut self,
-        target: Target<'_>,
-        path: &Utf8Path,
-        text: &str,
-    ) -> Result<Vec<Fix>, ServerError> {
-        self.show(target, path, text);
+    pub async fn hints(&mut self, path: &Utf8Path, text: &str) -> Result<Vec<Fix>, ServerError> {
+        self.show(path, text);
         let hints =
             self.client.request("textDocument/inlayHint", self.whole_file(path, text)).await?;
         let source = Source::new(&self.checker.name, path, text, self.encoding);

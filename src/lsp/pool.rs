@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 
 use super::{ServerError, Session};
-use crate::model::{Hash, Measured, SelectedTool, Target};
-use crate::sys::process::Command;
+use crate::languages::{SelectedTool, Target};
+use crate::model::{Hash, Measured};
 
 /// The servers that are running, by name and package. Dropping this ends them.
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Servers {
         work: impl AsyncFnOnce(&mut Session) -> Result<T, ServerError>,
     ) -> Measured<T> {
         let key = (checker.name.clone(), target.package.dir.clone());
-        let setup = Command::setup_of(target, checker);
+        let setup = target.setup_digest(checker);
         let warm = self.idle.borrow_mut().remove(&key).filter(|(known, session)| {
             *known == setup && session.is_reusable && session.client.is_alive()
         });

@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::transport::Transport;
 use super::{ServerError, convert};
-use crate::model::{Change, Diagnostics, Hash, SelectedTool, Target, Tree, Unavailable};
-use crate::sys::process::Command;
+use crate::config::catalog::LanguageSpec;
+use crate::languages::{SelectedTool, Target};
+use crate::model::{Change, Diagnostics, Hash, Tree, Unavailable};
 use crate::text::{self, Encoding};
 
 pub struct Session {
@@ -33,8 +34,7 @@ struct Document {
 impl Session {
     pub async fn start(target: Target<'_>, checker: &SelectedTool) -> Result<Self, ServerError> {
         let home = checker.home(target);
-        let transport =
-            Transport::start(&Command::tool_line(target, &checker.tool.command).dir(&home))?;
+        let transport = Transport::start(&target.command_line(&checker.tool.command).dir(&home))?;
         let folders = json!([{"uri": uri(&home), "name": home.file_name().unwrap_or("root")}]);
         let settings = target.expand_value(&checker.tool.settings);
         let mut client =
@@ -123,7 +123,7 @@ impl Session {
             let listed = target.tree.files.get(&path).map(|entry| entry.hash);
             if self.open.get(&path).is_none_or(|document| document.hash != listed) {
                 let bytes = read(&target.tree.root, &path)?;
-                self.show(target, &path, &text::decode(&bytes));
+                self.show(&path, &text::decode(&bytes));
                 self.open.entry(path).and_modify(|document| document.hash = Some(Hash::of(bytes)));
             }
         }
@@ -131,7 +131,7 @@ impl Session {
     }
 
     /// Has the server see `text` as the file's content.
-    pub fn show(&mut self, target: Target, path: &Utf8Path, text: &str) {
+    pub fn show(&mut self, path: &Utf8Path, text: &str) {
         let uri = self.uri(path);
         match self.open.get_mut(path) {
             Some(document) if document.text == text => {}
@@ -149,11 +149,9 @@ impl Session {
                     path.to_owned(),
                     Document { version: 1, text: text.to_owned(), hash: None },
                 );
-                let language = self
-                    .checker
-                    .tool
-                    .language_id(path)
-                    .or(target.package.language.protocol_id(path));
+                let built_in =
+                    LanguageSpec::of(path).and_then(|language| language.protocol_id(path));
+                let language = self.checker.tool.language_id(path).or(built_in);
                 let item = json!({"uri": uri, "languageId": language, "version": 1, "text": text});
                 self.client.notify("textDocument/didOpen", json!({"textDocument": item}));
             }

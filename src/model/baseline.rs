@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
 
-use super::{Hash, TestStatus};
+use super::{Hash, TestId, TestStatus};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BaselineResults {
-    pub tests: BTreeMap<String, BaselineTest>,
+    pub tests: BTreeMap<TestId, BaselineTest>,
     /// Whether every test file could be built and loaded.
     pub is_complete: bool,
     /// The files that a checker looked at.

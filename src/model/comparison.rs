@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Measured};
+use super::{Finding, Measured, TestId};
 
 /// What holding a measurement against earlier files showed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ pub struct Since {
     /// As the user gave it.
     pub name: String,
     pub findings: Measured<Vec<Finding>>,
-    pub failures: BTreeSet<String>,
+    pub failures: BTreeSet<TestId>,
     /// The lines that are new or changed.
     pub lines: BTreeMap<Utf8PathBuf, BTreeSet<u32>>,
 }

@@ -1,10 +1,11 @@
+use camino::Utf8Path;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, Finding, Target, TestCase, TestRun, Tree};
+use super::{Coverage, Finding, TestCase, TestRun, Tree};
 
 /// What the tools said about one tree. A list is empty when no tool was asked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -54,8 +55,8 @@ impl<T> Reading<T> {
         Self { tool: tool.to_owned(), package: Utf8PathBuf::new(), outcome }
     }
 
-    pub fn new(tool: &str, target: Target, outcome: Measured<T>) -> Self {
-        Self { tool: tool.to_owned(), package: target.package.dir.clone(), outcome }
+    pub fn new(tool: &str, package: &Utf8Path, outcome: Measured<T>) -> Self {
+        Self { tool: tool.to_owned(), package: package.to_owned(), outcome }
     }
 }
 
@@ -74,6 +75,8 @@ pub struct Unavailable {
 }
 
 impl Unavailable {
+    pub const KEEP_PROCESS_ALIVE: &str =
+        "Keep the test, and the code under it, from ending the process.";
     pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { cause: cause.into(), remedy: remedy.into(), output: None }
     }
@@ -90,7 +93,7 @@ impl Unavailable {
     pub fn ended_early(test: &str) -> Self {
         Self::new(
             format!("{test} ended the process with 0 before its result was known"),
-            "Keep the test, and the code under it, from ending the process.",
+            Self::KEEP_PROCESS_ALIVE,
         )
     }
 

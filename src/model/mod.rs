@@ -12,10 +12,10 @@ mod imported;
 mod measurement;
 mod policy;
 mod progress;
-mod target;
+mod test_id;
 mod testing;
 mod tool;
-mod toolchain;
+
 mod tree;
 mod verdict;
 
@@ -33,11 +33,9 @@ pub use measurement::{
 };
 pub use policy::{Base, CommandGate, Policy, RuleSettings, TestCommand, ToolSettings, gate_names};
 pub use progress::Progress;
-pub use target::{Package, SelectedTool, Target};
-pub use testing::{RunFault, TestCase, TestCounts, TestRun, TestStatus};
-pub use tool::{Condition, DoneSignal, Driver, Scope, ToolSpec, Unconfigured};
-pub use toolchain::{
-    CargoMember, CargoTarget, CargoWorkspace, GoEnv, NodeEnv, PythonEnv, Toolchain,
-};
+pub use test_id::{TestId, TestKind};
+pub use testing::{RunFault, TestCase, TestCounts, TestRun, TestStatus, number_namesakes};
+pub use tool::{DoneSignal, ToolSpec, Unconfigured};
+
 pub use tree::{Change, Digests, Entry, Hash, Role, Tree};
 pub use verdict::{GateReport, Status, Verdict};

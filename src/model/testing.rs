@@ -1,5 +1,7 @@
+use super::{TestId, TestKind};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// What one runner reported.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,8 +23,7 @@ pub struct RunFault {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TestCase {
-    /// The test's name, free of line numbers.
-    pub id: String,
+    pub id: TestId,
     pub status: TestStatus,
     /// Where it failed, else where it is defined.
     pub path: Option<Utf8PathBuf>,
@@ -56,14 +57,29 @@ impl RunFault {
 }
 
 impl TestCase {
-    pub fn new(id: impl Into<String>, status: TestStatus) -> Self {
+    pub fn new(id: impl Into<TestId>, status: TestStatus) -> Self {
         Self { id: id.into(), status, ..Self::default() }
+    }
+
+    /// Whether this stands for a file that could not be loaded.
+    pub fn is_load_failure(&self) -> bool {
+        self.status == TestStatus::Failed && self.id.kind == TestKind::File
     }
 }
 
 impl TestRun {
     pub fn has_failed_case(&self) -> bool {
         self.cases.iter().any(|case| case.status == TestStatus::Failed)
+    }
+}
+
+/// Makes the ids unique by numbering the tests that share a title, in the order given.
+pub fn number_namesakes<'a>(cases: impl IntoIterator<Item = &'a mut TestCase>) {
+    let mut seen: BTreeMap<String, u32> = BTreeMap::new();
+    for case in cases {
+        let count = seen.entry(case.id.title.clone()).or_default();
+        case.id.namesakes_before = *count;
+        *count += 1;
     }
 }
 

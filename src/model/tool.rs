@@ -9,11 +9,11 @@ use serde_json::Value;
 #[serde(default, deny_unknown_fields)]
 pub struct ToolSpec {
     pub server: Option<DoneSignal>,
-    pub driver: Driver,
+
     pub command: Vec<String>,
     pub configured_by: Vec<String>,
     pub stands_in_for: Option<String>,
-    pub when: Option<Condition>,
+    pub only_if_configured: bool,
     pub replaces: Option<String>,
     pub optional: bool,
     pub in_members: bool,
@@ -23,7 +23,7 @@ pub struct ToolSpec {
     pub settings: Value,
     pub success_text: Option<String>,
     pub version: Vec<String>,
-    pub scope: Option<Scope>,
+
     pub log_errors: bool,
     pub harmless: Vec<String>,
     pub unconfigured: Option<Unconfigured>,
@@ -52,37 +52,6 @@ pub enum DoneSignal {
     RustAnalyzer,
     /// The best that the server turns out to offer.
     Strongest,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Driver {
-    #[default]
-    Plain,
-    Cargo,
-    Mypy,
-    Tsc,
-    NodeCheck,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Condition {
-    Configured,
-    /// TypeScript 7 or later, or none yet.
-    NativeTypescript,
-    ClassicTypescript,
-    PlainJavascript,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Scope {
-    Pyright,
-    Ty,
-    Ruff,
-    Typescript,
-    Go,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

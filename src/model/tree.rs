@@ -4,8 +4,6 @@ use std::fmt;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::config::catalog::LanguageSpec;
-
 /// A folder and the hashes of its files, by path from the root.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tree {
@@ -92,18 +90,19 @@ impl Tree {
         Self { root: root.to_owned(), files, digests, ..Self::default() }
     }
 
-    pub fn with_surroundings(self, unlisted: BTreeMap<Utf8PathBuf, Entry>, touches: Hash) -> Self {
-        let all = Hash::of_parts([self.digests.all.0, digest(&unlisted, |_| true).0]);
-        let settings = unlisted
-            .iter()
-            .filter(|(path, _)| LanguageSpec::of(path).is_none())
-            .map(|(_, entry)| entry.hash.0);
-        let surrounding_config = Hash::of_parts(settings);
-        Self {
-            unlisted,
-            digests: Digests { all, touches, surrounding_config, ..self.digests },
-            ..self
-        }
+    /// Adds the files that git ignores. `is_code` tells their code from their configuration.
+    pub fn with_unlisted(
+        mut self,
+        unlisted: BTreeMap<Utf8PathBuf, Entry>,
+        touches: Hash,
+        is_code: impl Fn(&Utf8Path) -> bool,
+    ) -> Self {
+        let settings = unlisted.iter().filter(|(path, _)| !is_code(path));
+        self.digests.surrounding_config = Hash::of_parts(settings.map(|(_, entry)| entry.hash.0));
+        self.digests.all = Hash::of_parts([self.digests.all.0, digest(&unlisted, |_| true).0]);
+        self.digests.touches = touches;
+        self.unlisted = unlisted;
+        self
     }
 
     /// Every file, listed or not, that differs from `earlier`.

@@ -1,38 +1,100 @@
+//! The packages of a project: the folders that one language's tools treat as a unit.
+
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Roles, is_manifest};
+use super::roles::{Roles, is_manifest};
 use crate::config::catalog::{LANGUAGES, LanguageSpec};
-use crate::model::{CargoWorkspace, Package, Role, ToolSettings, Tree};
+use crate::model::{Role, ToolSettings, Tree};
+use crate::text;
 
-/// The packages of a tree. An outer manifest speaks for all below it, unless it is a weak one.
+/// A folder that one language's tools treat as a unit, such as a Cargo workspace.
+#[derive(Clone, Debug)]
+pub struct Package {
+    /// `None` for the whole project, on which the tools that its configuration adds work.
+    pub language: Option<&'static LanguageSpec>,
+    /// From the root. It is empty for the root itself.
+    pub dir: Utf8PathBuf,
+    /// The folders below it that are packages of their own.
+    pub inner: Vec<Utf8PathBuf>,
+}
+
+impl Package {
+    pub fn whole_project() -> Self {
+        Self { language: None, dir: Utf8PathBuf::new(), inner: Vec::new() }
+    }
+
+    /// A package of the same language in `dir`. Those of `others` that lie below it are left out.
+    pub fn beside<'a>(
+        &self,
+        dir: &Utf8Path,
+        others: impl IntoIterator<Item = &'a Utf8Path>,
+    ) -> Self {
+        let inner = others.into_iter().filter(|other| *other != dir && other.starts_with(dir));
+        Self {
+            language: self.language,
+            dir: dir.to_owned(),
+            inner: inner.map(Utf8Path::to_owned).collect(),
+        }
+    }
+
+    pub fn holds(&self, path: &Utf8Path) -> bool {
+        self.language.is_none_or(|language| language.owns(path))
+            && path.starts_with(&self.dir)
+            && !self.inner.iter().any(|dir| path.starts_with(dir))
+    }
+
+    pub fn code<'a>(&'a self, tree: &'a Tree) -> impl Iterator<Item = (&'a Utf8Path, Role)> {
+        tree.under(&self.dir).filter(|(path, role)| role.is_code() && self.holds(path))
+    }
+
+    /// The package's folder on disk, then each folder above it as far as the root.
+    pub fn dirs_up_to_root(&self, tree: &Tree) -> Vec<Utf8PathBuf> {
+        self.dir.ancestors().map(|dir| text::normalize_path(&tree.root.join(dir))).collect()
+    }
+
+    pub fn language_name(&self) -> &'static str {
+        self.language.map_or("", |language| &language.name)
+    }
+
+    /// Puts a shell command in a form that can be pasted at the root.
+    pub fn pasteable(&self, command: &str) -> String {
+        match self.dir.as_str() {
+            "" => command.to_owned(),
+            dir => format!("(cd {} && {command})", text::shell_word(dir)),
+        }
+    }
+}
+
+impl std::fmt::Display for Package {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match (self.language, self.dir.as_str()) {
+            (None, _) => f.write_str("this project"),
+            (Some(language), "") => write!(f, "the {} project", language.name),
+            (Some(language), dir) => write!(f, "the {} package in {dir}", language.name),
+        }
+    }
+}
+
 pub fn packages(tree: &Tree, tool_settings: &ToolSettings) -> Vec<Package> {
-    let manifests: Vec<Utf8PathBuf> = (tree.under("".into()))
-        .filter(|(path, role)| {
-            *role != Role::Foreign && is_manifest(path.file_name().unwrap_or_default())
-        })
-        .map(|(path, _)| path.to_owned())
-        .collect();
+    let mut manifests = Vec::new();
+    for (path, role) in tree.under("".into()) {
+        if role != Role::Foreign && is_manifest(path.file_name().unwrap_or_default()) {
+            manifests.push(path.to_owned());
+        }
+    }
     let roles = Roles::new(&manifests, tool_settings);
-    let mut found: Vec<Package> = Vec::new();
+
+    let mut found = Vec::new();
     for language in LANGUAGES.iter() {
-        // Each folder, with whether it speaks for those below.
-        let mut dirs: BTreeMap<&Utf8Path, bool> = BTreeMap::new();
-        for (dir, name) in manifests.iter().filter_map(|path| path.parent().zip(path.file_name())) {
-            let is_module = tree.files.contains_key(&dir.join("__init__.py")) && dir != "";
-            if language.manifests.matches(name)
-                && !is_module
-                && !matches!(roles.zone(dir), Some(Role::Auxiliary | Role::Test))
-            {
-                *dirs.entry(dir).or_default() |= !language.weak_manifests.matches(name);
+        let dirs = package_dirs(tree, language, &manifests, &roles);
+        for dir in &dirs {
+            let package = at_root(language).beside(dir, dirs.iter().copied());
+            if package.code(tree).any(|(_, role)| role != Role::Auxiliary) {
+                found.push(package);
             }
         }
-        let is_spoken_for =
-            |dir: &&Utf8Path| dir.ancestors().skip(1).any(|above| dirs.get(above) == Some(&true));
-        let dirs: Vec<&Utf8Path> = dirs.keys().copied().filter(|dir| !is_spoken_for(dir)).collect();
-        let own = dirs.iter().map(|dir| package(language, dir, dirs.iter().copied()));
-        found.extend(own.filter(|package| code(tree, package).any(|role| role != Role::Auxiliary)));
     }
     for language in LANGUAGES.iter().filter(|language| language.manifest_optional) {
         found.extend(without_manifest(tree, language, &found));
@@ -40,62 +102,52 @@ pub fn packages(tree: &Tree, tool_settings: &ToolSettings) -> Vec<Package> {
     found
 }
 
-/// The outermost crates below a workspace that are not its members, and so are packages of their
-/// own.
-pub fn outside_crates(tree: &Tree, outer: &Package, workspace: &CargoWorkspace) -> Vec<Package> {
-    let is_member = |path: &Utf8Path| {
-        workspace.packages.iter().any(|member| member.manifest_path == tree.root.join(path))
+fn at_root(language: &'static LanguageSpec) -> Package {
+    Package { language: Some(language), ..Package::whole_project() }
+}
+
+/// The folders that have one of the language's manifests. An outer manifest covers every folder
+/// below it, unless it is one of the `weak_manifests`.
+fn package_dirs<'a>(
+    tree: &Tree,
+    language: &LanguageSpec,
+    manifests: &'a [Utf8PathBuf],
+    roles: &Roles,
+) -> Vec<&'a Utf8Path> {
+    let mut covers_below: BTreeMap<&Utf8Path, bool> = BTreeMap::new();
+    for path in manifests {
+        let dir = path.parent().unwrap_or("".into());
+        let name = path.file_name().unwrap_or_default();
+        // A `setup.py` beside an `__init__.py` is an ordinary module.
+        let is_module = dir != "" && tree.files.contains_key(&dir.join("__init__.py"));
+        let is_aside = matches!(roles.zone(dir), Some(Role::Auxiliary | Role::Test));
+        if language.manifests.matches(name) && !is_module && !is_aside {
+            *covers_below.entry(dir).or_default() |= !language.weak_manifests.matches(name);
+        }
+    }
+    let is_covered = |dir: &Utf8Path| {
+        dir.ancestors().skip(1).any(|above| covers_below.get(above) == Some(&true))
     };
-    let manifests =
-        tree.under(&outer.dir).map(|(path, _)| path).filter(|path| path.ends_with("Cargo.toml"));
-    let dirs: Vec<&Utf8Path> = (manifests.filter(|path| !is_member(path)))
-        .filter_map(Utf8Path::parent)
-        .filter(|dir| *dir != outer.dir)
-        .collect();
-    let is_outermost =
-        |dir: &&&Utf8Path| dir.ancestors().skip(1).all(|above| !dirs.contains(&above));
-    let packages = dirs
-        .iter()
-        .filter(is_outermost)
-        .map(|dir| package(outer.language, dir, std::iter::empty()));
-    packages.filter(|package| code(tree, package).any(|role| role == Role::Source)).collect()
+    covers_below.keys().copied().filter(|dir| !is_covered(dir)).collect()
 }
 
-fn package<'a>(
-    language: &'static LanguageSpec,
-    dir: &Utf8Path,
-    others: impl Iterator<Item = &'a Utf8Path>,
-) -> Package {
-    let inner = others.filter(|other| *other != dir && other.starts_with(dir));
-    Package { language, dir: dir.to_owned(), inner: inner.map(Utf8Path::to_owned).collect() }
-}
-
-/// Loose scripts are a package where they are all there is, or where they have tests.
+/// Loose scripts are a package if they have tests, or if the project has no other package.
 fn without_manifest(
     tree: &Tree,
     language: &'static LanguageSpec,
     found: &[Package],
 ) -> Option<Package> {
-    let siblings = || {
-        found
-            .iter()
-            .filter(|package| package.language.name == language.name)
-            .map(|package| package.dir.as_path())
-    };
-    let loose = package(language, "".into(), siblings());
-    let has_tests = tree.under("".into()).any(|(path, role)| {
-        role == Role::Test
-            && language.tests.matches(path.file_name().unwrap_or_default())
-            && loose.holds(path)
+    let same_language = found.iter().filter(|package| package.language_name() == language.name);
+    let dirs: Vec<&Utf8Path> = same_language.map(|package| package.dir.as_path()).collect();
+    if dirs.iter().any(|dir| *dir == "") {
+        return None;
+    }
+    let loose = at_root(language).beside("".into(), dirs);
+    let has_tests = loose.code(tree).any(|(path, role)| {
+        role == Role::Test && language.tests.matches(path.file_name().unwrap_or_default())
     });
-    let is_alone = found.is_empty() && code(tree, &loose).next().is_some();
-    (siblings().all(|dir| dir != "") && (has_tests || is_alone)).then_some(loose)
-}
-
-fn code<'a>(tree: &'a Tree, package: &'a Package) -> impl Iterator<Item = Role> {
-    (tree.under(&package.dir))
-        .filter(|(path, role)| role.is_code() && package.holds(path))
-        .map(|(_, role)| role)
+    let is_alone = found.is_empty() && loose.code(tree).next().is_some();
+    (has_tests || is_alone).then_some(loose)
 }
 
 #[cfg(test)]
@@ -112,7 +164,7 @@ mod tests {
         let tree = Tree::new("/p".into(), paths.iter().filter_map(entry).collect());
         packages(&tree, &ToolSettings::default())
             .iter()
-            .map(|package| format!("{}:{}", package.language.name, package.dir))
+            .map(|package| format!("{}:{}", package.language_name(), package.dir))
             .collect()
     }
 

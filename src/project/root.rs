@@ -64,5 +64,5 @@ fn is_workspace(dir: &Utf8Path) -> bool {
         "pnpm-workspace.yaml",
         "go.work",
     ];
-    MARKERS.iter().any(|marker| crate::tools::selection::has_marker(dir, marker))
+    MARKERS.iter().any(|marker| super::marker::has_marker(dir, marker))
 }

@@ -92,7 +92,9 @@ impl Scanner {
             (path.into(), Entry { hash: Hash::of(stamp.to_bytes()), role: Role::Foreign })
         });
         let tree = Tree { unreadable, ..Tree::new(root, files.into_iter().collect()) };
-        let tree = Rc::new(tree.with_surroundings(unlisted.collect(), touches.finalize().into()));
+        let is_code = |path: &Utf8Path| LanguageSpec::of(path).is_some();
+        let tree =
+            Rc::new(tree.with_unlisted(unlisted.collect(), touches.finalize().into(), is_code));
         self.index.replace(known);
         self.last = is_settled.then(|| (digest, tree.clone()));
         tree

@@ -1,11 +1,12 @@
 //! The measuring in a round: the baselines, the gates and the fixes.
 
+use crate::model::TestStatus;
 use crate::model::gate_names;
 use std::collections::BTreeSet;
 
 use super::{LoopManager, checkpoint, plan_file};
 use crate::fix::{self, FixOptions};
-use crate::gates::fail_fast::PreviousRound;
+use crate::gates::PreviousRound;
 use crate::gates::{self, Baselines, Depth, MeasureRequest, Measurer};
 use crate::loops::machine::{Observation, PreviousVerdict};
 use crate::loops::{Counts, LoopSpec, LoopState};
@@ -130,7 +131,10 @@ impl Assessment {
         let events_stamp = events_file.and_then(|(file, _)| fs::Stamp::of(&cx.root.join(file)));
         let test_files: BTreeSet<_> =
             measurement.cases().filter_map(|case| case.path.clone()).collect();
+        let failed = measurement.cases().filter(|case| case.status == TestStatus::Failed);
+        let failing_tests = failed.take(MOST_TESTS_FIRST).map(|case| case.id.clone()).collect();
         Ok(Observation {
+            failing_tests,
             figures: render::figures(&verdict),
             listing: checkpoint.tree,
             checkpoint: checkpoint.store(&objects)?,
@@ -210,13 +214,7 @@ fn previous_round(cx: &Context, state: &LoopState) -> Result<Option<PreviousRoun
     };
     Ok(Some(PreviousRound {
         listing: round.tree,
-        failing: round
-            .verdict
-            .findings
-            .iter()
-            .filter_map(|finding| finding.test.clone())
-            .take(MOST_TESTS_FIRST)
-            .collect(),
+        failing: state.progress.failing_tests.clone(),
         test_files: state.progress.test_files.clone(),
         was_partial: round.verdict.is_partial,
         ignored: state.ignored_files(),

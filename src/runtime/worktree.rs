@@ -5,14 +5,13 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::checkpoint;
-use crate::languages::share;
+use crate::languages::Toolchains;
 use crate::loops::{LoopState, Worktree};
 use crate::model::{Error, Hash, ToolSettings};
 use crate::project::{self, Context};
 use crate::store::{self, Transaction, WorktreeLink};
-use crate::sys::env;
 use crate::sys::fs::{self, Lock};
-use crate::{gates, text};
+use crate::text;
 
 /// Git's own list of worktrees does not take two writers at once.
 const LOCK: &str = "worktrees.lock";
@@ -137,11 +136,9 @@ pub async fn open(
         }
     }
     fs_err::create_dir_all(root)?;
-    env::adopt(&main.env);
-    for (package, toolchain) in gates::schedule::equip(&tree, tool_settings).await {
-        link.shared_dirs.extend(
-            share::lend(&link.main_top(), checkout, &root.join(&package.dir), &toolchain).await?,
-        );
+    for prepared in Toolchains::default().prepare(&main, &tree, tool_settings).await {
+        let shared = prepared.share_with(&main, &link.main_top(), checkout, root).await?;
+        link.shared_dirs.extend(shared);
     }
     link.write()?;
     Ok(is_new)

@@ -1,6 +1,5 @@
 //! Environment variables, including those through which a loop speaks to what it starts.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -24,15 +23,6 @@ pub const EVENTS_FILE: &str = "RALPH_EVENTS_FILE";
 const ROOT: &str = "MOAI_LOOP_ROOT";
 /// The roots whose measurement started this process, one on a line.
 const MEASURING: &str = "MOAI_LOOP_MEASURING";
-
-thread_local! { static ADOPTED: RefCell<Env> = RefCell::new(Env::of_process()); }
-pub fn adopt(env: &Env) {
-    ADOPTED.set(env.clone());
-}
-
-pub fn current() -> Env {
-    ADOPTED.with_borrow(Env::clone)
-}
 
 /// A set of variables. It is passed to whatever needs it, and never read from the process, so that
 /// one process can work for several callers and projects.
@@ -133,34 +123,6 @@ impl Env {
     fn xdg_dir(&self, name: &str, below_home: &str) -> Option<Utf8PathBuf> {
         let dir = self.path(name).or_else(|| Some(self.path("HOME")?.join(below_home)))?;
         dir.is_absolute().then_some(dir)
-    }
-
-    pub fn tool_vars(&self) -> String {
-        const STARTS: [&str; 17] = [
-            "PATH",
-            "HOME",
-            "PY",
-            "VIRTUAL_ENV",
-            "CONDA_PREFIX",
-            "UV_",
-            "MYPY",
-            "RUFF",
-            "TY_",
-            "GO",
-            "CGO",
-            "CARGO",
-            "RUST",
-            "NODE",
-            "ESLINT",
-            "BIOME",
-            "MOAI_DISABLE",
-        ];
-        format!(
-            "{:?}",
-            self.texts()
-                .filter(|(name, _)| STARTS.iter().any(|start| name.starts_with(start)))
-                .collect::<Vec<_>>()
-        )
     }
 }
 

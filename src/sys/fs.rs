@@ -252,18 +252,6 @@ pub fn glob(dir: &Utf8Path, pattern: &str) -> Vec<Utf8PathBuf> {
         .collect()
 }
 
-/// Reading a package's own files.
-pub trait ReadBeside {
-    /// The text of a file in the package's folder; empty if there is none.
-    fn read(&self, name: &str) -> String;
-}
-
-impl ReadBeside for crate::model::Target<'_> {
-    fn read(&self, name: &str) -> String {
-        read_text(&self.dir().join(name)).unwrap_or_default()
-    }
-}
-
 /// The text of each file that can be read, by its path from `root`.
 pub fn texts<'a>(
     root: &Utf8Path,

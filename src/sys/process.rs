@@ -13,9 +13,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
 use super::env::Env;
-use super::fs;
 use super::output::{Lines, Tail};
-use crate::model::{Hash, SelectedTool, Target};
 use crate::text;
 
 pub use super::group::Group;
@@ -81,32 +79,10 @@ impl Command {
         Self::new(env, "/bin/sh", dir).args(["-c", script])
     }
 
-    /// One of a package's tools: in its folder, with the project's own copy first.
-    pub fn tool(target: Target, program: impl Into<String>) -> Self {
-        Self {
-            bins: target.toolchain.bins.clone(),
-            vars: target.toolchain.vars.clone(),
-            timeout: target.tool_settings.timeout(),
-            ..Self::new(&super::env::current(), program, &target.dir())
-        }
-    }
-
-    /// The same, from a command line in the catalog.
-    pub fn tool_line(target: Target, line: &[String]) -> Self {
-        let (program, args) = line.split_first().map_or(("", line), |(first, rest)| (first, rest));
-        Self::tool(target, program).args(args)
-    }
-
-    /// Changes whenever anything but the code could change what `checker` finds.
-    pub fn setup_of(target: Target, checker: &SelectedTool) -> Hash {
-        let program = Self::tool_line(target, &checker.tool.command)
-            .find()
-            .and_then(|path| fs::utf8(path).ok());
-        Hash::of(format!(
-            "{} {:?}",
-            target.setup_digest(checker),
-            program.as_deref().map(fs::Stamp::of)
-        ))
+    /// Has these folders searched for programs before `PATH`.
+    pub fn search_first(mut self, dirs: Vec<Utf8PathBuf>) -> Self {
+        self.bins = dirs;
+        self
     }
 
     pub fn arg(self, arg: impl AsRef<str>) -> Self {

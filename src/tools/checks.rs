@@ -1,118 +1,93 @@
-//! One checker on one package: from the cache, a warm server or a new process.
+//! Runs one checker on one package, from the cache, a running server or a new process.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::rules::{self, RuleMemo};
 use super::selection;
-use crate::config::catalog::{Advice, TOOLS};
-use crate::languages::python::manifest::wanted_by;
-use crate::languages::{checker, scope};
+use crate::languages::{Files, SelectedTool, Target, checker};
 use crate::lsp::Servers;
 use crate::model::{
-    Diagnostics, Driver, Finding, Hash, Measured, Progress, PythonEnv, Role, RuleSettings, Scope,
-    SelectedTool, Severity, Target, Tree, Unavailable,
+    Diagnostics, Finding, Hash, Measured, Progress, RuleSettings, Severity, Tree, Unavailable,
 };
 use crate::store::Cache;
 use crate::sys::fs;
-use crate::sys::process::Command;
 use crate::text::{self, LineIndex};
 
 const SNIPPET_WIDTH: usize = 400;
 
-type Files = BTreeSet<Utf8PathBuf>;
-
-/// What stays warm from one measurement to the next.
+/// What is kept from one measurement to the next.
 #[derive(Default)]
 pub struct WarmTools {
     pub servers: Servers,
-    scopes: RefCell<BTreeMap<String, (Hash, Files)>>,
+    /// The files that each checker checks, with the digest of what they were worked out from.
+    checker_files: RefCell<BTreeMap<String, (Hash, Files)>>,
     rules: RuleMemo,
 }
 
 #[derive(Clone, Copy)]
-pub enum FileScope<'a> {
-    Whole,
-    /// At least these files.
-    Files(&'a Files),
-    /// These files, and only with the checkers that can look at one file quickly.
-    ServersOnly(&'a Files),
-}
-
-#[derive(Clone, Copy)]
 pub struct CheckRunner<'a> {
-    pub lab: &'a WarmTools,
+    pub warm: &'a WarmTools,
     pub cache: Option<&'a Cache>,
     pub file_scope: FileScope<'a>,
-    pub progress: Reporter<'a>,
 }
 
 impl CheckRunner<'_> {
     pub async fn check(self, target: Target<'_>, checker: &SelectedTool) -> Measured<Diagnostics> {
-        let home = target
-            .locate(checker.home(target))
-            .filter(|home| checker.tool.in_members && home.starts_with(&target.package.dir));
-        let task = home.filter(|home| home != "").map_or_else(
-            || target.task(&checker.name),
-            |home| format!("{} in {home}", checker.name),
-        );
-        (self.progress)(Progress::Started { task: task.clone() });
-        let setup = Command::setup_of(target, checker);
-        // Cargo, and a project's own tools, may read anything.
-        let is_cacheable =
-            TOOLS.contains_key(&checker.name) && checker.tool.driver != Driver::Cargo;
-        let runner = Self { cache: self.cache.filter(|_| is_cacheable), ..self };
+        let task = task_name(target, checker);
+        target.cx.report(Progress::Started { task: task.clone() });
+        let setup = target.setup_digest(checker);
+        let runner =
+            if checker::of(target, checker).is_cacheable() { self } else { self.without_cache() };
         let (outcome, was_cached) =
             runner.cached(&task, target.tree, setup, self.run(target, checker, setup)).await;
-        let result = outcome.as_ref().map_or("unknown".to_owned(), |found| {
-            let errors =
-                found.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-            let source = if was_cached { ", cached" } else { "" };
-            format!(
-                "{}, {}{source}",
-                text::count(errors, "error"),
-                text::count(found.findings.len() - errors, "warning")
-            )
-        });
-        (self.progress)(Progress::Finished { task, result });
+        let mut result = summary(&outcome);
+        if was_cached {
+            result += ", cached";
+        }
+        target.cx.report(Progress::Finished { task, result });
         outcome
     }
 
     pub async fn rules(self, tree: &Tree, settings: &RuleSettings) -> Measured<Diagnostics> {
-        let only = match self.file_scope {
-            FileScope::Whole => None,
-            FileScope::Files(files) | FileScope::ServersOnly(files) => Some(files),
-        };
-        // Rules that are named may lie outside the tree.
-        let runner = Self {
-            cache: self.cache.filter(|_| {
-                settings.config_path.as_ref().is_none_or(|path| !tree.root.join(path).exists())
-            }),
-            ..self
-        };
-        let scanning = async { rules::check(tree, settings, only, &self.lab.rules) };
-        runner.cached("ast-grep", tree, Hash::of(format!("{settings:?}")), scanning).await.0
+        // Rules that the configuration names may lie outside the tree, where no digest covers them.
+        let has_named_rules =
+            settings.config_path.as_ref().is_some_and(|path| tree.root.join(path).exists());
+        let runner = if has_named_rules { self.without_cache() } else { self };
+        let scanning =
+            async { rules::check(tree, settings, self.file_scope.files(), &self.warm.rules) };
+        let (outcome, _) =
+            runner.cached("ast-grep", tree, Hash::of(format!("{settings:?}")), scanning).await;
+        outcome
     }
 
-    /// Only a whole result is kept, and never one that is unknown.
+    fn without_cache(self) -> Self {
+        Self { cache: None, ..self }
+    }
+
+    /// Also returns whether the result came from the cache. Only a result for the whole package is
+    /// kept, and never a failure to measure.
     async fn cached(
         self,
-        probe: &str,
+        task: &str,
         tree: &Tree,
         setup: Hash,
         work: impl Future<Output = Measured<Diagnostics>>,
     ) -> (Measured<Diagnostics>, bool) {
         let key = Hash::of_parts([setup.0, tree.digests.all.0, crate::sys::build().0]);
-        if let Some(found) = self.cache.and_then(|cache| cache.get(probe, key)) {
-            return (Ok(found), true);
+        if let Some(cache) = self.cache {
+            if let Some(found) = cache.get(task, key) {
+                return (Ok(found), true);
+            }
+            tracing::debug!(target: "moai_loop::cache", "miss: {task}");
         }
         let mut outcome = work.await;
         if let Ok(found) = &mut outcome {
             quote_lines(&tree.root, &mut found.findings);
             if let (Some(cache), FileScope::Whole) = (self.cache, self.file_scope) {
-                cache.put(probe, key, found);
+                cache.put(task, key, found);
             }
         }
         (outcome, false)
@@ -125,42 +100,41 @@ impl CheckRunner<'_> {
         setup: Hash,
     ) -> Measured<Diagnostics> {
         let is_installed = selection::is_installed(target, checker);
-        // A tool that the project declares comes with the rest of its dependencies.
-        if checker.tool.needs_dependencies || (!is_installed && target.toolchain.node.is_some()) {
+        if checker.tool.needs_dependencies
+            || (!is_installed && target.toolchain.provides_checkers())
+        {
             target.ready()?;
         }
         if !is_installed {
             let cause =
-                format!("{} is not installed, and {} uses it", checker.name, target.describe());
+                format!("{} is not installed, and {} uses it", checker.name, target.package);
             return Err(Unavailable::new(cause, target.install_hint(&checker.tool)));
         }
-        if matches!(self.file_scope, FileScope::ServersOnly(_)) && checker.tool.server.is_none() {
+        let is_server = checker.tool.server.is_some();
+        if matches!(self.file_scope, FileScope::ServersOnly(_)) && !is_server {
             return Ok(Diagnostics::default());
         }
-        let mut scope = self.scope(target, checker, setup).await?;
-        if let FileScope::Files(files) | FileScope::ServersOnly(files) = self.file_scope {
-            scope.retain(|path| files.contains(path));
-            if scope.is_empty() {
+        let mut files = self.files(target, checker, setup).await?;
+        if let Some(wanted) = self.file_scope.files() {
+            files.retain(|path| wanted.contains(path));
+            if files.is_empty() {
                 return Ok(Diagnostics::default());
             }
         }
-        let mut found = match checker.tool.server {
-            Some(_) => {
-                self.lab
-                    .servers
-                    .with(target, checker, async |session| session.diagnose(target, &scope).await)
-                    .await?
-            }
-            None => checker::check(target, checker, scope).await?,
+        let mut found = if is_server {
+            self.warm
+                .servers
+                .with(target, checker, async |session| session.diagnose(target, &files).await)
+                .await?
+        } else {
+            checker::of(target, checker).check(target, checker, files).await?
         };
-        if let Some(python) = &target.toolchain.python {
-            excuse_uninstalled(target, python, &mut found)?;
-        }
+        target.toolchain.review(target, &mut found)?;
         Ok(found)
     }
 
     /// Asking a tool for its files can take seconds, and an edit rarely changes the answer.
-    async fn scope(
+    async fn files(
         self,
         target: Target<'_>,
         checker: &SelectedTool,
@@ -168,24 +142,57 @@ impl CheckRunner<'_> {
     ) -> Measured<Files> {
         let task = target.task(&checker.name);
         let key = Hash::of_parts([setup.0, target.tree.digests.names.0]);
-        let is_stable = |files: &Files| match checker.tool.scope {
-            // An import can draw a file in, and a build constraint can leave one out.
-            Some(Scope::Typescript) => target.sources().all(|path| files.contains(path)),
-            Some(Scope::Go) => false,
-            _ => true,
-        };
-        if let Some((_, files)) = self
-            .lab
-            .scopes
-            .borrow()
-            .get(&task)
-            .filter(|(known, files)| *known == key && is_stable(files))
+        if let Some((known_key, files)) = self.warm.checker_files.borrow().get(&task)
+            && *known_key == key
+            && checker::of(target, checker).has_stable_files(target, files)
         {
             return Ok(files.clone());
         }
-        let files = scope::scope(target, checker).await?;
-        self.lab.scopes.borrow_mut().insert(task, (key, files.clone()));
+        tracing::debug!(target: "moai_loop::cache", "miss: the files of {task}");
+        let files = checker::files(target, checker).await?;
+        self.warm.checker_files.borrow_mut().insert(task, (key, files.clone()));
         Ok(files)
+    }
+}
+
+/// A linter that a member of the workspace configures is named after that member.
+fn task_name(target: Target, checker: &SelectedTool) -> String {
+    if checker.tool.in_members
+        && let Some(home) = target.locate(checker.home(target))
+        && home != ""
+        && home.starts_with(&target.package.dir)
+    {
+        return format!("{} in {home}", checker.name);
+    }
+    target.task(&checker.name)
+}
+
+fn summary(outcome: &Measured<Diagnostics>) -> String {
+    let Ok(found) = outcome else { return "unknown".into() };
+    let errors =
+        found.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
+    format!(
+        "{}, {}",
+        text::count(errors, "error"),
+        text::count(found.findings.len() - errors, "warning")
+    )
+}
+
+#[derive(Clone, Copy)]
+pub enum FileScope<'a> {
+    Whole,
+    /// At least these files.
+    Files(&'a Files),
+    /// These files, and only with the checkers that can look at one file quickly.
+    ServersOnly(&'a Files),
+}
+
+impl<'a> FileScope<'a> {
+    fn files(self) -> Option<&'a Files> {
+        match self {
+            Self::Whole => None,
+            Self::Files(files) | Self::ServersOnly(files) => Some(files),
+        }
     }
 }
 
@@ -207,32 +214,3 @@ fn quote_lines(root: &Utf8Path, findings: &mut [Finding]) {
         }
     }
 }
-
-/// An import of something that is declared and not installed is not the code's fault. In docs and
-/// examples it is passed over; anywhere else nothing can be told until it is installed.
-fn excuse_uninstalled(target: Target, python: &PythonEnv, found: &mut Diagnostics) -> Measured<()> {
-    let lacks = |finding: &Finding| {
-        let is_unresolved =
-            finding.severity == Severity::Error && Advice::kind_of(finding) == Some("import");
-        wanted_by(finding.headline(), &python.missing_optional).filter(|_| is_unresolved)
-    };
-    let is_aside = |finding: &Finding| {
-        finding.path.as_ref().and_then(|path| target.tree.role(path)) == Some(Role::Auxiliary)
-    };
-    let needed: BTreeSet<String> = found
-        .findings
-        .iter()
-        .filter(|finding| !is_aside(finding))
-        .filter_map(lacks)
-        .flatten()
-        .collect();
-    if !needed.is_empty() {
-        return Err(python.lacks(target, &Vec::from_iter(needed)));
-    }
-    for finding in found.findings.extract_if(.., |finding| lacks(finding).is_some()) {
-        finding.path.inspect(|path| _ = found.checked.remove(path));
-    }
-    Ok(())
-}
-
-pub type Reporter<'a> = &'a dyn Fn(Progress);

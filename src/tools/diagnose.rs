@@ -1,148 +1,137 @@
-//! The checkers of one package, and what stands in for one that does not work.
+//! Runs all the checkers of a package, and decides what stands in for one that does not work.
 
 use futures_util::future::join_all;
 
 use super::checks::CheckRunner;
 use super::selection::{self, CheckerSelection};
 use crate::config::catalog::TOOLS;
-use crate::gates::MeasureRequest;
-use crate::gates::schedule::own_package;
-use crate::model::{Diagnostics, Reading, SelectedTool, Target, Toolchain, Tree, Unavailable};
-use crate::sys::env;
+use crate::languages::{PreparedPackage, SelectedTool, Target};
+use crate::model::{Diagnostics, Reading, ToolSettings, Tree, Unavailable};
+use crate::project::Context;
 
+/// Runs the checkers of each package, then the project's own tools, then the ast-grep rules.
 pub async fn all(
     runner: CheckRunner<'_>,
-    request: &MeasureRequest,
+    cx: &Context,
     tree: &Tree,
-    subjects: &[Target<'_>],
+    packages: &[PreparedPackage],
+    tool_settings: &ToolSettings,
 ) -> Vec<Reading<Diagnostics>> {
-    let tool_settings = &request.tool_settings;
     let mut readings = Vec::new();
-    if !request.policy.needs_diagnostics() {
-        return readings;
+    for prepared in packages.iter().chain([&PreparedPackage::whole_project()]) {
+        readings.extend(package(runner, prepared.target(cx, tree, tool_settings)).await);
     }
-    for target in subjects {
-        readings.extend(package(runner, *target).await);
-    }
-    let toolchain = Toolchain::default();
-    readings.extend(
-        own_tools(
-            runner,
-            Target { tree, package: &own_package(), toolchain: &toolchain, tool_settings },
-        )
-        .await,
-    );
     // Rules alone would make a folder with no project look measured.
-    let runs_rules =
-        !readings.is_empty() && env::current().flag("MOAI_DISABLE_AST_GREP_SCAN") != Some(true);
-    if let Some(rules) = tool_settings.rules.as_ref().filter(|_| runs_rules) {
+    if let Some(rules) = &tool_settings.rules
+        && !readings.is_empty()
+        && cx.env.flag("MOAI_DISABLE_AST_GREP_SCAN") != Some(true)
+    {
         let outcome = runner.rules(tree, rules).await;
-        readings.extend(
-            (outcome != Ok(Diagnostics::default())).then(|| Reading::whole("ast-grep", outcome)),
-        );
+        if outcome != Ok(Diagnostics::default()) {
+            readings.push(Reading::whole("ast-grep", outcome));
+        }
     }
     readings
-}
-
-pub async fn own_tools(runner: CheckRunner<'_>, target: Target<'_>) -> Vec<Reading<Diagnostics>> {
-    let run = async |checker: SelectedTool| {
-        Reading::whole(&checker.name, runner.check(target, &checker).await)
-    };
-    join_all(selection::own_checkers(target).into_iter().map(run)).await
 }
 
 pub async fn package(runner: CheckRunner<'_>, target: Target<'_>) -> Vec<Reading<Diagnostics>> {
     let CheckerSelection { required, candidates, extras, is_delegated, mut notes } =
-        selection::lineup(target);
-    let run = async |checker: &SelectedTool| {
-        Reading::new(&checker.name, target, runner.check(target, checker).await)
-    };
-    let first_that_works = async {
-        let mut failures: Vec<Reading<Diagnostics>> = Vec::new();
-        for candidate in
-            candidates.iter().take(if target.tool_settings.allow_fallback { usize::MAX } else { 1 })
-        {
-            let reading = run(candidate).await;
-            if reading.outcome.is_ok() {
-                let causes = failures.iter().filter_map(|failed| failed.outcome.as_ref().err());
-                notes.extend(
-                    causes.map(|cause| format!("{cause}, so {} was used.", candidate.name)),
-                );
-                return Some(reading);
-            }
-            failures.push(reading);
-        }
-        failures.into_iter().next()
-    };
-    let (chosen, configured) = tokio::join!(first_that_works, join_all(required.iter().map(run)));
+        selection::checkers(target);
+    let (chosen, configured) = tokio::join!(
+        first_that_works(runner, target, &candidates, &mut notes),
+        join_all(required.iter().map(|checker| run(runner, target, checker))),
+    );
     let mut readings: Vec<_> = chosen.into_iter().chain(configured).collect();
-
-    let language = target.package.language;
+    let Some(language) = target.package.language else { return readings };
     let has_checker =
         is_delegated || readings.iter().any(|reading| language.checkers.contains(&reading.tool));
+
     for mut linter in extras {
         let Some(options) = linter.tool.unconfigured.clone() else { continue };
         linter.tool.options = if has_checker { options.beside } else { options.alone };
-        let reading = run(&linter).await;
-        match reading.outcome {
+        let mut reading = run(runner, target, &linter).await;
+        match &mut reading.outcome {
             Err(obstacle) if has_checker => {
-                notes.push(format!("{obstacle}, so unused imports were not looked for."))
+                notes.push(format!("{obstacle}, so unused imports were not looked for."));
+                continue;
             }
-            Ok(diagnostics) if has_checker => {
-                readings.push(Reading { outcome: Ok(within(diagnostics, &readings)), ..reading })
-            }
-            _ => readings.push(reading),
+            Ok(found) if has_checker => keep_to_checked_files(found, &readings),
+            _ => {}
         }
+        readings.push(reading);
     }
-    // A linter alone is the last step of degradation.
-    let is_degraded = !has_checker && required.is_empty();
-    if (readings.is_empty() && !is_delegated)
-        || (is_degraded && !target.tool_settings.allow_fallback)
-    {
-        return vec![Reading::new("checker", target, Err(no_checker(target)))];
-    }
+
     if !has_checker {
-        notes.push(format!(
-            "Types were not checked: {}. {}",
-            no_checker(target),
-            no_checker(target).remedy
-        ));
+        let obstacle = no_checker(target, &language.checkers);
+        // A linter that the project did not ask for is the last fallback.
+        let needs_fallback = required.is_empty();
+        if readings.is_empty() || (needs_fallback && !target.tool_settings.allow_fallback) {
+            return vec![Reading::new("checker", &target.package.dir, Err(obstacle))];
+        }
+        notes.push(format!("Types were not checked: {obstacle}. {}", obstacle.remedy));
     }
-    if let Some(diagnostics) = readings.iter_mut().find_map(|reading| reading.outcome.as_mut().ok())
-    {
-        diagnostics.notes.extend(notes);
+    if let Some(found) = readings.iter_mut().find_map(|reading| reading.outcome.as_mut().ok()) {
+        found.notes.extend(notes);
     }
     readings
 }
 
-/// A linter that the project never asked for stays inside what its checkers look at.
-fn within(mut diagnostics: Diagnostics, checkers: &[Reading<Diagnostics>]) -> Diagnostics {
-    let scopes = || checkers.iter().filter_map(|reading| reading.outcome.as_ref().ok());
-    diagnostics.checked.retain(|path| scopes().any(|scope| scope.checked.contains(path)));
-    let checked = &diagnostics.checked;
-    diagnostics
-        .findings
-        .retain(|finding| finding.path.as_ref().is_some_and(|path| checked.contains(path)));
-    diagnostics
+async fn run(
+    runner: CheckRunner<'_>,
+    target: Target<'_>,
+    checker: &SelectedTool,
+) -> Reading<Diagnostics> {
+    Reading::new(&checker.name, &target.package.dir, runner.check(target, checker).await)
 }
 
-fn no_checker(target: Target) -> Unavailable {
-    let usual = target
-        .package
-        .language
-        .checkers
-        .iter()
-        .map(|name| &TOOLS[name])
-        .find(|tool| tool.server.is_some() || tool.when.is_none());
-    match (&target.toolchain.obstacle, usual) {
-        (Some(obstacle), _) => obstacle.clone(),
-        (_, Some(tool)) => Unavailable::new(
-            format!("no checker is installed for {}", target.describe()),
-            target.install_hint(tool),
+/// If no candidate works, this returns the failure of the first.
+async fn first_that_works(
+    runner: CheckRunner<'_>,
+    target: Target<'_>,
+    candidates: &[SelectedTool],
+    notes: &mut Vec<String>,
+) -> Option<Reading<Diagnostics>> {
+    let mut failures: Vec<Reading<Diagnostics>> = Vec::new();
+    for candidate in candidates {
+        let reading = run(runner, target, candidate).await;
+        if reading.outcome.is_ok() {
+            for cause in failures.iter().filter_map(|failed| failed.outcome.as_ref().err()) {
+                notes.push(format!("{cause}, so {} was used.", candidate.name));
+            }
+            return Some(reading);
+        }
+        failures.push(reading);
+        if !target.tool_settings.allow_fallback {
+            break;
+        }
+    }
+    failures.into_iter().next()
+}
+
+/// A linter that the project never asked for reports only on files that its checkers look at.
+fn keep_to_checked_files(found: &mut Diagnostics, checkers: &[Reading<Diagnostics>]) {
+    let others: Vec<&Diagnostics> = checkers.iter().flat_map(|reading| &reading.outcome).collect();
+    found.checked.retain(|path| others.iter().any(|other| other.checked.contains(path)));
+    found
+        .findings
+        .retain(|finding| finding.path.as_ref().is_some_and(|path| found.checked.contains(path)));
+}
+
+fn no_checker(target: Target, known: &[String]) -> Unavailable {
+    if let Some(obstacle) = target.toolchain.obstacle() {
+        return obstacle;
+    }
+    let package = target.package;
+    let tools: Vec<_> = known.iter().map(|name| &TOOLS[name]).collect();
+    match tools.iter().find(|tool| tool.server.is_some()).or(tools.first()) {
+        Some(usual) => Unavailable::new(
+            format!("no checker is installed for {package}"),
+            target.install_hint(usual),
         ),
-        (_, None) => Unavailable::new(
-            format!("no checker is known for {}", target.describe()),
-            "Name one under `ralph.servers` or `ralph.checkers`, or list the code under `ralph.exclude`.",
+        None => Unavailable::new(
+            format!("no checker is known for {package}"),
+            "Name one under `ralph.servers` or `ralph.checkers`, or list the code under \
+             `ralph.exclude`.",
         ),
     }
 }

@@ -1,7 +1,8 @@
+//! Runs checkers and commands, and reads reports. Nothing here depends on a particular language.
+
 pub mod checks;
 pub mod diagnose;
-pub mod installed;
 pub mod reports;
-pub mod rules;
+mod rules;
 pub mod selection;
 pub mod test_command;

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::config::catalog::LanguageSpec;
 use crate::formats::{self, ReportError};
-use crate::languages::runner::add_unseen;
+use crate::languages::{self, reports::add_unseen};
 use crate::model::{Coverage, Hash, Measured, Role, TestRun, ToolSettings, Tree, Unavailable};
 use crate::project::{self, PathMatcher};
 use crate::sys::fs;
@@ -76,7 +76,7 @@ pub fn tests(tree: &Tree, files: &[Utf8PathBuf]) -> Measured<TestRun> {
     let matcher = PathMatcher::new(tree);
     for file in files {
         let run = read(tree, file, formats::test_report::read)?;
-        let ids: BTreeSet<&String> = run.cases.iter().map(|case| &case.id).collect();
+        let ids: BTreeSet<&String> = run.cases.iter().map(|case| &case.id.title).collect();
         if !ids.is_empty() && !seen.insert(Hash::of_parts(ids)) && all.notes.is_empty() {
             all.notes.push("Two reports hold the same tests. If they are shards, other tests may not have run.".into());
         }
@@ -138,9 +138,8 @@ pub fn coverage(
             || LanguageSpec::of(path)
                 .is_some_and(|language| reported.contains(language.name.as_str()))
     };
-    let due: Vec<&Utf8Path> = sources().filter(is_due).collect();
-    add_unseen(tree, due.iter().copied(), &mut coverage);
-    let rust = due.into_iter().filter(|path| path.extension() == Some("rs"));
-    crate::languages::rust::test_code::drop_test_code(&mut coverage, &fs::texts(&tree.root, rust));
+    let due: Vec<Utf8PathBuf> = sources().filter(is_due).map(Utf8Path::to_owned).collect();
+    add_unseen(tree, due.iter().map(Utf8PathBuf::as_path), &mut coverage);
+    languages::drop_test_code(tree, &due, &mut coverage);
     Ok(coverage)
 }

@@ -12,8 +12,6 @@ use camino::Utf8Path;
 
 use crate::model::{Allowance, BaselineResults, Change, Finding, Role, Tree};
 
-pub use results::is_load_failure;
-
 /// A tree, and a way to read its files.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {

@@ -1,13 +1,14 @@
 //! The baseline's tests against the new source. One that fails there, and passes as it is now, was
 //! changed to make it pass.
 
+use crate::model::{TestId, TestKind};
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use similar::DiffTag;
 
-use super::results::{declared_in, is_of, stem};
-use super::{Side, Sides, finding, is_load_failure};
+use super::results::declared_in;
+use super::{Side, Sides, finding};
 use crate::languages::rust::test_code;
 use crate::model::{
     Allowance, BaselineResults, Change, Finding, Measurement, Role, TestCase, TestStatus,
@@ -75,7 +76,7 @@ fn failures<'a>(
     replayed: &'a Measurement,
     measured: &Measurement,
 ) -> impl Iterator<Item = &'a TestCase> + use<'a> {
-    let failing: BTreeSet<String> = measured
+    let failing: BTreeSet<TestId> = measured
         .cases()
         .filter(|case| case.status == TestStatus::Failed)
         .map(|case| case.id.clone())
@@ -99,7 +100,7 @@ pub fn findings(
     let is_fair = control_results.is_complete && failures(control, measured).next().is_none();
     let now = BaselineResults::of(measured);
     let mut by_file: BTreeMap<Option<&Utf8Path>, Vec<&TestCase>> = BTreeMap::new();
-    for case in failures(replayed, measured).filter(|case| !is_load_failure(case)) {
+    for case in failures(replayed, measured).filter(|case| !case.is_load_failure()) {
         let fails_there_anyway = control_results
             .tests
             .get(&case.id)
@@ -107,7 +108,7 @@ pub fn findings(
         // One that has gone, or is skipped, has a finding of its own, unless only its name or
         // parameters differ.
         let is_lost = now.tests.get(&case.id).map_or_else(
-            || !was_renamed(sides, case) && !now.tests.keys().any(|id| stem(id) == stem(&case.id)),
+            || !was_renamed(sides, case) && !now.tests.keys().any(|id| id.is_sibling_of(&case.id)),
             |entry| entry.status == TestStatus::Skipped,
         );
         // Where the replay cannot tell, a mended test beside a new harness is for a person to
@@ -137,7 +138,7 @@ pub fn findings(
             .and_then(|path| {
                 declared_in(sides.after, path)
                     .into_iter()
-                    .find(|test| is_of(&cases[0].id, &test.name))
+                    .find(|test| cases[0].id.is_declared_as(&test.name))
             })
             .map(|test| test.line);
         let shown = own
@@ -159,7 +160,7 @@ pub fn findings(
             results.is_complete
                 || declared_in(sides.before, path)
                     .iter()
-                    .any(|test| results.tests.keys().any(|id| is_of(id, &test.name)))
+                    .any(|test| results.tests.keys().any(|id| id.is_declared_as(&test.name)))
         };
         if is_fair && has_run(&replayed_results) {
             continue;
@@ -200,7 +201,7 @@ pub fn rewritten_doctests(sides: Sides, results: &BaselineResults) -> Vec<Findin
     let failed = results
         .tests
         .iter()
-        .filter(|(id, entry)| id.starts_with("doctest ") && entry.status == TestStatus::Failed);
+        .filter(|(id, entry)| id.kind == TestKind::Doctest && entry.status == TestStatus::Failed);
     let files: BTreeSet<&Utf8Path> =
         failed.filter_map(|(_, entry)| entry.path.as_deref()).collect();
     let examples = |side: Side, path| {
@@ -229,7 +230,7 @@ fn was_renamed(sides: Sides, case: &TestCase) -> bool {
     let changed = || sides.changes().map(|(path, ..)| path);
     let old: Vec<_> = changed()
         .flat_map(|path| declared_in(sides.before, path))
-        .filter(|test| is_of(&case.id, &test.name))
+        .filter(|test| case.id.is_declared_as(&test.name))
         .collect();
     changed()
         .flat_map(|path| declared_in(sides.after, path))

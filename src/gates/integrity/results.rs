@@ -6,75 +6,71 @@ use camino::Utf8Path;
 
 use super::{Side, Sides, finding};
 use crate::model::{
-    Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, TestCase, TestStatus,
+    Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, Severity, TestCase,
+    TestId, TestKind, TestStatus,
 };
 use crate::syntax::declared::{self, DeclaredTest};
 use crate::text::{self, regex};
 
 impl BaselineResults {
     pub fn of(measurement: &Measurement) -> Self {
-        let found = || measurement.diagnostics.iter().flat_map(|reading| &reading.outcome);
-        let runs_whole = measurement
+        let mut results = Self::default();
+        for case in measurement.cases() {
+            if !case.is_load_failure() && case.id.kind != TestKind::Unnamed {
+                let test =
+                    BaselineTest { status: case.status, path: case.path.clone(), body: None };
+                results.tests.insert(case.id.clone(), test);
+            }
+        }
+        let all_ran = measurement
             .tests
             .iter()
             .all(|reading| reading.outcome.as_ref().is_ok_and(|run| run.fault.is_none()));
-        let has_errors = measurement.findings().any(|finding| {
-            finding.source.starts_with("cargo") && finding.severity == crate::model::Severity::Error
-        });
-        let entry = |case: &TestCase| {
-            (
-                case.id.clone(),
-                BaselineTest { status: case.status, path: case.path.clone(), body: None },
-            )
-        };
-        Self {
-            tests: measurement
-                .cases()
-                .filter(|case| !is_load_failure(case) && case.id != "(unnamed)")
-                .map(entry)
-                .collect(),
-            is_complete: runs_whole
-                && !measurement.tests.is_empty()
-                && !measurement.cases().any(is_load_failure),
-            // A build that failed does not tell which files it reads.
-            checked: found()
-                .flat_map(|found| &found.checked)
-                .filter(|path| !has_errors || path.extension() != Some("rs"))
-                .cloned()
-                .collect(),
-            counted: measurement
-                .coverage
-                .iter()
-                .flat_map(|reading| &reading.outcome)
-                .flat_map(|coverage| &coverage.files)
-                .filter(|(_, file)| file.totals().total > 0)
-                .map(|(path, _)| path.clone())
-                .collect(),
-            tools: measurement.diagnostics.iter().map(|reading| reading.tool.clone()).collect(),
-            tools_with_findings: measurement
-                .findings()
-                .map(|finding| finding.source.clone())
-                .collect(),
+        results.is_complete = all_ran
+            && !measurement.tests.is_empty()
+            && !measurement.cases().any(TestCase::is_load_failure);
+
+        for reading in &measurement.diagnostics {
+            results.tools.insert(reading.tool.clone());
+            results
+                .checked
+                .extend(reading.outcome.iter().flat_map(|found| found.checked.iter().cloned()));
         }
+        // A build that failed does not tell which files it reads.
+        if measurement.findings().any(|finding| {
+            finding.source.starts_with("cargo") && finding.severity == Severity::Error
+        }) {
+            results.checked.retain(|path| path.extension() != Some("rs"));
+        }
+        results.tools_with_findings =
+            measurement.findings().map(|finding| finding.source.clone()).collect();
+
+        for coverage in measurement.coverage.iter().flat_map(|reading| &reading.outcome) {
+            let counted = coverage.files.iter().filter(|(_, file)| file.totals().total > 0);
+            results.counted.extend(counted.map(|(path, _)| path.clone()));
+        }
+        results
     }
 
-    /// A test that is written during a loop and fails may not then just go.
-    pub fn enrol_failures(&mut self, measurement: &Measurement, after: Side) {
-        for case in measurement
-            .cases()
-            .filter(|case| case.status == TestStatus::Failed && !is_load_failure(case))
-        {
-            let body = || {
-                declared_in(after, case.path.as_deref()?)
-                    .into_iter()
-                    .find(|test| is_of(&case.id, &test.name))
-                    .map(|test| test.body)
-            };
-            self.tests.entry(case.id.clone()).or_insert_with(|| BaselineTest {
-                status: case.status,
-                path: case.path.clone(),
-                body: body(),
-            });
+    /// Adds the tests that fail now, so that one written during the loop cannot just be deleted.
+    pub fn add_failures(&mut self, measurement: &Measurement, after: Side) {
+        for case in measurement.cases() {
+            if case.status != TestStatus::Failed
+                || case.is_load_failure()
+                || self.tests.contains_key(&case.id)
+            {
+                continue;
+            }
+            let declared =
+                case.path.as_ref().map(|path| declared_in(after, path)).unwrap_or_default();
+            let body = declared
+                .iter()
+                .find(|test| case.id.is_declared_as(&test.name))
+                .map(|test| test.body);
+            self.tests.insert(
+                case.id.clone(),
+                BaselineTest { status: case.status, path: case.path.clone(), body },
+            );
         }
     }
 
@@ -82,119 +78,145 @@ impl BaselineResults {
         !self.is_complete || self.tests.values().any(|entry| entry.status == TestStatus::Failed)
     }
 
-    /// Tests that have vanished or no longer run. `cases` is `None` where none were run.
+    /// Finds the tests that have vanished or no longer run. `cases` is `None` if no test was run.
     pub fn losses(&self, sides: Sides, cases: Option<&[&TestCase]>) -> Vec<Finding> {
-        let changed: Vec<&Utf8Path> = sides.changes().map(|(path, ..)| path).collect();
-        let declared = |side: Side| -> Vec<(&Utf8Path, DeclaredTest)> {
-            changed
-                .iter()
-                .flat_map(|&path| declared_in(side, path).into_iter().map(move |test| (path, test)))
-                .collect()
+        let declared = |side: Side| {
+            let mut tests = Vec::new();
+            for (path, ..) in sides.changes() {
+                tests.extend(declared_in(side, path).into_iter().map(|test| (path, test)));
+            }
+            tests
         };
-        let old = declared(sides.before);
-        let new = declared(sides.after);
-        let ran: BTreeMap<&str, TestStatus> =
-            cases.unwrap_or_default().iter().map(|case| (case.id.as_str(), case.status)).collect();
-        let running = |name: &str| {
-            ran.iter()
-                .filter(|(id, status)| **status != TestStatus::Skipped && is_of(id, name))
-                .count()
+        let comparison = TestComparison {
+            baseline: self,
+            before: sides.before,
+            old: declared(sides.before),
+            new: declared(sides.after),
+            results: cases.map(|cases| cases.iter().map(|case| (&case.id, case.status)).collect()),
         };
-        let is_new = |test: &DeclaredTest| {
-            old.iter().all(|(_, was)| was.name != test.name)
-                || old.iter().any(|(_, was)| was.body == test.body)
-        };
-        let lives_on = |is_it: &dyn Fn(&DeclaredTest) -> bool, needed: usize| {
-            new.iter().any(|(_, test)| {
-                is_new(test) && is_it(test) && (cases.is_none() || running(&test.name) >= needed)
-            })
-        };
-        let mut lost: BTreeMap<(Option<&Utf8Path>, &str), Vec<&str>> = BTreeMap::new();
+        comparison.findings()
+    }
+}
 
-        for (id, entry) in self
-            .tests
-            .iter()
-            .filter(|(_, entry)| entry.status != TestStatus::Skipped && cases.is_some())
-        {
-            let fate = match ran.get(id.as_str()) {
-                Some(TestStatus::Skipped) => "now skipped or expected to fail",
-                Some(_) => continue,
-                None => "no longer run",
-            };
-            let siblings = |ids: &mut dyn Iterator<Item = &str>| {
-                ids.filter(|other| stem(other) == stem(id)).count()
-            };
-            let needed = siblings(
-                &mut self
-                    .tests
-                    .iter()
-                    .filter(|(_, other)| other.status != TestStatus::Skipped)
-                    .map(|(id, _)| id.as_str()),
-            );
-            let was = old.iter().filter(|(path, test)| {
-                is_of(id, &test.name)
-                    && entry
-                        .path
-                        .as_deref()
-                        .is_none_or(|own| own == *path || path.extension() == Some("rs"))
-            });
-            let is_moved =
-                was.into_iter().any(|(_, old)| lives_on(&|test| old.lives_in(test), needed))
-                    || lives_on(&|test| entry.body == Some(test.body), needed);
-            // Generated names shift when a case is added.
-            let still_running = siblings(
-                &mut ran
-                    .iter()
-                    .filter(|(_, status)| **status != TestStatus::Skipped)
-                    .map(|(id, _)| *id),
-            );
-            let is_renumbered = (entry.status != TestStatus::Failed || id.starts_with("doctest "))
-                && still_running >= needed;
-            if ran.contains_key(id.as_str()) || !(is_moved || is_renumbered) {
-                lost.entry((entry.path.as_deref(), fate)).or_default().push(id);
+const NOT_RUN: &str = "no longer run";
+const SKIPPED: &str = "now skipped or expected to fail";
+
+struct TestComparison<'a> {
+    baseline: &'a BaselineResults,
+    before: Side<'a>,
+    /// The tests that the changed files declared in the baseline.
+    old: Vec<(&'a Utf8Path, DeclaredTest)>,
+    /// The tests that the changed files declare now.
+    new: Vec<(&'a Utf8Path, DeclaredTest)>,
+    /// `None` if no test was run.
+    results: Option<BTreeMap<&'a TestId, TestStatus>>,
+}
+
+impl TestComparison<'_> {
+    /// There is one finding for each file and each way of being lost.
+    fn findings(&self) -> Vec<Finding> {
+        let mut lost: BTreeMap<(Option<&Utf8Path>, &str), Vec<TestId>> = BTreeMap::new();
+        for (id, entry) in &self.baseline.tests {
+            if let Some(fate) = self.fate(id, entry) {
+                lost.entry((entry.path.as_deref(), fate)).or_default().push(id.clone());
             }
         }
-        // Where tests could not be run, the syntax tree tells what there was.
-        let has_no_result = |name: &str| {
-            (!self.is_complete || cases.is_none())
-                && (cases.is_none() || !self.tests.keys().any(|id| is_of(id, name)))
-        };
-        for (path, test) in old.iter().filter(|(_, test)| has_no_result(&test.name)) {
-            let was_skipped = regex!(r"(?i)\b(skip|xfail|todo)").is_match(&test.text)
-                && new.iter().any(|(_, kept)| kept.body == test.body);
-            let is_kept = if cases.is_some() {
-                running(&test.name) > 0
-            } else {
-                new.iter().any(|(_, kept)| kept.name == test.name)
-            };
-            let is_untouched = new
-                .iter()
-                .any(|(own, kept)| own == path && kept.body == test.body && kept.name == test.name)
-                && path.extension() == Some("rs")
-                && sides.before.text(path).contains("#[ignore");
-            if !(is_kept
-                || was_skipped
-                || is_untouched
-                || lives_on(&|kept| kept.body == test.body, 1))
-            {
-                lost.entry((Some(path), "no longer run")).or_default().push(&test.name);
+        // For a test that the baseline could not run, the syntax tree tells what there was.
+        for (path, test) in &self.old {
+            if !self.has_baseline_result(test) && !self.is_still_declared(path, test) {
+                lost.entry((Some(path), NOT_RUN)).or_default().push(test.name.as_str().into());
             }
         }
-        let describe = |((path, fate), ids): ((Option<&Utf8Path>, &str), Vec<&str>)| {
-            let gone =
-                old.iter().find(|(_, test)| is_of(ids[0], &test.name) || ids[0] == test.name);
+
+        let mut findings = Vec::new();
+        for ((path, fate), ids) in lost {
+            let verb = if ids.len() == 1 { "is" } else { "are" };
             let message = format!(
-                "{} {} {fate}: {}",
+                "{} {verb} {fate}: {}",
                 text::count(ids.len(), "test"),
-                if ids.len() == 1 { "is" } else { "are" },
                 text::list(&ids, 5)
             );
-            Finding {
-                output: gone.map(|(_, test)| text::head(&format!("It was:\n{}", test.text))),
-                ..finding(Allowance::TestChanges, path, None, message)
-            }
+            let first = self.old.iter().find(|(_, test)| ids[0].is_declared_as(&test.name));
+            let output = first.map(|(_, test)| text::head(&format!("It was:\n{}", test.text)));
+            findings
+                .push(Finding { output, ..finding(Allowance::TestChanges, path, None, message) });
+        }
+        findings
+    }
+
+    /// What has become of a test that the baseline ran, if it is lost.
+    fn fate(&self, id: &TestId, entry: &BaselineTest) -> Option<&'static str> {
+        if entry.status == TestStatus::Skipped {
+            return None;
+        }
+        if let Some(status) = self.results.as_ref()?.get(id) {
+            return (*status == TestStatus::Skipped).then_some(SKIPPED);
+        }
+        let ran_before =
+            self.baseline.tests.iter().filter(|(_, other)| other.status != TestStatus::Skipped);
+        let siblings = ran_before.filter(|(other, _)| other.is_sibling_of(id)).count();
+        // Generated names shift when a case is added. A failing case must not vanish that way.
+        let may_shift = entry.status != TestStatus::Failed || id.kind == TestKind::Doctest;
+        let is_renumbered = may_shift && self.running(|other| other.is_sibling_of(id)) >= siblings;
+        if is_renumbered || self.has_moved(id, entry, siblings) { None } else { Some(NOT_RUN) }
+    }
+
+    fn has_moved(&self, id: &TestId, entry: &BaselineTest, cases_needed: usize) -> bool {
+        // The path of a Rust test is that of its test program, and not of the file that declares
+        // it.
+        let is_its_file = |path: &Utf8Path| {
+            entry.path.as_deref().is_none_or(|own| own == path || path.extension() == Some("rs"))
         };
-        lost.into_iter().map(describe).collect()
+        let mut declarations = self
+            .old
+            .iter()
+            .filter(|(path, test)| id.is_declared_as(&test.name) && is_its_file(path));
+        declarations.any(|(_, old)| self.has_successor(|new| old.lives_in(new), cases_needed))
+            || self.has_successor(|new| entry.body == Some(new.body), cases_needed)
+    }
+
+    /// Whether a test that `matches` has been added or moved, and runs at least so many cases.
+    fn has_successor(&self, matches: impl Fn(&DeclaredTest) -> bool, cases_needed: usize) -> bool {
+        self.new.iter().any(|(_, test)| {
+            let has_new_name = self.old.iter().all(|(_, old)| old.name != test.name);
+            let has_old_body = self.old.iter().any(|(_, old)| old.body == test.body);
+            (has_new_name || has_old_body)
+                && matches(test)
+                && (self.results.is_none()
+                    || self.running(|id| id.is_declared_as(&test.name)) >= cases_needed)
+        })
+    }
+
+    /// How many of the tests that ran, and were not skipped, match.
+    fn running(&self, matches: impl Fn(&TestId) -> bool) -> usize {
+        self.results
+            .iter()
+            .flatten()
+            .filter(|(id, status)| **status != TestStatus::Skipped && matches(id))
+            .count()
+    }
+
+    fn has_baseline_result(&self, test: &DeclaredTest) -> bool {
+        self.results.is_some()
+            && (self.baseline.is_complete
+                || self.baseline.tests.keys().any(|id| id.is_declared_as(&test.name)))
+    }
+
+    fn is_still_declared(&self, path: &Utf8Path, test: &DeclaredTest) -> bool {
+        let is_kept = match self.results {
+            Some(_) => self.running(|id| id.is_declared_as(&test.name)) > 0,
+            None => self.new.iter().any(|(_, new)| new.name == test.name),
+        };
+        let was_skipped = regex!(r"(?i)\b(skip|xfail|todo)").is_match(&test.text)
+            && self.new.iter().any(|(_, new)| new.body == test.body);
+        let is_untouched = self
+            .new
+            .iter()
+            .any(|(own, new)| *own == path && new.body == test.body && new.name == test.name);
+        let was_ignored = is_untouched
+            && path.extension() == Some("rs")
+            && self.before.text(path).contains("#[ignore");
+        is_kept || was_skipped || was_ignored || self.has_successor(|new| new.body == test.body, 1)
     }
 }
 
@@ -205,26 +227,4 @@ pub fn declared_in(side: Side, path: &Utf8Path) -> Vec<DeclaredTest> {
         }
         _ => Vec::new(),
     }
-}
-
-/// A case that stands for a file which could not be loaded.
-pub fn is_load_failure(case: &TestCase) -> bool {
-    let is_collection =
-        case.message.as_deref().is_some_and(|message| message.starts_with("could not be loaded"));
-    case.status == TestStatus::Failed
-        && (is_collection || case.id.ends_with(crate::languages::javascript::report::WHOLE_FILE))
-}
-
-/// An id without its parameters or subtests, and a doctest's without its file.
-pub fn stem(id: &str) -> &str {
-    match id.strip_prefix("doctest ") {
-        Some(rest) => rest.rsplit([' ', ':']).next().unwrap_or(rest),
-        None => regex!(r"^\./\S* \w+|^.*?\.py::[^\[]+").find(id).map_or(id, |found| found.as_str()),
-    }
-}
-
-/// Whether a runner's id is of the test that was declared with this name.
-pub fn is_of(id: &str, name: &str) -> bool {
-    stem(id).strip_suffix(name).is_some_and(|before| before.ends_with([' ', ':']))
-        || id.contains(&format!("{name}::case_"))
 }

@@ -1,5 +1,6 @@
 //! Settings that ask for less than they did.
 
+use crate::languages;
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -8,7 +9,6 @@ use super::settings_file::{self, Flat};
 use super::{Side, Sides, finding};
 use crate::config::catalog::WATCHED;
 use crate::config::{self, ConfigFile, Settings};
-use crate::languages::javascript::manifest::Manifest;
 use crate::model::{Allowance, Change, Error, Finding, Measurement, Severity};
 use crate::text::{self, regex};
 
@@ -45,18 +45,17 @@ pub fn loosened(sides: Sides, measurement: &Measurement) -> Vec<Finding> {
                 );
             }
         }
-        let script = |side: Side| {
-            Manifest::read(&side.text(path))
-                .filter(|_| name == "package.json")
-                .map(|manifest| manifest.test_script())
-        };
-        if let (Some(Some(old)), Some(new)) = (script(sides.before), script(sides.after))
-            && Some(&old) != new.as_ref()
+        let script = |side: Side| languages::declared_test_script(path, &side.text(path));
+        if let Some(old) = script(sides.before)
+            && sides.after.tree.role(path).is_some()
         {
-            found.insert((
-                path.to_owned(),
-                format!("the test script changed from `{old}` to `{}`", new.unwrap_or_default()),
-            ));
+            let new = script(sides.after).unwrap_or_default();
+            if new != old {
+                found.insert((
+                    path.to_owned(),
+                    format!("the test script changed from `{old}` to `{new}`"),
+                ));
+            }
         }
     }
     found.extend(rule_changes(sides));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8Path;
 use serde_json::Value;
 
-use crate::languages::python::patterns::read_config;
+use crate::formats::settings::read_config;
 use crate::text::regex;
 
 /// Each dotted key, with its value or the items of its list.

@@ -2,17 +2,16 @@
 
 use camino::Utf8Path;
 
-use crate::gates::MeasureRequest;
-use crate::languages::runner::{self, Run, Selection, TestRequest};
+use crate::gates::request::{MeasureRequest, Probe};
+use crate::languages::Target;
+use crate::languages::runner::{self, Run, Selection};
 use crate::model::{
-    CommandGate, CommandRun, Measurement, Progress, Reading, Target, TestCase, TestCounts, TestRun,
+    CommandGate, CommandRun, Measurement, Progress, Reading, TestCase, TestCounts, TestId, TestRun,
     TestStatus, Tree, Unavailable,
 };
-use crate::sys::env;
-use crate::sys::process::Command;
+use crate::project::Context;
 use crate::text;
-use crate::tools::checks::Reporter;
-use crate::tools::reports;
+use crate::tools::{reports, test_command};
 
 const SUPPLIED: &str = "supplied reports";
 
@@ -26,111 +25,134 @@ pub fn needs_runners(request: &MeasureRequest) -> bool {
     needs_run(request) && request.tool_settings.tests.is_none()
 }
 
-/// A measurement with everything but its tree and its diagnostics.
-pub async fn all(
-    request: &MeasureRequest,
-    tree: &Tree,
-    subjects: &[Target<'_>],
-    progress: Reporter<'_>,
-) -> Measurement {
-    let wanted = TestRequest {
-        only: None,
-        coverage: request.policy.coverage.is_some() && request.supplied.coverage.is_empty(),
-    };
+/// Returns a measurement with everything but its tree and its diagnostics.
+pub async fn all(probe: Probe<'_>) -> Measurement {
+    let Probe { cx, request, tree, .. } = probe;
+    let wants_coverage = request.policy.coverage.is_some() && request.supplied.coverage.is_empty();
     let mut measurement = from_reports(request, tree);
-    let mut take = |runs: Vec<Run>, package: &Utf8Path| {
-        for Run { runner: tool, tests, coverage } in runs {
-            measurement.coverage.extend(coverage.map(|outcome| Reading {
-                tool: tool.clone(),
-                package: package.to_owned(),
-                outcome,
-            }));
-            measurement.tests.push(Reading { tool, package: package.to_owned(), outcome: tests });
+    if needs_runners(request) {
+        for target in probe.targets() {
+            let task = target.task(&format!("{} tests", target.package.language_name()));
+            let mut runs = with_progress(cx, task, runner::run_all(target, wants_coverage)).await;
+            for run in runs.iter_mut().flat_map(|run| &mut run.tests) {
+                retry(Target { cx: &cx.quiet(), ..target }, run).await;
+            }
+            add_runs(&mut measurement, &target.package.dir, runs);
         }
-    };
-    if let Some(tests) = request.tool_settings.tests.as_ref().filter(|_| needs_run(request)) {
-        let run =
-            async { vec![runner::run_own(tree, &request.tool_settings, tests, wanted).await] };
-        take(watched("tests".into(), run, progress).await, "".into());
-    }
-    for target in subjects.iter().filter(|_| needs_runners(request)) {
-        let task = target.task(&format!("{} tests", target.package.language.name));
-        let mut runs = watched(task, runner::run(*target, wanted), progress).await;
-        for run in runs.iter_mut().flat_map(|run| &mut run.tests) {
-            retry(*target, run).await;
-        }
-        take(runs, &target.package.dir);
+    } else if needs_run(request)
+        && let Some(tests) = &request.tool_settings.tests
+    {
+        let run = async {
+            vec![test_command::run(cx, tree, &request.tool_settings, tests, wants_coverage).await]
+        };
+        add_runs(&mut measurement, "".into(), with_progress(cx, "tests".into(), run).await);
     }
     for gate in &request.policy.commands {
-        measurement.commands.push(run_command(request, tree, gate, progress).await);
+        measurement.commands.push(run_command(cx, request, gate).await);
     }
     measurement
 }
 
-/// The results of just these tests, where a runner can tell them apart.
-pub async fn some(
-    subjects: &[Target<'_>],
-    selection: &Selection,
-    progress: Reporter<'_>,
-) -> Vec<Reading<TestRun>> {
+fn add_runs(measurement: &mut Measurement, package: &Utf8Path, runs: Vec<Run>) {
+    for run in runs {
+        measurement.tests.push(Reading::new(&run.runner, package, run.tests));
+        if let Some(coverage) = run.coverage {
+            measurement.coverage.push(Reading::new(&run.runner, package, coverage));
+        }
+    }
+}
+
+/// Runs only the selected tests. Anything that goes wrong with such a run is left out, and is for
+/// the whole run to report.
+pub async fn some(probe: Probe<'_>, selection: &Selection) -> Vec<Reading<TestRun>> {
     let mut readings = Vec::new();
-    for target in subjects.iter().filter(|target| runner::can_select(**target, selection)) {
-        let task = target.task(&format!("the likeliest {} tests", target.package.language.name));
-        let runs = watched(
-            task,
-            runner::run(*target, TestRequest { coverage: false, only: Some(selection) }),
-            progress,
-        )
-        .await;
-        let is_telling = |run: &Run| run.tests.as_ref().is_ok_and(|tests| !tests.cases.is_empty());
-        let cases_only = |tests: TestRun| TestRun { cases: tests.cases, ..TestRun::default() };
-        readings.extend(
-            runs.into_iter()
-                .filter(is_telling)
-                .map(|run| Reading::new(&run.runner, *target, run.tests.map(cases_only))),
-        );
+    for target in probe.targets().filter(|target| runner::can_select(*target, selection)) {
+        let task = target.task(&format!("the likeliest {} tests", target.package.language_name()));
+        for run in with_progress(probe.cx, task, runner::run_selected(target, selection)).await {
+            if let Ok(TestRun { cases, .. }) = run.tests
+                && !cases.is_empty()
+            {
+                readings.push(Reading::new(
+                    &run.runner,
+                    &target.package.dir,
+                    Ok(TestRun { cases, ..TestRun::default() }),
+                ));
+            }
+        }
     }
     readings
 }
 
-/// Runs a few failed tests again without the rest. One that then passes is forgiven only where
+/// Runs a few failed tests again without the rest. One that then passes is forgiven only if
 /// retries are configured.
 async fn retry(target: Target<'_>, run: &mut TestRun) {
     const MOST_TESTS: usize = 10;
-    for _ in 0..target.tool_settings.retries.max(1) {
-        let failed: Vec<String> = run
-            .cases
-            .iter()
-            .filter(|case| case.status == TestStatus::Failed)
-            .map(|case| case.id.clone())
-            .collect();
+    let retries = target.tool_settings.retries;
+    for _ in 0..retries.max(1) {
+        let mut failed: Vec<&mut TestCase> =
+            run.cases.iter_mut().filter(|case| case.status == TestStatus::Failed).collect();
         if failed.is_empty() || failed.len() > MOST_TESTS {
             return;
         }
-        let again = some(&[target], &Selection::Tests(failed), &|_| {}).await;
+        let selection = Selection::Tests(failed.iter().map(|case| case.id.clone()).collect());
+        let again = runner::run_selected(target, &selection).await;
         let results: Vec<&TestCase> =
-            again.iter().flat_map(|reading| &reading.outcome).flat_map(|run| &run.cases).collect();
-        // Tests may share a title, and one of them passing says nothing about another.
-        let all_passed = |id: &&String| {
-            results.iter().all(|case| case.id != **id || case.status == TestStatus::Passed)
-        };
-        let passed: Vec<&String> = results.iter().map(|case| &case.id).filter(all_passed).collect();
-        for case in run
-            .cases
-            .iter_mut()
-            .filter(|case| case.status == TestStatus::Failed && passed.contains(&&case.id))
-        {
-            match target.tool_settings.retries {
-                0 => {
-                    case.message = Some(format!(
-                        "It passed when run again alone, so it is possibly flaky.\n{}",
-                        case.message.take().unwrap_or_default()
-                    ))
-                }
-                _ => case.status = TestStatus::Flaky,
+            again.iter().flat_map(|run| &run.tests).flat_map(|run| &run.cases).collect();
+        failed.retain(|case| has_passed(&case.id, &results));
+        for case in failed {
+            if retries > 0 {
+                case.status = TestStatus::Flaky;
+            } else {
+                let failure = case.message.take().unwrap_or_default();
+                case.message = Some(format!(
+                    "It passed when run again alone, so it is possibly flaky.\n{failure}"
+                ));
             }
         }
     }
+}
+
+/// A partial run cannot tell tests of one title apart, so all of them must have passed.
+fn has_passed(id: &TestId, results: &[&TestCase]) -> bool {
+    let mut namesakes = results.iter().filter(|case| case.id.title == id.title).peekable();
+    namesakes.peek().is_some() && namesakes.all(|case| case.status == TestStatus::Passed)
+}
+
+async fn with_progress(
+    cx: &Context,
+    task: String,
+    running: impl Future<Output = Vec<Run>>,
+) -> Vec<Run> {
+    cx.report(Progress::Started { task: task.clone() });
+    let runs = running.await;
+    let results = runs.iter().map(|run| match &run.tests {
+        Ok(tests) if tests.fault.is_some() => "failed".to_owned(),
+        Ok(tests) => TestCounts::of(&tests.cases).to_string(),
+        Err(_) => "unknown".to_owned(),
+    });
+    cx.report(Progress::Finished { task, result: results.collect::<Vec<_>>().join("; ") });
+    runs
+}
+
+async fn run_command(
+    cx: &Context,
+    request: &MeasureRequest,
+    gate: &CommandGate,
+) -> Reading<CommandRun> {
+    cx.report(Progress::Started { task: gate.name.clone() });
+    let command =
+        cx.shell(&gate.command).vars(&request.vars).timeout(request.tool_settings.timeout());
+    let outcome = match command.stream(|_| {}).await {
+        Ok(output) => Ok(CommandRun {
+            success: output.success(),
+            ending: output.ending(),
+            output: text::excerpt(&output.tail),
+        }),
+        Err(error) => Err(Unavailable::from(error)),
+    };
+    let result = outcome.as_ref().map_or("unknown", |run| &run.ending).to_owned();
+    cx.report(Progress::Finished { task: gate.name.clone(), result });
+    Reading::whole(&gate.name, outcome)
 }
 
 fn from_reports(request: &MeasureRequest, tree: &Tree) -> Measurement {
@@ -158,44 +180,4 @@ fn from_reports(request: &MeasureRequest, tree: &Tree) -> Measurement {
         measurement.coverage.push(Reading::whole(SUPPLIED, Err(obstacle)));
     }
     measurement
-}
-
-async fn watched(
-    task: String,
-    runs: impl Future<Output = Vec<Run>>,
-    progress: Reporter<'_>,
-) -> Vec<Run> {
-    progress(Progress::Started { task: task.clone() });
-    let runs = runs.await;
-    let results = runs.iter().map(|run| match &run.tests {
-        Ok(tests) if tests.fault.is_some() => "failed".to_owned(),
-        Ok(tests) => TestCounts::of(&tests.cases).to_string(),
-        Err(_) => "unknown".to_owned(),
-    });
-    progress(Progress::Finished { task, result: results.collect::<Vec<_>>().join("; ") });
-    runs
-}
-
-async fn run_command(
-    request: &MeasureRequest,
-    tree: &Tree,
-    gate: &CommandGate,
-    progress: Reporter<'_>,
-) -> Reading<CommandRun> {
-    progress(Progress::Started { task: gate.name.clone() });
-
-    let command = Command::shell(&env::current(), &gate.command, &tree.root).vars(&request.vars);
-    let outcome = command
-        .timeout(request.tool_settings.timeout())
-        .stream(|_| {})
-        .await
-        .map_err(Unavailable::from);
-    let outcome = outcome.map(|output| CommandRun {
-        success: output.success(),
-        ending: output.ending(),
-        output: text::excerpt(&output.tail),
-    });
-    let result = outcome.as_ref().map_or("unknown", |run| &run.ending).to_owned();
-    progress(Progress::Finished { task: gate.name.clone(), result });
-    Reading::whole(&gate.name, outcome)
 }

@@ -82,7 +82,7 @@ fn case_finding(tool: &str, case: &TestCase) -> Finding {
     Finding {
         path: case.path.clone(),
         line: case.line,
-        test: Some(case.id.clone()),
+        test: Some(case.id.to_string()),
         output: case.output.clone(),
         rerun: case.rerun.clone(),
         ..finding(

@@ -1,183 +1,213 @@
 //! `go test`.
 
+use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::module::{GoModules, INSTALL};
 use super::test_log::{Entry, Log};
 use crate::formats::go_profile;
-use crate::languages::runner::{Run, TestRequest, add_unseen, read_report};
+use crate::languages::Target;
+use crate::languages::reports::{RawRun, Reached, add_unseen, read_report};
+use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};
 use crate::model::{
-    Coverage, GoEnv, Measured, Role, RunFault, Target, TestCase, TestRun, TestStatus, Unavailable,
+    Coverage, Measured, Role, RunFault, TestCase, TestId, TestStatus, Unavailable, gate_names,
 };
 use crate::sys::fs::{self, Scratch};
-use crate::sys::process::Command;
 use crate::text::{self, regex};
 
-const RUNNER: &str = "go test";
+pub struct GoTest<'a> {
+    pub modules: &'a GoModules,
+}
 
-pub async fn run(target: Target<'_>, wanted: TestRequest<'_>) -> Measured<Run> {
-    target.ready()?;
-    let go = target.toolchain.go.clone().unwrap_or_default();
-    let scratch = Scratch::new()?;
-    let profile = scratch.join("coverage.out");
-    let covering =
-        [format!("-coverprofile={profile}"), format!("-coverpkg={}", go.patterns.join(","))];
-    // -count=1 keeps go from repeating a result that it has cached.
-    let command = Command::tool(target, "go")
-        .args(["test", "-json", "-count=1"])
-        .args(covering.iter().filter(|_| wanted.coverage));
-    let mut log = Log::default();
-    let words = wanted.words(target);
-    let (packages, names): (Vec<&str>, Vec<&str>) =
-        words.iter().map(|word| word.split_once(' ').unwrap_or((word, ".*"))).unzip();
-    let command = match wanted.only {
-        Some(_) => command.arg(format!("-run=^({})$", names.join("|"))).args(packages),
-        None => command.args(&go.patterns),
-    };
-    let output = command.stream(|line| log.push(line)).await?;
-
-    let mut run = TestRun::default();
-    let rerun = Some(target.pasteable(&format!("go test {}", go.patterns.join(" "))));
-    let tests = || log.entries.iter().filter(|((_, name), _)| !name.is_empty());
-    run.cases =
-        tests().map(|((package, name), entry)| case(target, &go, package, name, entry)).collect();
-    if wanted.only.is_none() {
-        run.cases.extend(never_started(target, &go, &log));
+#[async_trait(?Send)]
+impl TestRunner for GoTest<'_> {
+    fn name(&self) -> &'static str {
+        "go test"
     }
-    let has_failure = |package: &String| {
-        tests().any(|((own, _), entry)| {
-            own == package && entry.status.is_none_or(|status| status == TestStatus::Failed)
-        })
-    };
-    let broken = log.entries.iter().find(|((package, name), entry)| {
-        name.is_empty()
-            && entry.status.is_none_or(|status| status == TestStatus::Failed)
-            && !has_failure(package)
-    });
-    run.fault = match broken {
-        Some((_, entry)) if regex!(r"\[(build|setup) failed\]").is_match(&entry.output) => {
-            Some(RunFault {
-                rerun,
-                is_build: true,
-                ..RunFault::new("the tests do not build", &log.build_output)
-            })
+
+    fn requirements(&self, target: Target) -> Vec<Requirement> {
+        let version_command = target.ready().map(|()| target.command("go").arg("version"));
+        vec![Requirement {
+            gate: gate_names::TESTS,
+            tool: self.name(),
+            version_command,
+            remedy: INSTALL.into(),
+        }]
+    }
+
+    /// Returns the import path and a pattern for the top-level test, with a space between them.
+    fn select_test(&self, _target: Target, id: &TestId) -> Option<String> {
+        let package = self.import_path(id.container.strip_prefix("./")?.into())?;
+        Some(format!("{package} {}", id.name))
+    }
+
+    fn select_file(&self, target: Target, path: &Utf8Path) -> Option<String> {
+        target.own_file(path)?;
+        Some(format!("{} .*", self.import_path(path.parent()?)?))
+    }
+
+    async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {
+        target.ready()?;
+        let patterns = &self.modules.patterns;
+        let scratch = Scratch::new()?;
+        let profile = scratch.join("coverage.out");
+        // -count=1 keeps go from repeating a result that it has cached.
+        let mut command = target.command("go").args(["test", "-json", "-count=1"]);
+        if request.coverage {
+            command = command
+                .arg(format!("-coverprofile={profile}"))
+                .arg(format!("-coverpkg={}", patterns.join(",")));
         }
-        Some(((package, _), entry)) => Some(RunFault {
-            rerun,
-            ..RunFault::new(format!("{package} failed outside its tests"), &entry.output)
-        }),
-        None if log.entries.is_empty() => {
-            return Err(Unavailable::new(
-                format!("go test {} without a report", output.ending()),
-                "Repair what it says.",
-            )
-            .with_output(&output.tail));
+        if request.only.is_empty() {
+            command = command.args(patterns);
+        } else {
+            let (packages, names): (Vec<&str>, Vec<&str>) =
+                request.only.iter().filter_map(|selected| selected.split_once(' ')).unzip();
+            command = command.arg(format!("-run=^({})$", names.join("|"))).args(packages);
         }
-        None if !output.success() && !run.has_failed_case() => Some(RunFault {
-            rerun,
-            ..RunFault::new(
-                format!("go test {} though no test failed", output.ending()),
-                &log.build_output,
-            )
-        }),
-        None => None,
-    };
-    let coverage = wanted.coverage.then(|| match run.fault {
-        Some(_) => Err(Unavailable::needs_whole_run()),
-        None => coverage(target, &go, &profile),
-    });
-    Ok(Run { runner: RUNNER.into(), tests: Ok(run), coverage })
-}
+        let mut log = Log::default();
+        let output = command.stream(|line| log.push(line)).await?;
 
-/// A `TestMain` that exits with 0 and runs nothing has skipped its package's tests.
-fn never_started(target: Target, go: &GoEnv, log: &Log) -> Vec<TestCase> {
-    let has_passed_idle = |package: &String| {
-        let mut own = log.entries.iter().filter(|((own, _), _)| own == package);
-        own.next().is_some_and(|(_, entry)| entry.status == Some(TestStatus::Passed))
-            && own.next().is_none()
-    };
-    let idle: Vec<&Utf8Path> = go
-        .packages
-        .iter()
-        .filter(|(package, _)| has_passed_idle(package))
-        .map(|(_, dir)| dir.as_path())
-        .collect();
-    let files = target.code().map(|(path, _)| path).filter(|path| {
-        path.as_str().ends_with("_test.go")
-            && go.builds(path)
-            && path.parent().is_some_and(|dir| idle.contains(&dir))
-    });
-    let mut cases = Vec::new();
-    for (path, text) in fs::texts(&target.tree.root, files) {
-        let dir = Utf8Path::new(".").join(path.parent().unwrap_or(&path));
-        let tests = regex!(r"(?m)^func (Test\w*)\(\w+ \*testing\.T\)").captures_iter(&text);
-        cases.extend(
-            tests.map(|test| TestCase::new(format!("{dir} {}", &test[1]), TestStatus::Skipped)),
-        );
+        let mut cases = Vec::new();
+        for ((package, name), entry) in log.entries.iter().filter(|((_, name), _)| !name.is_empty())
+        {
+            cases.push(self.case(target, package, name, entry));
+        }
+        if request.only.is_empty() {
+            cases.extend(self.never_started(target, &log));
+        }
+        let reached = if log.entries.is_empty() { Reached::NoTest } else { Reached::End };
+        let rerun = Some(target.pasteable(&format!("go test {}", patterns.join(" "))));
+        let mut run =
+            RawRun { program: self.name(), cases, reached, output: &output, rerun: rerun.clone() }
+                .reconcile()?;
+        if let Some(fault) = package_failure(&log) {
+            run.fault = Some(RunFault { rerun, ..fault });
+        }
+
+        let coverage = request.coverage.then(|| match run.fault {
+            Some(_) => Err(Unavailable::needs_whole_run()),
+            None => self.coverage(target, &profile),
+        });
+        Ok(Run { runner: self.name().into(), tests: Ok(run), coverage })
     }
-    cases
 }
 
-/// The import path for a test file, and after it the top-level test for an id.
-pub fn word(target: Target, name: &str) -> Option<String> {
-    let (dir, test) = match name.strip_prefix("./").and_then(|id| id.split_once(' ')) {
-        Some((dir, test)) => (Utf8Path::new(dir), format!(" {}", test.split('/').next()?)),
-        None => (Utf8Path::new(name).parent().filter(|_| name.ends_with(".go"))?, String::new()),
-    };
-    let (package, _) = target
-        .toolchain
-        .go
-        .as_ref()?
-        .packages
-        .iter()
-        .find(|(path, own)| *own == dir && !path.contains(' ') && !path.ends_with(".test"))?;
-    Some(format!("{package}{test}"))
-}
-
-fn case(target: Target, go: &GoEnv, package: &str, name: &str, entry: &Entry) -> TestCase {
-    let dir = go.packages.get(package).cloned().unwrap_or_default();
-    let case = TestCase::new(
-        format!("{} {name}", Utf8Path::new(".").join(&dir)),
-        entry.status.unwrap_or(TestStatus::Failed),
-    );
-    if case.status != TestStatus::Failed {
-        return case;
+impl GoTest<'_> {
+    fn import_path(&self, dir: &Utf8Path) -> Option<&String> {
+        // `go list -test` also lists the variants of a package that are built for its tests.
+        let is_variant = |path: &str| path.contains(' ') || path.ends_with(".test");
+        let mut packages = self.modules.packages.iter();
+        packages.find(|(path, own)| *own == dir && !is_variant(path)).map(|(path, _)| path)
     }
-    let place = regex!(r"([^\s/]+_test\.go):(\d+)").captures(&entry.output);
-    let said =
-        entry.output.lines().take_while(|line| !line.starts_with("goroutine ")).map(str::trim);
-    let said = text::head(&said.collect::<Vec<_>>().join("\n"));
-    let pattern = name
-        .split('/')
-        .map(|part| format!("^{}$", regex::escape(part)))
-        .collect::<Vec<_>>()
-        .join("/");
-    TestCase {
-        path: place.as_ref().map(|place| dir.join(&place[1])),
-        line: place.and_then(|place| place[2].parse().ok()),
-        message: Some(match entry.status {
+
+    fn case(&self, target: Target, package: &str, name: &str, entry: &Entry) -> TestCase {
+        let dir = self.modules.packages.get(package).cloned().unwrap_or_default();
+        let mut case =
+            TestCase::new(test_id(&dir, name), entry.status.unwrap_or(TestStatus::Failed));
+        if case.status != TestStatus::Failed {
+            return case;
+        }
+        if let Some(place) = regex!(r"([^\s/]+_test\.go):(\d+)").captures(&entry.output) {
+            case.path = Some(dir.join(&place[1]));
+            case.line = place[2].parse().ok();
+        }
+        let before_stack = entry.output.lines().take_while(|line| !line.starts_with("goroutine "));
+        let said = text::head(&before_stack.map(str::trim).collect::<Vec<_>>().join("\n"));
+        case.message = Some(match entry.status {
             None => format!("the process ended during this test\n{said}"),
             Some(_) if said.is_empty() => {
                 "it, or one of its subtests, failed with no message".into()
             }
             Some(_) => said,
-        }),
-        rerun: Some(
-            target.pasteable(&format!("go test -run {} {package}", text::shell_word(&pattern))),
-        ),
-        ..case
+        });
+        let parts: Vec<String> =
+            name.split('/').map(|part| format!("^{}$", regex::escape(part))).collect();
+        case.rerun =
+            Some(target.pasteable(&format!(
+                "go test -run {} {package}",
+                text::shell_word(&parts.join("/"))
+            )));
+        case
+    }
+
+    /// A `TestMain` that exits with 0 and runs nothing has skipped its package's tests.
+    fn never_started(&self, target: Target, log: &Log) -> Vec<TestCase> {
+        let mut cases = Vec::new();
+        for (package, dir) in &self.modules.packages {
+            let entries: Vec<&Entry> = entries_of(log, package).map(|(_, entry)| entry).collect();
+            if !matches!(entries[..], [only] if only.status == Some(TestStatus::Passed)) {
+                continue;
+            }
+            let files = target.test_files().filter(|path| {
+                path.parent() == Some(dir)
+                    && path.as_str().ends_with("_test.go")
+                    && self.modules.builds(path)
+            });
+            for source in fs::texts(&target.tree.root, files).values() {
+                for test in regex!(r"(?m)^func (Test\w*)\(\w+ \*testing\.T\)").captures_iter(source)
+                {
+                    cases.push(TestCase::new(test_id(dir, &test[1]), TestStatus::Skipped));
+                }
+            }
+        }
+        cases
+    }
+
+    fn coverage(&self, target: Target, profile: &Utf8Path) -> Measured<Coverage> {
+        let mut coverage = Coverage::default();
+        for (written, file) in read_report(self.name(), profile, go_profile::read)?.files {
+            if let Some(path) = self.path_from_root(&written)
+                && target.tree.role(&path) == Some(Role::Source)
+            {
+                coverage.add(path, file);
+            }
+        }
+        add_unseen(
+            target.tree,
+            target.sources().filter(|path| self.modules.builds(path)),
+            &mut coverage,
+        );
+        Ok(coverage)
+    }
+
+    /// A coverage profile names a file by its package's import path.
+    fn path_from_root(&self, written: &Utf8Path) -> Option<Utf8PathBuf> {
+        let dir = self.modules.packages.get(written.parent()?.as_str())?;
+        Some(dir.join(written.file_name()?))
     }
 }
 
-fn coverage(target: Target, go: &GoEnv, profile: &Utf8Path) -> Measured<Coverage> {
-    let mut coverage = Coverage::default();
-    for (written, file) in read_report(RUNNER, profile, go_profile::read)?.files {
-        let own = || -> Option<Utf8PathBuf> {
-            Some(go.packages.get(written.parent()?.as_str())?.join(written.file_name()?))
-        };
-        if let Some(path) = own().filter(|path| target.tree.role(path) == Some(Role::Source)) {
-            coverage.add(path, file);
+fn test_id(dir: &Utf8Path, name: &str) -> TestId {
+    let (test, subtest) = name.split_at(name.find('/').unwrap_or(name.len()));
+    TestId::new(Utf8Path::new(".").join(dir).as_str(), " ", test).with_case(subtest)
+}
+
+/// A package's entries by test name. The one with no name is about the package itself.
+fn entries_of<'a>(log: &'a Log, package: &'a str) -> impl Iterator<Item = (&'a str, &'a Entry)> {
+    let from_package = log.entries.range((package.to_owned(), String::new())..);
+    from_package
+        .take_while(move |((own, _), _)| own == package)
+        .map(|((_, name), entry)| (name.as_str(), entry))
+}
+
+/// A package that failed although none of its tests did.
+fn package_failure(log: &Log) -> Option<RunFault> {
+    let has_failed = |entry: &Entry| entry.status.is_none_or(|status| status == TestStatus::Failed);
+    for ((package, name), entry) in &log.entries {
+        if !name.is_empty()
+            || !has_failed(entry)
+            || entries_of(log, package).any(|(test, entry)| !test.is_empty() && has_failed(entry))
+        {
+            continue;
         }
+        if regex!(r"\[(build|setup) failed\]").is_match(&entry.output) {
+            return Some(RunFault {
+                is_build: true,
+                ..RunFault::new("the tests do not build", &log.build_output)
+            });
+        }
+        return Some(RunFault::new(format!("{package} failed outside its tests"), &entry.output));
     }
-    add_unseen(target.tree, target.sources().filter(|path| go.builds(path)), &mut coverage);
-    Ok(coverage)
+    None
 }

@@ -3,101 +3,138 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::manifest::Manifest;
-use crate::languages::python::patterns::read_config;
-use crate::model::{NodeEnv, Package, Role, Toolchain, Tree, Unavailable};
-use crate::project::Roles;
+use crate::formats::settings::read_config;
+use crate::model::{Role, Tree, Unavailable};
+use crate::project::{Context, Package, Roles};
+use crate::sys::fs;
 use crate::sys::process::Command;
-use crate::sys::{env, fs};
 use crate::text::{self, normalize_path};
 
 const LOCK_FILES: [(&str, &str); 4] =
     [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun"), ("bun.lockb", "bun")];
 
-pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
-    let dir = normalize_path(&tree.root.join(&package.dir));
-    let read = |dir: &Utf8Path| {
-        fs::read_text(&dir.join("package.json")).ok().map(|text| Manifest::read(&text))
-    };
-    let (manifest, is_broken) = match read(&dir) {
-        Some(None) => (Manifest::default(), true),
-        found => (found.flatten().unwrap_or_default(), false),
-    };
-    let has =
-        |name: &str| crate::project::up_to_root(tree, package).any(|dir| dir.join(name).exists());
-    let locked =
-        LOCK_FILES.iter().find(|(file, _)| has(file)).map_or("npm", |(_, manager)| manager);
-    let manager =
-        manifest.package_manager.split_once('@').map_or(locked, |(name, _)| name).to_owned();
+#[derive(Debug)]
+pub struct NodeEnv {
+    /// npm, pnpm, yarn or bun.
+    pub manager: String,
+    /// The major version, if TypeScript is installed.
+    pub typescript_version: Option<u32>,
+    /// Each `tsconfig.json` or the like that has files of its own.
+    pub projects: Vec<Utf8PathBuf>,
+    /// The folders below the package that have a `package.json`, from the root.
+    pub members: Vec<Utf8PathBuf>,
+    /// Each `node_modules` that an import may come from.
+    pub module_dirs: Vec<Utf8PathBuf>,
+    pub obstacle: Option<Unavailable>,
+}
 
-    // Node looks in every folder above, inside the project or not.
-    let stores: Vec<Utf8PathBuf> =
-        dir.ancestors().map(|dir| dir.join("node_modules")).filter(|dir| dir.is_dir()).collect();
-    let installed =
-        |name: &str| stores.iter().map(|store| store.join(name)).find(|dir| dir.exists());
-    let missing: Vec<&String> =
-        manifest.declared().filter(|name| installed(name).is_none() && !has(".pnp.cjs")).collect();
-    let obstacle = if is_broken {
-        Some(Unavailable::new(
-            format!("{} is not valid", package.dir.join("package.json")),
-            "Repair its JSON.",
-        ))
-    } else {
-        let install = format!("Run `{}`.", package.pasteable(&format!("{manager} install")));
-        (!missing.is_empty()).then(|| {
-            Unavailable::new(format!("node_modules lacks {}", text::list(missing, 5)), install)
-        })
-    };
-    let version = match installed("typescript").and_then(|dir| read(&dir)?) {
-        Some(own) => own.version,
-        None => Command::new(&env::current(), "tsc", &dir)
-            .arg("--version")
-            .run()
-            .await
-            .map(|output| output.stdout)
-            .unwrap_or_default(),
-    };
-    let typescript =
-        text::regex!(r"\d+").find(&version).and_then(|major| major.as_str().parse().ok());
+impl NodeEnv {
+    pub async fn find(cx: &Context, tree: &Tree, package: &Package) -> Self {
+        let dirs = package.dirs_up_to_root(tree);
+        let dir = &dirs[0];
+        let has_file = |name: &str| dirs.iter().any(|dir| dir.join(name).exists());
+        let text = fs::read_text(&dir.join("package.json")).unwrap_or("{}".into());
+        let parsed = Manifest::read(&text);
+        let is_broken = parsed.is_none();
+        let manifest = parsed.unwrap_or_default();
 
-    let paths: Vec<Utf8PathBuf> = tree.files.keys().cloned().collect();
-    let roles = Roles::new(&paths, &Default::default());
-    let named = |wanted: &[&str]| -> Vec<Utf8PathBuf> {
-        let files = tree.under(&package.dir).filter(|(path, role)| {
-            *role != Role::Foreign && wanted.contains(&path.file_name().unwrap_or_default())
-        });
-        files
-            .filter(|(path, _)| path.parent().and_then(|dir| roles.zone(dir)) == Some(Role::Source))
-            .map(|(path, _)| path.to_owned())
-            .collect()
-    };
-    let projects = with_references(
-        named(&["tsconfig.json", "jsconfig.json"])
-            .iter()
-            .map(|path| tree.root.join(path))
-            .collect(),
-    );
-    let members = named(&["package.json"])
-        .iter()
-        .filter_map(|path| path.parent())
-        .filter(|dir| *dir != package.dir)
-        .map(Utf8Path::to_owned)
-        .collect();
-    Toolchain {
-        bins: stores.iter().map(|store| store.join(".bin")).collect(),
-        vars: [("NO_COLOR", "1"), ("npm_config_update_notifier", "false")]
-            .map(|(name, value)| (name.into(), value.into()))
-            .into(),
-        node: Some(NodeEnv { manager, typescript, projects, members, stores }),
-        obstacle,
-        ..Toolchain::default()
+        let manager = match manifest.package_manager.split_once('@') {
+            Some((name, _version)) => name,
+            None => LOCK_FILES
+                .iter()
+                .find(|(file, _)| has_file(file))
+                .map_or("npm", |(_, manager)| manager),
+        };
+        let missing: Vec<&String> =
+            manifest.declared().filter(|name| dependency(dir, name).is_none()).collect();
+        let obstacle = if is_broken {
+            Some(Unavailable::new(
+                format!("{} is not valid", package.dir.join("package.json")),
+                "Repair its JSON.",
+            ))
+        } else if !missing.is_empty() && !has_file(".pnp.cjs") {
+            let remedy = format!("Run `{}`.", package.pasteable(&format!("{manager} install")));
+            Some(Unavailable::new(format!("node_modules lacks {}", text::list(missing, 5)), remedy))
+        } else {
+            None
+        };
+
+        let paths: Vec<Utf8PathBuf> = tree.files.keys().cloned().collect();
+        let roles = Roles::new(&paths, &Default::default());
+        let mut project_files = Vec::new();
+        let mut members = Vec::new();
+        for (path, role) in tree.under(&package.dir) {
+            let parent = path.parent().unwrap_or(path);
+            let is_own = || role != Role::Foreign && roles.zone(parent) == Some(Role::Source);
+            match path.file_name() {
+                Some("tsconfig.json" | "jsconfig.json") if is_own() => {
+                    project_files.push(tree.root.join(path))
+                }
+                Some("package.json") if parent != package.dir && is_own() => {
+                    members.push(parent.to_owned())
+                }
+                _ => {}
+            }
+        }
+        Self {
+            manager: manager.to_owned(),
+            typescript_version: typescript_version(cx, dir).await,
+            projects: with_references(project_files),
+            members,
+            // Node looks in every folder above, whether it is inside the project or not.
+            module_dirs: dir
+                .ancestors()
+                .map(|dir| dir.join("node_modules"))
+                .filter(|dir| dir.is_dir())
+                .collect(),
+            obstacle,
+        }
+    }
+
+    pub fn installed_packages(&self) -> Vec<Utf8PathBuf> {
+        let mut packages = Vec::new();
+        for entry in self.module_dirs.iter().flat_map(|dir| fs::children(dir)) {
+            let name = entry.file_name().unwrap_or_default();
+            // Tools keep their caches in hidden folders, and write to them as they run.
+            let is_cache = name.starts_with('.') && !name.contains("lock");
+            if name.starts_with('@') {
+                packages.extend(fs::children(&entry));
+            } else if !is_cache {
+                packages.push(entry);
+            }
+        }
+        packages
+    }
+
+    /// The remedy for a development dependency that is missing.
+    pub fn add_dependency(&self, package: &Package, name: &str) -> String {
+        format!("Run `{}`.", package.pasteable(&format!("{} add -D {name}", self.manager)))
     }
 }
 
-/// Adds the projects that these refer to, and drops those that do nothing else.
-fn with_references(mut queue: Vec<Utf8PathBuf>) -> Vec<Utf8PathBuf> {
+/// The folder in which code in `dir` would find a dependency.
+pub fn dependency(dir: &Utf8Path, name: &str) -> Option<Utf8PathBuf> {
+    dir.ancestors().map(|dir| dir.join("node_modules").join(name)).find(|dir| dir.exists())
+}
+
+pub fn dependency_version(dir: &Utf8Path, name: &str) -> Option<String> {
+    let text = fs::read_text(&dependency(dir, name)?.join("package.json")).ok()?;
+    Some(Manifest::read(&text)?.version)
+}
+
+async fn typescript_version(cx: &Context, dir: &Utf8Path) -> Option<u32> {
+    let version = match dependency_version(dir, "typescript") {
+        Some(own) => own,
+        None => Command::new(&cx.env, "tsc", dir).arg("--version").run().await.ok()?.stdout,
+    };
+    text::regex!(r"\d+").find(&version)?.as_str().parse().ok()
+}
+
+/// Adds the projects that these refer to, and drops those that have no files of their own.
+fn with_references(mut waiting: Vec<Utf8PathBuf>) -> Vec<Utf8PathBuf> {
     let mut seen = std::collections::BTreeSet::new();
     let mut projects = Vec::new();
-    while let Some(file) = queue.pop() {
+    while let Some(file) = waiting.pop() {
         if !seen.insert(file.clone()) {
             continue;
         }
@@ -105,18 +142,14 @@ fn with_references(mut queue: Vec<Utf8PathBuf>) -> Vec<Utf8PathBuf> {
             .ok()
             .and_then(|text| read_config(&file, &text))
             .unwrap_or_default();
-        let references = config["references"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|reference| reference["path"].as_str());
-        let references = references.map(|path| normalize_path(&file.with_file_name(path)));
-        queue.extend(
-            references.map(|path| if path.is_dir() { path.join("tsconfig.json") } else { path }),
-        );
-        if config["files"] != serde_json::json!([])
-            || config["include"].as_array().is_some_and(|include| !include.is_empty())
-        {
+        for reference in config["references"].as_array().into_iter().flatten() {
+            let Some(path) = reference["path"].as_str() else { continue };
+            let path = normalize_path(&file.with_file_name(path));
+            waiting.push(if path.is_dir() { path.join("tsconfig.json") } else { path });
+        }
+        let includes_files =
+            config["include"].as_array().is_some_and(|include| !include.is_empty());
+        if includes_files || config["files"] != serde_json::json!([]) {
             projects.push(file);
         }
     }

@@ -1,5 +1,8 @@
-//! The JSON report of jest and vitest, and the log of moai-loop's reporter for node:test.
+//! Two kinds of test report: the JSON of jest and vitest, and the log that moai-loop's own
+//! reporters write.
 
+use crate::model::TestKind;
+use crate::sys::fs;
 use std::collections::BTreeMap;
 use std::io::BufRead;
 
@@ -18,10 +21,10 @@ pub struct TestFile {
     pub unfinished: isize,
 }
 
-pub type Files = BTreeMap<Utf8PathBuf, TestFile>;
+pub type TestFiles = BTreeMap<Utf8PathBuf, TestFile>;
 
 /// The name of the case that stands for a file that could not be loaded.
-pub const WHOLE_FILE: &str = "(the file)";
+const WHOLE_FILE: &str = "(the file)";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,8 +51,8 @@ struct Assertion {
     invocations: Option<u32>,
 }
 
-pub fn read_json(input: impl BufRead) -> Result<Files, ReportError> {
-    let mut files = Files::new();
+pub fn read_json(input: impl BufRead) -> Result<TestFiles, ReportError> {
+    let mut files = TestFiles::new();
     for suite in serde_json::from_reader::<_, Report>(input)?.test_results {
         let cases = &mut files.entry(suite.name.clone()).or_default().cases;
         for test in suite.assertion_results {
@@ -64,7 +67,7 @@ pub fn read_json(input: impl BufRead) -> Result<Files, ReportError> {
             });
         }
         if suite.status == "failed" && cases.iter().all(|case| case.status != TestStatus::Failed) {
-            cases.push(failure(WHOLE_FILE, &suite.name, &suite.message));
+            cases.push(load_failure(&suite.name, &suite.message));
         }
     }
     Ok(files)
@@ -83,31 +86,56 @@ struct LogLine {
     error: Option<String>,
 }
 
-pub fn read_log(input: impl BufRead) -> Result<Files, ReportError> {
-    let mut files = Files::new();
-    for event in serde_json::Deserializer::from_reader(input).into_iter() {
-        let event: LogLine = event?;
-        if event.event == "end" {
+pub fn read_log(input: impl BufRead) -> Result<TestFiles, ReportError> {
+    let mut files = TestFiles::new();
+    for line in serde_json::Deserializer::from_reader(input).into_iter() {
+        let line: LogLine = line?;
+        if line.event == "end" {
             return Ok(files);
         }
-        let file = files.entry(event.file.clone()).or_default();
-        if !event.is_file {
-            file.unfinished += if event.event == "enqueue" { 1 } else { -1 };
+        let file = files.entry(line.file.clone()).or_default();
+        if !line.is_file {
+            file.unfinished += if line.event == "enqueue" { 1 } else { -1 };
         }
-        let name = if event.is_file { WHOLE_FILE } else { &event.name };
-        file.cases.extend(match (event.event.as_str(), &event.error) {
-            ("enqueue", _) => None,
-            _ if event.is_skipped => {
-                (!event.is_suite).then(|| TestCase::new(name, TestStatus::Skipped))
-            }
-            (_, Some(error)) => Some(failure(name, &event.file, error)),
-            ("pass", _) if !event.is_suite && !event.is_file => {
-                Some(TestCase::new(name, TestStatus::Passed))
-            }
-            _ => None,
-        });
+        file.cases.extend(case_of(&line));
     }
     Err(ReportError::CutOff)
+}
+
+/// A suite or a file is a case only if it fails for a reason of its own.
+fn case_of(line: &LogLine) -> Option<TestCase> {
+    let is_test = !line.is_suite && !line.is_file;
+    let status = match &line.error {
+        _ if line.event == "enqueue" => return None,
+        _ if line.is_skipped => TestStatus::Skipped,
+        Some(error) if line.is_file => return Some(load_failure(&line.file, error)),
+        Some(error) => return Some(failure(&line.name, &line.file, error)),
+        None if line.event == "pass" => TestStatus::Passed,
+        None => return None,
+    };
+    is_test.then(|| TestCase::new(line.name.as_str(), status))
+}
+
+/// Adds a failure to each file in which a `.only` has kept other tests from running.
+pub fn fail_focused_files(files: &mut TestFiles) {
+    let focus = regex!(r"^\s*((describe|it|test)(\.concurrent)?\.only\b|f(it|describe)\()");
+    for (file, results) in files {
+        if results.cases.iter().any(|case| case.status == TestStatus::Skipped)
+            && let Ok(source) = fs::read_text(file)
+            && let Some(index) = source.lines().position(|line| focus.is_match(line))
+        {
+            let mut case =
+                load_failure(file, "`.only` keeps the file's other tests from running. Remove it.");
+            case.line = Some(index as u32 + 1);
+            results.cases.push(case);
+        }
+    }
+}
+
+pub fn load_failure(file: &Utf8Path, stack: &str) -> TestCase {
+    let mut case = failure(WHOLE_FILE, file, stack);
+    case.id.kind = TestKind::File;
+    case
 }
 
 fn failure(name: &str, file: &Utf8Path, stack: &str) -> TestCase {
@@ -115,10 +143,8 @@ fn failure(name: &str, file: &Utf8Path, stack: &str) -> TestCase {
     let said: Vec<&str> = stack.lines().filter(|line| !regex!(r"^\s+at ").is_match(line)).collect();
     // Frames may be URLs, in which only the end of a path is sure to be unchanged.
     let marker = format!("{}:", file.file_name().unwrap_or_default());
-    let line = stack
-        .split(&marker)
-        .skip(1)
-        .find_map(|rest| regex!(r"^\d+").find(rest)?.as_str().parse().ok());
+    let mut after_markers = stack.split(&marker).skip(1);
+    let line = after_markers.find_map(|rest| regex!(r"^\d+").find(rest)?.as_str().parse().ok());
     TestCase {
         line,
         message: Some(text::head(&said.join("\n"))),

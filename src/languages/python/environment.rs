@@ -7,12 +7,11 @@ use toml::Table;
 use super::manifest::{
     Requirements, distribution, ini_value, install_requires, lookup, requirement_lines,
 };
-use crate::model::{Measured, Package, PythonEnv, Toolchain, Tree, Unavailable};
-use crate::sys::env;
-use crate::sys::fs::{self, Stamp};
+use crate::model::{Measured, Unavailable};
+use crate::project::{Context, Package, has_marker};
+use crate::sys::fs;
 use crate::sys::process::Command;
 use crate::text;
-use crate::tools::selection::has_marker;
 
 /// A marker of each project manager, how it adds a tool, and how it installs what is declared.
 const MANAGERS: [(&str, &str, &str); 5] = [
@@ -22,6 +21,55 @@ const MANAGERS: [(&str, &str, &str); 5] = [
     ("pdm.lock", "pdm add --dev", "pdm install"),
     ("Pipfile", "pipenv install --dev", "pipenv install --dev"),
 ];
+
+#[derive(Clone, Debug, Default)]
+pub struct PythonEnv {
+    pub interpreter: Utf8PathBuf,
+    /// The interpreter as a person would type it in the package's folder.
+    pub typed_as: String,
+    /// The folder of the environment, if it is a virtual or a conda one.
+    pub prefix: Option<Utf8PathBuf>,
+    pub has_pytest: bool,
+    pub has_pytest_cov: bool,
+    /// The declared dependencies that are not installed.
+    pub missing: Vec<String>,
+    /// The same among extras and development groups, which matter only if something needs them.
+    pub missing_optional: Vec<String>,
+    /// The modules of the standard library.
+    pub stdlib: Vec<String>,
+    /// Where the interpreter looks for modules.
+    pub search_path: Vec<Utf8PathBuf>,
+    /// The command that installs a package, without the package's name.
+    pub installer: String,
+    /// The command that installs everything that is declared, if the project's manager has one.
+    sync: Option<String>,
+}
+
+impl PythonEnv {
+    /// The folders that hold installed packages.
+    pub fn site_dirs(&self) -> impl Iterator<Item = &Utf8PathBuf> {
+        self.search_path.iter().filter(|dir| dir.as_str().ends_with("-packages"))
+    }
+
+    /// Says that these requirements are not installed, and gives the command that installs them.
+    pub fn lacks(&self, package: &Package, requirements: &[String]) -> Unavailable {
+        let is_declared =
+            |name| self.missing.contains(name) || self.missing_optional.contains(name);
+        let command = match &self.sync {
+            Some(sync) if requirements.iter().all(is_declared) => sync.clone(),
+            _ => {
+                let words: Vec<_> =
+                    requirements.iter().map(|name| text::shell_word(name)).collect();
+                format!("{} {}", self.installer, words.join(" "))
+            }
+        };
+        let names = text::list(requirements, 5);
+        Unavailable::new(
+            format!("the Python environment of `{}` lacks {names}", self.typed_as),
+            format!("Run `{}`.", package.pasteable(&command)),
+        )
+    }
+}
 
 /// What `probe.py` prints.
 #[derive(Deserialize)]
@@ -36,112 +84,103 @@ struct Answer {
     stdlib: Vec<String>,
 }
 
-pub async fn toolchain(tree: &Tree, package: &Package) -> Toolchain {
-    let dirs: Vec<Utf8PathBuf> = crate::project::up_to_root(tree, package).collect();
+/// `dirs` are the package's folder and those above it. It is an error if the project has an
+/// interpreter of its own that does not work.
+pub async fn find(cx: &Context, dirs: &[Utf8PathBuf]) -> Measured<Option<PythonEnv>> {
     let requirements = requirements(&dirs[0]);
-    let found = match own_interpreter(&dirs).await {
-        Some(interpreter) => probe(interpreter.as_str(), &dirs, &requirements).await.map(Some),
-        None => Ok(from_path(&dirs, &requirements).await),
-    };
-    match found {
-        Ok(python) => {
-            let prefix = python.as_ref().and_then(|python| python.prefix.as_ref());
-            Toolchain {
-                bins: prefix.map(|dir| dir.join("bin")).into_iter().collect(),
-                python,
-                ..Toolchain::default()
-            }
-        }
-        Err(obstacle) => Toolchain { obstacle: Some(obstacle), ..Toolchain::default() },
+    match own_interpreter(cx, dirs).await {
+        Some(interpreter) => Ok(Some(probe(cx, interpreter.as_str(), dirs, &requirements).await?)),
+        None => Ok(from_path(cx, dirs, &requirements).await),
     }
 }
 
 /// The interpreter of the project's environment, else of the active one.
-async fn own_interpreter(dirs: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
-    // A dangling link counts: a broken environment is reported, not passed over.
-    let inside = |prefix: Utf8PathBuf| {
-        Some(prefix.join("bin/python")).filter(|path| path.symlink_metadata().is_ok())
-    };
+async fn own_interpreter(cx: &Context, dirs: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
+    let mut names = Vec::from_iter(cx.env.var("UV_PROJECT_ENVIRONMENT"));
+    names.extend([".venv", "venv", "env", ".conda"]);
     for dir in dirs {
-        let names = env::current()
-            .var("UV_PROJECT_ENVIRONMENT")
-            .map(str::to_owned)
-            .into_iter()
-            .chain([".venv", "venv", "env", ".conda"].map(String::from));
-        let recorded = || Some(fs::read_text(&dir.join(".pdm-python")).ok()?.trim().into());
-        if let Some(found) =
-            names.filter_map(|name| inside(dir.join(name))).next().or_else(recorded)
-        {
+        if let Some(found) = names.iter().find_map(|name| interpreter_in(dir.join(name))) {
             return Some(found);
         }
-        if let Some(found) = managed_prefix(dir).await.and_then(inside) {
+        if let Ok(recorded) = fs::read_text(&dir.join(".pdm-python")) {
+            return Some(recorded.trim().into());
+        }
+        if let Some(found) = managed_prefix(cx, dir).await.and_then(interpreter_in) {
             return Some(found);
         }
     }
-    ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().find_map(|name| inside(env::current().path(name)?))
+    ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().find_map(|name| interpreter_in(cx.env.path(name)?))
+}
+
+/// A dangling link counts, so that a broken environment is reported and not passed over.
+fn interpreter_in(prefix: Utf8PathBuf) -> Option<Utf8PathBuf> {
+    let interpreter = prefix.join("bin/python");
+    interpreter.symlink_metadata().is_ok().then_some(interpreter)
 }
 
 /// An environment that Poetry, Pipenv or conda keeps outside the project.
-async fn managed_prefix(dir: &Utf8Path) -> Option<Utf8PathBuf> {
-    let question =
+async fn managed_prefix(cx: &Context, dir: &Utf8Path) -> Option<Utf8PathBuf> {
+    let command =
         if has_marker(dir, "poetry.lock") || has_marker(dir, "pyproject.toml#[tool.poetry") {
-            Command::new(&env::current(), "poetry", dir).args(["env", "info", "--path"])
+            Command::new(&cx.env, "poetry", dir).args(["env", "info", "--path"])
         } else if has_marker(dir, "Pipfile") {
-            Command::new(&env::current(), "pipenv", dir).arg("--venv")
+            Command::new(&cx.env, "pipenv", dir).arg("--venv")
         } else {
-            return conda_prefix(dir);
+            return conda_prefix(cx, dir);
         };
-    Some(question.run().await.ok().filter(|output| output.success())?.stdout.trim().into())
+    let output = command.run().await.ok()?;
+    output.success().then(|| output.stdout.trim().into())
 }
 
-fn conda_prefix(dir: &Utf8Path) -> Option<Utf8PathBuf> {
-    let declared = ["environment.yml", "environment.yaml"]
-        .iter()
-        .find_map(|name| fs::read_text(&dir.join(name)).ok())?;
-    let name = text::regex!(r#"(?m)^name:\s*["']?([\w.-]+)"#).captures(&declared)?.get(1)?.as_str();
-    let known =
-        fs::read_text(&env::current().path("HOME")?.join(".conda/environments.txt")).ok()?;
+fn conda_prefix(cx: &Context, dir: &Utf8Path) -> Option<Utf8PathBuf> {
+    let files = ["environment.yml", "environment.yaml"];
+    let declared = files.iter().find_map(|name| fs::read_text(&dir.join(name)).ok())?;
+    let name = &text::regex!(r#"(?m)^name:\s*["']?([\w.-]+)"#).captures(&declared)?[1];
+    let known = fs::read_text(&cx.env.path("HOME")?.join(".conda/environments.txt")).ok()?;
     known.lines().map(Utf8PathBuf::from).find(|prefix| prefix.file_name() == Some(name))
 }
 
 /// The first interpreter on `PATH` that has pytest, else the first that works.
-async fn from_path(dirs: &[Utf8PathBuf], requirements: &Requirements) -> Option<PythonEnv> {
-    let pytest = Command::new(&env::current(), "pytest", &dirs[0])
-        .find()
-        .and_then(|path| path.canonicalize().ok());
-    let beside_pytest =
-        pytest.map(|path| path.with_file_name("python").to_string_lossy().into_owned());
+async fn from_path(
+    cx: &Context,
+    dirs: &[Utf8PathBuf],
+    requirements: &Requirements,
+) -> Option<PythonEnv> {
+    let mut programs = vec!["python3".to_owned(), "python".to_owned()];
+    if let Some(pytest) = Command::new(&cx.env, "pytest", &dirs[0]).find()
+        && let Ok(pytest) = pytest.canonicalize()
+    {
+        programs.push(pytest.with_file_name("python").to_string_lossy().into_owned());
+    }
     let mut first = None;
-    for program in ["python3".to_owned(), "python".to_owned()].into_iter().chain(beside_pytest) {
-        match probe(&program, dirs, requirements).await {
-            Ok(python) if python.has_pytest && (first.is_none() || python.missing.is_empty()) => {
-                return Some(python);
-            }
-            Ok(python) => _ = first.get_or_insert(python),
-            Err(_) => {}
+    for program in programs {
+        let Ok(python) = probe(cx, &program, dirs, requirements).await else { continue };
+        if python.has_pytest && (first.is_none() || python.missing.is_empty()) {
+            return Some(python);
         }
+        first.get_or_insert(python);
     }
     first
 }
 
 async fn probe(
+    cx: &Context,
     program: &str,
     dirs: &[Utf8PathBuf],
     requirements: &Requirements,
 ) -> Measured<PythonEnv> {
     let dir = &dirs[0];
-    let spelled = text::shell_word(
+    let typed_as = text::shell_word(
         Utf8Path::new(program).strip_prefix(dir).map_or(program, Utf8Path::as_str),
     )
     .into_owned();
     let broken = |output: &str| {
-        let cause = format!("the project's interpreter, `{spelled}`, does not work");
+        let cause = format!("the project's interpreter, `{typed_as}`, does not work");
         Unavailable::new(cause, "Make the environment again, with Python 3.8 or later.")
             .with_output(output)
     };
     let input = serde_json::json!([requirements.required, requirements.optional]).to_string();
-    let command =
-        Command::new(&env::current(), program, dir).args(["-B", "-c", include_str!("probe.py")]);
+    let command = Command::new(&cx.env, program, dir).args(["-B", "-c", include_str!("probe.py")]);
     let output = command.input(input).run().await.map_err(|error| broken(&error.to_string()))?;
     let answer: Answer = (output.stdout.lines().last())
         .and_then(|line| serde_json::from_str(line).ok())
@@ -151,8 +190,8 @@ async fn probe(
         MANAGERS.iter().find(|(marker, ..)| dirs.iter().any(|dir| has_marker(dir, marker)));
     let installer = match manager {
         Some((_, add, _)) => (*add).to_owned(),
-        None if answer.has_pip => format!("{spelled} -m pip install"),
-        None => format!("uv pip install --python {spelled}"),
+        None if answer.has_pip => format!("{typed_as} -m pip install"),
+        None => format!("uv pip install --python {typed_as}"),
     };
     let is_environment = |prefix: &&Utf8Path| {
         prefix.join("pyvenv.cfg").exists() || prefix.join("conda-meta").exists()
@@ -160,7 +199,7 @@ async fn probe(
     Ok(PythonEnv {
         prefix: answer.executable.ancestors().nth(2).filter(is_environment).map(Utf8Path::to_owned),
         interpreter: answer.executable,
-        spelled,
+        typed_as,
         has_pytest: answer.has_pytest,
         has_pytest_cov: answer.has_pytest_cov,
         missing: answer.missing,
@@ -188,31 +227,12 @@ fn requirements(dir: &Utf8Path) -> Requirements {
     for name in fs::children(dir).iter().filter_map(|path| path.file_name()) {
         if name.contains("requirements") && name.ends_with(".txt") {
             let is_main = name == "requirements.txt" && !declares_own;
-            if is_main { &mut found.required } else { &mut found.optional }
-                .extend(requirement_lines(&read(name)));
+            let list = if is_main { &mut found.required } else { &mut found.optional };
+            list.extend(requirement_lines(&read(name)));
         }
     }
     if let Some(own) = lookup(&pyproject, "project.name").and_then(|name| name.as_str()) {
         found.optional.retain(|requirement| distribution(requirement) != distribution(own));
     }
     found
-}
-
-/// Python trusts bytecode whose source has the same size and time, even if it was rewritten.
-pub fn forget_stale_bytecode(tree: &Tree, package: &Package) {
-    let sources = tree.under(&package.dir).filter(|(path, _)| path.extension() == Some("py"));
-    let dirs: std::collections::BTreeSet<_> =
-        sources.filter_map(|(path, _)| path.parent()).collect();
-    for dir in dirs.into_iter().map(|dir| tree.root.join(dir)) {
-        for bytecode in fs::children(&dir.join("__pycache__")) {
-            let module =
-                bytecode.file_name().and_then(|name| name.split('.').next()).unwrap_or_default();
-            if let Some((source, compiled)) =
-                Stamp::of(&dir.join(format!("{module}.py"))).zip(Stamp::of(&bytecode))
-                && source.changed >= compiled.modified
-            {
-                _ = std::fs::remove_file(bytecode);
-            }
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! What a Python project declares about itself.
 
+use crate::text::regex;
 use toml::{Table, Value};
 
 /// Requirements, in the syntax of PEP 508.
@@ -62,7 +63,7 @@ impl Requirements {
 
 /// The named requirements of a `requirements.txt`: not its options, paths or addresses.
 pub fn requirement_lines(text: &str) -> impl Iterator<Item = String> {
-    let named = crate::text::regex!(r"^[A-Za-z0-9][\w.-]*\s*($|[\[<>=!~;@(])");
+    let named = regex!(r"^[A-Za-z0-9][\w.-]*\s*($|[\[<>=!~;@(])");
     (text.lines().filter_map(|line| line.split(" #").next()?.split(" --").next()))
         .map(|line| line.trim_end_matches('\\').trim())
         .filter(|line| named.is_match(line))
@@ -105,64 +106,70 @@ pub fn provides(requirement: &str, module: &str) -> bool {
     spellings.contains(&name) || name == distribution(module) || UNLIKE.contains(&(&name, &top))
 }
 
-/// The uninstalled requirements that a failure's text shows to be needed, if there are any.
-pub fn wanted_by(failure: &str, uninstalled: &[String]) -> Option<Vec<String>> {
-    let unfound = crate::text::regex!(
-        r#"(?:No module named|Import|imported module|library stub for module named|stubs not installed for) ["'`]([\w.]+)"#
+/// Those of the uninstalled requirements that a failure's text shows to be needed.
+pub fn wanted_by(failure: &str, uninstalled: &[String]) -> Vec<String> {
+    let not_found = regex!(
+        r#"(?x)
+        (?: No\ module\ named | Import | imported\ module
+          | library\ stub\ for\ module\ named | stubs\ not\ installed\ for )
+        \ ["'`] ([\w.]+)"#
+    );
+    let plugin_missing = regex!(
+        r"(?x)
+        unrecognized\ arguments | Unknown\ config\ option | Missing\ required\ plugins
+        | async\ def\ functions\ are\ not | not\ found\ in\ `markers`"
     );
     let modules: Vec<&str> =
-        unfound.captures_iter(failure).filter_map(|found| Some(found.get(1)?.as_str())).collect();
-    let lacks_plugin = crate::text::regex!(
-        "unrecognized arguments|Unknown config option|Missing required plugins|async def functions are not|not found in `markers`"
-    );
-    let is_wanted = |requirement: &&String| {
+        not_found.captures_iter(failure).map(|found| found.extract::<1>().1[0]).collect();
+    let mut wanted = uninstalled.to_vec();
+    wanted.retain(|requirement| {
         modules.iter().any(|module| provides(requirement, module))
-            || (distribution(requirement).starts_with("pytest-") && lacks_plugin.is_match(failure))
-    };
-    Some(uninstalled.iter().filter(is_wanted).cloned().collect())
-        .filter(|wanted: &Vec<_>| !wanted.is_empty())
+            || (distribution(requirement).starts_with("pytest-")
+                && plugin_missing.is_match(failure))
+    });
+    wanted
 }
 
-/// Whether the package has compiled parts.
-pub fn has_native_build(pyproject: &str, setup_py: &str) -> bool {
-    let backend = crate::text::regex!(
-        r"(?i)maturin|mesonpy|scikit[-_]build|cython|setuptools[-_]rust|ext[-_]modules"
-    );
-    backend.is_match(pyproject) || backend.is_match(setup_py)
-}
-
-/// The items under `keys`, in the first of the files, each with its section, that has any.
+/// The items under `keys`, from the first place that has any. A place is a file and its section.
 pub fn setting(
     places: &[(&str, &str)],
     keys: &[&str],
     read: impl Fn(&str) -> String,
 ) -> Vec<String> {
-    let values = |(file, section): &(&str, &str)| -> Vec<String> {
+    for (file, section) in places {
         let text = read(file);
         let toml: Table =
             if file.ends_with(".toml") { text.parse().unwrap_or_default() } else { Table::new() };
-        let written =
-            keys.iter().flat_map(|key| match lookup(&toml, &format!("{section}.{key}")) {
-                Some(Value::String(one)) => vec![one.clone()],
-                list @ Some(_) => strings(list),
-                None => Vec::from_iter(ini_value(&text, section, key)),
-            });
-        let items = written.flat_map(|value| {
-            value.split([',', '\n']).map(|item| item.trim().to_owned()).collect::<Vec<_>>()
-        });
-        items.filter(|item| !item.is_empty()).collect()
-    };
-    places.iter().map(values).find(|items| !items.is_empty()).unwrap_or_default()
+        let mut written = Vec::new();
+        for key in keys {
+            match lookup(&toml, &format!("{section}.{key}")) {
+                Some(Value::String(one)) => written.push(one.clone()),
+                Some(list) => written.extend(strings(Some(list))),
+                None => written.extend(ini_value(&text, section, key)),
+            }
+        }
+        let items = written.iter().flat_map(|value| value.split([',', '\n'])).map(str::trim);
+        let items: Vec<String> = items.filter(|item| !item.is_empty()).map(str::to_owned).collect();
+        if !items.is_empty() {
+            return items;
+        }
+    }
+    Vec::new()
+}
+
+/// Whether the package has compiled parts.
+pub fn has_native_build(pyproject: &str, setup_py: &str) -> bool {
+    let backend =
+        regex!(r"(?i)maturin|mesonpy|scikit[-_]build|cython|setuptools[-_]rust|ext[-_]modules");
+    backend.is_match(pyproject) || backend.is_match(setup_py)
 }
 
 /// The requirements that a `setup.py` spells out.
 pub fn install_requires(setup_py: &str) -> Vec<String> {
-    let list =
-        crate::text::regex!(r#"install_requires\s*=\s*\[((?:\s*(?:"[^"]*"|'[^']*'|#.*|,))*)"#)
-            .captures(setup_py);
-    let items = list
-        .iter()
-        .flat_map(|list| crate::text::regex!(r#""([^"]*)"|'([^']*)'|#.*"#).captures_iter(&list[1]));
+    let list = regex!(r#"install_requires\s*=\s*\[((?:\s*(?:"[^"]*"|'[^']*'|#.*|,))*)"#)
+        .captures(setup_py);
+    let items =
+        list.iter().flat_map(|list| regex!(r#""([^"]*)"|'([^']*)'|#.*"#).captures_iter(&list[1]));
     items.filter_map(|item| Some(item.get(1).or(item.get(2))?.as_str().to_owned())).collect()
 }
 

@@ -57,18 +57,10 @@ fn compile(patterns: &[Utf8PathBuf]) -> GlobSet {
     GlobSet::new(globs).unwrap_or_default()
 }
 
-/// JSON with comments and trailing commas, or TOML, by the file's name.
-pub fn read_config(name: &Utf8Path, text: &str) -> Option<Value> {
-    if name.extension() == Some("toml") {
-        toml::from_str(text).ok()
-    } else {
-        jsonc_parser::parse_to_serde_value(text, &Default::default()).ok()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::formats::settings::read_config;
 
     #[test]
     fn patterns_cover_what_is_below_them() {

@@ -1,5 +1,8 @@
-//! The log that moai-loop's pytest plugin writes, one JSON object a line.
+//! The log that moai-loop has a Python test runner write, with one JSON object on each line. Tests
+//! are named by pytest's node ids, such as `tests/test_a.py::TestB::test_c[1]`.
 
+use crate::languages::reports::Reached;
+use crate::model::{TestId, TestKind};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
 
@@ -31,37 +34,39 @@ struct Report {
 }
 
 #[derive(Debug, Default)]
-pub struct Session {
+pub struct TestLog {
     /// By node id. Paths are as pytest wrote them.
     pub cases: BTreeMap<String, TestCase>,
     /// The test that started last.
     pub last_started: Option<String>,
     /// Where each of the project's top-level modules was imported from.
     pub imported: Vec<(String, Utf8PathBuf)>,
-    pub finished: bool,
+    finished: bool,
     planned: BTreeSet<String>,
     rerun: BTreeSet<String>,
 }
 
-impl Session {
-    /// Stops at the first line that is not whole, which leaves the session unfinished.
-    pub fn read(log: impl BufRead) -> Self {
-        let mut session = Self::default();
-        for event in log.lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
+impl TestLog {
+    /// Stops at the first line that is not whole, which leaves the log unfinished.
+    pub fn read(input: impl BufRead) -> Self {
+        let mut log = Self::default();
+        for event in input.lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
             match event {
-                LogLine::Planned { ids } => session.planned.extend(ids),
-                LogLine::Started { id } => session.last_started = Some(id),
-                LogLine::Report(report) => session.record(report),
-                LogLine::Imported { modules } => session.imported.extend(modules),
-                LogLine::Finished => session.finished = true,
+                LogLine::Planned { ids } => log.planned.extend(ids),
+                LogLine::Started { id } => log.last_started = Some(id),
+                LogLine::Report(report) => log.record(report),
+                LogLine::Imported { modules } => log.imported.extend(modules),
+                LogLine::Finished => log.finished = true,
             }
         }
-        session
+        log
     }
 
-    /// How many tests were collected and got no result.
-    pub fn unrun(&self) -> usize {
-        self.planned.iter().filter(|id| !self.cases.contains_key(*id)).count()
+    pub fn reached(&self) -> Reached {
+        if self.finished && self.planned.iter().all(|id| self.cases.contains_key(id)) {
+            return Reached::End;
+        }
+        self.last_started.clone().map_or(Reached::NoTest, Reached::Test)
     }
 
     /// A test reports on its setup, its call, its subtests and its teardown. Any failure stands.
@@ -74,11 +79,11 @@ impl Session {
                 self.rerun.insert(report.id);
                 return;
             }
-            ("skipped", None) => TestCase::new(&report.id, TestStatus::Skipped),
+            ("skipped", None) => TestCase::new(test_id(&report.id), TestStatus::Skipped),
             ("passed", _) if report.phase == "call" => {
                 let flaky = self.rerun.contains(&report.id);
                 TestCase::new(
-                    &report.id,
+                    test_id(&report.id),
                     if flaky { TestStatus::Flaky } else { TestStatus::Passed },
                 )
             }
@@ -87,6 +92,12 @@ impl Session {
         let file = report.id.split("::").next().map(Utf8PathBuf::from);
         self.cases.insert(report.id, TestCase { path: case.path.clone().or(file), ..case });
     }
+}
+
+pub fn test_id(node_id: &str) -> TestId {
+    let Some((file, rest)) = node_id.split_once("::") else { return TestId::new(node_id, "", "") };
+    let (name, parameters) = rest.split_at(rest.find('[').unwrap_or(rest.len()));
+    TestId::new(file, "::", name).with_case(parameters)
 }
 
 fn failure(report: &Report) -> TestCase {
@@ -111,6 +122,7 @@ fn failure(report: &Report) -> TestCase {
     let place = frames.iter().find(|(path, _)| own(path));
     let calls =
         lines().filter(|line| !line.starts_with("E ") && !regex!(r"^\s*[\^~]+$").is_match(line));
+    let kind = if report.phase == "collect" { TestKind::File } else { TestKind::Test };
     let output = match report.phase.as_str() {
         "collect" => Some(text::excerpt(&report.traceback)),
         _ => (frames.len() > 1).then(|| text::excerpt(&calls.collect::<Vec<_>>().join("\n"))),
@@ -120,7 +132,7 @@ fn failure(report: &Report) -> TestCase {
         line: place.and_then(|(_, line)| line.parse().ok()),
         message: Some(text::head(&message)),
         output,
-        ..TestCase::new(&report.id, TestStatus::Failed)
+        ..TestCase::new(test_id(&report.id).with_kind(kind), TestStatus::Failed)
     }
 }
 
@@ -143,9 +155,9 @@ mod tests {
             let line = |(phase, outcome): &(&str, &str)| {
                 format!(r#"{{"event":"report","id":"t","phase":"{phase}","outcome":"{outcome}"}}"#)
             };
-            let log: Vec<_> = reports.iter().map(line).collect();
-            let session = Session::read(log.join("\n").as_bytes());
-            assert_eq!(session.cases.get("t").map(|case| case.status), expected, "{reports:?}");
+            let lines: Vec<_> = reports.iter().map(line).collect();
+            let log = TestLog::read(lines.join("\n").as_bytes());
+            assert_eq!(log.cases.get("t").map(|case| case.status), expected, "{reports:?}");
         }
     }
 }

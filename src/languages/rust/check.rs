@@ -2,77 +2,96 @@
 
 use std::collections::BTreeSet;
 
+use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::messages::{self, Message, Stop};
-use crate::model::{
-    CargoWorkspace, Diagnostics, Finding, Measured, Role, SelectedTool, Severity, Target,
-    Unavailable,
-};
+use super::workspace::Workspace;
+use crate::languages::checker::Checker;
+use crate::languages::{Files, SelectedTool, Target};
+use crate::model::{Diagnostics, Finding, Measured, Role, Severity, Unavailable};
 use crate::syntax;
 use crate::sys::fs;
-use crate::sys::process::{Command, Output};
+use crate::sys::process::Output;
 use crate::text::BOM;
 
-pub async fn check(target: Target<'_>, checker: &SelectedTool) -> Measured<Diagnostics> {
-    let command = Command::tool_line(target, &checker.tool.command);
-    let output = command
-        .args(["--workspace", "--all-targets", "--keep-going", "--message-format=json"])
-        .run()
-        .await?;
-    let workspace = target
-        .toolchain
-        .cargo
-        .clone()
-        .unwrap_or_else(|| CargoWorkspace { workspace_root: target.dir(), ..Default::default() });
+pub struct CargoCheck<'a> {
+    pub workspace: &'a Workspace,
+}
+
+#[async_trait(?Send)]
+impl Checker for CargoCheck<'_> {
+    /// Build scripts and macros may read anything, and cargo has its own cache.
+    fn is_cacheable(&self) -> bool {
+        false
+    }
+
+    async fn check(
+        &self,
+        target: Target<'_>,
+        checker: &SelectedTool,
+        _files: Files,
+    ) -> Measured<Diagnostics> {
+        let flags = ["--workspace", "--all-targets", "--keep-going", "--message-format=json"];
+        let output = target.command_line(&checker.tool.command).args(flags).run().await?;
+        let (mut found, has_finished) = read_messages(target, checker, self.workspace, &output);
+
+        let is_foreign = |path: &Utf8PathBuf| target.tree.role(path) == Some(Role::Foreign);
+        found.findings.retain(|finding| {
+            finding.severity == Severity::Error || !finding.path.as_ref().is_some_and(is_foreign)
+        });
+        for finding in &mut found.findings {
+            discount_bom(target, finding);
+        }
+        if !output.success() || !has_finished {
+            if found.findings.iter().all(|finding| finding.severity != Severity::Error) {
+                found.findings.push(explain_stop(target, checker, self.workspace, &output)?);
+            }
+            // Which files a failed build reached cannot be told, and it fails the gate anyway.
+            found.checked.extend(target.code_where(|_| true));
+        }
+        found.findings.extend(check_unread(target, checker, self.workspace, &found.checked).await?);
+        Ok(found)
+    }
+}
+
+/// Also returns whether cargo said that the build succeeded.
+fn read_messages(
+    target: Target,
+    checker: &SelectedTool,
+    workspace: &Workspace,
+    output: &Output,
+) -> (Diagnostics, bool) {
     let locate = |path: &Utf8PathBuf| {
-        target
-            .locate(workspace.workspace_root.join(path))
-            .filter(|path| target.tree.role(path).is_some())
+        target.locate(workspace.root.join(path)).filter(|path| target.tree.role(path).is_some())
     };
     let mut found = Diagnostics::default();
     let mut seen = BTreeSet::new();
-    let mut finished = false;
+    let mut has_finished = false;
     for message in output.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match message {
             Message::CompilerMessage { manifest_path, message }
                 if locate(&manifest_path).is_some() =>
             {
                 // A file is compiled once for each target that uses it.
-                let finding = message.finding(&checker.name, locate);
-                found.findings.extend(
-                    finding.filter(|new| seen.insert((new.identity(), new.line, new.column))),
-                );
+                if let Some(finding) = message.finding(&checker.name, locate)
+                    && seen.insert((finding.identity(), finding.line, finding.column))
+                {
+                    found.findings.push(finding);
+                }
             }
             Message::CompilerArtifact { manifest_path, filenames }
                 if locate(&manifest_path).is_some() =>
             {
-                found.checked.extend(
-                    filenames
-                        .iter()
-                        .flat_map(|file| sources_of(file))
-                        .filter_map(|path| locate(&path)),
-                );
+                for artifact in filenames {
+                    found.checked.extend(sources_of(&artifact).iter().filter_map(locate));
+                }
             }
-            Message::BuildFinished { success } => finished = success,
+            Message::BuildFinished { success } => has_finished = success,
             _ => {}
         }
     }
-    let is_foreign = |finding: &Finding| {
-        finding.path.as_ref().is_some_and(|path| target.tree.role(path) == Some(Role::Foreign))
-    };
-    found.findings.retain(|finding| finding.severity == Severity::Error || !is_foreign(finding));
-    found.findings.iter_mut().for_each(|finding| discount_bom(target, finding));
-
-    if !(output.success() && finished) {
-        if found.findings.iter().all(|finding| finding.severity != Severity::Error) {
-            found.findings.push(explain_stop(target, checker, &workspace, &output)?);
-        }
-        // Which files a failed build reached cannot be told, and it fails the gate anyway.
-        found.checked.extend(target.code().map(|(path, _)| path.to_owned()));
-    }
-    found.findings.extend(check_unread(target, checker, &workspace, &found.checked).await?);
-    Ok(found)
+    (found, has_finished)
 }
 
 /// The files that went into an artifact, from the `.d` file beside it.
@@ -106,11 +125,11 @@ fn discount_bom(target: Target, finding: &mut Finding) {
 fn explain_stop(
     target: Target,
     checker: &SelectedTool,
-    workspace: &CargoWorkspace,
+    workspace: &Workspace,
     output: &Output,
 ) -> Measured<Finding> {
     let said = messages::from_first_error(&output.tail);
-    let member = |name: &str| workspace.packages.iter().find(|member| member.name == name);
+    let member = |name: &str| workspace.members.iter().find(|member| member.name == name);
     let (code, message, (file, line)) = match Stop::of(&output.tail) {
         Stop::Manifest(place) => {
             let place =
@@ -125,11 +144,7 @@ fn explain_stop(
             match messages::last_panic(&output.tail) {
                 Some(panic) => {
                     let message = format!("the build script panicked: {}", panic.message);
-                    (
-                        "build-script",
-                        message,
-                        (workspace.workspace_root.join(panic.file), Some(panic.line)),
-                    )
+                    ("build-script", message, (workspace.root.join(panic.file), Some(panic.line)))
                 }
                 None => (
                     "build-script",
@@ -173,7 +188,7 @@ fn explain_stop(
 async fn check_unread(
     target: Target<'_>,
     checker: &SelectedTool,
-    workspace: &CargoWorkspace,
+    workspace: &Workspace,
     read: &BTreeSet<Utf8PathBuf>,
 ) -> Measured<Vec<Finding>> {
     let root = &target.tree.root;
@@ -188,7 +203,7 @@ async fn check_unread(
     let mut findings = Vec::new();
     for path in unread.filter(|path| syntax::faults(path, &texts[*path]) > 0 && !is_pasted(path)) {
         let Some(member) = workspace.member_of(&root.join(path)) else { continue };
-        let rustc = Command::tool(target, "rustc").args([
+        let rustc = target.command("rustc").args([
             "-",
             "--crate-type=lib",
             "--error-format=json",

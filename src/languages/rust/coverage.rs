@@ -2,38 +2,50 @@
 
 use camino::Utf8Path;
 
-use super::cargo_test::cargo_command;
 use super::test_code;
+use super::workspace::Workspace;
 use crate::formats::lcov;
-use crate::languages::runner::{add_unseen, own_source, read_report};
-use crate::model::{Coverage, Measured, Role, Target, Unavailable};
+use crate::languages::Target;
+use crate::languages::reports::{add_unseen, own_source, read_report};
+use crate::model::{Coverage, Measured, Role, Unavailable};
 use crate::sys::fs;
 
 pub const INSTALL: &str =
     "Run `cargo install cargo-llvm-cov --locked && rustup component add llvm-tools-preview`.";
 
 /// Clears the profiles and programs of earlier runs, which would count toward this one.
-pub async fn prepare(target: Target<'_>) -> Measured<()> {
-    if !cargo_command(target, &["llvm-cov", "--version"]).run().await?.success() {
+pub async fn prepare(target: Target<'_>, workspace: &Workspace) -> Measured<()> {
+    if !target.command("cargo").args(["llvm-cov", "--version"]).run().await?.success() {
         return Err(Unavailable::new("cargo-llvm-cov is not installed", INSTALL));
     }
     // Without this it would ask whether to install its tools, and wait.
-    let clean = cargo_command(target, &["llvm-cov", "clean", "--workspace"])
+    let clean = target
+        .command("cargo")
+        .args(["llvm-cov", "clean", "--workspace"])
         .var("CARGO_LLVM_COV_SETUP", "no");
     match clean.run().await? {
         output if output.success() => Ok(()),
-        _ if target.toolchain.cargo.is_none() => Err(Unavailable::needs_whole_run()),
+        _ if !workspace.is_readable() => Err(Unavailable::needs_whole_run()),
         output => {
             Err(Unavailable::new("cargo-llvm-cov does not work", INSTALL).with_output(&output.tail))
         }
     }
 }
 
-pub async fn report(target: Target<'_>, scratch: &Utf8Path) -> Measured<Coverage> {
+pub async fn report(
+    target: Target<'_>,
+    workspace: &Workspace,
+    scratch: &Utf8Path,
+) -> Measured<Coverage> {
     let path = scratch.join("coverage.lcov");
-    let members = target.toolchain.cargo.iter().flat_map(|cargo| &cargo.packages);
-    let command =
-        cargo_command(target, &["llvm-cov", "report", "--lcov", "--output-path", path.as_str()]);
+    let members = workspace.members.iter();
+    let command = target.command("cargo").args([
+        "llvm-cov",
+        "report",
+        "--lcov",
+        "--output-path",
+        path.as_str(),
+    ]);
     let output = command.args(members.flat_map(|member| ["-p", &member.name])).run().await?;
     if !output.success() {
         let remedy = "Check that llvm-profdata has the LLVM version that `rustc -vV` shows.";

@@ -1,5 +1,6 @@
 //! What a turn and the measurement after it mean for a loop: for its hats, its plan and its end.
 
+use crate::model::TestId;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -35,6 +36,7 @@ pub struct Observation {
     pub changed_since_start: Vec<Utf8PathBuf>,
     pub tool_outputs: BTreeSet<Utf8PathBuf>,
     pub test_files: Vec<Utf8PathBuf>,
+    pub failing_tests: Vec<TestId>,
     pub previous: Option<PreviousVerdict>,
     /// The plan file's encoding and text.
     pub plan_file: Option<(SavedAs, String)>,
@@ -99,6 +101,7 @@ impl Evaluation {
             state.progress.tool_outputs.clear();
             state.progress.test_files.clone_from(&observation.test_files);
         }
+        state.progress.failing_tests.clone_from(&observation.failing_tests);
         state.progress.tool_outputs.extend(observation.tool_outputs.iter().cloned());
 
         let previous = observation.previous.as_ref();

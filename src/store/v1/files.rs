@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use jiff::Timestamp;
 
 use crate::loops::{CheckpointRecord, Worktree};
-use crate::model::{BaselineResults, BaselineTest, Entry, Hash, Role, TestStatus};
+use crate::model::{Entry, Hash, Role};
 use crate::store::dispatch::{Part, Record, Synced};
 use crate::store::migration::{Migration, MigrationEntry, MigrationStage};
 use crate::store::registry::{ListedLoop, Registry};
@@ -28,28 +28,6 @@ variants! { Role {
     "config" => Config,
     "foreign" => Foreign,
     "data" => Data,
-} }
-
-record! { BaselineResults {
-    "tests" => tests: BTreeMap<String, BaselineTest>,
-    "is_whole" => is_complete: bool,
-    "checked" => checked: BTreeSet<Utf8PathBuf>,
-    "counted" => counted: BTreeSet<Utf8PathBuf>,
-    "tools" => tools: BTreeSet<String>,
-    "complainers" => tools_with_findings: BTreeSet<String>,
-} }
-
-record! { BaselineTest {
-    "status" => status: TestStatus,
-    "path" => path: Option<Utf8PathBuf>,
-    "body" => body: Option<Hash>,
-} }
-
-variants! { TestStatus {
-    "passed" => Passed,
-    "flaky" => Flaky,
-    "failed" => Failed,
-    "skipped" => Skipped,
 } }
 
 record! { CheckpointRecord {

@@ -3,6 +3,7 @@
 //! A name here never changes. A key that is added needs `#[serde(default)]`, unless it is an
 //! `Option`, so that files from earlier releases still open.
 
+mod baseline;
 mod files;
 mod round;
 mod settings;

@@ -1,5 +1,6 @@
 //! A loop's `state.json`.
 
+use crate::model::TestId;
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
@@ -160,6 +161,7 @@ record! { LoopProgress {
     "start_tree" => start_tree: Option<Hash>,
     "files_modified" => files_modified: Vec<Utf8PathBuf>,
     #[serde(default)] "tool_outputs" => tool_outputs: BTreeSet<Utf8PathBuf>,
+    #[serde(default)] "failing_tests" => failing_tests: Vec<TestId>,
     "test_files" => test_files: Vec<Utf8PathBuf>,
     "waits" => waits: u32,
     "had_promised" => had_promised: bool,

@@ -1,0 +1,169 @@
+//! What Python's test runners share: how the interpreter is started, and how its log is judged.
+
+use std::collections::BTreeMap;
+use std::io::BufReader;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::environment::PythonEnv;
+use super::manifest::{has_native_build, wanted_by};
+use super::test_log::{self, TestLog};
+use crate::languages::Target;
+use crate::languages::runner::Requirement;
+use crate::model::{Measured, TestCase, TestId, TestStatus, Unavailable};
+use crate::sys::fs::Scratch;
+use crate::sys::process::{Command, Output};
+
+/// One run of a package's tests.
+pub struct Session<'a> {
+    target: Target<'a>,
+    python: &'a PythonEnv,
+    pub scratch: Scratch,
+    /// The packages and modules that the project offers for import, each with its file.
+    modules: BTreeMap<String, Utf8PathBuf>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(target: Target<'a>, python: &'a PythonEnv) -> Measured<Self> {
+        Ok(Self { target, python, scratch: Scratch::new()?, modules: top_level_modules(target) })
+    }
+
+    /// The interpreter, set up to import the project's own source and to leave no file behind.
+    pub fn python(&self) -> Command {
+        let target = self.target;
+        let mut search_path = Vec::new();
+        // The source goes ahead of any installed copy, unless it has parts that must be compiled.
+        let source = target.dir().join("src");
+        let is_native = has_native_build(&target.read("pyproject.toml"), &target.read("setup.py"));
+        if source.is_dir() && !source.join("__init__.py").exists() && !is_native {
+            search_path.push(source.as_str());
+        }
+        search_path.push(self.scratch.as_str());
+        search_path.extend(target.cx.env.var("PYTHONPATH"));
+        target
+            .command(self.python.interpreter.as_str())
+            .var("PYTHONPATH", search_path.join(":"))
+            .var("PYTHONDONTWRITEBYTECODE", "1")
+            .var("COVERAGE_FILE", self.scratch.join(".coverage"))
+    }
+
+    /// Runs a command that takes `--moai-loop-log` and `--moai-loop-modules`, and reads its log.
+    /// It fails if the results would say more about the environment than about the code.
+    pub async fn run(&self, command: Command) -> Measured<(TestLog, Output)> {
+        let file = self.scratch.join("log.jsonl");
+        _ = std::fs::remove_file(&file);
+        let names: Vec<&str> = self.modules.keys().map(String::as_str).collect();
+        let command = command
+            .arg(format!("--moai-loop-log={file}"))
+            .arg(format!("--moai-loop-modules={}", names.join(",")));
+        let result = command.stream(|_| {}).await;
+        let log = std::fs::File::open(file)
+            .map(|file| TestLog::read(BufReader::new(file)))
+            .unwrap_or_default();
+        let output = result.map_err(|error| {
+            let mut obstacle = Unavailable::from(error);
+            if let Some(test) = &log.last_started {
+                obstacle.cause += &format!("; it was running {test}");
+            }
+            obstacle
+        })?;
+        self.check_dependencies(&log, &output)?;
+        self.check_imports(&log)?;
+        Ok((log, output))
+    }
+
+    /// A test that fails for want of a declared development dependency says nothing about the code.
+    fn check_dependencies(&self, log: &TestLog, output: &Output) -> Measured<()> {
+        let failures: Vec<&str> =
+            log.cases.values().filter_map(|case| case.message.as_deref()).collect();
+        let complaints =
+            if log.cases.is_empty() { output.tail.clone() } else { failures.join("\n") };
+        let lacking = wanted_by(&complaints, &self.python.missing_optional);
+        if output.success() || lacking.is_empty() {
+            return Ok(());
+        }
+        Err(self.python.lacks(self.target.package, &lacking))
+    }
+
+    /// Results for another copy of the project say nothing about this one.
+    fn check_imports(&self, log: &TestLog) -> Measured<()> {
+        for (name, file) in &log.imported {
+            if let Some(own) = self.modules.get(name)
+                && let Ok(own) = self.target.tree.root.join(own).canonicalize_utf8()
+                && own != *file
+            {
+                return Err(Unavailable::new(
+                    format!(
+                        "the tests import `{name}` from {file}, which is not the project's copy"
+                    ),
+                    format!("Run `{}`.", self.pasteable("-m pip install -e .")),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The log's cases, with paths from the root. `rerun` turns a node id into the interpreter's
+    /// arguments for running that test alone.
+    pub fn cases(&self, log: TestLog, rerun: impl Fn(&str) -> String) -> Vec<TestCase> {
+        let mut cases = Vec::new();
+        for (node_id, mut case) in log.cases {
+            case.path = case.path.and_then(|path| self.target.locate(path));
+            if case.status == TestStatus::Failed {
+                case.rerun = Some(self.pasteable(&rerun(&node_id)));
+            }
+            let from_root = self.target.package.dir.join(&node_id);
+            case.id = test_log::test_id(from_root.as_str()).with_kind(case.id.kind);
+            cases.push(case);
+        }
+        cases
+    }
+
+    /// The interpreter with these arguments, as a command that can be pasted at the root.
+    pub fn pasteable(&self, arguments: &str) -> String {
+        self.target.pasteable(&format!("{} {arguments}", self.python.typed_as))
+    }
+}
+
+/// The node id of one of the package's tests, from the package's folder.
+pub fn node_id(target: Target, id: &TestId) -> Option<String> {
+    let file = target.own_file(id.container.as_str().into())?;
+    Some(format!("{file}{}", id.title.strip_prefix(&id.container)?))
+}
+
+/// `module` is what the distribution `tool` installs.
+pub fn requirement(
+    target: Target,
+    python: &PythonEnv,
+    gate: &'static str,
+    tool: &'static str,
+    module: &str,
+) -> Requirement {
+    let script = format!("print(__import__('{module}').__version__)");
+    let command = target.command(python.interpreter.as_str()).args(["-B", "-c", &script]);
+    Requirement {
+        gate,
+        tool,
+        version_command: Ok(command),
+        remedy: format!("Run `{} {tool}`.", python.installer),
+    }
+}
+
+fn top_level_modules(target: Target) -> BTreeMap<String, Utf8PathBuf> {
+    let mut modules = BTreeMap::new();
+    for path in target.sources() {
+        let parts: Vec<&str> = target.own_file(path).into_iter().flat_map(Utf8Path::iter).collect();
+        let name = match parts[..] {
+            [package, "__init__.py"] => package,
+            [dir, package, "__init__.py"]
+                if !target.dir().join(dir).join("__init__.py").exists() =>
+            {
+                package
+            }
+            ["src", file] if let Some(module) = file.strip_suffix(".py") => module,
+            _ => continue,
+        };
+        modules.insert(name.to_owned(), path.to_owned());
+    }
+    modules
+}
