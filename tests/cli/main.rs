@@ -45,6 +45,8 @@ mod python;
 mod reports;
 mod review;
 mod rules;
+mod runner_contract;
+mod runners;
 mod rust;
 mod servers;
 mod setup;
