@@ -30,7 +30,8 @@
   linters: [ruff]
   fixers: [black, yapf, isort, ruff, basedpyright]
   test_commands:
-    [pytest, python -m pytest, python3 -m pytest, .venv/bin/python -m pytest, .venv/bin/pytest, uv run pytest, poetry run pytest]
+    [pytest, python -m pytest, python3 -m pytest, .venv/bin/python -m pytest, .venv/bin/pytest, uv run pytest,
+     poetry run pytest, python -m unittest, python3 -m unittest, .venv/bin/python -m unittest]
 
 - name: Rust
   extensions: {rs: rust}

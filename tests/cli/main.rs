@@ -54,6 +54,7 @@ mod since;
 mod speed;
 mod stored;
 mod typescript;
+mod unittest;
 mod warm_equals_cold;
 mod workbench;
 mod worktrees;

@@ -108,6 +108,7 @@ fn keeps_the_contract(runner: &'static Runner) {
 
 #[rstest::rstest]
 #[case::pytest(&runners::PYTEST)]
+#[case::unittest(&runners::UNITTEST)]
 #[case::cargo_test(&runners::CARGO_TEST)]
 #[case::nextest(&runners::NEXTEST)]
 #[case::go_test(&runners::GO_TEST)]

@@ -32,6 +32,18 @@ pub const PYTEST: Runner = Runner {
     allows_namesakes_in_one_file: false,
 };
 
+pub const UNITTEST: Runner = Runner {
+    prepare: |project| {
+        (PYTEST.prepare)(project);
+        project.sh("python3 -m venv --without-pip .venv");
+    },
+    header: "import os, unittest\nclass Tests(unittest.TestCase):\n    pass\n",
+    shell_test: "    def test_NAME(self):\n        self.assertEqual(os.system(\"SCRIPT\"), 0)\n",
+    skipped_test: "    @unittest.skip('no')\n    def test_skipped(self): pass\n",
+    exiting_test: "    def test_exits(self):\n        os._exit(0)\n",
+    ..PYTEST
+};
+
 pub const CARGO_TEST: Runner = Runner {
     tools: &[],
     prepare: |project| {

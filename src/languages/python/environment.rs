@@ -31,6 +31,7 @@ pub struct PythonEnv {
     pub prefix: Option<Utf8PathBuf>,
     pub has_pytest: bool,
     pub has_pytest_cov: bool,
+    pub has_coverage: bool,
     /// The declared dependencies that are not installed.
     pub missing: Vec<String>,
     /// The same among extras and development groups, which matter only if something needs them.
@@ -78,6 +79,7 @@ struct Answer {
     has_pip: bool,
     has_pytest: bool,
     has_pytest_cov: bool,
+    has_coverage: bool,
     missing: Vec<String>,
     missing_optional: Vec<String>,
     search_path: Vec<Utf8PathBuf>,
@@ -202,6 +204,7 @@ async fn probe(
         typed_as,
         has_pytest: answer.has_pytest,
         has_pytest_cov: answer.has_pytest_cov,
+        has_coverage: answer.has_coverage,
         missing: answer.missing,
         missing_optional: answer.missing_optional,
         search_path: answer.search_path,

@@ -2,6 +2,7 @@
 
 mod checkers;
 mod coverage;
+mod discovery;
 mod environment;
 pub mod imports;
 mod manifest;
@@ -11,7 +12,10 @@ mod pytest;
 mod session;
 mod share;
 mod test_log;
+mod unittest;
 
+use self::discovery::Discovery;
+use self::unittest::Unittest;
 use std::collections::BTreeSet;
 use std::io;
 use std::rc::Rc;
@@ -151,12 +155,16 @@ impl Toolchain for PythonToolchain {
 
     fn test_suites(&self, target: Target) -> Vec<TestSuite<'_>> {
         let package = target.package;
-        let suite = match self.ready_python(package) {
-            Err(obstacle) => TestSuite::unavailable(package, obstacle),
-            Ok(python) if !python.has_pytest && !target.has_tests() => {
-                TestSuite::new(package, NoTests)
+        let python = match self.ready_python(package) {
+            Ok(python) => python,
+            Err(obstacle) => return vec![TestSuite::unavailable(package, obstacle)],
+        };
+        let suite = match Discovery::of(target) {
+            Some(discovery) if !python.has_pytest || discovery.differs_from_pytest => {
+                TestSuite::new(package, Unittest { python, discovery })
             }
-            Ok(python) => TestSuite::new(package, Pytest { python }),
+            _ if !python.has_pytest && !target.has_tests() => TestSuite::new(package, NoTests),
+            _ => TestSuite::new(package, Pytest { python }),
         };
         vec![suite]
     }

@@ -1,0 +1,167 @@
+//! Python's own unittest, with coverage.py for coverage.
+
+use async_trait::async_trait;
+use camino::Utf8Path;
+
+use super::coverage;
+use super::discovery::Discovery;
+use super::environment::PythonEnv;
+use super::session::{self, Session};
+use crate::languages::Target;
+use crate::languages::reports::RawRun;
+use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};
+use crate::model::{Coverage, Measured, TestId, TestRun, Unavailable, gate_names};
+use crate::text;
+
+pub struct Unittest<'a> {
+    pub python: &'a PythonEnv,
+    pub discovery: Discovery,
+}
+
+#[async_trait(?Send)]
+impl TestRunner for Unittest<'_> {
+    fn name(&self) -> &'static str {
+        "unittest"
+    }
+
+    fn requirements(&self, target: Target) -> Vec<Requirement> {
+        let unittest = Requirement {
+            gate: gate_names::TESTS,
+            tool: self.name(),
+            version_command: Ok(target.command(self.python.interpreter.as_str()).arg("--version")),
+            remedy: "Install Python 3 again.".into(),
+        };
+        vec![
+            unittest,
+            session::requirement(target, self.python, gate_names::COVERAGE, "coverage", "coverage"),
+        ]
+    }
+
+    fn select_test(&self, target: Target, id: &TestId) -> Option<String> {
+        session::node_id(target, id)
+    }
+
+    fn select_file(&self, target: Target, path: &Utf8Path) -> Option<String> {
+        Some(target.own_file(path)?.to_string())
+    }
+
+    async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {
+        let session = Session::new(target, self.python)?;
+        fs_err::write(
+            session.scratch.join("moai_loop_unittest.py"),
+            include_str!("moai_loop_unittest.py"),
+        )?;
+        // Two folders may each have a module of the same name, so each gets a process of its own.
+        let mut tests = TestRun::default();
+        for top in self.discovery.files.keys() {
+            let run = self.run_folder(target, &session, top, request).await?;
+            tests.cases.extend(run.cases);
+            tests.fault = tests.fault.or(run.fault);
+        }
+        let coverage = if request.coverage {
+            Some(self.coverage(target, &session, &tests).await)
+        } else {
+            None
+        };
+        Ok(Run { runner: self.name().into(), tests: Ok(tests), coverage })
+    }
+}
+
+impl Unittest<'_> {
+    /// Runs the tests that are imported from the folder `top`.
+    async fn run_folder(
+        &self,
+        target: Target<'_>,
+        session: &Session<'_>,
+        top: &Utf8Path,
+        request: RunRequest<'_>,
+    ) -> Measured<TestRun> {
+        let plan_file = session.scratch.join("plan.json");
+        let plan = serde_json::json!({
+            "top": top,
+            "files": self.discovery.files[top],
+            "pattern": self.discovery.pattern,
+            "search_path": self.discovery.search_path,
+            "only": request.only,
+        });
+        fs_err::write(&plan_file, plan.to_string())?;
+
+        let mut command = session.python();
+        if request.coverage && self.python.has_coverage {
+            let roots: Vec<String> =
+                coverage::roots(target).into_iter().map(String::from).collect();
+            command = command
+                .args(["-m", "coverage", "run", "--parallel-mode"])
+                .arg(format!("--source={}", roots.join(",")));
+        }
+        let (log, output) =
+            session.run(command.args(["-m", "moai_loop_unittest", plan_file.as_str()])).await?;
+        let reached = log.reached();
+        let cases = session.cases(log, |node_id| rerun_arguments(top, node_id));
+        let rerun = Some(session.pasteable(&self.discover_arguments(top)));
+        RawRun { program: self.name(), cases, reached, output: &output, rerun }.reconcile()
+    }
+
+    fn discover_arguments(&self, top: &Utf8Path) -> String {
+        let start = Utf8Path::new(".").join(top);
+        format!(
+            "-m unittest discover -s {} -p {}",
+            text::shell_word(start.as_str()),
+            text::shell_word(&self.discovery.pattern)
+        )
+    }
+
+    async fn coverage(
+        &self,
+        target: Target<'_>,
+        session: &Session<'_>,
+        tests: &TestRun,
+    ) -> Measured<Coverage> {
+        if !self.python.has_coverage {
+            return Err(self.python.lacks(target.package, &["coverage".into()]));
+        }
+        if tests.fault.is_some() {
+            return Err(Unavailable::needs_whole_run());
+        }
+        let report = session.scratch.join("coverage.lcov");
+        session.python().args(["-m", "coverage", "combine"]).run().await?;
+        let writing = session.python().args([
+            "-m",
+            "coverage",
+            "lcov",
+            "--fail-under=0",
+            "-o",
+            report.as_str(),
+        ]);
+        let output = writing.run().await?;
+        let mut coverage = coverage::read(target, "coverage.py", &report)
+            .map_err(|obstacle| obstacle.with_output(&output.printed()))?;
+        // A test file with a name of the project's own choosing passes for source elsewhere.
+        for file in self.discovery.files.values().flatten() {
+            coverage.files.remove(&target.package.dir.join(file));
+        }
+        Ok(coverage)
+    }
+}
+
+/// The interpreter's arguments for running one test, or one file, alone.
+fn rerun_arguments(top: &Utf8Path, node_id: &str) -> String {
+    let without_number = node_id.split('[').next().unwrap_or(node_id);
+    let (file, test) = without_number.split_once("::").unwrap_or((without_number, ""));
+    let test = test.replace("::", ".");
+    if top == "" {
+        let module = file.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".");
+        let name = if test.is_empty() { module } else { format!("{module}.{test}") };
+        return format!("-m unittest {}", text::shell_word(&name));
+    }
+    let file_name = Utf8Path::new(file).file_name().unwrap_or(file);
+    let mut arguments = format!(
+        "-m unittest discover -s {} -p {}",
+        text::shell_word(top.as_str()),
+        text::shell_word(file_name)
+    );
+    if !test.is_empty() {
+        arguments += &format!(" -k {}", text::shell_word(&test));
+    }
+    arguments
+}
