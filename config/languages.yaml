@@ -64,7 +64,7 @@
   checkers: [node-check, typescript, typescript-language-server, tsc]
   linters: [eslint, biome]
   fixers: [prettier, biome, typescript, typescript-language-server]
-  test_commands: [npm test, pnpm test, yarn test, npx vitest, npx jest, node --test]
+  test_commands: [npm test, pnpm test, yarn test, npx vitest, npx jest, npx mocha, node --test]
 
 - name: Go
   extensions: {go: go}

@@ -113,7 +113,7 @@ fn the_projects_script_keeps_its_flags_and_its_variables() {
 #[test]
 fn another_runner_is_unknown_and_says_how_to_name_it() {
     project!("javascript")
-        .javascript("mocha")
+        .javascript("ava")
         .run("check --only tests")
         .exits(3)
         .says("ralph.tests.command");

@@ -36,6 +36,7 @@ mod main_job;
 mod manual;
 mod many_loops;
 mod migration;
+mod mocha;
 mod monorepo;
 mod own_tools;
 mod plans;

@@ -114,6 +114,7 @@ fn keeps_the_contract(runner: &'static Runner) {
 #[case::go_test(&runners::GO_TEST)]
 #[case::vitest(&runners::VITEST)]
 #[case::jest(&runners::JEST)]
+#[case::mocha(&runners::MOCHA)]
 #[case::node_test(&runners::NODE_TEST)]
 fn each_runner_keeps_the_contract(#[case] runner: &'static Runner) {
     keeps_the_contract(runner);

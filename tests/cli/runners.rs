@@ -93,6 +93,8 @@ pub const JEST: Runner = Runner {
     allows_namesakes_in_one_file: true,
 };
 
+pub const MOCHA: Runner = Runner { prepare: |project| write_package(project, "mocha"), ..JEST };
+
 pub const VITEST: Runner = Runner {
     prepare: |project| write_package(project, "vitest"),
     files: ["test/first.test.mjs", "test/second.test.mjs"],

@@ -5,6 +5,7 @@ mod environment;
 mod framework;
 mod jest;
 mod manifest;
+mod mocha;
 mod node_test;
 mod report;
 mod runner;
@@ -31,7 +32,8 @@ use crate::model::{Role, TestRun, Tree, Unavailable};
 use crate::project::{Context, Package};
 
 /// The test frameworks that a project's test script may start.
-static FRAMEWORKS: &[&dyn Framework] = &[&vitest::Vitest, &jest::Jest, &node_test::NodeTest];
+static FRAMEWORKS: &[&dyn Framework] =
+    &[&vitest::Vitest, &jest::Jest, &mocha::Mocha, &node_test::NodeTest];
 
 /// The first version of TypeScript that has a language server of its own.
 const NATIVE_TYPESCRIPT: u32 = 7;

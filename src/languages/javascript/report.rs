@@ -82,6 +82,8 @@ struct LogLine {
     is_file: bool,
     is_suite: bool,
     is_skipped: bool,
+    /// Whether the test passed on a retry.
+    is_flaky: bool,
     /// Set where the failure is the test's own, and not a subtest's.
     error: Option<String>,
 }
@@ -110,6 +112,7 @@ fn case_of(line: &LogLine) -> Option<TestCase> {
         _ if line.is_skipped => TestStatus::Skipped,
         Some(error) if line.is_file => return Some(load_failure(&line.file, error)),
         Some(error) => return Some(failure(&line.name, &line.file, error)),
+        None if line.is_flaky => TestStatus::Flaky,
         None if line.event == "pass" => TestStatus::Passed,
         None => return None,
     };
