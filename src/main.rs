@@ -1,5 +1,7 @@
 //! Parses the command line, and hands the command to its front end.
 
+use moai_loop::sys::env::Env;
+use moai_loop::sys::log::{self, Destination, Filter};
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -60,7 +62,8 @@ fn execute(cli: Cli) -> Result<Exit, Error> {
 }
 
 async fn route(cli: Cli) -> Result<Exit, Error> {
-    let start = cli.starting_point()?;
+    let mut start = cli.starting_point()?;
+    start.is_verbose = start_log(&cli, &start.env)?;
     match cli.command {
         Some(Command::Hook(command)) => hook::answer(command, &start, &cli.global).await,
         Some(Command::Lsp { loop_only, .. }) => {
@@ -71,4 +74,38 @@ async fn route(cli: Cli) -> Result<Exit, Error> {
         }
         _ => cli::run(cli, &start).await,
     }
+}
+
+/// Hooks and the daemon log to a file, and other commands only when asked. Returns whether the log
+/// goes to standard error.
+fn start_log(cli: &Cli, env: &Env) -> Result<bool, Error> {
+    let asked = Filter::from_env(env);
+    if cli.global.verbose {
+        log::start(Filter::everything(), Destination::Stderr);
+        return Ok(true);
+    }
+    if cli.runs_unattended() {
+        // A mistake in the variable must not switch the gates off.
+        let filter = asked.ok().flatten().unwrap_or_else(Filter::everything);
+        if let Ok(file) = log::file(env) {
+            log::start(filter, Destination::File(file));
+            log_panics();
+        }
+        return Ok(false);
+    }
+    match asked? {
+        Some(filter) if !filter.is_off() => {
+            log::start(filter, Destination::Stderr);
+            Ok(true)
+        }
+        _ => Ok(false),
+    }
+}
+
+fn log_panics() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        tracing::error!(target: "moai_loop::panic", "{panic}");
+        print(panic);
+    }));
 }

@@ -63,6 +63,9 @@ pub struct Global {
     /// The form of the report on standard output
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,
+    /// Log each command, cache miss and step of the loop to standard error
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
@@ -267,6 +270,11 @@ fn suggest_run(mut error: clap::Error) -> clap::Error {
 }
 
 impl Cli {
+    /// Whether this is a hook or the daemon, whose standard error nobody reads.
+    pub fn runs_unattended(&self) -> bool {
+        matches!(self.command, Some(Command::Hook(_) | Command::Daemon(DaemonCommand::Serve)))
+    }
+
     /// The folder that the command works from, which may be anywhere inside its project.
     pub fn starting_point(&self) -> Result<Context, Error> {
         const REMEDY: &str = "Point -C at the project's folder";

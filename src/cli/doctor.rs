@@ -3,6 +3,7 @@ use crate::app;
 use crate::model::{Error, Exit, ToolStatus, gate_names};
 use crate::project::{self, Context};
 use crate::render::{self, Audience};
+use crate::sys::log;
 
 pub async fn doctor(cx: &Context, console: &Console) -> Result<Exit, Error> {
     let settings = cx.settings()?;
@@ -15,10 +16,11 @@ pub async fn doctor(cx: &Context, console: &Console) -> Result<Exit, Error> {
         _ => settings.policy.needs_diagnostics(),
     };
     let root = cx.root.as_str();
+    let log_file = log::file(&cx.env)?;
     console.report(
         Audience::File,
-        |audience| render::setup::doctor(root, &examined, is_needed, audience),
-        || render::setup::doctor_json(root, &examined),
+        |audience| render::setup::doctor(root, log_file.as_str(), &examined, is_needed, audience),
+        || render::setup::doctor_json(root, log_file.as_str(), &examined),
     );
     let is_well =
         !examined.is_empty() && examined.iter().all(|one| one.outcome.is_ok() || !is_needed(one));

@@ -79,16 +79,18 @@ impl DaemonMeasurer {
 impl Measurer for DaemonMeasurer {
     async fn measure(&self, cx: &Context, request: &MeasureRequest) -> Result<Measurement, Error> {
         gates::check_not_reentered(cx)?;
-        if request.tool_settings.daemon
-            && cx.env.flag("MOAI_LOOP_DAEMON") != Some(false)
-            && !request.is_cold
-        {
+        let is_enabled =
+            request.tool_settings.daemon && cx.env.flag("MOAI_LOOP_DAEMON") != Some(false);
+        if is_enabled && !request.is_cold && !cx.is_verbose {
             // A daemon of another build exits when it is called, so the second try starts a new
             // one.
             for _ in 0..2 {
                 if let Some(answer) = self.ask(cx, request).await {
                     return answer;
                 }
+            }
+            if self.start == Start::IfNeeded {
+                tracing::warn!(target: "moai_loop::daemon", "no daemon answered for {}", cx.root);
             }
         }
         cx.before_deadline(self.local.measure(cx, request)).await?

@@ -71,6 +71,7 @@ pub async fn serve(cx: &Context) -> io::Result<()> {
         events: broadcast::channel(256).0,
         measurements: Cell::new(0),
     });
+    tracing::info!(target: "moai_loop::daemon", "started for {}", cx.root);
     let mut callers = FuturesUnordered::new();
     let mut heartbeat = interval(HEARTBEAT);
     let mut last_call = Instant::now();
@@ -94,6 +95,7 @@ pub async fn serve(cx: &Context) -> io::Result<()> {
     }
     // The caller takes the end of its connection to mean that every tool has ended.
     drop((callers, daemon));
+    tracing::info!(target: "moai_loop::daemon", "ended for {}", cx.root);
     drop(last_caller);
     Ok(())
 }
@@ -122,7 +124,9 @@ async fn attend(daemon: Rc<Daemon>, mut stream: UnixStream) -> (Next, UnixStream
                             job = daemon.join(key, &cx, &request);
                             continue;
                         }
-                        daemon.kept.replace(result.clone().filter(|_| has_left && job.strong_count() <= Some(1)).map(|measurement| (key, measurement)));
+                        let is_unclaimed = has_left && job.strong_count() <= Some(1);
+                        let kept = if is_unclaimed { result.clone() } else { None };
+                        daemon.kept.replace(kept.map(|measurement| (key, measurement)));
                         if let Some(measurement) = result {
                             _ = send(&mut output, &Reply::Measured(measurement)).await;
                         }
@@ -166,7 +170,13 @@ impl Daemon {
                 return Some(kept);
             }
             daemon.measurements.update(|count| count + 1);
-            daemon.local.measure(&cx, &request).await.ok().map(Rc::new)
+            match daemon.local.measure(&cx, &request).await {
+                Ok(measurement) => Some(Rc::new(measurement)),
+                Err(error) => {
+                    tracing::error!(target: "moai_loop::daemon", "{error}");
+                    None
+                }
+            }
         };
         let job = job.boxed_local().shared();
         running.extend(job.downgrade().map(|weak| (key, weak)));

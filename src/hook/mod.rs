@@ -77,6 +77,7 @@ pub async fn answer(command: HookCommand, start: &Context, global: &Global) -> R
 
     // When a loop started this agent, that loop's driver does all the counting.
     let is_driven = cx.inherited().is_agent;
+    tracing::info!(target: "moai_loop::hook", "{command:?} in {}", cx.root);
     let call = Call { cx, payload, options: options.clone() };
     let reply = match command {
         HookCommand::PostEdit(_) => post_edit::post_edit(&call).await?,
@@ -85,6 +86,8 @@ pub async fn answer(command: HookCommand, start: &Context, global: &Global) -> R
         HookCommand::SessionStart(_) => session_start::session_start(&call)?,
         HookCommand::Prompt(_) => prompt::prompt(&call).await?,
     };
+    let milliseconds = started.elapsed().as_millis();
+    tracing::info!(target: "moai_loop::hook", "answered {} after {milliseconds} ms", reply.name());
     Ok(reply.send(call.options.client))
 }
 
@@ -96,6 +99,7 @@ pub fn guarded(hook: impl FnOnce() -> Result<Exit, String>) -> Exit {
         Ok(Err(error)) => error,
         Err(_) => "it crashed. Please report this, with what it printed".to_owned(),
     };
+    tracing::error!(target: "moai_loop::hook", "{why}");
     Reply::unverified(&why).send(None);
     Exit::Complete
 }

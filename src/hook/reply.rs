@@ -40,6 +40,17 @@ impl Reply {
         Self::Release(format!("moai-loop verified nothing: {why}"))
     }
 
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Silence => "silence",
+            Self::Release(_) => "release",
+            Self::Block { .. } => "block",
+            Self::Context { .. } => "context",
+            Self::Findings { .. } => "findings",
+            Self::Refuse(_) => "refuse",
+        }
+    }
+
     pub fn send(self, client: Option<Client>) -> Exit {
         let is_cursor = client == Some(Client::Cursor);
         let context = |event: String, text: String| match is_cursor {

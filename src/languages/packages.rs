@@ -116,7 +116,7 @@ impl Toolchains {
             return PreparedPackage { package, ..known };
         }
 
-        tracing::debug!(target: "moai_loop::cache", "miss: the toolchain of {name}");
+        tracing::info!(target: "moai_loop::cache", "miss: the toolchain of {name}");
         self.known.borrow_mut().remove(&name);
         let toolchain = language.prepare(cx, tree, &package).await;
         let installed = installed_digest(cx, tree, &package, &*toolchain);

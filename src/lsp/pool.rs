@@ -34,7 +34,10 @@ impl Servers {
         let attempt = async {
             let mut session = match warm {
                 Some((_, session)) => session,
-                None => Session::start(target, checker).await?,
+                None => {
+                    tracing::info!(target: "moai_loop::cache", "miss: a running {}", target.task(&checker.name));
+                    Session::start(target, checker).await?
+                }
             };
             let result = work(&mut session).await?;
             self.idle.borrow_mut().insert(key, (setup, session));

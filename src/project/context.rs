@@ -26,6 +26,9 @@ pub struct Context {
     pub env: Env,
     /// When a hook has to answer.
     pub deadline: Option<Instant>,
+    /// Whether the log is shown to a person. Tools then run in this process and not in the daemon,
+    /// so that they are in it.
+    pub is_verbose: bool,
     /// The caller's own variables, from which `env` is derived.
     caller_env: Env,
     progress: Rc<dyn Fn(Progress)>,
@@ -40,6 +43,7 @@ impl Context {
             caller_env: env.clone(),
             env,
             deadline: None,
+            is_verbose: false,
             progress: Rc::new(|_| {}),
         }
     }

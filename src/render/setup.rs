@@ -72,44 +72,17 @@ fn hat_ids(settings: &Settings) -> Vec<&str> {
 
 pub fn doctor(
     root: &str,
+    log_file: &str,
     examined: &[ToolStatus],
     is_needed: impl Fn(&ToolStatus) -> bool,
     audience: Audience,
 ) -> String {
-    let mut text = format!("Project: {root}\n");
+    let mut text = format!("Project: {root}\nLog of hooks and the daemon: {log_file}\n");
     for group in examined.chunk_by(|a, b| a.package == b.package) {
-        text += &format!(
-            "\n{}\n",
-            audience.bold(&crate::text::sentence(&group[0].package).replace('.', ":"))
-        );
-        for one in group {
-            let (mark, said) = match &one.outcome {
-                Ok(said) => (audience.by_status(Status::Pass, "ok     "), said.clone()),
-                Err(obstacle) => {
-                    let mark = if is_needed(one) {
-                        audience.by_status(Status::Fail, "problem")
-                    } else {
-                        "unused ".to_owned()
-                    };
-                    let output = obstacle
-                        .output
-                        .iter()
-                        .flat_map(|output| output.lines().take(8))
-                        .map(|line| format!("\n          > {line}"));
-                    (
-                        mark,
-                        format!(
-                            "{}. {}{}",
-                            obstacle.cause,
-                            obstacle.remedy,
-                            output.collect::<String>()
-                        ),
-                    )
-                }
-            };
-            let version =
-                one.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
-            text += &format!("  {mark} {}{version} ({}): {said}\n", one.tool, one.gate);
+        let heading = crate::text::sentence(&group[0].package);
+        text += &format!("\n{}\n", audience.bold(&format!("{}:", heading.trim_end_matches('.'))));
+        for tool in group {
+            text += &tool_status(tool, is_needed(tool), audience);
         }
     }
     if examined.is_empty() {
@@ -118,7 +91,30 @@ pub fn doctor(
     text
 }
 
-pub fn doctor_json(root: &str, examined: &[ToolStatus]) -> Value {
+fn tool_status(status: &ToolStatus, is_needed: bool, audience: Audience) -> String {
+    let mark = match status.outcome {
+        Ok(_) => audience.by_status(Status::Pass, "ok     "),
+        Err(_) if is_needed => audience.by_status(Status::Fail, "problem"),
+        Err(_) => "unused ".to_owned(),
+    };
+    let mut text = format!("  {mark} {}", status.tool);
+    if let Some(version) = &status.version {
+        text += &format!(" {version}");
+    }
+    text += &format!(" ({}): ", status.gate);
+    match &status.outcome {
+        Ok(detail) => text += &format!("{detail}\n"),
+        Err(obstacle) => {
+            text += &format!("{}. {}\n", obstacle.cause, obstacle.remedy);
+            for line in obstacle.output.iter().flat_map(|output| output.lines().take(8)) {
+                text += &format!("          > {line}\n");
+            }
+        }
+    }
+    text
+}
+
+pub fn doctor_json(root: &str, log_file: &str, examined: &[ToolStatus]) -> Value {
     let tools = examined.iter().map(|one| {
         json!({
             "package": one.package,
@@ -130,5 +126,5 @@ pub fn doctor_json(root: &str, examined: &[ToolStatus]) -> Value {
             "remedy": one.outcome.as_ref().err().map(|obstacle| &obstacle.remedy),
         })
     });
-    json!({"schema": 1, "root": root, "tools": tools.collect::<Value>()})
+    json!({"schema": 1, "root": root, "log_file": log_file, "tools": tools.collect::<Value>()})
 }

@@ -1,3 +1,5 @@
+//! A child process and everything that it starts.
+
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
@@ -5,6 +7,8 @@ use tokio::process::Child;
 
 use super::procfs;
 
+/// SIGTERM comes first, so that a runner such as nextest can end the groups that it made.
+const SIGNALS: [Signal; 2] = [Signal::TERM, Signal::KILL];
 const GRACE: Duration = Duration::from_secs(1);
 const GRACE_STEP: Duration = Duration::from_millis(2);
 
@@ -30,38 +34,65 @@ impl Group {
         family.map(|process| process.ticks).sum()
     }
 
-    /// SIGTERM comes first, so that a runner such as nextest can end the groups that it made.
-    pub fn end(&mut self) {
-        let Some(leader) = self.leader.take() else { return };
-        _ = self.watchdog.as_mut().map(Child::start_kill);
-        if self.mark.is_none() && test_kill_process_group(leader).is_err() {
-            return;
-        }
-        let family = procfs::family(leader.as_raw_pid(), self.mark.as_deref());
-        let send = |signal| {
-            _ = kill_process_group(leader, signal);
-            let strays = family.iter().filter(|process| process.group != leader.as_raw_pid());
-            for pid in strays.filter_map(|process| Pid::from_raw(process.pid)) {
-                _ = kill_process(pid, signal);
+    /// Ends the group. Other tasks go on while it waits.
+    pub async fn shut_down(&mut self) {
+        let Some(family) = self.family() else { return };
+        for signal in SIGNALS {
+            let deadline = self.send(signal, &family);
+            while self.should_wait(&family, deadline) {
+                tokio::time::sleep(GRACE_STEP).await;
             }
-        };
-        for signal in [Signal::TERM, Signal::KILL] {
-            send(signal);
-            // Nothing signals the end of a process that is not our child, so the grace is polled.
-            let deadline = Instant::now() + GRACE;
-            while Instant::now() < deadline && self.is_alive(leader, &family) {
+        }
+        self.leader = None;
+    }
+
+    /// Ends the group, and blocks the thread while it waits.
+    pub fn end(&mut self) {
+        let Some(family) = self.family() else { return };
+        for signal in SIGNALS {
+            let deadline = self.send(signal, &family);
+            while self.should_wait(&family, deadline) {
                 std::thread::sleep(GRACE_STEP);
             }
         }
+        self.leader = None;
     }
 
-    fn is_alive(&mut self, leader: Pid, family: &[procfs::Process]) -> bool {
+    /// The processes to end. Returns `None` if the group has ended already.
+    fn family(&mut self) -> Option<Vec<procfs::Process>> {
+        let leader = self.leader?;
+        if let Some(watchdog) = &mut self.watchdog {
+            _ = watchdog.start_kill();
+        }
+        if self.mark.is_none() && test_kill_process_group(leader).is_err() {
+            self.leader = None;
+            return None;
+        }
+        Some(procfs::family(leader.as_raw_pid(), self.mark.as_deref()))
+    }
+
+    /// Returns the time by which the processes should have ended.
+    fn send(&self, signal: Signal, family: &[procfs::Process]) -> Instant {
+        if let Some(leader) = self.leader {
+            _ = kill_process_group(leader, signal);
+            let outside_group =
+                family.iter().filter(|process| process.group != leader.as_raw_pid());
+            for pid in outside_group.filter_map(|process| Pid::from_raw(process.pid)) {
+                _ = kill_process(pid, signal);
+            }
+        }
+        Instant::now() + GRACE
+    }
+
+    /// Nothing signals the end of a process that is not our own child, so this has to be polled.
+    fn should_wait(&mut self, family: &[procfs::Process], deadline: Instant) -> bool {
         _ = self.child.try_wait();
-        if procfs::is_available() {
+        let is_alive = if procfs::is_available() {
             family.iter().any(|process| procfs::read(process.pid).is_some())
         } else {
-            test_kill_process_group(leader).is_ok()
-        }
+            self.leader.is_some_and(|leader| test_kill_process_group(leader).is_ok())
+        };
+        is_alive && Instant::now() < deadline
     }
 }
 

@@ -6,6 +6,7 @@ pub mod fs;
 pub mod git;
 mod group;
 mod lock;
+pub mod log;
 mod outcome;
 mod output;
 pub mod process;

@@ -6,7 +6,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{ExitStatus, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use tokio::io::AsyncWriteExt;
@@ -21,16 +21,18 @@ pub use super::outcome::{Output, ProcessError, ending};
 pub use super::output::drain;
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
+const LONGEST_LOGGED_ARGUMENT: usize = 200;
 const MAX_STDOUT: usize = 256 << 20;
 /// How long to keep reading a pipe that a process which left the group still holds open.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
-/// Starts the name of a variable that a tethered process hands down to all that it starts.
+/// The start of the name of a variable that marks a process, and everything that it starts.
 const MARK: &str = "MOAI_LOOP_TETHER_";
-/// Waits for its input to close, which is how it learns that its parent is gone.
+/// A script that ends a process group when its own input closes, which happens when its parent
+/// dies.
 const WATCHDOG: &str = "read -r _; kill -s TERM -- -$0; sleep 1; kill -s KILL -- -$0";
 
-/// A git hook sets these, and they would turn any git that a child runs on the wrong repository.
+/// A git hook sets these. They would point any git that a child runs at the wrong repository.
 const GIT_VARIABLES: [&str; 7] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -120,8 +122,8 @@ impl Command {
         self
     }
 
-    /// For a process that edits files: it does not outlive a kill of this one, and nothing that it
-    /// starts outlives it, in whatever session.
+    /// For a process that edits files. It is ended even if this process is killed outright, and so
+    /// is everything that it starts.
     pub fn killed_with_parent(self) -> Self {
         let mark = format!("{MARK}{}_{}", std::process::id(), super::now().as_nanosecond());
         Self { mark: Some(format!("{mark}=1")), ..self }.var(mark, "1")
@@ -179,33 +181,38 @@ impl Command {
         self.finish(status, String::new(), &tail)
     }
 
-    /// The same, where it matters which stream a line came from.
+    /// Like `stream`, and tells which stream each line came from.
     pub async fn follow(&self, on_line: impl FnMut(Stream, &str)) -> Result<Output, ProcessError> {
         let mut group = self.start(self.stdin(), Stdio::piped(), Stdio::piped())?;
         let pipes = group.child.stdout.take().zip(group.child.stderr.take());
         let on_line = std::cell::RefCell::new(on_line);
         let mut on_out = |line: &str| on_line.borrow_mut()(Stream::Out, line);
         let mut on_err = |line: &str| on_line.borrow_mut()(Stream::Err, line);
-        let mut said = Lines::default();
-        let mut complaints = Lines::default();
+        let mut out_lines = Lines::default();
+        let mut err_lines = Lines::default();
         let mut tail = Tail::default();
         let reading = async {
             let Some((out, err)) = pipes else { return };
-            let complain = |bytes: &[u8]| {
+            let read_err = |bytes: &[u8]| {
                 tail.push(bytes);
-                complaints.push(bytes, &mut on_err);
+                err_lines.push(bytes, &mut on_err);
             };
-            tokio::join!(drain(out, |bytes| said.push(bytes, &mut on_out)), drain(err, complain));
+            tokio::join!(
+                drain(out, |bytes| out_lines.push(bytes, &mut on_out)),
+                drain(err, read_err)
+            );
         };
         let status = self.supervise(group, reading).await;
-        said.flush(&mut on_out);
-        complaints.flush(&mut on_err);
+        out_lines.flush(&mut on_out);
+        err_lines.flush(&mut on_err);
         self.finish(status, String::new(), &tail)
     }
 
     /// Starts a server. The caller drains its pipes and keeps its deadlines.
     pub fn spawn(&self) -> Result<Group, ProcessError> {
-        self.start(Stdio::piped(), Stdio::piped(), Stdio::piped())
+        let group = self.start(Stdio::piped(), Stdio::piped(), Stdio::piped())?;
+        self.log(format_args!("started"));
+        Ok(group)
     }
 
     fn stdin(&self) -> Stdio {
@@ -213,7 +220,10 @@ impl Command {
     }
 
     fn start(&self, stdin: Stdio, stdout: Stdio, stderr: Stdio) -> Result<Group, ProcessError> {
-        let program = self.find().ok_or_else(|| ProcessError::NotFound(self.program.clone()))?;
+        let Some(program) = self.find() else {
+            self.log(format_args!("was not found"));
+            return Err(ProcessError::NotFound(self.program.clone()));
+        };
         let mut command = tokio::process::Command::new(program);
         command.env_clear().envs(self.env.all());
         for name in GIT_VARIABLES {
@@ -223,7 +233,9 @@ impl Command {
         command.args(&self.args).current_dir(&self.dir).process_group(0);
         let child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn();
         let mut group = child.map(Group::new).map_err(|source| self.start_error(source))?;
-        if let Some(leader) = group.child.id().filter(|_| self.mark.is_some()) {
+        if self.mark.is_some()
+            && let Some(leader) = group.child.id()
+        {
             group.mark.clone_from(&self.mark);
             let mut watchdog = tokio::process::Command::new("/bin/sh");
             watchdog.args(["-c", WATCHDOG, &leader.to_string()]).process_group(0);
@@ -239,6 +251,8 @@ impl Command {
         mut group: Group,
         reading: impl Future<Output = ()>,
     ) -> Option<io::Result<ExitStatus>> {
+        let mut entry =
+            LogEntry { command: self, started: Instant::now(), ending: "was stopped".into() };
         let stdin = group.child.stdin.take();
         let feeding = async {
             if let (Some(mut stdin), Some(input)) = (stdin, &self.input) {
@@ -252,7 +266,13 @@ impl Command {
             () = &mut pipes => ((&mut exit).await, true),
         };
         drop(exit);
-        group.end();
+        entry.ending = match &status {
+            Ok(Ok(status)) => ending(*status),
+            Ok(Err(error)) => format!("failed ({error})"),
+            Err(_) => "timed out".into(),
+        };
+        drop(entry);
+        group.shut_down().await;
         if !drained {
             _ = timeout(LAST_OUTPUT, pipes).await;
         }
@@ -280,6 +300,23 @@ impl Command {
         ProcessError::Start { program: self.name(), source }
     }
 
+    fn log(&self, what: std::fmt::Arguments) {
+        tracing::info!(target: "moai_loop::command", "`{}` in {} {what}", self.line(), self.dir);
+    }
+
+    /// The command on one line. A daemon's callers each have secrets of their own, so those are
+    /// masked here.
+    fn line(&self) -> String {
+        let secrets = self.env.secrets();
+        let mut line = self.program.clone();
+        for arg in &self.args {
+            let one_line = secrets.mask(arg).replace('\n', " ");
+            line +=
+                &format!(" {}", text::shell_word(&text::clip(&one_line, LONGEST_LOGGED_ARGUMENT)));
+        }
+        line
+    }
+
     /// What a person would call this command: `cargo test`, `pytest`, or a shell script's text.
     fn name(&self) -> String {
         let program = self.program.rsplit('/').next().unwrap_or_default();
@@ -288,6 +325,23 @@ impl Command {
             [word, ..] if word.starts_with(char::is_alphabetic) => format!("{program} {word}"),
             _ => program.to_owned(),
         }
+    }
+}
+
+/// Logs a command when it is dropped, so that one which is cancelled is logged too.
+struct LogEntry<'a> {
+    command: &'a Command,
+    started: Instant,
+    ending: String,
+}
+
+impl Drop for LogEntry<'_> {
+    fn drop(&mut self) {
+        self.command.log(format_args!(
+            "{} after {} ms",
+            self.ending,
+            self.started.elapsed().as_millis()
+        ));
     }
 }
 

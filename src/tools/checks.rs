@@ -81,7 +81,7 @@ impl CheckRunner<'_> {
             if let Some(found) = cache.get(task, key) {
                 return (Ok(found), true);
             }
-            tracing::debug!(target: "moai_loop::cache", "miss: {task}");
+            tracing::info!(target: "moai_loop::cache", "miss: {task}");
         }
         let mut outcome = work.await;
         if let Ok(found) = &mut outcome {
@@ -148,7 +148,7 @@ impl CheckRunner<'_> {
         {
             return Ok(files.clone());
         }
-        tracing::debug!(target: "moai_loop::cache", "miss: the files of {task}");
+        tracing::info!(target: "moai_loop::cache", "miss: the files of {task}");
         let files = checker::files(target, checker).await?;
         self.warm.checker_files.borrow_mut().insert(task, (key, files.clone()));
         Ok(files)

@@ -32,6 +32,7 @@ mod javascript;
 mod kills;
 mod layers;
 mod lifecycle;
+mod logging;
 mod main_job;
 mod manual;
 mod many_loops;

@@ -3,6 +3,7 @@
 mod finding;
 mod starting;
 
+use crate::loops::machine::Effect;
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 
@@ -156,5 +157,10 @@ impl<'a> LoopManager<'a> {
 
 /// Steps the machine at the present time.
 pub fn step(state: LoopState, stage: Stage, input: Input) -> Transition {
-    machine::step(state, stage, input, sys::now())
+    let from = format!("{} on {}", stage.name(), input.name());
+    let transition = machine::step(state, stage, input, sys::now());
+    let effects: Vec<&str> = transition.effects.iter().map(Effect::name).collect();
+    let LoopState { id, .. } = &transition.state;
+    tracing::info!(target: "moai_loop::loop", "{id}: {from} -> {} ({}), effects: [{}]", transition.stage.name(), transition.state.status(), effects.join(", "));
+    transition
 }
