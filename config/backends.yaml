@@ -10,7 +10,7 @@
 #   add_folder   the words that let it write to a folder outside its tree
 #   prompt       with {prompt} for the text or {file} for its path. With neither, it goes to
 #                standard input.
-#   dialect      how its output is read; plain text unless named
+#   dialect      the client in src/agents that reads its output, which is otherwise plain text
 #   usage_reporting  what that output reports: tokens, or cost and tokens
 
 claude:

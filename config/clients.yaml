@@ -1,4 +1,4 @@
-# How each agent client is wired to moai-loop's hooks.
+# How each agent client calls moai-loop's hooks. Each also has a file in src/agents.
 #
 #   shared, personal  its settings files, from the project's root
 #   flat              whether a hook stands directly in its event's list

@@ -15,9 +15,9 @@ use crate::sys::process::{ProcessError, Stream};
 use crate::sys::{self, fs};
 use crate::text;
 
-/// A signal that ended the agent may be on its way here too. That is an interruption, and no failed
-/// turn.
-const OWN_SIGNAL: Duration = Duration::from_millis(500);
+/// How long to wait after a signal has ended the agent. The same signal may be on its way to this
+/// process, and then the turn was interrupted and did not fail.
+const SIGNAL_DELAY: Duration = Duration::from_millis(500);
 const LOG_BYTES: usize = 64 << 20;
 const SAID_CHARACTERS: usize = 300;
 
@@ -56,7 +56,8 @@ pub async fn run(
     }
     let mut file = fs_err::OpenOptions::new().append(true).create(true).open(log)?;
     let mut room = LOG_BYTES;
-    let transcript = RefCell::new(Transcript::new(backend.dialect));
+    let read_event = super::client(&backend.dialect).and_then(|client| client.event_reader());
+    let transcript = RefCell::new(Transcript::new(read_event));
     let started = Instant::now();
     let mask = |text: &str| sys::env::secrets().mask(text);
     let on_line = |stream, line: &str| {
@@ -74,7 +75,7 @@ pub async fn run(
     };
     let outcome = command.follow(on_line).await;
     if outcome.as_ref().is_ok_and(|output| output.status.code().is_none_or(|code| code > 128)) {
-        tokio::time::sleep(OWN_SIGNAL).await;
+        tokio::time::sleep(SIGNAL_DELAY).await;
     }
     let transcript = transcript.into_inner();
     let end = match outcome {

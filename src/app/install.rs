@@ -5,7 +5,7 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
-use crate::config::catalog::CLIENTS;
+use crate::agents;
 use crate::config::hook_config::{HookConfig, Hooks};
 use crate::model::Error;
 use crate::project::Context;
@@ -16,13 +16,6 @@ const SIGNATURE: &str = "<!-- Written by moai-loop.";
 const SKILL: (&str, &str) =
     (".agents/skills/moai-loop/SKILL.md", include_str!("../../config/skill.md"));
 const EXCLUDED_BY: &str = "# moai-loop";
-
-macro_rules! commands {
-    ($($folder:literal $name:literal),*) => {
-        [$((concat!(".claude/commands/", $folder, $name, ".md"), include_str!(concat!("../../plugin/commands/", $name, ".md")))),*]
-    };
-}
-const COMMANDS: &[(&str, &str)] = &commands!("moai/" "loop", "moai/" "cancel-loop", "moai/" "pause", "moai/" "resume", "moai/" "approve", "" "ralph-loop", "" "cancel-ralph");
 
 pub struct Installation<'a> {
     /// A client's name, or `skill`.
@@ -58,7 +51,8 @@ pub async fn plan(cx: &Context, installation: &Installation<'_>) -> Result<FileC
     let mut changes = FileChanges::default();
     // The files that hold only what moai-loop wrote for this user.
     let mut own_files = Vec::new();
-    if let Some(hook_config) = CLIENTS.get(installation.target) {
+    let client = agents::client(installation.target);
+    if let Some(hook_config) = client.and_then(|client| client.hook_config()) {
         let settings_file = plan_hooks(cx, installation, hook_config, &mut changes).await?;
         let team_file = &hook_config.shared;
         if settings_file != team_file
@@ -79,11 +73,7 @@ pub async fn plan(cx: &Context, installation: &Installation<'_>) -> Result<FileC
         own_files.push(settings_file);
     }
 
-    let files = match installation.target {
-        "claude" => COMMANDS,
-        "skill" => &[SKILL],
-        _ => &[],
-    };
+    let files = client.map_or(&[SKILL][..], |client| client.extra_files());
     for (path, content) in files {
         let before = read(cx, path)?;
         if before.as_ref().is_some_and(|text| !text.contains(SIGNATURE)) {

@@ -1,6 +1,8 @@
 //! The hooks and their flags.
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
+
+use crate::agents::{self, AgentClient};
 
 #[derive(Debug, Subcommand)]
 pub enum HookCommand {
@@ -25,8 +27,8 @@ pub enum HookCommand {
 #[derive(Clone, Debug, Args)]
 pub struct HookArgs {
     /// Answer in this client's own protocol
-    #[arg(long, value_enum)]
-    pub client: Option<Client>,
+    #[arg(long, value_parser = agents::names_with_hooks())]
+    pub client: Option<String>,
     /// Gate every turn that changed a file, with or without a loop
     #[arg(long)]
     pub always: bool,
@@ -36,10 +38,8 @@ pub struct HookArgs {
     pub timeout: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum Client {
-    Claude,
-    Codex,
-    Gemini,
-    Cursor,
+impl HookArgs {
+    pub fn client(&self) -> Option<&'static dyn AgentClient> {
+        agents::client(self.client.as_deref()?)
+    }
 }

@@ -20,7 +20,7 @@ use crate::sys::env::Env;
 use crate::text;
 
 pub use self::gates::GateArgs;
-pub use self::hook::{Client, HookArgs, HookCommand};
+pub use self::hook::{HookArgs, HookCommand};
 pub use self::options::{
     CheckArgs, EmitArgs, FixArgs, InstallArgs, MigrateArgs, ReportArgs, StatusArgs, WhichLoop,
 };

@@ -1,5 +1,6 @@
 //! The options of the smaller commands.
 
+use crate::agents;
 use camino::Utf8PathBuf;
 use clap::Args;
 
@@ -76,7 +77,7 @@ pub struct ReportArgs {
 #[derive(Debug, Args)]
 pub struct InstallArgs {
     /// `skill` is the protocol for an agent that has no hooks
-    #[arg(value_parser = ["claude", "codex", "gemini", "cursor", "skill"])]
+    #[arg(value_parser = [agents::names_with_hooks(), vec!["skill"]].concat())]
     pub client: String,
     /// The team's settings, to be committed, in place of your own
     #[arg(long)]

@@ -26,23 +26,11 @@ pub struct Backend {
     /// The user's own.
     pub args: Vec<String>,
     pub prompt: Vec<String>,
-    pub dialect: Dialect,
+    pub dialect: String,
     pub usage_reporting: UsageReporting,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Dialect {
-    #[default]
-    Text,
-    Claude,
-    Codex,
-    Gemini,
-    Opencode,
-    Pi,
-}
-
-/// Each includes those before it.
+/// What a client's output says about its usage. One that reports its cost also reports its tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UsageReporting {

@@ -4,7 +4,7 @@
 mod payload;
 mod post_edit;
 mod prompt;
-mod reply;
+
 mod session_start;
 mod slash;
 mod stop;
@@ -15,9 +15,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use self::payload::Payload;
-use self::reply::Reply;
+use crate::agents::{AgentClient, Reply};
 use crate::app::turns;
-use crate::args::{Client, Global, HookArgs, HookCommand};
+use crate::args::{Global, HookArgs, HookCommand};
 use crate::config::hook_config::{QUICK_SECONDS, STOP_SECONDS};
 use crate::model::{Error, Exit};
 use crate::project::{self, Context};
@@ -32,8 +32,12 @@ struct Call {
 
 /// Of the folders that the client names, the first that has a loop. An agent that has changed into
 /// another folder is still in its loop.
-async fn find_project(start: &Context, payload: &Payload, client: Option<Client>) -> Context {
-    let project = start.env.path("CLAUDE_PROJECT_DIR").filter(|_| client == Some(Client::Claude));
+async fn find_project(
+    start: &Context,
+    payload: &Payload,
+    client: Option<&dyn AgentClient>,
+) -> Context {
+    let project = client.and_then(|client| start.env.path(client.project_dir_variable()?));
     let named = payload.cwd.iter().chain(&payload.workspace_roots).chain(&project);
     let mut projects = Vec::new();
     for dir in named.filter_map(|dir| dir.canonicalize_utf8().ok()).chain([start.root.clone()]) {
@@ -69,7 +73,7 @@ pub async fn answer(command: HookCommand, start: &Context, global: &Global) -> R
     let payload = Payload::read().await;
     let mut cx = match global.directory {
         Some(_) => project::find(start).await,
-        None => find_project(start, &payload, options.client).await,
+        None => find_project(start, &payload, options.client()).await,
     };
     let limit = Duration::from_secs(options.timeout.unwrap_or(usual_seconds).into());
     let time_to_answer = (limit / 3).min(Duration::from_secs(20));
@@ -88,7 +92,11 @@ pub async fn answer(command: HookCommand, start: &Context, global: &Global) -> R
     };
     let milliseconds = started.elapsed().as_millis();
     tracing::info!(target: "moai_loop::hook", "answered {} after {milliseconds} ms", reply.name());
-    Ok(reply.send(call.options.client))
+    let output = match call.options.client() {
+        Some(client) => client.write_reply(reply),
+        None => reply.into_exit_status(),
+    };
+    Ok(output.print())
 }
 
 /// Turns an error or a panic into a reply that lets the agent stop. Clients take exit 2, and some
@@ -100,8 +108,7 @@ pub fn guarded(hook: impl FnOnce() -> Result<Exit, String>) -> Exit {
         Err(_) => "it crashed. Please report this, with what it printed".to_owned(),
     };
     tracing::error!(target: "moai_loop::hook", "{why}");
-    Reply::unverified(&why).send(None);
-    Exit::Complete
+    Reply::unverified(&why).into_json().print()
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! What a client writes to a hook's standard input.
+//! What a client writes to a hook's standard input. The fields of all clients are read together,
+//! because one client may run hooks that were installed for another, and `--client` is optional.
 
 use std::io::{BufReader, IsTerminal, Read, Seek, SeekFrom};
 use std::time::Duration;

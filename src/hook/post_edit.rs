@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use camino::Utf8PathBuf;
 
 use super::{Call, Reply};
-use crate::args::Client;
+
 use crate::daemon::{DaemonMeasurer, Start};
 use crate::gates::{MeasureRequest, Measurer};
 use crate::loops::{LoopState, Ownership};
@@ -68,7 +68,8 @@ pub async fn post_edit(call: &Call) -> Result<Reply, Error> {
     }
     verdict.findings.sort_by_key(|finding| seen.contains(&finding.identity()));
     let new = verdict.findings.iter().filter(|finding| !seen.contains(&finding.identity())).count();
-    let usual = if options.client == Some(Client::Gemini) { "AfterTool" } else { "PostToolUse" };
+    let hook_config = options.client().and_then(|client| client.hook_config());
+    let usual = hook_config.map_or("PostToolUse", |config| &config.events.edit);
     Ok(Reply::Findings {
         event: payload.hook_event_name.clone().unwrap_or(usual.into()),
         text: render::after_edit(&verdict, new),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{LoopManager, RoundOutcome, WhatNext, effects, measure, worktree};
-use crate::agents::transcript::Transcript;
+use crate::agents::Transcript;
 use crate::agents::{self, AgentInvocation};
 use crate::config::backend::TurnArguments;
 use crate::formats::{events, tags};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::Limits;
-use crate::config::backend::{AllowedCommands, Backend, Dialect, UsageReporting};
+use crate::config::backend::{AllowedCommands, Backend, UsageReporting};
 use crate::config::hats::{Hat, HatConfig};
 use crate::model::{
     Allowance, Base, CommandGate, DoneSignal, Hash, Percent, Policy, RuleSettings, TestCommand,
@@ -122,17 +122,8 @@ record! { Backend {
     "add_folder" => add_folder: Vec<String>,
     "args" => args: Vec<String>,
     "prompt" => prompt: Vec<String>,
-    "dialect" => dialect: Dialect,
+    "dialect" => dialect: String,
     "meters" => usage_reporting: UsageReporting,
-} }
-
-variants! { Dialect {
-    "text" => Text,
-    "claude" => Claude,
-    "codex" => Codex,
-    "gemini" => Gemini,
-    "opencode" => Opencode,
-    "pi" => Pi,
 } }
 
 variants! { UsageReporting {
