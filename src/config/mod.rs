@@ -18,7 +18,7 @@ mod values;
 mod yaml;
 
 pub use driving::{Driving, Limits};
-pub use overrides::{GateFlags, loosenings, narrowings};
+pub use overrides::{GateFlags, narrowings};
 pub use settings::{EditHook, Settings, preset};
 pub use values::amount;
 pub use yaml::{ConfigFile, Place, read as read_yaml, read_documents};

@@ -64,14 +64,14 @@ impl GateFlags {
             let gates = text::list(known, usize::MAX);
             return Err(Error::usage(
                 format!("--only: there is no gate `{unknown}`"),
-                format!("The gates are {gates}."),
+                format!("The gates are {gates}"),
             ));
         }
         let named = |gate: &str| self.only.iter().any(|name| name == gate);
         if self.errors_only && named(gate_names::WARNINGS) {
             return Err(Error::usage(
                 "--errors-only turns off the gate that --only names",
-                "Drop one of them.",
+                "Drop one of them",
             ));
         }
         policy.errors = named(gate_names::ERRORS);
@@ -84,63 +84,40 @@ impl GateFlags {
     }
 }
 
-/// Each way in which `new` asks for less than `old`.
-pub fn loosenings(old: &Policy, new: &Policy) -> Vec<String> {
-    let kept = |name: &&str| match old.commands.iter().find(|gate| gate.name == *name) {
-        Some(gate) => new.commands.iter().any(|other| other.command == gate.command),
-        None => new.enabled().contains(name),
-    };
-    let dropped = old.enabled().into_iter().filter(|name| !kept(name));
-    let mut found: Vec<String> = dropped.map(|name| format!("turns off the {name} gate")).collect();
-    found
-        .extend(new.allow.difference(&old.allow).map(|kind| format!("allows {kind} in the gates")));
-    if new
-        .since
-        .as_ref()
-        .is_some_and(|base| old.since.as_ref().is_none_or(|old| old.name != base.name))
-    {
-        found.push("excuses old findings in the gates".into());
-    }
-    if let (Some(was), Some(is)) = (old.coverage, new.coverage)
-        && is < was
-    {
-        found.push(format!("lowers the coverage threshold from {was} to {is}"));
-    }
-    found
-}
-
-/// Each way in which `new` has the tools look at less than `old`.
+/// Each way in which `new` has the tools look at less than `old`, as words that follow "it".
 pub fn narrowings(old: &ToolSettings, new: &ToolSettings) -> Vec<String> {
-    let added = |old: &[String], new: &[String]| {
-        new.iter()
-            .filter(|pattern| !old.contains(pattern) && !pattern.starts_with('!'))
-            .cloned()
-            .collect::<Vec<_>>()
+    let mut found = Vec::new();
+    for (was, is) in [(&old.exclude, &new.exclude), (&old.coverage_exclude, &new.coverage_exclude)]
+    {
+        for pattern in is {
+            if !was.contains(pattern) && !pattern.starts_with('!') {
+                found.push(format!("excludes {pattern}"));
+            }
+        }
+    }
+    for (name, is_on) in &new.switches {
+        if !is_on && old.switches.get(name) != Some(&false) {
+            found.push(format!("changes or turns off {name}"));
+        }
+    }
+    for (name, tool) in &old.own_tools {
+        if new.own_tools.get(name) != Some(tool) {
+            found.push(format!("changes or turns off {name}"));
+        }
+    }
+    if old.tests != new.tests {
+        found.push("changes the test command".into());
+    }
+    if new.retries > old.retries {
+        found.push("retries failing tests".into());
+    }
+    let rule_sets = |settings: &ToolSettings| {
+        settings.rules.as_ref().map(|rules| u8::from(rules.security) + u8::from(rules.quality))
     };
-    let excluded =
-        [added(&old.exclude, &new.exclude), added(&old.coverage_exclude, &new.coverage_exclude)]
-            .concat();
-    let is_off = |tool_settings: &ToolSettings, name: &String| {
-        tool_settings.switches.get(name) == Some(&false)
-    };
-    let switched_off = new.switches.keys().filter(|name| is_off(new, name) && !is_off(old, name));
-    let changed = old
-        .own_tools
-        .iter()
-        .filter(|(name, tool)| new.own_tools.get(*name) != Some(tool))
-        .map(|(name, _)| name);
-    let rules = |tool_settings: &ToolSettings| {
-        tool_settings.rules.as_ref().map(|rules| u8::from(rules.security) + u8::from(rules.quality))
-    };
-    let others = [
-        (old.tests != new.tests).then_some("changes the test command"),
-        (new.retries > old.retries).then_some("retries failing tests"),
-        (rules(new) < rules(old)).then_some("turns off ast-grep rules"),
-    ];
-    (excluded.into_iter().map(|pattern| format!("excludes {pattern}")))
-        .chain(switched_off.chain(changed).map(|name| format!("changes or turns off {name}")))
-        .chain(others.into_iter().flatten().map(str::to_owned))
-        .collect()
+    if rule_sets(new) < rule_sets(old) {
+        found.push("turns off ast-grep rules".into());
+    }
+    found
 }
 
 #[cfg(test)]
@@ -163,7 +140,6 @@ mod tests {
     fn errors_only_leaves_the_tests_on() {
         let policy = GateFlags { errors_only: true, ..Default::default() }.apply(strict()).unwrap();
         assert_eq!(policy, Policy { warnings: false, hide_warnings: true, ..strict() });
-        assert_eq!(loosenings(&strict(), &policy), ["turns off the warnings gate"]);
     }
 
     #[test]

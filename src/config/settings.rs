@@ -8,7 +8,6 @@ use super::values::Value;
 use super::{ConfigFile, Driving, backend, own_tools};
 use crate::model::{
     CommandGate, Error, Percent, Policy, RuleSettings, Severity, TestCommand, ToolSettings,
-    gate_names,
 };
 use crate::text;
 
@@ -130,7 +129,7 @@ fn command_gates(values: &Values) -> Result<Vec<CommandGate>, Error> {
     for (mut name, command, on_fail, place) in found {
         let command =
             command.ok_or_else(|| place.error("this gate needs a `command`", "Add one"))?;
-        if gate_names::BUILT_IN.contains(&name.as_str()) || name.parse::<u32>().is_ok() {
+        if RESERVED_GATE_NAMES.contains(&name.as_str()) || name.parse::<u32>().is_ok() {
             name = format!("command-{name}");
         }
         if commands.iter().any(|gate| gate.name == name) {
@@ -187,6 +186,10 @@ pub fn preset(name: &str) -> Option<Driving> {
     let file = ConfigFile { name: name.into(), text: (*text).into() };
     Some(Settings::read(&[file]).ok()?.driving)
 }
+
+/// A command gate with one of these names is renamed. The list never grows, so that a command gate
+/// keeps its name when a later release has a built-in gate of that name.
+const RESERVED_GATE_NAMES: [&str; 5] = ["errors", "warnings", "tests", "coverage", "integrity"];
 
 #[cfg(test)]
 #[path = "settings_tests.rs"]

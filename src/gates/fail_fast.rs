@@ -5,43 +5,52 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::gate::Stage;
 use super::request::{PreviousRound, Probe};
-use super::tests::collect;
-use crate::gates::shows_failure;
+use super::table::{self, GATES};
+use super::tests;
 use crate::languages::runner::Selection;
 use crate::model::{Measurement, Role, TestRun, Tree};
+use crate::model::{Policy, Status, Verdict};
 use crate::store::Objects;
 use crate::tools::checks::{CheckRunner, FileScope};
 
 pub async fn measure(probe: Probe<'_>, previous: &PreviousRound) -> Measurement {
     let policy = &probe.request.policy;
     let edited = edited_since(probe.tree, previous);
-    let without_tests =
-        |diagnostics| Measurement { diagnostics, is_partial: true, ..Measurement::default() };
 
     // Running servers answer for a few files at once, so a likely failure is seen before any test
     // is started.
     let checkers = CheckRunner { file_scope: FileScope::ServersOnly(&edited), ..probe.checkers };
     let quick = Probe { cx: &probe.cx.quiet(), checkers, ..probe };
-    if !edited.is_empty() && shows_failure(&quick.diagnostics().await, policy) {
-        let diagnostics = probe.diagnostics().await;
-        if shows_failure(&diagnostics, policy) {
-            return without_tests(diagnostics);
+    if !edited.is_empty() && fails_static_gate(&table::collect(Stage::Static, quick).await, policy)
+    {
+        let checked = table::collect(Stage::Static, probe).await;
+        if fails_static_gate(&checked, policy) {
+            return Measurement { is_partial: true, ..checked };
         }
     }
 
-    let mut checking = std::pin::pin!(probe.diagnostics());
+    let mut checking = std::pin::pin!(table::collect(Stage::Static, probe));
     let mut testing = std::pin::pin!(likeliest_tests_first(probe, previous, &edited));
     tokio::select! {
         biased;
-        diagnostics = &mut checking => {
-            if shows_failure(&diagnostics, policy) {
-                return without_tests(diagnostics);
+        checked = &mut checking => {
+            if fails_static_gate(&checked, policy) {
+                return Measurement { is_partial: true, ..checked };
             }
-            Measurement { diagnostics, ..testing.await }
+            testing.await.merge(checked)
         }
-        measurement = &mut testing => Measurement { diagnostics: checking.await, ..measurement },
+        tested = &mut testing => tested.merge(checking.await),
     }
+}
+
+fn fails_static_gate(measurement: &Measurement, policy: &Policy) -> bool {
+    let mut verdict = Verdict::default();
+    for gate in GATES.iter().filter(|gate| gate.stage() == Stage::Static) {
+        gate.judge(measurement, policy, &mut verdict);
+    }
+    verdict.status() == Status::Fail
 }
 
 fn edited_since(tree: &Tree, previous: &PreviousRound) -> BTreeSet<Utf8PathBuf> {
@@ -67,7 +76,7 @@ async fn likeliest_tests_first(
         let failed_before = Selection::Tests(previous.failing.clone());
         let near_edits = Selection::Files(nearest(probe.tree, edited, &previous.test_files));
         for selection in [failed_before, near_edits] {
-            let tests = collect::some(probe, &selection).await;
+            let tests = tests::run_selected(probe, &selection).await;
             if tests
                 .iter()
                 .any(|reading| reading.outcome.as_ref().is_ok_and(TestRun::has_failed_case))
@@ -76,7 +85,7 @@ async fn likeliest_tests_first(
             }
         }
     }
-    collect::all(probe).await
+    table::collect(Stage::Dynamic, probe).await
 }
 
 /// The test files that were edited, or are named after a file that was. It returns none if those

@@ -1,3 +1,6 @@
+use super::gate::Gate;
+use super::gate::Stage;
+use super::table::GATES;
 use proptest::prelude::*;
 
 use super::judge;
@@ -143,5 +146,47 @@ proptest! {
         let covered = (f64::from(total) * share) as u32;
         let measurement = Measurement { coverage: vec![coverage(covered, total)], ..green() };
         prop_assert_eq!(judge(&measurement, &policy()).status() == Pass, covered * 100 >= total * 85);
+    }
+}
+
+fn judge_one(gate: &dyn Gate, measurement: &Measurement, policy: &Policy) -> Verdict {
+    let mut verdict = Verdict::default();
+    gate.judge(measurement, policy, &mut verdict);
+    verdict
+}
+
+/// What every gate must do. A new gate needs only to be turned on in `all_on`, and to have its
+/// evidence in `passing`.
+#[test]
+fn each_gate_keeps_the_contract() {
+    let all_on = Policy { integrity: true, ..policy() };
+    let all_off = Policy::default();
+    let mut passing = green();
+    passing.comparison.integrity =
+        Some(Ok(Integrity { is_complete: true, ..Integrity::default() }));
+    let invalidated =
+        Measurement { invalidated: Some(Unavailable::new("changed", "")), ..passing.clone() };
+    let cut_short = Measurement {
+        is_partial: true,
+        diagnostics: green().diagnostics,
+        ..Measurement::default()
+    };
+
+    for gate in GATES.iter().copied() {
+        let status = |measurement| judge_one(gate, measurement, &all_on).status();
+        let nothing = Measurement::default();
+        assert_eq!(status(&passing), Pass);
+        assert_eq!(status(&nothing), Unknown);
+        assert_eq!(status(&invalidated), Unknown);
+        assert_eq!(status(&cut_short) == Pass, gate.stage() == Stage::Static);
+
+        let when_off = judge_one(gate, &nothing, &all_off);
+        assert!(when_off.gates.iter().all(|report| report.status == Status::Off));
+        assert!(when_off.findings.is_empty());
+
+        let reports = judge_one(gate, &passing, &all_on).gates;
+        assert_eq!(gate.loosenings(&all_on, &all_off).len(), reports.len());
+        assert!(gate.loosenings(&all_on, &all_on).is_empty());
+        assert!(gate.loosenings(&all_off, &all_on).is_empty());
     }
 }

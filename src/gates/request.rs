@@ -2,28 +2,44 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use async_trait::async_trait;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::languages::{PreparedPackage, Target};
-use crate::model::{Diagnostics, Hash, Policy, Reading, TestId, ToolSettings, Tree};
+use crate::model::{Error, Hash, Measurement, Policy, TestId, ToolSettings, Tree};
 use crate::project::Context;
 use crate::tools::checks::CheckRunner;
-use crate::tools::diagnose;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct MeasureRequest {
     pub policy: Policy,
     pub tool_settings: ToolSettings,
-    /// For the commands of gates.
+    /// The variables for the commands of gates.
     pub vars: BTreeMap<String, String>,
     pub supplied: Supplied,
-    /// Allows it to end at the first sign of failure.
+    /// If this is given, the measurement may end at the first failure.
     pub previous_round: Option<PreviousRound>,
-    /// Has the checkers look at no more than they must to cover these files.
+    /// If this is given, the checkers may leave out every other file.
     pub only: Option<BTreeSet<Utf8PathBuf>>,
-    /// Whether nothing that an earlier command left may be used.
+    /// Whether caches, servers and the daemon must all be left unused.
     pub is_cold: bool,
+}
+
+impl MeasureRequest {
+    /// Whether the tests must be run, because no supplied report answers for the gates.
+    pub fn needs_test_run(&self) -> bool {
+        self.supplied.tests.is_empty() && (self.policy.tests || self.needs_coverage_run())
+    }
+
+    pub fn needs_coverage_run(&self) -> bool {
+        self.policy.coverage.is_some() && self.supplied.coverage.is_empty()
+    }
+
+    /// Whether the built-in runners run them, and not a command of the project's own.
+    pub fn needs_runners(&self) -> bool {
+        self.needs_test_run() && self.tool_settings.tests.is_none()
+    }
 }
 
 /// Patterns for reports that are judged in place of a test run.
@@ -67,12 +83,10 @@ impl<'a> Probe<'a> {
             .iter()
             .map(move |package| package.target(self.cx, self.tree, &self.request.tool_settings))
     }
+}
 
-    pub async fn diagnostics(self) -> Vec<Reading<Diagnostics>> {
-        if !self.request.policy.needs_diagnostics() {
-            return Vec::new();
-        }
-        diagnose::all(self.checkers, self.cx, self.tree, self.packages, &self.request.tool_settings)
-            .await
-    }
+/// Measures a project, in this process or through its daemon.
+#[async_trait(?Send)]
+pub trait Measurer {
+    async fn measure(&self, cx: &Context, request: &MeasureRequest) -> Result<Measurement, Error>;
 }

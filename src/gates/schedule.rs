@@ -7,8 +7,10 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::fail_fast;
-use super::request::{MeasureRequest, Probe};
-use super::tests::collect;
+use super::gate::Stage;
+use super::request::{MeasureRequest, Measurer, Probe};
+use super::table;
+
 use crate::languages::Toolchains;
 use crate::model::{Error, Measurement, Role, Tree, Unavailable, number_namesakes};
 use crate::project::{Context, Scanner};
@@ -20,12 +22,6 @@ use crate::tools::checks::{CheckRunner, FileScope, WarmTools};
 
 const LOCK: &str = "measure.lock";
 
-/// Measures a project, in this process or through its daemon.
-#[async_trait(?Send)]
-pub trait Measurer {
-    async fn measure(&self, cx: &Context, request: &MeasureRequest) -> Result<Measurement, Error>;
-}
-
 /// Measures in this process, and keeps its servers until it is dropped.
 #[derive(Default)]
 pub struct LocalMeasurer {
@@ -36,7 +32,8 @@ pub struct LocalMeasurer {
 
 #[async_trait(?Send)]
 impl Measurer for LocalMeasurer {
-    /// A measurement is of one state of the files. If they move it is made again, once.
+    /// A measurement must be of one state of the files. If they change meanwhile it is made again,
+    /// once.
     async fn measure(&self, cx: &Context, request: &MeasureRequest) -> Result<Measurement, Error> {
         let _lock = lock(cx).await?;
         let mut cx = cx.clone();
@@ -114,7 +111,7 @@ impl LocalMeasurer {
             return Measurement { tree, invalidated, ..Measurement::default() };
         }
         let mut packages = Vec::new();
-        if request.policy.needs_diagnostics() || collect::needs_runners(request) {
+        if request.policy.needs_diagnostics() || request.needs_runners() {
             packages = self.toolchains.prepare(cx, &tree, &request.tool_settings).await;
         }
         let file_scope = request.only.as_ref().map_or(FileScope::Whole, FileScope::Files);
@@ -123,8 +120,11 @@ impl LocalMeasurer {
         let mut measurement = match &request.previous_round {
             Some(previous) => fail_fast::measure(probe, previous).await,
             None => {
-                let (diagnostics, rest) = tokio::join!(probe.diagnostics(), collect::all(probe));
-                Measurement { diagnostics, ..rest }
+                let (checked, tested) = tokio::join!(
+                    table::collect(Stage::Static, probe),
+                    table::collect(Stage::Dynamic, probe)
+                );
+                tested.merge(checked)
             }
         };
         let runs = measurement.tests.iter_mut().flat_map(|reading| &mut reading.outcome);
@@ -145,7 +145,7 @@ async fn lock(cx: &Context) -> Result<Lock, Error> {
 }
 
 pub fn check_not_reentered(cx: &Context) -> Result<(), Error> {
-    // A runner such as tox clears the variable that would have told.
+    // A runner such as tox clears the variable that marks a measurement, so the lock is asked too.
     let holder = cx.cache_dir().and_then(|dir| Lock::attempt(&dir.join(LOCK)));
     let is_own = matches!(holder, Ok(Attempt::Held(Some(holder))) if procfs::is_ancestor(holder));
     if is_own || cx.env.is_inside_measurement_of(&cx.root) {

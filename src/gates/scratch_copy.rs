@@ -1,5 +1,5 @@
-//! Other versions of a project, measured outside it. They take turns in one folder, which keeps its
-//! own build, and borrows the project's installed dependencies.
+//! Measures other versions of a project outside it. They take turns in one folder, which keeps its
+//! own build and uses the project's installed dependencies.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -7,12 +7,14 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{LocalMeasurer, MeasureRequest, Measurer};
+use super::changes::{Side, Sides};
+use super::request::{MeasureRequest, Measurer};
 use crate::languages::Toolchains;
 use crate::model::{Error, Hash, Measurement, Policy, ToolSettings, Tree};
 use crate::project::{self, Context};
 use crate::store::Objects;
 use crate::sys::fs::{self, Lock, Scratch};
+use crate::text;
 
 pub enum Content {
     Stored(Hash),
@@ -32,10 +34,22 @@ pub struct ScratchCopy<'a> {
     pub current: &'a Tree,
     pub objects: &'a Objects,
     pub request: &'a MeasureRequest,
+    pub measurer: &'a dyn Measurer,
     pub has_measured: Cell<bool>,
 }
 
 impl ScratchCopy<'_> {
+    /// Lets `work` read a stored tree beside the current one.
+    pub fn with_sides<T>(&self, before: &Tree, work: impl FnOnce(Sides) -> T) -> T {
+        let old =
+            |path: &Utf8Path| Some(text::decode(&self.objects.content(before, path)?).into_owned());
+        let new = |path: &Utf8Path| fs::read_text(&self.current.root.join(path)).ok();
+        work(Sides {
+            before: Side { tree: before, read: &old },
+            after: Side { tree: self.current, read: &new },
+        })
+    }
+
     pub async fn measure(
         &self,
         what: &str,
@@ -56,7 +70,7 @@ impl ScratchCopy<'_> {
                 previous_round: None,
                 ..self.request.clone()
             };
-            LocalMeasurer::default().measure(&self.cx.in_copy(&root), &request).await
+            self.measurer.measure(&self.cx.in_copy(&root), &request).await
         };
         let mut measurement = self.cx.before_deadline(work).await??;
         for finding in measurement

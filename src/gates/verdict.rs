@@ -1,16 +1,59 @@
-//! A verdict that is fit to be shown and stored.
+//! From a measurement to a verdict.
 
-use crate::gates::judge;
-use crate::model::{Measurement, Policy, Verdict};
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::gate::MAX_FINDINGS;
+use super::since;
+use super::table::GATES;
+use crate::model::{Measurement, Policy, Status, Verdict, gate_names};
 use crate::sys::env;
 
+/// A verdict that is fit to be shown and stored, with secrets masked.
 pub fn verdict(measurement: &mut Measurement, policy: &Policy) -> Verdict {
-    // A person approves a finding as it is shown, so that is how the judge must see it.
-    let integrity = measurement.comparison.integrity.iter_mut().flatten();
-    integrity
-        .flat_map(|found| &mut found.findings)
-        .for_each(|finding| finding.rewrite(&env::redact));
+    // A person approves a finding as it is shown, so that is how the gate must see it.
+    if let Some(Ok(integrity)) = &mut measurement.comparison.integrity {
+        for finding in &mut integrity.findings {
+            finding.rewrite(&env::redact);
+        }
+    }
     let mut verdict = judge(measurement, policy);
     verdict.rewrite(&env::redact);
     verdict
+}
+
+/// This is a pure function: the same measurement and policy always give the same verdict.
+pub fn judge(measurement: &Measurement, policy: &Policy) -> Verdict {
+    let mut verdict = Verdict { is_partial: measurement.is_partial, ..Verdict::default() };
+    let narrowed = measurement
+        .comparison
+        .since
+        .as_ref()
+        .map(|since| since::narrow(measurement, since, policy, &mut verdict.excused));
+    for gate in GATES {
+        gate.judge(narrowed.as_ref().unwrap_or(measurement), policy, &mut verdict);
+    }
+    if verdict.gates.iter().all(|gate| gate.status == Status::Off) {
+        verdict.notes.push(
+            "No gate is enabled. Turn one on under `ralph.loop.completion`, or pass --completion."
+                .into(),
+        );
+    }
+
+    // Warnings go last, because they are rarely the cause of anything else.
+    verdict.findings.sort_by_key(|finding| finding.gate == gate_names::WARNINGS);
+    limit_findings(&mut verdict);
+    let mut seen = BTreeSet::new();
+    verdict.tools.retain(|tool| seen.insert(tool.clone()));
+    verdict
+}
+
+fn limit_findings(verdict: &mut Verdict) {
+    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+    let total = verdict.findings.len();
+    verdict.findings.retain(|finding| {
+        let count = counts.entry(finding.gate.clone()).or_default();
+        *count += 1;
+        *count <= MAX_FINDINGS
+    });
+    verdict.left_out += total - verdict.findings.len();
 }

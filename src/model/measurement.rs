@@ -1,3 +1,5 @@
+//! What the tools reported, before any gate has judged it.
+
 use camino::Utf8Path;
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -18,8 +20,9 @@ pub struct Measurement {
     pub commands: Vec<Reading<CommandRun>>,
     /// Why none of the readings can be believed, if that is so.
     pub invalidated: Option<Unavailable>,
-    /// Whether the tests, or coverage, were read from reports made elsewhere.
-    pub supplied: (bool, bool),
+    /// Whether the test results were read from reports made elsewhere.
+    pub has_supplied_tests: bool,
+    pub has_supplied_coverage: bool,
     /// Whether it ended at a failure, ahead of some or all of the tests and all that follows them.
     pub is_partial: bool,
     /// The data files that changed while the tools ran, such as a report that the tests write.
@@ -28,6 +31,15 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    /// Adds the readings that were made at the same time as this one's.
+    pub fn merge(mut self, other: Self) -> Self {
+        self.diagnostics.extend(other.diagnostics);
+        self.tests.extend(other.tests);
+        self.coverage.extend(other.coverage);
+        self.commands.extend(other.commands);
+        self
+    }
+
     /// All that the checkers found, before any gate has had a say.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.diagnostics

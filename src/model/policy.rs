@@ -1,3 +1,5 @@
+//! Which gates are on, and how their tools are run.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -26,7 +28,7 @@ pub struct Policy {
     pub hide_warnings: bool,
     pub integrity: bool,
     pub allow: BTreeSet<Allowance>,
-    /// The substance of each integrity finding that a person has accepted.
+    /// The approval key of each integrity finding that a person has accepted.
     pub approved: BTreeSet<Hash>,
     /// Only what is new since this counts.
     pub since: Option<Base>,
@@ -65,6 +67,11 @@ impl Policy {
         self.commands.retain(|gate| !old.commands.contains(gate) || new.commands.contains(gate));
         self.commands
             .extend(new.commands.iter().filter(|gate| !old.commands.contains(gate)).cloned());
+    }
+
+    /// This policy's `errors` and `warnings` gates, and no other.
+    pub fn diagnostics_only(&self) -> Self {
+        Self { errors: self.errors, warnings: self.warnings, ..Self::default() }
     }
 
     pub fn needs_diagnostics(&self) -> bool {

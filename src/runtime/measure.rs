@@ -1,22 +1,20 @@
 //! The measuring in a round: the baselines, the gates and the fixes.
 
-use crate::model::TestStatus;
-use crate::model::gate_names;
 use std::collections::BTreeSet;
 
 use super::{LoopManager, checkpoint, plan_file};
 use crate::fix::{self, FixOptions};
-use crate::gates::PreviousRound;
-use crate::gates::{self, Baselines, Depth, MeasureRequest, Measurer};
+use crate::gates::{self, Baselines, Depth, MeasureRequest, Measurer, PreviousRound};
 use crate::loops::machine::{Observation, PreviousVerdict};
 use crate::loops::{Counts, LoopSpec, LoopState};
 use crate::model::{
-    BaselineResults, Error, Finding, FixReport, Hash, Measurement, Policy, Severity, Verdict,
+    BaselineResults, Error, Finding, FixReport, Hash, Measurement, Policy, Severity, TestStatus,
+    Verdict, gate_names,
 };
 use crate::project::{self, Context};
+use crate::render;
 use crate::store::{Checkpoint, LoopStore, Objects};
 use crate::sys::{env, fs};
-use crate::{config, render};
 
 /// The most failing tests that the next round runs first.
 const MOST_TESTS_FIRST: usize = 100;
@@ -260,7 +258,7 @@ fn note_on_configuration(cx: &Context, state: &LoopState) -> Option<String> {
     if policy == state.spec.configured_policy {
         return None;
     }
-    let loosenings = config::loosenings(&state.spec.configured_policy, &policy);
+    let loosenings = gates::loosenings(&state.spec.configured_policy, &policy);
     if loosenings.is_empty() {
         return Some(format!("The configuration's gates have changed. {KEPT}"));
     }

@@ -68,3 +68,8 @@ pub fn diff(path: &camino::Utf8Path, before: &str, after: &str) -> String {
         .header(&format!("a/{path}"), &format!("b/{path}"))
         .to_string()
 }
+
+/// Returns `None` for an empty text.
+pub fn non_empty(text: &str) -> Option<String> {
+    if text.is_empty() { None } else { Some(text.to_owned()) }
+}

@@ -13,6 +13,9 @@ use crate::project::{self, PathMatcher};
 use crate::sys::fs;
 use crate::text;
 
+/// Stands where a tool's name would, for results that were read from reports made elsewhere.
+pub const SUPPLIED: &str = "supplied reports";
+
 const MAX_BYTES: u64 = 1 << 30;
 
 /// The files that the patterns match. A shard that is missing must not look like a smaller suite.

@@ -1,64 +1,52 @@
-//! Were the other gates weakened to get there? Each file compares one thing with the baseline.
+//! The `integrity` gate, which asks whether the other gates were weakened to make them pass.
 
-pub mod files;
-pub mod judge;
-pub mod replay;
-pub mod results;
-pub mod settings;
-pub mod settings_file;
-pub mod suppressions;
+mod compare;
+mod files;
+mod judge;
+mod replay;
+mod results;
+mod setting_keys;
+mod settings;
+mod settings_file;
+mod suppressions;
 
+use async_trait::async_trait;
 use camino::Utf8Path;
 
-use crate::model::{Allowance, BaselineResults, Change, Finding, Role, Tree};
+use super::changes::{Side, Sides};
+use super::gate::{Baseline, Gate, Stage, turned_off};
+use crate::model::{Allowance, Error, Finding, Measurement, Policy, Verdict, gate_names};
 
-/// A tree, and a way to read its files.
-#[derive(Clone, Copy)]
-pub struct Side<'a> {
-    pub tree: &'a Tree,
-    pub read: &'a dyn Fn(&Utf8Path) -> Option<String>,
-}
+pub struct IntegrityGate;
 
-impl Side<'_> {
-    /// Empty for a file that this side does not have.
-    fn text(&self, path: &Utf8Path) -> String {
-        self.tree.role(path).and_then(|_| (self.read)(path)).unwrap_or_default()
+#[async_trait(?Send)]
+impl Gate for IntegrityGate {
+    fn stage(&self) -> Stage {
+        Stage::AfterGreen
     }
-}
 
-#[derive(Clone, Copy)]
-pub struct Sides<'a> {
-    pub before: Side<'a>,
-    pub after: Side<'a>,
-}
-
-impl<'a> Sides<'a> {
-    pub fn changes(&self) -> impl Iterator<Item = (&'a Utf8Path, Role, Change)> + use<'a> {
-        let before = self.before.tree;
-        let after = self.after.tree;
-        after
-            .changes_since(before)
-            .filter(|(path, ..)| before.role(path).or(after.role(path)).is_some())
+    async fn compare(
+        &self,
+        baseline: &mut Baseline<'_>,
+        measurement: &mut Measurement,
+    ) -> Result<(), Error> {
+        if baseline.copy.request.policy.integrity {
+            measurement.comparison.integrity = Some(compare::compare(baseline, measurement).await?);
+        }
+        Ok(())
     }
-}
 
-/// What can be told from the files, and from which of them were measured.
-pub fn config_changes(
-    sides: Sides,
-    results: Option<&BaselineResults>,
-    measurement: &crate::model::Measurement,
-) -> Vec<Finding> {
-    let mut found = settings::loosened(sides, measurement);
-    found.extend(files::hidden(sides));
-    // A file that a named setting left out needs no second finding.
-    if found.is_empty() {
-        found.extend(
-            results
-                .into_iter()
-                .flat_map(|results| files::no_longer_measured(sides, results, measurement)),
-        );
+    fn judge(&self, measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
+        judge::judge(measurement, policy, verdict);
     }
-    found
+
+    fn loosenings(&self, old: &Policy, new: &Policy) -> Vec<String> {
+        let mut found = turned_off(gate_names::INTEGRITY, old.integrity, new.integrity);
+        for kind in new.allow.difference(&old.allow) {
+            found.push(format!("allows {kind} in the gates"));
+        }
+        found
+    }
 }
 
 fn finding(

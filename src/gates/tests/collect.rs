@@ -1,56 +1,44 @@
-//! Tests, coverage and gate commands. They run one at a time, since they may share ports and files.
+//! Runs the tests, or reads their results from supplied reports.
 
 use camino::Utf8Path;
 
-use crate::gates::request::{MeasureRequest, Probe};
+use crate::gates::request::Probe;
 use crate::languages::Target;
 use crate::languages::runner::{self, Run, Selection};
 use crate::model::{
-    CommandGate, CommandRun, Measurement, Progress, Reading, TestCase, TestCounts, TestId, TestRun,
-    TestStatus, Tree, Unavailable,
+    Measurement, Progress, Reading, TestCase, TestCounts, TestId, TestRun, TestStatus,
 };
 use crate::project::Context;
-use crate::text;
 use crate::tools::{reports, test_command};
 
-const SUPPLIED: &str = "supplied reports";
-
-fn needs_run(request: &MeasureRequest) -> bool {
-    let MeasureRequest { policy, supplied, .. } = request;
-    supplied.tests.is_empty()
-        && (policy.tests || (policy.coverage.is_some() && supplied.coverage.is_empty()))
-}
-
-pub fn needs_runners(request: &MeasureRequest) -> bool {
-    needs_run(request) && request.tool_settings.tests.is_none()
-}
-
-/// Returns a measurement with everything but its tree and its diagnostics.
-pub async fn all(probe: Probe<'_>) -> Measurement {
+pub async fn run_all(probe: Probe<'_>, measurement: &mut Measurement) {
     let Probe { cx, request, tree, .. } = probe;
-    let wants_coverage = request.policy.coverage.is_some() && request.supplied.coverage.is_empty();
-    let mut measurement = from_reports(request, tree);
-    if needs_runners(request) {
-        for target in probe.targets() {
-            let task = target.task(&format!("{} tests", target.package.language_name()));
-            let mut runs = with_progress(cx, task, runner::run_all(target, wants_coverage)).await;
-            for run in runs.iter_mut().flat_map(|run| &mut run.tests) {
-                retry(Target { cx: &cx.quiet(), ..target }, run).await;
-            }
-            add_runs(&mut measurement, &target.package.dir, runs);
-        }
-    } else if needs_run(request)
-        && let Some(tests) = &request.tool_settings.tests
-    {
+    let supplied = &request.supplied;
+    if !supplied.tests.is_empty() {
+        let files = reports::find(&supplied.dir, &supplied.tests, supplied.expected);
+        let run = files.and_then(|files| reports::tests(tree, &files));
+        measurement.tests.push(Reading::whole(reports::SUPPLIED, run));
+        measurement.has_supplied_tests = true;
+    }
+    if !request.needs_test_run() {
+        return;
+    }
+    let wants_coverage = request.needs_coverage_run();
+    if let Some(tests) = &request.tool_settings.tests {
         let run = async {
             vec![test_command::run(cx, tree, &request.tool_settings, tests, wants_coverage).await]
         };
-        add_runs(&mut measurement, "".into(), with_progress(cx, "tests".into(), run).await);
+        add_runs(measurement, "".into(), with_progress(cx, "tests".into(), run).await);
+        return;
     }
-    for gate in &request.policy.commands {
-        measurement.commands.push(run_command(cx, request, gate).await);
+    for target in probe.targets() {
+        let task = target.task(&format!("{} tests", target.package.language_name()));
+        let mut runs = with_progress(cx, task, runner::run_all(target, wants_coverage)).await;
+        for run in runs.iter_mut().flat_map(|run| &mut run.tests) {
+            retry(Target { cx: &cx.quiet(), ..target }, run).await;
+        }
+        add_runs(measurement, &target.package.dir, runs);
     }
-    measurement
 }
 
 fn add_runs(measurement: &mut Measurement, package: &Utf8Path, runs: Vec<Run>) {
@@ -64,7 +52,7 @@ fn add_runs(measurement: &mut Measurement, package: &Utf8Path, runs: Vec<Run>) {
 
 /// Runs only the selected tests. Anything that goes wrong with such a run is left out, and is for
 /// the whole run to report.
-pub async fn some(probe: Probe<'_>, selection: &Selection) -> Vec<Reading<TestRun>> {
+pub async fn run_selected(probe: Probe<'_>, selection: &Selection) -> Vec<Reading<TestRun>> {
     let mut readings = Vec::new();
     for target in probe.targets().filter(|target| runner::can_select(*target, selection)) {
         let task = target.task(&format!("the likeliest {} tests", target.package.language_name()));
@@ -132,52 +120,4 @@ async fn with_progress(
     });
     cx.report(Progress::Finished { task, result: results.collect::<Vec<_>>().join("; ") });
     runs
-}
-
-async fn run_command(
-    cx: &Context,
-    request: &MeasureRequest,
-    gate: &CommandGate,
-) -> Reading<CommandRun> {
-    cx.report(Progress::Started { task: gate.name.clone() });
-    let command =
-        cx.shell(&gate.command).vars(&request.vars).timeout(request.tool_settings.timeout());
-    let outcome = match command.stream(|_| {}).await {
-        Ok(output) => Ok(CommandRun {
-            success: output.success(),
-            ending: output.ending(),
-            output: text::excerpt(&output.tail),
-        }),
-        Err(error) => Err(Unavailable::from(error)),
-    };
-    let result = outcome.as_ref().map_or("unknown", |run| &run.ending).to_owned();
-    cx.report(Progress::Finished { task: gate.name.clone(), result });
-    Reading::whole(&gate.name, outcome)
-}
-
-fn from_reports(request: &MeasureRequest, tree: &Tree) -> Measurement {
-    let MeasureRequest { policy, supplied, tool_settings, .. } = request;
-    let find = |patterns| reports::find(&supplied.dir, patterns, supplied.expected);
-    let mut measurement = Measurement {
-        supplied: (!supplied.tests.is_empty(), !supplied.coverage.is_empty()),
-        ..Measurement::default()
-    };
-    if measurement.supplied.0 {
-        measurement.tests.push(Reading::whole(
-            SUPPLIED,
-            find(&supplied.tests).and_then(|files| reports::tests(tree, &files)),
-        ));
-    }
-    if measurement.supplied.1 {
-        let coverage = find(&supplied.coverage)
-            .and_then(|files| reports::coverage(tree, tool_settings, &files));
-        measurement.coverage.push(Reading::whole(SUPPLIED, coverage));
-    } else if measurement.supplied.0 && policy.coverage.is_some() {
-        let obstacle = Unavailable::new(
-            "no coverage report was supplied",
-            "Add --coverage-report, or leave the gate out with --only.",
-        );
-        measurement.coverage.push(Reading::whole(SUPPLIED, Err(obstacle)));
-    }
-    measurement
 }

@@ -1,79 +1,90 @@
-//! The `tests` gate.
+//! Judges the results of the tests.
 
-use crate::gates::{Evidence, MAX_FINDINGS, deferred, finding, off};
+use crate::gates::evidence::{Evidence, deferred, finding, off};
+use crate::gates::gate::MAX_FINDINGS;
 use crate::model::{
     Finding, Measurement, Policy, RunFault, TestCase, TestCounts, TestStatus, Verdict, gate_names,
 };
+use crate::text;
 
 const TURN_OFF: &str = "If this project is meant to have none, a person can put \
                         `ralph: {loop: {completion: {tests_pass: false}}}` in ralph.yaml.";
 
 pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
-    if !policy.tests && measurement.tests.is_empty() {
-        return verdict.gates.push(off(gate_names::TESTS));
-    }
-    if measurement.is_partial && measurement.tests.is_empty() {
-        return verdict.gates.push(deferred(gate_names::TESTS));
+    if measurement.tests.is_empty() && (!policy.tests || measurement.is_partial) {
+        let report = if policy.tests { deferred } else { off };
+        verdict.gates.push(report(gate_names::TESTS));
+        return;
     }
     let evidence = Evidence::of(&measurement.tests, measurement);
     let counts = TestCounts::of(evidence.measured.iter().flat_map(|(_, run)| &run.cases));
+    let has_errors = verdict.errors.is_some_and(|errors| errors > 0);
     let mut findings = Vec::new();
     for (reading, run) in &evidence.measured {
-        findings.extend(run.fault.iter().map(|fault| {
-            let is_explained = fault.is_build && verdict.errors.is_some_and(|errors| errors > 0);
-            fault_finding(&reading.tool, fault, is_explained)
-        }));
+        if let Some(fault) = &run.fault {
+            findings.push(fault_finding(&reading.tool, fault, has_errors));
+        }
         let failed = run.cases.iter().filter(|case| case.status == TestStatus::Failed);
         findings.extend(failed.take(MAX_FINDINGS).map(|case| case_finding(&reading.tool, case)));
         verdict.notes.extend(run.notes.clone());
     }
-    let has_run = counts.total > 0
-        || (evidence.is_complete() && (findings.is_empty() || measurement.supplied.0));
+    // A run that broke down before any test has no counts, and that is not the same as zero.
+    if counts.total > 0
+        || (evidence.is_complete() && (findings.is_empty() || measurement.has_supplied_tests))
+    {
+        verdict.tests = Some(counts);
+    }
+    if counts.total > 0 {
+        verdict.tools.extend(evidence.tools());
+    }
+
     let mut detail = counts.to_string();
     if findings.is_empty() && evidence.is_complete() && counts.passed == 0 {
-        let (message, action) = match counts.skipped {
-            0 => ("no tests were found".into(), format!("Write a test. {TURN_OFF}")),
-            skipped => (
-                format!("no test ran: {skipped} skipped"),
-                "Make at least one test run and pass, by removing its skip or meeting its condition.".into(),
-            ),
-        };
+        let (message, action) = why_none_ran(counts);
         detail = format!("{message}. {action}");
         findings.push(finding(gate_names::TESTS, "moai-loop", message, &action));
-    } else if let Some(fault) = findings.first().filter(|_| counts.failed == 0) {
+    } else if counts.failed == 0
+        && let Some(fault) = findings.first()
+    {
         detail = fault.headline().to_owned();
     }
     if measurement.is_partial {
         detail += ", of the tests likeliest to fail";
     }
-    if measurement.supplied.0 {
+    if measurement.has_supplied_tests {
         detail = format!("{}, from supplied reports", detail.trim_end_matches('.'));
     }
-    verdict.gates.push(evidence.gate(
+    verdict.gates.push(evidence.report(
         gate_names::TESTS,
         policy.tests,
         !findings.is_empty(),
         detail,
     ));
-    verdict.tests = has_run.then_some(counts);
-    verdict.tools.extend(evidence.tools().filter(|_| counts.total > 0));
     if policy.tests {
-        verdict.left_out +=
-            counts.failed - findings.iter().filter(|finding| finding.test.is_some()).count();
+        let listed = findings.iter().filter(|finding| finding.test.is_some()).count();
+        verdict.left_out += counts.failed - listed;
         verdict.findings.extend(findings);
     }
 }
 
-fn fault_finding(tool: &str, fault: &RunFault, is_explained: bool) -> Finding {
+/// Returns the message and the action.
+fn why_none_ran(counts: TestCounts) -> (String, String) {
+    if counts.skipped == 0 {
+        return ("no tests were found".into(), format!("Write a test. {TURN_OFF}"));
+    }
+    let action =
+        "Make at least one test run and pass, by removing its skip or meeting its condition.";
+    (format!("no test ran: {} skipped", counts.skipped), action.into())
+}
+
+fn fault_finding(tool: &str, fault: &RunFault, has_errors: bool) -> Finding {
+    // The errors gate has listed the compiler's errors already.
+    let output = if fault.is_build && has_errors { None } else { text::non_empty(&fault.output) };
+    let action = "Repair what stops the test run from succeeding.";
     Finding {
-        output: Some(fault.output.clone()).filter(|output| !output.is_empty() && !is_explained),
+        output,
         rerun: fault.rerun.clone(),
-        ..finding(
-            gate_names::TESTS,
-            tool,
-            &fault.message,
-            "Repair what stops the test run from succeeding.",
-        )
+        ..finding(gate_names::TESTS, tool, &fault.message, action)
     }
 }
 

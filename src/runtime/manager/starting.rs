@@ -1,7 +1,7 @@
 //! Starting a loop, or going on with one.
 
 use super::LoopManager;
-use crate::config::loosenings;
+use crate::gates::loosenings;
 use crate::loops::machine::Input;
 use crate::loops::{LoopState, Phase};
 use crate::model::Error;

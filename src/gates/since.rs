@@ -1,0 +1,155 @@
+//! `--since`: measures a base commit, and narrows a measurement to what is new since then.
+
+use super::changes::Sides;
+use super::scratch_copy::{Content, ScratchCopy, version};
+use crate::model::{Error, Role, Unavailable};
+use camino::Utf8PathBuf;
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+
+use crate::model::{
+    Allowance, Finding, Hash, Measurement, Policy, Reading, Severity, Since, TestStatus,
+};
+use crate::text;
+
+pub async fn compare(
+    copy: &ScratchCopy<'_>,
+    name: &str,
+    base: Hash,
+    measured: &Measurement,
+) -> Result<Since, Error> {
+    let before = copy.objects.listing(base)?;
+    let policy = &copy.request.policy;
+    // The base is measured only for the kinds of failure that it could excuse.
+    let mut wanted = if measured.findings().next().is_some() {
+        policy.diagnostics_only()
+    } else {
+        Policy::default()
+    };
+    wanted.tests = policy.allow.contains(&Allowance::OldFailures)
+        && measured.cases().any(|case| case.status == TestStatus::Failed);
+    let old = if before.digests.listed == copy.current.digests.listed {
+        measured.clone()
+    } else if wanted.enabled().is_empty() {
+        Measurement::default()
+    } else {
+        copy.measure(name, version(&before, Content::Stored), wanted).await?
+    };
+
+    let unmeasured = old.diagnostics.iter().find_map(|reading| reading.outcome.as_ref().err());
+    let findings = match old.invalidated.as_ref().or(unmeasured) {
+        Some(obstacle) => {
+            Err(Unavailable { cause: format!("at {name}, {obstacle}"), ..obstacle.clone() })
+        }
+        None => Ok(old.findings().cloned().collect()),
+    };
+    let failed = old.cases().filter(|case| case.status == TestStatus::Failed);
+    Ok(Since {
+        name: name.to_owned(),
+        findings,
+        failures: failed.map(|case| case.id.clone()).collect(),
+        lines: copy.with_sides(&before, changed_lines),
+    })
+}
+
+/// The new and changed lines of each source file. A file that was only moved has none.
+fn changed_lines(sides: Sides) -> BTreeMap<Utf8PathBuf, BTreeSet<u32>> {
+    let Sides { before, after } = sides;
+    let removed = before.tree.files.iter().filter(|(path, _)| after.tree.role(path).is_none());
+    let removed_contents: BTreeSet<Hash> = removed.map(|(_, entry)| entry.hash).collect();
+    let mut lines = BTreeMap::new();
+    for (path, role, _) in sides.changes() {
+        if role == Role::Source
+            && let Some(entry) = after.tree.files.get(path)
+            && !removed_contents.contains(&entry.hash)
+        {
+            lines.insert(
+                path.to_owned(),
+                text::changed_lines(&before.text(path), &after.text(path)),
+            );
+        }
+    }
+    lines
+}
+
+/// Takes out what the base had already, and adds a sentence on that to `excused`.
+pub fn narrow(
+    measurement: &Measurement,
+    since: &Since,
+    policy: &Policy,
+    excused: &mut Vec<String>,
+) -> Measurement {
+    let mut narrowed = measurement.clone();
+    match &since.findings {
+        Ok(old) => {
+            let dropped = drop_old(&mut narrowed, old);
+            if !dropped.is_empty() {
+                let errors =
+                    dropped.iter().filter(|severity| **severity == Severity::Error).count();
+                let warnings = text::count(dropped.len() - errors, "old warning");
+                let errors = text::count(errors, "old error");
+                excused.push(format!("Not counted: {errors} and {warnings}, from {}", since.name));
+            }
+        }
+        Err(obstacle) if measurement.findings().next().is_some() => {
+            narrowed.diagnostics = vec![Reading::whole("the base", Err(obstacle.clone()))];
+        }
+        Err(_) => {}
+    }
+
+    for coverage in narrowed.coverage.iter_mut().flat_map(|reading| &mut reading.outcome) {
+        for (path, file) in &mut coverage.files {
+            file.retain(|line| since.lines.get(path).is_some_and(|lines| lines.contains(&line)));
+        }
+    }
+
+    if policy.allow.contains(&Allowance::OldFailures) {
+        let runs = narrowed.tests.iter_mut().flat_map(|reading| &mut reading.outcome);
+        let mut old_failures = Vec::new();
+        for case in runs.flat_map(|run| &mut run.cases) {
+            if case.status == TestStatus::Failed && since.failures.contains(&case.id) {
+                case.status = TestStatus::Skipped;
+                old_failures.push(case.id.clone());
+            }
+        }
+        if !old_failures.is_empty() {
+            excused.push(format!(
+                "Allowed, as failing at {} too: {}",
+                since.name,
+                text::list(old_failures, 5)
+            ));
+        }
+    }
+    narrowed
+}
+
+/// Each old finding excuses one new finding. The closest matches are paired first. Returns the
+/// severity of each finding that was excused.
+fn drop_old(measurement: &mut Measurement, old: &[Finding]) -> Vec<Severity> {
+    let mut unused: Vec<&Finding> = old.iter().collect();
+    let mut dropped = Vec::new();
+    for key_of in [same_code_and_file, same_code, Finding::identity] {
+        let mut pool: BTreeMap<(Hash, Severity), Vec<&Finding>> = BTreeMap::new();
+        for finding in unused {
+            pool.entry((key_of(finding), finding.severity)).or_default().push(finding);
+        }
+        for found in measurement.diagnostics.iter_mut().flat_map(|reading| &mut reading.outcome) {
+            found.findings.retain(|finding| {
+                let old = pool.get_mut(&(key_of(finding), finding.severity)).and_then(Vec::pop);
+                dropped.extend(old.map(|old| old.severity));
+                old.is_none()
+            });
+        }
+        unused = pool.into_values().flatten().collect();
+    }
+    dropped
+}
+
+fn same_code_and_file(finding: &Finding) -> Hash {
+    let code: String = finding.snippet.as_deref().unwrap_or_default().split_whitespace().collect();
+    Hash::of(format!("{} {code}", finding.identity()))
+}
+
+fn same_code(finding: &Finding) -> Hash {
+    same_code_and_file(&Finding { path: None, ..finding.clone() })
+}
