@@ -7,7 +7,7 @@ use crate::args::lookup;
 use crate::args::workspace::{DispatchArgs, positive, seconds};
 use crate::dispatch::workspace::Workspace;
 use crate::dispatch::{self, Delivery, DispatchOptions, Job, Message, WorkerOptions, worker};
-use crate::formats::plans::markdown;
+use crate::formats::plans::{Item, Markdown, PlanFormat};
 use crate::model::{Error, Exit, Progress};
 use crate::project::Context;
 use crate::render::workspace::{Line, TICKED};
@@ -85,12 +85,12 @@ pub async fn dispatch(
 
 /// Open tasks that no run will ever take.
 fn strays(workspace: &Workspace) -> Result<Vec<String>, Error> {
-    let items = markdown::items(&fs::read_text(&workspace.plan_file())?);
+    let items = Markdown.tasks(&fs::read_text(&workspace.plan_file())?);
     let names = workspace.names();
     let strays = items.iter().filter(|item| {
         !item.is_done() && !item.is_optional() && queue::section(item, &names).is_none()
     });
-    let warning = |item: &markdown::Item| {
+    let warning = |item: &Item| {
         format!(
             "warning: \"{}\" is under no repository's heading, and is skipped. Use one of: {}",
             text::clip(&item.title, 60),

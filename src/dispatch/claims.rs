@@ -5,7 +5,7 @@ use camino::Utf8PathBuf;
 
 use super::DispatchOptions;
 use super::workspace::Workspace;
-use crate::formats::plans::markdown::{CLAIMED, DONE, Item, OPEN};
+use crate::formats::plans::{Item, Mark, Markdown, PlanFormat};
 use crate::model::Error;
 use crate::render::workspace::{Line, TICKED, result};
 use crate::store::dispatch::{DispatchStore, Record};
@@ -53,13 +53,14 @@ impl<'a> Claim<'a> {
                 continue;
             };
             let record = store.record(&task.key)?;
-            // A claimed task that nobody knows may be a running one that a person has reworded.
+            // A claimed task with no record may be a running one whose title a person has changed.
             let is_doubtful = record.is_none() && !is_quiet;
-            let is_free = |item: &Item| !(item.is_done() || (item.mark == CLAIMED && is_doubtful));
-            let Some(was) = set_mark(workspace, task, CLAIMED, is_free)? else { continue };
+            let is_free =
+                |item: &Item| !(item.is_done() || (item.mark == Mark::Claimed && is_doubtful));
+            let Some(was) = set_mark(workspace, task, Mark::Claimed, is_free)? else { continue };
             match record {
                 // One that was ticked and is open again is to be done again.
-                Some(old) if !old.is_ticked || was != OPEN => {}
+                Some(old) if !old.is_ticked || was != Mark::Open => {}
                 _ => store.save(&task.key, &Record::default())?,
             }
             return Ok(Some(Self { workspace, store, task: task.clone(), _locks: locks.into() }));
@@ -74,7 +75,8 @@ impl<'a> Claim<'a> {
     pub fn settle(&self, mut outcome: AttemptOutcome) -> Result<AttemptOutcome, Error> {
         let _plan = self.store.hold_plan()?;
         let key = &self.task.key;
-        if outcome.is_delivered() && set_mark(self.workspace, &self.task, DONE, |_| true)?.is_none()
+        if outcome.is_delivered()
+            && set_mark(self.workspace, &self.task, Mark::Done, |_| true)?.is_none()
         {
             outcome.trouble = Some("reworded".into());
             outcome.detail +=
@@ -92,7 +94,7 @@ impl<'a> Claim<'a> {
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
         let _plan = self.store.hold_plan();
-        _ = set_mark(self.workspace, &self.task, OPEN, |item| item.mark == CLAIMED);
+        _ = set_mark(self.workspace, &self.task, Mark::Open, |item| item.mark == Mark::Claimed);
     }
 }
 
@@ -100,15 +102,15 @@ impl Drop for Claim<'_> {
 fn set_mark(
     workspace: &Workspace,
     task: &Task,
-    mark: char,
+    mark: Mark,
     may_change: impl Fn(&Item) -> bool,
-) -> Result<Option<char>, Error> {
+) -> Result<Option<Mark>, Error> {
     Ok(crate::store::dispatch::mark(&workspace.plan_file(), |text| {
         let (_, item) = queue::tasks(text, &workspace.names())
             .into_iter()
             .find(|(own, _)| own.key == task.key)?;
         may_change(&item).then(|| {
-            item.set_mark(text, mark);
+            Markdown.set_mark(text, &item, mark);
             item.mark
         })
     })?)

@@ -4,7 +4,7 @@
 use super::options::Job;
 use super::workspace::PLAN;
 use super::{Delivery, deliver, untracked};
-use crate::formats::plans::markdown;
+use crate::formats::plans::{Markdown, PlanFormat};
 use crate::gates::LocalMeasurer;
 use crate::loops::machine::Input;
 use crate::loops::{Ending, LoopState};
@@ -211,7 +211,7 @@ impl Worker<'_> {
             }
         }
         let (_, plan) = SavedAs::decode(&fs_err::read(job.root.join(PLAN))?);
-        if !markdown::items(&plan).iter().any(|item| item.title == job.task.title) {
+        if !Markdown.tasks(&plan).iter().any(|item| item.title == job.task.title) {
             return Ok(AttemptOutcome::failure(
                 "reworded",
                 "Its line in the plan was changed or removed meanwhile.",

@@ -1,8 +1,9 @@
-//! A loop's own record of its plan. The file shows it, and does not decide it.
+//! A loop's own record of its plan. The record decides which tasks are done, and the file is
+//! corrected to show it.
 
 use camino::Utf8PathBuf;
 
-use crate::formats::plans::markdown::{self, DONE, Item, OPEN};
+use crate::formats::plans::{self, Item, Mark, PlanFormat};
 use crate::model::Hash;
 use crate::text;
 
@@ -65,7 +66,11 @@ impl PlanTask {
 
 impl Plan {
     pub fn new(file: Utf8PathBuf, text: &str) -> Self {
-        let tasks = markdown::items(text).iter().map(|item| PlanTask::of(item, text)).collect();
+        let tasks = plans::format_of(&file, text)
+            .tasks(text)
+            .iter()
+            .map(|item| PlanTask::of(item, text))
+            .collect();
         Self { file, tasks, ..Self::default() }
     }
 
@@ -86,60 +91,135 @@ impl Plan {
         self.count(&TaskStatus::Open) == 0 && self.remaining().next().is_some()
     }
 
-    /// Takes in tasks that were added or reopened, and has `text` show again what is not done.
+    /// Takes in the tasks that were added or reopened. In `text`, it puts back deleted tasks and
+    /// unticks those that are not done.
     pub fn reconcile(&mut self, text: &mut String) -> Edits {
-        let mut whole = text.clone();
-        let mut edits = Edits { notes: self.put_back_deleted(&mut whole), ..Edits::default() };
-        if markdown::items(&whole).len() == markdown::items(text).len() + edits.notes.len() {
-            *text = whole;
+        let format = plans::format_of(&self.file, text);
+        let mut edits = Edits::default();
+        let mut restored = text.clone();
+        edits.notes = self.put_back_deleted(format, &mut restored);
+        if format.tasks(&restored).len() == format.tasks(text).len() + edits.notes.len() {
+            *text = restored;
         } else {
             edits.notes = vec![format!(
                 "Some tasks are hidden in {}. Close its code fence or comment.",
                 self.file
             )];
         }
-        edits.notes.extend(match markdown::stray_boxes(text) {
-            0 => None,
-            count => Some(format!(
-                "{} has open boxes that are no tasks ({count}): only a top-level box is one.",
-                self.file
-            )),
-        });
-        let items = markdown::items(text);
-        let places = self.places(&items);
-        for (index, (task, place)) in self.tasks.iter_mut().zip(&places).enumerate() {
-            let Some(item) = place.map(|place| &items[place]) else { continue };
-            match (item.is_done(), task.status == TaskStatus::Done) {
-                (true, false) if self.current == Some(index) => edits.ticked_current = true,
-                (true, false) => {
-                    edits.notes.push(note(task, "was ticked out of turn, and is open again"))
-                }
-                (false, true) => task.status = TaskStatus::Open,
-                _ => {}
-            }
-            if item.is_done() && task.status != TaskStatus::Done {
-                item.set_mark(text, OPEN);
-            }
-            task.title = item.title.clone();
-            task.source = text[item.span.clone()].into();
+        for warning in format.warnings(text) {
+            edits.notes.push(format!("{} {warning}.", self.file));
         }
-        let new = items.iter().enumerate().filter(|(place, _)| !places.contains(&Some(*place)));
-        self.tasks.extend(new.map(|(_, item)| PlanTask::of(item, text)));
+
+        let items = format.tasks(text);
+        let places = self.match_items(&items);
+        let mut wrongly_ticked = Vec::new();
+        for (index, task) in self.tasks.iter_mut().enumerate() {
+            let Some(place) = places[index] else { continue };
+            if !items[place].is_done() && task.status == TaskStatus::Done {
+                task.status = TaskStatus::Open;
+            } else if items[place].is_done() && task.status != TaskStatus::Done {
+                wrongly_ticked.push(place);
+                if self.current == Some(index) {
+                    edits.ticked_current = true;
+                } else {
+                    edits.notes.push(note(task, "was ticked out of turn, and is open again"));
+                }
+            }
+        }
+        wrongly_ticked.sort();
+        for place in wrongly_ticked.into_iter().rev() {
+            format.set_mark(text, &items[place], Mark::Open);
+        }
+
+        for (place, item) in format.tasks(text).iter().enumerate() {
+            let seen = PlanTask::of(item, text);
+            match places.iter().position(|own| *own == Some(place)) {
+                Some(index) => {
+                    self.tasks[index].title = seen.title;
+                    self.tasks[index].source = seen.source;
+                }
+                None => self.tasks.push(seen),
+            }
+        }
         edits
     }
 
-    /// Returns whether it could: the task must be in the file.
+    /// Marks the current task as done. Returns false if the file does not have it.
     pub fn tick(&mut self, text: &mut String) -> bool {
-        let items = markdown::items(text);
-        let Some((index, place)) =
-            self.current.and_then(|index| Some((index, self.places(&items)[index]?)))
-        else {
-            return false;
-        };
-        items[place].set_mark(text, DONE);
+        let format = plans::format_of(&self.file, text);
+        let items = format.tasks(text);
+        let Some(index) = self.current else { return false };
+        let Some(place) = self.match_items(&items)[index] else { return false };
+        format.set_mark(text, &items[place], Mark::Done);
         self.tasks[index].status = TaskStatus::Done;
         self.current = None;
         true
+    }
+
+    /// Makes the file's first open task the current one, unless there is a current one already.
+    /// Returns whether it did.
+    pub fn take_next(&mut self, text: &str) -> bool {
+        if self.current.is_some() {
+            return false;
+        }
+        let places = self.match_items(&plans::format_of(&self.file, text).tasks(text));
+        let open = (0..places.len()).filter(|index| self.tasks[*index].status == TaskStatus::Open);
+        self.current = open.min_by_key(|index| places[*index].unwrap_or(usize::MAX));
+        self.current.is_some()
+    }
+
+    /// For each task, the index of the item that it is. The closest matches are paired first.
+    fn match_items(&self, items: &[Item]) -> Vec<Option<usize>> {
+        let mut tests: Vec<fn(&PlanTask, &Item) -> bool> =
+            vec![has_same_place, has_same_title, has_same_id, has_remark_added];
+        // While no task has come or gone, two with one title are told apart by their order.
+        if self.tasks.len() != items.len() {
+            tests.insert(0, has_same_place_and_mark);
+        }
+        let mut places = vec![None; self.tasks.len()];
+        let mut is_taken = vec![false; items.len()];
+        for matches in tests {
+            for (task, place) in self.tasks.iter().zip(&mut places) {
+                if place.is_none()
+                    && let Some(found) =
+                        (0..items.len()).find(|at| !is_taken[*at] && matches(task, &items[*at]))
+                {
+                    *place = Some(found);
+                    is_taken[found] = true;
+                }
+            }
+        }
+        places
+    }
+
+    /// Each goes after the task that it followed, else ahead of the next, else at the end. Returns
+    /// a note for each.
+    fn put_back_deleted(&self, format: &dyn PlanFormat, text: &mut String) -> Vec<String> {
+        let items = format.tasks(text);
+        let places = self.match_items(&items);
+        let mut insertions = Vec::new();
+        for (index, task) in self.tasks.iter().enumerate() {
+            if places[index].is_some() || !task.remains() {
+                continue;
+            }
+            let in_same_section = |place: &Option<usize>| {
+                place.map(|at| &items[at]).filter(|item| item.headings == task.headings)
+            };
+            let after =
+                places[..index].iter().rev().find_map(in_same_section).map(|item| item.span.end);
+            let before =
+                places[index..].iter().find_map(in_same_section).map(|item| item.span.start);
+            insertions.push((after.or(before).unwrap_or(text.len()), index));
+        }
+        // Going from the end keeps the earlier offsets valid.
+        insertions.sort();
+        let mut notes = Vec::new();
+        for (at, index) in insertions.into_iter().rev() {
+            let task = &self.tasks[index];
+            format.reinsert(text, at, &task.source);
+            notes.push(note(task, "was deleted, which does not do it, and is back"));
+        }
+        notes
     }
 
     pub fn park(&mut self, why: String) {
@@ -147,83 +227,28 @@ impl Plan {
             self.tasks[index].status = TaskStatus::Parked(why);
         }
     }
+}
 
-    /// Unless a task is in hand, takes the file's first open one. Returns whether it did.
-    pub fn take_next(&mut self, text: &str) -> bool {
-        if self.current.is_some() {
-            return false;
-        }
-        let places = self.places(&markdown::items(text));
-        let open = (0..places.len()).filter(|index| self.tasks[*index].status == TaskStatus::Open);
-        self.current = open.min_by_key(|index| places[*index].unwrap_or(usize::MAX));
-        self.current.is_some()
-    }
+fn has_same_place_and_mark(task: &PlanTask, item: &Item) -> bool {
+    has_same_place(task, item) && (task.status == TaskStatus::Done) == item.is_done()
+}
 
-    /// Which item each task is. Closer likenesses choose first.
-    fn places(&self, items: &[Item]) -> Vec<Option<usize>> {
-        let likenesses: [fn(&PlanTask, &Item) -> bool; 5] = [
-            |task, item| {
-                task.title == item.title
-                    && task.headings == item.headings
-                    && (task.status == TaskStatus::Done) == item.is_done()
-            },
-            |task, item| task.title == item.title && task.headings == item.headings,
-            |task, item| task.remains() && task.title == item.title,
-            |task, item| {
-                markdown::id_in(&task.title)
-                    .is_some_and(|id| markdown::id_in(&item.title) == Some(id))
-            },
-            // An agent may add a remark to a task's line.
-            |task, item| {
-                let rest = item.title.strip_prefix(&task.title);
-                rest.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
-                    && (task.remains() || item.is_done())
-            },
-        ];
-        let mut places = vec![None; self.tasks.len()];
-        let mut is_taken = vec![false; items.len()];
-        // While no task has come or gone, twins are told apart by their order.
-        let is_intact = self.tasks.len() == items.len();
-        for is_like in &likenesses[usize::from(is_intact)..] {
-            for (task, place) in self.tasks.iter().zip(&mut places).filter(|(_, at)| at.is_none()) {
-                *place = (0..items.len()).find(|at| !is_taken[*at] && is_like(task, &items[*at]));
-                place.inspect(|at| is_taken[*at] = true);
-            }
-        }
-        places
-    }
+fn has_same_place(task: &PlanTask, item: &Item) -> bool {
+    task.title == item.title && task.headings == item.headings
+}
 
-    /// Each goes after the task that it followed, else ahead of the first, else at the end.
-    fn put_back_deleted(&self, text: &mut String) -> Vec<String> {
-        let items = markdown::items(text);
-        let places = self.places(&items);
-        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        let mut notes = Vec::new();
-        for (index, task) in self.tasks.iter().enumerate().rev() {
-            if places[index].is_some() || !task.remains() {
-                continue;
-            }
-            let beside = |place: &Option<usize>| {
-                place.map(|at| &items[at]).filter(|item| item.headings == task.headings)
-            };
-            let after = places[..index].iter().rev().find_map(beside).map(|item| item.span.end);
-            let before = places[index..].iter().find_map(beside).map(|item| item.span.start);
-            notes.push((after.or(before).unwrap_or(text.len()), index));
-        }
-        notes.sort_by(|a, b| b.cmp(a));
-        let put_back = |(at, index): (usize, usize)| {
-            let task: &PlanTask = &self.tasks[index];
-            let starts_line =
-                text[..at].ends_with('\n') || text[..at].trim_start_matches(text::BOM).is_empty();
-            let lead = if starts_line { "" } else { newline };
-            text.insert_str(
-                at,
-                &format!("{lead}{}{newline}", task.source.trim_end_matches(['\r', '\n'])),
-            );
-            note(task, "was deleted, which does not do it, and is back")
-        };
-        notes.into_iter().map(put_back).collect()
-    }
+fn has_same_title(task: &PlanTask, item: &Item) -> bool {
+    task.remains() && task.title == item.title
+}
+
+fn has_same_id(task: &PlanTask, item: &Item) -> bool {
+    plans::id_in(&task.title).is_some_and(|id| plans::id_in(&item.title) == Some(id))
+}
+
+/// An agent may add a remark to the end of a task's line.
+fn has_remark_added(task: &PlanTask, item: &Item) -> bool {
+    let Some(rest) = item.title.strip_prefix(&task.title) else { return false };
+    !rest.starts_with(char::is_alphanumeric) && (task.remains() || item.is_done())
 }
 
 fn note(task: &PlanTask, what: &str) -> String {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::formats::plans::markdown::{self, Item};
+use crate::formats::plans::{Item, Markdown, PlanFormat};
 use crate::model::Hash;
 
 pub const CROSS_REPO: &str = "cross-repo";
@@ -42,7 +42,7 @@ pub fn section<'a>(item: &Item, repos: &'a [String]) -> Option<&'a str> {
 /// Every item under a known heading, done or not.
 pub fn tasks(text: &str, repos: &[String]) -> Vec<(Task, Item)> {
     let mut found: Vec<(Task, Item)> = Vec::new();
-    let items = markdown::items(text);
+    let items = Markdown.tasks(text);
     let mut repeats = std::collections::BTreeMap::new();
     for item in items.iter().cloned() {
         let Some(section) = section(&item, repos) else { continue };

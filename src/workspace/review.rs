@@ -1,19 +1,19 @@
 //! Whether a plan that an agent wrote can be dispatched.
 
 use super::queue;
-use crate::formats::plans::markdown::{self, Item};
+use crate::formats::plans::{Item, Markdown, PlanFormat};
 use crate::text;
 
 /// What is wrong with `after`. `only` is the one repository that the agent was to plan.
 pub fn faults(before: &str, after: &str, repos: &[String], only: Option<&str>) -> Vec<String> {
-    let mut old = markdown::items(before);
+    let mut old = Markdown.tasks(before);
     let mut faults = Vec::new();
     let mut has_work = false;
     let section = |item: &Item| queue::section(item, repos);
     let body = |text: &str, item: &Item| {
         text[item.span.clone()].lines().skip(1).map(str::trim).collect::<String>()
     };
-    for item in markdown::items(after) {
+    for item in Markdown.tasks(after) {
         let same =
             old.iter().position(|old| old.title == item.title && section(old) == section(&item));
         let was = same.map(|at| old.remove(at));

@@ -1,61 +1,63 @@
-//! A Markdown task list.
+//! A Markdown task list. Each top-level list item with a box is a task.
 
+use super::format::{Item, Mark, PlanFormat};
+use camino::Utf8Path;
 use std::ops::Range;
 
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
 use crate::text::{BOM, regex};
 
-pub const OPEN: char = ' ';
-pub const CLAIMED: char = '~';
-pub const DONE: char = 'x';
+pub struct Markdown;
 
-/// A top-level item with a box.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Item {
-    /// The headings that it stands under, outermost first.
-    pub headings: Vec<String>,
-    /// Its first line, after the box.
-    pub title: String,
-    pub mark: char,
-    mark_at: usize,
-    /// Its whole lines, with whatever is nested in it.
-    pub span: Range<usize>,
-}
-
-impl Item {
-    pub fn is_done(&self) -> bool {
-        self.mark.eq_ignore_ascii_case(&DONE)
+impl PlanFormat for Markdown {
+    fn detect(&self, path: &Utf8Path, _text: &str) -> bool {
+        matches!(path.extension(), Some("md" | "markdown"))
     }
 
-    pub fn is_optional(&self) -> bool {
-        let optional = regex!(
-            r"(?i)^[\W\d]*(optional|future|future enhancements|nice[ -]to[ -]haves?)\s*(\(.*\))?\W*$"
-        );
-        self.headings.iter().any(|heading| optional.is_match(heading))
+    fn tasks(&self, text: &str) -> Vec<Item> {
+        items(text)
     }
 
-    /// No offset moves, so the other items stay valid.
-    pub fn set_mark(&self, text: &mut String, mark: char) {
-        text.replace_range(self.mark_at..=self.mark_at, mark.encode_utf8(&mut [0; 4]));
+    fn set_mark(&self, text: &mut String, item: &Item, mark: Mark) {
+        let Some(bracket) = text[item.span.clone()].find('[') else { return };
+        let at = item.span.start + bracket + 1;
+        let symbol = match mark {
+            Mark::Open => " ",
+            Mark::Claimed => "~",
+            Mark::Done => "x",
+        };
+        text.replace_range(at..=at, symbol);
+    }
+
+    fn reinsert(&self, text: &mut String, at: usize, source: &str) {
+        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let before = text[..at].trim_start_matches(BOM);
+        let lead = if before.is_empty() || before.ends_with('\n') { "" } else { newline };
+        let lines = source.trim_end_matches(['\r', '\n']);
+        text.insert_str(at, &format!("{lead}{lines}{newline}"));
+    }
+
+    fn warnings(&self, text: &str) -> Vec<String> {
+        let tasks = items(text);
+        let is_in_open_task =
+            |at: usize| tasks.iter().any(|task| !task.is_done() && task.span.contains(&at));
+        let nested_boxes = regex!(r"(?m)^[ \t]+(?:[-*+]|\d+[.)])[ \t]+\[ \]").find_iter(text);
+        match nested_boxes.filter(|found| !is_in_open_task(found.start())).count() {
+            0 => Vec::new(),
+            count => vec![format!(
+                "has open boxes that are no tasks ({count}): only a top-level box is one"
+            )],
+        }
+    }
+
+    #[cfg(test)]
+    fn sample(&self) -> (&'static str, &'static str) {
+        ("plan.md", "- [x] one\n- [ ] two\n  - [ ] a step\n\n## Later\n\n1. [ ] three\n")
     }
 }
 
-/// The `auth-1` of a title that starts with `[auth-1] `.
-pub fn id_in(title: &str) -> Option<&str> {
-    Some(regex!(r"^\[([\w.-]+)\]\s").captures(title)?.get(1)?.as_str())
-}
-
-/// How many open boxes are nested in something that is not an open task.
-pub fn stray_boxes(text: &str) -> usize {
-    let tasks = items(text);
-    let is_in_task =
-        |at: usize| tasks.iter().any(|task| !task.is_done() && task.span.contains(&at));
-    let nested = regex!(r"(?m)^[ \t]+(?:[-*+]|\d+[.)])[ \t]+\[ \]").find_iter(text);
-    nested.filter(|found| !is_in_task(found.start())).count()
-}
-
-pub fn items(text: &str) -> Vec<Item> {
+fn items(text: &str) -> Vec<Item> {
     let start = if text.starts_with(BOM) { BOM.len() } else { 0 };
     let mut headings: Vec<(HeadingLevel, String)> = Vec::new();
     let mut items = Vec::new();
@@ -70,7 +72,9 @@ pub fn items(text: &str) -> Vec<Item> {
             }
             Event::End(TagEnd::Heading(_)) => is_heading = false,
             Event::Text(words) | Event::Code(words) if is_heading => {
-                headings.last_mut().into_iter().for_each(|(_, name)| name.push_str(&words));
+                if let Some((_, name)) = headings.last_mut() {
+                    name.push_str(&words);
+                }
             }
             Event::Start(tag @ (Tag::Item | Tag::BlockQuote(_))) => {
                 if depth == 0 && tag == Tag::Item {
@@ -99,8 +103,11 @@ fn item(text: &str, span: Range<usize>, headings: &[(HeadingLevel, String)]) -> 
     Some(Item {
         headings: headings.iter().map(|(_, name)| name.trim().to_owned()).collect(),
         title: found[2].trim().to_owned(),
-        mark: mark.as_str().chars().next()?,
-        mark_at: span.start + mark.start(),
+        mark: match mark.as_str() {
+            " " => Mark::Open,
+            "~" => Mark::Claimed,
+            _ => Mark::Done,
+        },
         span: text[..span.start].trim_end_matches([' ', '\t']).len()..end,
     })
 }
@@ -112,7 +119,7 @@ mod tests {
     #[test]
     fn only_top_level_boxes_are_tasks() {
         let table = [
-            ("- [ ] a\n* [x] b\n1. [X] c\n+ [~] d", " a|xb|Xc|~d"),
+            ("- [ ] a\n* [x] b\n1. [X] c\n+ [~] d", " a|xb|xc|~d"),
             ("\u{feff}- [ ] a\r\n  - [ ] inner\r\n- [ ] b\r\n", " a| b"),
             ("```\n- [ ] code\n```\n> - [ ] quoted\n\n<!--\n- [ ] hidden\n-->\n", ""),
             ("- plain\n- [x](link)\n- [ ]\n- [ ] [t-1] a", " [t-1] a"),
@@ -121,7 +128,13 @@ mod tests {
         ];
         for (text, expected) in table {
             let shown = |item: &Item| {
-                format!("{}{}", if item.is_optional() { '?' } else { item.mark }, item.title)
+                let mark = match item.mark {
+                    _ if item.is_optional() => '?',
+                    Mark::Open => ' ',
+                    Mark::Claimed => '~',
+                    Mark::Done => 'x',
+                };
+                format!("{mark}{}", item.title)
             };
             assert_eq!(items(text).iter().map(shown).collect::<Vec<_>>().join("|"), expected);
         }
