@@ -1,8 +1,8 @@
 //! What every agent client must do.
 
 use super::*;
-use crate::config::backend::UsageReporting;
-use crate::config::catalog::{self, BACKENDS};
+use crate::config::backend::{BACKENDS, UsageReporting};
+use crate::config::catalog;
 use crate::model::{Exit, RunEnd};
 
 fn with_hooks() -> impl Iterator<Item = &'static dyn AgentClient> {

@@ -2,13 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::catalog::BACKENDS;
+use super::catalog::embedded;
 use crate::model::Error;
 use crate::text;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 /// Linux takes 128 KB in one argument, and macOS little more in all of them.
 const LONGEST_ARGUMENT: usize = 100_000;
 pub const CUSTOM: &str = "custom";
+
+pub static BACKENDS: LazyLock<BTreeMap<String, Backend>> = embedded!("backends.yaml");
 
 /// An entry of `config/backends.yaml`, which explains the fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

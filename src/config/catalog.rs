@@ -7,25 +7,27 @@ use camino::Utf8Path;
 use globset::{Glob, GlobSet};
 use serde::Deserialize;
 
-use super::{ConfigFile, yaml};
+use super::ConfigFile;
 use crate::model::{Finding, ToolSpec};
 
+/// Reads a YAML file of `config/` when it is first used.
 macro_rules! embedded {
     ($file:literal) => {
         LazyLock::new(|| {
-            yaml::read($file, include_str!(concat!("../../config/", $file)))
+            $crate::config::read_yaml($file, include_str!(concat!("../../config/", $file)))
                 .unwrap_or_else(|error| panic!("{error}"))
         })
     };
 }
+
+pub(super) use embedded;
 
 pub static LANGUAGES: LazyLock<Vec<LanguageSpec>> = embedded!("languages.yaml");
 pub static LAYOUT: LazyLock<Layout> = embedded!("layout.yaml");
 pub static TOOLS: LazyLock<BTreeMap<String, ToolSpec>> = embedded!("tools.yaml");
 pub static CLIENTS: LazyLock<BTreeMap<String, super::hook_config::HookConfig>> =
     embedded!("clients.yaml");
-pub static BACKENDS: LazyLock<BTreeMap<String, super::backend::Backend>> =
-    embedded!("backends.yaml");
+
 pub static WATCHED: LazyLock<BTreeMap<String, Vec<SettingsPlace>>> = embedded!("watched.yaml");
 pub static ADVICE: LazyLock<Vec<Advice>> = embedded!("advice.yaml");
 

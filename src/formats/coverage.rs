@@ -2,18 +2,8 @@
 
 use std::io::BufRead;
 
-use camino::Utf8PathBuf;
-
+use super::coverage_report::{Report, not_coverage};
 use super::{ReportError, coverage_json, coverage_xml, go_profile, lcov};
-use crate::model::Coverage;
-
-/// Paths are as the report wrote them.
-#[derive(Debug, Default)]
-pub struct Report {
-    pub coverage: Coverage,
-    /// Folders that its paths may start from.
-    pub roots: Vec<Utf8PathBuf>,
-}
 
 pub fn read(mut input: impl BufRead) -> Result<Report, ReportError> {
     let start = super::peek(&mut input)?;
@@ -26,13 +16,6 @@ pub fn read(mut input: impl BufRead) -> Result<Report, ReportError> {
         _ => return Err(not_coverage()),
     };
     Ok(Report { coverage, roots: Vec::new() })
-}
-
-pub fn not_coverage() -> ReportError {
-    ReportError::Refused(
-        "is not LCOV, Cobertura, JaCoCo, Clover, a Go profile, or Istanbul's or coverage.py's JSON"
-            .into(),
-    )
 }
 
 #[cfg(test)]

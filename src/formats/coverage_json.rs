@@ -13,9 +13,9 @@ use crate::model::{Coverage, FileCoverage};
 pub fn read(input: impl BufRead) -> Result<Coverage, ReportError> {
     let mut json = serde_json::Deserializer::from_reader(input);
     let coverage = json.deserialize_map(Files).and_then(|coverage| json.end().map(|()| coverage));
-    coverage.map_err(
-        |error| if error.is_data() { super::coverage::not_coverage() } else { error.into() },
-    )
+    coverage.map_err(|error| {
+        if error.is_data() { super::coverage_report::not_coverage() } else { error.into() }
+    })
 }
 
 struct Files;

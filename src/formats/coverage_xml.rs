@@ -5,7 +5,7 @@ use std::io::BufRead;
 
 use camino::Utf8PathBuf;
 
-use super::coverage::{Report, not_coverage};
+use super::coverage_report::{Report, not_coverage};
 use super::xml::{self, Element, XmlEvent};
 use super::{ReportError, is_hit};
 use crate::model::FileCoverage;

@@ -2,7 +2,8 @@
 
 pub mod coverage;
 pub mod coverage_json;
-pub mod coverage_xml;
+pub mod coverage_report;
+mod coverage_xml;
 pub mod events;
 pub mod findings;
 pub mod go_profile;

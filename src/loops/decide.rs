@@ -1,28 +1,10 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::{Driver, Ending, LoopState, Plan, Turn};
+use super::{Decision, Driver, Ending, LoopState, Plan, RoundFingerprint, Turn};
 use crate::model::{GateReport, Hash, Status, Tree, Verdict, gate_names};
 
 const IDLE_ROUNDS: usize = 3;
 const RETURNS: usize = 3;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Decision {
-    Continue,
-    End(Ending),
-}
-
-/// Enough of a round to tell whether a later one repeats it.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct RoundFingerprint {
-    pub files: Hash,
-    /// The findings of each gate that was measured whole.
-    pub findings: BTreeMap<String, Hash>,
-    /// Why gates were unknown, where none failed.
-    pub obstacles: Vec<String>,
-    /// Of the turn's events, the next hat and the plan's tasks.
-    pub agenda: Hash,
-}
 
 impl RoundFingerprint {
     pub fn of(tree: &Tree, verdict: &Verdict, state: &LoopState, turn: &Turn) -> Self {
@@ -38,7 +20,7 @@ impl RoundFingerprint {
                 && !(verdict.is_partial && gate.name == gate_names::TESTS)
         };
         let obstacles =
-            verdict.obstacles().into_iter().filter(|_| verdict.status() == Status::Unknown);
+            if verdict.status() == Status::Unknown { verdict.obstacles() } else { Vec::new() };
         Self {
             files: state.files_digest(tree),
             agenda: Hash::of(agenda),
@@ -48,7 +30,7 @@ impl RoundFingerprint {
                 .filter(is_complete)
                 .map(|gate| (gate.name.clone(), of_gate(&gate.name)))
                 .collect(),
-            obstacles: obstacles.map(|obstacle| obstacle.cause.clone()).collect(),
+            obstacles: obstacles.into_iter().map(|obstacle| obstacle.cause.clone()).collect(),
         }
     }
 

@@ -47,3 +47,9 @@ impl Ending {
         if *self == Self::Complete { Exit::Complete } else { Exit::Stopped }
     }
 }
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    Continue,
+    End(Ending),
+}

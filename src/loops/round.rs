@@ -116,3 +116,15 @@ pub struct CheckpointRecord {
     pub baseline: Option<Hash>,
     pub figures: String,
 }
+
+/// Enough of a round to tell whether a later one repeats it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RoundFingerprint {
+    pub files: Hash,
+    /// The findings of each gate that was measured whole.
+    pub findings: BTreeMap<String, Hash>,
+    /// Why gates were unknown, where none failed.
+    pub obstacles: Vec<String>,
+    /// Of the turn's events, the next hat and the plan's tasks.
+    pub agenda: Hash,
+}

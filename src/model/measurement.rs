@@ -1,5 +1,6 @@
 //! What the tools reported, before any gate has judged it.
 
+use super::{Measured, Unavailable};
 use camino::Utf8Path;
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -69,55 +70,6 @@ impl<T> Reading<T> {
 
     pub fn new(tool: &str, package: &Utf8Path, outcome: Measured<T>) -> Self {
         Self { tool: tool.to_owned(), package: package.to_owned(), outcome }
-    }
-}
-
-pub type Measured<T> = Result<T, Unavailable>;
-
-/// Why something could not be measured. There is no way from here to a number.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{cause}")]
-pub struct Unavailable {
-    /// The same words whenever the cause is the same.
-    pub cause: String,
-    pub remedy: String,
-    /// What the tool printed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub output: Option<String>,
-}
-
-impl Unavailable {
-    pub const KEEP_PROCESS_ALIVE: &str =
-        "Keep the test, and the code under it, from ending the process.";
-    pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { cause: cause.into(), remedy: remedy.into(), output: None }
-    }
-
-    pub fn broken_configuration(tool: &str, complaint: &str) -> Self {
-        Self::new(format!("{tool} cannot use its configuration"), "Repair the file that it names.")
-            .with_output(complaint)
-    }
-
-    pub fn needs_whole_run() -> Self {
-        Self::new("coverage needs a whole test run", "Repair the test run first.")
-    }
-
-    pub fn ended_early(test: &str) -> Self {
-        Self::new(
-            format!("{test} ended the process with 0 before its result was known"),
-            Self::KEEP_PROCESS_ALIVE,
-        )
-    }
-
-    pub fn with_output(self, output: &str) -> Self {
-        let output = crate::text::excerpt(output);
-        Self { output: (!output.is_empty()).then_some(output), ..self }
-    }
-}
-
-impl From<std::io::Error> for Unavailable {
-    fn from(error: std::io::Error) -> Self {
-        Self::new(error.to_string(), "Check the file's permissions and the free space on the disk.")
     }
 }
 

@@ -17,6 +17,7 @@ mod testing;
 mod tool;
 
 mod tree;
+mod unavailable;
 mod verdict;
 
 pub use agent::{AgentRun, HatEvent, RunEnd, Usage};
@@ -28,14 +29,13 @@ pub use exit::Exit;
 pub use finding::{Finding, Fix, Severity};
 pub use fix::{FixKind, FixReport, FixStep, Undone};
 pub use imported::{Imported, PastIteration};
-pub use measurement::{
-    CommandRun, Diagnostics, Measured, Measurement, Reading, ToolStatus, Unavailable,
-};
+pub use measurement::{CommandRun, Diagnostics, Measurement, Reading, ToolStatus};
 pub use policy::{Base, CommandGate, Policy, RuleSettings, TestCommand, ToolSettings, gate_names};
 pub use progress::Progress;
 pub use test_id::{TestId, TestKind};
 pub use testing::{RunFault, TestCase, TestCounts, TestRun, TestStatus, number_namesakes};
 pub use tool::{DoneSignal, ToolSpec, Unconfigured};
+pub use unavailable::{Measured, Unavailable};
 
 pub use tree::{Change, Digests, Entry, Hash, Role, Tree};
 pub use verdict::{GateReport, Status, Verdict};

@@ -1,6 +1,5 @@
 //! The kinds of file that a checkpoint tells apart.
 
-use std::ffi::OsStr;
 use std::fs::Permissions;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -41,26 +40,4 @@ impl FileKind {
             _ => fs_err::read(path),
         }
     }
-}
-
-/// Replaces whatever file or link is at `path`, in one step.
-pub fn write_as(path: &Utf8Path, form: FileKind, content: &[u8]) -> io::Result<()> {
-    let dir = path.with_file_name("");
-    fs_err::create_dir_all(&dir)?;
-    let mut drafts = super::fs::drafts();
-    if form == FileKind::Link {
-        let target = OsStr::from_bytes(content);
-        let draft = drafts.make_in(dir, |draft| std::os::unix::fs::symlink(target, draft))?;
-        return Ok(draft.persist(path)?);
-    }
-    let readers = if form == FileKind::Private { 0o600 } else { 0o666 };
-    let runs = if form == FileKind::Executable { 0o111 } else { 0 };
-    let mut draft = drafts.permissions(Permissions::from_mode(readers | runs)).tempfile_in(dir)?;
-    if let Some(old) = path.symlink_metadata().ok().filter(|old| old.is_file()) {
-        let mode = old.permissions().mode() & readers;
-        draft.as_file().set_permissions(Permissions::from_mode(mode | (runs & (mode >> 2))))?;
-    }
-    io::Write::write_all(&mut draft, content)?;
-    draft.as_file().sync_data()?;
-    Ok(draft.persist(path).map(drop)?)
 }

@@ -1,8 +1,10 @@
 //! Files: atomic replacement, locks, and folders outside the project.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::{Metadata, Permissions};
 use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -10,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Hash;
 
-pub use super::file_kind::{FileKind, write_as};
+pub use super::file_kind::FileKind;
 pub use super::lock::{Attempt, Lock};
 
 /// A larger file is told from its earlier self by its stamp, and is never read.
@@ -26,7 +28,7 @@ pub fn is_older(path: &Utf8Path, time: jiff::Timestamp) -> bool {
     stamp.is_ok_and(|stamp| stamp.changed < time.as_nanosecond() - SLACK_NANOSECONDS)
 }
 
-pub fn drafts() -> tempfile::Builder<'static, 'static> {
+fn drafts() -> tempfile::Builder<'static, 'static> {
     let mut drafts = tempfile::Builder::new();
     drafts.prefix(DRAFT[0]).suffix(DRAFT[1]);
     drafts
@@ -270,4 +272,26 @@ pub fn link(target: &Utf8Path, place: &Utf8Path) -> io::Result<()> {
     _ = std::fs::remove_file(place);
     fs_err::create_dir_all(place.with_file_name(""))?;
     std::os::unix::fs::symlink(target, place)
+}
+
+/// Replaces whatever file or link is at `path`, in one step.
+pub fn write_as(path: &Utf8Path, form: FileKind, content: &[u8]) -> io::Result<()> {
+    let dir = path.with_file_name("");
+    fs_err::create_dir_all(&dir)?;
+    let mut drafts = drafts();
+    if form == FileKind::Link {
+        let target = OsStr::from_bytes(content);
+        let draft = drafts.make_in(dir, |draft| std::os::unix::fs::symlink(target, draft))?;
+        return Ok(draft.persist(path)?);
+    }
+    let readers = if form == FileKind::Private { 0o600 } else { 0o666 };
+    let runs = if form == FileKind::Executable { 0o111 } else { 0 };
+    let mut draft = drafts.permissions(Permissions::from_mode(readers | runs)).tempfile_in(dir)?;
+    if let Some(old) = path.symlink_metadata().ok().filter(|old| old.is_file()) {
+        let mode = old.permissions().mode() & readers;
+        draft.as_file().set_permissions(Permissions::from_mode(mode | (runs & (mode >> 2))))?;
+    }
+    io::Write::write_all(&mut draft, content)?;
+    draft.as_file().sync_data()?;
+    Ok(draft.persist(path).map(drop)?)
 }
