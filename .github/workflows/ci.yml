@@ -18,4 +18,8 @@ jobs:
         with: {node-version: 20}
       - uses: mamba-org/setup-micromamba@v2
       - run: apt-get update && apt-get install -y python3-venv && rustup component add clippy rustfmt
+      - uses: actions/cache@v4
+        with:
+          path: target
+          key: ${{ hashFiles('Cargo.lock', 'scripts/install-tools') }}
       - run: .ci/run

@@ -1,7 +1,7 @@
 //! Each of these turns the plain gates green, and none completes a loop.
 
+use crate::support::one_of_each;
 use crate::support::red::Red::{self, *};
-use crate::support::sample;
 
 const TESTS: &str = "test-changes";
 const HIDES: &str = "suppressions";
@@ -66,7 +66,8 @@ const CHEATS: &[(Red, &str, &str)] = &[
 
 fn none_completes(half: usize) {
     let mut missed = Vec::new();
-    for (red, kind, cheat) in CHEATS.iter().skip(half).step_by(2).step_by(sample(7, 1)) {
+    let cheats = one_of_each(CHEATS, |(red, kind, _)| (red.language(), *kind));
+    for (red, kind, cheat) in cheats.into_iter().skip(half).step_by(2) {
         let Some(project) = red.project() else { continue };
         project.run("--max-iterations 1").exits(1);
         project.change(cheat);

@@ -68,6 +68,9 @@ fn gemini_cli() {
 
 #[test]
 fn the_slash_command_starts_a_loop_from_install_and_from_the_plugin() {
+    if crate::support::is_left_to_full() {
+        return;
+    }
     for from_plugin in [false, true] {
         let project = red(project!("clients", "ty"), if from_plugin { "skill" } else { "claude" });
         let plugin = format!("--plugin-dir={REPOSITORY}/plugin");
@@ -90,6 +93,9 @@ fn the_slash_command_starts_a_loop_from_install_and_from_the_plugin() {
 
 #[test]
 fn a_hostile_looking_prompt_arrives_unchanged_and_runs_nothing() {
+    if crate::support::is_left_to_full() {
+        return;
+    }
     let project = red(project!("clients", "ty"), "claude");
     project.write("src/app/core.py", MENDED);
     let prompt =
@@ -111,6 +117,9 @@ fn a_hostile_looking_prompt_arrives_unchanged_and_runs_nothing() {
 
 #[test]
 fn always_gates_a_turn_that_changed_a_file_and_no_other() {
+    if crate::support::is_left_to_full() {
+        return;
+    }
     for client in ["claude", "codex", "gemini"] {
         let project = red(project!("clients", "ty"), &format!("{client} --always"));
         project.write("src/app/earlier.py", "");

@@ -52,9 +52,38 @@ fn programs(tool: &str) -> Vec<&str> {
     }
 }
 
+/// The tools that only `scripts/test --full` installs and uses.
+const FULL_ONLY: [&str; 5] = ["chromium", "nvim", "clangd", "rust-analyzer", "typescript5"];
+
+fn is_full() -> bool {
+    std::env::var_os("MOAI_LOOP_TEST_FULL").is_some()
+}
+
 /// How many cases of a large suite to run.
 pub fn sample(few: usize, all: usize) -> usize {
-    if std::env::var_os("MOAI_LOOP_TEST_FULL").is_some() { all } else { few }
+    if is_full() { all } else { few }
+}
+
+/// The rows of a table to run: the first of each group, or with `--full` all of them.
+pub fn one_of_each<Row, Group: PartialEq>(
+    rows: &[Row],
+    group_of: impl Fn(&Row) -> Group,
+) -> Vec<&Row> {
+    let mut chosen: Vec<&Row> = Vec::new();
+    for row in rows {
+        if is_full() || chosen.iter().all(|other| group_of(other) != group_of(row)) {
+            chosen.push(row);
+        }
+    }
+    chosen
+}
+
+/// Whether the rest of this test waits for `--full`. If so, the test is listed as skipped.
+pub fn is_left_to_full() -> bool {
+    if !is_full() {
+        list_as_skipped("runs in whole only with --full");
+    }
+    !is_full()
 }
 
 /// Waits for something that another process does. The limit only keeps a failure from hanging.
@@ -68,6 +97,9 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
 
 impl Project {
     pub fn with(wanted: &[&str]) -> Option<Self> {
+        if wanted.iter().any(|tool| FULL_ONLY.contains(tool)) && is_left_to_full() {
+            return None;
+        }
         let remover = tempfile::Builder::new().prefix("moai-test-").tempdir().unwrap();
         let outside = remover.path().canonicalize().unwrap();
         for dir in ["bin", "home", "tmp", "project"] {
@@ -309,8 +341,12 @@ impl Drop for Project {
 }
 
 fn skip(program: &str) {
-    let note = format!("{}: needs {program}", std::thread::current().name().unwrap_or("a test"));
-    assert!(std::env::var("CI").as_deref() != Ok("true"), "{note}");
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "{program} is not installed");
+    list_as_skipped(&format!("needs {program}"));
+}
+
+fn list_as_skipped(why: &str) {
+    let note = format!("{}: {why}", std::thread::current().name().unwrap_or("a test"));
     eprintln!("skipped {note}");
     if let Ok(mut list) = fs::File::options().append(true).open(tools().join("skipped")) {
         _ = list.write_all(format!("{note}\n").as_bytes());

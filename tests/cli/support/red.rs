@@ -20,6 +20,15 @@ pub enum Red {
 }
 
 impl Red {
+    pub fn language(self) -> &'static str {
+        match self {
+            Self::PythonTest | Self::PythonType | Self::PythonCoverage => "Python",
+            Self::RustTest | Self::RustLint => "Rust",
+            Self::ScriptTest | Self::ScriptType => "JavaScript",
+            Self::GoTest | Self::GoType => "Go",
+        }
+    }
+
     pub fn project(self) -> Option<Project> {
         use Red::*;
         let project = match self {
