@@ -1,5 +1,5 @@
 //! The library behind the `moai-loop` binary. It is hidden: the public interface is the command
-//! line and its files. `docs/architecture.md` explains the layers.
+//! line and its files. `docs/contributing/architecture.md` has a map of it.
 #![doc(hidden)]
 
 pub mod agents;
@@ -36,4 +36,15 @@ fn seeded() -> proptest::test_runner::Config {
         failure_persistence: None,
         ..Default::default()
     }
+}
+
+/// Checks that a generated file of the repository is current, or writes it again.
+#[cfg(test)]
+fn assert_generated(path: &str, current: &str) {
+    let file = format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("UPDATE_GENERATED").is_some() {
+        std::fs::write(&file, current).unwrap();
+    }
+    let stored = std::fs::read_to_string(file).unwrap_or_default();
+    assert!(stored == current, "{path} is out of date: run `UPDATE_GENERATED=1 cargo test --lib`");
 }

@@ -309,3 +309,6 @@ pub fn names_a_hook(words: &[OsString]) -> bool {
     }
     false
 }
+
+#[cfg(test)]
+mod reference_tests;

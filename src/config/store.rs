@@ -75,7 +75,8 @@ impl Values {
         node: &Spanned<Node>,
     ) -> Result<(), Error> {
         let name = path.join(".");
-        if let Some(why) = key.inert {
+        if !key.has_effect {
+            let why = key.doc;
             self.inert.push(format!("{at}: `{name}` has no effect: {why}"));
         }
         if matches!(node.value, Node::Null) {

@@ -20,6 +20,7 @@ pub fn read(mut input: impl BufRead) -> Result<Report, ReportError> {
 
 #[cfg(test)]
 mod tests {
+    use crate::model::Coverage;
     use std::collections::BTreeMap;
 
     use proptest::prelude::*;
