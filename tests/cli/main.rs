@@ -16,6 +16,7 @@ mod contract;
 mod daemon;
 mod delivery;
 mod dispatch;
+mod docs;
 mod driven_clients;
 mod driver;
 mod editor;
