@@ -31,7 +31,9 @@ fn coverage_counts_unloaded_files_and_leaves_the_tree_alone(
 }
 
 #[rstest]
-fn hooks_filters_and_retries_hide_nothing(#[values("javascript", "typescript5")] packages: &str) {
+fn hooks_filters_and_retries_hide_nothing(
+    #[values("javascript", "typescript5", "mocha3")] packages: &str,
+) {
     let tests = "
         describe('db', () => {
             before(() => { throw new Error('no database'); });
@@ -43,6 +45,7 @@ fn hooks_filters_and_retries_hide_nothing(#[values("javascript", "typescript5")]
         it('wobbles', function () { this.retries(1); if (tries++ === 0) throw new Error('x'); });
     ";
     let project = with_script(project!(packages), "mocha", tests);
+    project.write("test/mocha.opts", "--bail --grep slow --invert --reporter dot");
     project.write(
         ".mocharc.json",
         r#"{"bail": true, "grep": "slow", "invert": true, "reporter": "dot"}"#,
@@ -51,8 +54,8 @@ fn hooks_filters_and_retries_hide_nothing(#[values("javascript", "typescript5")]
     outcome.says("1/4 passing, 2 failing, 1 skipped, 1 flaky").says("no database");
 
     project.write("test/core.js", "it.only('one', () => {});\nit('two', () => { throw 1; });\n");
-    project.write(".mocharc.json", "{}");
-    project.run("check --only tests").exits(1).says("`.only` forbidden");
+    project.sh("rm .mocharc.json test/mocha.opts");
+    project.run("check --only tests").exits(1).says("`.only` keeps other tests from running");
 }
 
 #[test]

@@ -41,13 +41,8 @@ impl Framework for Mocha {
         let reporter = out.join("reporter.cjs");
         fs_err::write(&reporter, include_str!("mocha_reporter.cjs"))?;
         script.export("MOAI_LOOP_MOCHA_LOG", out.join(TEST_REPORT).as_str());
-        script.prepend([
-            "--reporter",
-            reporter.as_str(),
-            "--no-bail",
-            "--no-watch",
-            "--forbid-only",
-        ]);
+        // The reporter turns `bail` off and refuses `.only`, since older versions have no flags for that.
+        script.prepend(["--reporter", reporter.as_str()]);
 
         // If the project runs mocha under a coverage tool, that must keep its files out of the
         // tree.

@@ -19,18 +19,31 @@ const SELECTED = JSON.parse(process.env.MOAI_LOOP_MOCHA_FILES ?? "null");
  * @property {Suite} [parent]
  * @property {() => string} fullTitle
  * @property {() => number} currentRetry
- * @property {() => Runnable | undefined} [retriedTest]
- * @typedef {{ tests: Runnable[], suites: Suite[], file?: string }} Suite
+ */
+
+/**
+ * @typedef {object} Suite
+ * @property {Runnable[]} tests
+ * @property {Suite[]} suites
+ * @property {string} [file]
+ * @property {(bail: boolean) => void} bail
  */
 
 module.exports = class Reporter {
   /** @param {import("node:events").EventEmitter & { suite: Suite }} runner */
   constructor(runner) {
     if (SELECTED !== null) keepFiles(runner.suite, new Set(SELECTED.map((file) => resolve(file))));
+    const focused = suitesIn(runner.suite).flatMap(focusedIn);
+    for (const { file } of focused) {
+      write({ event: "fail", file, is_file: true, error: "`.only` keeps other tests from running. Remove it." });
+    }
+    for (const suite of suitesIn(runner.suite)) suite.bail(false);
+
     const waiting = new Set(testsIn(runner.suite));
     const finish = (/** @type {Runnable} */ test, /** @type {string} */ event, fields = {}) => {
       // A retry runs a copy of the test.
-      waiting.delete(test.retriedTest?.() ?? test);
+      const isOriginal = (/** @type {Runnable} */ each) => each.parent === test.parent && each.title === test.title;
+      if (!waiting.delete(test)) waiting.delete([...waiting].find(isOriginal) ?? test);
       write({ event, file: test.file ?? "", name: test.fullTitle(), ...fields });
     };
 
@@ -70,6 +83,24 @@ function keepFiles(root, files) {
  */
 function testsIn(suite) {
   return [...(suite.tests ?? []), ...(suite.suites ?? []).flatMap(testsIn)];
+}
+
+/**
+ * @param {Suite} suite
+ * @returns {Suite[]}
+ */
+function suitesIn(suite) {
+  return [suite, ...suite.suites.flatMap(suitesIn)];
+}
+
+/**
+ * The tests and suites that are marked `.only`. mocha 4 put an underscore ahead of these names.
+ * @param {Suite} suite
+ * @returns {{ file?: string }[]}
+ */
+function focusedIn(suite) {
+  const lists = ["_onlyTests", "_onlySuites", "onlyTests", "onlySuites"];
+  return lists.flatMap((name) => Reflect.get(suite, name) ?? []);
 }
 
 /** @param {{ message?: string, stack?: string }} error */

@@ -45,7 +45,7 @@ fn programs(tool: &str) -> Vec<&str> {
         "pytest" => vec!["python3"],
         "pyright" => vec!["pyright-langserver", "node"],
         "basedpyright" => vec!["basedpyright-langserver"],
-        "javascript" | "typescript5" => vec!["node", "npm"],
+        "javascript" | "typescript5" | "mocha3" => vec!["node", "npm"],
         "clients" => vec!["node", "python3"],
         "gopls" => vec!["gopls", "go", "gofmt"],
         other => vec![other],
@@ -113,8 +113,9 @@ impl Project {
             }
             _ = symlink(installed, outside.join("bin").join(program));
         }
-        for packages in
-            wanted.iter().filter(|tool| matches!(**tool, "javascript" | "typescript5" | "clients"))
+        for packages in wanted
+            .iter()
+            .filter(|tool| matches!(**tool, "javascript" | "typescript5" | "mocha3" | "clients"))
         {
             if !tools().join(format!("{packages}.installed")).exists() {
                 skip(packages);
