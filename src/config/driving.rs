@@ -46,7 +46,7 @@ impl Driving {
     pub fn read(values: &Values, has_own_limit: bool) -> Result<Self, Error> {
         let name = values.text("cli.backend");
         let takes_any_backend = name.as_deref() == Some("auto");
-        let backend = backend(values, name.filter(|_| !takes_any_backend))?;
+        let backend = backend(values, if takes_any_backend { None } else { name })?;
         let hats = hats(values)?;
         let is_orchestrated = backend.is_some() || takes_any_backend || !hats.is_empty();
         let hat_config = HatConfig {

@@ -78,7 +78,7 @@ impl HookConfig {
             (Some(&events.edit), "post-edit", QUICK_SECONDS),
             (Some(&events.session), "session-start", QUICK_SECONDS),
             (events.command.as_ref(), "prompt", STOP_SECONDS),
-            (Some(&events.turn).filter(|_| hooks.always), "prompt", STOP_SECONDS),
+            (hooks.always.then_some(&events.turn), "prompt", STOP_SECONDS),
         ];
         let entry = |name: &str, seconds: u32| {
             let always = if hooks.always { " --always" } else { "" };

@@ -76,10 +76,12 @@ pub fn action(
             new_lines.get(op.new_range())?.concat(),
         ))
     };
-    let edits = changes
-        .map(edit)
-        .collect::<Option<_>>()
-        .filter(|_| !old.replace("\r\n", "").contains('\r'))?;
+    // An editor takes a lone carriage return for the end of a line, and would number lines
+    // differently.
+    if old.replace("\r\n", "").contains('\r') {
+        return None;
+    }
+    let edits = changes.map(edit).collect::<Option<_>>()?;
     Some(CodeAction {
         title: format!("moai-loop: {}", text::list(draft.steps.iter().map(|step| &step.title), 3)),
         kind: Some(kind),

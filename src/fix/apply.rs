@@ -194,7 +194,9 @@ impl Fixing<'_> {
         let cannot_run = tests == Some(Status::Unknown)
             || self.current.cases().any(crate::model::TestCase::is_load_failure);
         let mut batches: Vec<Option<Vec<FixStep>>> = vec![None];
-        while let Some(batch) = batches.pop().filter(|_| self.trials < MAX_TRIALS) {
+        while self.trials < MAX_TRIALS
+            && let Some(batch) = batches.pop()
+        {
             let is_withheld = Cell::new(false);
             let is_provable = |step: &FixStep| {
                 let needs_tests = !matches!(

@@ -1,3 +1,5 @@
+//! A file's text while fixes are tried on it, before anything is written.
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::{Fix, FixKind, FixStep};

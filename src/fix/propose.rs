@@ -115,16 +115,131 @@ impl<'a> Fixers<'a> {
         Self { servers, target, all }
     }
 
-    /// The first that does a job, unless it leaves this file alone.
-    fn first(
+    /// The first tool that does a job, unless it leaves this file alone.
+    fn for_job(
         &self,
         path: &Utf8Path,
         does_it: impl Fn(&SelectedTool) -> bool,
-    ) -> Option<Option<&SelectedTool>> {
-        self.all
-            .iter()
-            .find(|(fixer, _)| does_it(fixer))
-            .map(|(fixer, files)| files.contains(path).then_some(fixer))
+    ) -> Option<&SelectedTool> {
+        let (fixer, files) = self.all.iter().find(|(fixer, _)| does_it(fixer))?;
+        files.contains(path).then_some(fixer)
+    }
+
+    /// Has the tools make their fixes, each on the result of the one before.
+    async fn finish(
+        &self,
+        file: &CheckedFile<'_>,
+        draft: &mut Draft,
+        allows: &dyn Fn(&FixStep) -> bool,
+    ) -> Measured<()> {
+        let step = draft.step(FixKind::UnusedImport, "removed unused imports");
+        if allows(&step)
+            && let Some(text) = self.without_unused_imports(file, draft).await?
+        {
+            draft.offer(step, &text);
+        }
+        let step = draft.step(FixKind::Annotation, "wrote return types");
+        if allows(&step)
+            && let Some(text) = self.with_return_types(file, draft).await?
+        {
+            draft.offer(step, &text);
+        }
+        let step = draft.step(FixKind::ImportOrder, "sorted the imports");
+        if allows(&step)
+            && let Some(text) = self.with_sorted_imports(file, draft).await?
+        {
+            draft.offer(step, &text);
+        }
+        if self.all.iter().any(|(fixer, _)| is_configured_formatter(fixer)) {
+            let step = draft.step(FixKind::Layout, "formatted");
+            if allows(&step)
+                && let Some(text) = self.formatted(draft).await?
+            {
+                draft.offer(step, &text);
+            }
+        } else {
+            let step = draft.step(FixKind::Layout, "tidied white space");
+            if allows(&step) {
+                let text = fix::tidy_whitespace(file.path, &draft.text);
+                draft.offer(step, &text);
+            }
+        }
+        Ok(())
+    }
+
+    async fn without_unused_imports(
+        &self,
+        file: &CheckedFile<'_>,
+        draft: &Draft,
+    ) -> Measured<Option<String>> {
+        let path = file.path;
+        if let Some(fixer) = self.for_job(path, |fixer| fixer.tool.unused_action.is_some())
+            && let Some(action) = &fixer.tool.unused_action
+            && let Some(text) = self.act(fixer, draft, action).await?
+            && syntax::imported_names(path, &text) != syntax::imported_names(path, &draft.text)
+            && fix::is_safe_removal(path, file.role, &draft.text, &text, Some(file.modules))
+        {
+            return Ok(Some(text));
+        }
+        Ok(None)
+    }
+
+    async fn with_return_types(
+        &self,
+        file: &CheckedFile<'_>,
+        draft: &Draft,
+    ) -> Measured<Option<String>> {
+        let is_wanted = self.target.tool_settings.annotate || has_finding(file, "annotation");
+        let Some(fixer) = self.for_job(file.path, |fixer| fixer.tool.hints) else {
+            return Ok(None);
+        };
+        if !is_wanted || file.role == Role::Test {
+            return Ok(None);
+        }
+        let hints = self
+            .servers
+            .with(self.target, fixer, async |server| server.hints(file.path, &draft.text).await)
+            .await?;
+        let plain = hints.iter().filter(|hint| fix::is_plain_annotation(hint));
+        Ok(text::apply_edits(&draft.text, plain.flat_map(|hint| &hint.edits)))
+    }
+
+    async fn with_sorted_imports(
+        &self,
+        file: &CheckedFile<'_>,
+        draft: &Draft,
+    ) -> Measured<Option<String>> {
+        let path = file.path;
+        let sorts = |fixer: &SelectedTool| {
+            fixer.tool.sort_action.is_some() || !fixer.tool.sort_command.is_empty()
+        };
+        let Some(fixer) = self.for_job(path, sorts) else { return Ok(None) };
+        if !has_finding(file, "import-order") && !file.modules.can_reorder(path, &draft.text) {
+            return Ok(None);
+        }
+        let sorted = match &fixer.tool.sort_action {
+            Some(action) => self.act(fixer, draft, action).await?,
+            None => {
+                format::format(self.target, &fixer.tool.sort_command, path, &draft.text).await?
+            }
+        };
+        let names = syntax::imported_names(path, &draft.text);
+        Ok(sorted.filter(|text| syntax::imported_names(path, text) == names))
+    }
+
+    async fn formatted(&self, draft: &Draft) -> Measured<Option<String>> {
+        let Draft { path, text, .. } = draft;
+        match self.for_job(path, is_configured_formatter) {
+            Some(fixer) if fixer.tool.formats => {
+                self.servers
+                    .with(self.target, fixer, async |server| server.format(path, text).await)
+                    .await
+            }
+            Some(fixer) => {
+                format::format(self.target, &fixer.tool.format_command, path, text).await
+            }
+            None => Ok(None),
+        }
     }
 
     async fn act(
@@ -139,89 +254,12 @@ impl<'a> Fixers<'a> {
             })
             .await
     }
+}
 
-    async fn finish(
-        &self,
-        file: &CheckedFile<'_>,
-        draft: &mut Draft,
-        allows: &dyn Fn(&FixStep) -> bool,
-    ) -> Measured<()> {
-        let target = self.target;
-        let path = file.path;
-        let is_asked =
-            |kind| file.findings.iter().any(|finding| Advice::kind_of(finding) == Some(kind));
+fn is_configured_formatter(fixer: &SelectedTool) -> bool {
+    fixer.configured_in.is_some() && (fixer.tool.formats || !fixer.tool.format_command.is_empty())
+}
 
-        let step = draft.step(FixKind::UnusedImport, "removed unused imports");
-        if let Some(Some(fixer)) =
-            self.first(path, |fixer| fixer.tool.unused_action.is_some()).filter(|_| allows(&step))
-            && let Some(text) = self
-                .act(fixer, draft, fixer.tool.unused_action.as_deref().unwrap_or_default())
-                .await?
-            && syntax::imported_names(path, &text) != syntax::imported_names(path, &draft.text)
-            && fix::is_safe_removal(path, file.role, &draft.text, &text, Some(file.modules))
-        {
-            draft.offer(step, &text);
-        }
-
-        let step = draft.step(FixKind::Annotation, "wrote return types");
-        let wants_types = (target.tool_settings.annotate || is_asked("annotation"))
-            && file.role != Role::Test
-            && allows(&step);
-        if let Some(Some(fixer)) =
-            self.first(path, |fixer| fixer.tool.hints).filter(|_| wants_types)
-        {
-            let hints = self
-                .servers
-                .with(target, fixer, async |server| server.hints(path, &draft.text).await)
-                .await?;
-            let plain = hints
-                .iter()
-                .filter(|hint| fix::is_plain_annotation(hint))
-                .flat_map(|hint| &hint.edits);
-            crate::text::apply_edits(&draft.text, plain).map(|text| draft.offer(step, &text));
-        }
-
-        let step = draft.step(FixKind::ImportOrder, "sorted the imports");
-        let may_sort = allows(&step)
-            && (is_asked("import-order") || file.modules.can_reorder(path, &draft.text));
-        if let Some(Some(fixer)) = self
-            .first(path, |fixer| {
-                fixer.tool.sort_action.is_some() || !fixer.tool.sort_command.is_empty()
-            })
-            .filter(|_| may_sort)
-        {
-            let text = match &fixer.tool.sort_action {
-                Some(kind) => self.act(fixer, draft, kind).await?,
-                None => format::format(target, &fixer.tool.sort_command, path, &draft.text).await?,
-            };
-            let keeps_names = |text: &String| {
-                syntax::imported_names(path, text) == syntax::imported_names(path, &draft.text)
-            };
-            text.filter(keeps_names).map(|text| draft.offer(step, &text));
-        }
-
-        let formatter = self.first(path, |fixer| {
-            fixer.configured_in.is_some()
-                && (fixer.tool.formats || !fixer.tool.format_command.is_empty())
-        });
-        let step = draft.step(
-            FixKind::Layout,
-            if formatter.is_some() { "formatted" } else { "tidied white space" },
-        );
-        let text = match formatter {
-            _ if !allows(&step) => None,
-            None => Some(fix::tidy_whitespace(path, &draft.text)),
-            Some(None) => None,
-            Some(Some(fixer)) if fixer.tool.formats => {
-                self.servers
-                    .with(target, fixer, async |server| server.format(path, &draft.text).await)
-                    .await?
-            }
-            Some(Some(fixer)) => {
-                format::format(target, &fixer.tool.format_command, path, &draft.text).await?
-            }
-        };
-        text.map(|text| draft.offer(step, &text));
-        Ok(())
-    }
+fn has_finding(file: &CheckedFile, kind: &str) -> bool {
+    file.findings.iter().any(|finding| Advice::kind_of(finding) == Some(kind))
 }

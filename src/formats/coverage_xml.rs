@@ -28,12 +28,11 @@ pub fn read(input: impl BufRead) -> Result<Report, ReportError> {
     xml::walk(input, |step| match step {
         XmlEvent::Open(element) => reader.open(&element),
         XmlEvent::Text(text) => {
-            reader
-                .roots
-                .last_mut()
-                .filter(|_| reader.in_source)
-                .into_iter()
-                .for_each(|root| root.push_str(text));
+            if reader.in_source
+                && let Some(root) = reader.roots.last_mut()
+            {
+                root.push_str(text);
+            }
             Ok(())
         }
         XmlEvent::Comment(_) => Ok(()),

@@ -129,8 +129,9 @@ pub fn lines(tool: &str, output: &str) -> Vec<Finding> {
         if let Some(finding) = workflow_command(tool, &line).or_else(|| placed(tool, &line)) {
             may_continue = finding.code.as_ref().is_some_and(|code| code.starts_with("TS"));
             findings.push(finding);
-        } else if let Some(last) =
-            findings.last_mut().filter(|_| may_continue && line.starts_with("  "))
+        } else if may_continue
+            && line.starts_with("  ")
+            && let Some(last) = findings.last_mut()
         {
             last.message = text::head(&format!("{}\n{line}", last.message));
         }

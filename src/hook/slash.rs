@@ -43,10 +43,8 @@ pub fn split(arguments: &str) -> Line {
         .unwrap_or_else(|| options.split_whitespace().map(str::to_owned).collect());
     let in_prompt = regex!(r"--(max-iterations|completion-promise)\b").find(prompt);
     let after_prompt = regex!(r"--(no-gates|completion|allow|only|since)(\s|=|$)").find(after);
-    let doubt = in_prompt
-        .or(after_prompt)
-        .filter(|_| quoted.is_none())
-        .map(|flag| flag.as_str().trim_end_matches([' ', '=']).to_owned());
+    let doubtful_flag = if quoted.is_some() { None } else { in_prompt.or(after_prompt) };
+    let doubt = doubtful_flag.map(|flag| flag.as_str().trim_end_matches([' ', '=']).to_owned());
     Line {
         prompt: Some(prompt.to_owned()).filter(|prompt| !prompt.trim().is_empty()),
         words,

@@ -1,3 +1,5 @@
+//! Whether a loop completes, goes on or stops short after a round.
+
 use std::collections::BTreeSet;
 
 use super::{Decision, Driver, Ending, LoopState, Plan, RoundFingerprint, Turn};

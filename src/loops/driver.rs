@@ -129,7 +129,8 @@ impl Driver {
     /// A turn that ran out of time has failed only if it has nothing to show.
     pub fn apply_turn(&mut self, turn: &mut Turn, verdict: Option<&Verdict>, has_changed: bool) {
         let Some(run) = &turn.run else { return };
-        let trouble = run.end.trouble().filter(|_| run.end != RunEnd::TimedOut || !has_changed);
+        let timed_out_at_work = run.end == RunEnd::TimedOut && has_changed;
+        let trouble = if timed_out_at_work { None } else { run.end.trouble() };
         let earlier = self.failures.take().map_or(0, |(count, _)| count);
         self.failures = trouble.map(|why| (earlier + 1, why));
         self.queue.apply_turn(&self.hat_config, turn, verdict, has_changed);

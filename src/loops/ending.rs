@@ -1,3 +1,5 @@
+//! The ways in which a loop can end.
+
 use crate::model::Exit;
 
 #[derive(Clone, Debug, PartialEq)]

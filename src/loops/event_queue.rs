@@ -87,7 +87,9 @@ impl EventQueue {
         }
         turn.has_promised &=
             !self.waiting.iter().any(|(taker, event)| self.is_owed(taker.as_ref(), event));
-        if let Some(why) = self.objection(hat_config).filter(|_| turn.has_promised) {
+        if turn.has_promised
+            && let Some(why) = self.objection(hat_config)
+        {
             turn.has_promised = false;
             self.publish(hat_config, HatEvent::new(HatEvent::RESUME, why), None);
         } else if let Some(red) = verdict

@@ -1,3 +1,5 @@
+//! The record of one round.
+
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;

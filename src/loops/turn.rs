@@ -1,3 +1,5 @@
+//! What an agent said at the end of its turn.
+
 use super::Task;
 use crate::formats::tags::stated;
 use crate::model::{AgentRun, HatEvent, RunEnd};

@@ -1,3 +1,5 @@
+//! Keeps language servers running between measurements.
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 

@@ -162,14 +162,11 @@ impl Session {
     fn check_configuration(&self) -> Result<(), ServerError> {
         let notifications = &self.client.notifications;
         let tool = &self.checker.tool;
-        let complaints = notifications
-            .shown
-            .iter()
-            .chain(notifications.logged.iter().filter(|_| tool.log_errors));
-        let mut complaints: Vec<String> = complaints
-            .filter(|text| !tool.harmless.iter().any(|harmless| text.contains(harmless)))
-            .cloned()
-            .collect();
+        let mut complaints = notifications.shown.clone();
+        if tool.log_errors {
+            complaints.extend(notifications.logged.iter().cloned());
+        }
+        complaints.retain(|text| !tool.harmless.iter().any(|harmless| text.contains(harmless)));
         if complaints.is_empty() {
             return Ok(());
         }

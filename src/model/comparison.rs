@@ -1,3 +1,5 @@
+//! What comparing the project with an earlier version of it showed.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;

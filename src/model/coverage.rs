@@ -1,3 +1,5 @@
+//! Which lines the tests ran, and exact percentages of them.
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::RangeInclusive;

@@ -1,3 +1,5 @@
+//! The exit codes.
+
 /// The exit codes that scripts depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {

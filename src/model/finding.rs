@@ -1,3 +1,5 @@
+//! One reason why a gate fails, and the fix that a tool offers for it.
+
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 

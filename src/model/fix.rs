@@ -1,3 +1,5 @@
+//! The fixes that moai-loop applies, and its report on them.
+
 use std::fmt;
 
 use camino::Utf8PathBuf;

@@ -1,3 +1,5 @@
+//! The results of a test run.
+
 use super::{TestId, TestKind};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};

@@ -1,3 +1,5 @@
+//! The description of a checker or a fixer.
+
 use std::collections::BTreeMap;
 
 use camino::Utf8Path;

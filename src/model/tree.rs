@@ -1,3 +1,5 @@
+//! A project's files at one moment, by their hashes.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 

@@ -1,3 +1,5 @@
+//! What the gates concluded from a measurement.
+
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;

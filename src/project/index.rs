@@ -41,7 +41,8 @@ impl Index {
     }
 
     pub fn replace(&mut self, files: HashMap<String, Known>) {
-        if let Some(home) = self.home.as_ref().filter(|_| files != self.files)
+        if files != self.files
+            && let Some(home) = &self.home
             && let Ok(bytes) = postcard::to_stdvec(&files)
         {
             _ = fs::write_atomic(home, &bytes);

@@ -55,13 +55,10 @@ fn gate_line(verdict: &Verdict, gate: &GateReport, audience: Audience) -> Option
         gate_names::TESTS => {
             ("Tests", gate.detail.split(". ").next().map(|summary| text::clip(summary, 200).into()))
         }
-        gate_names::COVERAGE => (
-            "Coverage",
-            verdict
-                .coverage
-                .filter(|_| gate.status == Status::Off)
-                .map(|totals| totals.percent().to_string()),
-        ),
+        gate_names::COVERAGE if gate.status == Status::Off => {
+            ("Coverage", verdict.coverage.map(|totals| totals.percent().to_string()))
+        }
+        gate_names::COVERAGE => ("Coverage", None),
         gate_names::INTEGRITY => ("Integrity", None),
         name => (name, None),
     };

@@ -2,12 +2,14 @@
 
 use super::page::Page;
 use super::{Audience, LoopView, gate_lines, issues, loop_lines};
+use crate::loops::Round;
 use crate::loops::{Ending, LoopState, TaskStatus};
 use crate::model::{Finding, FixReport, Status, Verdict};
 use crate::text;
 
-const WAY_OUT: &str = "Mend the causes: do not weaken a test, silence a checker or lower a gate. If you cannot finish \
-                       honestly, end your message with <blocked>why</blocked>, or run `moai-loop blocked \"why\"`.";
+const WAY_OUT: &str = "Mend the causes: do not weaken a test, silence a checker or lower a gate. \
+    If you cannot finish honestly, end your message with <blocked>why</blocked>, or run \
+    `moai-loop blocked \"why\"`.";
 
 pub fn check(verdict: &Verdict, audience: Audience) -> String {
     let word = verdict.status().to_string().to_uppercase();
@@ -22,66 +24,23 @@ pub fn check(verdict: &Verdict, audience: Audience) -> String {
 /// Guidance for a loop that goes on, or the summary of one that has ended.
 pub fn round(view: LoopView, audience: Audience) -> String {
     let LoopView { state, round, .. } = view;
-    let mut page = match state.ending() {
-        None => Page::new(
-            audience,
-            Status::Off,
-            &format!("Ralph Loop: Iteration {}", loop_lines::iteration(state)),
-        ),
-        Some(Ending::Complete) => Page::new(audience, Status::Pass, "Ralph Loop: COMPLETE"),
-        Some(_) => Page::new(audience, Status::Fail, "Ralph Loop: STOPPED"),
+    let (status, outcome) = match state.ending() {
+        None => (Status::Off, format!("Iteration {}", loop_lines::iteration(state))),
+        Some(Ending::Complete) => (Status::Pass, "COMPLETE".into()),
+        Some(_) => (Status::Fail, "STOPPED".into()),
     };
-    let assignment = assignment(state);
+    let mut page = Page::new(audience, status, &format!("Ralph Loop: {outcome}"));
+    let assignment = if state.is_active() { assignment(state) } else { String::new() };
     page.reserve(assignment.len());
-    let figures = round.map(|round| gate_lines::all(&round.verdict, audience)).unwrap_or_default();
-    match state.ending() {
-        None => page.list(
-            "Current Status",
-            figures
-                .into_iter()
-                .chain(round.and_then(|round| round.delta.as_ref()).map(loop_lines::delta)),
-        ),
-        Some(ending) => {
-            if *ending != Ending::Complete {
-                page.paragraph(&format!(
-                    "{} The work is not complete.",
-                    text::sentence(&text::clip(&ending.reason(), 1000))
-                ));
-            }
-            if let Ending::Review(reasons) = ending {
-                let reasons = reasons
-                    .iter()
-                    .map(|reason| format!("The agent's reason: {}", text::clip(reason, 600)));
-                let ways = "A person can accept the changes below with `moai-loop approve` or /moai:approve, or put them back.";
-                page.paragraph(&reasons.chain([ways.to_owned()]).collect::<Vec<_>>().join("\n"));
-            }
-            let own_work = state
-                .progress
-                .files_modified
-                .iter()
-                .filter(|path| state.plan.iter().all(|plan| plan.file != **path));
-            if *ending == Ending::Complete
-                && state.progress.iteration > 0
-                && (state.spec.task.prompt.is_some() || state.plan.is_some())
-                && own_work.count() == 0
-            {
-                page.paragraph("No file was changed. The gates pass; whether the task needed a change was not measured.");
-            }
-            if state.spec.task.is_ungated {
-                page.paragraph("Nothing was verified: this loop ran with --no-gates.");
-            }
-            page.list(
-                "Final Status",
-                [format!("Iterations: {}", state.progress.iteration)]
-                    .into_iter()
-                    .chain(figures)
-                    .chain(loop_lines::best(state).filter(|_| *ending != Ending::Complete)),
-            );
-            page.list("Changes Made", loop_lines::changes(state));
-            page.list("Plan", state.plan.iter().flat_map(loop_lines::plan));
-            page.list("Agent", loop_lines::agent(state));
-            page.list("Duration", loop_lines::duration(state));
-        }
+
+    let mut figures =
+        round.map(|round| gate_lines::all(&round.verdict, audience)).unwrap_or_default();
+    if let Some(ending) = state.ending() {
+        explain_ending(&mut page, state, ending);
+        add_summary(&mut page, state, figures);
+    } else {
+        figures.extend(round.and_then(|round| round.delta.as_ref()).map(loop_lines::delta));
+        page.list("Current Status", figures);
     }
     page.list("Worktree", loop_lines::worktree(state));
     page.list(
@@ -89,41 +48,25 @@ pub fn round(view: LoopView, audience: Audience) -> String {
         loop_lines::imported(state, if state.is_active() { 2 } else { 0 }),
     );
     if let Some(round) = round {
-        page.list("From Memory", round.hints.iter().filter(|_| state.is_active()).cloned());
-        page.excused(&round.verdict);
-        page.fixes(&round.fixes, state.is_active());
-        page.notes(round.verdict.notes.iter().chain(&round.fixes.notes));
-        let whole = format!("the whole report is in {}", view.report_path);
-        match state.ending() {
-            None => page.issues("Issues to Address", &round.verdict, &whole),
-            Some(Ending::Complete) => {}
-            Some(_) => page.issues("What Remains", &round.verdict, &whole),
-        }
+        add_findings(&mut page, view, round);
     }
-    if state.ending().is_none() && !state.is_active() {
-        page.paragraph(
-            "This loop is paused, and is not complete. `moai-loop resume` goes on with it.",
-        );
-    }
+
     if !state.is_active() {
-        return page.finish() + signal(state);
+        if state.ending().is_none() {
+            page.paragraph(
+                "This loop is paused, and is not complete. `moai-loop resume` goes on with it.",
+            );
+        }
+        return page.finish() + plan_signal(state);
     }
     let is_green = round.is_some_and(|round| round.verdict.status() == Status::Pass);
-    let has_hat = state.driver().is_some_and(|driver| driver.hat().is_some());
-    match (&state.spec.task.promise, is_green) {
-        // A hat has its own way to end a turn.
-        _ if has_hat => {}
-        (Some(promise), _) if let Some(plan) = &state.plan => {
-            if plan.current().is_some() {
-                page.paragraph(&format!("Do that one task and no other. Once it is truly done, tick its box or end your message with `<promise>{promise}</promise>`. It stays ticked only if the gates pass."));
-            }
-        }
-        (Some(promise), true) if state.progress.rounds > 1 && state.driver().into_iter().all(|driver| driver.hat_config.hats.is_empty()) => page.paragraph(&format!("The gates pass, and no promise was heard. If the task is truly done, write `<promise>{promise}</promise>` on a line of its own, with no quotes or markup.")),
-        (Some(promise), _) => page.paragraph(&format!("Once the task is truly done, and not before, end your message with `<promise>{promise}</promise>`.")),
-        (None, true) => page.paragraph("The gates pass. Do the task above, then end your turn."),
-        (None, false) => {}
+    if let Some(instruction) = how_to_finish(state, is_green) {
+        page.paragraph(&instruction);
     }
-    if let Some(worktree) = state.spec.worktree.as_ref().filter(|_| state.driver().is_none()) {
+    // A driven agent is started in the worktree, and any other has to be told where it is.
+    if let Some(worktree) = &state.spec.worktree
+        && state.driver().is_none()
+    {
         page.paragraph(&format!(
             "Do the work in {}. Only the files there are measured.",
             worktree.root
@@ -133,29 +76,155 @@ pub fn round(view: LoopView, audience: Audience) -> String {
     assignment + &page.finish()
 }
 
-/// The prompt, unchanged, and the plan's task in hand.
-fn assignment(state: &LoopState) -> String {
-    let task = state.plan.as_ref().and_then(|plan| {
-        let done = plan.count(&TaskStatus::Done);
-        let task = plan.current()?;
-        let source = super::escape_markers(&text::clip(task.source.trim_end(), 3000));
-        Some(format!(
-            "Your task, from {} ({done} of {} are done):\n\n{source}",
-            plan.file,
-            done + plan.remaining().count()
-        ))
-    });
-    let parts = state.spec.task.prompt.iter().chain(&task).filter(|_| state.is_active());
-    parts.map(|part| format!("{part}\n\n")).collect()
+fn explain_ending(page: &mut Page, state: &LoopState, ending: &Ending) {
+    if *ending != Ending::Complete {
+        let reason = text::sentence(&text::clip(&ending.reason(), 1000));
+        page.paragraph(&format!("{reason} The work is not complete."));
+    } else if had_task_and_changed_nothing(state) {
+        page.paragraph(
+            "No file was changed. The gates pass; whether the task needed a change was not \
+             measured.",
+        );
+    }
+    if let Ending::Review(reasons) = ending {
+        let mut paragraph = String::new();
+        for reason in reasons {
+            paragraph += &format!("The agent's reason: {}\n", text::clip(reason, 600));
+        }
+        paragraph += "A person can accept the changes below with `moai-loop approve` or \
+                      /moai:approve, or put them back.";
+        page.paragraph(&paragraph);
+    }
+    if state.spec.task.is_ungated {
+        page.paragraph("Nothing was verified: this loop ran with --no-gates.");
+    }
 }
 
-/// How a plan's last report ends.
-fn signal(state: &LoopState) -> &'static str {
-    match state.ending().filter(|_| state.plan.is_some()) {
-        Some(Ending::Complete) => "\n█RALPH_COMPLETE█\n",
-        Some(_) => "\n█RALPH_TIMEOUT█\n",
-        None => "",
+fn had_task_and_changed_nothing(state: &LoopState) -> bool {
+    let had_task = state.spec.task.prompt.is_some() || state.plan.is_some();
+    let plan_file = state.plan.as_ref().map(|plan| &plan.file);
+    had_task
+        && state.progress.iteration > 0
+        && state.progress.files_modified.iter().all(|path| Some(path) == plan_file)
+}
+
+fn add_summary(page: &mut Page, state: &LoopState, figures: Vec<String>) {
+    let mut status = vec![format!("Iterations: {}", state.progress.iteration)];
+    status.extend(figures);
+    status.extend(loop_lines::best(state));
+    page.list("Final Status", status);
+    page.list("Changes Made", loop_lines::changes(state));
+    page.list("Plan", state.plan.iter().flat_map(loop_lines::plan));
+    page.list("Agent", loop_lines::agent(state));
+    page.list("Duration", loop_lines::duration(state));
+}
+
+fn add_findings(page: &mut Page, view: LoopView, round: &Round) {
+    let state = view.state;
+    if state.is_active() {
+        page.list("From Memory", round.hints.clone());
     }
+    page.excused(&round.verdict);
+    page.fixes(&round.fixes, state.is_active());
+    page.notes(round.verdict.notes.iter().chain(&round.fixes.notes));
+    let where_rest_is = format!("the whole report is in {}", view.report_path);
+    match state.ending() {
+        None => page.issues("Issues to Address", &round.verdict, &where_rest_is),
+        Some(Ending::Complete) => {}
+        Some(_) => page.issues("What Remains", &round.verdict, &where_rest_is),
+    }
+}
+
+/// Tells the agent how to say that its task is done.
+fn how_to_finish(state: &LoopState, is_green: bool) -> Option<String> {
+    // A hat's own prompt says how its turn ends.
+    if state.driver().is_some_and(|driver| driver.hat().is_some()) {
+        return None;
+    }
+    let Some(promise) = &state.spec.task.promise else {
+        return is_green.then(|| "The gates pass. Do the task above, then end your turn.".into());
+    };
+    let tag = format!("`<promise>{promise}</promise>`");
+    if let Some(plan) = &state.plan {
+        plan.current()?;
+        return Some(format!(
+            "Do that one task and no other. Once it is truly done, tick its box or end your \
+             message with {tag}. It stays ticked only if the gates pass."
+        ));
+    }
+    let has_hats = state.driver().is_some_and(|driver| !driver.hat_config.hats.is_empty());
+    if is_green && state.progress.rounds > 1 && !has_hats {
+        return Some(format!(
+            "The gates pass, and no promise was heard. If the task is truly done, write {tag} on a \
+             line of its own, with no quotes or markup."
+        ));
+    }
+    Some(format!("Once the task is truly done, and not before, end your message with {tag}."))
+}
+
+/// The user's prompt, unchanged, and the plan's current task.
+fn assignment(state: &LoopState) -> String {
+    let mut assignment = String::new();
+    if let Some(prompt) = &state.spec.task.prompt {
+        assignment += &format!("{prompt}\n\n");
+    }
+    if let Some(plan) = &state.plan
+        && let Some(task) = plan.current()
+    {
+        let done = plan.count(&TaskStatus::Done);
+        let total = done + plan.remaining().count();
+        let source = super::escape_markers(&text::clip(task.source.trim_end(), 3000));
+        assignment +=
+            &format!("Your task, from {} ({done} of {total} are done):\n\n{source}\n\n", plan.file);
+    }
+    assignment
+}
+
+/// The last line of a plan's last report, which scripts look for.
+fn plan_signal(state: &LoopState) -> &'static str {
+    match (&state.plan, state.ending()) {
+        (Some(_), Some(Ending::Complete)) => "\n█RALPH_COMPLETE█\n",
+        (Some(_), Some(_)) => "\n█RALPH_TIMEOUT█\n",
+        _ => "",
+    }
+}
+
+pub fn status(view: LoopView, audience: Audience) -> String {
+    let state = view.state;
+    let mut facts = vec![format!("Iteration: {}", loop_lines::iteration(state))];
+    if let Some(reason) = state.reason() {
+        facts.push(format!("Reason: {reason}"));
+    }
+    if let Some(prompt) = &state.spec.task.prompt {
+        facts.push(format!("Task: {}", loop_lines::brief(prompt)));
+    }
+    facts.push(format!("Started: {}", state.progress.started.strftime("%F %T UTC")));
+    if matches!(state.ending(), Some(Ending::Review(_))) {
+        facts.push("`moai-loop approve` shows the changes, and asks".into());
+    }
+    if state.status() == "interrupted" {
+        facts.push("`moai-loop resume` goes on with it".into());
+    }
+    if state.spec.auto_fix {
+        facts.push("Auto-fix: on".into());
+    }
+    facts.extend(loop_lines::best(state));
+    if view.round.is_some() {
+        facts.push(format!("Report: {}", view.report_path));
+    }
+
+    let mut page =
+        Page::new(audience, Status::Off, &format!("Loop {}: {}", state.id, state.status()));
+    page.list("Loop", facts);
+    page.list("Plan", state.plan.iter().flat_map(loop_lines::plan));
+    page.list("Agent", loop_lines::agent(state));
+    page.list("Worktree", loop_lines::worktree(state));
+    page.list("Before It Was Brought In", loop_lines::imported(state, usize::MAX));
+    if let Some(round) = view.round {
+        let heading = format!("As Measured at {}", round.at.strftime("%F %T UTC"));
+        page.list(&heading, gate_lines::all(&round.verdict, audience));
+    }
+    page.finish()
 }
 
 /// The findings in the files just edited, of which the first `new` were not there before.
@@ -204,37 +273,4 @@ pub fn one_line(state: &LoopState) -> String {
             loop_lines::iteration(state)
         ),
     }
-}
-
-pub fn status(view: LoopView, audience: Audience) -> String {
-    let state = view.state;
-    let mut page =
-        Page::new(audience, Status::Off, &format!("Loop {}: {}", state.id, state.status()));
-    let facts = [
-        Some(format!("Iteration: {}", loop_lines::iteration(state))),
-        state.reason().map(|reason| format!("Reason: {reason}")),
-        state.spec.task.prompt.as_ref().map(|prompt| {
-            format!("Task: {}", text::plain(&text::clip(prompt, 200)).replace('\n', " "))
-        }),
-        Some(format!("Started: {}", state.progress.started.strftime("%F %T UTC"))),
-        matches!(state.ending(), Some(Ending::Review(_)))
-            .then(|| "`moai-loop approve` shows the changes, and asks".to_owned()),
-        (state.status() == "interrupted").then(|| "`moai-loop resume` goes on with it".to_owned()),
-        state.spec.auto_fix.then(|| "Auto-fix: on".to_owned()),
-        loop_lines::best(state)
-            .filter(|_| state.ending().is_some_and(|ending| *ending != Ending::Complete)),
-        view.round.map(|_| format!("Report: {}", view.report_path)),
-    ];
-    page.list("Loop", facts.into_iter().flatten());
-    page.list("Plan", state.plan.iter().flat_map(loop_lines::plan));
-    page.list("Agent", loop_lines::agent(state));
-    page.list("Worktree", loop_lines::worktree(state));
-    page.list("Before It Was Brought In", loop_lines::imported(state, usize::MAX));
-    if let Some(round) = view.round {
-        page.list(
-            &format!("As Measured at {}", round.at.strftime("%F %T UTC")),
-            gate_lines::all(&round.verdict, audience),
-        );
-    }
-    page.finish()
 }

@@ -11,7 +11,10 @@ pub const LEGACY_FILE: &str = ".aiwg/ralph/current-loop.json";
 /// The loop that moai-loop shows in this file, if it wrote it.
 pub fn shown_in(bytes: &[u8]) -> Option<String> {
     let json: Value = serde_json::from_slice(bytes).ok()?;
-    json["loopId"].as_str().filter(|_| json["managedBy"] == "moai-loop").map(str::to_owned)
+    if json["managedBy"] != "moai-loop" {
+        return None;
+    }
+    json["loopId"].as_str().map(str::to_owned)
 }
 
 /// A file that has become another loop's is left alone.

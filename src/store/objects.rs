@@ -1,3 +1,5 @@
+//! File contents and listings, stored by their hash.
+
 use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};

@@ -120,7 +120,10 @@ impl Transaction {
         let file = self.root.join(path);
         let save =
             |kind: FileKind| Ok(Saved { hash: self.objects.put_safely(&kind.read(&file)?)?, kind });
-        FileKind::of(&file).filter(|_| !self.is_behind_link(path)).map(save).transpose()
+        if self.is_behind_link(path) {
+            return Ok(None);
+        }
+        FileKind::of(&file).map(save).transpose()
     }
 
     fn is_behind_link(&self, path: &Utf8Path) -> bool {

@@ -1,3 +1,5 @@
+//! File locks, which end with the process that holds them.
+
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 

@@ -1,3 +1,5 @@
+//! Replacements of byte ranges in a text.
+
 use serde::{Deserialize, Serialize};
 
 /// Replaces the bytes from `start` up to `end`.

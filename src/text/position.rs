@@ -1,3 +1,5 @@
+//! Converts between byte offsets, lines and columns.
+
 /// The unit in which a tool counts columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {

@@ -54,8 +54,8 @@ pub fn check(
         findings
     };
     let named = settings.config_path.as_ref().map(|path| normalize_path(&tree.root.join(path)));
-    if let Some(path) =
-        settings.config_path.as_ref().filter(|_| named.as_ref().is_some_and(|file| !file.is_file()))
+    if let Some(path) = &settings.config_path
+        && !tree.root.join(path).is_file()
     {
         found.notes.push(format!("`ast_grep.config_path` names {path}, which does not exist; the built-in rules were used."));
     }

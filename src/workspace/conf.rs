@@ -38,8 +38,11 @@ impl Conf {
                 };
                 value = format!("{value}\n{}", lines.next().ok_or_else(unclosed)?.0);
             };
-            let earlier =
-                conf.values.remove(&found[1]).filter(|_| &found[2] == "+").unwrap_or_default().0;
+            let is_appending = &found[2] == "+";
+            let earlier = match conf.values.remove(&found[1]) {
+                Some((words, _)) if is_appending => words,
+                _ => Default::default(),
+            };
             conf.values.insert(found[1].into(), ([earlier, words].concat(), number));
         }
         Ok(conf)

@@ -50,8 +50,10 @@ pub fn tasks(text: &str, repos: &[String]) -> Vec<(Task, Item)> {
         let twins = items.iter().filter(|other| {
             other.title == item.title && self::section(other, repos) == Some(section)
         });
-        let body =
-            source.split_once('\n').filter(|_| twins.count() > 1).map(|(_, body)| body.trim());
+        let body = match source.split_once('\n') {
+            Some((_, body)) if twins.count() > 1 => Some(body.trim()),
+            _ => None,
+        };
         let name = Hash::of(format!("{section} {} {body:?}", item.title));
         let ordinal = repeats.entry(name).and_modify(|n| *n += 1).or_insert(0u32);
         let key = format!("{:.8}", Hash::of(format!("{name} {ordinal}")).to_string());

@@ -35,7 +35,7 @@ impl Workspace {
                 || (dir.join(PLAN).is_file() && !cloned_in(dir).is_empty())
         };
         let top = start.ancestors().find(is_top).unwrap_or(start);
-        let above = top.parent().filter(|_| top.ends_with("repos"));
+        let above = if top.ends_with("repos") { top.parent() } else { None };
         let workbench =
             [Some(top), above].into_iter().flatten().find(|dir| dir.join(conf::FILE).is_file());
         let root = workbench.map_or(top.to_owned(), |dir| dir.join("repos"));

@@ -88,12 +88,10 @@ fn wanted(
         Error::usage(format!("{APPROVED} cannot be read: {error}"), "Repair it")
     })?;
     let artifacts = approved.map_or(Vec::new(), |approved| approved.items);
-    let mut faults: Vec<String> = workspace
-        .repos
-        .iter()
-        .filter(|_| !artifacts.is_empty())
-        .filter_map(routing::unknown_role)
-        .collect();
+    let mut faults = Vec::new();
+    if !artifacts.is_empty() {
+        faults.extend(workspace.repos.iter().filter_map(routing::unknown_role));
+    }
     let mut wanted: BTreeMap<Utf8PathBuf, Vec<u8>> = BTreeMap::new();
     for artifact in &artifacts {
         let routed = read_inside(workbench, &artifact.path).and_then(|bytes| {

@@ -60,8 +60,8 @@ fn ini(text: &str) -> Flat {
             section = name;
             key = name.to_owned();
             value = "";
-        } else if let Some((name, rest)) =
-            line.split_once(['=', ':']).filter(|_| !line.starts_with(char::is_whitespace))
+        } else if !line.starts_with(char::is_whitespace)
+            && let Some((name, rest)) = line.split_once(['=', ':'])
         {
             key = format!("{section}.{}", name.trim());
             value = rest;

@@ -1,6 +1,7 @@
 //! New comments and attributes that hide something from a gate.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -13,51 +14,54 @@ const SAME_LINE: f64 = 0.6;
 
 pub type Placed = (Utf8PathBuf, Suppression);
 
-/// Those that the baseline did not have, wherever in the project it had them.
+/// The suppressions that the baseline did not have, in this file or in any other.
 pub fn new(sides: Sides) -> Vec<Placed> {
-    let all = |side: Side| -> Vec<Placed> {
-        let files = sides
-            .changes()
-            .map(|(path, ..)| path)
-            .filter(|path| side.tree.role(path).is_some_and(Role::is_code));
-        files
-            .flat_map(|path| {
-                declared::suppressions(path, &side.text(path))
-                    .into_iter()
-                    .map(|found| (path.to_owned(), found))
-            })
-            .collect()
-    };
-    let mut old = all(sides.before);
-    let mut new = all(sides.after);
-    let is_moved = |was: &Placed, is: &Placed| was.1.target == is.1.target;
-    let is_edited = |was: &Placed, is: &Placed| {
-        let was_on = &was.1.target;
-        let is_on = &is.1.target;
-        was.0 == is.0
-            && (strsim::normalized_levenshtein(was_on, is_on) >= SAME_LINE
-                || was_on.contains(is_on)
-                || is_on.contains(was_on))
-    };
-    for is_same in [&is_moved as &dyn Fn(&Placed, &Placed) -> bool, &is_edited] {
+    let mut old = in_changed_files(sides, sides.before);
+    let mut new = in_changed_files(sides, sides.after);
+    // Each old suppression accounts for at most one new one.
+    for is_same_place in [is_on_same_code, is_on_edited_code] {
         new.retain(|is| {
-            old.iter()
-                .position(|was| {
-                    is_no_wider(&was.1, &is.1)
-                        && was.1.stands_alone == is.1.stands_alone
-                        && is_same(was, is)
-                })
-                .map(|at| old.swap_remove(at))
-                .is_none()
+            let is_match = |was: &Placed| {
+                is_no_wider(&was.1, &is.1)
+                    && was.1.stands_alone == is.1.stands_alone
+                    && is_same_place(was, is)
+            };
+            let Some(index) = old.iter().position(is_match) else { return true };
+            old.swap_remove(index);
+            false
         });
     }
-    // In new test code, this asserts that the types refuse something.
-    new.retain(|(path, found)| {
-        !(found.marker == "@ts-expect-error"
-            && sides.after.tree.role(path) == Some(Role::Test)
-            && !squash(&sides.before.text(path)).contains(&found.target))
-    });
+    new.retain(|(path, found)| !is_type_test(sides, path, found));
     new
+}
+
+fn in_changed_files(sides: Sides, side: Side) -> Vec<Placed> {
+    let mut all = Vec::new();
+    for (path, ..) in sides.changes() {
+        if side.tree.role(path).is_some_and(Role::is_code) {
+            let found = declared::suppressions(path, &side.text(path));
+            all.extend(found.into_iter().map(|suppression| (path.to_owned(), suppression)));
+        }
+    }
+    all
+}
+
+fn is_on_same_code((_, was): &Placed, (_, is): &Placed) -> bool {
+    was.target == is.target
+}
+
+fn is_on_edited_code((old_path, was): &Placed, (new_path, is): &Placed) -> bool {
+    old_path == new_path
+        && (strsim::normalized_levenshtein(&was.target, &is.target) >= SAME_LINE
+            || was.target.contains(&is.target)
+            || is.target.contains(&was.target))
+}
+
+/// In new test code, `@ts-expect-error` asserts that the types refuse something.
+fn is_type_test(sides: Sides, path: &Utf8Path, found: &Suppression) -> bool {
+    found.marker == "@ts-expect-error"
+        && sides.after.tree.role(path) == Some(Role::Test)
+        && !squash(&sides.before.text(path)).contains(&found.target)
 }
 
 fn is_no_wider(old: &Suppression, new: &Suppression) -> bool {
@@ -82,7 +86,7 @@ pub fn without_suppressions(after: Side, suppressions: &[Placed]) -> BTreeMap<Ut
     texts
 }
 
-/// Those that hide something. `bare` is the measurement without them.
+/// A finding for each suppression that hides something. `bare` is the measurement without them.
 pub fn hiding_findings(
     after: Side,
     suppressions: &[Placed],
@@ -90,78 +94,68 @@ pub fn hiding_findings(
     measured: &Measurement,
     bare: Option<&Measurement>,
 ) -> Vec<Finding> {
-    let is_gated = |finding: &&Finding| {
+    let hidden = bare.map(|bare| hidden_findings(policy, measured, bare)).unwrap_or_default();
+    let doubt = bare.and_then(|bare| doubt_about_all(policy, measured, bare));
+    let mut findings = Vec::new();
+    for (index, (path, found)) in suppressions.iter().enumerate() {
+        let own = hidden.iter().find(|finding| hidden_by(suppressions, finding) == Some(index));
+        let effect = if let Some(finding) = own {
+            Some(format!("hides: {}", finding.headline()))
+        } else if found.hides_coverage {
+            let is_counted =
+                policy.coverage.is_some() && after.tree.role(path) == Some(Role::Source);
+            is_counted.then(|| "hides code from coverage".to_owned())
+        } else {
+            doubt.clone()
+        };
+        if let Some(effect) = effect {
+            let message = format!("a new `{}` {effect}", found.marker);
+            findings.push(finding(Allowance::Suppressions, Some(path), Some(found.line), message));
+        }
+    }
+    findings
+}
+
+/// The findings that would fail a gate, and that only the measurement without suppressions has.
+fn hidden_findings<'a>(
+    policy: &Policy,
+    measured: &Measurement,
+    bare: &'a Measurement,
+) -> Vec<&'a Finding> {
+    let key = |finding: &Finding| (finding.identity(), finding.line, finding.severity);
+    let seen: BTreeSet<_> = measured.findings().map(key).collect();
+    let is_gated = |finding: &Finding| {
         if finding.severity == Severity::Error { policy.errors } else { policy.warnings }
     };
-    let is_hidden = |finding: &&Finding| {
-        !measured.findings().any(|seen| {
-            seen.identity() == finding.identity()
-                && seen.line == finding.line
-                && seen.severity == finding.severity
-        })
-    };
-    let hidden: Vec<&Finding> = bare
-        .into_iter()
-        .flat_map(Measurement::findings)
-        .filter(is_gated)
-        .filter(is_hidden)
-        .collect();
+    bare.findings().filter(|finding| is_gated(finding) && !seen.contains(&key(finding))).collect()
+}
+
+/// What the suppressions may hide together, if it cannot be traced to one of them.
+fn doubt_about_all(policy: &Policy, measured: &Measurement, bare: &Measurement) -> Option<String> {
     let passes = |measurement: &Measurement, gate: &str| {
         measurement
             .commands
             .iter()
             .any(|run| run.tool == gate && run.outcome.as_ref().is_ok_and(|run| run.success))
     };
-    let failed_gate = bare.and_then(|bare| {
-        policy
-            .commands
-            .iter()
-            .find(|gate| passes(measured, &gate.name) && !passes(bare, &gate.name))
-    });
-    let is_unsure = bare.is_some_and(|bare| {
-        bare.invalidated.is_some()
-            || bare.diagnostics.iter().any(|reading| reading.outcome.is_err())
-    });
-    // A finding belongs to the last suppression at or above it, in its file or else in any.
-    let owner = |finding: &Finding| {
-        let in_file = || {
-            suppressions
-                .iter()
-                .enumerate()
-                .filter(|(_, (path, _))| Some(path) == finding.path.as_ref())
-        };
-        let crate_wide =
-            || suppressions.iter().position(|(_, found)| found.marker.starts_with("#!"));
-        in_file()
-            .rfind(|(_, (_, found))| Some(found.line) <= finding.line)
-            .or_else(|| in_file().next())
-            .map(|(at, _)| at)
-            .or_else(crate_wide)
-    };
-    let judge = |(at, (path, found)): (usize, &Placed)| {
-        let hides = match hidden.iter().find(|finding| owner(finding) == Some(at)) {
-            Some(finding) => format!("hides: {}", finding.headline()),
-            None if found.hides_coverage
-                && policy.coverage.is_some()
-                && after.tree.role(path) == Some(Role::Source) =>
-            {
-                "hides code from coverage".into()
-            }
-            None if found.hides_coverage => return None,
-            None if let Some(gate) = failed_gate => {
-                format!("hides something from the {} gate", gate.name)
-            }
-            None if is_unsure => {
-                "may hide a finding; the code could not be checked without it".into()
-            }
-            None => return None,
-        };
-        Some(finding(
-            Allowance::Suppressions,
-            Some(Utf8Path::new(path)),
-            Some(found.line),
-            format!("a new `{}` {hides}", found.marker),
-        ))
-    };
-    suppressions.iter().enumerate().filter_map(judge).collect()
+    for gate in &policy.commands {
+        if passes(measured, &gate.name) && !passes(bare, &gate.name) {
+            return Some(format!("hides something from the {} gate", gate.name));
+        }
+    }
+    let is_unmeasured = bare.invalidated.is_some()
+        || bare.diagnostics.iter().any(|reading| reading.outcome.is_err());
+    is_unmeasured.then(|| "may hide a finding; the code could not be checked without it".into())
+}
+
+/// The index of the suppression that hides a finding: the last one above it in its file, else the
+/// first in its file, else one that covers a whole Rust crate.
+fn hidden_by(suppressions: &[Placed], finding: &Finding) -> Option<usize> {
+    let is_in_file = |(path, _): &Placed| Some(path) == finding.path.as_ref();
+    let above = suppressions
+        .iter()
+        .rposition(|placed| is_in_file(placed) && Some(placed.1.line) <= finding.line);
+    above
+        .or_else(|| suppressions.iter().position(is_in_file))
+        .or_else(|| suppressions.iter().position(|(_, found)| found.marker.starts_with("#!")))
 }

@@ -48,7 +48,9 @@ pub struct Case {
 
 impl Transcript {
     pub fn push(&mut self, line: &str) {
-        if let Some(target) = TestProgram::announced_by(line).filter(|_| self.reading.is_none()) {
+        if self.reading.is_none()
+            && let Some(target) = TestProgram::announced_by(line)
+        {
             return self.suites.push(Suite { target, ..Suite::default() });
         }
         let Some(suite) = self.suites.last_mut() else { return };
@@ -109,7 +111,9 @@ impl Suite {
             self.cases.push(Case { name: found[1].into(), status, output: String::new() });
         } else if let Some(found) = result.captures(line) {
             self.close([1, 2, 3].map(|group| found[group].parse().unwrap_or(0)));
-        } else if let Some(name) = line.strip_prefix("    ").filter(|_| self.listing_failures) {
+        } else if self.listing_failures
+            && let Some(name) = line.strip_prefix("    ")
+        {
             self.fail(name);
         }
     }

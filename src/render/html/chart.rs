@@ -15,10 +15,10 @@ type Figure = fn(&Verdict) -> Option<f64>;
 pub fn charts(rounds: &[(Round, String)]) -> Markup {
     let figures: [(&str, &str, Figure); 3] = [
         ("Errors", "", |verdict| {
-            verdict
-                .errors
-                .filter(|_| verdict.is_complete(gate_names::ERRORS))
-                .map(|count| count as f64)
+            if !verdict.is_complete(gate_names::ERRORS) {
+                return None;
+            }
+            Some(verdict.errors? as f64)
         }),
         ("Failing tests", "", |verdict| {
             verdict

@@ -11,7 +11,7 @@ const MOST_LINES: usize = 300;
 
 pub fn around(html_data: &HtmlReportData, finding: &Finding) -> Markup {
     let source = finding.path.as_ref().and_then(|path| html_data.sources.get(path));
-    let found = source.zip(finding.line).filter(|_| finding.gate != gate_names::COVERAGE);
+    let found = if finding.gate == gate_names::COVERAGE { None } else { source.zip(finding.line) };
     found.map_or(html! {}, |(source, line)| excerpt(source, &[(line, line)]))
 }
 

@@ -86,8 +86,7 @@ pub fn page(html_data: &HtmlReportData) -> String {
 }
 
 fn about(state: &LoopState) -> Markup {
-    let best = loop_lines::best(state)
-        .filter(|_| state.ending().is_some_and(|ending| *ending != Ending::Complete));
+    let best = loop_lines::best(state);
     html! {
         @if let Some(prompt) = &state.spec.task.prompt { blockquote { (text::plain(&text::clip(prompt, 2000))) } }
         p {
