@@ -107,8 +107,8 @@ pub async fn dispatch(
                 if started < options.workers { Duration::ZERO } else { options.respawn_delay };
             running.push(claim.task.clone());
             workers.push(attempt(claim, options, *count > 0, delay));
-            *count = *count + 1;
-            started = started + 1;
+            *count += 1;
+            started += 1;
         }
         let Some((task, outcome)) = workers.next().await else { return Ok(results) };
         running.retain(|other| other.key != task.key);

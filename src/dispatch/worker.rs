@@ -68,7 +68,7 @@ pub async fn work(cx: &Context, job: &Job) -> Result<AttemptOutcome, Error> {
 
 impl Worker<'_> {
     fn save(&self) -> Result<(), Error> {
-        Ok(self.store.save(&self.job.task.key, &self.record)?)
+        self.store.save(&self.job.task.key, &self.record)
     }
 
     fn about(&self, repo: &str, outcome: AttemptOutcome) -> AttemptOutcome {

@@ -53,7 +53,7 @@ pub fn walk(
                 )));
             }
             Event::Start(start) => {
-                depth = depth + 1;
+                depth += 1;
                 started = true;
                 visit(XmlEvent::Open(Element(&start)))?;
             }

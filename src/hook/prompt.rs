@@ -69,7 +69,7 @@ fn options<T: clap::Args>(words: &[String]) -> Result<T, Error> {
             .unwrap_or_default()
             .trim_start_matches("error: ")
             .to_owned();
-        Error::usage(format!("{first}"), "If it is part of the prompt, put the prompt in quotes")
+        Error::usage(first, "If it is part of the prompt, put the prompt in quotes")
     })
 }
 

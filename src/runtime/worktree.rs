@@ -136,8 +136,8 @@ pub async fn open(
         }
     }
     fs_err::create_dir_all(root)?;
-    for prepared in Toolchains::default().prepare(&main, &tree, tool_settings).await {
-        let shared = prepared.share_with(&main, &link.main_top(), checkout, root).await?;
+    for prepared in Toolchains::default().prepare(main, &tree, tool_settings).await {
+        let shared = prepared.share_with(main, &link.main_top(), checkout, root).await?;
         link.shared_dirs.extend(shared);
     }
     link.write()?;

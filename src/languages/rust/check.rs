@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::messages::{self, Message, Stop};
+use super::messages::{self, CargoLine, Stop};
 use super::workspace::Workspace;
 use crate::languages::checker::Checker;
 use crate::languages::{Files, SelectedTool, Target};
@@ -70,7 +70,7 @@ fn read_messages(
     let mut has_finished = false;
     for message in output.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match message {
-            Message::CompilerMessage { manifest_path, message }
+            CargoLine::CompilerMessage { manifest_path, message }
                 if locate(&manifest_path).is_some() =>
             {
                 // A file is compiled once for each target that uses it.
@@ -80,14 +80,14 @@ fn read_messages(
                     found.findings.push(finding);
                 }
             }
-            Message::CompilerArtifact { manifest_path, filenames }
+            CargoLine::CompilerArtifact { manifest_path, filenames }
                 if locate(&manifest_path).is_some() =>
             {
                 for artifact in filenames {
                     found.checked.extend(sources_of(&artifact).iter().filter_map(locate));
                 }
             }
-            Message::BuildFinished { success } => has_finished = success,
+            CargoLine::BuildFinished { success } => has_finished = success,
             _ => {}
         }
     }

@@ -8,7 +8,7 @@ use crate::text::{Edit, regex};
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
-pub enum Message {
+pub enum CargoLine {
     CompilerMessage {
         manifest_path: Utf8PathBuf,
         message: Diagnostic,
