@@ -161,3 +161,42 @@ fn reentry(root: &Utf8Path) -> Error {
         "Take moai-loop out of that project's tests and gate commands",
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{CommandGate, Policy, ToolSettings};
+    use crate::sys::env::Env;
+    use crate::sys::fs::Scratch;
+
+    /// Measures a new project whose one gate prints a variable, once `other` has started too.
+    async fn measure_project(name: &str, other: &str, meeting_place: &Utf8Path) -> String {
+        let root = Scratch::new().unwrap();
+        let env = Env::from_iter([
+            ("PATH", "/usr/bin:/bin"),
+            ("HOME", meeting_place.as_str()),
+            ("NAME", name),
+        ]);
+        let command =
+            format!("touch ~/{name}; until [ -f ~/{other} ]; do sleep 0.01; done; echo $NAME");
+        let gate = CommandGate { name: "meet".into(), command, on_fail: None };
+        let request = MeasureRequest {
+            policy: Policy { commands: vec![gate], ..Policy::default() },
+            tool_settings: ToolSettings { timeout_seconds: 120, ..ToolSettings::default() },
+            ..MeasureRequest::default()
+        };
+        let mut measurement =
+            LocalMeasurer::default().measure(&Context::new(&root, env), &request).await.unwrap();
+        measurement.commands.remove(0).outcome.unwrap().output
+    }
+
+    #[tokio::test]
+    async fn one_thread_measures_two_projects_at_once_each_in_its_own_environment() {
+        let place = Scratch::new().unwrap();
+        let printed = tokio::join!(
+            measure_project("one", "two", &place),
+            measure_project("two", "one", &place)
+        );
+        assert_eq!(printed, ("one".into(), "two".into()));
+    }
+}

@@ -1,6 +1,6 @@
 //! `--commit`.
 
-use crate::support::Project;
+use crate::support::{Outcome, Project, eventually};
 
 const LINES: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 
@@ -56,4 +56,20 @@ fn what_a_hook_does_to_the_files_is_measured() {
     let project = repository();
     project.sh("printf '#!/bin/sh\\nrm done; echo >> gone.sh' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
     project.drive("--commit --max-iterations 1", "[ -f ../once ] || touch done ../once").exits(4);
+}
+
+#[test]
+fn a_loop_that_is_interrupted_while_it_commits_is_not_complete_until_it_has() {
+    let project = repository();
+    project.write(".git/hooks/pre-commit", "#!/bin/sh\ntouch ../committing; sleep 600\n");
+    project.sh("chmod +x .git/hooks/pre-commit");
+    let driver = project.spawn("run --commit --agent-command 'touch done'");
+    eventually("the commit starts", || project.has("../committing"));
+    project.sh(&format!("kill -INT {}", driver.id()));
+    Outcome::of(driver).exits(130);
+    project.run("status").says("interrupted");
+
+    project.sh("rm .git/hooks/pre-commit");
+    project.run("resume").exits(0).says("COMPLETE");
+    assert_eq!(project.sh("git ls-tree --name-only HEAD done"), "done\n");
 }
