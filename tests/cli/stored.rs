@@ -43,9 +43,9 @@ impl Project {
                 link["home"], worktree["checkout"], worktree["branch"]
             ));
         }
+        let seen_at = Regex::new(r#""seen_at": "\d{4}"#).unwrap();
         for (path, text) in files.iter().filter(|(path, _)| !path.ends_with("/.git")) {
             // Unpacking is no edit of the user's, so the driver was last seen after it.
-            let seen_at = Regex::new(r#""seen_at": "\d{4}"#).unwrap();
             self.write(path, &*seen_at.replace(text, r#""seen_at": "2400"#));
         }
         let data = self.outside.join("data");
@@ -78,6 +78,8 @@ fn each_state_is_written_back_as_it_was_read() {
         ("worktree", "."),
         ("dispatched", "api"),
     ];
+    let settable =
+        Regex::new(r"own_tools\.\w+\.(server|command|spare|extensions|options|settings)").unwrap();
     for (name, repository) in recordings {
         let project = project!().recorded(name);
         let before = leaves(&project.stored_state(repository), "");
@@ -88,9 +90,6 @@ fn each_state_is_written_back_as_it_was_read() {
             .omits("damaged");
         let after = leaves(&project.stored_state(repository), "");
         // The first release also wrote the fields that only a built-in tool can have.
-        let settable =
-            Regex::new(r"own_tools\.\w+\.(server|command|spare|extensions|options|settings)")
-                .unwrap();
         let lost = before
             .difference(&after)
             .filter(|leaf| !leaf.contains("own_tools") || settable.is_match(leaf));
