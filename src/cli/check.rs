@@ -1,3 +1,5 @@
+//! The `check` command.
+
 use camino::Utf8Path;
 
 use super::console::Console;

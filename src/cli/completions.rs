@@ -1,3 +1,5 @@
+//! The `completions` command.
+
 use std::io::Write;
 
 use clap::CommandFactory;

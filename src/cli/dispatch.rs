@@ -1,3 +1,5 @@
+//! The `dispatch` command.
+
 use std::io::Write;
 
 use serde_json::json;

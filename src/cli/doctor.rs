@@ -1,3 +1,5 @@
+//! The `doctor` command.
+
 use super::console::Console;
 use crate::app;
 use crate::model::{Error, Exit, ToolStatus, gate_names};

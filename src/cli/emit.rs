@@ -1,3 +1,5 @@
+//! The `emit` command.
+
 use serde_json::{Value, json};
 
 use super::console::Console;

@@ -1,3 +1,5 @@
+//! The `fix` command.
+
 use std::collections::BTreeSet;
 use std::io::Write;
 

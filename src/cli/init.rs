@@ -1,3 +1,5 @@
+//! The `init` command.
+
 use serde_json::json;
 
 use super::console::Console;

@@ -1,3 +1,5 @@
+//! The `install` and `uninstall` commands.
+
 use serde_json::json;
 
 use super::console::Console;

@@ -1,3 +1,5 @@
+//! The `report` command.
+
 use camino::Utf8Path;
 use serde_json::json;
 

@@ -1,3 +1,5 @@
+//! The `restore` command.
+
 use serde_json::json;
 
 use super::console::Console;

@@ -1,3 +1,5 @@
+//! The `validate` command.
+
 use serde_json::json;
 
 use super::console::Console;

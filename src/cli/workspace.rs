@@ -1,3 +1,5 @@
+//! The `workspace` command.
+
 use serde_json::json;
 
 use super::console::Console;

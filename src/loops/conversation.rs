@@ -1,4 +1,4 @@
-//! Whose loop it is.
+//! Which of a client's conversations a loop belongs to.
 
 use jiff::SignedDuration;
 
@@ -43,13 +43,13 @@ impl Conversation {
     }
 }
 
-/// What a loop is to a conversation that stops.
+/// How a loop relates to a conversation whose agent wants to stop.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ownership {
     Own,
-    /// Nobody's yet, so this one takes it.
+    /// The loop has no conversation yet, so this one takes it over.
     Open,
-    /// Nobody's for too long: a conversation about something else must not be drawn in.
+    /// The loop has waited too long. This conversation is probably about something else.
     Lapsed,
     Foreign,
 }

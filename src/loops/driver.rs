@@ -1,4 +1,4 @@
-//! What a loop keeps about the agent that it starts, and when that has had enough.
+//! What a loop records about the agent that it starts, and the limits on that agent.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -32,7 +32,7 @@ pub struct Driver {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Spent {
-    /// While a driver ran, so not while the loop was paused or interrupted.
+    /// The time for which a driver ran. Time spent paused or interrupted is not counted.
     pub seconds: f64,
     pub turns: u32,
     pub backends: BTreeSet<String>,
@@ -126,7 +126,7 @@ impl Driver {
         Some(Ending::Budget(budget))
     }
 
-    /// A turn that ran out of time has failed only if it has nothing to show.
+    /// Records a turn. One that timed out counts as failed only if it changed no file.
     pub fn apply_turn(&mut self, turn: &mut Turn, verdict: Option<&Verdict>, has_changed: bool) {
         let Some(run) = &turn.run else { return };
         let timed_out_at_work = run.end == RunEnd::TimedOut && has_changed;

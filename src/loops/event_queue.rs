@@ -45,8 +45,9 @@ impl EventQueue {
         self.next_turn(hat_config);
     }
 
-    /// Holds the turn's events against the verdict, and moves to the next shift. Afterwards the
-    /// turn has promised only if the team lets it. `None` is the verdict of a loop with no gates.
+    /// Checks the turn's events against the verdict, and chooses the hat for the next turn. The
+    /// turn's promise is withdrawn if events are still waiting for it. `verdict` is `None` in a
+    /// loop with no gates.
     pub fn apply_turn(
         &mut self,
         hat_config: &HatConfig,
@@ -101,8 +102,8 @@ impl EventQueue {
         self.next_turn(hat_config);
     }
 
-    /// Whether a waiting event comes ahead of a promise: it is a complaint, or for a hat that has
-    /// had no say yet.
+    /// Whether a waiting event must be handled before a promise counts. That is so if it reports a
+    /// failure, or is for a hat that has had no turn yet.
     fn is_owed(&self, taker: Option<&String>, event: &HatEvent) -> bool {
         taker.is_some_and(|hat| {
             claims::is_complaint(&event.topic) || !self.activations.contains_key(hat)
@@ -140,7 +141,7 @@ impl EventQueue {
         self.post(hat_config, event, fallback);
     }
 
-    /// `fallback` gets it ahead of the coordinator, if no hat is triggered.
+    /// Queues an event for the hat that it triggers, else for `fallback`, else for the coordinator.
     fn post(&mut self, hat_config: &HatConfig, event: HatEvent, fallback: Option<&Hat>) {
         let taker = hat_config.taker(&event.topic).or(fallback).map(|hat| hat.id.clone());
         if self.waiting.len() < MOST_WAITING {
@@ -189,7 +190,7 @@ fn gate_for<'a>(check: &str, verdict: &'a Verdict) -> Option<&'a GateReport> {
     on(check).or_else(|| on(claims::built_in_gate(check)?))
 }
 
-/// The blocked twin of an event that claims more than was measured.
+/// The failure event that replaces one which claims more than was measured.
 fn refusal(event: &HatEvent, author: Option<&Hat>, verdict: &Verdict) -> Option<HatEvent> {
     let twin = claims::blocked_twin(&event.topic, author);
     let is_untrue = |check: &String| {

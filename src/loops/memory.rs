@@ -11,11 +11,11 @@ const FAILURES_A_ROUND: usize = 100;
 const MOST_KEPT: usize = 500;
 const MOST_HINTS: usize = 3;
 
-/// One loop's.
+/// The failures that one loop has seen.
 #[derive(Debug, Default, PartialEq)]
 pub struct Memory {
     pub episodes: Vec<Episode>,
-    /// For each gate, the stored listing of the files that it last had a say on.
+    /// For each gate, the stored listing of the files when that gate was last measured.
     pub measured: BTreeMap<String, Hash>,
 }
 
@@ -136,7 +136,8 @@ impl Memory {
         hints
     }
 
-    /// For when every gate passes. Until then, what cleared a failure may have been a cheat.
+    /// Call this only when every gate passes. Until then, the change that cleared a failure may
+    /// have been a cheat.
     pub fn teach(&self, shared: &mut Lessons, loop_id: &str) {
         for Episode { key, failure, cleared_by, .. } in &self.episodes {
             let Some(change) = cleared_by.clone().filter(|change| !change.diff.is_empty()) else {

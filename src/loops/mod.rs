@@ -1,4 +1,4 @@
-//! Complete, continue or stop? One pure function answers for every way of running a loop.
+//! A loop's state, and the pure state machine that moves it from round to round.
 
 mod conversation;
 mod decide;

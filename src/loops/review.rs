@@ -14,7 +14,7 @@ pub struct Review {
     pub results: Option<Hash>,
     /// The stored snapshot of the commit that `--since` names.
     pub base: Option<Hash>,
-    /// The integrity findings of the last round that had any say on them.
+    /// The integrity findings of the last round in which that gate was measured.
     pub open: BTreeSet<Hash>,
     /// Whether an earlier loop left findings that no round has looked at since.
     pub is_carried: bool,
@@ -44,7 +44,7 @@ impl Review {
         })
     }
 
-    /// Makes files that have just passed the new baseline.
+    /// Moves the baseline to a snapshot that has just passed every gate.
     pub fn move_baseline(&mut self, snapshot: Hash, results: Option<Hash>) {
         *self = Self { baseline: Some(snapshot), results, base: self.base, ..Self::default() };
     }

@@ -25,7 +25,7 @@ pub struct Round {
     pub delta: Option<Delta>,
     /// The turn before it, where moai-loop started the agent.
     pub agent: Option<AgentRun>,
-    /// What memory had to say about its failures.
+    /// What earlier rounds and other loops knew about its failures.
     pub hints: Vec<String>,
 }
 

@@ -39,7 +39,7 @@ impl Turn {
         }
     }
 
-    /// Lets `change` at each text of the agent's that is kept.
+    /// Applies `change` to each text from the agent that is stored.
     pub fn rewrite(&mut self, change: &impl Fn(&mut String)) {
         let payloads = self.events.iter_mut().map(|event| &mut event.payload);
         payloads.chain(&mut self.blocked).chain(&mut self.justification).for_each(change);

@@ -1,4 +1,4 @@
-//! What a server would make of a text. Nothing here writes a file.
+//! Asks a server to format or fix a text. Nothing here writes a file.
 
 use camino::Utf8Path;
 use lsp_types::Url;

@@ -96,8 +96,8 @@ impl Client {
         Ok(answers)
     }
 
-    /// Waits for a sign of progress, and returns it if it is a response. Chatter is no such sign;
-    /// using the processor is.
+    /// Waits for a sign of progress, and returns it if it is a response. Log messages are no such
+    /// sign, but using the processor is.
     async fn next(&mut self) -> Result<Option<Message>, ServerError> {
         let mut deadline = Instant::now() + self.silence / 2;
         let mut ticks = None;

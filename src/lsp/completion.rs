@@ -92,8 +92,8 @@ impl Session {
         self.client
             .wait_until(|notifications| notifications.offers_pull || is_answered(notifications))
             .await?;
-        // A first, empty push may come ahead of the analysis: go on until a barrier finds all
-        // quiet.
+        // A server may publish an empty list before it has analysed a file. So go on until a
+        // request is answered with no new notification in between.
         let mut seen = None;
         while !self.client.notifications.offers_pull
             && seen.replace(self.client.notifications.activity)

@@ -1,3 +1,5 @@
+//! The notifications that a server has sent.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
@@ -22,7 +24,7 @@ pub struct ServerNotifications {
     /// How many signs of progress there have been.
     pub activity: u64,
     pub offers_pull: bool,
-    /// rust-analyzer's account of itself.
+    /// The last status that rust-analyzer reported.
     pub status: Value,
 }
 

@@ -1,3 +1,5 @@
+//! Matches the paths in a report, which may be from another machine, to the project's files.
+
 use std::collections::HashMap;
 
 use camino::{Utf8Path, Utf8PathBuf};

@@ -1,3 +1,5 @@
+//! Tells source, tests, configuration and vendored code apart.
+
 use std::collections::HashSet;
 
 use camino::{Utf8Path, Utf8PathBuf};

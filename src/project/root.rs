@@ -1,3 +1,5 @@
+//! Finds the root of the project that a folder is in.
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Context;

@@ -1,3 +1,5 @@
+//! The reader of a report, who decides its length and its colours.
+
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 

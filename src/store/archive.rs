@@ -1,4 +1,4 @@
-//! Ended loops, and the rule by which they and their files go.
+//! The archive of ended loops, and the pruning of old loops and unused objects.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,8 @@ use crate::text::regex;
 
 const ALWAYS_KEPT: usize = 20;
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
-/// A command that has no loop may be about to name an object that it has just stored.
+/// Objects younger than this are kept. A command with no loop may have just stored one, and not yet
+/// have recorded its hash anywhere.
 const YOUNG: SignedDuration = SignedDuration::from_hours(1);
 
 impl LoopStore {
@@ -66,8 +67,9 @@ impl LoopStore {
         Ok(())
     }
 
-    /// Whatever looks like a hash in a stored file counts, so no new field can be overlooked. A
-    /// record names a checkpoint, that names a listing, and that names the files.
+    /// Finds the objects that are in use. Anything that looks like a hash in a stored file counts,
+    /// so that a new field cannot be overlooked. A record names a checkpoint, which names a
+    /// listing, which names the files.
     fn named_objects(&self) -> std::io::Result<BTreeSet<String>> {
         let objects = self.dir.join("objects");
         let hashes_in = |file: &Utf8Path| -> std::io::Result<Vec<String>> {

@@ -1,3 +1,5 @@
+//! The cache of checkers' results.
+
 use std::cell::RefCell;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -34,7 +36,8 @@ impl Cache {
             .extend(serde_json::to_vec(&(key, found)).map(|bytes| (self.file(probe), bytes)));
     }
 
-    /// Keeps what was put, once it is known that no file moved meanwhile.
+    /// Writes the results to the disk. Call this only once it is known that no file changed while
+    /// they were measured.
     pub fn commit(self) {
         self.pending.take().iter().for_each(|(file, bytes)| _ = fs::write_atomic(file, bytes));
     }

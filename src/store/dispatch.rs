@@ -25,7 +25,7 @@ pub struct Record {
     /// A part for each repository in which a loop was started.
     pub parts: Vec<Part>,
     pub outcome: Option<AttemptOutcome>,
-    /// Whether it cannot be gone on with, though its loops completed.
+    /// Whether the next attempt must start afresh, although this one's loops completed.
     pub must_start_over: bool,
     pub is_ticked: bool,
 }
@@ -78,12 +78,14 @@ impl DispatchStore {
         stored::write(&self.dir.join(format!("{key}.json")), record)
     }
 
-    /// `None` while another has the task. Ask while holding the plan.
+    /// Claims a task. Returns `None` if another process has it. The caller must hold the lock on
+    /// the plan.
     pub fn claim(&self, key: &str) -> io::Result<Option<Lock>> {
         Ok(Lock::attempt(&self.dir.join(format!("{key}.claim")))?.taken())
     }
 
-    /// Each worker has a share of the floor, and what must run alone has all of it.
+    /// Takes the dispatch lock. It is shared for an ordinary task, and exclusive for planning or
+    /// for a task in several repositories. Returns `None` if it is busy.
     pub fn dispatch_lock(&self, is_alone: bool) -> io::Result<Option<Lock>> {
         let file = self.dir.join("floor.lock");
         if is_alone { Lock::attempt(&file).map(Attempt::taken) } else { Lock::share(&file) }
@@ -98,8 +100,8 @@ impl DispatchStore {
     }
 }
 
-/// Lets `change` set marks in the plan, and writes only those bytes, in place. Whatever else a
-/// person saves, even at the same moment, is theirs.
+/// Lets `change` set marks in the plan, and writes only those bytes, in place. So an edit that a
+/// person saves at the same moment is not overwritten.
 pub fn mark<T>(plan: &Utf8Path, mut change: impl FnMut(&mut String) -> T) -> io::Result<T> {
     const TRIES: usize = 5;
     for _ in 0..TRIES {

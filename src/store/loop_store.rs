@@ -77,7 +77,7 @@ impl LoopStore {
             }
             (Found::Damaged, None) => {
                 self.set_aside(&file, "that loop's gates and history are lost")?;
-                // The state file is all that is left of it, and will be adopted.
+                // Only the state file is left of this loop, and a new loop will be made from that.
                 self.registry.state_file.take_if(|(shown, _)| shown == id);
             }
             _ => {}
@@ -203,7 +203,7 @@ impl LoopStore {
         self.write_state_file(&self.live.last().unwrap_or(state).clone())
     }
 
-    /// Saves a loop where it is, be that the archive.
+    /// Saves a loop in the folder that it is in now, even if that is in the archive.
     pub fn amend(&mut self, state: &LoopState) -> Result<(), Error> {
         match self.get(&state.id) {
             Some(_) => self.save(state),

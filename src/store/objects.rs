@@ -36,7 +36,7 @@ impl Objects {
         self.path(hash).exists()
     }
 
-    /// For content that is about to be the only copy.
+    /// Stores content and flushes it to the disk, for when this is about to be the only copy.
     pub fn put_safely(&self, content: &[u8]) -> io::Result<Hash> {
         let hash = self.put(content)?;
         fs_err::File::open(self.path(hash))?.sync_data()?;

@@ -63,7 +63,7 @@ impl LoopStore {
         Ok(checkpoint_records)
     }
 
-    /// Lets `change` at the loop's memory and the shared one, and stores what it changed.
+    /// Passes the loop's memory and the shared one to `change`, and stores whichever it changed.
     pub fn remember<T>(
         &mut self,
         id: &str,

@@ -144,7 +144,7 @@ impl Transaction {
         Ok(fs::write_as(&file, saved.kind, &self.objects.get(saved.hash)?)?)
     }
 
-    /// All that one transaction keeps is one fix to `undo_last`.
+    /// Makes the changes permanent. `undo_last` takes back all that one transaction kept, together.
     pub fn keep(&mut self) -> Result<(), Error> {
         if !self.pending.files.is_empty() {
             self.kept.files.extend(self.pending.files.iter().cloned());
@@ -162,7 +162,8 @@ impl Transaction {
             self.pending.files.iter().map(|rewrite| rewrite.path.clone()).collect();
         let mut left = self.pending.files.clone();
         let restored = BTreeSet::from_iter(self.roll_back()?);
-        // The way back stays open for a file whose edit may yet be taken out.
+        // Keep the old content of a file that was edited since. If that edit is reverted, the fix
+        // can still be undone.
         left.retain(|rewrite| !restored.contains(&rewrite.path));
         stored::write(&file, &Journal { files: left, ..Journal::default() })?;
         Ok((restored.clone(), &all - &restored))

@@ -1,3 +1,5 @@
+//! Stops a piece of work when the process is asked to end.
+
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Runs `work` unless Ctrl-C, SIGTERM or a hang-up comes first. Dropping the work is what ends its

@@ -1,3 +1,5 @@
+//! The encoding and the byte order mark with which a file was saved.
+
 /// How a person's file is encoded, so that it can be edited and keep every other byte.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SavedAs {

@@ -1,3 +1,5 @@
+//! Counts, lists and sentences for messages.
+
 use std::borrow::Cow;
 use std::fmt::Display;
 

@@ -1,3 +1,5 @@
+//! Findings as GitHub's workflow annotations.
+
 use camino::Utf8Path;
 
 use super::{Entry, entries};

@@ -1,3 +1,5 @@
+//! Findings as a GitLab Code Quality report.
+
 use camino::Utf8Path;
 use serde_json::{Value, json};
 

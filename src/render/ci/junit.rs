@@ -1,3 +1,5 @@
+//! Gates, findings and tests as a JUnit report.
+
 use std::collections::BTreeSet;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
