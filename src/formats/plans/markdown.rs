@@ -31,9 +31,9 @@ impl PlanFormat for Markdown {
     }
 
     fn reinsert(&self, text: &mut String, at: usize, source: &str) {
-        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let newline = line_end(text).map_or("\n", |found| found.as_str()).to_owned();
         let before = text[..at].trim_start_matches(BOM);
-        let lead = if before.is_empty() || before.ends_with('\n') { "" } else { newline };
+        let lead = if before.is_empty() || before.ends_with(['\n', '\r']) { "" } else { &newline };
         let lines = source.trim_end_matches(['\r', '\n']);
         text.insert_str(at, &format!("{lead}{lines}{newline}"));
     }
@@ -99,7 +99,7 @@ fn item(text: &str, span: Range<usize>, headings: &[(HeadingLevel, String)]) -> 
         return None;
     }
     let last_word = span.start + source.trim_end().len();
-    let end = text[last_word..].find('\n').map_or(text.len(), |at| last_word + at + 1);
+    let end = line_end(&text[last_word..]).map_or(text.len(), |found| last_word + found.end());
     Some(Item {
         headings: headings.iter().map(|(_, name)| name.trim().to_owned()).collect(),
         title: found[2].trim().to_owned(),
@@ -110,6 +110,10 @@ fn item(text: &str, span: Range<usize>, headings: &[(HeadingLevel, String)]) -> 
         },
         span: text[..span.start].trim_end_matches([' ', '\t']).len()..end,
     })
+}
+
+fn line_end(text: &str) -> Option<regex::Match<'_>> {
+    regex!(r"\r\n?|\n").find(text)
 }
 
 #[cfg(test)]

@@ -30,6 +30,7 @@ mod contract_tests {
             for saved in [
                 text.to_owned(),
                 text.replace('\n', "\r\n"),
+                text.replace('\n', "\r"),
                 format!("{BOM}{text}"),
                 text.trim_end().into(),
             ] {
