@@ -18,13 +18,14 @@ pub fn review(hat_config: &HatConfig) -> Vec<(Option<&Hat>, String)> {
             .chain(missing_commands(hat));
         remarks.extend(own.map(|remark| (Some(hat), remark)));
     }
-    let is_unpublished = |topic: &&String| !published.iter().any(|known| fits(known, topic));
-    let required = hat_config.required_events.iter().filter(|_| !hat_config.hats.is_empty());
-    remarks.extend(
-        required
-            .filter(is_unpublished)
-            .map(|topic| (None, format!("`{topic}` is a required event, and no hat publishes it"))),
-    );
+    if hat_config.hats.is_empty() {
+        return remarks;
+    }
+    for topic in &hat_config.required_events {
+        if !published.iter().any(|known| fits(known, topic)) {
+            remarks.push((None, format!("`{topic}` is a required event, and no hat publishes it")));
+        }
+    }
     remarks
 }
 

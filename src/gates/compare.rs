@@ -10,10 +10,8 @@ use super::request::{MeasureRequest, Measurer};
 use super::schedule::LocalMeasurer;
 use super::scratch_copy::ScratchCopy;
 use super::since;
-use super::table::{GATES, loosenings};
-use crate::model::{
-    BaselineResults, Error, Hash, Measurement, Policy, Status, Unavailable, Verdict,
-};
+use super::table::{self, GATES, loosenings};
+use crate::model::{BaselineResults, Error, Hash, Measurement, Policy, Status, Unavailable};
 use crate::project::{self, Context};
 use crate::store::Objects;
 
@@ -88,11 +86,8 @@ fn is_green_so_far(measured: &Measurement, policy: &Policy) -> bool {
         .since
         .as_ref()
         .map(|base| since::narrow(measured, base, policy, &mut Vec::new()));
-    let mut verdict = Verdict::default();
-    for gate in GATES.iter().filter(|gate| gate.stage() != Stage::AfterGreen) {
-        gate.judge(narrowed.as_ref().unwrap_or(measured), policy, &mut verdict);
-    }
-    verdict.status() == Status::Pass
+    let measured = narrowed.as_ref().unwrap_or(measured);
+    table::status(&[Stage::Static, Stage::Dynamic], measured, policy) == Status::Pass
 }
 
 /// Starts new servers for each measurement, since the copy is rewritten between two of them.

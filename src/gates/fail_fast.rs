@@ -7,11 +7,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::gate::Stage;
 use super::request::{PreviousRound, Probe};
-use super::table::{self, GATES};
+use super::table;
 use super::tests;
 use crate::languages::runner::Selection;
-use crate::model::{Measurement, Role, TestRun, Tree};
-use crate::model::{Policy, Status, Verdict};
+use crate::model::{Measurement, Policy, Role, Status, TestRun, Tree};
 use crate::store::Objects;
 use crate::tools::checks::{CheckRunner, FileScope};
 
@@ -46,11 +45,7 @@ pub async fn measure(probe: Probe<'_>, previous: &PreviousRound) -> Measurement 
 }
 
 fn fails_static_gate(measurement: &Measurement, policy: &Policy) -> bool {
-    let mut verdict = Verdict::default();
-    for gate in GATES.iter().filter(|gate| gate.stage() == Stage::Static) {
-        gate.judge(measurement, policy, &mut verdict);
-    }
-    verdict.status() == Status::Fail
+    table::status(&[Stage::Static], measurement, policy) == Status::Fail
 }
 
 fn edited_since(tree: &Tree, previous: &PreviousRound) -> BTreeSet<Utf8PathBuf> {

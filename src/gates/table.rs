@@ -3,7 +3,7 @@
 use super::gate::{Gate, Stage};
 use super::request::Probe;
 use super::{commands, coverage, diagnostics, integrity, tests};
-use crate::model::{Measurement, Policy};
+use crate::model::{Measurement, Policy, Status, Verdict};
 
 /// In the order of the report.
 pub static GATES: &[&dyn Gate] = &[
@@ -21,6 +21,15 @@ pub async fn collect(stage: Stage, probe: Probe<'_>) -> Measurement {
         gate.collect(probe, &mut measurement).await;
     }
     measurement
+}
+
+/// The combined status of the gates of these stages.
+pub fn status(stages: &[Stage], measurement: &Measurement, policy: &Policy) -> Status {
+    let mut verdict = Verdict::default();
+    for gate in GATES.iter().filter(|gate| stages.contains(&gate.stage())) {
+        gate.judge(measurement, policy, &mut verdict);
+    }
+    verdict.status()
 }
 
 /// Each way in which `new` asks for less than `old`.

@@ -29,8 +29,10 @@ pub trait TestRunner {
     /// What `run` must be given to run this test. Returns `None` for a test that is not its own.
     fn select_test(&self, target: Target, id: &TestId) -> Option<String>;
 
-    /// The same for all the tests of a file.
-    fn select_file(&self, target: Target, path: &Utf8Path) -> Option<String>;
+    /// The same for all the tests of a file. Most runners take its path from the package's folder.
+    fn select_file(&self, target: Target, path: &Utf8Path) -> Option<String> {
+        Some(target.own_file(path)?.to_string())
+    }
 
     async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run>;
 }

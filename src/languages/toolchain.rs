@@ -198,6 +198,11 @@ impl<'a> Target<'a> {
         self.code().filter(|(_, role)| *role == Role::Source).map(|(path, _)| path)
     }
 
+    /// The names of the files and folders, directly in the package's folder, that hold source.
+    pub fn top_level_sources(&self) -> BTreeSet<&'a str> {
+        self.sources().filter_map(|path| self.own_file(path)?.iter().next()).collect()
+    }
+
     pub fn test_files(&self) -> impl Iterator<Item = &'a Utf8Path> + use<'a> {
         self.code().filter(|(_, role)| *role == Role::Test).map(|(path, _)| path)
     }

@@ -42,7 +42,7 @@ impl Unavailable {
 
     pub fn with_output(self, output: &str) -> Self {
         let output = crate::text::excerpt(output);
-        Self { output: (!output.is_empty()).then_some(output), ..self }
+        Self { output: crate::text::non_empty(&output), ..self }
     }
 }
 

@@ -1,6 +1,5 @@
 //! What differs from one JavaScript test framework to the next.
 
-use std::collections::BTreeSet;
 use std::io;
 
 use camino::Utf8Path;
@@ -86,8 +85,7 @@ pub fn source_patterns(target: Target) -> Vec<String> {
     if regex!(r"\brootDir\W?\s*:").is_match(&settings) {
         return vec![ALL_CODE.into()];
     }
-    let names: BTreeSet<&str> =
-        target.sources().filter_map(|path| target.own_file(path)?.iter().next()).collect();
+    let names = target.top_level_sources();
     let pattern = |name: &str| {
         if target.dir().join(name).is_dir() {
             format!("{name}/{ALL_CODE}")

@@ -59,10 +59,6 @@ impl TestRunner for ScriptRunner<'_> {
         self.select_file(target, id.container.as_str().into())
     }
 
-    fn select_file(&self, target: Target, path: &Utf8Path) -> Option<String> {
-        Some(target.own_file(path)?.to_string())
-    }
-
     async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {
         target.ready()?;
         let framework = self.framework;

@@ -1,7 +1,5 @@
 //! mypy, which runs as a command.
 
-use std::collections::BTreeSet;
-
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -64,8 +62,7 @@ fn is_about_configuration(line: &str) -> bool {
 
 /// What mypy is pointed at when the project has no list of its own.
 fn top_level_source(target: Target) -> Vec<String> {
-    let mut names: BTreeSet<&str> =
-        target.sources().filter_map(|path| target.own_file(path)?.iter().next()).collect();
+    let mut names = target.top_level_sources();
     // Two folders of loose scripts would clash as modules.
     let is_module = |name: &&str| {
         *name == "src"

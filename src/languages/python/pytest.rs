@@ -1,7 +1,6 @@
 //! pytest, with pytest-cov for coverage.
 
 use async_trait::async_trait;
-use camino::Utf8Path;
 
 use super::coverage;
 use super::environment::PythonEnv;
@@ -42,10 +41,6 @@ impl TestRunner for Pytest<'_> {
 
     fn select_test(&self, target: Target, id: &TestId) -> Option<String> {
         session::node_id(target, id)
-    }
-
-    fn select_file(&self, target: Target, path: &Utf8Path) -> Option<String> {
-        Some(target.own_file(path)?.to_string())
     }
 
     async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {

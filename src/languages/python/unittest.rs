@@ -41,10 +41,6 @@ impl TestRunner for Unittest<'_> {
         session::node_id(target, id)
     }
 
-    fn select_file(&self, target: Target, path: &Utf8Path) -> Option<String> {
-        Some(target.own_file(path)?.to_string())
-    }
-
     async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {
         let session = Session::new(target, self.python)?;
         fs_err::write(
