@@ -135,21 +135,23 @@ fn needs_another_runner(path: &Utf8Path, text: &str, holds_tests: bool) -> bool 
     let imports_runner =
         regex!(r"(?m)^\s*(import|from) (pytest|django\.test|rest_framework\.test)\b")
             .is_match(text);
-    let plain_tests =
-        regex!(r"(?m)^(?:(?:async )?def (test\w*)\(|class (Test\w*)(?:\((?:object)?\))?:)");
-    // A mixin or a helper is named a second time, where it is used.
-    let is_unused = |found: regex::Captures| {
-        let (_, [name]) = found.extract();
-        name != "test_suite"
-            && text
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
-                .filter(|word| *word == name)
-                .count()
-                == 1
-    };
-    path.ends_with("conftest.py")
-        || imports_runner
-        || (holds_tests && plain_tests.captures_iter(text).any(is_unused))
+    path.ends_with("conftest.py") || imports_runner || (holds_tests && has_plain_test(text))
+}
+
+fn has_plain_test(text: &str) -> bool {
+    // By an old convention, `test_suite` returns a module's suite and is no test itself.
+    let mut functions = regex!(r"(?m)^(?:async )?def (test\w*)\(").captures_iter(text);
+    if functions.any(|found| &found[1] != "test_suite") {
+        return true;
+    }
+    // A plain class that another inherits from is a mixin, and its tests run there.
+    let mut bases = Vec::new();
+    for found in regex!(r"(?m)^\s*class \w+\(([^)]*)\)").captures_iter(text) {
+        let (_, [list]) = found.extract();
+        bases.extend(list.split(',').map(str::trim));
+    }
+    let mut classes = regex!(r"(?m)^class (Test\w*)(?:\((?:object)?\))?:").captures_iter(text);
+    classes.any(|found| !bases.contains(&&found[1]))
 }
 
 fn files_named_by<'a>(target: Target<'a>, commands: &[DeclaredCommand]) -> Vec<&'a Utf8Path> {
@@ -251,6 +253,9 @@ mod tests {
     #[case("class TestA:\n    def test_a(self): pass", true)]
     #[case("class TestMixin:\n    pass\nclass A(TestMixin, TestCase): pass", false)]
     #[case("def test_suite(): pass", false)]
+    #[case("class A(TestCase):\n    def test_a(self): pass\ndef test_a(): pass", true)]
+    #[case("def test_a(): pass\nif __name__ == '__main__':\n    test_a()", true)]
+    #[case("# TestA checks sums.\nclass TestA:\n    def test_a(self): pass", true)]
     #[case("import pytest", true)]
     #[case("from django.test import TestCase", true)]
     fn a_test_that_unittest_would_miss_needs_another_runner(
