@@ -3,10 +3,16 @@
 #   extensions  file extension: its language id in the Language Server Protocol
 #   manifests   files that make their folder a package
 #   weak_manifests  those of them that do not speak for the packages below
+#   manifest_optional  whether loose files are a package too
+#   workspaces  files that make their folder a workspace. FILE#TEXT needs the text in the file.
+#   module_marker  the file that makes its folder a module, which is then never a package
+#   importable  files that make their folder source, even if it has the name of a build folder
 #   toolchain   the key of its code in src/languages, which finds its programs and runs its tests
 #   variables   the starts of the environment variables that its tools read
 #   tests       names of test files, wherever they are
+#   test_setup  names of files that a test runner loads without any test asking for them
 #   auxiliary   names of code files that coverage leaves out
+#   auxiliary_at_home  the same, for files that must lie beside a manifest or at the root
 #   generated   names of files that a program wrote
 #   checkers    tools.yaml entries that look for errors. Those that the project configures run;
 #               where it configures none, the first that works.
@@ -21,10 +27,15 @@
   manifests: [pyproject.toml, setup.py, setup.cfg, requirements.txt, Pipfile]
   weak_manifests: [requirements.txt, setup.cfg, Pipfile]
   manifest_optional: true
+  workspaces: ["pyproject.toml#[tool.uv.workspace"]
+  module_marker: __init__.py
+  importable: [__init__.py, pyproject.toml]
   toolchain: python
   variables: [PY, VIRTUAL_ENV, CONDA_PREFIX, UV_, MYPY, RUFF, TY_]
   tests: ["test_*.py", "*_test.py", conftest.py, tests.py]
-  auxiliary: [setup.py, noxfile.py, manage.py, "*.pyi"]
+  test_setup: [conftest.py, sitecustomize.py]
+  auxiliary: ["*.pyi"]
+  auxiliary_at_home: [setup.py, noxfile.py, manage.py]
   generated: ["*_pb2.py", "*_pb2.pyi", "*_pb2_grpc.py"]
   checkers: [pyright, basedpyright, ty, mypy]
   linters: [ruff]
@@ -36,6 +47,8 @@
 - name: Rust
   extensions: {rs: rust}
   manifests: [Cargo.toml]
+  workspaces: ["Cargo.toml#[workspace"]
+  importable: [Cargo.toml]
   toolchain: cargo
   variables: [CARGO, RUST]
   tests: [tests.rs]
@@ -56,7 +69,9 @@
     cjs: javascript
     jsx: javascriptreact
   manifests: [package.json, tsconfig.json, jsconfig.json]
+  workspaces: ['package.json#"workspaces"', pnpm-workspace.yaml]
   tests: ["*.{test,spec}.*", "*.test-d.ts", "test.*", "test-*", "*[-_]test.*"]
+  test_setup: ["*.setup.*", "setupTests.*"]
   auxiliary: ["*.config.*", "*.setup.*", "*.bench.*", "*.d.{ts,mts,cts}", ".*"]
   generated: ["*.min.js", "*.bundle.js"]
   toolchain: node
@@ -69,6 +84,8 @@
 - name: Go
   extensions: {go: go}
   manifests: [go.work, go.mod]
+  workspaces: [go.work]
+  importable: ["*.go"]
   tests: ["*_test.go"]
   generated: ["*.pb.go"]
   weak_manifests: [go.mod]

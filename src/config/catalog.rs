@@ -39,43 +39,46 @@ pub const PRESETS: [(&str, &str); 5] = [
     ("review", include_str!("../../config/presets/review.yaml")),
 ];
 
-/// The built-in ast-grep rules.
+/// The built-in ast-grep rules. One for JavaScript is repeated for TypeScript and TSX, since
+/// ast-grep takes those for other languages.
 pub fn built_in_rules(security: bool, quality: bool) -> Vec<ConfigFile> {
-    let sets = [
-        (security, include_str!("../../config/rules/security.yaml")),
-        (quality, include_str!("../../config/rules/quality.yaml")),
-    ];
-    let for_each_dialect = |rule: &'static str| {
-        let dialects = if rule.contains("language: javascript") {
-            &["javascript", "typescript", "tsx"][..]
-        } else {
-            &[""]
-        };
-        dialects.iter().map(move |dialect| {
-            rule.replace("language: javascript", &format!("language: {dialect}"))
-        })
-    };
-    let rules =
-        sets.into_iter().filter(|(is_on, _)| *is_on).flat_map(|(_, text)| text.split("\n---\n"));
-    rules
-        .flat_map(for_each_dialect)
-        .map(|text| ConfigFile { name: "the built-in rules".into(), text })
-        .collect()
+    const FOR_JAVASCRIPT: &str = "language: javascript";
+    let mut sets = Vec::new();
+    if security {
+        sets.push(include_str!("../../config/rules/security.yaml"));
+    }
+    if quality {
+        sets.push(include_str!("../../config/rules/quality.yaml"));
+    }
+    let mut texts = Vec::new();
+    for rule in sets.iter().flat_map(|set| set.split("\n---\n")) {
+        texts.push(rule.to_owned());
+        if rule.contains(FOR_JAVASCRIPT) {
+            texts.push(rule.replace(FOR_JAVASCRIPT, "language: typescript"));
+            texts.push(rule.replace(FOR_JAVASCRIPT, "language: tsx"));
+        }
+    }
+    texts.into_iter().map(|text| ConfigFile { name: "the built-in rules".into(), text }).collect()
 }
 
+/// An entry of `config/languages.yaml`, which explains the fields.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LanguageSpec {
     pub name: String,
     pub extensions: BTreeMap<String, String>,
     pub manifests: Names,
-    /// Manifests that do not speak for the packages below them.
     pub weak_manifests: Names,
     pub manifest_optional: bool,
+    pub workspaces: Vec<String>,
+    pub module_marker: Option<String>,
+    pub importable: Names,
     pub toolchain: Option<String>,
     pub variables: Vec<String>,
     pub tests: Names,
+    pub test_setup: Names,
     pub auxiliary: Names,
+    pub auxiliary_at_home: Names,
     pub generated: Names,
     pub checkers: Vec<String>,
     pub linters: Vec<String>,

@@ -118,8 +118,10 @@ fn package_dirs<'a>(
     for path in manifests {
         let dir = path.parent().unwrap_or("".into());
         let name = path.file_name().unwrap_or_default();
-        // A `setup.py` beside an `__init__.py` is an ordinary module.
-        let is_module = dir != "" && tree.files.contains_key(&dir.join("__init__.py"));
+        // In a folder that is a module, a file with a manifest's name is ordinary code.
+        let marker = language.module_marker.as_ref();
+        let is_module =
+            dir != "" && marker.is_some_and(|name| tree.files.contains_key(&dir.join(name)));
         let is_aside = matches!(roles.zone(dir), Some(Role::Auxiliary | Role::Test));
         if language.manifests.matches(name) && !is_module && !is_aside {
             *covers_below.entry(dir).or_default() |= !language.weak_manifests.matches(name);

@@ -28,7 +28,10 @@ impl<'a> Roles<'a> {
     pub fn new(paths: &'a [Utf8PathBuf], tool_settings: &ToolSettings) -> Self {
         let compile = |patterns: &[String]| {
             let mut builder = GitignoreBuilder::new("");
-            patterns.iter().for_each(|pattern| _ = builder.add_line(None, pattern));
+            for pattern in patterns {
+                // The patterns were checked when the configuration was read.
+                _ = builder.add_line(None, pattern);
+            }
             builder.build().unwrap_or_else(|_| Gitignore::empty())
         };
         let folders_holding = |test: &dyn Fn(&str) -> bool| {
@@ -36,15 +39,16 @@ impl<'a> Roles<'a> {
             found.filter_map(|path| path.parent()).collect::<HashSet<_>>()
         };
         let mut homes = folders_holding(&is_manifest);
-        let python_packages = folders_holding(&|name| name == "__init__.py");
-        homes.retain(|dir| !python_packages.contains(dir));
+        let modules = folders_holding(&|name| {
+            LANGUAGES.iter().any(|language| language.module_marker.as_deref() == Some(name))
+        });
+        homes.retain(|dir| !modules.contains(dir));
         homes.insert(Utf8Path::new(""));
         Self {
             homes,
             skipped: folders_holding(&|name| LAYOUT.skipped_if_holding.iter().any(|n| n == name)),
             importable: folders_holding(&|name| {
-                matches!(name, "__init__.py" | "Cargo.toml" | "pyproject.toml")
-                    || name.ends_with(".go")
+                LANGUAGES.iter().any(|language| language.importable.matches(name))
             }),
             excluded: compile(&tool_settings.exclude),
             uncounted: compile(&tool_settings.coverage_exclude),
@@ -56,7 +60,7 @@ impl<'a> Roles<'a> {
         }
     }
 
-    /// `None` for a file that is no part of the project.
+    /// Returns `None` for a file that is no part of the project.
     pub fn of(&self, path: &Utf8Path) -> Option<Role> {
         let name = path.file_name()?;
         let zone = self.zone(path.parent()?)?;
@@ -74,9 +78,9 @@ impl<'a> Roles<'a> {
             Match::None => zone == Role::Foreign || named(|language| &language.generated),
             choice => choice.is_ignore(),
         };
-        // A package's own setup.py is one of its modules.
         let is_script = named(|language| &language.auxiliary)
-            && (self.homes.contains(path.parent()?) || path.extension() != Some("py"));
+            || (named(|language| &language.auxiliary_at_home)
+                && self.homes.contains(path.parent()?));
         Some(if is_foreign {
             Role::Foreign
         } else if !is_code {

@@ -1,5 +1,6 @@
 //! Finds the root of the project that a folder is in.
 
+use crate::config::catalog::LANGUAGES;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Context;
@@ -59,12 +60,6 @@ fn outermost_owner<'a>(dirs: &[&'a Utf8Path]) -> Option<&'a Utf8Path> {
 }
 
 fn is_workspace(dir: &Utf8Path) -> bool {
-    const MARKERS: [&str; 5] = [
-        "Cargo.toml#[workspace",
-        "pyproject.toml#[tool.uv.workspace",
-        "package.json#\"workspaces\"",
-        "pnpm-workspace.yaml",
-        "go.work",
-    ];
-    MARKERS.iter().any(|marker| super::marker::has_marker(dir, marker))
+    let mut markers = LANGUAGES.iter().flat_map(|language| &language.workspaces);
+    markers.any(|marker| super::marker::has_marker(dir, marker))
 }
