@@ -113,6 +113,8 @@ impl Values {
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
+        // A mistyped key would otherwise read as one that is not set.
+        debug_assert!(Key::at(&split(key)).is_some(), "`{key}` is not in the table of keys");
         self.set.get(&split(key)).map(|(value, _)| value)
     }
 
