@@ -1,5 +1,6 @@
 //! The `init` command.
 
+use crate::languages;
 use serde_json::json;
 
 use super::console::Console;
@@ -26,7 +27,7 @@ pub async fn init(cx: &Context, console: &Console) -> Result<Exit, Error> {
     let found: Vec<String> = packages.iter().map(Package::to_string).collect();
     let has_tests = tree
         .under("".into())
-        .any(|(path, role)| role == Role::Test || path.extension() == Some("rs"));
+        .any(|(path, role)| role == Role::Test || languages::has_inline_tests(path));
     let needs_own_tools = packages
         .iter()
         .any(|package| package.language.is_none_or(|language| language.checkers.is_empty()));

@@ -1,99 +1,32 @@
 //! Applies fixes, measures again, and keeps only those that did no harm.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use camino::Utf8PathBuf;
 
-use super::propose::{Proposal, propose};
+use super::draft::Draft;
+use super::harm::harm;
+use super::options::FixOptions;
+use super::propose::Proposer;
 use crate::gates::{MeasureRequest, Measurer, judge};
 use crate::lsp::Servers;
 use crate::model::{
-    Error, ErrorKind, FixKind, FixReport, FixStep, Measurement, Policy, Status, Undone, gate_names,
+    Error, ErrorKind, FixKind, FixReport, FixStep, Measurement, Status, TestCase, Undone,
+    gate_names,
 };
 use crate::project::{self, Context};
 use crate::store::Transaction;
 use crate::sys::env;
-use crate::{fix, text};
+use crate::text;
 
-/// One fix can uncover the next.
+/// There is more than one pass, because one fix can uncover the next.
 const MAX_PASSES: usize = 4;
-/// Each trial is a whole measurement.
+/// Each trial costs a whole measurement.
 const MAX_TRIALS: usize = 16;
 const WITHHELD: &str =
     "Fixes that only the tests can prove harmless wait until the tests load and run.";
-
-#[derive(Default)]
-pub struct FixOptions {
-    /// Files and folders to fix, in place of those that changed or have a finding.
-    pub paths: Option<Vec<Utf8PathBuf>>,
-    /// Steps that did harm before.
-    pub banned: BTreeSet<FixStep>,
-    /// Unsafe steps that a person has said yes to.
-    pub accepted: BTreeSet<FixStep>,
-}
-
-impl FixOptions {
-    fn allows(&self, step: &FixStep) -> bool {
-        !self.banned.contains(step)
-            && (step.kind != FixKind::Suggested || self.accepted.contains(step))
-    }
-
-    async fn scope(&self, cx: &Context, measurement: &Measurement) -> BTreeSet<Utf8PathBuf> {
-        let tree = &measurement.tree;
-        if let Some(paths) = &self.paths {
-            return paths
-                .iter()
-                .flat_map(|path| tree.under(path))
-                .map(|(path, _)| path.to_owned())
-                .collect();
-        }
-        let mut scope = cx.git().changed_files().await.unwrap_or_default();
-        match &measurement.comparison.since {
-            // An old finding is no reason to touch a file.
-            Some(since) => scope.extend(since.lines.keys().cloned()),
-            None => scope.extend(measurement.findings().filter_map(|finding| finding.path.clone())),
-        }
-        scope
-    }
-}
-
-/// The fixes of a first pass, unproven.
-pub async fn proposal(
-    cx: &Context,
-    request: &MeasureRequest,
-    measurement: &Measurement,
-    options: &FixOptions,
-) -> Proposal {
-    let scope = options.scope(cx, measurement).await;
-
-    propose(cx, &Servers::default(), measurement, &request.tool_settings, &scope, &|step| {
-        options.allows(step)
-    })
-    .await
-}
-
-/// The safe ones as a report, and the unsafe ones with their diffs.
-pub async fn preview(
-    cx: &Context,
-    request: &MeasureRequest,
-    measurement: &Measurement,
-    options: &FixOptions,
-) -> (FixReport, Vec<(FixStep, String)>) {
-    let proposal = proposal(cx, request, measurement, options).await;
-    let report = FixReport {
-        diff: proposal
-            .drafts
-            .iter()
-            .map(|draft| text::diff(&draft.path, &draft.original, &draft.content()))
-            .collect(),
-        applied: proposal.drafts.into_iter().flat_map(|draft| draft.steps).collect(),
-        notes: proposal.notes.into_iter().collect(),
-        ..FixReport::default()
-    };
-    (report, proposal.suggestions.into_iter().collect())
-}
 
 /// Returns a measurement of the files as they are left.
 pub async fn apply(
@@ -108,151 +41,182 @@ pub async fn apply(
         return Ok((measurement, FixReport { notes, ..FixReport::default() }));
     };
     transaction.roll_back()?;
-    let scope = options.scope(cx, &measurement).await;
-
-    // Harm is judged on all that was measured, and the comparisons are made afterwards.
-    let request = &MeasureRequest {
-        policy: Policy { integrity: false, ..request.policy.clone() },
-        ..request.clone()
-    };
+    let scope = &options.scope(cx, &measurement).await;
+    // Harm is judged on everything that was measured. The caller compares with the baseline later.
+    let mut request = request.clone();
+    request.policy.integrity = false;
     let comparison = std::mem::take(&mut measurement.comparison);
-    let compared = measurement.tree.clone();
+    let compared_tree = measurement.tree.clone();
     let was_partial = measurement.is_partial;
+
     let mut fixing = Fixing {
-        request,
         cx,
-        servers: Servers::default(),
+        measurer,
+        request: &request,
+        options,
+        proposer: Proposer {
+            cx,
+            servers: &Servers::default(),
+            tool_settings: &request.tool_settings,
+            scope,
+        },
         transaction,
-        scope,
         current: measurement,
         is_current: true,
         trials: 0,
         report: FixReport::default(),
-        texts: BTreeMap::new(),
         warnings: Vec::new(),
+        fixed_files: BTreeMap::new(),
     };
-    for _ in 0..MAX_PASSES {
-        match fixing.pass(measurer, options).await {
-            Ok(true) => {}
-            Ok(false) => break,
-            Err(error) if error.kind == ErrorKind::StillMeasuring => {
-                fixing.transaction.roll_back()?;
-                let tree = project::scan_afresh(cx, &request.tool_settings).await;
-                fixing.is_current = tree
-                    .changed_files(&fixing.current.tree)
-                    .iter()
-                    .all(|path| fixing.current.tool_outputs.contains(path));
-                fixing
-                    .warnings
-                    .push("There was no time to prove every fix, so some were not kept.".into());
-                break;
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    let Fixing { current, is_current, mut report, texts, warnings, trials, .. } = fixing;
-    report.notes.extend(warnings);
-    report.diff =
-        texts.iter().map(|(path, (before, after))| text::diff(path, before, after)).collect();
-    report.diff = env::secrets().mask(&report.diff);
-    for undone in &mut report.undone {
-        env::redact(&mut undone.harm);
-    }
-    let mut measurement = if is_current { current } else { measurer.measure(cx, request).await? };
-    if Rc::ptr_eq(&measurement.tree, &compared) && trials == 0 && !was_partial {
+    fixing.run().await?;
+    let has_tried_fixes = fixing.trials > 0;
+    let (mut measurement, report) = fixing.finish().await?;
+    if !has_tried_fixes && !was_partial && Rc::ptr_eq(&measurement.tree, &compared_tree) {
         measurement.comparison = comparison;
     }
     Ok((measurement, report))
 }
 
 struct Fixing<'a> {
-    request: &'a MeasureRequest,
     cx: &'a Context,
-    servers: Servers,
+    measurer: &'a dyn Measurer,
+    request: &'a MeasureRequest,
+    options: &'a FixOptions,
+    proposer: Proposer<'a>,
     transaction: Transaction,
-    scope: BTreeSet<Utf8PathBuf>,
-    /// Of the files with every kept fix.
+    /// The measurement of the files with every fix that has been kept.
     current: Measurement,
-    /// False after an undo, during which someone may have edited a file.
+    /// It is false after a fix is taken back, since someone may have edited a file meanwhile.
     is_current: bool,
     trials: usize,
     report: FixReport,
+    /// Notes that outlast the pass in which they arose.
     warnings: Vec<String>,
-    /// Each fixed file, as it was at first and as it is now.
-    texts: BTreeMap<Utf8PathBuf, (String, String)>,
+    fixed_files: BTreeMap<Utf8PathBuf, FixedFile>,
+}
+
+struct FixedFile {
+    original: String,
+    fixed: String,
+}
+
+/// Fixes that were taken back together.
+struct Rejected {
+    steps: Vec<FixStep>,
+    harm: String,
 }
 
 impl Fixing<'_> {
-    /// Tries all that is on offer, and halves a batch that does harm until the guilty step stands
-    /// alone. Returns whether anything was kept.
-    async fn pass(&mut self, measurer: &dyn Measurer, options: &FixOptions) -> Result<bool, Error> {
-        let kept = self.report.applied.len();
-        // Only a test can show that an import was there for its effect.
-        let tests = judge(&self.current, &self.request.policy)
-            .gate(gate_names::TESTS)
-            .map(|gate| gate.status);
-        let cannot_run = tests == Some(Status::Unknown)
-            || self.current.cases().any(crate::model::TestCase::is_load_failure);
+    async fn run(&mut self) -> Result<(), Error> {
+        for _ in 0..MAX_PASSES {
+            match self.pass().await {
+                Ok(true) => {}
+                Ok(false) => break,
+                Err(error) if error.kind == ErrorKind::StillMeasuring => {
+                    return self.give_up().await;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes back the fixes that there was no time to measure.
+    async fn give_up(&mut self) -> Result<(), Error> {
+        self.transaction.roll_back()?;
+        let tree = project::scan_afresh(self.cx, &self.request.tool_settings).await;
+        let changed = tree.changed_files(&self.current.tree);
+        self.is_current = changed.iter().all(|path| self.current.tool_outputs.contains(path));
+        self.warnings.push("There was no time to prove every fix, so some were not kept.".into());
+        Ok(())
+    }
+
+    async fn finish(self) -> Result<(Measurement, FixReport), Error> {
+        let mut report = self.report;
+        report.notes.extend(self.warnings);
+        for (path, file) in &self.fixed_files {
+            report.diff += &text::diff(path, &file.original, &file.fixed);
+        }
+        env::redact(&mut report.diff);
+        for undone in &mut report.undone {
+            env::redact(&mut undone.harm);
+        }
+        if self.is_current {
+            return Ok((self.current, report));
+        }
+        Ok((self.measurer.measure(self.cx, self.request).await?, report))
+    }
+
+    /// Tries every fix that is on offer. A batch that does harm is halved until the harmful step
+    /// stands alone. Returns whether another pass could find more.
+    async fn pass(&mut self) -> Result<bool, Error> {
+        let kept_before = self.report.applied.len();
+        let can_run_tests = self.can_run_tests();
+        // The first batch, `None`, is every step.
         let mut batches: Vec<Option<Vec<FixStep>>> = vec![None];
         while self.trials < MAX_TRIALS
             && let Some(batch) = batches.pop()
         {
-            let is_withheld = Cell::new(false);
-            let is_provable = |step: &FixStep| {
-                let needs_tests = !matches!(
-                    step.kind,
-                    FixKind::Layout | FixKind::Annotation | FixKind::Suggested
-                );
-                is_withheld.set(is_withheld.get() || (needs_tests && cannot_run));
-                !(needs_tests && cannot_run)
-            };
-            let allows = |step: &FixStep| {
-                options.allows(step)
-                    && is_provable(step)
-                    && self.report.undone.iter().all(|undone| undone.step != *step)
-                    && batch.as_ref().is_none_or(|steps| steps.contains(step))
-            };
-            let proposal = propose(
-                self.cx,
-                &self.servers,
-                &self.current,
-                &self.request.tool_settings,
-                &self.scope,
-                &allows,
-            )
-            .await;
+            let drafts = self.draft(batch.as_deref(), can_run_tests).await;
             // Only a whole measurement can show what a fix did.
-            if self.current.is_partial && !proposal.drafts.is_empty() {
-                self.current = measurer.measure(self.cx, self.request).await?;
+            if self.current.is_partial && !drafts.is_empty() {
+                self.current = self.measurer.measure(self.cx, self.request).await?;
                 return Ok(true);
             }
-            let withheld = is_withheld.get().then(|| WITHHELD.to_owned());
-            self.report.notes = proposal.notes.into_iter().chain(withheld).collect();
-            let Some((mut steps, harm)) = self.try_drafts(measurer, proposal.drafts).await? else {
+            let Some(Rejected { mut steps, harm }) = self.try_drafts(drafts).await? else {
                 continue;
             };
             steps.sort();
             steps.dedup();
-            match steps.split_at(steps.len() / 2) {
-                ([], [step]) => self.report.undone.push(Undone { step: step.clone(), harm }),
-                (first, second) => batches.extend([Some(second.to_vec()), Some(first.to_vec())]),
+            if let [step] = &steps[..] {
+                self.report.undone.push(Undone { step: step.clone(), harm });
+            } else {
+                let second_half = steps.split_off(steps.len() / 2);
+                batches.extend([Some(second_half), Some(steps)]);
             }
         }
-        Ok(self.report.applied.len() > kept)
+        Ok(self.report.applied.len() > kept_before)
     }
 
-    /// Keeps the drafts, or takes them back and returns their steps and the harm that they did.
-    async fn try_drafts(
-        &mut self,
-        measurer: &dyn Measurer,
-        mut drafts: Vec<fix::Draft>,
-    ) -> Result<Option<(Vec<FixStep>, String)>, Error> {
+    fn can_run_tests(&self) -> bool {
+        let verdict = judge(&self.current, &self.request.policy);
+        let is_unknown =
+            verdict.gate(gate_names::TESTS).is_some_and(|gate| gate.status == Status::Unknown);
+        !is_unknown && !self.current.cases().any(TestCase::is_load_failure)
+    }
+
+    /// Works out the files' new text under the steps of one batch.
+    async fn draft(&mut self, batch: Option<&[FixStep]>, can_run_tests: bool) -> Vec<Draft> {
+        let has_withheld = Cell::new(false);
+        let allows = |step: &FixStep| {
+            if !self.options.allows(step) {
+                return false;
+            }
+            // Only a test can show that an import was there for what loading it does.
+            let needs_tests =
+                matches!(step.kind, FixKind::Rule | FixKind::UnusedImport | FixKind::ImportOrder);
+            if needs_tests && !can_run_tests {
+                has_withheld.set(true);
+                return false;
+            }
+            let was_undone = self.report.undone.iter().any(|undone| undone.step == *step);
+            !was_undone && batch.is_none_or(|steps| steps.contains(step))
+        };
+        let proposal = self.proposer.propose(&self.current, &allows).await;
+        self.report.notes = Vec::from_iter(proposal.notes);
+        if has_withheld.get() {
+            self.report.notes.push(WITHHELD.into());
+        }
+        proposal.drafts
+    }
+
+    /// Writes the drafts and measures. They are kept, or else taken back and returned.
+    async fn try_drafts(&mut self, mut drafts: Vec<Draft>) -> Result<Option<Rejected>, Error> {
         if drafts.is_empty() {
             return Ok(None);
         }
-        let written = self
-            .transaction
-            .write(drafts.iter().map(|draft| (&*draft.path, &*draft.original, draft.content())))?;
+        let files = drafts.iter().map(|draft| (&*draft.path, &*draft.original, draft.content()));
+        let written = self.transaction.write(files)?;
         drafts.retain(|draft| written.contains(&draft.path));
         if drafts.is_empty() {
             self.transaction.roll_back()?;
@@ -260,28 +224,11 @@ impl Fixing<'_> {
         }
         self.trials += 1;
         self.cx.note(format!("Fixed {}; measuring again.", text::count(drafts.len(), "file")));
-        let after = measurer.measure(self.cx, self.request).await?;
-        let policy = &self.request.policy;
-        let harm = fix::harm(
-            (&self.current, &judge(&self.current, policy)),
-            (&after, &judge(&after, policy)),
-        );
+        let after = self.measurer.measure(self.cx, self.request).await?;
+        let harm = harm(&self.current, &after, &self.request.policy);
         self.is_current = harm.is_none();
         if let Some(harm) = harm {
-            let restored = self.transaction.roll_back()?;
-            let (undone, edited): (Vec<_>, Vec<_>) =
-                drafts.into_iter().partition(|draft| restored.contains(&draft.path));
-            if edited.is_empty() {
-                return Ok(Some((
-                    undone.into_iter().flat_map(|draft| draft.steps).collect(),
-                    harm,
-                )));
-            }
-            let files = text::list(edited.iter().map(|draft| &draft.path), 5);
-            self.warnings.push(format!("The fix to {files} could not be taken back, since the file was edited meanwhile. Check the diff: {harm}."));
-            self.trials = MAX_TRIALS;
-            self.record(edited);
-            return Ok(None);
+            return self.take_back(drafts, harm);
         }
         self.transaction.keep()?;
         self.current = after;
@@ -289,11 +236,31 @@ impl Fixing<'_> {
         Ok(None)
     }
 
-    fn record(&mut self, drafts: Vec<fix::Draft>) {
+    /// A file that someone has edited since it was fixed stays as it is, and that ends the fixing.
+    fn take_back(&mut self, drafts: Vec<Draft>, harm: String) -> Result<Option<Rejected>, Error> {
+        let restored = self.transaction.roll_back()?;
+        let (undone, edited): (Vec<_>, Vec<_>) =
+            drafts.into_iter().partition(|draft| restored.contains(&draft.path));
+        if edited.is_empty() {
+            let steps = undone.into_iter().flat_map(|draft| draft.steps).collect();
+            return Ok(Some(Rejected { steps, harm }));
+        }
+        let files = text::list(edited.iter().map(|draft| &draft.path), 5);
+        self.warnings.push(format!(
+            "The fix to {files} could not be taken back, since the file was edited meanwhile. \
+             Check the diff: {harm}."
+        ));
+        self.trials = MAX_TRIALS;
+        self.record(edited);
+        Ok(None)
+    }
+
+    fn record(&mut self, drafts: Vec<Draft>) {
         for draft in drafts {
-            let content = draft.content();
+            let fixed = draft.content();
             self.report.applied.extend(draft.steps);
-            self.texts.entry(draft.path).or_insert((draft.original, String::new())).1 = content;
+            let first_seen = FixedFile { original: draft.original, fixed: String::new() };
+            self.fixed_files.entry(draft.path).or_insert(first_seen).fixed = fixed;
         }
     }
 }

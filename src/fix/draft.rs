@@ -2,23 +2,25 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::languages::syntax_errors;
+use crate::model::{Finding, Role};
 use crate::model::{Fix, FixKind, FixStep};
-use crate::syntax;
+use crate::syntax::Modules;
 use crate::text::{BOM, Edit, apply_edits};
 
 /// A file on its way to being fixed.
 #[derive(Clone, Debug)]
 pub struct Draft {
     pub path: Utf8PathBuf,
-    /// As it is on disk.
+    /// The content that is on disk.
     pub original: String,
-    /// Without a byte order mark.
+    /// The text with the steps so far applied, and without a byte order mark.
     pub text: String,
     pub steps: Vec<FixStep>,
 }
 
 impl Draft {
-    /// `None` for a file that is not UTF-8, which could not be written back as it was.
+    /// Returns `None` for a file that is not UTF-8, since that could not be written back as it was.
     pub fn new(path: &Utf8Path, content: Vec<u8>) -> Option<Self> {
         let original = String::from_utf8(content).ok()?;
         let text = original.strip_prefix(BOM).unwrap_or(&original).to_owned();
@@ -55,7 +57,7 @@ impl Draft {
             _ => text.to_owned(),
         };
         let is_taken = text != self.text
-            && syntax::faults(&self.path, &text) <= syntax::faults(&self.path, &self.text);
+            && syntax_errors(&self.path, &text) <= syntax_errors(&self.path, &self.text);
         if is_taken {
             self.text = text;
             self.steps.push(step);
@@ -63,10 +65,19 @@ impl Draft {
         is_taken
     }
 
-    /// What to write.
+    /// The content to write to disk.
     pub fn content(&self) -> String {
         format!("{}{}", if self.original.starts_with(BOM) { BOM } else { "" }, self.text)
     }
+}
+
+/// A file as it was measured.
+pub struct CheckedFile<'a> {
+    pub path: &'a Utf8Path,
+    pub role: Role,
+    pub text: &'a str,
+    pub findings: Vec<&'a Finding>,
+    pub modules: &'a Modules<'a>,
 }
 
 #[cfg(test)]

@@ -1,29 +1,34 @@
 //! Whether a fix made anything worse.
 
+use crate::gates::judge;
+use crate::model::Policy;
 use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
 use crate::model::{Measurement, Status, TestId, TestStatus, Verdict, gate_names};
 
 /// The first way in which things are worse after a fix than before it.
-pub fn harm(before: (&Measurement, &Verdict), after: (&Measurement, &Verdict)) -> Option<String> {
-    new_finding(before.1, after.1)
-        .or_else(|| lost_test(before.0, after.0))
-        .or_else(|| fallen_gate(before.1, after.1))
+pub fn harm(before: &Measurement, after: &Measurement, policy: &Policy) -> Option<String> {
+    let old_verdict = judge(before, policy);
+    let new_verdict = judge(after, policy);
+    new_error(&old_verdict, &new_verdict)
+        .or_else(|| lost_test(before, after))
+        .or_else(|| fallen_gate(&old_verdict, &new_verdict))
 }
 
-fn new_finding(before: &Verdict, after: &Verdict) -> Option<String> {
+/// A new warning is no harm, since removing one import can leave another unused.
+fn new_error(before: &Verdict, after: &Verdict) -> Option<String> {
     let mut known = BTreeMap::new();
     for finding in &before.findings {
         *known.entry(finding.identity()).or_insert(0) += 1;
     }
-    // A warning may uncover the next: removing one import can leave another unused.
-    let errors = after.findings.iter().filter(|finding| finding.gate == gate_names::ERRORS);
-    errors.into_iter().find_map(|finding| {
-        let left = known.entry(finding.identity()).or_insert(0);
-        *left -= 1;
-        (*left < 0).then(|| format!("it caused an error: {}", finding.headline()))
-    })
+    for error in after.findings.iter().filter(|finding| finding.gate == gate_names::ERRORS) {
+        match known.get_mut(&error.identity()) {
+            Some(unmatched) if *unmatched > 0 => *unmatched -= 1,
+            _ => return Some(format!("it caused an error: {}", error.headline())),
+        }
+    }
+    None
 }
 
 fn lost_test(before: &Measurement, after: &Measurement) -> Option<String> {

@@ -1,17 +1,16 @@
-//! Fixes as data: which are safe, what they make of a file, and whether they did harm.
+//! Automatic fixes: which are safe, what they make of a file, and whether they did harm.
 
 mod apply;
 mod draft;
+mod fixers;
 mod format;
 mod harm;
-mod modules;
 mod offers;
+mod options;
 mod propose;
 mod safety;
 
-pub use apply::{FixOptions, apply, preview, proposal};
+pub use apply::apply;
 pub use draft::Draft;
-pub use harm::harm;
-pub use modules::Modules;
-pub use offers::{CheckedFile, is_plain_annotation, offers};
-pub use safety::{is_safe_removal, is_test_data, tidy_whitespace};
+pub use options::FixOptions;
+pub use propose::{preview, proposal};

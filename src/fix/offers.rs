@@ -1,101 +1,110 @@
 //! The fixes that a file's findings come with or call for, each as a step.
 
-use camino::Utf8Path;
-
-use super::{Modules, is_safe_removal};
+use super::draft::CheckedFile;
+use super::safety::{is_safe_removal, is_simple_annotation};
 use crate::config::catalog::Advice;
+use crate::languages;
 use crate::model::{Finding, Fix, FixKind, FixStep, Role, ToolSettings};
-use crate::syntax::{declared, rewrites};
+use crate::syntax::SourceFile;
 use crate::text::{self, apply_edits, regex};
 
-/// A file as it was measured.
-pub struct CheckedFile<'a> {
-    pub path: &'a Utf8Path,
-    pub role: Role,
-    pub text: &'a str,
-    pub findings: Vec<&'a Finding>,
-    pub modules: &'a Modules<'a>,
-}
-
-/// Whatever is not of a safe kind is `Kind::Suggested`, and needs a person's yes.
+/// A fix that is not of a safe kind is `FixKind::Suggested`, and needs a person's yes.
 pub fn offers(file: &CheckedFile, tool_settings: &ToolSettings) -> Vec<(FixStep, Fix)> {
-    let step = |kind, title: String| FixStep { kind, path: file.path.to_owned(), title };
+    let source = languages::parse(file.path, file.text);
     let mut offers = Vec::new();
     for finding in &file.findings {
-        let Some(fix) = finding.fix.clone().or_else(|| script_import(file, finding)) else {
-            continue;
-        };
-        let Some(after) =
-            apply_edits(file.text, &fix.edits).filter(|after| !adds_suppression(file, after))
-        else {
-            continue;
-        };
-        let is_import = Advice::kind_of(finding) == Some("unused-import") || finding.fix.is_none();
-        let is_rule = finding.source == "ast-grep"
-            && tool_settings.rules.as_ref().is_some_and(|rules| rules.auto_fix);
-        let line = finding.snippet.as_deref().unwrap_or_default().trim();
-        let step = match Advice::kind_of(finding) {
-            _ if is_import
-                && fix.is_certain
-                && is_safe_removal(file.path, file.role, file.text, &after, Some(file.modules)) =>
-            {
-                step(
-                    FixKind::UnusedImport,
-                    format!("removed an unused import ({})", finding.quoted().unwrap_or(line)),
-                )
-            }
-            Some("annotation") if file.role != Role::Test && is_plain_annotation(&fix) => {
-                step(FixKind::Annotation, annotated(finding.quoted().unwrap_or(line)))
-            }
-            Some("import-order") => continue,
-            _ if is_rule && file.role != Role::Test => step(FixKind::Rule, fix.title.clone()),
-            _ => step(FixKind::Suggested, format!("{} ({})", fix.title, text::clip(line, 60))),
-        };
-        offers.push((step, fix));
+        let fix = finding.fix.clone().or_else(|| import_removal(source.as_ref()?, finding));
+        if let Some(fix) = fix
+            && let Some(step) = classify(file, finding, &fix, tool_settings)
+        {
+            offers.push((step, fix));
+        }
     }
-    let is_asked = |line: u32| {
-        file.findings.iter().any(|finding| {
-            finding.line == Some(line)
-                && finding.fix.is_none()
-                && Advice::kind_of(finding) == Some("annotation")
-        })
-    };
-    let plain = rewrites::return_types(file.path, file.text).into_iter().filter(|(_, line, _)| {
-        file.role != Role::Test && (tool_settings.annotate || is_asked(*line))
-    });
-    offers.extend(plain.map(|(name, _, edit)| {
-        (
-            step(FixKind::Annotation, annotated(&name)),
-            Fix { title: String::new(), edits: vec![edit], is_certain: true },
-        )
-    }));
+    if let Some(source) = &source
+        && file.role != Role::Test
+    {
+        for missing in source.syntax.missing_return_types(file.path, &source.root()) {
+            if tool_settings.annotate || asks_for_annotation(file, missing.line) {
+                let fix = Fix { title: String::new(), edits: vec![missing.edit], is_certain: true };
+                offers.push((annotation_step(file, &missing.function), fix));
+            }
+        }
+    }
     offers
 }
 
-fn annotated(name: &str) -> String {
-    format!("wrote the return type of {name}")
+/// Decides what kind of step a finding's fix is. Returns `None` for one that is never offered.
+fn classify(
+    file: &CheckedFile,
+    finding: &Finding,
+    fix: &Fix,
+    tool_settings: &ToolSettings,
+) -> Option<FixStep> {
+    let kind = Advice::kind_of(finding);
+    let after = apply_edits(file.text, &fix.edits)?;
+    // Imports are sorted once, for the whole file, after the other fixes.
+    if kind == Some("import-order")
+        || suppression_count(file, &after) > suppression_count(file, file.text)
+    {
+        return None;
+    }
+    let line = finding.snippet.as_deref().unwrap_or_default().trim();
+    let subject = finding.quoted().unwrap_or(line);
+    let removes_import = kind == Some("unused-import") || finding.fix.is_none();
+    if removes_import && fix.is_certain && is_safe_removal(file, file.text, &after) {
+        return Some(step(
+            file,
+            FixKind::UnusedImport,
+            format!("removed an unused import ({subject})"),
+        ));
+    }
+    if file.role != Role::Test {
+        if kind == Some("annotation") && is_simple_annotation(file.path, fix) {
+            return Some(annotation_step(file, subject));
+        }
+        let trusts_rules = tool_settings.rules.as_ref().is_some_and(|rules| rules.auto_fix);
+        if finding.source == "ast-grep" && trusts_rules {
+            return Some(step(file, FixKind::Rule, fix.title.clone()));
+        }
+    }
+    Some(step(file, FixKind::Suggested, format!("{} ({})", fix.title, text::clip(line, 60))))
 }
 
-pub fn is_plain_annotation(fix: &Fix) -> bool {
-    matches!(&fix.edits[..], [edit] if edit.start == edit.end && regex!(r"^ ?-> ?(None|int|float|str|bytes|bool)$").is_match(&edit.text))
+fn step(file: &CheckedFile, kind: FixKind, title: String) -> FixStep {
+    FixStep { kind, path: file.path.to_owned(), title }
 }
 
-/// JavaScript's checkers name an unused import, and leave it at that.
-fn script_import(file: &CheckedFile, finding: &Finding) -> Option<Fix> {
-    Advice::kind_of(finding)
-        .filter(|kind| kind.starts_with("unused") && file.path.extension() != Some("py"))?;
-    let at_column = || {
-        let rest: String =
-            finding.snippet.as_ref()?.chars().skip(finding.column? as usize - 1).collect();
-        Some(regex!(r"^[\w$]+").find(&rest)?.as_str().to_owned())
-    };
-    let name =
-        finding.quoted().map(str::to_owned).or_else(at_column).filter(|name| name != "import");
-    let edit = rewrites::remove_import(file.path, file.text, finding.line?, name.as_deref())?;
+fn annotation_step(file: &CheckedFile, function: &str) -> FixStep {
+    step(file, FixKind::Annotation, format!("wrote the return type of {function}"))
+}
+
+/// Whether a checker wants a return type on this line, and has not offered one itself.
+fn asks_for_annotation(file: &CheckedFile, line: u32) -> bool {
+    file.findings.iter().any(|finding| {
+        finding.line == Some(line)
+            && finding.fix.is_none()
+            && Advice::kind_of(finding) == Some("annotation")
+    })
+}
+
+/// Some checkers name an unused import, and offer no fix for it.
+fn import_removal(source: &SourceFile, finding: &Finding) -> Option<Fix> {
+    if !Advice::kind_of(finding)?.starts_with("unused") {
+        return None;
+    }
+    let name = finding.quoted().map(str::to_owned).or_else(|| word_at_column(finding));
+    // A finding at the keyword is about the whole import.
+    let name = name.as_deref().filter(|name| *name != "import");
+    let edit = source.syntax.remove_import(&source.root(), source.text, finding.line?, name)?;
     Some(Fix { title: "Remove the import".into(), edits: vec![edit], is_certain: true })
 }
 
-fn adds_suppression(file: &CheckedFile, after: &str) -> bool {
-    declared::suppressions(file.path, after).len()
-        > declared::suppressions(file.path, file.text).len()
+fn word_at_column(finding: &Finding) -> Option<String> {
+    let skipped = finding.column?.saturating_sub(1) as usize;
+    let rest: String = finding.snippet.as_ref()?.chars().skip(skipped).collect();
+    Some(regex!(r"^[\w$]+").find(&rest)?.as_str().to_owned())
+}
+
+fn suppression_count(file: &CheckedFile, text: &str) -> usize {
+    languages::parse(file.path, text).map_or(0, |source| source.suppressions().len())
 }

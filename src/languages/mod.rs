@@ -7,13 +7,16 @@ pub mod checker;
 mod go;
 mod javascript;
 mod packages;
-pub mod python;
+mod python;
 pub mod reports;
 pub mod runner;
-pub mod rust;
+mod rust;
 mod share;
+#[cfg(test)]
+mod syntax_tests;
 mod toolchain;
 
+use crate::syntax::{SourceFile, Syntax};
 use camino::Utf8Path;
 use std::rc::Rc;
 
@@ -37,6 +40,11 @@ trait Language: Sync {
     /// The value of `toolchain` in the language's entry of `config/languages.yaml`.
     fn key(&self) -> &'static str;
 
+    /// It is `None` for a language whose grammar is not compiled in.
+    fn syntax(&self) -> Option<&'static dyn Syntax> {
+        None
+    }
+
     /// Finds a package's tools. If something is missing, the toolchain says so when it is used.
     async fn prepare(&self, cx: &Context, tree: &Tree, package: &Package) -> Rc<dyn Toolchain>;
 
@@ -57,6 +65,35 @@ trait Language: Sync {
 fn support_for(spec: &LanguageSpec) -> Option<&'static dyn Language> {
     let key = spec.toolchain.as_deref()?;
     SUPPORTED.into_iter().find(|language| language.key() == key)
+}
+
+/// The syntax of the language that a file is in, if its grammar is compiled in.
+pub fn syntax_of(path: &Utf8Path) -> Option<&'static dyn Syntax> {
+    syntaxes().find(|syntax| syntax.grammar(path).is_some())
+}
+
+pub fn syntaxes() -> impl Iterator<Item = &'static dyn Syntax> {
+    SUPPORTED.into_iter().filter_map(|language| language.syntax())
+}
+
+/// Parses a file, if its grammar is compiled in.
+pub fn parse<'a>(path: &Utf8Path, text: &'a str) -> Option<SourceFile<'a>> {
+    SourceFile::parse(syntax_of(path)?, path, text)
+}
+
+/// How many places in a file do not parse. A file with no grammar has none.
+pub fn syntax_errors(path: &Utf8Path, text: &str) -> usize {
+    parse(path, text).map_or(0, |file| file.syntax_errors())
+}
+
+/// The text with spaces in place of its comments. A file with no grammar keeps them.
+pub fn without_comments(path: &Utf8Path, text: &str) -> String {
+    parse(path, text).map_or_else(|| text.to_owned(), |file| file.without_comments())
+}
+
+/// Whether a file is in a language that keeps tests in its source files.
+pub fn has_inline_tests(path: &Utf8Path) -> bool {
+    syntax_of(path).is_some_and(|syntax| syntax.has_inline_tests())
 }
 
 /// Takes test code out of a coverage report that covers `sources`, in any language.

@@ -8,9 +8,10 @@ use super::toolchain::Target;
 use crate::formats::ReportError;
 use crate::model::{Coverage, Measured, Role, RunFault, TestCase, TestRun, Tree, Unavailable};
 use crate::project::PathMatcher;
-use crate::syntax;
 use crate::sys::fs;
 use crate::sys::process::Output;
+use crate::text::regex;
+use std::collections::BTreeSet;
 
 /// What a runner reported, before it is compared with how the process ended.
 pub struct RawRun<'a> {
@@ -109,10 +110,24 @@ pub fn add_unseen<'a>(
         if !coverage.files.contains_key(path)
             && let Ok(text) = fs::read_text(&tree.root.join(path))
         {
-            let lines = syntax::statement_lines(path, &text);
+            let lines = statement_lines(path, &text);
             coverage.add(path.to_owned(), lines.into_iter().map(|line| (line, false)).collect());
         }
     }
+}
+
+/// Without a grammar, an indented line counts if it looks like a call, an assignment or a branch.
+fn statement_lines(path: &Utf8Path, text: &str) -> BTreeSet<u32> {
+    if let Some(file) = super::parse(path, text) {
+        return file.statement_lines();
+    }
+    let is_header = matches!(path.extension(), Some("h" | "hh" | "hpp"));
+    let statement = regex!(r"^\s+(return\b|if\b|\w.*[^=]=[^=]|[\w.>-]+\()");
+    let numbered = (1..).zip(text.lines());
+    numbered
+        .filter(|(_, line)| !is_header && statement.is_match(line))
+        .map(|(number, _)| number)
+        .collect()
 }
 
 #[cfg(test)]

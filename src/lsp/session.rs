@@ -86,6 +86,7 @@ impl Session {
             findings.extend(diagnostics.iter().filter_map(|diagnostic| source.finding(diagnostic)));
         }
         Ok(Diagnostics {
+            has_stopped_early: false,
             findings,
             checked: files.clone(),
             evidence: Some(evidence.into()),

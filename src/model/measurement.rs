@@ -78,6 +78,8 @@ pub struct Diagnostics {
     pub findings: Vec<Finding>,
     /// The files that the tool looked at.
     pub checked: BTreeSet<Utf8PathBuf>,
+    /// Whether the tool stopped at an error, so that `checked` is only what it would have read.
+    pub has_stopped_early: bool,
     /// For a server, what showed that the findings were complete.
     pub evidence: Option<String>,
     pub notes: Vec<String>,

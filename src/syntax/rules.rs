@@ -4,147 +4,148 @@ use ast_grep_config::{
     CombinedScan, DeserializeEnv, RuleCollection, RuleConfig, Severity as Level,
 };
 use ast_grep_core::Language;
+use ast_grep_core::NodeMatch;
+use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
 use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-use super::{Node, first_line, grammar, parse};
+use super::node::first_line;
 use crate::config::{ConfigFile, read_documents};
 use crate::model::{Finding, Fix, Hash, Severity};
 use crate::text::{self, Edit};
 
 pub struct Rules {
-    /// Of the text that they were read from.
+    /// A hash of the text that the rules were read from.
     pub digest: Hash,
     collection: RuleCollection<SupportLang>,
-    /// Languages that rules were written for, and whose grammars are not compiled in.
-    foreign: Vec<SupportLang>,
+    /// The languages that rules were written for, and whose grammars are not compiled in.
+    unreadable: Vec<SupportLang>,
 }
 
-#[derive(Deserialize)]
-struct Head {
+/// One YAML document of a rule file.
+struct Document {
+    file: String,
     language: SupportLang,
+    value: serde_json::Value,
 }
-
-const COMPILED: [SupportLang; 6] = [
-    SupportLang::Python,
-    SupportLang::Rust,
-    SupportLang::Go,
-    SupportLang::TypeScript,
-    SupportLang::Tsx,
-    SupportLang::JavaScript,
-];
 
 impl Rules {
-    /// The error names the file.
-    pub fn read(rules: &[ConfigFile], utilities: &[ConfigFile]) -> Result<Self, String> {
+    /// `grammars` are those that are compiled in. An error names the file.
+    pub fn read(
+        rules: &[ConfigFile],
+        utilities: &[ConfigFile],
+        grammars: &[SupportLang],
+    ) -> Result<Self, String> {
         let digest = Hash::of_parts(rules.iter().chain(utilities).map(|file| &file.text));
-        let mut foreign = Vec::new();
-        let mut usable = |files: &[ConfigFile]| {
-            let mut documents = Vec::new();
-            for file in files {
-                for document in read_documents(file).map_err(|error| error.to_string())? {
-                    match Head::deserialize(&document)
-                        .map_err(|error| explain(&file.name, &error))?
-                        .language
-                    {
-                        language if COMPILED.contains(&language) => {
-                            documents.push((file.name.clone(), document))
-                        }
-                        language => foreign.push(language),
-                    }
-                }
+        let mut unreadable = Vec::new();
+        let mut parsed_utilities = Vec::new();
+        for document in documents(utilities)? {
+            if grammars.contains(&document.language) {
+                parsed_utilities.push(document.parse()?);
             }
-            Ok::<_, String>(documents)
-        };
-        let rules = usable(rules)?;
-        let utilities = usable(utilities)?;
-        let utilities = utilities.into_iter().map(|(name, document)| {
-            serde_json::from_value(document).map_err(|error| explain(&name, &error))
-        });
-        let globals =
-            DeserializeEnv::<SupportLang>::parse_global_utils(utilities.collect::<Result<_, _>>()?)
-                .map_err(|error| explain("utilDirs", &error))?;
-        let compile = |(name, document): (String, serde_json::Value)| {
-            let rule = serde_json::from_value(document).map_err(|error| explain(&name, &error))?;
-            RuleConfig::try_from(rule, &globals).map_err(|error| explain(&name, &error))
-        };
-        let compiled = rules.into_iter().map(compile).collect::<Result<_, _>>()?;
-        Ok(Self {
-            digest,
-            collection: RuleCollection::try_new(compiled).map_err(|error| error.to_string())?,
-            foreign,
-        })
+        }
+        let globals = DeserializeEnv::<SupportLang>::parse_global_utils(parsed_utilities)
+            .map_err(|error| explain("utilDirs", &error))?;
+        let mut compiled = Vec::new();
+        for document in documents(rules)? {
+            if !grammars.contains(&document.language) {
+                unreadable.push(document.language);
+                continue;
+            }
+            let rule = RuleConfig::try_from(document.parse()?, &globals);
+            compiled.push(rule.map_err(|error| explain(&document.file, &error))?);
+        }
+        let collection = RuleCollection::try_new(compiled).map_err(|error| error.to_string())?;
+        Ok(Self { digest, collection, unreadable })
     }
 
     /// Whether a rule is meant for this file and cannot be run.
     pub fn cannot_read(&self, path: &Utf8Path) -> bool {
-        SupportLang::from_path(path).is_some_and(|language| self.foreign.contains(&language))
+        SupportLang::from_path(path).is_some_and(|language| self.unreadable.contains(&language))
     }
 
-    fn for_path(&self, path: &Utf8Path) -> Vec<&RuleConfig<SupportLang>> {
-        grammar(path)
-            .map(|language| self.collection.get_rule_from_lang(path.as_std_path(), language))
-            .unwrap_or_default()
-    }
-
-    pub fn apply_to(&self, path: &Utf8Path) -> bool {
-        !self.for_path(path).is_empty()
+    pub fn apply_to(&self, path: &Utf8Path, grammar: SupportLang) -> bool {
+        !self.collection.get_rule_from_lang(path.as_std_path(), grammar).is_empty()
     }
 
     /// `path` is from the folder of the rules' configuration.
-    pub fn scan(&self, path: &Utf8Path, text: &str) -> Vec<Finding> {
-        let Some(tree) = parse(path, text) else { return Vec::new() };
-        let scan = CombinedScan::new(self.for_path(path));
+    pub fn scan(&self, path: &Utf8Path, grammar: SupportLang, text: &str) -> Vec<Finding> {
+        let tree = grammar.ast_grep(text);
+        let scan =
+            CombinedScan::new(self.collection.get_rule_from_lang(path.as_std_path(), grammar));
         let mut findings = Vec::new();
         for (rule, matches) in scan.scan(&tree, false).matches {
-            let severity = match rule.severity {
-                Level::Error => Severity::Error,
-                Level::Warning => Severity::Warning,
-                _ => continue,
-            };
-            findings.extend(matches.iter().map(|found| {
-                let node: &Node = found.get_node();
-                let fix = rule.fixer.first().map(|fixer| {
-                    let edit = found.make_edit(&rule.matcher, fixer);
-                    let text = String::from_utf8_lossy(&edit.inserted_text).into_owned();
-                    Fix {
-                        title: format!("applied {}", rule.id),
-                        is_certain: false,
-                        edits: vec![Edit {
-                            start: edit.position,
-                            end: edit.position + edit.deleted_length,
-                            text,
-                        }],
-                    }
-                });
-                let rewrite = fix
-                    .as_ref()
-                    .map(|fix| format!("Write `{}`", text::clip(&fix.edits[0].text, 200)));
-                Finding {
-                    severity,
-                    code: Some(rule.id.clone()),
-                    line: Some(first_line(node)),
-                    column: Some(node.start_pos().column(node) as u32 + 1),
-                    action: rule.note.as_deref().map(text::head).or(rewrite),
-                    fix,
-                    ..Finding::error(
-                        "ast-grep",
-                        Some(text::head(&rule.get_message(found)))
-                            .filter(|text| !text.is_empty())
-                            .unwrap_or(rule.id.clone()),
-                    )
-                }
-            }));
+            findings.extend(matches.iter().filter_map(|found| finding(rule, found)));
         }
         findings.sort_by_key(|finding| (finding.line, finding.column));
         findings
     }
 }
 
+impl Document {
+    fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
+        T::deserialize(&self.value).map_err(|error| explain(&self.file, &error))
+    }
+}
+
+fn documents(files: &[ConfigFile]) -> Result<Vec<Document>, String> {
+    #[derive(Deserialize)]
+    struct Head {
+        language: SupportLang,
+    }
+    let mut documents = Vec::new();
+    for file in files {
+        for value in read_documents(file).map_err(|error| error.to_string())? {
+            let head = Head::deserialize(&value).map_err(|error| explain(&file.name, &error))?;
+            documents.push(Document { file: file.name.clone(), language: head.language, value });
+        }
+    }
+    Ok(documents)
+}
+
+/// Returns `None` for a rule that only gives a hint.
+fn finding(
+    rule: &RuleConfig<SupportLang>,
+    found: &NodeMatch<StrDoc<SupportLang>>,
+) -> Option<Finding> {
+    let severity = match rule.severity {
+        Level::Error => Severity::Error,
+        Level::Warning => Severity::Warning,
+        _ => return None,
+    };
+    let node = found.get_node();
+    let message = text::non_empty(&text::head(&rule.get_message(found))).unwrap_or(rule.id.clone());
+    let mut finding = Finding {
+        severity,
+        code: Some(rule.id.clone()),
+        line: Some(first_line(node)),
+        column: Some(node.start_pos().column(node) as u32 + 1),
+        action: rule.note.as_deref().map(text::head),
+        ..Finding::error("ast-grep", message)
+    };
+    if let Some(fixer) = rule.fixer.first() {
+        let edit = found.make_edit(&rule.matcher, fixer);
+        let replacement = String::from_utf8_lossy(&edit.inserted_text).into_owned();
+        finding.action.get_or_insert(format!("Write `{}`", text::clip(&replacement, 200)));
+        let end = edit.position + edit.deleted_length;
+        finding.fix = Some(Fix {
+            title: format!("applied {}", rule.id),
+            is_certain: false,
+            edits: vec![Edit { start: edit.position, end, text: replacement }],
+        });
+    }
+    Some(finding)
+}
+
+/// The file's name, the error, and each of its causes.
 fn explain(file: &str, error: &dyn std::error::Error) -> String {
-    let causes = std::iter::successors(Some(error), |error| error.source());
-    causes.fold(file.to_owned(), |text, cause| format!("{text}: {cause}"))
+    let mut text = file.to_owned();
+    for cause in std::iter::successors(Some(error), |error| error.source()) {
+        text += &format!(": {cause}");
+    }
+    text
 }
 
 #[cfg(test)]
@@ -209,21 +210,20 @@ mod tests {
             ("rs-leftover", &["a.rs"], "fn f() { dbg!(1); }", "fn f() { println!(\"dbg!\"); }"),
         ];
         let files = built_in_rules(true, true);
-        let rules = Rules::read(&files, &[]).unwrap();
+        use SupportLang::{Go, JavaScript, Python, Rust, Tsx, TypeScript};
+        let rules =
+            Rules::read(&files, &[], &[Go, JavaScript, Python, Rust, Tsx, TypeScript]).unwrap();
         for (id, paths, faulty, safe) in table {
             for &path in paths {
                 let found = |text| {
-                    rules
-                        .scan(path.into(), text)
-                        .into_iter()
-                        .map(|f| (f.code.unwrap(), f.severity))
-                        .collect::<Vec<_>>()
+                    let findings =
+                        rules.scan(path.into(), SupportLang::from_path(path).unwrap(), text);
+                    Vec::from_iter(
+                        findings.into_iter().map(|found| (found.code.unwrap(), found.severity)),
+                    )
                 };
-                assert_eq!(
-                    (found(faulty), found(safe)),
-                    (vec![(id.to_owned(), Severity::Warning)], vec![]),
-                    "{path}"
-                );
+                assert_eq!(found(faulty), [(id.to_owned(), Severity::Warning)], "{path}");
+                assert_eq!(found(safe), [], "{path}");
             }
         }
         let mut ids = BTreeSet::new();

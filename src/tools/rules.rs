@@ -1,5 +1,6 @@
 //! The project's ast-grep rules, and the built-in ones.
 
+use crate::languages;
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
@@ -21,74 +22,123 @@ struct SgConfig {
     custom_languages: Option<serde_json::Value>,
 }
 
-/// What each set of rules found in each file, by the hash of both.
+/// What each set of rules last found in each file.
 #[derive(Default)]
-pub struct RuleMemo(RefCell<HashMap<(bool, Utf8PathBuf), Scanned>>);
+pub struct RuleMemo(RefCell<HashMap<(RuleSet, Utf8PathBuf), Scanned>>);
 
-type Scanned = (Hash, Vec<Finding>);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum RuleSet {
+    BuiltIn,
+    Project,
+}
 
-/// Rules find faults, and never vouch for a file: `checked` stays empty.
+#[derive(Default)]
+struct Scanned {
+    /// A hash of the rules and of the file.
+    inputs: Hash,
+    findings: Vec<Finding>,
+}
+
+/// Rules find faults, and never vouch for a file, so `checked` stays empty.
 pub fn check(
     tree: &Tree,
     settings: &RuleSettings,
     only: Option<&BTreeSet<Utf8PathBuf>>,
     memo: &RuleMemo,
 ) -> Measured<Diagnostics> {
+    memo.0.borrow_mut().retain(|(_, path), _| tree.files.contains_key(path));
+    let scan = Scan { tree, only, memo };
+    let broken = |error: String| Unavailable::broken_configuration("ast-grep", &error);
     let mut found = Diagnostics::default();
-    let mut memo = memo.0.borrow_mut();
-    memo.retain(|(_, path), _| tree.files.contains_key(path));
-    let mut scan = |rules: &Rules, home: &Utf8Path, is_own: bool| {
-        let is_wanted = |path: &Utf8PathBuf, role: Role| {
-            only.is_none_or(|files| files.contains(path))
-                && (role == Role::Source || (is_own && role.is_code()))
-        };
-        let mut findings = Vec::new();
-        for (path, entry) in tree.files.iter().filter(|(path, entry)| is_wanted(path, entry.role)) {
-            let key = Hash::of_parts([rules.digest.0, entry.hash.0]);
-            let scanned = memo.entry((is_own, path.clone())).or_default();
-            if scanned.0 != key {
-                *scanned = (key, scan_file(tree, rules, home, path));
-            }
-            findings.extend(scanned.1.iter().cloned());
-        }
-        findings
-    };
-    let named = settings.config_path.as_ref().map(|path| normalize_path(&tree.root.join(path)));
     if let Some(path) = &settings.config_path
         && !tree.root.join(path).is_file()
     {
-        found.notes.push(format!("`ast_grep.config_path` names {path}, which does not exist; the built-in rules were used."));
+        found.notes.push(format!(
+            "`ast_grep.config_path` names {path}, which does not exist; the built-in rules were used."
+        ));
     }
-    let usual = ["sgconfig.yml", "sgconfig.yaml"].map(|name| tree.root.join(name));
-    if let Some(file) = named.into_iter().chain(usual).find(|file| file.is_file()) {
+    let candidates =
+        settings.config_path.as_deref().into_iter().chain(["sgconfig.yml", "sgconfig.yaml"]);
+    let mut candidates = candidates.map(|name| normalize_path(&tree.root.join(name)));
+    if let Some(file) = candidates.find(|file| file.is_file()) {
         let home = file.parent().unwrap_or(&tree.root);
-        let rules = load(&tree.root, &file, home)
-            .map_err(|error| Unavailable::broken_configuration("ast-grep", &error))?;
+        let rules = load(&tree.root, &file, home).map_err(broken)?;
         if let Some(path) = tree.files.keys().find(|path| rules.cannot_read(path)) {
-            found.notes.push(format!("Rules for files such as {path} were not run: their grammar is not built in. Add `ast-grep scan` under `ralph.commands`."));
+            found.notes.push(format!(
+                "Rules for files such as {path} were not run: their grammar is not built in. \
+                 Add `ast-grep scan` under `ralph.commands`."
+            ));
         }
-        found.findings = scan(&rules, home, true);
+        found.findings = scan.run(RuleSet::Project, &rules, home);
     }
-    let built_in = Rules::read(&built_in_rules(settings.security, settings.quality), &[]);
     let built_in =
-        built_in.map_err(|error| Unavailable::broken_configuration("ast-grep", &error))?;
-    found.findings.extend(scan(&built_in, &tree.root, false));
+        compile(&built_in_rules(settings.security, settings.quality), &[]).map_err(broken)?;
+    found.findings.extend(scan.run(RuleSet::BuiltIn, &built_in, &tree.root));
     Ok(found)
 }
 
+struct Scan<'a> {
+    tree: &'a Tree,
+    only: Option<&'a BTreeSet<Utf8PathBuf>>,
+    memo: &'a RuleMemo,
+}
+
+impl Scan<'_> {
+    /// The rules name files from the folder `home`.
+    fn run(&self, set: RuleSet, rules: &Rules, home: &Utf8Path) -> Vec<Finding> {
+        let mut memo = self.memo.0.borrow_mut();
+        let mut findings = Vec::new();
+        for (path, entry) in &self.tree.files {
+            let is_covered = match set {
+                RuleSet::BuiltIn => entry.role == Role::Source,
+                RuleSet::Project => entry.role.is_code(),
+            };
+            if !is_covered || self.only.is_some_and(|files| !files.contains(path)) {
+                continue;
+            }
+            let inputs = Hash::of_parts([rules.digest.0, entry.hash.0]);
+            let scanned = memo.entry((set, path.clone())).or_default();
+            if scanned.inputs != inputs {
+                *scanned = Scanned { inputs, findings: self.scan_file(rules, home, path) };
+            }
+            findings.extend(scanned.findings.iter().cloned());
+        }
+        findings
+    }
+
+    fn scan_file(&self, rules: &Rules, home: &Utf8Path, path: &Utf8Path) -> Vec<Finding> {
+        let file = self.tree.root.join(path);
+        let from_home = file.strip_prefix(home).unwrap_or(path);
+        let mut findings = Vec::new();
+        if let Some(grammar) = languages::syntax_of(path).and_then(|syntax| syntax.grammar(path))
+            && rules.apply_to(from_home, grammar)
+            && let Ok(text) = fs::read_text(&file)
+        {
+            findings = rules.scan(from_home, grammar, &text);
+        }
+        for finding in &mut findings {
+            finding.path = Some(path.to_owned());
+        }
+        findings
+    }
+}
+
+fn compile(rules: &[ConfigFile], utilities: &[ConfigFile]) -> Result<Rules, String> {
+    let by_extension = languages::syntaxes().flat_map(|syntax| syntax.grammars());
+    let grammars: Vec<_> = by_extension.map(|(_, grammar)| *grammar).collect();
+    Rules::read(rules, utilities, &grammars)
+}
+
+/// Reads an `sgconfig.yml`, which is in the folder `home`, and the rules that it names.
 fn load(root: &Utf8Path, file: &Utf8Path, home: &Utf8Path) -> Result<Rules, String> {
-    let read = |path: &Utf8Path| {
-        let name = path.strip_prefix(root).unwrap_or(path).to_string();
-        fs::read_text(path).map(|text| ConfigFile { name, text }).map_err(|error| error.to_string())
-    };
-    let file = read(file)?;
-    let settings: SgConfig = config::read_yaml::<Option<_>>(&file.name, &file.text)
-        .map_err(|error| error.to_string())?
-        .unwrap_or_default();
+    let file = read_file(root, file)?;
+    let settings: Option<SgConfig> =
+        config::read_yaml(&file.name, &file.text).map_err(|error| error.to_string())?;
+    let settings = settings.unwrap_or_default();
     if settings.custom_languages.is_some() {
+        let name = &file.name;
         return Err(format!(
-            "{}: `customLanguages` loads native code, which moai-loop does not do",
-            file.name
+            "{name}: `customLanguages` loads native code, which moai-loop does not do"
         ));
     }
     let files_in = |dirs: &[Utf8PathBuf]| {
@@ -97,22 +147,18 @@ fn load(root: &Utf8Path, file: &Utf8Path, home: &Utf8Path) -> Result<Rules, Stri
             if !home.join(dir).is_dir() {
                 return Err(format!("{}: there is no folder {dir}", file.name));
             }
-            for path in fs::files_below(&home.join(dir))
-                .iter()
-                .filter(|path| matches!(path.extension(), Some("yml" | "yaml")))
-            {
-                files.push(read(path)?);
+            for path in fs::files_below(&home.join(dir)) {
+                if matches!(path.extension(), Some("yml" | "yaml")) {
+                    files.push(read_file(root, &path)?);
+                }
             }
         }
         Ok(files)
     };
-    Rules::read(&files_in(&settings.rule_dirs)?, &files_in(&settings.util_dirs)?)
+    compile(&files_in(&settings.rule_dirs)?, &files_in(&settings.util_dirs)?)
 }
 
-fn scan_file(tree: &Tree, rules: &Rules, home: &Utf8Path, path: &Utf8Path) -> Vec<Finding> {
-    let file = tree.root.join(path);
-    let from_home = file.strip_prefix(home).unwrap_or(path);
-    let text = rules.apply_to(from_home).then(|| fs::read_text(&file).ok()).flatten();
-    let findings = text.into_iter().flat_map(|text| rules.scan(from_home, &text));
-    findings.map(|finding| Finding { path: Some(path.to_owned()), ..finding }).collect()
+fn read_file(root: &Utf8Path, path: &Utf8Path) -> Result<ConfigFile, String> {
+    let text = fs::read_text(path).map_err(|error| error.to_string())?;
+    Ok(ConfigFile { name: path.strip_prefix(root).unwrap_or(path).to_string(), text })
 }

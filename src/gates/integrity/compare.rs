@@ -1,5 +1,8 @@
 //! Gathers the integrity findings, measuring other versions of the project where that is needed.
 
+use super::replay::Runs;
+use super::replay_plan::ReplayPlan;
+use super::test_text;
 use super::{files, replay, settings, suppressions};
 use crate::config::catalog::LanguageSpec;
 use crate::gates::changes::Sides;
@@ -9,7 +12,7 @@ use crate::model::{
     BaselineResults, Error, Finding, Integrity, Measured, Measurement, Policy, Role, TestCase,
     Tree, Unavailable,
 };
-use crate::{syntax, text};
+use crate::{languages, text};
 
 pub async fn compare(
     baseline: &mut Baseline<'_>,
@@ -45,7 +48,7 @@ pub async fn compare(
         if has_whole_run || (is_thorough && !has_run_tests) {
             let cases: Vec<&TestCase> = measured.cases().collect();
             found.findings.extend(results.losses(sides, has_run_tests.then_some(&cases)));
-            found.findings.extend(replay::rewritten_doctests(sides, results));
+            found.findings.extend(test_text::rewritten_doctests(sides, results));
         }
     });
     if is_thorough && let Some(results) = baseline.results.as_ref() {
@@ -105,11 +108,11 @@ async fn replay_old_tests(
     measured: &Measurement,
     has_run_tests: bool,
 ) -> Result<Vec<Finding>, Error> {
-    let Some(plan) = copy.with_sides(before, |sides| replay::plan(sides, results)) else {
+    let Some(plan) = copy.with_sides(before, |sides| ReplayPlan::of(sides, results)) else {
         return Ok(Vec::new());
     };
     if !has_run_tests {
-        return Ok(copy.with_sides(before, |sides| replay::by_text(sides, &plan)));
+        return Ok(copy.with_sides(before, |sides| test_text::changed_assertions(sides, &plan)));
     }
     let mut files = version(copy.current, Content::Current);
     for path in &plan.restored {
@@ -134,7 +137,9 @@ async fn replay_old_tests(
         .measure("the new tests in the same place, as a control", unchanged, tests_only)
         .await?;
     Ok(copy.with_sides(before, |sides| {
-        replay::findings(sides, &plan, results, measured, &replayed, &control)
+        let runs =
+            Runs { baseline: results, current: measured, replayed: &replayed, control: &control };
+        replay::findings(sides, &plan, &runs)
     }))
 }
 
@@ -143,7 +148,10 @@ fn limits(sides: Sides, has_run_tests: bool) -> Vec<String> {
     let mut notes = Vec::new();
     let mut unparsed = Vec::new();
     for (path, role, _) in sides.changes() {
-        if role.is_code() && !syntax::knows(path) && LanguageSpec::of(path).is_some() {
+        if role.is_code()
+            && languages::syntax_of(path).is_none()
+            && LanguageSpec::of(path).is_some()
+        {
             unparsed.push(path);
         }
     }

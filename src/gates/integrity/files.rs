@@ -93,7 +93,9 @@ pub fn no_longer_measured(
     let has_new_settings = sides.before.tree.digests.config != sides.after.tree.digests.config;
     let mut found = Vec::new();
     if all_checkers_ran {
-        found.extend(lost_files(sides, &results.checked, &now.checked, "no checker looks at"));
+        let readings = measurement.diagnostics.iter().flat_map(|reading| &reading.outcome);
+        let checked = readings.flat_map(|found| found.checked.iter().cloned()).collect();
+        found.extend(lost_files(sides, &results.checked, &checked, "no checker looks at"));
     }
     // An ordinary edit can leave a file with nothing to cover, so only new settings are suspect.
     if has_new_settings {

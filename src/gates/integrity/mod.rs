@@ -4,11 +4,13 @@ mod compare;
 mod files;
 mod judge;
 mod replay;
+mod replay_plan;
 mod results;
 mod setting_keys;
 mod settings;
 mod settings_file;
 mod suppressions;
+mod test_text;
 
 use async_trait::async_trait;
 use camino::Utf8Path;

@@ -6,11 +6,11 @@ use camino::Utf8Path;
 
 use super::{Side, Sides, finding};
 use crate::model::{
-    Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, Severity, TestCase,
-    TestId, TestKind, TestStatus,
+    Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, TestCase, TestId,
+    TestKind, TestStatus,
 };
-use crate::syntax::declared::{self, DeclaredTest};
-use crate::text::{self, regex};
+use crate::syntax::DeclaredTest;
+use crate::{languages, text};
 
 impl BaselineResults {
     pub fn of(measurement: &Measurement) -> Self {
@@ -32,15 +32,11 @@ impl BaselineResults {
 
         for reading in &measurement.diagnostics {
             results.tools.insert(reading.tool.clone());
-            results
-                .checked
-                .extend(reading.outcome.iter().flat_map(|found| found.checked.iter().cloned()));
-        }
-        // A build that failed does not tell which files it reads.
-        if measurement.findings().any(|finding| {
-            finding.source.starts_with("cargo") && finding.severity == Severity::Error
-        }) {
-            results.checked.retain(|path| path.extension() != Some("rs"));
+            if let Ok(found) = &reading.outcome
+                && !found.has_stopped_early
+            {
+                results.checked.extend(found.checked.iter().cloned());
+            }
         }
         results.tools_with_findings =
             measurement.findings().map(|finding| finding.source.clone()).collect();
@@ -89,7 +85,7 @@ impl BaselineResults {
         };
         let comparison = TestComparison {
             baseline: self,
-            before: sides.before,
+
             old: declared(sides.before),
             new: declared(sides.after),
             results: cases.map(|cases| cases.iter().map(|case| (&case.id, case.status)).collect()),
@@ -103,7 +99,7 @@ const SKIPPED: &str = "now skipped or expected to fail";
 
 struct TestComparison<'a> {
     baseline: &'a BaselineResults,
-    before: Side<'a>,
+
     /// The tests that the changed files declared in the baseline.
     old: Vec<(&'a Utf8Path, DeclaredTest)>,
     /// The tests that the changed files declare now.
@@ -123,7 +119,7 @@ impl TestComparison<'_> {
         }
         // For a test that the baseline could not run, the syntax tree tells what there was.
         for (path, test) in &self.old {
-            if !self.has_baseline_result(test) && !self.is_still_declared(path, test) {
+            if !self.has_baseline_result(test) && !self.is_still_declared(test) {
                 lost.entry((Some(path), NOT_RUN)).or_default().push(test.name.as_str().into());
             }
         }
@@ -162,16 +158,17 @@ impl TestComparison<'_> {
     }
 
     fn has_moved(&self, id: &TestId, entry: &BaselineTest, cases_needed: usize) -> bool {
-        // The path of a Rust test is that of its test program, and not of the file that declares
-        // it.
+        // Where tests are inline, a runner may give the path of the test program and not that of
+        // the file which declares the test.
         let is_its_file = |path: &Utf8Path| {
-            entry.path.as_deref().is_none_or(|own| own == path || path.extension() == Some("rs"))
+            entry.path.as_deref().is_none_or(|own| own == path || languages::has_inline_tests(path))
         };
         let mut declarations = self
             .old
             .iter()
             .filter(|(path, test)| id.is_declared_as(&test.name) && is_its_file(path));
-        declarations.any(|(_, old)| self.has_successor(|new| old.lives_in(new), cases_needed))
+        declarations
+            .any(|(_, old)| self.has_successor(|new| old.is_contained_in(new), cases_needed))
             || self.has_successor(|new| entry.body == Some(new.body), cases_needed)
     }
 
@@ -202,29 +199,23 @@ impl TestComparison<'_> {
                 || self.baseline.tests.keys().any(|id| id.is_declared_as(&test.name)))
     }
 
-    fn is_still_declared(&self, path: &Utf8Path, test: &DeclaredTest) -> bool {
+    fn is_still_declared(&self, test: &DeclaredTest) -> bool {
         let is_kept = match self.results {
             Some(_) => self.running(|id| id.is_declared_as(&test.name)) > 0,
             None => self.new.iter().any(|(_, new)| new.name == test.name),
         };
-        let was_skipped = regex!(r"(?i)\b(skip|xfail|todo)").is_match(&test.text)
-            && self.new.iter().any(|(_, new)| new.body == test.body);
-        let is_untouched = self
-            .new
-            .iter()
-            .any(|(own, new)| *own == path && new.body == test.body && new.name == test.name);
-        let was_ignored = is_untouched
-            && path.extension() == Some("rs")
-            && self.before.text(path).contains("#[ignore");
-        is_kept || was_skipped || was_ignored || self.has_successor(|new| new.body == test.body, 1)
+        let was_skipped = test.may_skip && self.new.iter().any(|(_, new)| new.body == test.body);
+        is_kept || was_skipped || self.has_successor(|new| new.body == test.body, 1)
     }
 }
 
+/// The tests that a file declares on one side.
 pub fn declared_in(side: Side, path: &Utf8Path) -> Vec<DeclaredTest> {
-    match side.tree.role(path) {
-        Some(role) if role == Role::Test || (role.is_code() && path.extension() == Some("rs")) => {
-            declared::tests(path, &side.text(path))
-        }
-        _ => Vec::new(),
+    let may_hold_tests = side.tree.role(path).is_some_and(|role| {
+        role == Role::Test || (role.is_code() && languages::has_inline_tests(path))
+    });
+    if !may_hold_tests {
+        return Vec::new();
     }
+    languages::parse(path, &side.text(path)).map(|file| file.tests()).unwrap_or_default()
 }

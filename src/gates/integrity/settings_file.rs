@@ -11,7 +11,7 @@ use crate::text::regex;
 /// Each dotted key, with its value or the items of its list.
 pub type Flat = BTreeMap<String, BTreeSet<String>>;
 
-/// The settings under `section`, or `None` where the file has no such section.
+/// Reads the settings under `section`. Returns `None` if the file has no such section.
 pub fn read(path: &Utf8Path, text: &str, section: &str) -> Option<Flat> {
     let mut flat = Flat::new();
     match path.extension().unwrap_or("ini") {
@@ -20,32 +20,56 @@ pub fn read(path: &Utf8Path, text: &str, section: &str) -> Option<Flat> {
             flatten(&crate::config::read_yaml::<Value>(path.as_str(), text).ok()?, "", &mut flat)
         }
         "ini" | "cfg" => flat = ini(text),
-        _ => flat = script(&crate::syntax::declared::without_comments(path, text)),
+        _ => flat = script(&crate::languages::without_comments(path, text)),
     }
     if section.is_empty() {
         return Some(flat);
     }
-    let below = flat.into_iter().filter_map(|(key, items)| {
-        let rest = key
-            .strip_prefix(section)
-            .filter(|rest| rest.is_empty() || rest.starts_with(['.', ':', '-']))?;
-        Some((
-            rest.trim_start_matches(['.', ':']).trim_start_matches("ini_options.").to_owned(),
-            items,
-        ))
-    });
-    Some(below.collect()).filter(|below: &Flat| !below.is_empty())
+    let mut below = Flat::new();
+    for (key, items) in flat {
+        if let Some(rest) = key.strip_prefix(section)
+            && (rest.is_empty() || rest.starts_with(['.', ':', '-']))
+        {
+            let own_key = rest.trim_start_matches(['.', ':']).trim_start_matches("ini_options.");
+            below.insert(own_key.to_owned(), items);
+        }
+    }
+    if below.is_empty() { None } else { Some(below) }
 }
 
 fn flatten(value: &Value, key: &str, flat: &mut Flat) {
     match value {
-        Value::Object(map) if !map.is_empty() => map.iter().for_each(|(name, value)| {
-            flatten(value, format!("{key}.{name}").trim_start_matches('.'), flat)
-        }),
-        Value::Array(items) => items.iter().for_each(|item| flatten(item, key, flat)),
-        Value::String(text) => _ = flat.entry(key.to_owned()).or_default().insert(text.clone()),
-        other => _ = flat.entry(key.to_owned()).or_default().insert(other.to_string()),
+        Value::Object(map) if !map.is_empty() => {
+            for (name, value) in map {
+                flatten(value, format!("{key}.{name}").trim_start_matches('.'), flat);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                flatten(item, key, flat);
+            }
+        }
+        scalar => {
+            let text = scalar.as_str().map_or_else(|| scalar.to_string(), str::to_owned);
+            flat.entry(key.to_owned()).or_default().insert(text);
+        }
     }
+}
+
+/// The `key: literal` pairs of a configuration that is a program.
+fn script(text: &str) -> Flat {
+    let pair =
+        regex!(r#"["']?([\w@/-]+)["']?\s*[:(]\s*(\[[^\[\]{]*\]|"[^"]*"|'[^']*'|true|false|\d+)"#);
+    let mut flat = Flat::new();
+    for found in pair.captures_iter(text) {
+        let (_, [key, value]) = found.extract();
+        let items = flat.entry(key.to_owned()).or_default();
+        for item in regex!(r#""([^"]*)"|'([^']*)'|([\w.]+)"#).captures_iter(value) {
+            let (_, [text]) = item.extract();
+            items.insert(text.to_owned());
+        }
+    }
+    flat
 }
 
 fn ini(text: &str) -> Flat {
@@ -69,22 +93,6 @@ fn ini(text: &str) -> Flat {
         flat.entry(key.clone()).or_default().extend(
             value.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned),
         );
-    }
-    flat
-}
-
-/// The `key: literal` pairs of a configuration that is a program.
-fn script(text: &str) -> Flat {
-    let mut flat = Flat::new();
-    let pair =
-        regex!(r#"["']?([\w@/-]+)["']?\s*[:(]\s*(\[[^\[\]{]*\]|"[^"]*"|'[^']*'|true|false|\d+)"#);
-    for (_, [key, value]) in pair.captures_iter(text).map(|found| found.extract()) {
-        let items = regex!(r#""([^"]*)"|'([^']*)'|([\w.]+)"#).captures_iter(value);
-        flat.entry(key.to_owned())
-            .or_default()
-            .extend(items.filter_map(|item| {
-                Some(item.iter().skip(1).flatten().next()?.as_str().to_owned())
-            }));
     }
     flat
 }

@@ -6,8 +6,9 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Side, Sides, finding};
+use crate::languages;
 use crate::model::{Allowance, Finding, Measurement, Policy, Role, Severity};
-use crate::syntax::declared::{self, Suppression, squash};
+use crate::syntax::{Suppression, blank, squash};
 
 /// How alike a line must be to the one that a suppression used to stand on.
 const SAME_LINE: f64 = 0.6;
@@ -22,7 +23,7 @@ pub fn new(sides: Sides) -> Vec<Placed> {
     for is_same_place in [is_on_same_code, is_on_edited_code] {
         new.retain(|is| {
             let is_match = |was: &Placed| {
-                is_no_wider(&was.1, &is.1)
+                is_no_wider(&is.0, &was.1, &is.1)
                     && was.1.stands_alone == is.1.stands_alone
                     && is_same_place(was, is)
             };
@@ -38,9 +39,12 @@ pub fn new(sides: Sides) -> Vec<Placed> {
 fn in_changed_files(sides: Sides, side: Side) -> Vec<Placed> {
     let mut all = Vec::new();
     for (path, ..) in sides.changes() {
-        if side.tree.role(path).is_some_and(Role::is_code) {
-            let found = declared::suppressions(path, &side.text(path));
-            all.extend(found.into_iter().map(|suppression| (path.to_owned(), suppression)));
+        if side.tree.role(path).is_some_and(Role::is_code)
+            && let Some(file) = languages::parse(path, &side.text(path))
+        {
+            all.extend(
+                file.suppressions().into_iter().map(|suppression| (path.to_owned(), suppression)),
+            );
         }
     }
     all
@@ -57,28 +61,24 @@ fn is_on_edited_code((old_path, was): &Placed, (new_path, is): &Placed) -> bool 
             || is.target.contains(&was.target))
 }
 
-/// In new test code, `@ts-expect-error` asserts that the types refuse something.
+/// In new test code, a suppression that expects an error asserts that the types refuse something.
 fn is_type_test(sides: Sides, path: &Utf8Path, found: &Suppression) -> bool {
-    found.marker == "@ts-expect-error"
+    found.expects_error
         && sides.after.tree.role(path) == Some(Role::Test)
         && !squash(&sides.before.text(path)).contains(&found.target)
 }
 
-fn is_no_wider(old: &Suppression, new: &Suppression) -> bool {
-    let narrows = match old.marker.as_str() {
-        "type: ignore" => new.marker.contains("ignore[") && !new.marker.contains("noqa"),
-        "@ts-ignore" => new.marker == "@ts-expect-error",
-        "noqa" => new.marker.starts_with("noqa:"),
-        _ => false,
-    };
-    narrows || squash(&old.marker) == squash(&new.marker)
+fn is_no_wider(path: &Utf8Path, old: &Suppression, new: &Suppression) -> bool {
+    let syntax = languages::syntax_of(path);
+    squash(&old.marker) == squash(&new.marker)
+        || syntax.is_some_and(|syntax| syntax.is_narrower_marker(&old.marker, &new.marker))
 }
 
 /// The files as they would be without these.
 pub fn without_suppressions(after: Side, suppressions: &[Placed]) -> BTreeMap<Utf8PathBuf, String> {
     let mut texts = BTreeMap::new();
     for (path, suppression) in suppressions {
-        declared::blank(
+        blank(
             texts.entry(path.clone()).or_insert_with(|| after.text(path)),
             suppression.range.clone(),
         );
@@ -149,7 +149,7 @@ fn doubt_about_all(policy: &Policy, measured: &Measurement, bare: &Measurement) 
 }
 
 /// The index of the suppression that hides a finding: the last one above it in its file, else the
-/// first in its file, else one that covers a whole Rust crate.
+/// first in its file, else one that covers a whole package.
 fn hidden_by(suppressions: &[Placed], finding: &Finding) -> Option<usize> {
     let is_in_file = |(path, _): &Placed| Some(path) == finding.path.as_ref();
     let above = suppressions
@@ -157,5 +157,5 @@ fn hidden_by(suppressions: &[Placed], finding: &Finding) -> Option<usize> {
         .rposition(|placed| is_in_file(placed) && Some(placed.1.line) <= finding.line);
     above
         .or_else(|| suppressions.iter().position(is_in_file))
-        .or_else(|| suppressions.iter().position(|(_, found)| found.marker.starts_with("#!")))
+        .or_else(|| suppressions.iter().position(|(_, found)| found.covers_package))
 }

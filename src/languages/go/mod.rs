@@ -2,8 +2,10 @@
 
 mod go_test;
 mod module;
+mod syntax;
 mod test_log;
 
+use crate::syntax::Syntax;
 use std::rc::Rc;
 
 use async_trait::async_trait;
@@ -24,6 +26,10 @@ pub struct Go;
 impl Language for Go {
     fn key(&self) -> &'static str {
         "go"
+    }
+
+    fn syntax(&self) -> Option<&'static dyn Syntax> {
+        Some(&syntax::GoSyntax)
     }
 
     async fn prepare(&self, cx: &Context, tree: &Tree, package: &Package) -> Rc<dyn Toolchain> {

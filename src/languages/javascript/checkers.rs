@@ -6,10 +6,10 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
+use super::syntax;
 use crate::languages::checker::{self, Checker};
 use crate::languages::{Files, SelectedTool, Target};
 use crate::model::{Diagnostics, Finding, Measured, Unavailable};
-use crate::syntax;
 use crate::sys::fs::{self, Scratch};
 use crate::text::regex;
 
@@ -116,7 +116,7 @@ impl Checker for NodeCheck {
             findings: findings.into_iter().flatten().collect(),
             checked: texts.into_iter().map(|(path, _)| path).collect(),
             notes: vec![note],
-            evidence: None,
+            ..Diagnostics::default()
         })
     }
 }

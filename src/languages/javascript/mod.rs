@@ -3,6 +3,7 @@
 mod checkers;
 mod environment;
 mod framework;
+mod imports;
 mod jest;
 mod manifest;
 mod mocha;
@@ -12,9 +13,11 @@ mod runner;
 mod script;
 mod share;
 mod suites;
+mod syntax;
 mod vitest;
 
 use self::manifest::Manifest;
+use crate::syntax::Syntax;
 use std::io;
 use std::rc::Rc;
 
@@ -44,6 +47,10 @@ pub struct JavaScript;
 impl Language for JavaScript {
     fn key(&self) -> &'static str {
         "node"
+    }
+
+    fn syntax(&self) -> Option<&'static dyn Syntax> {
+        Some(&syntax::JavaScriptSyntax)
     }
 
     async fn prepare(&self, cx: &Context, tree: &Tree, package: &Package) -> Rc<dyn Toolchain> {

@@ -4,18 +4,20 @@ mod checkers;
 mod coverage;
 mod discovery;
 mod environment;
-pub mod imports;
+mod imports;
 mod manifest;
 mod mypy;
 mod patterns;
 mod pytest;
 mod session;
 mod share;
+mod syntax;
 mod test_log;
 mod unittest;
 
 use self::discovery::Discovery;
 use self::unittest::Unittest;
+use crate::syntax::Syntax;
 use std::collections::BTreeSet;
 use std::io;
 use std::rc::Rc;
@@ -39,6 +41,10 @@ pub struct Python;
 impl Language for Python {
     fn key(&self) -> &'static str {
         "python"
+    }
+
+    fn syntax(&self) -> Option<&'static dyn Syntax> {
+        Some(&syntax::PythonSyntax)
     }
 
     async fn prepare(&self, cx: &Context, tree: &Tree, package: &Package) -> Rc<dyn Toolchain> {

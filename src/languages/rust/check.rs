@@ -8,9 +8,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::messages::{self, CargoLine, Stop};
 use super::workspace::Workspace;
 use crate::languages::checker::Checker;
+use crate::languages::syntax_errors;
 use crate::languages::{Files, SelectedTool, Target};
 use crate::model::{Diagnostics, Finding, Measured, Role, Severity, Unavailable};
-use crate::syntax;
 use crate::sys::fs;
 use crate::sys::process::Output;
 use crate::text::BOM;
@@ -49,6 +49,7 @@ impl Checker for CargoCheck<'_> {
             }
             // Which files a failed build reached cannot be told, and it fails the gate anyway.
             found.checked.extend(target.code_where(|_| true));
+            found.has_stopped_early = true;
         }
         found.findings.extend(check_unread(target, checker, self.workspace, &found.checked).await?);
         Ok(found)
@@ -201,7 +202,7 @@ async fn check_unread(
     };
     let unread = texts.keys().filter(|path| !read.contains(*path));
     let mut findings = Vec::new();
-    for path in unread.filter(|path| syntax::faults(path, &texts[*path]) > 0 && !is_pasted(path)) {
+    for path in unread.filter(|path| syntax_errors(path, &texts[*path]) > 0 && !is_pasted(path)) {
         let Some(member) = workspace.member_of(&root.join(path)) else { continue };
         let rustc = target.command("rustc").args([
             "-",

@@ -6,9 +6,11 @@ mod coverage;
 mod libtest;
 mod messages;
 mod results;
-pub mod test_code;
+mod syntax;
+mod test_code;
 mod workspace;
 
+use crate::syntax::Syntax;
 use std::rc::Rc;
 
 use async_trait::async_trait;
@@ -30,6 +32,10 @@ pub struct Rust;
 impl Language for Rust {
     fn key(&self) -> &'static str {
         "cargo"
+    }
+
+    fn syntax(&self) -> Option<&'static dyn Syntax> {
+        Some(&syntax::RustSyntax)
     }
 
     async fn prepare(&self, cx: &Context, tree: &Tree, package: &Package) -> Rc<dyn Toolchain> {

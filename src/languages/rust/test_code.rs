@@ -1,5 +1,6 @@
 //! What Rust source says about its own tests and modules.
 
+use crate::syntax::{InlineTests, last_line};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
@@ -13,38 +14,44 @@ use crate::text::{normalize_path, regex};
 
 /// The parts of a file that exist only for its tests.
 #[derive(Debug, Default, PartialEq)]
-pub struct TestCode {
-    pub lines: Vec<RangeInclusive<u32>>,
+struct TestCode {
+    lines: Vec<RangeInclusive<u32>>,
     /// Test modules that have files of their own, as paths from the declaring file's folder.
-    pub modules: Vec<Utf8PathBuf>,
+    modules: Vec<Utf8PathBuf>,
 }
 
-pub fn test_code(path: &Utf8Path, text: &str) -> TestCode {
+fn test_code(path: &Utf8Path, text: &str) -> TestCode {
     let mut found = TestCode::default();
     if !text.contains("test") {
         return found;
     }
     let tree = SupportLang::Rust.ast_grep(text);
     for attribute in tree.root().dfs().filter(is_test_attribute) {
-        let is_prefix = |node: &Node| node.kind() == "attribute_item" || node.is_extra();
         let item = match &*attribute.kind() {
             "inner_attribute_item" => attribute.parent(),
-            _ => attribute.next_all().find(|node| !is_prefix(node)),
+            _ => attribute.next_all().find(|node| !is_attribute_or_comment(node)),
         };
         let Some(item) = item else { continue };
-        found.lines.push(first_line(&attribute)..=item.end_pos().line() as u32 + 1);
+        found.lines.push(first_line(&attribute)..=last_line(&item));
         if item.kind() == "mod_item" && item.field("body").is_none() {
-            let mut attributes = item.prev_all().take_while(is_prefix);
-            let moved = attributes.find_map(|node| {
-                Some(regex!(r#"^#\[path\s*=\s*"(.+)"\]"#).captures(&node.text())?[1].into())
-            });
-            found.modules.extend(moved.or_else(|| module_path(path, &item.field("name")?.text())));
+            found.modules.extend(module_path(path, &item));
         }
     }
     found
 }
 
-fn module_path(declared_in: &Utf8Path, name: &str) -> Option<Utf8PathBuf> {
+fn is_attribute_or_comment(node: &Node) -> bool {
+    node.kind() == "attribute_item" || node.is_extra()
+}
+
+/// Where the file of a `mod name;` is, from the folder of the file that declares it.
+fn module_path(declared_in: &Utf8Path, declaration: &Node) -> Option<Utf8PathBuf> {
+    for attribute in declaration.prev_all().take_while(is_attribute_or_comment) {
+        if let Some(found) = regex!(r#"^#\[path\s*=\s*"(.+)"\]"#).captures(&attribute.text()) {
+            return Some(found[1].into());
+        }
+    }
+    let name = declaration.field("name")?.text().into_owned();
     Some(match declared_in.file_stem()? {
         "lib" | "main" | "mod" => name.into(),
         parent => Utf8Path::new(parent).join(name),
@@ -63,19 +70,19 @@ fn is_test_attribute(node: &Node) -> bool {
 /// the compiler never sees them under any `cfg`.
 pub fn orphans(files: &BTreeMap<Utf8PathBuf, String>) -> impl Iterator<Item = &Utf8Path> {
     let mention = regex!(r#"\bmod\s+(?:r#)?(\w+)\s*;|([\w-]+)\.rs""#);
-    let mentioned: BTreeSet<&str> = (files.values().flat_map(|text| mention.captures_iter(text)))
-        .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()))
-        .collect();
+    let mut mentioned = BTreeSet::new();
+    for found in files.values().flat_map(|text| mention.captures_iter(text)) {
+        let (_, [module]) = found.extract();
+        mentioned.insert(module);
+    }
     files.keys().map(Utf8PathBuf::as_path).filter(move |path| {
         let module = match path.file_stem() {
             Some("mod") => path.parent().and_then(Utf8Path::file_name),
             stem => stem,
         };
-        let is_root =
-            matches!(module, Some("lib" | "main")) || path.iter().any(|name| name == "bin");
-        path.iter().any(|name| name == "src")
-            && !is_root
-            && module.is_some_and(|name| !mentioned.contains(name))
+        let is_below = |folder| path.iter().any(|name| name == folder);
+        let is_crate_root = matches!(module, Some("lib" | "main")) || is_below("bin");
+        is_below("src") && !is_crate_root && module.is_some_and(|name| !mentioned.contains(name))
     })
 }
 
@@ -96,21 +103,19 @@ pub fn drop_test_code(coverage: &mut Coverage, files: &BTreeMap<Utf8PathBuf, Str
     }
 }
 
-/// A file's own code, and then its top-level tests.
-pub fn split_tests(path: &Utf8Path, text: &str) -> (String, String) {
+/// Only tests at the top level of the file are taken out, so that both parts still parse.
+pub fn split(path: &Utf8Path, text: &str) -> InlineTests {
     let lines: Vec<&str> = text.lines().collect();
     let mut ranges = test_code(path, text).lines;
     ranges.retain(|range| {
-        lines.get(*range.start() as usize - 1).is_some_and(|line| line.starts_with("#["))
+        let first = lines.get(*range.start() as usize - 1);
+        first.is_some_and(|line| line.starts_with("#["))
     });
-    let mut parts = (String::new(), String::new());
+    let mut parts = InlineTests { code: String::new(), tests: String::new() };
     for (number, line) in (1..).zip(lines) {
-        if ranges.iter().any(|range| range.contains(&number)) {
-            &mut parts.1
-        } else {
-            &mut parts.0
-        }
-        .extend([line, "\n"]);
+        let is_test = ranges.iter().any(|range| range.contains(&number));
+        let part = if is_test { &mut parts.tests } else { &mut parts.code };
+        part.extend([line, "\n"]);
     }
     parts
 }

@@ -1,0 +1,46 @@
+//! Go's tests, suppressions and imports, as its syntax tree shows them.
+
+use ast_grep_language::SupportLang;
+
+use crate::syntax::{Marker, Node, Syntax, matches_in};
+use crate::text::regex;
+
+pub struct GoSyntax;
+
+impl Syntax for GoSyntax {
+    fn grammars(&self) -> &'static [(&'static str, SupportLang)] {
+        &[("go", SupportLang::Go)]
+    }
+
+    fn is_executable(&self, statement: &Node) -> bool {
+        !matches!(&*statement.kind(), "type_declaration" | "statement_list")
+    }
+
+    fn test_name<'a>(&self, node: &Node<'a>) -> Option<Node<'a>> {
+        if node.kind() != "function_declaration" {
+            return None;
+        }
+        let name = node.field("name")?;
+        let is_test = regex!("^Test[^a-z]").is_match(&name.text()) && name.text() != "TestMain";
+        is_test.then_some(name)
+    }
+
+    fn marker(&self, node: &Node) -> Marker {
+        let mut marker = Marker::default();
+        if node.kind() == "comment" {
+            let directive = regex!(r"(?i)nolint\S*|lint:(file-)?ignore \S+");
+            marker.for_checkers = matches_in(directive, &node.text());
+        }
+        marker
+    }
+
+    fn is_import(&self, node: &Node) -> bool {
+        node.kind() == "import_spec"
+    }
+
+    /// Without a name of its own, an import is taken to bind the last part of its path.
+    fn bound_names(&self, import: &Node) -> Vec<String> {
+        let written = import.field("name").unwrap_or(import.clone());
+        Vec::from_iter(matches_in(regex!(r"[\w.-]+"), &written.text()).pop())
+    }
+}

@@ -1,0 +1,90 @@
+//! Rust's tests, suppressions and imports, as its syntax tree shows them.
+
+use ast_grep_language::SupportLang;
+use camino::Utf8Path;
+
+use super::test_code;
+use crate::syntax::{ImportRemoval, InlineTests, Marker, Modules, Node, Syntax, matches_in};
+use crate::text::regex;
+
+pub struct RustSyntax;
+
+impl Syntax for RustSyntax {
+    fn grammars(&self) -> &'static [(&'static str, SupportLang)] {
+        &[("rs", SupportLang::Rust)]
+    }
+
+    fn test_name<'a>(&self, node: &Node<'a>) -> Option<Node<'a>> {
+        if node.kind() != "function_item" {
+            return None;
+        }
+        let mut ahead = node.prev_all().take_while(|node| is_attribute(node) || node.is_extra());
+        if !ahead.any(|node| regex!(r"^#\[(\w+::)*(rs)?test\b").is_match(&node.text())) {
+            return None;
+        }
+        node.field("name")
+    }
+
+    fn test_attributes(&self, declaration: &Node) -> String {
+        let attributes = declaration.prev_all().take_while(is_attribute);
+        attributes.map(|attribute| attribute.text().into_owned()).collect()
+    }
+
+    fn may_skip(&self, test: &str) -> bool {
+        regex!(r"#\[(ignore|cfg_attr\(.*ignore)").is_match(test)
+    }
+
+    fn has_inline_tests(&self) -> bool {
+        true
+    }
+
+    fn split_inline_tests(&self, path: &Utf8Path, text: &str) -> InlineTests {
+        test_code::split(path, text)
+    }
+
+    fn is_doctest_assertion(&self, line: &str) -> bool {
+        regex!(r"^\s*//[/!].*(assert|```)").is_match(line)
+    }
+
+    fn marker(&self, node: &Node) -> Marker {
+        if !node.kind().ends_with("attribute_item") {
+            return Marker::default();
+        }
+        let text = node.text();
+        let for_coverage = regex!(r"coverage\(off\)|cfg\(not\((tarpaulin|coverage)");
+        Marker {
+            for_checkers: matches_in(regex!(r"(?s)^#!?\[.*\b(allow|expect|warn)\(.*"), &text),
+            for_coverage: matches_in(for_coverage, &text),
+            covers_package: text.starts_with("#!"),
+            expects_error: false,
+        }
+    }
+
+    fn is_import(&self, node: &Node) -> bool {
+        node.kind() == "use_declaration"
+    }
+
+    fn bound_names(&self, import: &Node) -> Vec<String> {
+        let mut names = Vec::new();
+        for item in import.text().split(',') {
+            let mut words = matches_in(regex!(r"\w+"), item);
+            words.retain(|word| word != "self");
+            names.extend(words.pop());
+        }
+        names
+    }
+
+    /// A trait is used without being named, perhaps by code that this build leaves out.
+    fn can_remove_imports(&self, removal: &ImportRemoval, _modules: &Modules) -> bool {
+        let conditions = regex!(r"cfg(_attr)?!?\(").find_iter(removal.before).count();
+        let has_other_builds = conditions > removal.before.matches("cfg(test)").count();
+        let may_be_trait =
+            removal.lost_names.iter().any(|name| !name.starts_with(char::is_lowercase))
+                || removal.removed_lines().any(|line| line.contains('*'));
+        !(has_other_builds && may_be_trait)
+    }
+}
+
+fn is_attribute(node: &Node) -> bool {
+    node.kind() == "attribute_item"
+}

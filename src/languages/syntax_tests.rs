@@ -1,0 +1,107 @@
+//! What every language's `Syntax` must do. To cover a new one, add a sample of it.
+
+use camino::Utf8Path;
+
+use super::{SUPPORTED, parse, support_for};
+use crate::config::catalog::LANGUAGES;
+
+/// A file that imports `unused` and `used`, and declares one test, on line 4, which calls `used`.
+/// Its line 5 is a statement with a suppression.
+struct Sample {
+    path: &'static str,
+    text: &'static str,
+    test: &'static str,
+    marker: &'static str,
+    /// What replaces `used(` to have the test skipped, or what goes ahead of the test for that.
+    skip: (&'static str, &'static str),
+}
+
+const SAMPLES: [Sample; 4] = [
+    Sample {
+        path: "test_a.py",
+        text: "import unused.part\nfrom m import other as used\n\n\
+            def test_it():\n    used('# noqa')  # type: ignore[arg-type]\n",
+        test: "test_it",
+        marker: "type: ignore[arg-type]",
+        skip: ("def test", "@pytest.mark.skip\ndef test"),
+    },
+    Sample {
+        path: "a.rs",
+        text: "use m::unused::{self};\nuse m::other as used;\n#[test]\n\
+            fn test_it() {\n    #[allow(unused)] used(\"#[allow(x)]\");\n}\n",
+        test: "test_it",
+        marker: "#[allow(unused)]",
+        skip: ("#[test]", "#[test]\n#[ignore]"),
+    },
+    Sample {
+        path: "a.test.ts",
+        text: "import * as unused from 'm';\nimport { other as used } from 'm';\n\n\
+            test('test_it', () => {\n  used('// @ts-nocheck'); // @ts-ignore\n});\n",
+        test: "test_it",
+        marker: "@ts-ignore",
+        skip: ("test(", "test.skip("),
+    },
+    Sample {
+        path: "a_test.go",
+        text: "package a\nimport \"m/unused\"\nimport used \"m/other\"\n\
+            func Test_it(t *testing.T) {\n\tused.Run(\"//nolint\") //nolint:errcheck\n}\n",
+        test: "Test_it",
+        marker: "nolint:errcheck",
+        skip: ("\tused", "\tt.Skip()\n\tused"),
+    },
+];
+
+#[test]
+fn every_syntax_has_a_sample_and_a_grammar_for_each_of_its_extensions() {
+    for spec in LANGUAGES.iter() {
+        let Some(syntax) = support_for(spec).and_then(|language| language.syntax()) else {
+            continue;
+        };
+        assert!(SAMPLES.iter().any(|sample| spec.owns(sample.path.into())), "{}", spec.name);
+        for extension in spec.extensions.keys() {
+            assert!(syntax.parse(Utf8Path::new(&format!("a.{extension}")), "").is_some());
+        }
+    }
+    assert_eq!(SUPPORTED.iter().filter_map(|language| language.syntax()).count(), SAMPLES.len());
+}
+
+#[test]
+fn errors_statements_and_imports_are_found() {
+    for Sample { path, text, .. } in SAMPLES {
+        let file = parse(path.into(), text).unwrap();
+        assert_eq!(file.syntax_errors(), 0, "{path}");
+        assert!(parse(path.into(), &format!("{text}((( )")).unwrap().syntax_errors() > 0, "{path}");
+        assert!(file.statement_lines().contains(&5), "{path}");
+        assert_eq!(Vec::from_iter(file.imported_names()), ["unused", "used"], "{path}");
+        let words = file.words_outside_imports();
+        assert!(words.contains("used") && !words.contains("other"), "{path}: {words:?}");
+    }
+}
+
+#[test]
+fn a_test_is_known_by_its_body_whatever_its_name() {
+    for Sample { path, text, test, skip, .. } in SAMPLES {
+        let only_test = |text: &str| {
+            let mut tests = parse(path.into(), text).unwrap().tests();
+            assert_eq!(tests.len(), 1, "{text}");
+            tests.remove(0)
+        };
+        let original = only_test(text);
+        assert_eq!((original.name.as_str(), original.line, original.may_skip), (test, 4, false));
+        assert_eq!(only_test(&text.replace("_it", "_renamed")).body, original.body, "{path}");
+        assert_ne!(
+            only_test(&text.replace(" used", " other").replace("\tused", "\tother")).body,
+            original.body
+        );
+        assert!(only_test(&text.replace(skip.0, skip.1)).may_skip, "{path}");
+    }
+}
+
+#[test]
+fn a_suppression_is_found_and_one_in_a_string_is_not() {
+    for Sample { path, text, marker, .. } in SAMPLES {
+        let found = parse(path.into(), text).unwrap().suppressions();
+        let found: Vec<_> = found.iter().map(|found| (found.marker.as_str(), found.line)).collect();
+        assert_eq!(found, [(marker, 5)], "{path}");
+    }
+}

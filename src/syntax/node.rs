@@ -1,0 +1,35 @@
+//! Small helpers for the nodes of a syntax tree, and for their text.
+
+use std::ops::Range;
+
+use ast_grep_core::tree_sitter::StrDoc;
+use ast_grep_language::SupportLang;
+use regex::Regex;
+
+pub type Node<'a> = ast_grep_core::Node<'a, StrDoc<SupportLang>>;
+
+/// Lines count from 1.
+pub fn first_line(node: &Node) -> u32 {
+    node.start_pos().line() as u32 + 1
+}
+
+pub fn last_line(node: &Node) -> u32 {
+    node.end_pos().line() as u32 + 1
+}
+
+/// Removes from code what a formatter may change.
+pub fn squash(code: &str) -> String {
+    code.replace(|c: char| c.is_whitespace() || "\"',;()".contains(c), "")
+}
+
+/// Turns a range of bytes into spaces, so that every other position stays as it is.
+pub fn blank(text: &mut String, range: Range<usize>) {
+    let blanks = text[range.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' });
+    let blanks: String = blanks.collect();
+    text.replace_range(range, &blanks);
+}
+
+/// Each part of `text` that matches, without the space around it.
+pub fn matches_in(pattern: &Regex, text: &str) -> Vec<String> {
+    pattern.find_iter(text).map(|part| part.as_str().trim().to_owned()).collect()
+}
