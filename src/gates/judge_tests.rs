@@ -70,12 +70,10 @@ fn a_pass_needs_evidence_and_a_gate() {
 
 #[test]
 fn the_tests_gate() {
-    let fault = RunFault {
-        message: "exited with 1".into(),
-        output: String::new(),
-        rerun: None,
-        is_build: false,
-    };
+    let fault = RunFault::new("exited with 1", "");
+    let mut finds_none = tests(&[]);
+    finds_none.outcome.as_mut().unwrap().fault =
+        Some(RunFault { kind: FaultKind::NoTests, ..fault.clone() });
     let mut red_exit = tests(&[Passed]);
     red_exit.outcome.as_mut().unwrap().fault = Some(fault);
     let table = [
@@ -84,6 +82,7 @@ fn the_tests_gate() {
         (vec![tests(&[])], Fail),
         (vec![tests(&[Skipped])], Fail),
         (vec![red_exit], Fail),
+        (vec![tests(&[Passed]), finds_none], Fail),
         (vec![tests(&[Failed]), missing()], Fail),
         (vec![tests(&[]), missing()], Unknown),
     ];

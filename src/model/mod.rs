@@ -33,7 +33,9 @@ pub use measurement::{CommandRun, Diagnostics, Measurement, Reading, ToolStatus}
 pub use policy::{Base, CommandGate, Policy, RuleSettings, TestCommand, ToolSettings, gate_names};
 pub use progress::Progress;
 pub use test_id::{TestId, TestKind};
-pub use testing::{RunFault, TestCase, TestCounts, TestRun, TestStatus, number_namesakes};
+pub use testing::{
+    FaultKind, RunFault, TestCase, TestCounts, TestRun, TestStatus, number_namesakes,
+};
 pub use tool::{DoneSignal, ToolSpec, Unconfigured};
 pub use unavailable::{Measured, Unavailable};
 

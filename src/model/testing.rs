@@ -19,8 +19,16 @@ pub struct RunFault {
     pub message: String,
     pub output: String,
     pub rerun: Option<String>,
-    /// Whether the code did not compile, which a checker will have said better.
-    pub is_build: bool,
+    pub kind: FaultKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FaultKind {
+    /// The code did not compile, which a checker will have said better.
+    Build,
+    /// The runner found no tests, and takes that for a failure.
+    NoTests,
+    Other,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,7 +61,7 @@ impl RunFault {
             message: message.into(),
             output: crate::text::excerpt(output),
             rerun: None,
-            is_build: false,
+            kind: FaultKind::Other,
         }
     }
 }

@@ -81,3 +81,17 @@ fn a_test_main_that_runs_nothing_has_skipped_its_tests() {
         1
     );
 }
+
+#[test]
+fn a_member_whose_script_fails_before_any_test_is_not_passed_over() {
+    let project = project!("javascript").javascript("node");
+    project.sh("mkdir a b && mv package.json src test a/");
+    project.write("package.json", r#"{"workspaces": ["a", "b"]}"#);
+    project.write("b/package.json", r#"{"scripts": {"test": "vitest"}}"#);
+    project.run("check --only tests").exits(1).says("package in b fails, as it finds no tests");
+    project.write("b/a.test.mjs", "import {it} from 'vitest';\nit('a', () => {});\n");
+    project.write("b/vitest.config.mjs", "export default {test: {globalSetup: 'setup.mjs'}};\n");
+    project.write("b/setup.mjs", "throw new Error('no database');\n");
+    let outcome = project.run("check --only tests").says("no database");
+    assert!(matches!(outcome.code, Some(1 | 3)), "{outcome}");
+}

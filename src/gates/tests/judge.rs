@@ -3,7 +3,8 @@
 use crate::gates::evidence::{Evidence, deferred, finding, off};
 use crate::gates::gate::MAX_FINDINGS;
 use crate::model::{
-    Finding, Measurement, Policy, RunFault, TestCase, TestCounts, TestStatus, Verdict, gate_names,
+    FaultKind, Finding, Measurement, Policy, RunFault, TestCase, TestCounts, TestStatus, Verdict,
+    gate_names,
 };
 use crate::text;
 
@@ -21,7 +22,10 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     let has_errors = verdict.errors.is_some_and(|errors| errors > 0);
     let mut findings = Vec::new();
     for (reading, run) in &evidence.measured {
-        if let Some(fault) = &run.fault {
+        // If the whole project has no tests, the gate says so in its own words below.
+        if let Some(fault) = &run.fault
+            && (fault.kind != FaultKind::NoTests || counts.total > 0)
+        {
             findings.push(fault_finding(&reading.tool, fault, has_errors));
         }
         let failed = run.cases.iter().filter(|case| case.status == TestStatus::Failed);
@@ -79,7 +83,11 @@ fn why_none_ran(counts: TestCounts) -> (String, String) {
 
 fn fault_finding(tool: &str, fault: &RunFault, has_errors: bool) -> Finding {
     // The errors gate has listed the compiler's errors already.
-    let output = if fault.is_build && has_errors { None } else { text::non_empty(&fault.output) };
+    let output = if fault.kind == FaultKind::Build && has_errors {
+        None
+    } else {
+        text::non_empty(&fault.output)
+    };
     let action = "Repair what stops the test run from succeeding.";
     Finding {
         output,

@@ -10,7 +10,8 @@ use crate::languages::Target;
 use crate::languages::reports::{RawRun, Reached, add_unseen, read_report};
 use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};
 use crate::model::{
-    Coverage, Measured, Role, RunFault, TestCase, TestId, TestStatus, Unavailable, gate_names,
+    Coverage, FaultKind, Measured, Role, RunFault, TestCase, TestId, TestStatus, Unavailable,
+    gate_names,
 };
 use crate::sys::fs::{self, Scratch};
 use crate::text::{self, regex};
@@ -203,7 +204,7 @@ fn package_failure(log: &Log) -> Option<RunFault> {
         }
         if regex!(r"\[(build|setup) failed\]").is_match(&entry.output) {
             return Some(RunFault {
-                is_build: true,
+                kind: FaultKind::Build,
                 ..RunFault::new("the tests do not build", &log.build_output)
             });
         }

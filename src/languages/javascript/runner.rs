@@ -1,5 +1,7 @@
 //! Runs a package's test script, and reads the reports of the framework that it starts.
 
+use super::manifest::Manifest;
+use crate::model::{FaultKind, RunFault};
 use async_trait::async_trait;
 use camino::Utf8Path;
 
@@ -93,13 +95,16 @@ impl ScriptRunner<'_> {
         let file = out.join("test.sh");
         let own_programs = target.dir().join("node_modules/.bin");
         let own_programs = text::shell_word(own_programs.as_str());
-        fs_err::write(
-            &file,
-            format!("export npm_lifecycle_event=test PATH={own_programs}:\"$PATH\"\n{script}\n"),
-        )?;
+        let start = format!("export npm_lifecycle_event=test PATH={own_programs}:\"$PATH\"");
+        // Without the `unset`, npm's `--silent` would reach any npm that the script starts.
+        fs_err::write(&file, format!("{start}\nunset npm_config_loglevel\n{script}\n"))?;
 
         let manager = target.command(&self.node.manager);
         Ok(match self.node.manager.as_str() {
+            // This starts in a quarter of the time that `npm exec` takes.
+            "npm" if manager.find().is_some() && has_built_in_env_script(target) => {
+                manager.args(["run", "--silent", "env", "--", "sh", file.as_str()])
+            }
             "npm" if manager.find().is_some() => manager.args([
                 "exec",
                 "--offline",
@@ -125,13 +130,23 @@ impl ScriptRunner<'_> {
             Err(obstacle) => return Err(obstacle.with_output(&output.tail)),
         };
         let cases = self.cases(target, files);
-        // Most frameworks exit with 1 when they find no tests. The gate says that better.
-        if cases.is_empty() {
-            return Ok(TestRun::default());
-        }
         let rerun = Some(target.pasteable(&format!("{} test", self.node.manager)));
-        RawRun { program: "the test script", cases, reached: Reached::End, output, rerun }
-            .reconcile()
+        if cases.is_empty()
+            && !output.success()
+            && regex!("No test( file)?s found").is_match(&output.tail)
+        {
+            let message =
+                format!("the test script of {} fails, as it finds no tests", target.package);
+            let fault = RunFault {
+                rerun,
+                kind: FaultKind::NoTests,
+                ..RunFault::new(message, &output.tail)
+            };
+            return Ok(TestRun { fault: Some(fault), ..TestRun::default() });
+        }
+        let reached =
+            if cases.is_empty() && !output.success() { Reached::NoTest } else { Reached::End };
+        RawRun { program: "the test script", cases, reached, output, rerun }.reconcile()
     }
 
     fn cases(&self, target: Target, files: TestFiles) -> Vec<TestCase> {
@@ -174,4 +189,10 @@ impl ScriptRunner<'_> {
             None => "Install Node.js.".into(),
         }
     }
+}
+
+/// npm gives a package an `env` script, unless the package has its own.
+fn has_built_in_env_script(target: Target) -> bool {
+    let Some(manifest) = Manifest::read(&target.read("package.json")) else { return false };
+    ["preenv", "env", "postenv"].iter().all(|name| !manifest.scripts.contains_key(*name))
 }

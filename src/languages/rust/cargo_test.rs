@@ -13,7 +13,8 @@ use crate::languages::Target;
 use crate::languages::reports::read_report;
 use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};
 use crate::model::{
-    Measured, RunFault, TestCase, TestCounts, TestId, TestRun, TestStatus, Unavailable, gate_names,
+    FaultKind, Measured, RunFault, TestCase, TestCounts, TestId, TestRun, TestStatus, Unavailable,
+    gate_names,
 };
 use crate::sys::fs::{self, Scratch};
 use crate::sys::process::{Command, Output};
@@ -215,7 +216,7 @@ impl CargoTest<'_> {
             message: "the tests do not build".into(),
             output: said,
             rerun: rerun_all(target),
-            is_build: true,
+            kind: FaultKind::Build,
         })
     }
 }
