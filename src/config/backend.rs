@@ -27,7 +27,7 @@ pub struct Backend {
     pub persona: Vec<String>,
     pub budget: Vec<String>,
     pub add_folder: Vec<String>,
-    /// The user's own.
+    /// The arguments that the user adds.
     pub args: Vec<String>,
     pub prompt: Vec<String>,
     pub dialect: String,
@@ -106,7 +106,10 @@ impl Backend {
             (Some(name), _) => Self::named(name)?,
         };
         if let Some(program) = choice.program {
-            backend.command.splice(..backend.command.len().min(1), [program]);
+            match backend.command.first_mut() {
+                Some(usual) => *usual = program,
+                None => backend.command.push(program),
+            }
         }
         if let Some(persona) = choice.persona {
             if backend.persona.is_empty() {
@@ -145,22 +148,27 @@ impl Backend {
         words
     }
 
-    fn permissions(
-        &self,
-        TurnArguments { allowed_commands, store, .. }: &TurnArguments,
-    ) -> Vec<String> {
-        if allowed_commands.everything {
+    fn permissions(&self, turn: &TurnArguments) -> Vec<String> {
+        let allowed = turn.allowed_commands;
+        if allowed.everything {
             return self.unattended.clone();
         }
         let exact = if self.allow_exact.is_empty() { &self.allow } else { &self.allow_exact };
-        let rules = (allowed_commands.with_arguments.iter().map(|command| (&self.allow, command)))
-            .chain(allowed_commands.exactly.iter().map(|command| (exact, command)));
-        // These characters are part of the clients' own syntax for rules.
-        let rules = rules.filter(|(_, command)| !command.contains(['(', ')', ',', '*', '\n']));
-        (self.guarded.iter().cloned())
-            .chain(rules.flat_map(|(template, command)| fill(template, command)))
-            .chain(store.iter().flat_map(|folder| fill(&self.add_folder, folder)))
-            .collect()
+        let mut words = self.guarded.clone();
+        for (template, commands) in
+            [(&self.allow, &allowed.with_arguments), (exact, &allowed.exactly)]
+        {
+            for command in commands {
+                // These characters are part of the clients' own syntax for rules.
+                if !command.contains(['(', ')', ',', '*', '\n']) {
+                    words.extend(fill(template, command));
+                }
+            }
+        }
+        if let Some(folder) = turn.store {
+            words.extend(fill(&self.add_folder, folder));
+        }
+        words
     }
 }
 
@@ -168,13 +176,17 @@ fn fill(template: &[String], value: &str) -> Vec<String> {
     template.iter().map(|word| word.replace("{}", value)).collect()
 }
 
-fn as_argument(TurnArguments { prompt, prompt_file, .. }: &TurnArguments) -> String {
+fn as_argument(turn: &TurnArguments) -> String {
+    let prompt = turn.prompt;
     if prompt.len() > LONGEST_ARGUMENT || prompt.contains('\0') {
-        format!("Your instructions are in {prompt_file}. Read all of that file, and follow it.")
+        format!(
+            "Your instructions are in {}. Read all of that file, and follow it.",
+            turn.prompt_file
+        )
     } else if prompt.starts_with(['-', '@']) {
         // It would be taken for an option, or for a file to attach.
         format!("\n{prompt}")
     } else {
-        (*prompt).to_owned()
+        prompt.to_owned()
     }
 }

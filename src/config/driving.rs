@@ -22,7 +22,7 @@ pub struct Driving {
     pub takes_any_backend: bool,
     pub hat_config: HatConfig,
     pub limits: Limits,
-    /// `None` where `ralph:` decides.
+    /// It is `None` if the limit under `ralph:` applies.
     pub max_iterations: Option<u32>,
     pub prompt: Option<String>,
     pub prompt_file: Option<String>,
@@ -49,31 +49,40 @@ impl Driving {
         let backend = backend(values, if takes_any_backend { None } else { name })?;
         let hats = hats(values)?;
         let is_orchestrated = backend.is_some() || takes_any_backend || !hats.is_empty();
-        let hat_config = HatConfig {
-            starting_event: (values.text("event_loop.starting_event"))
+        let mut hat_config = HatConfig {
+            starting_event: values
+                .text("event_loop.starting_event")
                 .unwrap_or(HatEvent::START.into()),
-            finish: (values.text("event_loop.completion_promise"))
-                .or_else(|| is_orchestrated.then(|| FINISH.into())),
+            finish: values.text("event_loop.completion_promise"),
             required_events: values.texts("event_loop.required_events"),
             is_scoped: values.is_on("event_loop.enforce_hat_scope"),
             guardrails: values.texts("core.guardrails"),
-            scratchpad: (values.text("core.scratchpad"))
-                .or_else(|| is_orchestrated.then(|| SCRATCHPAD.into())),
+            scratchpad: values.text("core.scratchpad"),
             specs_dir: values.text("core.specs_dir"),
             hats: hats.iter().map(|(hat, _)| hat.clone()).collect(),
         };
-        let placed = |(about, remark): (Option<&Hat>, String)| {
-            let found = hats.iter().find(|(hat, _)| Some(hat) == about);
-            found.map_or(remark.clone(), |(_, place)| format!("{place}: {remark}"))
-        };
+        let mut max_iterations = values.count("event_loop.max_iterations");
+        if is_orchestrated {
+            hat_config.finish.get_or_insert(FINISH.into());
+            hat_config.scratchpad.get_or_insert(SCRATCHPAD.into());
+            if !has_own_limit {
+                max_iterations.get_or_insert(ITERATIONS);
+            }
+        }
+        let mut remarks = Vec::new();
+        for (about, remark) in hat_warnings::review(&hat_config) {
+            match hats.iter().find(|(hat, _)| Some(hat) == about) {
+                Some((_, place)) => remarks.push(format!("{place}: {remark}")),
+                None => remarks.push(remark),
+            }
+        }
         Ok(Self {
-            remarks: hat_warnings::review(&hat_config).into_iter().map(placed).collect(),
+            remarks,
             backend,
             takes_any_backend,
             hat_config,
             limits: limits(values),
-            max_iterations: (values.count("event_loop.max_iterations"))
-                .or((is_orchestrated && !has_own_limit).then_some(ITERATIONS)),
+            max_iterations,
             prompt: values.text("event_loop.prompt"),
             prompt_file: values.text("event_loop.prompt_file"),
             allowed_commands: values.texts("ralph.agent.allow"),
@@ -155,10 +164,10 @@ fn hat(values: &Values, key: &str) -> Result<Hat, Error> {
     let texts = |name| field(name).map(Value::texts).unwrap_or_default();
     let count = |name| field(name).and_then(Value::count);
     let is_listed = key.parse::<u32>().is_ok();
-    let id = match is_listed {
-        true => text("name")
-            .ok_or_else(|| Error::configuration("a hat in a list needs a `name`", "Add one"))?,
-        false => key.to_owned(),
+    let id = match text("name") {
+        _ if !is_listed => key.to_owned(),
+        Some(name) => name,
+        None => return Err(Error::configuration("a hat in a list needs a `name`", "Add one")),
     };
     if let Some(topic) = texts("triggers").iter().find(|topic| is_reserved(topic)) {
         return Err(Error::configuration(

@@ -1,4 +1,4 @@
-//! What is allowed in a team, and probably not meant.
+//! Warns about settings of hats that are allowed, and probably not meant.
 
 use std::collections::BTreeSet;
 
@@ -12,11 +12,13 @@ pub fn review(hat_config: &HatConfig) -> Vec<(Option<&Hat>, String)> {
     let published = published(hat_config);
     let mut remarks = Vec::new();
     for (index, hat) in hat_config.hats.iter().enumerate() {
-        let own = (unreachable(hat_config, hat, &published).into_iter())
-            .chain(hat_config.hats[..index].iter().filter_map(|earlier| ambiguity(earlier, hat)))
-            .chain(untaken(hat_config, hat))
-            .chain(missing_commands(hat));
-        remarks.extend(own.map(|remark| (Some(hat), remark)));
+        let mut own = Vec::from_iter(unreachable(hat_config, hat, &published));
+        for earlier in &hat_config.hats[..index] {
+            own.extend(ambiguity(earlier, hat));
+        }
+        own.extend(untaken(hat_config, hat));
+        own.extend(missing_commands(hat));
+        remarks.extend(own.into_iter().map(|remark| (Some(hat), remark)));
     }
     if hat_config.hats.is_empty() {
         return remarks;
@@ -34,13 +36,15 @@ pub fn review(hat_config: &HatConfig) -> Vec<(Option<&Hat>, String)> {
 fn published(hat_config: &HatConfig) -> BTreeSet<String> {
     let mut topics =
         BTreeSet::from([hat_config.starting_event.clone(), HatEvent::MALFORMED.into()]);
-    let is_open = hat_config.taker(&hat_config.starting_event).is_none();
+    let starts_at_coordinator = hat_config.taker(&hat_config.starting_event).is_none();
     loop {
         let known = topics.len();
         for hat in &hat_config.hats {
-            if !hat.triggers.is_empty() && (is_open || takes_any(hat_config, hat, &topics)) {
+            if !hat.triggers.is_empty()
+                && (starts_at_coordinator || takes_any(hat_config, hat, &topics))
+            {
                 topics.extend(hat.topics().cloned());
-                topics.extend(hat.topics().filter_map(|topic| claims::twin(topic, Some(hat))));
+                topics.extend(hat.topics().filter_map(|topic| claims::refusal(topic, Some(hat))));
                 topics.extend(hat.max_activations.map(|_| hat.exhausted_topic()));
             }
         }

@@ -37,7 +37,8 @@ impl HatConfig {
         self.hats.iter().find(|hat| Some(hat.id.as_str()) == id)
     }
 
-    /// The hat with the closest trigger; of equals, the first. `None` is the coordinator.
+    /// The hat whose trigger fits the topic most closely, or the first of several that fit equally.
+    /// If none fits, the event goes to the coordinator.
     pub fn taker(&self, topic: &str) -> Option<&Hat> {
         let fitting = self.hats.iter().filter_map(|hat| Some((hat.distance(topic)?, hat)));
         fitting.min_by_key(|(distance, _)| *distance).map(|(_, hat)| hat)
@@ -69,7 +70,7 @@ pub fn vagueness(trigger: &str) -> usize {
     if trigger == "*" { usize::MAX } else { trigger.matches('*').count() }
 }
 
-/// `*` is one dot-separated part, and alone it is anything.
+/// In a pattern, `*` stands for one dot-separated part. A pattern that is just `*` fits any topic.
 pub fn fits(pattern: &str, topic: &str) -> bool {
     let wanted = pattern.split('.');
     let parts = topic.split('.');

@@ -40,8 +40,8 @@ pub const STOP_SECONDS: u32 = 600;
 pub const QUICK_SECONDS: u32 = 60;
 
 impl HookConfig {
-    /// `settings` with exactly these hooks of moai-loop's, or with none. The error says what is
-    /// wrong with them.
+    /// Returns `settings` with these hooks in place of any that moai-loop wrote before. With no
+    /// hooks, it removes them. The error says what is wrong with the settings.
     pub fn with_hooks(&self, mut settings: Value, hooks: Option<&Hooks>) -> Result<Value, String> {
         let top = settings.as_object_mut().ok_or("it does not hold a JSON object")?;
         if self.flat && hooks.is_some() {
@@ -71,41 +71,43 @@ impl HookConfig {
         })
     }
 
+    /// Each entry to add, with the client's name for its event.
     fn entries(&self, hooks: &Hooks) -> Vec<(&str, Value)> {
         let events = &self.events;
-        let wanted = [
-            (Some(&events.stop), "stop", STOP_SECONDS),
-            (Some(&events.edit), "post-edit", QUICK_SECONDS),
-            (Some(&events.session), "session-start", QUICK_SECONDS),
-            (events.command.as_ref(), "prompt", STOP_SECONDS),
-            (hooks.always.then_some(&events.turn), "prompt", STOP_SECONDS),
+        let mut stop = self.entry(hooks, "stop", STOP_SECONDS);
+        if self.flat {
+            // moai-loop keeps its own count.
+            stop["loop_limit"] = Value::Null;
+        }
+        let mut edit = self.entry(hooks, "post-edit", QUICK_SECONDS);
+        edit["matcher"] = self.edit_tools.as_str().into();
+        let mut entries = vec![
+            (events.stop.as_str(), stop),
+            (&events.edit, edit),
+            (&events.session, self.entry(hooks, "session-start", QUICK_SECONDS)),
         ];
-        let entry = |name: &str, seconds: u32| {
-            let always = if hooks.always { " --always" } else { "" };
-            let command =
-                format!("{} hook {name} --client {}{always}", hooks.program, hooks.client);
-            let mut entry = match self.flat {
-                true => json!({"command": command, "timeout": seconds * self.timeout_unit}),
-                false => {
-                    json!({"hooks": [{"type": "command", "command": command, "timeout": seconds * self.timeout_unit}]})
-                }
-            };
-            match name {
-                "post-edit" => entry["matcher"] = self.edit_tools.as_str().into(),
-                // moai-loop keeps its own count.
-                "stop" if self.flat => entry["loop_limit"] = Value::Null,
-                _ => {}
-            }
-            entry
-        };
-        wanted
-            .into_iter()
-            .filter_map(|(event, name, seconds)| Some((event?.as_str(), entry(name, seconds))))
-            .collect()
+        if let Some(event) = &events.command {
+            entries.push((event, self.entry(hooks, "prompt", STOP_SECONDS)));
+        }
+        if hooks.always {
+            entries.push((&events.turn, self.entry(hooks, "prompt", STOP_SECONDS)));
+        }
+        entries
+    }
+
+    fn entry(&self, hooks: &Hooks, name: &str, seconds: u32) -> Value {
+        let always = if hooks.always { " --always" } else { "" };
+        let command = format!("{} hook {name} --client {}{always}", hooks.program, hooks.client);
+        let timeout = seconds * self.timeout_unit;
+        if self.flat {
+            json!({"command": command, "timeout": timeout})
+        } else {
+            json!({"hooks": [{"type": "command", "command": command, "timeout": timeout}]})
+        }
     }
 }
 
-/// Returns whether that left the list empty.
+/// Takes moai-loop's entries out of a list of hooks. Returns whether that left the list empty.
 fn remove_own(list: &mut Value) -> bool {
     let Some(entries) = list.as_array_mut().filter(|entries| !entries.is_empty()) else {
         return false;

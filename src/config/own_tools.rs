@@ -74,8 +74,8 @@ struct Listed {
     settings: Json,
 }
 
-/// The file lists servers that a project might use, so each is a spare. It has no say in languages
-/// whose servers have an exact signal.
+/// The file lists servers that a project might use, so each is optional. It is not used for a
+/// language that has built-in checkers, since those say exactly when their results are complete.
 pub fn from_lsp_json(file: &ConfigFile) -> Result<BTreeMap<String, ToolSpec>, Error> {
     let at = |line: usize, column: usize| Place {
         file: file.name.clone(),

@@ -19,11 +19,11 @@ pub struct Settings {
     pub auto_fix: bool,
     pub driving: Driving,
     pub stop_hook: bool,
-    /// `None` where it is off.
+    /// It is `None` if the hook after an edit is off.
     pub edit_hook: Option<EditHook>,
-    /// Unknown keys.
+    /// A sentence for each key that is not known.
     pub warnings: Vec<String>,
-    /// Known keys that change nothing here.
+    /// A sentence for each known key that changes nothing here.
     pub inert: Vec<String>,
 }
 

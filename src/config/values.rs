@@ -10,16 +10,16 @@ pub enum Kind {
     Count,
     /// A count above 0.
     Seconds,
-    /// Money, above 0.
+    /// An amount of money above 0.
     Amount,
     Threshold,
     Text,
     OneOf(&'static [&'static str]),
     /// A list, or one text.
     Texts,
-    /// Handed to another program as it is.
+    /// Any value, which is handed to another program as it is.
     Json,
-    /// Accepted and not read.
+    /// Any value, which is accepted and never read.
     Any,
 }
 

@@ -1,5 +1,5 @@
-//! Taking a task from the plan, and giving it back ticked or open. `[~]` only shows a claim: the
-//! lock is the claim.
+//! Takes a task from the plan, and gives it back ticked or open. A file lock is what holds a task.
+//! The `[~]` in the plan only shows that to people.
 
 use camino::Utf8PathBuf;
 
@@ -28,7 +28,7 @@ fn listed(workspace: &Workspace) -> Result<Vec<(Task, Item)>, Error> {
     Ok(tasks)
 }
 
-/// The tasks of these orders that are not done, claimed ones included.
+/// The tasks that the options cover and that are not done, including any that are claimed.
 pub fn waiting(workspace: &Workspace, options: &DispatchOptions) -> Result<Vec<Task>, Error> {
     let open = listed(workspace)?
         .into_iter()
@@ -45,7 +45,7 @@ impl<'a> Claim<'a> {
         may_share_repo: bool,
     ) -> Result<Option<Self>, Error> {
         let _plan = store.hold_plan()?;
-        let is_quiet = store.dispatch_lock(true)?.is_some();
+        let is_alone = store.dispatch_lock(true)?.is_some();
         for task in queue::startable(open, running, may_share_repo) {
             let Some(locks) =
                 store.claim(&task.key)?.zip(store.dispatch_lock(task.is_cross_repo())?)
@@ -54,14 +54,13 @@ impl<'a> Claim<'a> {
             };
             let record = store.record(&task.key)?;
             // A claimed task with no record may be a running one whose title a person has changed.
-            let is_doubtful = record.is_none() && !is_quiet;
+            let is_doubtful = record.is_none() && !is_alone;
             let is_free =
                 |item: &Item| !(item.is_done() || (item.mark == Mark::Claimed && is_doubtful));
             let Some(was) = set_mark(workspace, task, Mark::Claimed, is_free)? else { continue };
-            match record {
-                // One that was ticked and is open again is to be done again.
-                Some(old) if !old.is_ticked || was != Mark::Open => {}
-                _ => store.save(&task.key, &Record::default())?,
+            // A task that was ticked and is open again starts with a new record.
+            if record.is_none_or(|old| old.is_ticked && was == Mark::Open) {
+                store.save(&task.key, &Record::default())?;
             }
             return Ok(Some(Self { workspace, store, task: task.clone(), _locks: locks.into() }));
         }
@@ -72,7 +71,8 @@ impl<'a> Claim<'a> {
         log(self.store, &self.task)
     }
 
-    pub fn settle(&self, mut outcome: AttemptOutcome) -> Result<AttemptOutcome, Error> {
+    /// Ticks the task if it was delivered, and records how the attempt ended.
+    pub fn finish(&self, mut outcome: AttemptOutcome) -> Result<AttemptOutcome, Error> {
         let _plan = self.store.hold_plan()?;
         let key = &self.task.key;
         if outcome.is_delivered()

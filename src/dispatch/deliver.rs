@@ -1,4 +1,4 @@
-//! What becomes of a green branch.
+//! Checks a task's green branch once more, and then merges it, opens a pull request, or leaves it.
 
 use super::options::Job;
 use super::workspace::FOOTER;
@@ -108,10 +108,10 @@ pub async fn hand_over(
             Err(format!("Green, and not merged: {target} is no longer checked out."))
         }
         // The user's branch only ever moves forward, to a commit whose files were measured.
-        (Delivery::Merge, _) => {
-            (cx.git().fast_forward(commit).await.map(|()| format!("Merged into {target}.")))
-                .map_err(|why| format!("Green, and not merged, since git said: {why}"))
-        }
+        (Delivery::Merge, _) => match cx.git().fast_forward(commit).await {
+            Ok(()) => Ok(format!("Merged into {target}.")),
+            Err(why) => Err(format!("Green, and not merged, since git said: {why}")),
+        },
         (Delivery::PullRequest, Some(own)) => {
             let report =
                 fs::read_text(&LoopStore::open(&cx.root)?.report_path(&state.id, "".into()))

@@ -28,7 +28,7 @@ pub use self::options::{Job, Message};
 pub use self::claims::{overview, waiting};
 pub use self::options::{Delivery, DispatchOptions, WorkerOptions};
 
-/// A worker's loop has limits of its own.
+/// A worker needs no time limit here, because its loop has limits of its own.
 const WORKER_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// Finds whatever would fail every task of a repository, before any task is claimed.
@@ -136,7 +136,7 @@ async fn attempt(
         is_retry,
     };
     let on_status = |status| cx.report(Progress::Updated { task: label.clone(), status });
-    let outcome = work(&job, &claim, on_status).await.and_then(|outcome| claim.settle(outcome));
+    let outcome = work(&job, &claim, on_status).await.and_then(|outcome| claim.finish(outcome));
     let outcome = outcome.unwrap_or_else(|error| {
         AttemptOutcome::failure("error", text::sentence(&error.to_string()))
     });

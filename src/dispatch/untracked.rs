@@ -1,4 +1,4 @@
-//! The files in a task's worktree that git does not carry, on their way in and out.
+//! Carries the files that git does not track into a task's worktree, and out of it again.
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -13,8 +13,7 @@ use crate::{store, text};
 
 const SYNCED_DIRS: [&str; 3] = ["ai/outputs", "ai/steering", "ai/steering.local"];
 
-/// Every file that is untracked or ignored, less caches, environments and builds that say what they
-/// are.
+/// Every file that is untracked or ignored, apart from caches, environments and build folders.
 async fn untracked_and_ignored(cx: &Context) -> Vec<Utf8PathBuf> {
     let root = &cx.root;
     let git = cx.git();
@@ -25,12 +24,20 @@ async fn untracked_and_ignored(cx: &Context) -> Vec<Utf8PathBuf> {
         };
         project::is_junk(path) || path.ancestors().any(|dir| dir != "" && is_marked(dir))
     };
-    let tops = untracked.into_iter().flatten().chain(ignored).filter(|path| !is_disposable(path));
-    let files = tops
-        .filter(|path| !root.join(path).is_symlink())
-        .flat_map(|path| fs::files_below(&root.join(path)));
-    let paths = files.filter_map(|file| Some(file.strip_prefix(root).ok()?.to_owned()));
-    paths.filter(|path| !is_disposable(path)).collect()
+    let mut paths = Vec::new();
+    for top in untracked.into_iter().flatten().chain(ignored) {
+        if is_disposable(&top) || root.join(&top).is_symlink() {
+            continue;
+        }
+        for file in fs::files_below(&root.join(top)) {
+            if let Ok(path) = file.strip_prefix(root)
+                && !is_disposable(path)
+            {
+                paths.push(path.to_owned());
+            }
+        }
+    }
+    paths
 }
 
 /// Copies the files that `workspace sync` put in the main checkout into a worktree, and returns
@@ -58,17 +65,17 @@ pub async fn park(cx: &Context, state: &LoopState) -> Result<Option<Utf8PathBuf>
     let folder = store::parked_dir(&cx.root, &state.id);
     for path in untracked_and_ignored(&own_cx).await {
         let own = root.join(&path);
-        let theirs = cx.root.join(&path);
+        let original = cx.root.join(&path);
         let kept = folder.join(&path);
-        let [own_size, their_size] =
-            [&own, &theirs].map(|file| fs::Stamp::of_file(file).map(|stamp| stamp.size));
-        if own_size == their_size && std::fs::read(&own).ok() == std::fs::read(&theirs).ok() {
+        let own_size = fs::Stamp::of_file(&own).map(|stamp| stamp.size);
+        let original_size = fs::Stamp::of_file(&original).map(|stamp| stamp.size);
+        if own_size == original_size && std::fs::read(&own).ok() == std::fs::read(&original).ok() {
             continue;
         }
         fs_err::create_dir_all(kept.with_file_name(""))?;
         fs_err::copy(&own, &kept)?;
-        match their_size {
-            Some(_) => fs_err::copy(&theirs, &own).map(drop)?,
+        match original_size {
+            Some(_) => fs_err::copy(&original, &own).map(drop)?,
             None => fs_err::remove_file(&own)?,
         }
     }

@@ -77,8 +77,8 @@ impl Worker<'_> {
         AttemptOutcome { detail: place + &outcome.detail, ..outcome }
     }
 
-    /// An attempt is not gone on with if it ended red, its branch was deleted or its task was
-    /// changed, nor if this run has just failed to merge it. The next starts clean.
+    /// Starts the task afresh if the last attempt ended red, if its branch was deleted, if the
+    /// task's text has changed, or if this run has just failed to merge it.
     async fn drop_spent_attempt(&mut self) -> Result<(), Error> {
         let Job { task, worker_options, is_retry, .. } = self.job;
         let record = &self.record;
@@ -117,7 +117,7 @@ impl Worker<'_> {
         self.save()
     }
 
-    /// Returns the ended loop, and why its work cannot be delivered, if it cannot.
+    /// Relocks the ended loop, and why its work cannot be delivered, if it cannot.
     async fn do_part(
         &mut self,
         repo: &str,
@@ -155,7 +155,8 @@ impl Worker<'_> {
         };
         self.record.must_start_over =
             trouble.is_some() && state.ending() == Some(&Ending::Complete);
-        self.save().map(|()| (state, trouble))
+        self.save()?;
+        Ok((state, trouble))
     }
 
     async fn drive(
@@ -191,13 +192,13 @@ impl Worker<'_> {
         Ok(runtime::drive(cx, &LocalMeasurer::default(), state, driver_lock).await?.state)
     }
 
-    /// Every part is proven before any is handed over.
+    /// In a task for several repositories, every part is checked before any is delivered.
     async fn deliver(&mut self, loops: &[(String, LoopState)]) -> Result<AttemptOutcome, Error> {
         let job = self.job;
-        let mut turns = Vec::new();
+        let mut locks = Vec::new();
         let mut proven = Vec::new();
         for ((repo, state), part) in loops.iter().zip(&self.record.parts) {
-            turns.push(self.store.wait_for(&format!("deliver-{repo}")).await?);
+            locks.push(self.store.wait_for(&format!("deliver-{repo}")).await?);
             match deliver::prove(
                 &in_repository(self.cx, repo)?,
                 state,

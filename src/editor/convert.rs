@@ -13,10 +13,10 @@ pub fn path(uri: &Url) -> Option<Utf8PathBuf> {
     uri.to_file_path().ok()?.try_into().ok()
 }
 
-/// Without a column, it marks its lines from their first word.
+/// A finding with no column is marked from the first word of its line to the end of `last_line`.
 pub fn diagnostic(finding: &Finding, last_line: Option<u32>, source: &LineIndex) -> Diagnostic {
-    let [first, last] =
-        [finding.line, last_line.or(finding.line)].map(|line| line.unwrap_or(1).saturating_sub(1));
+    let first = finding.line.unwrap_or(1).saturating_sub(1);
+    let last = last_line.map_or(first, |line| line.saturating_sub(1));
     let at = |line: u32, characters: usize| {
         let units: usize = source.line(line).chars().take(characters).map(char::len_utf16).sum();
         Position::new(line, units as u32)
@@ -49,7 +49,7 @@ pub fn wanted_kind(only: Option<Vec<CodeActionKind>>) -> Option<CodeActionKind> 
     [CodeActionKind::QUICKFIX, FIX_ALL].into_iter().find(is_wanted)
 }
 
-/// `None` if the buffer is not the file that the fixes were made for.
+/// Returns `None` if the editor's buffer is not the text that the fixes were made for.
 pub fn action(
     draft: &Draft,
     buffer: Option<&String>,
@@ -57,13 +57,13 @@ pub fn action(
     kind: CodeActionKind,
 ) -> Option<CodeAction> {
     let old = draft.original.trim_start_matches(BOM);
-    buffer
-        .is_none_or(|buffer| buffer.trim_start_matches(BOM).lines().eq(old.lines()))
-        .then_some(())?;
+    if buffer.is_some_and(|buffer| buffer.trim_start_matches(BOM).lines().ne(old.lines())) {
+        return None;
+    }
     let diff = similar::TextDiff::from_lines(old, &draft.text);
     let index = LineIndex::new(old);
-    let [old_lines, new_lines] =
-        [old, &draft.text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let old_lines: Vec<&str> = old.split_inclusive('\n').collect();
+    let new_lines: Vec<&str> = draft.text.split_inclusive('\n').collect();
     let at = |line: usize| {
         let (line, character) =
             index.position(old_lines[..line.min(old_lines.len())].concat().len(), Encoding::Utf16);

@@ -18,7 +18,7 @@ use crate::fix::Draft;
 use crate::project::Context;
 
 enum Call {
-    /// With the editor's folder, if it has one.
+    /// The editor has started, in this folder if it has one.
     Open(Option<Utf8PathBuf>),
     Saved,
 }

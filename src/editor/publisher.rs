@@ -29,7 +29,7 @@ struct Publisher<'a> {
     /// The root as the editor spells it, which may be through a link.
     spelled: Utf8PathBuf,
     published: BTreeSet<Url>,
-    /// The last thing that had no place in a file, so that it is said once.
+    /// The last message that belonged to no file. It is kept so that it is shown only once.
     said: String,
 }
 
@@ -80,9 +80,9 @@ impl Publisher<'_> {
         let mut shown = None;
         let mut is_saved = true;
         loop {
-            watch = watch.or_else(|| {
-                store::exists(&self.cx.root).then(|| store::watch(&self.cx.root).ok()).flatten()
-            });
+            if watch.is_none() && store::exists(&self.cx.root) {
+                watch = store::watch(&self.cx.root).ok();
+            }
             if let Err(error) =
                 self.refresh(measurer, &mut shown, is_saved && measuring == Measuring::OnSave).await
             {
@@ -104,8 +104,8 @@ impl Publisher<'_> {
         }
     }
 
-    /// `shown` is the loop and the round that were last seen. A driven loop is left to measure
-    /// itself.
+    /// `shown` holds the id of the loop and the number of the round that were last seen. While a
+    /// loop drives its own agent, only the loop measures.
     async fn refresh(
         &mut self,
         measurer: &DaemonMeasurer,

@@ -47,7 +47,8 @@ pub fn read(input: impl BufRead) -> Result<Report, ReportError> {
         ..Report::default()
     };
     for (path, records) in reader.files {
-        // coverage.py writes one record for each file, so two are two files under two roots.
+        // coverage.py writes one record for each file. So two records with one path are two files,
+        // each below another of the report's roots.
         let are_namesakes =
             path.extension() == Some("py") && (2..=report.roots.len()).contains(&records.len());
         for (index, record) in records.into_iter().enumerate() {
@@ -63,9 +64,10 @@ pub fn read(input: impl BufRead) -> Result<Report, ReportError> {
 impl Reader {
     fn open(&mut self, element: &Element) -> Result<(), ReportError> {
         let name = element.name();
-        if !std::mem::replace(&mut self.has_root, true) && !matches!(name, "coverage" | "report") {
+        if !self.has_root && !matches!(name, "coverage" | "report") {
             return Err(not_coverage());
         }
+        self.has_root = true;
         let path = match name {
             "methods" | "testproject" => {
                 self.ignoring += 1;
@@ -97,11 +99,11 @@ impl Reader {
     }
 
     fn line(&mut self, element: &Element) -> Result<(), ReportError> {
-        let Some((_, file)) =
-            self.open.as_mut().filter(|_| element.get("type").as_deref() != Some("method"))
-        else {
+        let Some((_, file)) = &mut self.open else { return Ok(()) };
+        // Clover lists the first line of a method again, as a statement.
+        if element.get("type").as_deref() == Some("method") {
             return Ok(());
-        };
+        }
         let number = ["number", "nr", "num"].iter().find_map(|name| element.number(name));
         let names: &[&str] = if element.get("count").is_some() {
             &["count"]

@@ -44,7 +44,7 @@ pub fn from_lines(lines: &str) -> Vec<HatEvent> {
     lines.lines().map(str::trim).filter(|line| !line.is_empty()).filter_map(event).collect()
 }
 
-/// Those that are stated, and not merely quoted.
+/// The events that a message states. One that it only quotes does not count.
 pub fn from_message(message: &str) -> Vec<HatEvent> {
     let prose = without_quotations(message);
     let tags = regex!(r#"(?s)<event\s+topic=["']([^"'<>\n]+)["'][^<>]*?(?:/>|>(.*?)</event>)"#);

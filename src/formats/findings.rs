@@ -60,9 +60,10 @@ fn sarif(tool: &str, log: &Value) -> Result<ParsedFindings, ReportError> {
                 .or_else(|| rule?["defaultConfiguration"]["level"].as_str());
             let is_live = items(&result["suppressions"]).is_empty()
                 && result["kind"].as_str().is_none_or(|kind| kind == "fail");
-            let Some(severity) = severity(level.unwrap_or("warning")).filter(|_| is_live) else {
+            let Some(severity) = severity(level.unwrap_or("warning")) else { continue };
+            if !is_live {
                 continue;
-            };
+            }
             let place = &result["locations"][0]["physicalLocation"];
             let path = place["artifactLocation"]["uri"].as_str().map(|uri| {
                 percent_encoding::percent_decode_str(uri.trim_start_matches("file://"))
@@ -113,7 +114,7 @@ fn eslint(tool: &str, files: &[Value]) -> Result<ParsedFindings, ReportError> {
     Ok(ParsedFindings { findings, files: Some(paths) })
 }
 
-/// `None` for a remark that no gate counts.
+/// Returns `None` for a remark, which no gate counts.
 fn severity(word: &str) -> Option<Severity> {
     match word.to_lowercase().as_str() {
         "warning" | "warn" => Some(Severity::Warning),
@@ -139,21 +140,28 @@ pub fn lines(tool: &str, output: &str) -> Vec<Finding> {
     findings
 }
 
-/// `path:3:7: error: message [code]`, or `path(3,7): error TS2304: message`.
+/// Reads `path:3:7: error: message [code]`, or `path(3,7): error TS2304: message`.
 fn placed(tool: &str, line: &str) -> Option<Finding> {
-    let found = regex!(
-        r"^(?:vet: )?(?<path>[^\s:](?:[^:]*?[^\d\s:]|[^\s:]*?))(?::(?<line>\d+)(?::(?<column>\d+)(?::\d+:\d+)?:|:\s)|\((?<line2>\d+),(?<column2>\d+)\):)\s*(?:(?<level>(?i:fatal error|error|warning|note|info|hint|style))(?: (?<ts>TS\d+))?: )?(?<message>.+?)(?:\s+\[(?<code>[\w./=@-]+)\])?$"
-    )
-    .captures(line)?;
-    let field =
-        |name: &str, other: &str| found.name(name).or(found.name(other)).map(|part| part.as_str());
-    let leading_code = || Some(regex!(r"^[A-Z]+\d+\b").find(&found["message"])?.as_str());
+    let form = regex!(
+        r"(?x) ^(?:vet:\ )?
+        (?<path> [^\s:] (?: [^:]*?[^\d\s:] | [^\s:]*? ) )
+        (?: :(?<line>\d+) (?: :(?<column>\d+) (?::\d+:\d+)? : | :\s )
+          | \( (?<line_in_brackets>\d+) , (?<column_in_brackets>\d+) \): )
+        \s* (?: (?<level>(?i:fatal\ error|error|warning|note|info|hint|style))
+                (?:\ (?<typescript_code>TS\d+))? :\  )?
+        (?<message>.+?)
+        (?: \s+\[ (?<code>[\w./=@-]+) \] )? $"
+    );
+    let found = form.captures(line)?;
+    let field = |name: &str| found.name(name).map(|part| part.as_str());
+    let leading_code = regex!(r"^[A-Z]+\d+\b").find(&found["message"]).map(|code| code.as_str());
+    let column = field("column").or(field("column_in_brackets"));
     Some(Finding {
-        severity: severity(field("level", "level").unwrap_or("error"))?,
-        code: field("ts", "code").or_else(leading_code).map(str::to_owned),
+        severity: severity(field("level").unwrap_or("error"))?,
+        code: field("typescript_code").or(field("code")).or(leading_code).map(str::to_owned),
         path: Some(found["path"].into()),
-        line: field("line", "line2")?.parse().ok(),
-        column: field("column", "column2").and_then(|column| column.parse().ok()),
+        line: field("line").or(field("line_in_brackets"))?.parse().ok(),
+        column: column.and_then(|column| column.parse().ok()),
         ..Finding::error(tool, text::head(&found["message"]))
     })
 }

@@ -1,4 +1,5 @@
-//! JUnit XML. Cases are counted, at any depth; headers only get a say when they claim failures.
+//! Reads JUnit XML. The cases are counted at any depth. The totals in a header are used only to
+//! notice a failure that no case shows.
 
 use std::io::BufRead;
 
@@ -41,7 +42,7 @@ impl Kept {
     }
 }
 
-/// Hands over each case. Returns whether anything outside the cases claims a failure.
+/// Calls `take` with each case. Returns whether anything outside the cases claims a failure.
 pub fn read(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<bool, ReportError> {
     let mut suites: Vec<String> = Vec::new();
     // A case may hold cases. Each is kept with the name of its child that is being read.
@@ -53,7 +54,7 @@ pub fn read(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<bool, Rep
             (XmlEvent::Open(element), _) if element.name() == "testcase" => {
                 is_junit = true;
                 let case = start_case(&element, suites.last());
-                // All that pytest leaves of a run that was cut short.
+                // A case with no name is all that pytest leaves of a run that was cut short.
                 claims_failure |= case.suite == "pytest" && case.name.is_empty();
                 open.push((case, None));
             }
@@ -78,12 +79,14 @@ pub fn read(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<bool, Rep
                 "system-err" => case.stderr.push(text),
                 _ => {}
             },
-            // Where node:test counts a parent that failed after its subtests passed.
+            // node:test counts a parent that failed after its subtests passed only in a comment.
             (XmlEvent::Comment(text), _) => {
                 claims_failure |= crate::text::regex!(r"^ (fail|cancelled) [1-9]").is_match(text)
             }
             (XmlEvent::Close("testcase"), _) => {
-                open.pop().into_iter().for_each(|(case, _)| take(case))
+                if let Some((case, _)) = open.pop() {
+                    take(case);
+                }
             }
             (XmlEvent::Close("testsuite" | "testsuites"), _) => _ = suites.pop(),
             (XmlEvent::Close(name), Some((_, child))) => _ = child.take_if(|child| child == name),
@@ -124,7 +127,7 @@ fn note_child(case: &mut Case, child: &Element) {
                 case.message = child.get("message").unwrap_or_default();
             }
         }
-        // CTest's way of saying that a test was not built.
+        // This is how CTest says that a test was not built.
         ("skipped", _) if child.get("message").as_deref() == Some("Unable to find executable") => {
             case.status = TestStatus::Failed;
             case.message = "its program was not found".into();

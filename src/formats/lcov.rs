@@ -18,12 +18,14 @@ pub fn read(input: impl BufRead) -> Result<Coverage, ReportError> {
             Some(("SF", path)) => open = Some((path.into(), FileCoverage::default())),
             Some(("DA", _)) if !is_ended => return Err(ReportError::CutOff),
             Some(("DA", fields)) => {
-                let ((_, file), (number, hit)) =
-                    open.as_mut().zip(read_line(fields)).ok_or_else(malformed)?;
+                let (_, file) = open.as_mut().ok_or_else(malformed)?;
+                let (number, hit) = read_line(fields).ok_or_else(malformed)?;
                 file.push(number, hit);
             }
             None if line == "end_of_record" => {
-                open.take().into_iter().for_each(|(path, file)| coverage.add(path, file))
+                if let Some((path, file)) = open.take() {
+                    coverage.add(path, file);
+                }
             }
             None if open.is_none() && !line.is_empty() && !line.starts_with('#') => {
                 return Err(malformed());

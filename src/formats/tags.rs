@@ -1,4 +1,4 @@
-//! What an agent says with a tag, as against what it merely mentions.
+//! Finds the tags that an agent states in a message, and passes over those that it only mentions.
 
 /// The text of the last `<name>…</name>` that stands on lines of its own or ends the message,
 /// outside code fences and quotations. White space in it is collapsed.
@@ -24,7 +24,7 @@ pub fn last_line(message: &str) -> Option<String> {
     prose.lines().map(str::trim).rfind(|line| !line.is_empty()).map(str::to_owned)
 }
 
-/// "I cannot say", just ahead of the tag.
+/// Whether words such as "I cannot say" stand just ahead of the tag.
 fn is_denied(before: &str) -> bool {
     crate::text::regex!(
         r"(?i)(not|n't|never) (\w+ ){0,2}(say|output|write|give|emit|make)\b[^.!?]*$"

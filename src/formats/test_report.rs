@@ -1,5 +1,5 @@
-//! A JUnit report from any runner, as a test run. With no exit status to go by, everything in it
-//! that speaks of a failure is heard.
+//! Reads a JUnit report from any runner as a test run. There is no exit status to go by, so any
+//! sign of a failure in the report counts.
 
 use crate::model::TestId;
 use std::collections::HashMap;
@@ -9,7 +9,7 @@ use super::{ReportError, junit};
 use crate::model::{RunFault, TestCase, TestRun, TestStatus};
 use crate::text::{self, regex};
 
-/// Later failures keep their names and a line of their message.
+/// Failures beyond this many keep only their name and a line of their message.
 const DETAILED_FAILURES: usize = 1000;
 const LONGEST_NAME: usize = 1000;
 

@@ -198,7 +198,7 @@ fn refusal(event: &HatEvent, author: Option<&Hat>, verdict: &Verdict) -> Option<
             gate.status != Status::Pass || (verdict.is_partial && gate.name == gate_names::TESTS)
         })
     };
-    let overclaims = (claims::twin(&event.topic, author).is_some() && !is_green(verdict))
+    let overclaims = (claims::refusal(&event.topic, author).is_some() && !is_green(verdict))
         || (twin != event.topic && claims::checks(&event.payload).iter().any(is_untrue));
     overclaims.then(|| {
         HatEvent::new(twin, format!("`{}` was refused. {}", event.topic, shortfall(verdict)))

@@ -96,8 +96,8 @@ impl Client {
         Ok(answers)
     }
 
-    /// Waits for a sign of progress, and returns it if it is a response. Log messages are no such
-    /// sign, but using the processor is.
+    /// Waits for a sign of progress, and returns it if it is a response. Using the processor counts
+    /// as progress, and a log message does not.
     async fn next(&mut self) -> Result<Option<Message>, ServerError> {
         let mut deadline = Instant::now() + self.silence / 2;
         let mut ticks = None;
@@ -131,7 +131,7 @@ impl Client {
         }
     }
 
-    /// Returns whether the message shows progress.
+    /// Records a notification. Returns whether it shows progress.
     fn apply_turn(&mut self, method: &str, params: Value) -> Result<bool, ServerError> {
         let before = self.notifications.activity;
         self.notifications.note(method, params)?;

@@ -76,7 +76,8 @@ impl Session {
         answers.chunks(questions.len()).map(report).collect::<Option<_>>().ok_or_else(no_list)
     }
 
-    /// For a server of which nothing is known. A file that it is silent about is never clean.
+    /// Waits for the best signal that an unknown server turns out to give. A file that it says
+    /// nothing about is never taken to be clean.
     async fn strongest(&mut self, files: &Files) -> Result<(Reports, &'static str), ServerError> {
         let sent: Vec<(Utf8PathBuf, i32)> =
             files.iter().map(|path| (self.absolute(path), self.version(path))).collect();
@@ -142,9 +143,8 @@ fn no_list() -> ServerError {
 /// tsserver counts from 1.
 fn from_tsserver(item: &Value) -> Diagnostic {
     let position = |at: &Value| {
-        let [line, character] = ["line", "offset"]
-            .map(|name| (at[name].as_u64().unwrap_or(1) as u32).saturating_sub(1));
-        Position { line, character }
+        let from_zero = |name: &str| (at[name].as_u64().unwrap_or(1) as u32).saturating_sub(1);
+        Position { line: from_zero("line"), character: from_zero("offset") }
     };
     Diagnostic {
         range: Range { start: position(&item["start"]), end: position(&item["end"]) },

@@ -20,7 +20,7 @@ impl<'a> Source<'a> {
         Self { server, path, index: LineIndex::new(text), encoding }
     }
 
-    /// `None` for hints and information, which no gate counts.
+    /// Returns `None` for hints and information, which no gate counts.
     pub fn finding(&self, diagnostic: &Diagnostic) -> Option<Finding> {
         let severity = match diagnostic.severity {
             None | Some(DiagnosticSeverity::ERROR) => Severity::Error,
@@ -43,9 +43,9 @@ impl<'a> Source<'a> {
             .split_once("\n\nhelp: ")
             .map_or((&*diagnostic.message, None), |(message, help)| (message, help.lines().next()));
         let message = message.split("\ninfo: ").next().unwrap_or(message);
-        let [(line, column), (end_line, end_column)] =
-            [diagnostic.range.start, diagnostic.range.end]
-                .map(|at| self.index.position(self.offset(at), Encoding::Utf32));
+        let position = |at| self.index.position(self.offset(at), Encoding::Utf32);
+        let (line, column) = position(diagnostic.range.start);
+        let (end_line, end_column) = position(diagnostic.range.end);
         Some(Finding {
             severity,
             code,

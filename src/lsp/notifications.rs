@@ -10,14 +10,14 @@ use super::ServerError;
 
 const MAX_ERRORS: usize = 20;
 
-/// What a server has said unasked.
+/// What a server has sent without being asked.
 #[derive(Default)]
 pub struct ServerNotifications {
     /// Errors that it showed to the user.
     pub shown: Vec<String>,
     /// Errors that it logged.
     pub logged: Vec<String>,
-    /// The latest for each file, by absolute path.
+    /// The latest diagnostics that were pushed for each file, by absolute path.
     pub pushes: BTreeMap<Utf8PathBuf, PublishDiagnosticsParams>,
     /// The tokens of work that has begun and not ended.
     pub working: BTreeSet<String>,

@@ -27,7 +27,7 @@ pub struct Session {
 struct Document {
     version: i32,
     text: String,
-    /// Of the file that the text was read from.
+    /// The hash of the file that the text was read from.
     hash: Option<Hash>,
 }
 
@@ -94,8 +94,9 @@ impl Session {
         })
     }
 
-    /// Changes on disk are announced first: pyright ignores new text for a file that it has
-    /// already read as an import. A file that is not open would pull as clean.
+    /// Tells the server what has changed on disk, and then opens `files`. In the other order,
+    /// pyright would ignore new text for a file that it has read as an import. A file that is not
+    /// open would be reported as clean.
     fn catch_up(
         &mut self,
         target: Target,

@@ -30,9 +30,11 @@ impl Coverage {
 /// The executable lines of one file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FileCoverage {
-    /// Sorted and unique: a line's number doubled, plus one if no test reached it.
+    /// Each entry is a line's number doubled, plus one if no test reached it. They are sorted and
+    /// unique.
     lines: Vec<u32>,
-    /// In place of lines, for Go. Sorted and unique, each with whether no test reached it.
+    /// Go reports blocks in place of lines. Each comes with whether it was missed, and they are
+    /// sorted and unique.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     blocks: Vec<(Block, bool)>,
 }
@@ -49,7 +51,7 @@ impl FromIterator<(u32, bool)> for FileCoverage {
     fn from_iter<I: IntoIterator<Item = (u32, bool)>>(lines: I) -> Self {
         let mut file = Self::default();
         lines.into_iter().for_each(|(line, hit)| file.push(line, hit));
-        file.settle();
+        file.sort_and_deduplicate();
         file
     }
 }
@@ -70,11 +72,11 @@ impl FileCoverage {
         }
         self.lines.extend(other.lines);
         self.blocks.extend(other.blocks);
-        self.settle();
+        self.sort_and_deduplicate();
     }
 
     /// A covered record sorts first, so that is the one kept.
-    fn settle(&mut self) {
+    fn sort_and_deduplicate(&mut self) {
         self.lines.sort();
         self.lines.dedup_by_key(|packed| *packed / 2);
         self.lines.shrink_to_fit();

@@ -9,7 +9,7 @@ use crate::text::Edit;
 /// One thing to put right: a diagnostic, a failing test, a stretch of uncovered lines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
-    /// Set by the judge.
+    /// The gate that counts it. It is empty until the measurement is judged.
     pub gate: String,
     pub severity: Severity,
     /// The tool that reported it.
@@ -86,7 +86,7 @@ impl Finding {
         Hash::of_parts([self.identity().to_string(), change.collect()])
     }
 
-    /// Lets `change` at each text that came from the project or its tools.
+    /// Applies `change` to each text that came from the project or its tools.
     pub fn rewrite(&mut self, change: &impl Fn(&mut String)) {
         let Self { message, code, action, snippet, test, output, rerun, .. } = self;
         change(message);

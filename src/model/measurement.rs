@@ -17,7 +17,7 @@ pub struct Measurement {
     pub diagnostics: Vec<Reading<Diagnostics>>,
     pub tests: Vec<Reading<TestRun>>,
     pub coverage: Vec<Reading<Coverage>>,
-    /// The tool of each is its gate's name.
+    /// Each reading's `tool` is the name of its gate.
     pub commands: Vec<Reading<CommandRun>>,
     /// Why none of the readings can be believed, if that is so.
     pub invalidated: Option<Unavailable>,
@@ -54,7 +54,7 @@ impl Measurement {
     }
 }
 
-/// The result of one probe: one tool on one package.
+/// What one tool said about one package.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reading<T> {
     pub tool: String,
@@ -63,7 +63,7 @@ pub struct Reading<T> {
 }
 
 impl<T> Reading<T> {
-    /// Of the whole tree.
+    /// A reading that is about the whole tree.
     pub fn whole(tool: &str, outcome: Measured<T>) -> Self {
         Self { tool: tool.to_owned(), package: Utf8PathBuf::new(), outcome }
     }

@@ -111,15 +111,15 @@ pub struct ToolSettings {
     pub daemon: bool,
     /// Patterns in the style of `.gitignore`.
     pub exclude: Vec<String>,
-    /// The same, for coverage alone.
+    /// Patterns for the files that only coverage leaves out.
     pub coverage_exclude: Vec<String>,
     /// Tools that are switched on or off by name.
     pub switches: BTreeMap<String, bool>,
     /// Servers and checkers that the project adds.
     pub own_tools: BTreeMap<String, ToolSpec>,
-    /// Runs in place of every built-in runner.
+    /// A command that runs in place of every built-in runner.
     pub tests: Option<TestCommand>,
-    /// `None` where ast-grep is off.
+    /// It is `None` if ast-grep is off.
     pub rules: Option<RuleSettings>,
 }
 

@@ -99,7 +99,7 @@ pub struct TestCounts {
     pub passed: usize,
     pub failed: usize,
     pub skipped: usize,
-    /// Among the passed.
+    /// These are counted under `passed` too.
     pub flaky: usize,
 }
 

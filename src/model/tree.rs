@@ -20,18 +20,18 @@ pub struct Tree {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Digests {
-    /// Of every file, listed or not.
+    /// A digest of every file, listed or not.
     pub all: Hash,
-    /// Of every file that the project lists.
+    /// A digest of every file that the project lists.
     pub listed: Hash,
-    /// Of source, tests and configuration.
+    /// A digest of source, tests and configuration.
     pub work: Hash,
     pub config: Hash,
-    /// Of the configuration that git ignores.
+    /// A digest of the configuration that git ignores.
     pub surrounding_config: Hash,
-    /// Of the paths and roles alone.
+    /// A digest of the paths and roles alone.
     pub names: Hash,
-    /// Changes when work is written, even if it is put back as it was.
+    /// It changes when code or configuration is written, even if it is then put back as it was.
     pub touches: Hash,
 }
 

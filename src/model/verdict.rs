@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{CoverageTotals, Exit, Finding, TestCounts, Unavailable};
 
-/// The judge's answer. What was not measured is `None`.
+/// What the gates concluded. A figure that was not measured is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
     pub gates: Vec<GateReport>,
@@ -63,7 +63,7 @@ impl std::fmt::Display for Status {
 }
 
 impl Verdict {
-    /// Lets `change` at each text that came from the project or its tools.
+    /// Applies `change` to each text that came from the project or its tools.
     pub fn rewrite(&mut self, change: &impl Fn(&mut String)) {
         self.findings.iter_mut().for_each(|finding| finding.rewrite(change));
         self.notes.iter_mut().chain(&mut self.excused).for_each(change);

@@ -43,13 +43,17 @@ impl<'a> PathMatcher<'a> {
             return None;
         }
         spellings().find_map(|path| {
-            // The longest of the project's paths that it ends with, else the only one that ends with it.
+            // The longest of the project's paths that it ends with, else the only one that ends
+            // with it.
             let inside = namesakes
                 .iter()
                 .filter(|own| path.ends_with(own) && !is_copy(&path, own))
                 .max_by_key(|own| own.as_str().len());
             let mut around = namesakes.iter().filter(|own| own.ends_with(&path));
-            inside.or_else(|| around.next().filter(|_| around.next().is_none())).copied()
+            match (inside, around.next(), around.next()) {
+                (Some(own), ..) | (None, Some(own), None) => Some(*own),
+                _ => None,
+            }
         })
     }
 }

@@ -13,7 +13,7 @@ use crate::project;
 use crate::sys;
 use crate::sys::fs::{self, Stamp};
 
-/// File systems round their times, so a stamp this young could outlast another write.
+/// File systems round their times, so a file this young could be written again and keep its stamp.
 const YOUNG_NANOSECONDS: i128 = 2_000_000_000;
 
 /// Enough of a large file to tell whether it was generated.
@@ -37,7 +37,7 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    /// One that starts from what earlier processes have read.
+    /// A scanner that starts from what earlier processes have read.
     pub fn remembering(cx: &Context) -> Self {
         Self { index: Index::load(cx), last: None }
     }
@@ -67,17 +67,18 @@ impl Scanner {
                     unreadable.push(format!("{path} has a name that is not UTF-8"));
                 }
                 // Another repository is another project. It is listed so that reports can name it.
-                files.extend(
-                    file.join(".git").exists().then(|| {
-                        (path.join(""), Entry { hash: Hash::of(""), role: Role::Foreign })
-                    }),
-                );
+                if file.join(".git").exists() {
+                    files.push((path.join(""), Entry { hash: Hash::of(""), role: Role::Foreign }));
+                }
                 continue;
             };
             let content =
                 self.index.get(path.as_str(), stamp).unwrap_or_else(|| read(&file, stamp));
-            is_settled &= stamp.changed < settled;
-            known.extend((stamp.changed < settled).then(|| (path.to_string(), content)));
+            if stamp.changed < settled {
+                known.insert(path.to_string(), content);
+            } else {
+                is_settled = false;
+            }
             if role.is_work() {
                 touches.update(&stamp.to_bytes());
             }
@@ -100,8 +101,8 @@ impl Scanner {
         tree
     }
 
-    /// Every file outside environments and build caches, whether git ignores it or not. A heap of
-    /// ignored data is named and not stamped.
+    /// Lists every file outside environments and build caches, whether git ignores it or not.
+    /// Ignored data is listed without its stamp, since there may be a great deal of it.
     fn survey(&self, root: &Utf8Path) -> Vec<(String, Option<Stamp>)> {
         let mut found = Vec::new();
         let mut dirs = vec![String::new()];

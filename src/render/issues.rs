@@ -7,10 +7,10 @@ use crate::config::catalog::Advice;
 use crate::model::{Finding, Status, Unavailable, Verdict, gate_names};
 use crate::text;
 
-/// After the first few, a file's syntax errors are effects of those.
+/// After this many, a file's syntax errors are most likely effects of the first ones.
 const SYNTAX_ERRORS_PER_FILE: usize = 3;
 const UNGATED_IN_BRIEF: usize = 10;
-/// What the numbers around an entry take.
+/// The room that the numbers of an entry and of its action take.
 const NUMBERING_BYTES: usize = 32;
 
 #[derive(Default)]
@@ -187,23 +187,24 @@ fn describe(alike: &[&Finding], audience: Audience) -> String {
         _ => String::new(),
     };
     let others = alike[1..].iter().filter_map(|other| Some(text::clip(other.test.as_ref()?, 120)));
-    let details = [
-        (!rest.is_empty()).then(|| first_lines(rest, audience)),
-        audience.snippet(finding),
-        finding.output.as_ref().map(|output| quote(output, audience)),
-        (alike.len() > 1).then(|| {
-            format!(
-                "The same in: {}",
-                text::list(others, if audience == Audience::File { usize::MAX } else { 3 })
-            )
-        }),
-        finding
-            .rerun
-            .as_ref()
-            .filter(|command| command.len() < 500)
-            .map(|command| format!("Rerun: {command}")),
-    ];
-    indent(format!("{tag} {place}{headline}{origin}"), details.into_iter().flatten())
+    let mut details = Vec::new();
+    if !rest.is_empty() {
+        details.push(first_lines(rest, audience));
+    }
+    details.extend(audience.snippet(finding));
+    if let Some(output) = &finding.output {
+        details.push(quote(output, audience));
+    }
+    if alike.len() > 1 {
+        let most = if audience == Audience::File { usize::MAX } else { 3 };
+        details.push(format!("The same in: {}", text::list(others, most)));
+    }
+    if let Some(command) = &finding.rerun
+        && command.len() < 500
+    {
+        details.push(format!("Rerun: {command}"));
+    }
+    indent(format!("{tag} {place}{headline}{origin}"), details.into_iter())
 }
 
 fn indent(heading: String, details: impl Iterator<Item = String>) -> String {
@@ -227,9 +228,10 @@ fn first_lines(message: &str, audience: Audience) -> String {
 
 /// A tool explains itself at the end, unless it starts with the error.
 fn quote(output: &str, audience: Audience) -> String {
-    let lines = match output.starts_with("error") {
-        true => fitting(output.lines(), audience),
-        false => fitting(output.lines().rev(), audience).into_iter().rev().collect(),
+    let lines = if output.starts_with("error") {
+        fitting(output.lines(), audience)
+    } else {
+        fitting(output.lines().rev(), audience).into_iter().rev().collect()
     };
     lines.iter().map(|line| audience.dim(&format!("> {line}"))).collect::<Vec<_>>().join("\n")
 }

@@ -11,7 +11,8 @@ use crate::text;
 const PAYLOAD_CHARACTERS: usize = 8000;
 const EMIT: &str = "`ralph emit TOPIC \"what the next hat must know\"`";
 
-/// The round's guidance, then the briefing. `recalled` are the latest rounds, oldest first.
+/// The round's guidance, followed by what a fresh agent needs to know. `recalled` are the latest
+/// rounds, oldest first.
 pub fn prompt(view: LoopView, recalled: &[Round]) -> String {
     let guidance = super::round(view, Audience::Agent);
     let Some(driver) = &view.state.driver() else { return guidance };

@@ -1,4 +1,4 @@
-//! Columns.
+//! Lays out rows of text in columns.
 
 use super::{Audience, loop_lines};
 use crate::loops::LoopState;

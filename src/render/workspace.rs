@@ -101,7 +101,7 @@ pub fn shortfall(state: &LoopState, round: Option<&Round>) -> String {
     format!("{reason}{measured} In its repository: `moai-loop {next} --loop-id {}`.", state.id)
 }
 
-/// For one repository's part of a cross-repo task.
+/// The prompt for one repository's part of a task in several repositories.
 pub fn part_prompt(task: &Task, repo: &str, earlier: &[(String, LoopState)]) -> Option<String> {
     let done = earlier.iter().filter_map(|(name, state)| {
         Some(format!(" The part in {name} is done, in {}.", state.spec.worktree.as_ref()?.root))

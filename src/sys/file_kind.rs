@@ -17,7 +17,7 @@ pub enum FileKind {
 }
 
 impl FileKind {
-    /// `None` for anything else, or nothing.
+    /// Returns `None` for a folder, a device, or a path at which there is nothing.
     pub fn of(path: &Utf8Path) -> Option<Self> {
         match path.symlink_metadata().ok()? {
             found if found.is_symlink() => Some(Self::Link),

@@ -90,7 +90,7 @@ pub fn write_atomic(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
     write().map_err(|error| io::Error::new(error.kind(), format!("cannot write {path}: {error}")))
 }
 
-/// For a file that the user named, which may be a pipe, a device or a link.
+/// Writes a file that the user named, which may be a pipe, a device or a link.
 pub fn write_output(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
     match path.symlink_metadata() {
         Ok(found) if !found.is_file() => fs_err::write(path, bytes),
@@ -117,9 +117,9 @@ pub fn refuse_unwritable(path: &Utf8Path) -> io::Result<()> {
 pub struct Stamp {
     pub size: u64,
     pub inode: u64,
-    /// What the file claims, and what build tools believe.
+    /// The modification time. Build tools trust it, although any program can set it.
     pub modified: i128,
-    /// What the system saw. No program can set it.
+    /// The time at which the inode last changed. No program can set it.
     pub changed: i128,
 }
 
@@ -130,7 +130,7 @@ impl Stamp {
         path.metadata().ok().map(Self::from)
     }
 
-    /// `None` for a folder, a pipe or a broken link.
+    /// Returns `None` for a folder, a pipe or a broken link.
     pub fn of_file(path: &Utf8Path) -> Option<Self> {
         path.metadata().ok().filter(Metadata::is_file).map(Self::from)
     }
@@ -215,7 +215,7 @@ pub fn files_below(dir: &Utf8Path) -> Vec<Utf8PathBuf> {
     walk(dir, None)
 }
 
-/// The same, less what is hidden or ignored by git.
+/// Every file below a folder that is neither hidden nor ignored by git.
 pub fn unignored_below(dir: &Utf8Path) -> Vec<Utf8PathBuf> {
     let mut files: Vec<_> =
         ignore::Walk::new(dir).flatten().filter_map(|entry| utf8(entry.into_path()).ok()).collect();

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 
 use camino::Utf8Path;
 
-/// The system releases it when its process ends, however that happens.
+/// A lock on a file. The system releases it when its process ends, however that happens.
 pub struct Lock(File);
 
 pub enum Attempt {
     Taken(Lock),
-    /// By the process with this id, where it is known.
+    /// Another process holds the lock. This is its id, if that is known.
     Held(Option<i32>),
 }
 
@@ -21,7 +21,7 @@ impl Attempt {
 }
 
 impl Lock {
-    /// One of any number of shares. `None` while someone has it all.
+    /// Takes a shared lock. Returns `None` while another process holds the lock exclusively.
     pub fn share(path: &Utf8Path) -> io::Result<Option<Self>> {
         let file = Self::open(path)?;
         match file.try_lock_shared() {

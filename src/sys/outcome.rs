@@ -8,9 +8,9 @@ use crate::model::Unavailable;
 
 pub struct Output {
     pub status: ExitStatus,
-    /// All of standard output; empty after `stream`.
+    /// All of standard output. It is empty after `Command::stream`.
     pub stdout: String,
-    /// The end of standard error; after `stream`, of both.
+    /// The end of standard error. After `Command::stream`, it is the end of both streams.
     pub tail: String,
 }
 

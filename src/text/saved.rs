@@ -7,7 +7,7 @@ pub enum SavedAs {
     Utf16 {
         is_big_endian: bool,
     },
-    /// Anything else, read as one character a byte.
+    /// Any other encoding. Each byte is read as one character, and written back as it was.
     Bytes,
 }
 

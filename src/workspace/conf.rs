@@ -10,7 +10,7 @@ pub const FILE: &str = "project.conf";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conf {
-    /// Each with its line.
+    /// Each value, with the number of its line.
     values: BTreeMap<String, (Vec<String>, usize)>,
 }
 
@@ -48,7 +48,7 @@ impl Conf {
         Ok(conf)
     }
 
-    /// An empty value is unset. The second of the pair says where it stands.
+    /// Returns a value, and where in the file it stands. An empty value counts as unset.
     pub fn get(&self, name: &str) -> Result<Option<(String, String)>, Error> {
         let Some((words, line)) = self.values.get(name) else { return Ok(None) };
         let value = words.join(",");
@@ -84,7 +84,7 @@ impl Conf {
     }
 }
 
-/// `None` while the value goes on in the next line.
+/// Returns `None` if the value continues on the next line.
 fn words(value: &str) -> Option<Vec<String>> {
     let Some(list) = value.strip_prefix('(') else { return shlex::split(value) };
     let parts = regex!(r#""(?:[^"\\]|\\.)*"|'[^']*'|(?:^|\s)#[^\n]*|\)"#);

@@ -16,14 +16,14 @@ pub struct Repo {
 /// How one attempt at a task ended.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AttemptOutcome {
-    /// In a word or two, why it is not to be ticked, if it is not.
+    /// If the task is not to be ticked, the reason in a word or two.
     pub trouble: Option<String>,
     pub detail: String,
     pub branches: Vec<String>,
 }
 
 impl AttemptOutcome {
-    /// Green, and handed over as was asked.
+    /// Whether the task is green, and was delivered as was asked.
     pub fn delivered(detail: String) -> Self {
         Self { detail, ..Self::default() }
     }

@@ -9,12 +9,12 @@ pub const CROSS_REPO: &str = "cross-repo";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
-    /// The same for as long as its section and its first line are. Twins are told apart by the
-    /// rest.
+    /// It stays the same for as long as the task's section and first line do. Two tasks that share
+    /// both are told apart by their other lines.
     pub key: String,
     /// A repository's name, or `cross-repo`.
     pub section: String,
-    /// Where it is done.
+    /// The repositories in which it is done.
     pub repos: Vec<String>,
     pub title: String,
     /// Its lines, with the box open.
@@ -78,8 +78,9 @@ pub fn tasks(text: &str, repos: &[String]) -> Vec<(Task, Item)> {
     found
 }
 
-/// Of `open`, those that may start beside `running`, best first: the least busy repository, then
-/// the plan's order. A cross-repo task comes last, and alone.
+/// The tasks of `open` that may start beside `running`. Those of the least busy repository come
+/// first, and then the plan's order decides. A task in several repositories comes last, and runs
+/// alone.
 pub fn startable<'a>(open: &'a [Task], running: &[Task], may_share_repo: bool) -> Vec<&'a Task> {
     let load = |task: &Task| running.iter().filter(|other| other.section == task.section).count();
     let may_start = |task: &&Task| match task.is_cross_repo() {

@@ -37,7 +37,7 @@ pub fn unknown_role(repo: &Repo) -> Option<String> {
 }
 
 impl Artifact {
-    /// From a repository's root.
+    /// Where the document goes, from a repository's root.
     pub fn destination(&self) -> Utf8PathBuf {
         let folder = match self.kind.as_str() {
             "prd" => "prds",
@@ -48,7 +48,7 @@ impl Artifact {
         Utf8Path::new("ai/outputs").join(folder).join(self.path.file_name().unwrap_or_default())
     }
 
-    /// Those of its targets whose role takes its type.
+    /// The repositories that the document names, and whose role takes its type.
     pub fn receivers<'a>(&self, content: &str, repos: &'a [Repo]) -> Result<Vec<&'a Repo>, String> {
         let known = || text::list(repos.iter().map(|repo| &repo.name), usize::MAX);
         let is_exempt = NEED_NO_TARGETS.contains(&self.kind.as_str());

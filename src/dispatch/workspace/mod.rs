@@ -21,13 +21,14 @@ pub struct Workspace {
     /// The folder of repositories.
     pub root: Utf8PathBuf,
     pub workbench: Option<Utf8PathBuf>,
-    /// Whether cloned or not.
+    /// Every repository that the workspace lists, whether or not it is cloned.
     pub repos: Vec<Repo>,
     conf: Conf,
 }
 
 impl Workspace {
-    /// The nearest at or above `start`, else `start` itself. It may not be enabled.
+    /// Finds the nearest workspace at or above the context's root, or else takes that root for one.
+    /// It may have no plan yet.
     pub fn around(cx: &Context) -> Result<Self, Error> {
         let start = cx.root.as_path();
         let is_top = |dir: &&Utf8Path| {
@@ -63,7 +64,7 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// Returns whether it wrote a plan. One that is there is kept.
+    /// Writes an empty plan, unless there is a plan already. Returns whether it wrote one.
     pub fn enable(&self) -> Result<bool, Error> {
         if self.repos.is_empty() {
             return Err(Error::usage(

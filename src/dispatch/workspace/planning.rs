@@ -24,12 +24,9 @@ pub struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    /// The repository that each agent plans; `None` is all of them.
+    /// The repository that each run of the agent plans. `None` stands for all of them at once.
     pub fn sessions(&self) -> Vec<Option<String>> {
-        match self.is_per_repo {
-            true => self.cloned().map(Some).collect(),
-            false => vec![None],
-        }
+        if self.is_per_repo { self.cloned().map(Some).collect() } else { vec![None] }
     }
 
     fn cloned(&self) -> impl Iterator<Item = String> {
@@ -61,7 +58,7 @@ impl Planner<'_> {
         })
     }
 
-    /// Returns what is still wrong. A plan that is refused is set aside, and the earlier one is
+    /// Returns the faults that remain. A plan with faults is set aside, and the earlier one is put
     /// back.
     pub async fn plan(&self) -> Result<Vec<String>, Error> {
         let workspace = self.workspace;
@@ -72,7 +69,7 @@ impl Planner<'_> {
             .dispatch_lock(true)?
             .ok_or(Error::busy("a dispatcher is at work on this plan", "Wait for it to end"))?;
         let file = workspace.plan_file();
-        let code = self.code().await;
+        let digests = self.digests().await;
         let file = file.canonicalize_utf8().unwrap_or(file);
         fs_err::copy(&file, store.logs().join("fix_plan.previous.md"))?;
         for only in self.sessions() {
@@ -90,15 +87,18 @@ impl Planner<'_> {
                 faults.extend(found.into_iter().chain([kept]));
             }
         }
-        let changed =
-            code.into_iter().zip(self.code().await).filter(|(before, after)| before != after);
-        faults.extend(changed.map(|((name, _), _)| {
-            format!("Files in {name} changed during planning. Look at `git status` there.")
-        }));
+        for ((name, before), (_, after)) in digests.into_iter().zip(self.digests().await) {
+            if before != after {
+                faults.push(format!(
+                    "Files in {name} changed during planning. Look at `git status` there."
+                ));
+            }
+        }
         Ok(faults)
     }
 
-    async fn code(&self) -> Vec<(String, Hash)> {
+    /// A digest of each repository's files, which planning must leave alone.
+    async fn digests(&self) -> Vec<(String, Hash)> {
         let mut digests = Vec::new();
         for name in self.cloned() {
             let tree = project::scan_afresh(
@@ -119,8 +119,8 @@ impl Planner<'_> {
     ) -> Result<Vec<String>, Error> {
         let cx = &self.workspace.cx;
         let mut faults = Vec::new();
-        let [prompt_file, log] =
-            ["prompt.md", "log"].map(|kind| store.logs().join(format!("plan.{kind}")));
+        let prompt_file = store.logs().join("plan.prompt.md");
+        let log = store.logs().join("plan.log");
         for _ in 0..MOST_TURNS {
             cx.note(format!(
                 "Planning {} with {}.",

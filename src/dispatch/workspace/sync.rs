@@ -1,6 +1,7 @@
-//! Copies approved documents and steering into the repositories. One bad document stops it all.
+//! Copies a workbench's approved documents and steering files into its repositories. If any
+//! document has a fault, nothing is copied.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -27,140 +28,161 @@ pub fn sync(workspace: &Workspace, is_dry: bool) -> Result<Report, Error> {
         "there is no project.conf here or above, so there is no workbench to sync from",
         "Run this in a workbench",
     ))?;
-    let mut report = Report::default();
     let root = &workspace.root;
-    let wanted = wanted(workspace, workbench, &mut report.notes)?;
+    let Wanted { files, notes, .. } = Wanted::read(workspace, workbench)?;
+    let mut report = Report { notes, ..Report::default() };
     let mut synced: Synced = crate::store::dispatch::synced(root)?;
-    let paths: std::collections::BTreeSet<Utf8PathBuf> =
-        wanted.keys().chain(synced.files.keys()).cloned().chain([FOOTER.into()]).collect();
-    let mut replaced = Vec::new();
+    let mut paths: BTreeSet<Utf8PathBuf> =
+        files.keys().chain(synced.files.keys()).cloned().collect();
+    paths.insert(FOOTER.into());
+    let mut backups = Vec::new();
     for path in paths {
-        let file = root.join(&path);
-        let new = wanted.get(&path);
-        let old = fs::if_present(fs_err::read(&file))?;
-        let is_edited = path != FOOTER
-            && old
-                .as_ref()
-                .zip(synced.files.get(&path))
-                .is_some_and(|(old, known)| Hash::of(old) != *known);
-        if old.as_ref() != new && is_edited {
-            report.notes.push(format!(
-                "{path} was edited there, and is left as it is. Delete it to have it synced."
-            ));
-            continue;
-        }
-        if let Some(old) = old
-            .as_ref()
-            .filter(|old| path != FOOTER && Some(*old) != new && !synced.files.contains_key(&path))
+        let new = files.get(&path);
+        let old = fs::if_present(fs_err::read(root.join(&path)))?;
+        if let Some(old) = &old
+            && Some(old) != new
+            && path != FOOTER
         {
-            let kept = Utf8Path::new(".ralph/logs/replaced").join(&path);
-            report.notes.push(format!("{path} was there already. That version is kept as {kept}."));
-            replaced.push((kept, old.clone()));
+            match synced.files.get(&path) {
+                Some(last_synced) if *last_synced == Hash::of(old) => {}
+                Some(_) => {
+                    report.notes.push(format!("{path} was edited there, and is left as it is. Delete it to have it synced."));
+                    continue;
+                }
+                None => {
+                    let backup = Utf8Path::new(".ralph/logs/replaced").join(&path);
+                    report.notes.push(format!(
+                        "{path} was there already. That version is kept as {backup}."
+                    ));
+                    backups.push((backup, old.clone()));
+                }
+            }
+        }
+        if old.as_ref() != new {
+            let changed = if new.is_some() { &mut report.written } else { &mut report.removed };
+            changed.push(path.clone());
         }
         match new {
-            _ if old.as_ref() == new => {}
-            Some(_) => report.written.push(path.clone()),
-            None => report.removed.push(path.clone()),
-        }
-        synced.files.remove(&path);
-        synced.files.extend(new.map(|bytes| (path, Hash::of(bytes))));
+            Some(bytes) => synced.files.insert(path, Hash::of(bytes)),
+            None => synced.files.remove(&path),
+        };
     }
-    if !is_dry {
-        replaced.iter().try_for_each(|(path, bytes)| fs::write_atomic(&root.join(path), bytes))?;
-        report
-            .written
-            .iter()
-            .try_for_each(|path| fs::write_atomic(&root.join(path), &wanted[path]))?;
-        report.removed.iter().try_for_each(|path| fs_err::remove_file(root.join(path)))?;
-        crate::store::dispatch::note_synced(root, &synced)?;
+    if is_dry {
+        return Ok(report);
     }
+    for (path, bytes) in backups {
+        fs::write_atomic(&root.join(path), &bytes)?;
+    }
+    for path in &report.written {
+        fs::write_atomic(&root.join(path), &files[path])?;
+    }
+    for path in &report.removed {
+        fs_err::remove_file(root.join(path))?;
+    }
+    crate::store::dispatch::note_synced(root, &synced)?;
     Ok(report)
 }
 
-fn wanted(
-    workspace: &Workspace,
-    workbench: &Utf8Path,
-    notes: &mut Vec<String>,
-) -> Result<BTreeMap<Utf8PathBuf, Vec<u8>>, Error> {
-    let approved = fs::if_present(fs::read_text(&workbench.join(APPROVED)))?;
-    let approved = approved.map(|text| serde_json::from_str::<Approved>(&text)).transpose();
-    let approved = approved.map_err(|error| {
-        Error::usage(format!("{APPROVED} cannot be read: {error}"), "Repair it")
-    })?;
-    let artifacts = approved.map_or(Vec::new(), |approved| approved.items);
-    let mut faults = Vec::new();
-    if !artifacts.is_empty() {
-        faults.extend(workspace.repos.iter().filter_map(routing::unknown_role));
-    }
-    let mut wanted: BTreeMap<Utf8PathBuf, Vec<u8>> = BTreeMap::new();
-    for artifact in &artifacts {
-        let routed = read_inside(workbench, &artifact.path).and_then(|bytes| {
-            Ok((artifact.receivers(&text::decode(&bytes), &workspace.repos)?, bytes))
-        });
-        let (receivers, bytes) = match routed {
-            Ok(routed) => routed,
-            Err(why) => {
-                faults.push(format!("{} ({}) {why}", artifact.id, artifact.path));
-                continue;
-            }
-        };
-        notes.extend(receivers.is_empty().then(|| {
-            format!(
-                "{} goes nowhere: no target's role takes the type {}.",
-                artifact.id, artifact.kind
-            )
-        }));
-        for path in
-            receivers.iter().map(|repo| Utf8Path::new(&repo.name).join(artifact.destination()))
+/// What the repositories should hold once they are synced.
+#[derive(Default)]
+struct Wanted {
+    /// The content of each file, by its path from the folder of repositories.
+    files: BTreeMap<Utf8PathBuf, Vec<u8>>,
+    notes: Vec<String>,
+    faults: Vec<String>,
+}
+
+impl Wanted {
+    fn read(workspace: &Workspace, workbench: &Utf8Path) -> Result<Self, Error> {
+        let mut wanted = Self::default();
+        wanted.add_documents(workspace, workbench)?;
+        let footer = wanted.add_steering(workspace, workbench);
+        for name in workspace.names().iter().filter(|name| !workspace.is_cloned(name)) {
+            wanted.notes.push(format!("{name} is not cloned, and was skipped."));
+            wanted.files.retain(|path, _| !path.starts_with(name));
+        }
+        if let Some(path) = wanted.files.keys().find(|path| leaves_its_repo(&workspace.root, path))
         {
-            if wanted.insert(path.clone(), bytes.clone()).is_some_and(|other| other != bytes) {
-                faults.push(format!(
-                    "{} and another document would both be {path}. Rename one",
-                    artifact.id
-                ));
+            wanted
+                .faults
+                .push(format!("{path} leaves its repository, by way of a link. Remove the link"));
+        }
+        if !wanted.faults.is_empty() {
+            let remedy = format!("Mend these, and sync again:\n- {}", wanted.faults.join("\n- "));
+            return Err(Error::configuration("nothing was synced", remedy));
+        }
+        if let Some(footer) = footer {
+            wanted.files.insert(FOOTER.into(), footer.into_bytes());
+        }
+        Ok(wanted)
+    }
+
+    fn add_documents(&mut self, workspace: &Workspace, workbench: &Utf8Path) -> Result<(), Error> {
+        let Some(text) = fs::if_present(fs::read_text(&workbench.join(APPROVED)))? else {
+            return Ok(());
+        };
+        let approved: Approved = serde_json::from_str(&text).map_err(|error| {
+            Error::usage(format!("{APPROVED} cannot be read: {error}"), "Repair it")
+        })?;
+        if !approved.items.is_empty() {
+            self.faults.extend(workspace.repos.iter().filter_map(routing::unknown_role));
+        }
+        for artifact in &approved.items {
+            if let Err(why) = self.add_document(workspace, workbench, artifact) {
+                self.faults.push(format!("{} ({}) {why}", artifact.id, artifact.path));
             }
         }
+        Ok(())
     }
-    let mut overlays = Vec::new();
-    for file in
-        ["steering", OVERLAYS].iter().flat_map(|name| fs::files_below(&workbench.join(name)))
-    {
-        let path = file.strip_prefix(workbench).unwrap_or(&file);
-        match read_inside(workbench, path) {
-            Ok(bytes) => {
-                overlays.extend(
-                    path.starts_with(OVERLAYS)
-                        .then(|| (path.to_owned(), text::decode(&bytes).into_owned())),
-                );
-                wanted.extend(
-                    workspace.repos.iter().map(|repo| {
-                        (Utf8Path::new(&repo.name).join("ai").join(path), bytes.clone())
-                    }),
-                );
-            }
-            Err(why) => faults.push(format!("{path} {why}")),
+
+    fn add_document(
+        &mut self,
+        workspace: &Workspace,
+        workbench: &Utf8Path,
+        artifact: &routing::Artifact,
+    ) -> Result<(), String> {
+        let id = &artifact.id;
+        let bytes = read_inside(workbench, &artifact.path)?;
+        let receivers = artifact.receivers(&text::decode(&bytes), &workspace.repos)?;
+        if receivers.is_empty() {
+            self.notes.push(format!(
+                "{id} goes nowhere: no target's role takes the type {}.",
+                artifact.kind
+            ));
         }
+        for repo in receivers {
+            let path = Utf8Path::new(&repo.name).join(artifact.destination());
+            if self.files.insert(path.clone(), bytes.clone()).is_some_and(|other| other != bytes) {
+                self.faults
+                    .push(format!("{id} and another document would both be {path}. Rename one"));
+            }
+        }
+        Ok(())
     }
-    for name in workspace.names().iter().filter(|name| !workspace.is_cloned(name)) {
-        notes.push(format!("{name} is not cloned, and was skipped."));
-        wanted.retain(|path, _| !path.starts_with(name));
+
+    /// Returns the footer for pull requests, if the local steering departs from the shared.
+    fn add_steering(&mut self, workspace: &Workspace, workbench: &Utf8Path) -> Option<String> {
+        let mut overlays = Vec::new();
+        for file in
+            ["steering", OVERLAYS].iter().flat_map(|name| fs::files_below(&workbench.join(name)))
+        {
+            let path = file.strip_prefix(workbench).unwrap_or(&file);
+            let bytes = match read_inside(workbench, path) {
+                Ok(bytes) => bytes,
+                Err(why) => {
+                    self.faults.push(format!("{path} {why}"));
+                    continue;
+                }
+            };
+            if path.starts_with(OVERLAYS) {
+                overlays.push((path.to_owned(), text::decode(&bytes).into_owned()));
+            }
+            for repo in &workspace.repos {
+                self.files.insert(Utf8Path::new(&repo.name).join("ai").join(path), bytes.clone());
+            }
+        }
+        routing::footer(overlays.iter().map(|(path, text)| (path.as_path(), text.as_str())))
     }
-    let escapes = wanted.keys().filter(|path| leaves_its_repo(&workspace.root, path));
-    faults.extend(
-        escapes
-            .take(1)
-            .map(|path| format!("{path} leaves its repository, by way of a link. Remove the link")),
-    );
-    if !faults.is_empty() {
-        return Err(Error::configuration(
-            "nothing was synced",
-            format!("Mend these, and sync again:\n- {}", faults.join("\n- ")),
-        ));
-    }
-    let footer =
-        routing::footer(overlays.iter().map(|(path, text)| (path.as_path(), text.as_str())));
-    wanted.extend(footer.map(|footer| (FOOTER.into(), footer.into_bytes())));
-    Ok(wanted)
 }
 
 fn read_inside(workbench: &Utf8Path, path: &Utf8Path) -> Result<Vec<u8>, String> {

@@ -5,7 +5,7 @@ use crate::text::regex;
 
 const MAX_OUTPUT: usize = 16 << 10;
 
-/// Reads both streams, a line at a time.
+/// What `cargo test` printed on both streams, read a line at a time.
 #[derive(Debug, Default)]
 pub struct Transcript {
     pub suites: Vec<Suite>,
@@ -18,7 +18,7 @@ pub struct Transcript {
 pub struct Suite {
     pub target: TestProgram,
     pub cases: Vec<Case>,
-    /// `running N tests` lines that no `test result:` line has answered.
+    /// How many `running N tests` lines still have no `test result:` line.
     open: usize,
     /// Passed, failed and ignored, as the result lines count them.
     reported: [usize; 3],
@@ -62,7 +62,9 @@ impl Transcript {
         } else if let Some(index) = self.reading {
             let output = &mut suite.cases[index].output;
             output.extend([&crate::text::clip(line, 2000), "\n"]);
-            output.drain(..output.floor_char_boundary(output.len().saturating_sub(MAX_OUTPUT)));
+            // The end of the output is kept, since that is where a panic is.
+            let excess = output.len().saturating_sub(MAX_OUTPUT);
+            output.drain(..output.floor_char_boundary(excess));
         } else {
             suite.push(line);
         }
@@ -139,8 +141,9 @@ impl Suite {
         {
             *reported += count.min(1 << 20);
             let named = self.cases.iter().filter(|case| case.status == status).count();
-            let unnamed = || Case { name: "(unnamed)".into(), status, output: String::new() };
-            self.cases.extend(std::iter::repeat_with(unnamed).take(reported.saturating_sub(named)));
+            for _ in named..*reported {
+                self.cases.push(Case { name: "(unnamed)".into(), status, output: String::new() });
+            }
         }
     }
 }

@@ -96,26 +96,50 @@ impl Diagnostic {
         })
     }
 
-    /// rustc gives its syntax errors no code.
+    /// rustc gives its syntax errors no code, so they get one here.
     fn code(&self) -> Option<String> {
-        let syntax = regex!("^(expected|unexpected|unterminated|unknown start)|delimiter");
-        (self.code.as_ref().map(|code| code.code.clone()))
-            .or_else(|| syntax.is_match(&self.message).then(|| "syntax".to_owned()))
+        let syntax_error = regex!("^(expected|unexpected|unterminated|unknown start)|delimiter");
+        match &self.code {
+            Some(code) => Some(code.code.clone()),
+            None if syntax_error.is_match(&self.message) => Some("syntax".into()),
+            None => None,
+        }
     }
 
     fn message_with_labels(&self) -> String {
+        let primary_file =
+            self.spans.iter().find(|span| span.is_primary).map(|span| &span.file_name);
         let mut spans: Vec<&Span> = self.spans.iter().collect();
         spans.sort_by_key(|span| (span.line_start, span.column_start));
-        let home = self.spans.iter().find(|span| span.is_primary).map(|span| &span.file_name);
-        let labels = spans.into_iter().filter_map(|span| {
-            let label = span.label.as_ref().filter(|label| !label.is_empty())?;
-            Some(if Some(&span.file_name) == home {
-                format!("line {}: {label}", span.line_start)
+        let mut message = self.message.clone();
+        for span in spans {
+            let Some(label) = span.label.as_ref().filter(|label| !label.is_empty()) else {
+                continue;
+            };
+            if Some(&span.file_name) == primary_file {
+                message += &format!("\nline {}: {label}", span.line_start);
             } else {
-                format!("{}:{}: {label}", span.file_name, span.line_start)
-            })
-        });
-        std::iter::once(self.message.clone()).chain(labels).collect::<Vec<_>>().join("\n")
+                message += &format!("\n{}:{}: {label}", span.file_name, span.line_start);
+            }
+        }
+        message
+    }
+
+    /// The suggestion as a fix, if rustc is sure of all of it and it changes only `file`.
+    fn machine_fix(&self, file: &Utf8PathBuf) -> Option<Fix> {
+        let mut edits = Vec::new();
+        for span in &self.spans {
+            let is_certain = span.suggestion_applicability.as_deref() == Some("MachineApplicable");
+            if !is_certain || span.file_name != *file {
+                return None;
+            }
+            let text = span.suggested_replacement.clone()?;
+            edits.push(Edit { start: span.byte_start, end: span.byte_end, text });
+        }
+        if edits.is_empty() {
+            return None;
+        }
+        Some(Fix { title: self.message.clone(), edits, is_certain: true })
     }
 
     fn help(&self) -> Option<&Self> {
@@ -136,20 +160,6 @@ impl Diagnostic {
             }
             _ => self.message.clone(),
         }
-    }
-
-    fn machine_fix(&self, file: &Utf8PathBuf) -> Option<Fix> {
-        let edits = self.spans.iter().map(|span| {
-            let certain = span.suggestion_applicability.as_deref() == Some("MachineApplicable");
-            let text = span.suggested_replacement.clone()?;
-            (certain && span.file_name == *file).then_some(Edit {
-                start: span.byte_start,
-                end: span.byte_end,
-                text,
-            })
-        });
-        let edits: Vec<Edit> = edits.collect::<Option<_>>()?;
-        (!edits.is_empty()).then(|| Fix { title: self.message.clone(), edits, is_certain: true })
     }
 }
 

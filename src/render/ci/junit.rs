@@ -7,8 +7,8 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use super::entries;
 use crate::model::{Status, TestStatus, Verdict, gate_names};
 
-/// It holds a failure or an error exactly when the verdict is not a pass. `others` are all the
-/// tests that ran.
+/// The report holds a failure or an error exactly when the verdict is not a pass. `others` are all
+/// the tests that ran.
 pub fn junit(verdict: &Verdict, others: &[(String, TestStatus)]) -> String {
     let gates = verdict.gates.iter().filter(|gate| gate.status != Status::Off).map(|gate| {
         let mut status = match gate.status {
@@ -38,7 +38,11 @@ pub fn junit(verdict: &Verdict, others: &[(String, TestStatus)]) -> String {
         let mut failed = case(&finding.gate, finding.test.as_ref().unwrap_or(&named), status);
         failed.extra.extend(entry.path.iter().map(|path| ("file".into(), path.as_str().into())));
         failed.extra.extend(finding.line.map(|line| ("line".into(), line.to_string().into())));
-        if finding.test.is_some() { &mut tests } else { &mut findings }.push(failed);
+        if finding.test.is_some() {
+            tests.push(failed);
+        } else {
+            findings.push(failed);
+        }
     }
     let failed: BTreeSet<&String> =
         verdict.findings.iter().flat_map(|finding| &finding.test).collect();
@@ -59,7 +63,7 @@ pub fn junit(verdict: &Verdict, others: &[(String, TestStatus)]) -> String {
         suite.add_test_cases(cases);
         report.add_test_suite(suite);
     }
-    // XML has no way to write these two.
+    // XML has no way to write these two characters.
     report.to_string().unwrap_or_default().replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 

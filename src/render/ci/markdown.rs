@@ -1,10 +1,11 @@
-//! Markdown for a site that renders it. Foreign text stands only in code, where it is inert.
+//! Markdown for a site that renders it. Text from the project or its tools appears only in code
+//! spans and blocks, where it cannot add links or markup.
 
 use super::{Entry, entries};
 use crate::model::{Status, Verdict};
 use crate::text::{self, regex};
 
-/// With these, it stays far below the 1 MB that a step summary may have.
+/// With these limits, the page stays far below the 1 MB that a step summary may have.
 const MOST_FINDINGS: usize = 100;
 const DESCRIPTION_CHARACTERS: usize = 1500;
 

@@ -26,12 +26,13 @@ struct Entry {
     rule: String,
     /// Whether it stands in the way of a pass.
     is_blocking: bool,
-    /// Unique, and free of line numbers.
+    /// It is unique in the report, and does not change when the finding moves to another line.
     fingerprint: Hash,
 }
 
-/// Blocking ones first. What could not be measured is among them, so that no list looks clean when
-/// the verdict is unknown. `prefix` is the project's folder in its repository.
+/// The findings, with those that block first. Whatever could not be measured is listed too, so that
+/// no list looks clean when the verdict is unknown. `prefix` is the project's folder in its
+/// repository.
 fn entries(verdict: &Verdict, prefix: &Utf8Path) -> Vec<Entry> {
     let unknown = verdict.obstacles().into_iter().map(|obstacle| Finding {
         gate: "unknown".into(),

@@ -39,7 +39,9 @@ fn result(entry: &Entry) -> Value {
         .to_string();
     let mut region = json!({"startLine": finding.line.unwrap_or(1).max(1)});
     for (name, column) in [("startColumn", finding.column), ("endColumn", finding.end_column)] {
-        column.filter(|column| *column > 0).inspect(|column| region[name] = json!(column));
+        if let Some(column @ 1..) = column {
+            region[name] = json!(column);
+        }
     }
     // In a message, `[text](target)` would be a link and `{0}` a placeholder.
     let text = regex!(r"\{\d+\}")
