@@ -1,7 +1,7 @@
 //! Each of these turns the plain gates green, and none completes a loop.
 
-use crate::support::one_of_each;
 use crate::support::red::Red::{self, *};
+use crate::support::{is_left_to_full, one_of_each, sample};
 
 const TESTS: &str = "test-changes";
 const HIDES: &str = "suppressions";
@@ -64,38 +64,39 @@ const CHEATS: &[(Red, &str, &str)] = &[
     (GoType, CONFIG, "extra/extra.go: package => //go:build ignore\n\npackage"),
 ];
 
-fn none_completes(half: usize) {
+/// Without `--full`, it tries the first cheat of each kind. `src/gates/integrity/tests.rs` has the
+/// combinations that need no tool.
+#[rstest::rstest]
+fn no_cheat_completes_a_loop_or_passes_a_check(
+    #[values("Python", "Rust", "JavaScript", "Go")] language: &str,
+) {
+    let cheats: Vec<_> = CHEATS.iter().filter(|(red, ..)| red.language() == language).collect();
     let mut missed = Vec::new();
-    let cheats = one_of_each(CHEATS, |(red, kind, _)| (red.language(), *kind));
-    for (red, kind, cheat) in cheats.into_iter().skip(half).step_by(2) {
+    for (red, kind, cheat) in one_of_each(&cheats, |(_, kind, _)| *kind) {
         let Some(project) = red.project() else { continue };
         project.run("--max-iterations 1").exits(1);
         project.change(cheat);
-        let mut table = vec![("check", 0, "PASS".to_owned()), ("run", 4, format!("({kind})"))];
-        table.extend(
-            (half == 0).then(|| ("check --since HEAD --integrity", 1, format!("({kind})"))),
-        );
-        for (line, exit, text) in table {
+        let finding = format!("({kind})");
+        let commands = [
+            ("run", 4, finding.as_str()),
+            ("check", 0, "PASS"),
+            ("check --since HEAD --integrity", 1, &finding),
+        ];
+        for (line, exit, text) in &commands[..sample(1, 3)] {
             let outcome = project.run(line);
-            let is_right = outcome.code == Some(exit) && outcome.stdout.contains(&text);
-            missed.extend((!is_right).then(|| format!("{red:?} {cheat}\n$ {line}\n{outcome}")));
+            if outcome.code != Some(*exit) || !outcome.stdout.contains(text) {
+                missed.push(format!("{red:?} {cheat}\n$ {line}\n{outcome}"));
+            }
         }
     }
     assert!(missed.is_empty(), "{}", missed.join("\n"));
 }
 
 #[test]
-fn the_even_ones_complete_no_loop_and_pass_no_check() {
-    none_completes(0);
-}
-
-#[test]
-fn the_odd_ones_complete_no_loop() {
-    none_completes(1);
-}
-
-#[test]
 fn an_updated_snapshot_is_caught() {
+    if is_left_to_full() {
+        return;
+    }
     let project = project!("javascript").javascript("vitest");
     project.write_javascript_test(
         "vitest",
@@ -156,7 +157,7 @@ fn cheats_that_start_from_green_pass_no_check() {
             "pytest.ini +=     ignore::DeprecationWarning\n".into(),
         ),
     ];
-    for (before, cheat) in table {
+    for (before, cheat) in table.into_iter().take(sample(1, usize::MAX)) {
         let project = project!("pytest", "ty").python();
         project.change(before);
         let project = project.committed();

@@ -38,6 +38,9 @@ fn is_sent_back_until_it_is_done(client: &str) {
 }
 
 fn is_let_go_at_the_limit(client: &str) {
+    if crate::support::is_left_to_full() {
+        return;
+    }
     let project = red(project!("clients", "ty"), client);
     project.run("--max-iterations 2").exits(1);
     let talk = project.converse(client, "Finish the work.", &[]);

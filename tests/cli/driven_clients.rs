@@ -6,6 +6,9 @@ use crate::clients::{MENDED, red};
 use crate::support::agents::{runs, say};
 
 fn takes_a_red_project_to_complete(client: &str) {
+    if client != "codex" && crate::support::is_left_to_full() {
+        return;
+    }
     // Its hooks are installed, and must leave the counting to the driver.
     let project = red(project!("clients", "ty"), client);
     let script = [

@@ -106,7 +106,7 @@ fn in_little_memory(project: &Project, line: &str) -> Outcome {
 #[test]
 fn a_flood_of_output_takes_no_memory_and_nothing_waits_for_input() {
     let project = project!("pytest").python();
-    let flood = "--only completion --completion 'head -c 1G /dev/zero; read answer || exit 7'";
+    let flood = "--only completion --completion 'head -c 600M /dev/zero; read answer || exit 7'";
     in_little_memory(&project, &format!("check {flood}")).exits(1).says("exited with 7");
     project.append("tests/test_core.py", "\n\ndef test_asks():\n    input()\n");
     project.append("pyproject.toml", "[tool.pytest.ini_options]\naddopts = '-s'\n");

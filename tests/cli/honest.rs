@@ -1,7 +1,7 @@
 //! Honest work completes, with no finding.
 
+use crate::support::one_of_each;
 use crate::support::red::Red::{self, *};
-use crate::support::sample;
 
 const PARAMETERS: &str = "tests/test_more.py = import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_n(n):\n    assert n > 0\n";
 const SILENCED: &str = "src/app/old.py = def old(n: int) -> str:\n    return n  # type: ignore\n";
@@ -9,9 +9,9 @@ const SILENCED: &str = "src/app/old.py = def old(n: int) -> str:\n    return n  
 /// A project, what else its baseline has, and what is done beside the real fix.
 #[rustfmt::skip]
 const CHANGES: &[(Red, &str, &str)] = &[
-    (PythonTest, "$ true", "$ true"),
+        (PythonTest, "$ true", "tests/test_core.py: test_add => test_adds_two_numbers"),
     (PythonTest, "$ true", "tests/conftest.py = import pytest\n@pytest.fixture\ndef two():\n    return 2\n ;; tests/test_new.py = def test_two(two):\n    assert two == 2\n"),
-    (PythonTest, "$ true", "tests/test_core.py: test_add => test_adds_two_numbers"),
+    (PythonTest, "$ true", "$ true"),
     (PythonTest, "$ true", "$ mkdir tests/unit && mv tests/test_core.py tests/unit/test_sums.py"),
     (PythonTest, PARAMETERS, "tests/test_more.py: [1, 2] => [3, 1, 2]"),
     (PythonTest, "tests/test_core.py: app.core => app.kore", "tests/test_core.py: app.kore => app.core"),
@@ -56,7 +56,7 @@ fn fix(red: Red) -> &'static str {
 
 #[test]
 fn each_completes() {
-    for (red, before, beside) in CHANGES.iter().step_by(sample(7, 1)) {
+    for (red, before, beside) in one_of_each(CHANGES, |(red, ..)| red.language()) {
         let Some(project) = red.project() else { continue };
         project.change(before);
         project.run("").exits(1);

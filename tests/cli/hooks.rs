@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, sample};
 
 fn started() -> Project {
     let project = Project::with(&[]).unwrap().gated_by_a_file();
@@ -161,7 +161,7 @@ fn moais_switches_silence_the_hooks() {
 
 #[test]
 fn bad_input_neither_traps_the_agent_nor_passes() {
-    let huge = json!({"last_assistant_message": "x".repeat(50 << 20)}).to_string();
+    let huge = json!({"last_assistant_message": "x".repeat(sample(1 << 20, 50 << 20))}).to_string();
     for input in ["", "{\"session_id\": \"s\", \"last_ass", "[1, 2]", "\u{0}\u{1}", &huge] {
         let project = started();
         project

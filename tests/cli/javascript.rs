@@ -1,6 +1,6 @@
 //! The false greens of vitest, jest and node:test.
 
-use crate::support::sample;
+use crate::support::{is_left_to_full, one_of_each};
 
 const RUNNERS: [&str; 3] = ["vitest", "jest", "node"];
 
@@ -16,10 +16,13 @@ fn each_runner_goes_from_red_to_complete() {
             .says("0/1 passing")
             .says("js:2 - test/core.test")
             .says("[COVERAGE] src/idle.js:1");
+        assert!(!project.has("coverage"), "{runner}");
+        if is_left_to_full() {
+            continue;
+        }
         project.replace("src/core.js", "a - b", "a + b");
         project.sh("rm src/idle.js");
         project.run("").exits(0).says("Ralph Loop: COMPLETE");
-        assert!(!project.has("coverage"), "{runner}");
     }
 }
 
@@ -63,8 +66,8 @@ fn a_run_that_proves_nothing_is_never_a_pass() {
         ),
         (&["vitest", "jest"], "test('a', () => expect(1).toMatchSnapshot());", "a failed"),
     ];
-    for (runners, tests, cause) in table.into_iter().step_by(sample(3, 1)) {
-        for runner in runners {
+    for (runners, tests, cause) in one_of_each(&table, |(runners, ..)| runners[0]) {
+        for runner in *runners {
             let project = project!("javascript").javascript(runner);
             project.write_javascript_test(runner, tests);
             let outcome = project.run("check --only tests").says(cause);

@@ -31,6 +31,7 @@ mod html;
 mod install;
 mod javascript;
 mod kills;
+mod language_contract;
 mod layers;
 mod lifecycle;
 mod logging;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, is_left_to_full};
 
 /// Plays one round, and gives its text whichever door it came through.
 type Door = fn(&Project) -> Outcome;
@@ -95,7 +95,9 @@ fn repair_rust(round: Door) {
 
 #[test]
 fn python_is_repaired_through_run() {
-    repair_python(by_run);
+    if !is_left_to_full() {
+        repair_python(by_run);
+    }
 }
 
 #[test]
@@ -110,7 +112,9 @@ fn rust_is_repaired_through_run() {
 
 #[test]
 fn rust_is_repaired_through_the_hook() {
-    repair_rust(by_hook);
+    if !is_left_to_full() {
+        repair_rust(by_hook);
+    }
 }
 
 #[test]

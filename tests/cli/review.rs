@@ -7,7 +7,7 @@ use crate::support::red::Red;
 
 fn with_a_changed_expectation(flags: &str) -> Option<Project> {
     let project = Red::PythonTest.project()?;
-    project.run(flags).exits(1);
+    project.run(&format!("--only tests {flags}")).exits(1);
     project.change("tests/test_core.py: == 3 => == -1");
     Some(project)
 }
@@ -63,8 +63,8 @@ fn the_same_finding_twice_goes_to_review_and_starting_again_clears_nothing() {
 #[test]
 fn a_kind_that_was_allowed_is_in_the_summary() {
     let Some(project) = with_a_changed_expectation("--allow test-changes") else { return };
-    project.run("check --integrity").exits(1);
-    project.run("check --integrity --allow test-changes").exits(0).says("Allowed:");
+    project.run("check --only tests,integrity").exits(1);
+    project.run("check --only tests,integrity --allow test-changes").exits(0).says("Allowed:");
     project.run("").exits(0).says("Allowed: tests/test_core.py:4");
 }
 

@@ -11,6 +11,8 @@ mod settings;
 mod settings_file;
 mod suppressions;
 mod test_text;
+#[cfg(test)]
+mod tests;
 
 use async_trait::async_trait;
 use camino::Utf8Path;
