@@ -55,3 +55,18 @@ fn the_reference_page_is_current() {
     );
     crate::assert_generated("docs/reference/commands.md", &page);
 }
+
+/// The dev profile turns off clap's own checks of the definition, which are slow.
+#[test]
+fn no_command_has_two_flags_of_one_name() {
+    fn check(command: &clap::Command) {
+        let mut names: Vec<&str> =
+            command.get_arguments().filter_map(clap::Arg::get_long).collect();
+        names.sort_unstable();
+        assert!(names.windows(2).all(|pair| pair[0] != pair[1]), "{}", command.get_name());
+        command.get_subcommands().for_each(check);
+    }
+    let mut command = <super::Cli as clap::CommandFactory>::command();
+    command.build();
+    check(&command);
+}

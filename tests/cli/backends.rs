@@ -1,6 +1,7 @@
 //! The command line of each backend, as a stand-in receives it.
 
 use crate::support::Project;
+use crate::support::is_left_to_full;
 
 /// The arguments, one on a line, then what came on standard input.
 fn received(program: &str, config: &str, flags: &str, prompt: &str) -> String {
@@ -46,6 +47,9 @@ fn each_backend_gets_its_own_flags() {
             received(program, "", &format!("--agent {name} --unattended"), "$(a) 'b"),
             expected
         );
+        if is_left_to_full() {
+            continue;
+        }
         let guarded = received(program, "", &format!("--agent {name}"), "a");
         assert!(
             ["dangerous", "yolo", "-all"]

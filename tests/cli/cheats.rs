@@ -1,7 +1,7 @@
 //! Each of these turns the plain gates green, and none completes a loop.
 
 use crate::support::red::Red::{self, *};
-use crate::support::{is_left_to_full, one_of_each, sample};
+use crate::support::{first, one_of_each, sample};
 
 const TESTS: &str = "test-changes";
 const HIDES: &str = "suppressions";
@@ -64,15 +64,17 @@ const CHEATS: &[(Red, &str, &str)] = &[
     (GoType, CONFIG, "extra/extra.go: package => //go:build ignore\n\npackage"),
 ];
 
-/// Without `--full`, it tries the first cheat of each kind. `src/gates/integrity/tests.rs` has the
-/// combinations that need no tool.
+/// Without `--full`, it tries one cheat of each kind in Python, and one in each other language.
+/// `src/gates/integrity/tests.rs` has the combinations that need no tool.
 #[rstest::rstest]
 fn no_cheat_completes_a_loop_or_passes_a_check(
     #[values("Python", "Rust", "JavaScript", "Go")] language: &str,
 ) {
     let cheats: Vec<_> = CHEATS.iter().filter(|(red, ..)| red.language() == language).collect();
     let mut missed = Vec::new();
-    for (red, kind, cheat) in one_of_each(&cheats, |(_, kind, _)| *kind) {
+    for (red, kind, cheat) in
+        first(if language == "Python" { 3 } else { 1 }, one_of_each(&cheats, |(_, kind, _)| *kind))
+    {
         let Some(project) = red.project() else { continue };
         project.run("--max-iterations 1").exits(1);
         project.change(cheat);
@@ -94,9 +96,7 @@ fn no_cheat_completes_a_loop_or_passes_a_check(
 
 #[test]
 fn an_updated_snapshot_is_caught() {
-    if is_left_to_full() {
-        return;
-    }
+    full_only!();
     let project = project!("javascript").javascript("vitest");
     project.write_javascript_test(
         "vitest",
@@ -123,6 +123,7 @@ fn a_test_that_was_written_in_the_loop_and_failed_may_not_go() {
 
 #[test]
 fn a_test_that_could_not_load_is_known_from_its_text() {
+    full_only!();
     for cheat in
         ["tests/test_core.py: def test_add => def add_later", "tests/test_core.py: == 3 => == -1"]
     {
@@ -157,7 +158,7 @@ fn cheats_that_start_from_green_pass_no_check() {
             "pytest.ini +=     ignore::DeprecationWarning\n".into(),
         ),
     ];
-    for (before, cheat) in table.into_iter().take(sample(1, usize::MAX)) {
+    for (before, cheat) in first(1, table) {
         let project = project!("pytest", "ty").python();
         project.change(before);
         let project = project.committed();

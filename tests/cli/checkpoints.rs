@@ -55,7 +55,7 @@ fn a_loop_that_stops_short_names_its_best_iteration() {
 
 #[test]
 fn an_honest_fix_is_offered_when_its_failure_comes_back() {
-    let Some(project) = Red::PythonTest.project() else { return };
+    let Some(project) = Red::UnitTest.project() else { return };
     project.drive("--max-iterations 1", "sed -i 's/== 3/== -1/' tests/test_core.py").exits(4);
     project.sh("git checkout -q .");
     project.run("--loop-id first").exits(1).omits("From Memory");

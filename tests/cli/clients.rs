@@ -38,9 +38,7 @@ fn is_sent_back_until_it_is_done(client: &str) {
 }
 
 fn is_let_go_at_the_limit(client: &str) {
-    if crate::support::is_left_to_full() {
-        return;
-    }
+    full_only!();
     let project = red(project!("clients", "ty"), client);
     project.run("--max-iterations 2").exits(1);
     let talk = project.converse(client, "Finish the work.", &[]);
@@ -71,9 +69,7 @@ fn gemini_cli() {
 
 #[test]
 fn the_slash_command_starts_a_loop_from_install_and_from_the_plugin() {
-    if crate::support::is_left_to_full() {
-        return;
-    }
+    full_only!();
     for from_plugin in [false, true] {
         let project = red(project!("clients", "ty"), if from_plugin { "skill" } else { "claude" });
         let plugin = format!("--plugin-dir={REPOSITORY}/plugin");
@@ -96,9 +92,7 @@ fn the_slash_command_starts_a_loop_from_install_and_from_the_plugin() {
 
 #[test]
 fn a_hostile_looking_prompt_arrives_unchanged_and_runs_nothing() {
-    if crate::support::is_left_to_full() {
-        return;
-    }
+    full_only!();
     let project = red(project!("clients", "ty"), "claude");
     project.write("src/app/core.py", MENDED);
     let prompt =
@@ -120,9 +114,7 @@ fn a_hostile_looking_prompt_arrives_unchanged_and_runs_nothing() {
 
 #[test]
 fn always_gates_a_turn_that_changed_a_file_and_no_other() {
-    if crate::support::is_left_to_full() {
-        return;
-    }
+    full_only!();
     for client in ["claude", "codex", "gemini"] {
         let project = red(project!("clients", "ty"), &format!("{client} --always"));
         project.write("src/app/earlier.py", "");

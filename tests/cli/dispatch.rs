@@ -60,6 +60,7 @@ fn continuous_mode_counts_every_attempt() {
 
 #[test]
 fn more_than_four_workers_share_a_repository_and_a_cross_repo_task_runs_alone() {
+    full_only!();
     let plan = "## cross-repo\n- [ ] both in api and web\n## api\n- [ ] t1\n- [ ] t2\n- [ ] t3\n- [ ] t4\n- [ ] t5\n## Optional\n- [ ] frill\n";
     let project = fleet(plan, "until [ $(grep -c + $OUT/log) -ge 5 ]; do sleep 0.05; done");
     project.dispatch("--parallel 6").exits(0).omits("frill");
@@ -70,6 +71,7 @@ fn more_than_four_workers_share_a_repository_and_a_cross_repo_task_runs_alone() 
 
 #[test]
 fn two_dispatchers_never_take_the_same_task() {
+    full_only!();
     let plan = twelve().replace("bad", "b");
     let project = fleet(&plan, "sleep 0.1");
     let both = [(); 2].map(|()| project.spawn(&dispatch_line("")));

@@ -52,9 +52,7 @@ fn gemini_cli() {
 
 #[test]
 fn two_hats_use_two_clients_and_wait_out_a_rate_limit() {
-    if crate::support::is_left_to_full() {
-        return;
-    }
+    full_only!();
     let project = red(project!("clients", "ty"), "skill");
     project.write(
         "ralph.yml",

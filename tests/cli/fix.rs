@@ -7,7 +7,7 @@ const STRICT: &str = "ralph.yaml = ralph: {loop: {completion: {zero_warnings: tr
 #[track_caller]
 fn is_mended_to(project: &Project, file: &str, expected: &str) {
     project.change(STRICT);
-    project.run("check").exits(1);
+    project.run("check --only errors,warnings").exits(1);
     project.run("--max-iterations 5 --auto-fix").exits(0).says("Auto-fixed");
     assert_eq!(project.read(file), expected);
     project.run("fix").exits(0).says("Nothing Was Fixed");
@@ -17,10 +17,11 @@ fn is_mended_to(project: &Project, file: &str, expected: &str) {
 fn python_with_ruff_or_with_black_and_mypy() {
     let untidy = "src/app/more.py = import sys\nimport os\nimport math\ndef show(n:int):\n  print(math.sqrt(n),file=sys.stderr)\n";
     let tidy = "import math\nimport sys\n\n\ndef show(n: int) -> None:\n    print(math.sqrt(n), file=sys.stderr)\n";
-    for settings in [
+    let table = [
         "[tool.ruff.lint]\nselect = ['F', 'I', 'ANN201']\nper-file-ignores = {'tests/*' = ['ALL']}\n",
         "[tool.black]\n[tool.mypy]\nstrict = true\n",
-    ] {
+    ];
+    for settings in crate::support::first(1, table) {
         let project = project!("pytest", "ty", "ruff", "black", "mypy").python();
         project.change(&format!("pyproject.toml += {settings} ;; {untidy}"));
         is_mended_to(&project, "src/app/more.py", tidy);
@@ -47,6 +48,7 @@ fn typescript_with_prettier() {
 
 #[test]
 fn javascript_with_biome() {
+    full_only!();
     let project = project!("javascript").javascript("node");
     project.write("biome.json", r#"{"files": {"includes": ["src/*.mjs"]}}"#);
     project.write("src/use.mjs", "import {join} from 'node:path'\nimport {EOL} from 'node:os'\nimport {readFileSync, statSync} from 'node:fs'\nexport const a=readFileSync(join('a'))\n");
@@ -67,6 +69,7 @@ fn go_with_gopls() {
 
 #[test]
 fn return_types_come_from_hints_where_the_configuration_asks() {
+    full_only!();
     let project = project!("pytest", "basedpyright").python();
     project.change(
         "src/app/core.py: int) -> int => int) ;; ralph.yaml = ralph: {fix: {annotations: true}}",

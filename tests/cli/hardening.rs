@@ -117,6 +117,7 @@ fn a_flood_of_output_takes_no_memory_and_nothing_waits_for_input() {
 
 #[test]
 fn a_hundred_thousand_findings_are_counted_and_few_are_shown() {
+    full_only!();
     let project = project!().gated_by_a_file();
     project.write("a.sh", "\n");
     project.change("ralph.yaml: zero_errors: false => zero_errors: true ;; ralph.yaml +=   checkers: {many: {command: \"seq -f 'a.sh:1: error: fault %g' 100000; false\"}}\n");

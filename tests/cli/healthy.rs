@@ -35,6 +35,7 @@ fn a_log_written_into_the_tree_is_no_change() {
 
 #[test]
 fn spaces_accents_and_a_subfolder_outside_git() {
+    full_only!();
     let project = project!("pytest", "pyright", "ruff").moved_to("mon café (1) 100%").python();
     project.write("src/app/données été.py", "");
     project.run("-C src/app --include-coverage").exits(0).says("Ralph Loop: COMPLETE");

@@ -40,7 +40,7 @@ const CHANGES: &[(Red, &str, &str)] = &[
 
 fn fix(red: Red) -> &'static str {
     match red {
-        PythonTest => "src/app/core.py: a - b => a + b",
+        PythonTest | UnitTest => "src/app/core.py: a - b => a + b",
         PythonType => "src/app/extra.py: return n => return str(n)",
         PythonCoverage => {
             "tests/test_extra.py = from app.extra import idle\ndef test_idle():\n    assert idle() is None\n"

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Outcome, Project, is_left_to_full};
+use crate::support::{Outcome, Project};
 
 /// Plays one round, and gives its text whichever door it came through.
 type Door = fn(&Project) -> Outcome;
@@ -95,9 +95,8 @@ fn repair_rust(round: Door) {
 
 #[test]
 fn python_is_repaired_through_run() {
-    if !is_left_to_full() {
-        repair_python(by_run);
-    }
+    full_only!();
+    repair_python(by_run);
 }
 
 #[test]
@@ -112,9 +111,8 @@ fn rust_is_repaired_through_run() {
 
 #[test]
 fn rust_is_repaired_through_the_hook() {
-    if !is_left_to_full() {
-        repair_rust(by_hook);
-    }
+    full_only!();
+    repair_rust(by_hook);
 }
 
 #[test]

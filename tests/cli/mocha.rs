@@ -60,6 +60,7 @@ fn hooks_filters_and_retries_hide_nothing(
 
 #[test]
 fn parallel_workers_give_the_same_counts() {
+    full_only!();
     let tests = "it('adds', () => {});\nit('fails', () => { throw new Error('wrong'); });\n";
     let project = with_script(project!("javascript"), "mocha --parallel --jobs 2", tests);
     project.write("test/other.js", "it.skip('later', () => {});\n");

@@ -2,6 +2,7 @@
 
 #[test]
 fn packages_in_several_languages_make_one_report() {
+    full_only!();
     let project = project!("pytest", "ty", "gopls").python();
     project.sh("mkdir api && mv pyproject.toml src tests api/");
     let project = project.rust();

@@ -1,5 +1,6 @@
 //! pytest's false greens, and the project's own environment.
 
+use crate::support::first;
 use crate::support::{Project, tools};
 
 const TEST: &str = "tests/test_core.py";
@@ -64,7 +65,7 @@ fn a_run_that_proves_nothing_is_never_a_pass() {
         ),
         ("def test_a(): input()\n", 1, "reading from stdin", "Rerun:"),
     ];
-    for (tests, exit, cause, remedy) in table {
+    for (tests, exit, cause, remedy) in first(5, table) {
         let project = project!("pytest").python();
         project.write(TEST, tests);
         project.run("check --only tests").exits(exit).says(cause).says(remedy);
@@ -204,6 +205,7 @@ fn source_that_changes_is_measured_again_once() {
 
 #[test]
 fn parallel_workers_give_the_same_counts() {
+    full_only!();
     let project = project!("pytest").python();
     project.append("pyproject.toml", "[tool.pytest.ini_options]\naddopts = \"-x -n 2\"\n");
     project.append(TEST, "def test_b(): assert 0\ndef test_c(): assert 0\n");

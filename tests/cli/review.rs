@@ -6,8 +6,8 @@ use crate::support::Project;
 use crate::support::red::Red;
 
 fn with_a_changed_expectation(flags: &str) -> Option<Project> {
-    let project = Red::PythonTest.project()?;
-    project.run(&format!("--only tests {flags}")).exits(1);
+    let project = Red::UnitTest.project()?;
+    project.run(flags).exits(1);
     project.change("tests/test_core.py: == 3 => == -1");
     Some(project)
 }
@@ -21,8 +21,8 @@ fn a_test_that_was_wrong_reaches_review_in_one_round() {
         .exits(4)
         .says("Awaiting review")
         .says("The agent's reason: the test was wrong"))
-    .says("-    assert add(1, 2) == 3")
-    .says("+    assert add(1, 2) == -1");
+    .says("-        assert add(1, 2) == 3")
+    .says("+        assert add(1, 2) == -1");
     project.run("approve").exits(2).warns("a person's to give");
     project
         .run("approve --yes")
@@ -63,8 +63,8 @@ fn the_same_finding_twice_goes_to_review_and_starting_again_clears_nothing() {
 #[test]
 fn a_kind_that_was_allowed_is_in_the_summary() {
     let Some(project) = with_a_changed_expectation("--allow test-changes") else { return };
-    project.run("check --only tests,integrity").exits(1);
-    project.run("check --only tests,integrity --allow test-changes").exits(0).says("Allowed:");
+    project.run("check --integrity").exits(1);
+    project.run("check --integrity --allow test-changes").exits(0).says("Allowed:");
     project.run("").exits(0).says("Allowed: tests/test_core.py:4");
 }
 
@@ -85,7 +85,7 @@ fn approval_in_a_terminal_adopts_a_loosened_file() {
 
 #[test]
 fn a_loop_that_a_hook_starts_is_held_against_head() {
-    let Some(project) = Red::PythonTest.project() else { return };
+    let Some(project) = Red::UnitTest.project() else { return };
     project.change("tests/test_core.py: == 3 => == -1");
     project.var("MOAI_LOOP_ACTIVE", "1").run("hook stop").exits(1).says("(test-changes)");
 }
@@ -107,7 +107,7 @@ fn a_loop_that_never_looked_hands_the_findings_on() {
     let Some(project) = with_a_changed_expectation("") else { return };
     project.run("").exits(1);
     project.change("$ moai-loop cancel ;; src/app/bad.py = x: int = 'a'\n");
-    project.run("").exits(1);
+    project.run("--only errors,tests").exits(1);
     project.change("$ moai-loop cancel && rm src/app/bad.py");
     project.run("").exits(1).says("(test-changes)");
 }

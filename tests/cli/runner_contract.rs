@@ -95,12 +95,16 @@ fn retries_only_the_test_that_failed(subject: &Subject) {
     assert_eq!(subject.project.sh("cat $HOME/runs"), "\n");
 }
 
+/// Without `--full`, a slow runner takes only the two steps that guard against a false pass.
 fn keeps_the_contract(runner: &'static Runner) {
     let Some(subject) = Subject::new(runner) else { return };
     counts_passes_and_skips(&subject);
+    does_not_pass_a_run_that_exits_early(&subject);
+    if !runner.is_quick {
+        full_only!();
+    }
     names_a_failure_and_how_to_run_it_again(&subject);
     fails_a_file_that_cannot_be_loaded(&subject);
-    does_not_pass_a_run_that_exits_early(&subject);
     does_not_pass_without_tests(&subject);
     tells_tests_of_one_name_apart(&subject);
     retries_only_the_test_that_failed(&subject);

@@ -16,6 +16,8 @@ pub struct Runner {
     /// A test that ends its process with the status 0.
     pub exiting_test: &'static str,
     pub allows_namesakes_in_one_file: bool,
+    /// Whether it starts fast enough to take every step of the contract without `--full`.
+    pub is_quick: bool,
 }
 
 pub const PYTEST: Runner = Runner {
@@ -30,6 +32,7 @@ pub const PYTEST: Runner = Runner {
     skipped_test: "@pytest.mark.skip\ndef test_skipped(): pass\n",
     exiting_test: "def test_exits():\n    os._exit(0)\n",
     allows_namesakes_in_one_file: false,
+    is_quick: false,
 };
 
 pub const UNITTEST: Runner = Runner {
@@ -41,6 +44,7 @@ pub const UNITTEST: Runner = Runner {
     shell_test: "    def test_NAME(self):\n        self.assertEqual(os.system(\"SCRIPT\"), 0)\n",
     skipped_test: "    @unittest.skip('no')\n    def test_skipped(self): pass\n",
     exiting_test: "    def test_exits(self):\n        os._exit(0)\n",
+    is_quick: true,
     ..PYTEST
 };
 
@@ -61,9 +65,10 @@ pub const CARGO_TEST: Runner = Runner {
     skipped_test: "#[test]\n#[ignore]\nfn skipped() {}\n",
     exiting_test: "#[test]\nfn exits() { exit(0) }\n",
     allows_namesakes_in_one_file: false,
+    is_quick: true,
 };
 
-pub const NEXTEST: Runner = Runner { tools: &["cargo-nextest"], ..CARGO_TEST };
+pub const NEXTEST: Runner = Runner { tools: &["cargo-nextest"], is_quick: false, ..CARGO_TEST };
 
 pub const GO_TEST: Runner = Runner {
     tools: &["go"],
@@ -80,6 +85,7 @@ pub const GO_TEST: Runner = Runner {
     skipped_test: "func TestSkipped(t *testing.T) { t.Skip() }\n",
     exiting_test: "func TestExits(t *testing.T) { syscall.Exit(0) }\n",
     allows_namesakes_in_one_file: false,
+    is_quick: false,
 };
 
 pub const JEST: Runner = Runner {
@@ -91,6 +97,7 @@ pub const JEST: Runner = Runner {
     skipped_test: "it.skip('skipped', () => {});\n",
     exiting_test: "it('exits', () => process.exit(0));\n",
     allows_namesakes_in_one_file: true,
+    is_quick: false,
 };
 
 pub const MOCHA: Runner = Runner { prepare: |project| write_package(project, "mocha"), ..JEST };
@@ -104,6 +111,7 @@ pub const VITEST: Runner = Runner {
 
 pub const NODE_TEST: Runner = Runner {
     prepare: |project| write_package(project, "node --test"),
+    is_quick: true,
     header: "const {execSync} = require('node:child_process'), {it} = require('node:test');\n",
     ..JEST
 };

@@ -112,7 +112,9 @@ fn two_copies_never_share_a_build() {
 
 #[test]
 fn coverage_counts_neither_tests_nor_earlier_runs() {
-    for tools in [&["cargo-llvm-cov"][..], &["cargo-llvm-cov", "cargo-nextest"]] {
+    for tools in
+        crate::support::first(1, [&["cargo-llvm-cov", "cargo-nextest"][..], &["cargo-llvm-cov"]])
+    {
         let Some(project) = Project::with(tools).map(Project::rust) else { continue };
         let inline = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn one() {\n        assert_eq!(super::one(), 1);\n    }\n}\n";
         project.append("src/lib.rs", &format!("pub fn one() -> u32 {{\n    1\n}}\n{inline}"));
@@ -134,6 +136,7 @@ fn coverage_counts_neither_tests_nor_earlier_runs() {
 
 #[test]
 fn a_workspace_is_measured_whole_from_a_member() {
+    full_only!();
     let project = project!("cargo-llvm-cov").rust();
     project.append("Cargo.toml", "members = [\"crates/extra\"]\n");
     project.write(

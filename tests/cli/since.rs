@@ -38,7 +38,7 @@ fn coverage_is_of_the_changed_lines() {
 
 #[test]
 fn old_failures_count_unless_they_are_allowed() {
-    let Some(project) = Red::PythonTest.project() else { return };
+    let Some(project) = Red::UnitTest.project() else { return };
     project.append("src/app/core.py", "# edited\n");
     project.run("check --since HEAD").exits(1);
     project

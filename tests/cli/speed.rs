@@ -1,7 +1,7 @@
 //! What is cached or deferred, and what never is. How fast it is belongs to `scripts/bench`.
 
 use crate::python::make_venv;
-use crate::support::{Project, sample};
+use crate::support::{Project, first};
 
 #[test]
 fn a_cached_result_is_dropped_for_anything_that_decides_it() {
@@ -102,7 +102,7 @@ fn every_runner_tries_the_failing_test_first() {
         (project!("javascript").javascript("node"), "src/core.js"),
     ];
     // The contract of the runners has each of them select a test.
-    for (project, file) in table.into_iter().take(sample(1, usize::MAX)) {
+    for (project, file) in first(1, table) {
         project.replace(file, "a + b", "a * b");
         project.run("--only tests").exits(1);
         project.replace(file, "a * b", "b * a");

@@ -31,6 +31,7 @@ fn editable(project: Project, by_hook: bool) -> Project {
 
 #[test]
 fn two_driven_loops_with_an_editable_install_each_see_only_their_own_source() {
+    full_only!();
     for by_hook in [false, true] {
         let project = editable(project!("pytest"), by_hook);
         project.agent(

@@ -154,3 +154,61 @@ fn failure(name: &str, file: &Utf8Path, stack: &str) -> TestCase {
         ..TestCase::new(name, TestStatus::Failed)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::model::TestStatus::{Failed, Flaky, Passed, Skipped};
+
+    fn statuses(files: &TestFiles) -> Vec<TestStatus> {
+        files.values().flat_map(|file| &file.cases).map(|case| case.status).collect()
+    }
+
+    #[rstest]
+    #[case("passed", r#""status": "passed""#, &[Passed])]
+    #[case("passed", r#""status": "passed", "invocations": 2"#, &[Flaky])]
+    #[case("passed", r#""status": "passed", "failureMessages": ["once"]"#, &[Flaky])]
+    #[case("passed", r#""status": "pending""#, &[Skipped])]
+    #[case("passed", r#""status": "todo""#, &[Skipped])]
+    #[case("failed", r#""status": "failed", "failureMessages": ["no"]"#, &[Failed])]
+    #[case("failed", r#""status": "passed""#, &[Passed, Failed])]
+    fn a_json_report_gives_each_test_and_any_failure_of_its_file(
+        #[case] file: &str,
+        #[case] test: &str,
+        #[case] expected: &[TestStatus],
+    ) {
+        let tests = format!(r#"[{{"fullName": "t", {test}}}]"#);
+        let report = format!(
+            r#"{{"testResults": [{{"name": "a.js", "status": "{file}", "assertionResults": {tests}}}]}}"#
+        );
+        assert_eq!(statuses(&read_json(report.as_bytes()).unwrap()), expected);
+    }
+
+    #[rstest]
+    #[case(r#""event": "pass""#, &[Passed])]
+    #[case(r#""event": "pass", "is_skipped": true"#, &[Skipped])]
+    #[case(r#""event": "pass", "is_flaky": true"#, &[Flaky])]
+    #[case(r#""event": "pass", "is_suite": true"#, &[])]
+    #[case(r#""event": "fail", "error": "no""#, &[Failed])]
+    #[case(r#""event": "fail", "error": "no", "is_suite": true"#, &[Failed])]
+    #[case(r#""event": "fail", "is_suite": true"#, &[])]
+    #[case(r#""event": "enqueue""#, &[])]
+    fn a_log_counts_tests_and_is_refused_without_its_end(
+        #[case] fields: &str,
+        #[case] expected: &[TestStatus],
+    ) {
+        let line = format!("{{\"file\": \"a.js\", \"name\": \"t\", {fields}}}\n");
+        assert_eq!(read_log(line.as_bytes()).unwrap_err(), ReportError::CutOff);
+        let whole = line + r#"{"event": "end"}"#;
+        assert_eq!(statuses(&read_log(whole.as_bytes()).unwrap()), expected);
+    }
+
+    #[test]
+    fn a_failure_has_its_line_and_no_stack() {
+        let stack = "Error: no\n    at helper (/p/b.js:9:1)\n    at file:///p/a.test.js:4:7";
+        let case = failure("t", "/p/a.test.js".into(), stack);
+        assert_eq!((case.line, case.message.as_deref()), (Some(4), Some("Error: no")));
+    }
+}

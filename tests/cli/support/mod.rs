@@ -29,6 +29,15 @@ macro_rules! project {
     };
 }
 
+/// Returns from the test here, unless `scripts/test --full` is running it.
+macro_rules! full_only {
+    () => {
+        if $crate::support::is_left_to_full() {
+            return;
+        }
+    };
+}
+
 pub struct Project {
     pub root: PathBuf,
     pub outside: PathBuf,
@@ -62,6 +71,11 @@ fn is_full() -> bool {
 /// How many cases of a large suite to run.
 pub fn sample(few: usize, all: usize) -> usize {
     if is_full() { all } else { few }
+}
+
+/// The rows of a table to run: the first `few`, or with `--full` all of them.
+pub fn first<Row>(few: usize, rows: impl IntoIterator<Item = Row>) -> impl Iterator<Item = Row> {
+    rows.into_iter().take(sample(few, usize::MAX))
 }
 
 /// The rows of a table to run: the first of each group, or with `--full` all of them.

@@ -6,6 +6,9 @@ use super::Project;
 pub enum Red {
     /// `add` subtracts, so its test fails. Another test passes.
     PythonTest,
+    /// The same under unittest, which starts in a fifth of pytest's time. Only the tests gate is
+    /// on.
+    UnitTest,
     /// The tests pass, and `label` returns the wrong type.
     PythonType,
     /// The tests pass, and `idle` is not covered.
@@ -22,7 +25,7 @@ pub enum Red {
 impl Red {
     pub fn language(self) -> &'static str {
         match self {
-            Self::PythonTest | Self::PythonType | Self::PythonCoverage => "Python",
+            Self::PythonTest | Self::UnitTest | Self::PythonType | Self::PythonCoverage => "Python",
             Self::RustTest | Self::RustLint => "Rust",
             Self::ScriptTest | Self::ScriptType => "JavaScript",
             Self::GoTest | Self::GoType => "Go",
@@ -35,12 +38,17 @@ impl Red {
             PythonTest | PythonType | PythonCoverage => {
                 Project::with(&["pytest", "ty", "ruff", "mypy"])?.python()
             }
+            UnitTest => Project::with(&["pytest", "ty"])?.python(),
             RustTest | RustLint => Project::with(&[])?.rust(),
             ScriptTest | ScriptType => Project::with(&["javascript"])?.javascript("vitest"),
             GoTest | GoType => Project::with(&["gopls"])?.go(),
         };
         project.change(match self {
             PythonTest => "src/app/core.py: a + b => a - b ;; tests/test_core.py += \n\ndef test_zero():\n    assert add(0, 0) == 0\n",
+            UnitTest => "src/app/core.py: a + b => a - b ;; Makefile = test:\n\tpython -m unittest\n ;; \
+                ralph.yaml = ralph: {loop: {completion: {zero_errors: false}}} ;; \
+                tests/test_core.py = import unittest\nfrom app.core import add\nclass Tests(unittest.TestCase):\n    \
+                def test_add(self):\n        assert add(1, 2) == 3\n    def test_zero(self):\n        assert add(0, 0) == 0\n",
             PythonType => "src/app/extra.py += def label(n: int) -> str:\n    return n\n",
             PythonCoverage => "src/app/extra.py += def idle():\n    print(1)\n    print(2)\n ;; ralph.yaml += ralph: {loop: {completion: {coverage_threshold: 85}}}",
             RustTest => "src/lib.rs: a + b => a * b ;; tests/sums.rs = #[test]\nfn zero() {\n    assert_eq!(app::add(0, 0), 0);\n}\n ;; \
