@@ -53,8 +53,8 @@ impl Transcript {
         &self.prose[self.last_start..]
     }
 
-    /// `exit` is how the process ended, unless that was with 0. Only a turn that failed can have
-    /// met a rate limit, and only its last words can say so.
+    /// `exit` describes an exit status other than 0. A rate limit is recognised only in the last
+    /// output of a turn that failed.
     pub fn end(&self, exit: Option<String>, stderr: &str) -> RunEnd {
         let last_line = |text: &str| text::excerpt(text).lines().last().map(str::to_owned);
         let mut reasons = Vec::new();

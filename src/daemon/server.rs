@@ -173,6 +173,8 @@ impl Daemon {
             match daemon.local.measure(&cx, &request).await {
                 Ok(measurement) => Some(Rc::new(measurement)),
                 Err(error) => {
+                    // The log masks only the secrets that the daemon itself was started with.
+                    let error = cx.env.secrets().mask(&error.to_string());
                     tracing::error!(target: "moai_loop::daemon", "{error}");
                     None
                 }

@@ -137,7 +137,8 @@ impl Fixing<'_> {
         for (path, file) in &self.fixed_files {
             report.diff += &text::diff(path, &file.original, &file.fixed);
         }
-        env::redact(&mut report.diff);
+        // The diff keeps its line ends and odd characters, so that it still applies.
+        report.diff = env::secrets().mask(&report.diff);
         for undone in &mut report.undone {
             env::redact(&mut undone.harm);
         }
@@ -192,7 +193,7 @@ impl Fixing<'_> {
             if !self.options.allows(step) {
                 return false;
             }
-            // Only a test can show that an import was there for what loading it does.
+            // An import may be needed for its side effects, and only tests can show that.
             let needs_tests =
                 matches!(step.kind, FixKind::Rule | FixKind::UnusedImport | FixKind::ImportOrder);
             if needs_tests && !can_run_tests {

@@ -18,7 +18,8 @@ pub async fn format(
     for word in &mut line {
         *word = word.replace("{file}", file.as_str());
     }
-    // One that is not told the file looks for its settings from its working folder up.
+    // A formatter that is not given the path searches for its settings from its working folder
+    // upward.
     let dir = if is_told_the_file { target.dir() } else { file.with_file_name("") };
     let output = target.command_line(&line).dir(&dir).input(text).run().await?;
     Ok((output.success() && !output.stdout.trim().is_empty()).then_some(output.stdout))

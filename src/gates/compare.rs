@@ -70,8 +70,10 @@ pub async fn compare(
     }
 
     // Measuring other versions takes time, and the files may have changed meanwhile.
+    let outputs = &measured.tool_outputs | &request.known_outputs;
     if copy.has_measured.get()
-        && project::scan(cx, &request.tool_settings).await.digests.work != current.digests.work
+        && project::scan(cx, &request.tool_settings).await.digest_without(&outputs)
+            != current.digest_without(&outputs)
     {
         let cause = "files changed while they were compared with the baseline";
         measured.invalidated = Some(Unavailable::new(cause, "Measure again."));

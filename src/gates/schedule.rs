@@ -45,13 +45,20 @@ impl Measurer for LocalMeasurer {
         let tree = self.scan(cx, request).await;
         let mut first = Box::pin(self.run_tools(cx, request, tree, cache.as_ref())).await;
         let tree = self.scan(cx, request).await;
+        let changed = tree.changed_files(&first.tree);
+        // A new data file is taken for a tool's output. A change to one that was there may be
+        // someone's edit, unless the tools are known to write it.
+        let may_be_edit = |path: &Utf8PathBuf| {
+            first.tree.role(path).is_some() && !request.known_outputs.contains(path)
+        };
         if tree.digests.work == first.tree.digests.work
             && tree.digests.touches == first.tree.digests.touches
+            && !changed.iter().any(may_be_edit)
         {
             if let Some(cache) = cache {
                 cache.commit();
             }
-            first.tool_outputs = tree.changed_files(&first.tree).into_iter().collect();
+            first.tool_outputs = changed.into_iter().collect();
             return Ok(first);
         }
         cx.note("Files changed during the measurement, so it is made again.");

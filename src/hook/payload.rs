@@ -24,7 +24,7 @@ pub struct Payload {
     conversation_id: Option<String>,
     pub hook_event_name: Option<String>,
     last_assistant_message: Option<String>,
-    /// Gemini's, which grows with each round of a turn.
+    /// Gemini's reply so far. It grows with each round of a turn.
     pub prompt_response: Option<String>,
     transcript_path: Option<Utf8PathBuf>,
     stop_hook_active: Option<bool>,
@@ -77,7 +77,7 @@ impl Payload {
         self.stop_hook_active == Some(false) || self.loop_count == Some(0)
     }
 
-    /// A shell task may be a server, and never end.
+    /// Background shell tasks are not counted, because one may be a server that never ends.
     pub fn has_agents_at_work(&self) -> bool {
         self.background_tasks.iter().flatten().any(|task| {
             regex!("(?i)agent|workflow|teammate")

@@ -25,7 +25,8 @@ pub fn split(arguments: &str) -> Line {
     let (before, rest) = text.split_at(leading);
     let quoted =
         regex!(concat!(r#"(?s)^(?:"(.*?)"|'(.*?)')((?:\s+"#, option!(), ")*)$")).captures(rest);
-    // Not in `"foo" must become "bar"`.
+    // Quotes are stripped only if one pair encloses the whole prompt, unlike in `"foo" must become
+    // "bar"`.
     let quoted =
         quoted.filter(|found| !found[3].is_empty() || rest.matches(&rest[..1]).count() == 2);
     let (prompt, after) = match &quoted {

@@ -17,7 +17,7 @@ impl RoundFingerprint {
             let findings = verdict.findings.iter().filter(|finding| finding.gate == gate);
             Hash::of_parts(findings.map(|finding| finding.identity().0).collect::<BTreeSet<_>>())
         };
-        let is_complete = |gate: &&GateReport| {
+        let was_fully_measured = |gate: &&GateReport| {
             verdict.is_complete(&gate.name)
                 && !(verdict.is_partial && gate.name == gate_names::TESTS)
         };
@@ -29,7 +29,7 @@ impl RoundFingerprint {
             findings: verdict
                 .gates
                 .iter()
-                .filter(is_complete)
+                .filter(was_fully_measured)
                 .map(|gate| (gate.name.clone(), of_gate(&gate.name)))
                 .collect(),
             obstacles: obstacles.into_iter().map(|obstacle| obstacle.cause.clone()).collect(),
@@ -86,7 +86,7 @@ pub fn decide(
         >= IDLE_ROUNDS
     {
         Ending::Stalled
-    } else if returns(state.progress.fingerprints.iter().chain([fingerprint])) >= RETURNS {
+    } else if count_revisits(state.progress.fingerprints.iter().chain([fingerprint])) >= RETURNS {
         Ending::Cycling
     } else {
         return Decision::Continue;
@@ -108,7 +108,7 @@ fn is_claimed(state: &LoopState, turn: &Turn) -> bool {
 }
 
 /// How often the work left a state and came back to it.
-fn returns<'a>(fingerprints: impl Iterator<Item = &'a RoundFingerprint>) -> usize {
+fn count_revisits<'a>(fingerprints: impl Iterator<Item = &'a RoundFingerprint>) -> usize {
     let mut states: Vec<&RoundFingerprint> = fingerprints.collect();
     states.dedup_by(|later, earlier| later.repeats(earlier));
     (0..states.len())

@@ -62,7 +62,7 @@ impl Role {
         matches!(self, Self::Source | Self::Test | Self::Auxiliary)
     }
 
-    /// Whether a change to such a file is a change to the project.
+    /// Whether this is code or configuration, as opposed to data.
     pub fn is_work(self) -> bool {
         self.is_code() || self == Self::Config
     }

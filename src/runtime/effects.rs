@@ -103,9 +103,18 @@ pub async fn play(
                 }
             }
             Waiting::Commit(request) => {
+                let read_plan = || {
+                    request
+                        .state
+                        .plan
+                        .as_ref()
+                        .and_then(|plan| std::fs::read(cx.root.join(&plan.file)).ok())
+                };
+                let plan_before = read_plan();
                 let (commits, notices) = commit::commit_step(cx, &request).await?;
-                let has_changed_files = measure::files_digest(cx, &request.state).await
-                    != request.state.files_digest(&request.tree);
+                let has_changed_files = read_plan() != plan_before
+                    || measure::files_digest(cx, &request.state).await
+                        != request.state.files_digest(&request.tree);
                 machine.feed(|manager, _| {
                     for notice in notices {
                         manager.store.add_notice(notice);

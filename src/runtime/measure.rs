@@ -34,6 +34,7 @@ pub fn request_for(cx: &Context, state: &LoopState) -> MeasureRequest {
     MeasureRequest {
         policy: state.spec.policy.clone(),
         tool_settings: state.spec.tool_settings.clone(),
+        known_outputs: state.ignored_files(),
         vars: env::loop_vars(&cx.root, &state.id, state.progress.iteration + 1),
         ..MeasureRequest::default()
     }

@@ -43,3 +43,14 @@ fn an_error_that_a_data_file_causes_is_new_since_the_base() {
     project.write("settings.json", "\"eighty\"");
     project.run("check --only errors --since HEAD").exits(1).says("wrong port");
 }
+
+#[test]
+fn a_page_that_is_edited_during_a_measurement_is_measured_again() {
+    let project = project!();
+    project.write("page.html", "good");
+    let gate = "grep -q good page.html && echo bad > page.html";
+    project
+        .run(&format!("check --only completion --completion '{gate}'"))
+        .exits(1)
+        .warns("made again");
+}

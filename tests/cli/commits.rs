@@ -73,3 +73,19 @@ fn a_loop_that_is_interrupted_while_it_commits_is_not_complete_until_it_has() {
     project.run("resume").exits(0).says("COMPLETE");
     assert_eq!(project.sh("git ls-tree --name-only HEAD done"), "done\n");
 }
+
+#[test]
+fn a_task_that_is_added_during_the_last_commit_is_not_missed() {
+    let project = repository();
+    project.write("plan.md", "- [ ] Only step\n");
+    project.write(
+        ".git/hooks/pre-commit",
+        "#!/bin/sh\ngrep -q Late plan.md || echo '- [ ] Late' >> plan.md\n",
+    );
+    project.sh("chmod +x .git/hooks/pre-commit");
+    let script = "touch done; echo '<promise>DONE</promise>'";
+    project
+        .drive("--plan plan.md --commit --max-iterations 1", script)
+        .exits(4)
+        .says("Remains: Late");
+}

@@ -86,16 +86,20 @@ pub fn without_suppressions(after: Side, suppressions: &[Placed]) -> BTreeMap<Ut
     texts
 }
 
-/// A finding for each suppression that hides something. `bare` is the measurement without them.
+/// A finding for each suppression that hides something. `unsuppressed` is the measurement without
+/// them.
 pub fn hiding_findings(
     after: Side,
     suppressions: &[Placed],
     policy: &Policy,
     measured: &Measurement,
-    bare: Option<&Measurement>,
+    unsuppressed: Option<&Measurement>,
 ) -> Vec<Finding> {
-    let hidden = bare.map(|bare| hidden_findings(policy, measured, bare)).unwrap_or_default();
-    let doubt = bare.and_then(|bare| doubt_about_all(policy, measured, bare));
+    let hidden = unsuppressed
+        .map(|unsuppressed| hidden_findings(policy, measured, unsuppressed))
+        .unwrap_or_default();
+    let doubt =
+        unsuppressed.and_then(|unsuppressed| doubt_about_all(policy, measured, unsuppressed));
     let mut findings = Vec::new();
     for (index, (path, found)) in suppressions.iter().enumerate() {
         let own = hidden.iter().find(|finding| hidden_by(suppressions, finding) == Some(index));
@@ -120,18 +124,25 @@ pub fn hiding_findings(
 fn hidden_findings<'a>(
     policy: &Policy,
     measured: &Measurement,
-    bare: &'a Measurement,
+    unsuppressed: &'a Measurement,
 ) -> Vec<&'a Finding> {
     let key = |finding: &Finding| (finding.identity(), finding.line, finding.severity);
     let seen: BTreeSet<_> = measured.findings().map(key).collect();
     let is_gated = |finding: &Finding| {
         if finding.severity == Severity::Error { policy.errors } else { policy.warnings }
     };
-    bare.findings().filter(|finding| is_gated(finding) && !seen.contains(&key(finding))).collect()
+    unsuppressed
+        .findings()
+        .filter(|finding| is_gated(finding) && !seen.contains(&key(finding)))
+        .collect()
 }
 
 /// What the suppressions may hide together, if it cannot be traced to one of them.
-fn doubt_about_all(policy: &Policy, measured: &Measurement, bare: &Measurement) -> Option<String> {
+fn doubt_about_all(
+    policy: &Policy,
+    measured: &Measurement,
+    unsuppressed: &Measurement,
+) -> Option<String> {
     let passes = |measurement: &Measurement, gate: &str| {
         measurement
             .commands
@@ -139,12 +150,12 @@ fn doubt_about_all(policy: &Policy, measured: &Measurement, bare: &Measurement) 
             .any(|run| run.tool == gate && run.outcome.as_ref().is_ok_and(|run| run.success))
     };
     for gate in &policy.commands {
-        if passes(measured, &gate.name) && !passes(bare, &gate.name) {
+        if passes(measured, &gate.name) && !passes(unsuppressed, &gate.name) {
             return Some(format!("hides something from the {} gate", gate.name));
         }
     }
-    let is_unmeasured = bare.invalidated.is_some()
-        || bare.diagnostics.iter().any(|reading| reading.outcome.is_err());
+    let is_unmeasured = unsuppressed.invalidated.is_some()
+        || unsuppressed.diagnostics.iter().any(|reading| reading.outcome.is_err());
     is_unmeasured.then(|| "may hide a finding; the code could not be checked without it".into())
 }
 

@@ -1,8 +1,9 @@
 //! The loop as a pure state machine. `step` takes what has happened and says what to do next.
 //! `runtime::effects` does it, and feeds the result back in.
 //!
-//! The stage is not stored. Nothing about a round is saved until `Effect::StoreRound`, so a loop
-//! that is killed at any point measures its pending turn again, and COMPLETE is stored last.
+//! The stage is not stored, and a round counts only once `Effect::StoreRound` has run. Earlier
+//! saves hold only the pending turn, parked tasks and commits. So a loop that is killed at any
+//! point measures its pending turn again, and COMPLETE is stored last.
 
 mod round;
 #[cfg(test)]
@@ -43,11 +44,25 @@ pub struct Attempt {
     disturbed_commits: u32,
     /// The plan file as it was written ahead of a commit.
     written_plan: Option<Vec<u8>>,
+    /// Set if the turn is saved as the pending one, where another process may take it up. It is the
+    /// number of rounds that the loop had then.
+    pending_since: Option<u32>,
+    /// A measurement of this attempt that had to be made again. Its fixes are still in the files.
+    superseded: Option<Box<Observation>>,
+}
+
+impl Attempt {
+    /// Whether another process has stored a round for this same turn meanwhile. Applying the turn
+    /// again would tick a second task for one promise.
+    fn is_overtaken(&self, state: &LoopState) -> bool {
+        self.pending_since.is_some_and(|rounds| rounds != state.progress.rounds)
+    }
 }
 
 #[derive(Debug)]
 pub enum Input {
-    /// An empty turn stands for the pending one, if there is one.
+    /// `Turn::default()` means that nothing new was reported, so the pending turn is used if there
+    /// is one.
     TurnEnded(Turn),
     Measured(Box<Observation>),
     /// A hook must answer, and the measurement is still running.
@@ -149,14 +164,19 @@ pub fn step(mut state: LoopState, mut stage: Stage, input: Input, now: Timestamp
             effects.push(Effect::Save);
             Stage::AwaitingTurn
         }
-        (Stage::AwaitingTurn, Input::TurnEnded(mut turn)) if state.is_active() => {
-            if turn == Turn::default() {
-                turn = state.progress.pending_turn.clone().unwrap_or_default();
+        (Stage::AwaitingTurn, Input::TurnEnded(turn)) if state.is_active() => {
+            let mut attempt = Attempt { turn, ..Attempt::default() };
+            if attempt.turn == Turn::default()
+                && let Some(pending) = &state.progress.pending_turn
+            {
+                attempt.turn = pending.clone();
+                attempt.pending_since = Some(state.progress.rounds);
             }
-            measure(Attempt { turn, ..Attempt::default() }, &mut effects)
+            measure(attempt, &mut effects)
         }
-        (Stage::Measuring(attempt), Input::DeadlinePassed) => {
-            wait(&mut state, attempt.turn, &mut effects)
+        (Stage::Measuring(attempt), Input::DeadlinePassed) if state.is_active() => {
+            let turn = if attempt.is_overtaken(&state) { Turn::default() } else { attempt.turn };
+            wait(&mut state, turn, &mut effects)
         }
         (Stage::Measuring(attempt), Input::Measured(observation)) if state.is_active() => {
             after_measurement(&mut state, attempt, observation, now, &mut effects)
@@ -210,12 +230,19 @@ fn wait(state: &mut LoopState, turn: Turn, effects: &mut Vec<Effect>) -> Stage {
 fn after_measurement(
     state: &mut LoopState,
     mut attempt: Attempt,
-    observation: Box<Observation>,
+    mut observation: Box<Observation>,
     now: Timestamp,
     effects: &mut Vec<Effect>,
 ) -> Stage {
+    if attempt.is_overtaken(state) {
+        return measure(Attempt::default(), effects);
+    }
+    if let Some(earlier) = attempt.superseded.take() {
+        observation.include(*earlier);
+    }
     if state.spec.policy != observation.policy {
         // The gates were tightened while the tools ran.
+        attempt.superseded = Some(observation);
         return measure(attempt, effects);
     }
     let evaluation = Evaluation::of(state, &attempt.turn, attempt.is_turn_applied, &observation);
@@ -234,6 +261,7 @@ fn after_measurement(
         return store(state, decided, &attempt, effects);
     }
     state.progress.pending_turn = Some(attempt.turn.clone());
+    attempt.pending_since = Some(state.progress.rounds);
     effects.push(Effect::Save);
     effects.extend(decided.plan_file.clone().map(Effect::WritePlan));
     attempt.written_plan = decided.plan_file;
@@ -275,6 +303,10 @@ fn after_commit(
         effects.push(Effect::Save);
         return Stage::AwaitingTurn;
     }
+    if attempt.is_overtaken(state) {
+        effects.push(Effect::Save);
+        return measure(Attempt::default(), effects);
+    }
     if has_changed_files {
         attempt.disturbed_commits += 1;
         effects.push(Effect::Note("A git hook changed files, so they are measured again.".into()));
@@ -285,6 +317,7 @@ fn after_commit(
     if has_changed_files || must_park || state.spec.policy != observation.policy {
         effects.push(Effect::Save);
         attempt.written_plan = None;
+        attempt.superseded = Some(observation);
         return measure(attempt, effects);
     }
     store(state, evaluation.decide(&observation, now), &attempt, effects)

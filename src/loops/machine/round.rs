@@ -44,6 +44,23 @@ pub struct Observation {
     pub events_end: u64,
 }
 
+impl Observation {
+    /// Takes over what an earlier measurement of the same round saw first, and the fixes it made.
+    pub fn include(&mut self, earlier: Observation) {
+        self.before_fixes = earlier.before_fixes;
+        self.start_tree = earlier.start_tree;
+        self.changed_since_start.extend(earlier.changed_since_start);
+        self.changed_since_start.sort();
+        self.changed_since_start.dedup();
+        let mut fixes = earlier.fixes;
+        fixes.applied.append(&mut self.fixes.applied);
+        fixes.undone.append(&mut self.fixes.undone);
+        fixes.diff += &self.fixes.diff;
+        fixes.notes = std::mem::take(&mut self.fixes.notes);
+        self.fixes = fixes;
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct PreviousVerdict {
     pub verdict: Verdict,
@@ -97,6 +114,9 @@ impl Evaluation {
         let mut verdict = observation.verdict.clone();
         state.review.results = observation.baseline_results;
         state.progress.pending_turn = None;
+        // What the tools wrote in the last round has changed since then, and is not the agent's
+        // work.
+        let mut ignored = state.ignored_files();
         if !verdict.is_partial {
             state.progress.tool_outputs.clear();
             state.progress.test_files.clone_from(&observation.test_files);
@@ -105,7 +125,7 @@ impl Evaluation {
         state.progress.tool_outputs.extend(observation.tool_outputs.iter().cloned());
 
         let previous = observation.previous.as_ref();
-        let ignored = state.ignored_files();
+        ignored.extend(state.ignored_files());
         let changed_since = previous.iter().flat_map(|previous| &previous.changed_since);
         let changed: Vec<_> =
             changed_since.filter(|path| !ignored.contains(*path)).cloned().collect();

@@ -1,3 +1,4 @@
+use crate::model::{FixKind, FixStep};
 use std::rc::Rc;
 
 use jiff::Timestamp;
@@ -208,6 +209,45 @@ fn gates_that_were_tightened_meanwhile_are_measured() {
     let measured = world.feed(turn("promise")).unwrap();
     world.stored.spec.policy.warnings = true;
     assert_eq!(world.run(measured), "Measure Measure StoreRound");
+}
+
+#[rstest]
+fn two_processes_that_share_one_promise_tick_one_task(
+    #[values(true, false)] is_first_faster: bool,
+) {
+    let mut world = World::new("plan commit");
+    let measured = world.feed(turn("promise")).unwrap();
+    let committed = world.feed(measured).unwrap();
+    let mut processes = vec![(std::mem::take(&mut world.stage), committed)];
+    let measured = world.feed(Input::TurnEnded(Turn::default())).unwrap();
+    processes.push((std::mem::take(&mut world.stage), measured));
+    if !is_first_faster {
+        processes.reverse();
+    }
+    for (stage, input) in processes {
+        world.stage = stage;
+        world.run(input);
+    }
+    assert_eq!(world.plan_file, "- [x] One\n- [ ] Two\n");
+    assert_eq!(world.stored.plan.unwrap().count(&TaskStatus::Done), 1);
+}
+
+#[test]
+fn fixes_are_recorded_although_a_git_hook_had_the_files_measured_again() {
+    let mut world = World { meddling_hooks: 1, ..World::new("commit") };
+    let Some(Input::Measured(mut observation)) = world.feed(turn("promise")) else { panic!() };
+    let step = FixStep { kind: FixKind::Layout, path: "a.py".into(), title: "formatted".into() };
+    observation.fixes.applied.push(step.clone());
+    world.run(Input::Measured(observation));
+    assert_eq!(world.stored.progress.fixed, [step]);
+}
+
+#[test]
+fn a_paused_loop_does_not_send_the_agent_back_to_wait() {
+    let mut world = World::new("");
+    world.feed(turn("promise"));
+    world.steer(Input::Pause);
+    assert_eq!(world.run(Input::DeadlinePassed), "Measure");
 }
 
 #[rstest]

@@ -70,7 +70,7 @@ impl<'a> LoopManager<'a> {
         })
     }
 
-    /// Reads a loop, lets `change` at it, and saves it. Returns it as it is then.
+    /// Reads a loop, applies `change`, saves it and returns it.
     pub fn update(
         cx: &'a Context,
         id: &str,
@@ -106,8 +106,8 @@ impl<'a> LoopManager<'a> {
         self.store.report_path(&state.id, &self.cx.root_of(state))
     }
 
-    /// Takes back an interrupted fix, and heeds an edited state file, another tool's loop and
-    /// `MOAI_LOOP_ACTIVE=false`.
+    /// Rolls back an interrupted fix, applies any edit of the state file, imports another tool's
+    /// loop, and obeys `MOAI_LOOP_ACTIVE=false`.
     fn catch_up(&mut self) -> Result<(), Error> {
         let restored = Transaction::recover(&self.cx.root)?;
         if !restored.is_empty() {

@@ -34,10 +34,9 @@ impl Stored for BaselineResults {
     fn to_form(&self) -> StoredBaseline {
         let mut tests = BTreeMap::new();
         for (id, test) in &self.tests {
-            tests.insert(
-                id.to_string(),
-                StoredTest { id: Some(id.to_form()), test: test.to_form() },
-            );
+            // The second test called `a` is shown like one that is called `a #2`.
+            let key = crate::text::free_name(&id.to_string(), |key| !tests.contains_key(key));
+            tests.insert(key, StoredTest { id: Some(id.to_form()), test: test.to_form() });
         }
         StoredBaseline {
             tests,
