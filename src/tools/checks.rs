@@ -76,7 +76,13 @@ impl CheckRunner<'_> {
         setup: Hash,
         work: impl Future<Output = Measured<Diagnostics>>,
     ) -> (Measured<Diagnostics>, bool) {
-        let key = Hash::of_parts([setup.0, tree.digests.all.0, crate::sys::build().0]);
+        // A loop keeps the exclusions that it started with, so the same files may have other roles.
+        let key = Hash::of_parts([
+            setup.0,
+            tree.digests.all.0,
+            tree.digests.names.0,
+            crate::sys::build().0,
+        ]);
         if let Some(cache) = self.cache {
             if let Some(found) = cache.get(task, key) {
                 return (Ok(found), true);

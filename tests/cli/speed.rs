@@ -30,6 +30,20 @@ fn a_cached_result_is_dropped_for_anything_that_decides_it() {
 }
 
 #[test]
+fn a_result_under_a_loops_exclusions_is_not_reused_without_them() {
+    let project = project!("pytest", "ty").python();
+    project.write("src/app/extra.py", "count: int = 'one'\n");
+    project.write("ralph.yaml", "ralph: {exclude: [extra.py]}");
+    project
+        .run("run 'Tidy up.' --only errors --completion-promise DONE")
+        .exits(1)
+        .says("Errors: 0");
+    project.write("ralph.yaml", "");
+    project.run("").exits(1).says("Errors: 0");
+    project.run("check --only errors").exits(1).says("src/app/extra.py:1");
+}
+
+#[test]
 fn a_green_test_run_is_never_reused() {
     let project = project!("pytest").python();
     project
