@@ -21,12 +21,12 @@ impl Servers {
     }
 
     /// Lends a server to `work`. One is kept for the next time only if the work ends well, and used
-    /// again only under the same configuration.
+    /// again only under the same configuration. If a kept server refuses, a new one is asked.
     pub async fn with<T>(
         &self,
         target: Target<'_>,
         checker: &SelectedTool,
-        work: impl AsyncFnOnce(&mut Session) -> Result<T, ServerError>,
+        mut work: impl AsyncFnMut(&mut Session) -> Result<T, ServerError>,
     ) -> Measured<T> {
         let key = (checker.name.clone(), target.package.dir.clone());
         let setup = target.setup_digest(checker);
@@ -34,13 +34,19 @@ impl Servers {
             *known == setup && session.is_reusable && session.client.is_alive()
         });
         let attempt = async {
-            let mut session = match warm {
-                Some((_, session)) => session,
-                None => {
-                    tracing::info!(target: "moai_loop::cache", "miss: a running {}", target.task(&checker.name));
-                    Session::start(target, checker).await?
+            if let Some((_, mut session)) = warm {
+                match work(&mut session).await {
+                    Ok(result) => {
+                        self.idle.borrow_mut().insert(key, (setup, session));
+                        return Ok(result);
+                    }
+                    // A server may lose track of a file that was removed and then came back.
+                    Err(ServerError::Refused { .. }) => {}
+                    Err(error) => return Err(error),
                 }
-            };
+            }
+            tracing::info!(target: "moai_loop::cache", "miss: a running {}", target.task(&checker.name));
+            let mut session = Session::start(target, checker).await?;
             let result = work(&mut session).await?;
             self.idle.borrow_mut().insert(key, (setup, session));
             Ok(result)

@@ -29,6 +29,17 @@ fn a_faulty_server_is_unknown() {
 }
 
 #[test]
+fn a_kept_server_that_refuses_is_replaced() {
+    let project = with_stand_in(project!("pytest"), "refuse-later");
+    project
+        .run("run 'Tidy up.' --only errors --completion-promise DONE")
+        .exits(1)
+        .says("Errors: 0");
+    project.append("src/app/core.py", "# More.\n");
+    project.run("").exits(1).says("Errors: 0");
+}
+
+#[test]
 fn a_server_that_hangs_is_ended_with_its_children() {
     let project = with_stand_in(project!("pytest"), "hang");
     let report = project.run("check --format json").exits(3).says("went silent").json();

@@ -6,6 +6,7 @@ import sys
 import time
 
 fault = sys.argv[1]
+has_seen_edit = False
 
 
 def receive():
@@ -38,7 +39,9 @@ def answer_pull(request):
     elif fault == "flood":
         while True:
             print("y" * 999)
-    elif fault == "refuse":
+    elif fault == "refuse-later" and not has_seen_edit:
+        send(id=request["id"], result={"kind": "full", "items": []})
+    elif fault.startswith("refuse"):
         send(id=request["id"], error={"code": -32603, "message": "internal error"})
     elif fault == "null":
         send(id=request["id"], result=None)
@@ -66,6 +69,8 @@ while True:
         send(id=message["id"], result={"capabilities": pulls})
     elif message.get("method") == "textDocument/didOpen" and fault == "late":
         push_late(message["params"]["textDocument"]["uri"])
+    elif message.get("method") == "textDocument/didChange":
+        has_seen_edit = True
     elif message.get("method") == "textDocument/documentSymbol":
         send(id=message["id"], result=[])
     elif message.get("method") == "textDocument/diagnostic":
