@@ -8,6 +8,7 @@ pub mod args;
 pub mod cli;
 pub mod config;
 pub mod daemon;
+pub mod declared;
 pub mod dispatch;
 pub mod editor;
 pub mod fix;

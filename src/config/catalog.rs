@@ -29,6 +29,7 @@ pub static CLIENTS: LazyLock<BTreeMap<String, super::hook_config::HookConfig>> =
     embedded!("clients.yaml");
 
 pub static WATCHED: LazyLock<BTreeMap<String, Vec<SettingsPlace>>> = embedded!("watched.yaml");
+pub static PROGRAMS: LazyLock<BTreeMap<String, ProgramSpec>> = embedded!("programs.yaml");
 pub static ADVICE: LazyLock<Vec<Advice>> = embedded!("advice.yaml");
 
 pub const PRESETS: [(&str, &str); 5] = [
@@ -84,6 +85,7 @@ pub struct LanguageSpec {
     pub linters: Vec<String>,
     pub fixers: Vec<String>,
     pub test_commands: Vec<String>,
+    pub syntax_check: Vec<String>,
 }
 
 impl LanguageSpec {
@@ -119,6 +121,33 @@ pub struct Layout {
     pub config_files: Names,
     pub other_work: Names,
     pub generated_marks: Vec<String>,
+}
+
+/// An entry of `config/programs.yaml`, which explains the fields.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProgramSpec {
+    pub starts: Vec<String>,
+    pub purpose: Purpose,
+    pub toolchain: Option<String>,
+    pub check_flag: Option<String>,
+    pub drop: Vec<String>,
+    pub add: Vec<String>,
+    pub unless: Vec<String>,
+    pub fails_by_output: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Checks,
+    Formats,
+    Tests,
+    Services,
+    Acts,
+    Helps,
+    #[default]
+    Unknown,
 }
 
 #[derive(Debug, Deserialize)]

@@ -11,3 +11,21 @@ pub fn read_config(name: &Utf8Path, text: &str) -> Option<Value> {
         jsonc_parser::parse_to_serde_value(text, &Default::default()).ok()
     }
 }
+
+/// The value of a key in an INI file, with the indented lines that continue it.
+pub fn ini_value(text: &str, section: &str, key: &str) -> Option<String> {
+    let header = format!("[{section}]");
+    let mut lines = (text.lines().skip_while(|line| line.trim() != header).skip(1))
+        .take_while(|line| !line.starts_with('['));
+    let first =
+        lines.find_map(|line| line.strip_prefix(key)?.trim_start().strip_prefix(['=', ':']))?;
+    let rest = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '#', ';']));
+    Some(
+        std::iter::once(first)
+            .chain(rest)
+            .map(str::trim)
+            .filter(|line| !line.starts_with(['#', ';']))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    )
+}

@@ -9,6 +9,7 @@ mod language;
 mod node;
 pub mod returns;
 pub mod rules;
+pub mod shell;
 mod suppressions;
 
 pub use declared_tests::DeclaredTest;

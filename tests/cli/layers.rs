@@ -8,12 +8,13 @@ use regex::Regex;
 use crate::support::REPOSITORY;
 
 /// A module may import only those before it.
-const ORDER: [&str; 25] = [
+const ORDER: [&str; 26] = [
     "text",
     "model",
     "config",
     "formats",
     "syntax",
+    "declared",
     "loops",
     "workspace",
     "render",
@@ -42,7 +43,7 @@ const FIRST_IMPURE: &str = "sys";
 /// Foreign code, and the only modules that may name it.
 const HOMES: [(&str, &[&str]); 6] = [
     ("lsp_types", &["lsp", "editor"]),
-    ("ast_grep_(core|config|language)", &["syntax", "languages"]),
+    ("ast_grep_(core|config|language)", &["syntax", "declared", "languages"]),
     ("serde_saphyr", &["config"]),
     (r"std::os::unix|rustix", &["sys", "daemon"]),
     (r"(tokio|std)::process::Command", &["sys"]),

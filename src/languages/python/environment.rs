@@ -1,12 +1,11 @@
 //! A Python package's interpreter, and what it lacks.
 
+use crate::formats::settings::ini_value;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 use toml::Table;
 
-use super::manifest::{
-    Requirements, distribution, ini_value, install_requires, lookup, requirement_lines,
-};
+use super::manifest::{Requirements, distribution, install_requires, lookup, requirement_lines};
 use crate::model::{Measured, Unavailable};
 use crate::project::{Context, Package, has_marker};
 use crate::sys::fs;

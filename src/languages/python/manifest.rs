@@ -1,5 +1,6 @@
 //! What a Python project declares about itself.
 
+use crate::formats::settings::ini_value;
 use crate::text::regex;
 use toml::{Table, Value};
 
@@ -68,17 +69,6 @@ pub fn requirement_lines(text: &str) -> impl Iterator<Item = String> {
         .map(|line| line.trim_end_matches('\\').trim())
         .filter(|line| named.is_match(line))
         .map(str::to_owned)
-}
-
-/// The value of a key in an INI file, with the indented lines that continue it.
-pub fn ini_value(text: &str, section: &str, key: &str) -> Option<String> {
-    let header = format!("[{section}]");
-    let mut lines = (text.lines().skip_while(|line| line.trim() != header).skip(1))
-        .take_while(|line| !line.starts_with('['));
-    let first =
-        lines.find_map(|line| line.strip_prefix(key)?.trim_start().strip_prefix(['=', ':']))?;
-    let rest = lines.take_while(|line| !line.starts_with(|c: char| !c.is_whitespace()));
-    Some(std::iter::once(first).chain(rest).map(str::trim).collect::<Vec<_>>().join("\n"))
 }
 
 /// The normalized name of the distribution that a requirement asks for.

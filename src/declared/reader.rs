@@ -1,0 +1,218 @@
+//! Turns scripts into invocations: it follows `cd`, fills in variables and expands patterns.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use globset::GlobBuilder;
+
+use super::invocation::Invocation;
+use super::program::{Recognised, recognise};
+use super::script::{Script, is_check_name, is_other_work, needs_services};
+use crate::config::catalog::Purpose;
+use crate::model::{Role, Tree};
+use crate::syntax::shell;
+use crate::text::{normalize_path, regex};
+
+pub struct Reader<'a> {
+    tree: &'a Tree,
+    read: &'a dyn Fn(&Utf8Path) -> Option<String>,
+    /// The project's shell scripts that have been followed already.
+    followed: BTreeSet<Utf8PathBuf>,
+    found: Vec<Invocation>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(tree: &'a Tree, read: &'a dyn Fn(&Utf8Path) -> Option<String>) -> Self {
+        Self { tree, read, followed: BTreeSet::new(), found: Vec::new() }
+    }
+
+    /// The scripts of `file` run in the folder `home`.
+    pub fn add_file(&mut self, file: &Utf8Path, home: &Utf8Path, source: fn(&str) -> Vec<Script>) {
+        let is_other_workflow =
+            file.starts_with(".github") && is_other_work(file.file_stem().unwrap_or_default());
+        if is_other_workflow {
+            return;
+        }
+        for script in source(&(self.read)(file).unwrap_or_default()) {
+            if !is_other_work(&script.name) {
+                self.add_script(file, &normalize_path(&home.join(&script.dir)), &script);
+            }
+        }
+    }
+
+    pub fn finish(self) -> Vec<Invocation> {
+        self.found
+    }
+
+    fn add_script(&mut self, file: &Utf8Path, start_dir: &Utf8Path, script: &Script) {
+        let mut vars: BTreeMap<String, String> = script.vars.iter().cloned().collect();
+        // Each folder that a `cd` has entered, with the place in the script where its effect ends.
+        let mut dirs = vec![(start_dir.to_owned(), usize::MAX)];
+        for command in shell::commands(&script.text) {
+            dirs.retain(|(_, end)| command.range.start < *end);
+            let dir = dirs.last().map_or(start_dir, |(dir, _)| dir).to_owned();
+            let assigned: Vec<_> =
+                command.assignments.iter().filter_map(|text| assignment(text, &vars)).collect();
+            let words = self.expand(&command.words, &vars, &dir);
+            match &words[..] {
+                [] => vars.extend(assigned),
+                [cd, target] if cd == "cd" => {
+                    dirs.push((
+                        normalize_path(&dir.join(target)),
+                        command.subshell_end.unwrap_or(usize::MAX),
+                    ));
+                }
+                _ if command.may_fail || !self.exists(&dir) => {}
+                _ => {
+                    let Some(recognised) = recognise(&words) else { continue };
+                    let vars = [script.vars.clone(), assigned, recognised.vars.clone()].concat();
+                    self.add_command(file, dir, script, vars, recognised);
+                }
+            }
+        }
+    }
+
+    fn add_command(
+        &mut self,
+        file: &Utf8Path,
+        dir: Utf8PathBuf,
+        script: &Script,
+        mut vars: Vec<(String, String)>,
+        command: Recognised,
+    ) {
+        if let Some((path, text)) = self.shell_script(&dir, &command) {
+            if !is_other_work(path.file_stem().unwrap_or_default())
+                && self.followed.insert(path.clone())
+            {
+                self.add_script(&path, &dir, &Script { text, vars, ..script.clone() });
+            }
+            return;
+        }
+        // A formatter that rewrites files is a check only where the project takes a change for a
+        // failure.
+        let takes_change_for_failure = script.file_filter.is_some() || is_check_name(&script.name);
+        let is_only_formatting = command.purpose() == Purpose::Formats && command.rewrites_files();
+        if command.purpose() == Purpose::Helps || (is_only_formatting && !takes_change_for_failure)
+        {
+            return;
+        }
+        let Some(command) = command.as_check() else { return };
+        let mut files = Vec::new();
+        if let Some(filter) = &script.file_filter
+            && !filter.extensions.is_empty()
+        {
+            let own = self.tree.under(&dir).filter(|(_, role)| *role != Role::Foreign);
+            let relative = own.filter_map(|(path, _)| path.strip_prefix(&dir).ok());
+            files.extend(relative.filter(|path| filter.accepts(path)).map(Utf8Path::to_string));
+            if files.is_empty() {
+                return;
+            }
+        }
+        vars.retain(|(name, value)| {
+            !value.contains('$') && !regex!("^(PATH|HOME|CI|COVERAGE_.*|.*COLOR.*)$").is_match(name)
+        });
+        self.found.push(Invocation {
+            file: file.to_owned(),
+            script: script.name.clone(),
+            needs_services: script.needs_services
+                || needs_services(&script.name)
+                || command.purpose() == Purpose::Services,
+            version: script.version.clone(),
+            dir,
+            vars,
+            command,
+            files,
+        });
+    }
+
+    /// The path and the text of the project's own shell script, if that is what the command runs.
+    fn shell_script(&self, dir: &Utf8Path, command: &Recognised) -> Option<(Utf8PathBuf, String)> {
+        let is_given_to_shell = matches!(command.name.as_str(), "sh" | "bash");
+        let written = if is_given_to_shell { command.args.first()? } else { &command.start[0] };
+        let path = normalize_path(&dir.join(written));
+        self.tree.role(&path)?;
+        let text = (self.read)(&path)?;
+        (is_given_to_shell || regex!(r"^#!.*\b(ba|z|da)?sh\b").is_match(&text))
+            .then_some((path, text))
+    }
+
+    fn exists(&self, path: &Utf8Path) -> bool {
+        self.tree.under(path).next().is_some()
+    }
+
+    /// The words as the shell would pass them. One that depends on an unknown variable is left out,
+    /// and so is a flag whose value it may be.
+    fn expand(
+        &self,
+        written: &[String],
+        vars: &BTreeMap<String, String>,
+        dir: &Utf8Path,
+    ) -> Vec<String> {
+        let mut words: Vec<String> = Vec::new();
+        for raw in written {
+            let mut filled = fill(raw, vars);
+            if words.is_empty() {
+                // Scripts often put an optional prefix, such as a folder, ahead of the program.
+                filled = regex!(r"^\$\{\w+\}/?(\w)").replace(&filled, "$1").into_owned();
+            }
+            if filled.contains(['$', '`']) && !raw.starts_with('\'') {
+                let is_extra_arguments =
+                    regex!(r#"(?i)^"?\$(@|\*|\{?\w*(args|opts|options|flags)\}?)"?$"#)
+                        .is_match(&filled);
+                if !is_extra_arguments && !filled.starts_with('-') {
+                    words.pop_if(|flag| flag.starts_with('-') && !flag.contains('='));
+                }
+                continue;
+            }
+            for word in shlex::split(&filled).unwrap_or_default() {
+                let is_pattern = word.contains('*')
+                    && !word.starts_with('-')
+                    && !raw.contains(['\'', '"', '\\']);
+                let matches = if is_pattern { self.matching(dir, &word) } else { Vec::new() };
+                if matches.is_empty() { words.push(word) } else { words.extend(matches) }
+            }
+        }
+        words
+    }
+
+    /// As in `sh`, a `**` matches no more than a `*` does.
+    fn matching(&self, dir: &Utf8Path, pattern: &str) -> Vec<String> {
+        let pattern = pattern
+            .trim_start_matches("./")
+            .replace("**", "*")
+            .replace('{', "[{]")
+            .replace('}', "[}]");
+        let Ok(glob) = GlobBuilder::new(&pattern).literal_separator(true).build() else {
+            return Vec::new();
+        };
+        let matcher = glob.compile_matcher();
+        let files = self.tree.under(dir).filter_map(|(path, _)| path.strip_prefix(dir).ok());
+        let paths: BTreeSet<&Utf8Path> = files.flat_map(Utf8Path::ancestors).collect();
+        let is_visible = |path: &&Utf8Path| *path != "" && !path.as_str().starts_with('.');
+        paths
+            .into_iter()
+            .filter(is_visible)
+            .filter(|path| matcher.is_match(path))
+            .map(Utf8Path::to_string)
+            .collect()
+    }
+}
+
+/// Fills in the variables whose values are known, and those that come with a default.
+fn fill(word: &str, vars: &BTreeMap<String, String>) -> String {
+    if word.starts_with('\'') {
+        return word.to_owned();
+    }
+    let variable = regex!(r"\$(?:(?<bare>\w+)|\{(?<name>\w+)(?::?-(?<default>[^}]*))?\})");
+    let filled = variable.replace_all(word, |found: &regex::Captures| {
+        let name = found.name("bare").or(found.name("name")).map_or("", |name| name.as_str());
+        let default = found.name("default").map(|default| default.as_str());
+        vars.get(name).map(String::as_str).or(default).unwrap_or(&found[0]).to_owned()
+    });
+    filled.into_owned()
+}
+
+fn assignment(text: &str, vars: &BTreeMap<String, String>) -> Option<(String, String)> {
+    let (name, value) = text.split_once('=')?;
+    Some((name.to_owned(), shlex::split(&fill(value, vars))?.join(" ")))
+}
