@@ -28,7 +28,8 @@
   action: Give the variable a value on every path that reaches this line.
 
 - kind: member
-  codes: [reportAttributeAccessIssue, missing-module-member, unresolved-attribute, attr-defined, E0599, E0609, TS2339,
+  codes: [reportAttributeAccessIssue, missing-module-member, unresolved-attribute, missing-attribute, attr-defined,
+ E0599, E0609, TS2339,
           MissingFieldOrMethod]
   action: Use a member that this type has, or add the member to the type.
 
@@ -42,7 +43,7 @@
   action: Pass a value of the type that the parameter declares, or correct the declaration.
 
 - kind: return
-  codes: [reportReturnType, invalid-return-type, return-value]
+  codes: [reportReturnType, invalid-return-type, invalid-explicit-return, invalid-implicit-return, return-value]
   action: Return the declared type on every path, or correct the declaration.
 
 - kind: mismatch
@@ -55,7 +56,7 @@
 
 - kind: optional
   codes: [reportOptionalMemberAccess, reportOptionalSubscript, reportOptionalCall,
-          reportOptionalIterable, reportOptionalOperand, union-attr]
+          reportOptionalIterable, reportOptionalOperand, missing-union-attribute, union-attr]
   action: Handle the case where the value is None before using it.
 
 - kind: bound

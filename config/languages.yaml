@@ -18,6 +18,8 @@
 #               where it configures none, the first that works.
 #   linters     tools.yaml entries that run beside them
 #   fixers      tools.yaml entries for --auto-fix. Each job goes to the first that does it.
+#   install     how to get one of its tools, which stands for {program}
+#   syntax_check  for an extension, a command that fails if the file that it is given does not parse
 #   test_commands  what an agent that moai-loop starts may run, with any arguments
 #
 # A package in a language with no checker is reported as unknown.
@@ -35,14 +37,16 @@
   tests: ["test_*.py", "*_test.py", conftest.py, tests.py]
   test_setup: [conftest.py, sitecustomize.py]
   auxiliary: ["*.pyi"]
-  auxiliary_at_home: [setup.py, noxfile.py, manage.py]
+  auxiliary_at_home: [setup.py, noxfile.py, manage.py, runtests.py, run_tests.py, versioneer.py]
   generated: ["*_pb2.py", "*_pb2.pyi", "*_pb2_grpc.py"]
   checkers: [pyright, basedpyright, ty, mypy]
   linters: [ruff]
+  install: Run `{pip} {program}`.
   fixers: [black, yapf, isort, ruff, basedpyright]
   test_commands:
     [pytest, python -m pytest, python3 -m pytest, .venv/bin/python -m pytest, .venv/bin/pytest, uv run pytest,
-     poetry run pytest, python -m unittest, python3 -m unittest, .venv/bin/python -m unittest]
+     poetry run pytest, python -m unittest, python3 -m unittest, .venv/bin/python -m unittest,
+     python manage.py test, .venv/bin/python manage.py test, python runtests.py, .venv/bin/python runtests.py]
 
 - name: Rust
   extensions: {rs: rust}
@@ -76,10 +80,11 @@
   generated: ["*.min.js", "*.bundle.js"]
   toolchain: node
   variables: [NODE, ESLINT, BIOME]
-  checkers: [node-check, typescript, typescript-language-server, tsc]
-  linters: [eslint, biome]
+  checkers: [node-check, typescript, typescript-language-server, tsc, vue-tsc, svelte-check]
+  linters: [eslint, biome, oxlint]
+  install: Run `{npm} add -D {program}`.
   fixers: [prettier, biome, typescript, typescript-language-server]
-  test_commands: [npm test, pnpm test, yarn test, npx vitest, npx jest, npx mocha, node --test]
+  test_commands: [npm test, pnpm test, yarn test, npx vitest, npx jest, npx mocha, npx ava, node --test, bun test]
 
 - name: Go
   extensions: {go: go}
@@ -139,3 +144,4 @@
 
 - name: Other
   extensions: {sh: shellscript, bash: shellscript, lua: lua, pl: perl, vue: vue, svelte: svelte}
+  syntax_check: {sh: [bash, -n], bash: [bash, -n], lua: [luac, -p]}

@@ -3,7 +3,7 @@
 # Not part of the project at all.
 skipped_folders:
   - "{.git,.hg,.svn,.jj,.moai,.ralph,.aiwg,node_modules,__pycache__,site-packages,__pypackages__}"
-  - "{.tox,.nox,.eggs,htmlcov,.hypothesis,.next,.nuxt,.turbo,.yarn,.gradle,.nyc_output}"
+  - "{.tox,.nox,.eggs,htmlcov,.hypothesis,.next,.nuxt,.svelte-kit,.tap,.turbo,.yarn,.gradle,.nyc_output}"
   - "{*.egg-info,.*_cache,.cache}"
 # The same, where the folder holds one of these.
 skipped_if_holding: [pyvenv.cfg, conda-meta, CACHEDIR.TAG]
@@ -21,8 +21,8 @@ auxiliary_folders: ["{example,sample,demo,doc,bench,benchmark,fixture}{,s}", ben
 config_files:
   - "*.{toml,ini,cfg}"
   - "{ralph,environment,pnpm-workspace,sgconfig}.{yaml,yml}"
-  - "{pyrightconfig,tsconfig*,jsconfig*,biome,.lsp}.{json,jsonc}"
-  - "{requirements*.txt,.coveragerc,.gitignore,.eslintrc*,.prettierrc*,.clangd,Makefile,go.sum}"
+  - "{pyrightconfig,tsconfig*,jsconfig*,biome,.biome,.oxlintrc,.lsp}.{json,jsonc}"
+  - "{requirements*.txt,.coveragerc,.flake8,.pylintrc,pylintrc,.gitignore,.eslintrc*,.prettierrc*,.clangd,Makefile,go.sum}"
 # Hand-written, though no checker reads them.
 other_work: ["*.{sql,css,scss,proto,graphql,jinja,j2,tf}"]
 

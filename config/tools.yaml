@@ -5,8 +5,14 @@
 #   configured_by  files that show a project uses it. FILE#TEXT needs the text in the file.
 #   only_if_configured  whether it runs only in a project that configures it
 #   stands_in_for  a checker whose configuration it also reads
-#   replaces       a checker whose findings are among its own
-#   optional       whether it may be missing where another configured checker runs
+#   replaces       the checkers whose findings are among its own
+#   runs_as        its entry in programs.yaml, if that has another name
+#   default_args   its arguments in a project that has no command of its own for it
+#   warnings_fail  whether its command fails on what its server calls a warning
+#   strict_flags   flags that make its command fail on warnings, or on more than the number given
+#   components     the extensions of other files that it checks, such as `vue`
+#   waits_for_settings  whether the server stays silent until it is told that the settings have changed
+#   lowest_version  the oldest release that is supported
 #   in_members     whether a workspace's members may each configure it, where its root does not
 #   options        initialization options
 #   settings       answers to workspace/configuration. {python} is the project's interpreter.
@@ -38,7 +44,10 @@ pyright:
     - is not a valid directory
     - Enumeration of workspace source files is taking longer
   needs_dependencies: true
+  strict_flags: [--warnings]
+  waits_for_settings: true
   version: [pyright, --version]
+  lowest_version: 1.1.391
   install: Run `{pip} pyright`.
 
 basedpyright:
@@ -52,6 +61,8 @@ basedpyright:
   log_errors: true
   harmless: *pyright-harmless
   needs_dependencies: true
+  strict_flags: [--warnings]
+  waits_for_settings: true
   version: [basedpyright, --version]
   install: Run `{pip} basedpyright`.
   hints: true
@@ -63,6 +74,7 @@ ty:
   settings:
     ty: {configuration: {environment: {python: "{python}"}}}
   needs_dependencies: true
+  strict_flags: [--error-on-warning]
   install: Run `{pip} ty`.
 
 mypy:
@@ -70,9 +82,9 @@ mypy:
             --no-pretty, --no-color-output, --error-summary, --hide-error-context]
   configured_by: [mypy.ini, .mypy.ini, "pyproject.toml#[tool.mypy", "setup.cfg#[mypy"]
   only_if_configured: true
-  optional: true
   success_text: "Success: no issues"
   needs_dependencies: true
+  lowest_version: "1.14"
   install: Run `{pip} mypy`.
 
 ruff:
@@ -83,10 +95,12 @@ ruff:
     beside:
       settings:
         showSyntaxErrors: false
-        configuration: {lint: {select: [F401], per-file-ignores: {__init__.py: [F401]}}}
+        lint: {select: [F401]}
     alone:
       settings:
-        configuration: {lint: {select: [F]}}
+        lint: {select: [F]}
+  warnings_fail: true
+  lowest_version: 0.8.4
   install: Run `{pip} ruff`.
   sort_action: source.organizeImports.ruff
   formats: true
@@ -124,6 +138,7 @@ prettier:
 
 cargo-check:
   command: [cargo, check]
+  runs_as: cargo check
   configured_by: [Cargo.toml]
   install: Install Rust from https://rustup.rs.
 
@@ -131,7 +146,7 @@ clippy:
   command: [cargo, clippy]
   configured_by: [clippy.toml, .clippy.toml, "Cargo.toml#lints.clippy]"]
   only_if_configured: true
-  replaces: cargo-check
+  replaces: [cargo-check]
   version: [cargo, clippy, --version]
   install: Run `rustup component add clippy`.
 
@@ -140,7 +155,6 @@ rust-analyzer:
   server: rust-analyzer
   command: [rust-analyzer]
   configured_by: [rust-analyzer.toml, .rust-analyzer.toml]
-  optional: true
   options: &rust-analyzer {checkOnSave: false, cachePriming: {enable: false}}
   settings: {rust-analyzer: *rust-analyzer}
   install: Run `rustup component add rust-analyzer rust-src`.
@@ -152,6 +166,7 @@ node-check:
 typescript:
   server: pull
   command: [tsc, --lsp, --stdio]
+  runs_as: tsc
   settings: {js/ts: {disableAutomaticTypeAcquisition: true}, typescript: {disableAutomaticTypeAcquisition: true}}
   needs_dependencies: true
   install: Run `{npm} add -D typescript`.
@@ -161,6 +176,8 @@ typescript:
 typescript-language-server:
   server: tsserver
   command: [typescript-language-server, --stdio]
+  runs_as: tsc
+  lowest_version: "4.4"
   options: {disableAutomaticTypingAcquisition: true, tsserver: {useSyntaxServer: never}}
   needs_dependencies: true
   install: Run `{npm} add -D typescript-language-server`.
@@ -173,8 +190,33 @@ tsc:
   needs_dependencies: true
   install: Run `{npm} add -D typescript`.
 
+vue-tsc:
+  command: [vue-tsc, --noEmit, --pretty, "false"]
+  only_if_configured: true
+  replaces: [typescript, typescript-language-server, tsc]
+  components: [vue]
+  needs_dependencies: true
+  install: Run `{npm} add -D vue-tsc`.
+
+svelte-check:
+  command: [svelte-check, --output, machine-verbose]
+  only_if_configured: true
+  components: [svelte]
+  strict_flags: [--fail-on-warnings]
+  needs_dependencies: true
+  install: Run `{npm} add -D svelte-check`.
+
+oxlint:
+  command: [oxlint, --format=github]
+  configured_by: [.oxlintrc.json, .oxlintrc.jsonc, oxlint.config.ts]
+  in_members: true
+  strict_flags: [--deny-warnings, --max-warnings]
+  install: Run `{npm} add -D oxlint`.
+
 eslint:
-  command: [eslint, ., --format, json]
+  command: [eslint, --format, json]
+  default_args: [.]
+  strict_flags: [--max-warnings]
   configured_by: [eslint.config.js, eslint.config.mjs, eslint.config.cjs, eslint.config.ts,
                   eslint.config.mts, .eslintrc, .eslintrc.js, .eslintrc.cjs, .eslintrc.json,
                   .eslintrc.yml, .eslintrc.yaml, 'package.json#"eslintConfig"']
@@ -187,7 +229,8 @@ eslint:
 # configuration, and leaves a daemon behind.
 biome:
   command: [biome, lint, --reporter=github, --max-diagnostics=none, --no-errors-on-unmatched]
-  configured_by: [biome.json, biome.jsonc]
+  configured_by: [biome.json, biome.jsonc, .biome.json, .biome.jsonc]
+  strict_flags: [--error-on-warnings]
   in_members: true
   install: Run `{npm} add -D @biomejs/biome`.
   sort_command: [biome, check, --write, --linter-enabled=false, --formatter-enabled=false, "--stdin-file-path={file}"]

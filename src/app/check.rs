@@ -70,8 +70,31 @@ pub async fn check(
             Baselines { base: Some(snapshot), baseline: Some(snapshot), results: None };
         gates::compare(cx, &request, &objects, &mut baselines, Depth::Thorough, &mut measurement)
             .await?;
+    } else {
+        compare_with_head(cx, &request, &mut measurement).await?;
     }
     Ok(Checked::of(measurement, &request.policy))
+}
+
+/// With no other baseline, what is new is what has not been committed.
+async fn compare_with_head(
+    cx: &Context,
+    request: &MeasureRequest,
+    measurement: &mut Measurement,
+) -> Result<(), Error> {
+    if !gates::needs_baseline(measurement, &request.policy) {
+        return Ok(());
+    }
+    let git = cx.git();
+    let Some(commit) = git.head().await else { return Ok(()) };
+    if git.changed_files().await.is_none_or(|changed| changed.is_empty()) {
+        return Ok(());
+    }
+    let scratch = Scratch::new()?;
+    let objects = Objects::outside(&cx.root, &scratch);
+    let snapshot = gates::snapshot_commit(cx, &commit, &request.tool_settings, &objects).await?;
+    let mut baselines = Baselines { base: None, baseline: Some(snapshot), results: None };
+    gates::compare(cx, request, &objects, &mut baselines, Depth::Thorough, measurement).await
 }
 
 /// If a loop's agent is asking, the loop whose gates it is checked against.

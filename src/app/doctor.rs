@@ -1,7 +1,8 @@
 //! What will run on a project, and whether it really works.
 
 use crate::languages::runner::{self, Requirement};
-use crate::languages::{PreparedPackage, SelectedTool, Target, Toolchains};
+use crate::languages::{PreparedPackage, Target, Toolchains};
+use crate::model::OwnCheck;
 use crate::model::{
     Diagnostics, Measured, ToolSettings, ToolStatus, Tree, Unavailable, gate_names,
 };
@@ -9,6 +10,7 @@ use crate::project::Context;
 use crate::text;
 use crate::tools::checks::{CheckRunner, FileScope, WarmTools};
 use crate::tools::{diagnose, selection};
+use crate::tools::{own_checks, version};
 
 const PROJECT_TOOLS: &str = "the configuration's own tools";
 
@@ -43,13 +45,27 @@ pub async fn examine(cx: &Context, tree: &Tree, tool_settings: &ToolSettings) ->
     found
 }
 
+/// The checks that the project has written down for itself. None of them is run.
+pub async fn find_own_checks(
+    cx: &Context,
+    tree: &Tree,
+    tool_settings: &ToolSettings,
+) -> Vec<OwnCheck> {
+    let mut checks = Vec::new();
+    for prepared in Toolchains::default().prepare(cx, tree, tool_settings).await {
+        let found = own_checks::find(prepared.target(cx, tree, tool_settings));
+        checks.extend(found.into_iter().map(|(check, _)| check));
+    }
+    checks
+}
+
 async fn try_checkers(runner: CheckRunner<'_>, target: Target<'_>, about: &str) -> Vec<ToolStatus> {
     let selected = selection::checkers(target);
     let checkers = [selected.required, selected.candidates, selected.extras].concat();
     let mut found = Vec::new();
     for reading in diagnose::package(runner, target).await {
         let version = match checkers.iter().find(|checker| checker.name == reading.tool) {
-            Some(checker) => checker_version(target, checker).await,
+            Some(checker) => version::of(target, checker).await,
             None => None,
         };
         let outcome = reading.outcome.map(describe);
@@ -90,22 +106,7 @@ async fn try_requirement(requirement: Requirement, about: &str) -> ToolStatus {
         package: about.into(),
         gate: requirement.gate,
         tool: requirement.tool.into(),
-        version: printed.as_deref().ok().and_then(version_number),
+        version: printed.as_deref().ok().and_then(version::find),
         outcome: printed.map(|_| "starts.".to_owned()),
     }
-}
-
-async fn checker_version(target: Target<'_>, checker: &SelectedTool) -> Option<String> {
-    let command = match checker.tool.command.first()?.as_str() {
-        // A project's own checker is a shell command, which has no version.
-        "/bin/sh" => return None,
-        program if checker.tool.version.is_empty() => target.command(program).arg("--version"),
-        _ => target.command_line(&checker.tool.version),
-    };
-    let output = command.timeout(target.tool_settings.silence()).run().await.ok()?;
-    version_number(&output.stdout)
-}
-
-fn version_number(printed: &str) -> Option<String> {
-    Some(text::regex!(r"\d+\.\d+[\w.-]*").find(printed)?.as_str().to_owned())
 }

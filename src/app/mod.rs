@@ -12,7 +12,7 @@ pub mod turns;
 mod watch;
 
 pub use check::{Checked, check, find_base};
-pub use doctor::examine;
+pub use doctor::{examine, find_own_checks};
 pub use fix::FixSession;
 pub use restore::{Restored, restore};
 pub use review::{approve, justify, under_review};

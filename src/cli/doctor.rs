@@ -12,6 +12,7 @@ pub async fn doctor(cx: &Context, console: &Console) -> Result<Exit, Error> {
     console.notes(&settings.warnings);
     let tree = project::scan_afresh(cx, &settings.tool_settings).await;
     let examined = app::examine(cx, &tree, &settings.tool_settings).await;
+    let checks = app::find_own_checks(cx, &tree, &settings.tool_settings).await;
     let is_needed = |one: &ToolStatus| match one.gate {
         gate_names::COVERAGE => settings.policy.coverage.is_some(),
         gate_names::TESTS => settings.policy.needs_test_run(),
@@ -21,8 +22,11 @@ pub async fn doctor(cx: &Context, console: &Console) -> Result<Exit, Error> {
     let log_file = log::file(&cx.env)?;
     console.report(
         Audience::File,
-        |audience| render::setup::doctor(root, log_file.as_str(), &examined, is_needed, audience),
-        || render::setup::doctor_json(root, log_file.as_str(), &examined),
+        |audience| {
+            render::setup::doctor(root, log_file.as_str(), &examined, is_needed, audience)
+                + &render::setup::own_checks(&checks, audience)
+        },
+        || render::setup::doctor_json(root, log_file.as_str(), &examined, &checks),
     );
     let is_well =
         !examined.is_empty() && examined.iter().all(|one| one.outcome.is_ok() || !is_needed(one));

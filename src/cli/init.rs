@@ -31,9 +31,10 @@ pub async fn init(cx: &Context, console: &Console) -> Result<Exit, Error> {
     let needs_own_tools = packages
         .iter()
         .any(|package| package.language.is_none_or(|language| language.checkers.is_empty()));
+    let checks = crate::app::find_own_checks(cx, &tree, &tool_settings).await;
     fs::write_atomic(
         &cx.root.join(FILE),
-        render::setup::starter_file(&found, has_tests, needs_own_tools).as_bytes(),
+        render::setup::starter_file(&found, has_tests, needs_own_tools, &checks).as_bytes(),
     )?;
     let text = format!("Wrote {}. `moai-loop doctor` shows what will run.\n", cx.root.join(FILE));
     console.report(

@@ -85,7 +85,8 @@ pub struct LanguageSpec {
     pub linters: Vec<String>,
     pub fixers: Vec<String>,
     pub test_commands: Vec<String>,
-    pub syntax_check: Vec<String>,
+    pub install: String,
+    pub syntax_check: BTreeMap<String, Vec<String>>,
 }
 
 impl LanguageSpec {
@@ -135,6 +136,13 @@ pub struct ProgramSpec {
     pub add: Vec<String>,
     pub unless: Vec<String>,
     pub fails_by_output: bool,
+    pub to_list_all: Vec<String>,
+    pub checks_types: bool,
+    pub writes_if_set: Vec<String>,
+    pub writes: bool,
+    pub writes_with: Vec<String>,
+    pub configured_by: Vec<String>,
+    pub enters_environments: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]

@@ -185,8 +185,24 @@ pub const KEYS: &[Key] = &[
         Texts,
         "More shell commands that an agent which moai-loop starts may run.",
     ),
-    key("ralph.loop.completion.zero_errors", Bool, "Whether the errors gate is on."),
-    key("ralph.loop.completion.zero_warnings", Bool, "Whether the warnings gate is on."),
+    key(
+        "ralph.loop.completion.zero_errors",
+        Bool,
+        "Whether the errors gate is on. If it is written as true, every error counts, even from a \
+         checker that the project never chose.",
+    ),
+    key(
+        "ralph.loop.completion.zero_warnings",
+        Bool,
+        "Whether the warnings gate is on. If it is written as false, a linter's lesser findings \
+         do not count under the checks gate either.",
+    ),
+    key(
+        "ralph.loop.completion.checks_pass",
+        Bool,
+        "Whether the checks gate is on. By default it is on when the errors gate is. If it is \
+         written as true, findings that the baseline had count too.",
+    ),
     key("ralph.loop.completion.tests_pass", Bool, "Whether the tests gate is on."),
     key(
         "ralph.loop.completion.coverage_threshold",

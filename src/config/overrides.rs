@@ -47,6 +47,7 @@ impl GateFlags {
         }
         if self.errors_only {
             policy.warnings = false;
+            policy.switch_checks(false);
         }
         policy.hide_warnings = (policy.hide_warnings || self.errors_only) && !policy.warnings;
         Ok(policy)
@@ -59,7 +60,9 @@ impl GateFlags {
     /// Naming a gate turns it on, and a gate that another flag asks for stays on.
     fn keep_only(&self, policy: &mut Policy) -> Result<(), Error> {
         let commands = policy.commands.iter().map(|gate| gate.name.as_str());
-        let known: Vec<&str> = gate_names::BUILT_IN.into_iter().chain(commands).collect();
+        let built_in = gate_names::BUILT_IN
+            .map(|name| if name == gate_names::CHECKS { policy.checks_gate() } else { name });
+        let known: Vec<&str> = built_in.into_iter().chain(commands).collect();
         if let Some(unknown) = self.only.iter().find(|name| !known.contains(&name.as_str())) {
             let gates = text::list(known, usize::MAX);
             return Err(Error::usage(
@@ -68,7 +71,8 @@ impl GateFlags {
             ));
         }
         let named = |gate: &str| self.only.iter().any(|name| name == gate);
-        if self.errors_only && named(gate_names::WARNINGS) {
+        let wants_checks = named(policy.checks_gate());
+        if self.errors_only && (named(gate_names::WARNINGS) || wants_checks) {
             return Err(Error::usage(
                 "--errors-only turns off the gate that --only names",
                 "Drop one of them",
@@ -77,6 +81,7 @@ impl GateFlags {
         policy.errors = named(gate_names::ERRORS);
         policy.warnings = named(gate_names::WARNINGS);
         policy.tests = named(gate_names::TESTS);
+        policy.switch_checks(wants_checks);
         policy.coverage = (named(gate_names::COVERAGE) || self.include_coverage)
             .then(|| policy.coverage.unwrap_or(DEFAULT_THRESHOLD));
         policy.commands.retain(|gate| named(&gate.name) || self.completion.contains(&gate.command));

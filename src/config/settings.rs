@@ -6,6 +6,7 @@ use super::catalog::{PRESETS, TOOLS};
 use super::store::Values;
 use super::values::Value;
 use super::{ConfigFile, Driving, backend, own_tools};
+use crate::model::OwnCheckRules;
 use crate::model::{
     CommandGate, Error, Percent, Policy, RuleSettings, Severity, TestCommand, ToolSettings,
 };
@@ -60,6 +61,7 @@ impl Settings {
         }
         let flat_limit = values.count("ralph.max_iterations");
         let nested_limit = values.count("ralph.loop.max_iterations");
+        let own_checks = own_check_rules(&values);
         values.fill_with_defaults()?;
         let driving = Driving::read(&values, nested_limit.or(flat_limit).is_some())?;
         if driving.backend.as_ref().is_none_or(|backend| backend.name != backend::CUSTOM) {
@@ -82,6 +84,7 @@ impl Settings {
                 _ => None,
             },
             commands: command_gates(&values)?,
+            own_checks: Some(own_checks),
             ..Policy::default()
         };
         let tool_settings = tool_settings(&values, lsp_json.first().copied())?;
@@ -110,6 +113,23 @@ impl Settings {
             warnings: values.warnings,
             inert: values.inert,
         })
+    }
+}
+
+/// These depend on which keys are written down, so they are read before the defaults are added.
+fn own_check_rules(values: &Values) -> OwnCheckRules {
+    let written = |key: &str| match values.get(key) {
+        Some(Value::Bool(is_on)) => Some(*is_on),
+        _ => None,
+    };
+    let zero_errors = written("ralph.loop.completion.zero_errors");
+    let checks_pass = written("ralph.loop.completion.checks_pass");
+    let zero_warnings = written("ralph.loop.completion.zero_warnings");
+    OwnCheckRules {
+        is_on: checks_pass.or(zero_errors).unwrap_or(true),
+        counts_every_error: zero_errors == Some(true),
+        counts_old_findings: checks_pass == Some(true),
+        spares_lint: zero_warnings == Some(false) && checks_pass != Some(true),
     }
 }
 

@@ -14,7 +14,7 @@ fn completion(line: &str) -> Result<Settings, String> {
 #[test]
 fn an_empty_file_means_the_defaults() {
     let defaults = read(&[]).unwrap();
-    assert_eq!(defaults.policy, Policy { errors: true, tests: true, ..Policy::default() });
+    assert_eq!(defaults.policy.enabled(), ["errors", "tests", "checks"]);
     assert_eq!((defaults.max_iterations, defaults.tool_settings.timeout_seconds), (10, 1800));
     for text in ["", "# nothing\n", "---\n", "ralph:\n", "ralph:\n  loop:\n"] {
         assert_eq!(read(&[text]).as_ref(), Ok(&defaults), "{text:?}");

@@ -9,6 +9,7 @@ mod nox;
 mod pre_commit;
 mod program;
 mod reader;
+mod runnable;
 mod script;
 mod task_tables;
 #[cfg(test)]
@@ -18,7 +19,7 @@ mod workflow;
 
 use camino::Utf8Path;
 
-pub use invocation::Invocation;
+pub use invocation::{Invocation, Runnable};
 pub use program::{Recognised, recognise, without_flags};
 pub use script::{is_check_name, needs_services};
 
@@ -30,12 +31,13 @@ type Source = fn(&str) -> Vec<Script>;
 
 /// Each kind of file, by its name. Where two kinds run one tool differently, the earlier is
 /// believed.
-const SOURCES: [(&[&str], Source); 10] = [
+const SOURCES: [(&[&str], Source); 11] = [
     (&["package.json"], task_tables::package_scripts),
     (&["tox.ini", "setup.cfg"], tox::from_ini),
     (&["tox.toml"], tox::from_toml),
     (&["pyproject.toml"], task_tables::pyproject_scripts),
     (&["hatch.toml"], task_tables::hatch_scripts),
+    (&["Pipfile"], task_tables::pipfile_scripts),
     (&["noxfile.py"], nox::sessions),
     (&["Makefile", "GNUmakefile", "makefile"], make::targets),
     (&["justfile", "Justfile", ".justfile"], make::recipes),
@@ -66,5 +68,14 @@ pub fn invocations(
             }
         }
     }
+    for home in homes {
+        reader.add_implied(home);
+    }
     reader.finish()
+}
+
+/// Whether the file is of a kind that may hold scripts.
+pub fn may_declare(path: &Utf8Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    script::is_ci_file(path) || SOURCES.iter().any(|(names, _)| names.contains(&name))
 }

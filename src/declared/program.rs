@@ -133,6 +133,31 @@ impl Recognised {
         }
         Some(self)
     }
+
+    /// The words that start it. A known program loses its folder and its version, since it is
+    /// looked for in the project's own environment.
+    pub fn typed_start(&self) -> Vec<String> {
+        let mut words = self.start.clone();
+        if self.spec.is_some() && !words[0].ends_with(".py") {
+            words[0] = regex!(r"^.*/|@.*$").replace_all(&words[0], "").into_owned();
+        }
+        words
+    }
+
+    /// The whole command, with `flags` added ahead of any `--`.
+    pub fn line(&self, python: &str, flags: &[String]) -> Vec<String> {
+        let mut words = self.typed_start();
+        if words[0].ends_with(".py") {
+            words.insert(0, python.into());
+        } else if self.is_for_python && !words[0].contains('/') {
+            words.splice(..0, [python.into(), "-m".into()]);
+        }
+        let end = self.args.iter().position(|word| word == "--").unwrap_or(self.args.len());
+        words.extend_from_slice(&self.args[..end]);
+        words.extend(flags.iter().filter(|flag| !self.args.contains(flag)).cloned());
+        words.extend_from_slice(&self.args[end..]);
+        words
+    }
 }
 
 /// Returns `None` if the words name no program.
@@ -154,7 +179,11 @@ pub fn recognise(words: &[String]) -> Option<Recognised> {
         match wrapper {
             Some((length, start, flags)) if known.is_none_or(|(known, ..)| known < length) => {
                 is_for_python |= matches!(start, "python" | "coverage run");
-                rest = after_flags(&rest[length..], flags);
+                let after = after_flags(&rest[length..], flags);
+                if start == "python" {
+                    vars.extend(warning_filters(&rest[length..rest.len() - after.len()]));
+                }
+                rest = after;
             }
             // A package manager also runs the programs of the project's dependencies.
             _ if matches!(first.as_str(), "yarn" | "pnpm")
@@ -196,6 +225,14 @@ fn length_of(start: &str, words: &[String]) -> Option<usize> {
     let program = regex!(r"^(python)[\d.]*$|^([\w-]+)@.*$").replace(program, "$1$2");
     let mut given = std::iter::once(&*program).chain(words[1..].iter().map(String::as_str));
     start.split(' ').all(|word| given.next() == Some(word)).then(|| start.split(' ').count())
+}
+
+/// The variable that does what the interpreter's `-W` flags do.
+fn warning_filters(flags: &[String]) -> Option<(String, String)> {
+    let line = flags.join(" ");
+    let filters =
+        Vec::from_iter(regex!(r"-W ?(\S+)").captures_iter(&line).map(|found| found[1].to_owned()));
+    Some(("PYTHONWARNINGS".to_owned(), filters.join(","))).filter(|_| !filters.is_empty())
 }
 
 fn after_flags<'a>(mut words: &'a [String], with_values: &[&str]) -> &'a [String] {

@@ -6,12 +6,20 @@ use camino::{Utf8Path, Utf8PathBuf};
 use globset::GlobBuilder;
 
 use super::invocation::Invocation;
+use super::invocation::Runnable;
 use super::program::{Recognised, recognise};
 use super::script::{Script, is_check_name, is_other_work, needs_services};
+use crate::config::catalog::PROGRAMS;
 use crate::config::catalog::Purpose;
 use crate::model::{Role, Tree};
 use crate::syntax::shell;
 use crate::text::{normalize_path, regex};
+
+struct Expanded {
+    words: Vec<String>,
+    /// Whether an argument that is no flag's value could not be worked out.
+    has_lost_operand: bool,
+}
 
 pub struct Reader<'a> {
     tree: &'a Tree,
@@ -40,6 +48,33 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Adds the tools that have settings in `home`, and that no script runs.
+    pub fn add_implied(&mut self, home: &Utf8Path) {
+        for (name, spec) in PROGRAMS.iter() {
+            if self.found.iter().any(|found| found.is_of(name) && home.starts_with(&found.dir)) {
+                continue;
+            }
+            let Some(file) =
+                spec.configured_by.iter().find_map(|marker| self.marked_file(home, marker))
+            else {
+                continue;
+            };
+            let known = self.found.len();
+            self.add_script(&file, home, &Script::new(name, spec.starts.first().unwrap_or(name)));
+            for added in &mut self.found[known..] {
+                added.is_implied = true;
+            }
+        }
+    }
+
+    /// A marker is `FILE`, or `FILE#TEXT` for a file that holds the text.
+    fn marked_file(&self, home: &Utf8Path, marker: &str) -> Option<Utf8PathBuf> {
+        let (name, text) = marker.split_once('#').unwrap_or((marker, ""));
+        let file = home.join(name);
+        self.tree.role(&file)?;
+        (self.read)(&file)?.contains(text).then_some(file)
+    }
+
     pub fn finish(self) -> Vec<Invocation> {
         self.found
     }
@@ -53,7 +88,7 @@ impl<'a> Reader<'a> {
             let dir = dirs.last().map_or(start_dir, |(dir, _)| dir).to_owned();
             let assigned: Vec<_> =
                 command.assignments.iter().filter_map(|text| assignment(text, &vars)).collect();
-            let words = self.expand(&command.words, &vars, &dir);
+            let Expanded { words, has_lost_operand } = self.expand(&command.words, &vars, &dir);
             match &words[..] {
                 [] => vars.extend(assigned),
                 [cd, target] if cd == "cd" => {
@@ -66,7 +101,15 @@ impl<'a> Reader<'a> {
                 _ => {
                     let Some(recognised) = recognise(&words) else { continue };
                     let vars = [script.vars.clone(), assigned, recognised.vars.clone()].concat();
+                    let known = self.found.len();
                     self.add_command(file, dir, script, vars, recognised);
+                    // Without its files, a checker would check nothing, or fail for want of them.
+                    if let [added] = &mut self.found[known..]
+                        && has_lost_operand
+                        && added.paths.is_empty()
+                    {
+                        added.runnable = Runnable::No;
+                    }
                 }
             }
         }
@@ -96,7 +139,7 @@ impl<'a> Reader<'a> {
         {
             return;
         }
-        let Some(command) = command.as_check() else { return };
+        let Some(mut command) = command.as_check() else { return };
         let mut files = Vec::new();
         if let Some(filter) = &script.file_filter
             && !filter.extensions.is_empty()
@@ -108,9 +151,21 @@ impl<'a> Reader<'a> {
                 return;
             }
         }
-        vars.retain(|(name, value)| {
-            !value.contains('$') && !regex!("^(PATH|HOME|CI|COVERAGE_.*|.*COLOR.*)$").is_match(name)
-        });
+        let mut paths = self.named_paths(&dir, &[command.args.as_slice(), &files].concat());
+        if command.spec.is_some_and(|spec| spec.enters_environments)
+            && paths.iter().all(|path| *path == dir)
+        {
+            command.args.retain(|word| !matches!(word.as_str(), "." | "./"));
+            files = self.top_level_python(&dir);
+            paths.clear();
+        }
+        vars.retain(|(name, value)| is_portable(name, value));
+        let mut settings = command.spec.into_iter().flat_map(|spec| &spec.writes_if_set);
+        let runnable = if settings.any(|marker| self.marked_file(&dir, marker).is_some()) {
+            Runnable::No
+        } else {
+            super::runnable::of(&command, script, super::script::is_ci_file(file))
+        };
         self.found.push(Invocation {
             file: file.to_owned(),
             script: script.name.clone(),
@@ -118,6 +173,9 @@ impl<'a> Reader<'a> {
                 || needs_services(&script.name)
                 || command.purpose() == Purpose::Services,
             version: script.version.clone(),
+            runnable,
+            is_implied: false,
+            paths,
             dir,
             vars,
             command,
@@ -136,6 +194,41 @@ impl<'a> Reader<'a> {
             .then_some((path, text))
     }
 
+    /// The arguments that name files or folders to work on. A pattern stands for its folder.
+    fn named_paths(&self, dir: &Utf8Path, words: &[String]) -> Vec<Utf8PathBuf> {
+        let takes_other_path = regex!(
+            r"^(-[cp]|--[\w-]*(config|exclude|ignore|project|cov|deselect|dir|rcfile|skip|workspace)[\w-]*)$"
+        );
+        let is_switch = regex!("^--(no-|ignore-missing|force-|cov-(branch|append))");
+        let mut paths = Vec::new();
+        for (index, word) in words.iter().enumerate() {
+            let flag = if index > 0 { words[index - 1].as_str() } else { "" };
+            if word.is_empty()
+                || word.starts_with(['-', '!'])
+                || (takes_other_path.is_match(flag) && !is_switch.is_match(flag))
+            {
+                continue;
+            }
+            let fixed_part = regex!(r"[^/]*[*{].*").replace(word, "");
+            let path = normalize_path(&dir.join(&*fixed_part));
+            if self.exists(&path) {
+                paths.push(path);
+            }
+        }
+        paths
+    }
+
+    /// The names in `dir` that hold the project's Python code. A virtual environment is not one.
+    fn top_level_python(&self, dir: &Utf8Path) -> Vec<String> {
+        let mut names = BTreeSet::new();
+        for (path, role) in self.tree.under(dir) {
+            if role.is_code() && path.extension() == Some("py") {
+                names.extend(path.strip_prefix(dir).ok().and_then(|below| below.iter().next()));
+            }
+        }
+        names.into_iter().map(str::to_owned).collect()
+    }
+
     fn exists(&self, path: &Utf8Path) -> bool {
         self.tree.under(path).next().is_some()
     }
@@ -147,8 +240,9 @@ impl<'a> Reader<'a> {
         written: &[String],
         vars: &BTreeMap<String, String>,
         dir: &Utf8Path,
-    ) -> Vec<String> {
+    ) -> Expanded {
         let mut words: Vec<String> = Vec::new();
+        let mut has_lost_operand = false;
         for raw in written {
             let mut filled = fill(raw, vars);
             if words.is_empty() {
@@ -160,7 +254,11 @@ impl<'a> Reader<'a> {
                     regex!(r#"(?i)^"?\$(@|\*|\{?\w*(args|opts|options|flags)\}?)"?$"#)
                         .is_match(&filled);
                 if !is_extra_arguments && !filled.starts_with('-') {
-                    words.pop_if(|flag| flag.starts_with('-') && !flag.contains('='));
+                    let is_switch = regex!("^(-l|-d|-s|--check.*|--diff|--strict)$");
+                    let flag = words.pop_if(|flag| {
+                        flag.starts_with('-') && !flag.contains('=') && !is_switch.is_match(flag)
+                    });
+                    has_lost_operand |= flag.is_none();
                 }
                 continue;
             }
@@ -172,7 +270,7 @@ impl<'a> Reader<'a> {
                 if matches.is_empty() { words.push(word) } else { words.extend(matches) }
             }
         }
-        words
+        Expanded { words, has_lost_operand }
     }
 
     /// As in `sh`, a `**` matches no more than a `*` does.
@@ -196,6 +294,14 @@ impl<'a> Reader<'a> {
             .map(Utf8Path::to_string)
             .collect()
     }
+}
+
+/// Whether a variable would mean the same on this machine. An address may be that of a service in
+/// CI, and cargo would build everything again under other flags.
+fn is_portable(name: &str, value: &str) -> bool {
+    let is_about_machine =
+        regex!("^(PATH|HOME|CI|COVERAGE_.*|.*COLOR.*|RUST.*|CARGO.*)$").is_match(name);
+    !is_about_machine && !value.contains('$') && !value.contains("://")
 }
 
 /// Fills in the variables whose values are known, and those that come with a default.

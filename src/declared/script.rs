@@ -55,13 +55,20 @@ pub fn is_other_work(name: &str) -> bool {
         | serve | debug | clean | bench\w* | perf | profile | fuzz\w* | mutation | update\w* | upgrade | generate
         | nightly | miri | downstream | examples? | docs? | prepublish\w* | prepack | postinstall | staged )$"
     );
-    has_word(name, other_work)
+    // A name such as `test-and-release` stands for both.
+    let also_checks =
+        has_word(name, regex!("^and$")) && has_word(name, regex!("^(tests?|lint|checks?)$"));
+    has_word(name, other_work) && !also_checks
 }
 
 /// Whether the name says that the script only checks, as `lint` does and `format` does not.
 pub fn is_check_name(name: &str) -> bool {
     let checking = regex!(r"^(lint\w*|check\w*|typecheck|types|typing|verify|validate|style|qa)$");
     has_word(name, checking) && !is_other_work(name)
+}
+
+pub fn is_test_name(name: &str) -> bool {
+    has_word(name, regex!(r"^(pre|post)?(tests?|testenv|specs?|unit)$"))
 }
 
 /// Whether the name says that the script needs a browser, a server or the network.
@@ -71,4 +78,8 @@ pub fn needs_services(name: &str) -> bool {
         | docker | network | online | ui | visual | acceptance | storybook | postgres\w* | mysql | redis )$"
     );
     has_word(name, outside)
+}
+
+pub fn is_ci_file(path: &camino::Utf8Path) -> bool {
+    path.starts_with(".github/workflows") || path.ends_with(".gitlab-ci.yml")
 }

@@ -27,6 +27,11 @@ pub fn pyproject_scripts(text: &str) -> Vec<Script> {
     scripts
 }
 
+pub fn pipfile_scripts(text: &str) -> Vec<Script> {
+    let pipfile: Value = toml::from_str(text).unwrap_or_default();
+    in_table(&pipfile["scripts"])
+}
+
 pub fn hatch_scripts(text: &str) -> Vec<Script> {
     hatch_environments(&toml::from_str(text).unwrap_or_default())
 }

@@ -34,6 +34,30 @@ fn found(path: &str, text: &str) -> Vec<String> {
 }
 
 #[rstest]
+#[case("lint", "node lint.js", true)]
+#[case("check", "! grep -r TODO src", true)]
+#[case("types", "wrangler types", false)]
+#[case("lint", "shfmt -w .", false)]
+#[case("check", "generate-api -o src/api.ts", false)]
+#[case("check", "npx other-tool | sort", false)]
+#[case("lint", "shellcheck $(git ls-files '*.sh')", false)]
+#[case("lint", "black --check $FILES", false)]
+#[case("check", "tsc -b", false)]
+fn a_command_is_run_only_if_it_is_whole_and_writes_nothing(
+    #[case] name: &str,
+    #[case] command: &str,
+    #[case] expected: bool,
+) {
+    let entry = Entry { hash: Hash::default(), role: Role::Config };
+    let tree = Tree::new("/p".into(), [("package.json".into(), entry)].into());
+    let read = |_: &Utf8Path| Some(serde_json::json!({"scripts": {name: command}}).to_string());
+    assert_eq!(
+        invocations(&tree, &["".into()], &read)[0].runnable != super::Runnable::No,
+        expected
+    );
+}
+
+#[rstest]
 #[case(r#""lint": "eslint --fix -f stylish . --ext .js,.ts""#, &["lint: eslint . --ext .js,.ts"])]
 #[case(r#""lint": "prettier --write . && tsc -b""#, &["lint: prettier --check .", "lint: tsc -b"])]
 #[case(r#""format": "prettier --write .", "lint:fix": "xo --fix""#, &[])]
@@ -51,7 +75,7 @@ fn package_scripts(#[case] scripts: &str, #[case] expected: &[&str]) {
 #[case("tox.ini", "[testenv:types]\ncommands = {envpython} -m mypy --cache-dir {envtmpdir} {toxinidir}/src\n", &["types: mypy ./src"])]
 #[case("tox.ini", "[testenv]\ncommands = coverage run --source src -m unittest discover -p *_test.py", &["testenv: unittest discover -p *_test.py"])]
 #[case("pyproject.toml", "[tool.tox.env_run_base]\ncommands = [['pytest', {replace = 'posargs', default = ['tests']}]]", &["testenv: pytest tests"])]
-#[case("pyproject.toml", "[tool.hatch.envs.lint.scripts]\ntyping = 'mypy {args:src}'\nfmt = ['ruff check --fix']", &["lint:typing: mypy src", "lint:fmt: ruff check"])]
+#[case("pyproject.toml", "[tool.hatch.envs.lint.scripts]\ntyping = 'mypy {args:src}'\nfmt = ['ruff check --fix']", &["lint:fmt: ruff check", "lint:typing: mypy src"])]
 #[case("pyproject.toml", "[tool.pdm.scripts]\ntest = {cmd = ['pytest', '-m', 'not slow']}", &["test: pytest -m not slow"])]
 #[case("noxfile.py", "FILES = ['src', 'tests']\ndef lint(session):\n    session.install('x')\n    session.run('black', *FILES, silent=True)\n    session.run('pytest', *(session.posargs or ['tests']))\n",
     &["lint: black --check src tests", "lint: pytest tests"])]
@@ -64,6 +88,7 @@ fn package_scripts(#[case] scripts: &str, #[case] expected: &[&str]) {
 #[case(".gitlab-ci.yml", "lint: {script: [ruff .]}\nodd: {script: mypy, allow_failure: true}", &["lint: ruff check ."])]
 #[case(".pre-commit-config.yaml", "exclude: b.py\nrepos:\n- hooks:\n  - {id: ruff, args: [--fix]}\n  - {id: black, files: ^src/}\n  - {id: mypy, stages: [manual]}\n",
     &["ruff: ruff check src/a.py tests/test_a.py", "black: black --check src/a.py"])]
+#[case("Makefile", "test:\n\tpython -W error -m pytest\n", &["test: PYTHONWARNINGS=error pytest"])]
 #[case("tox.ini", "\u{0}[[[{{{", &[])]
 fn other_sources(#[case] path: &str, #[case] text: &str, #[case] expected: &[&str]) {
     assert_eq!(found(path, text), expected);

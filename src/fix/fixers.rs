@@ -93,7 +93,7 @@ impl<'a> Fixers<'a> {
             && imported_names(path, &text) != imported_names(path, &draft.text)
             && safety::is_safe_removal(file, &draft.text, &text)
         {
-            return Ok(Some(text));
+            return Ok(Some(in_own_style(draft, text)));
         }
         Ok(None)
     }
@@ -140,7 +140,8 @@ impl<'a> Fixers<'a> {
             }
         };
         let names = imported_names(path, &draft.text);
-        Ok(sorted.filter(|text| imported_names(path, text) == names))
+        let sorted = sorted.filter(|text| imported_names(path, text) == names);
+        Ok(sorted.map(|text| in_own_style(draft, text)))
     }
 
     async fn formatted(&self, draft: &Draft) -> Measured<Option<String>> {
@@ -169,6 +170,14 @@ impl<'a> Fixers<'a> {
                 server.apply_action(&draft.path, &draft.text, kind).await
             })
             .await
+    }
+}
+
+/// A tool that rewrites imports prints them in its own style, which may not be the project's.
+fn in_own_style(draft: &Draft, text: String) -> String {
+    match languages::syntax_of(&draft.path) {
+        Some(syntax) => syntax.restyle_imports(&draft.path, &draft.text, text),
+        None => text,
     }
 }
 

@@ -1,7 +1,9 @@
 //! Whether a fix made anything worse.
 
+use crate::config::catalog::Advice;
 use crate::gates::judge;
 use crate::model::Policy;
+use crate::model::{Finding, Standing};
 use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
@@ -12,6 +14,7 @@ pub fn harm(before: &Measurement, after: &Measurement, policy: &Policy) -> Optio
     let old_verdict = judge(before, policy);
     let new_verdict = judge(after, policy);
     new_error(&old_verdict, &new_verdict)
+        .or_else(|| new_lint(before, after))
         .or_else(|| lost_test(before, after))
         .or_else(|| fallen_gate(&old_verdict, &new_verdict))
 }
@@ -29,6 +32,19 @@ fn new_error(before: &Verdict, after: &Verdict) -> Option<String> {
         }
     }
     None
+}
+
+/// A fix must keep to the project's own lint rules. The next pass removes what it left unused.
+fn new_lint(before: &Measurement, after: &Measurement) -> Option<String> {
+    let rule =
+        |finding: &Finding| (finding.source.clone(), finding.code.clone(), finding.path.clone());
+    let broken_before: BTreeSet<_> = before.findings().map(rule).collect();
+    let broken = after.findings().find(|finding| {
+        finding.standing == Standing::Lint
+            && !Advice::kind_of(finding).is_some_and(|kind| kind.starts_with("unused"))
+            && !broken_before.contains(&rule(finding))
+    })?;
+    Some(format!("{} objected: {}", broken.source, broken.headline()))
 }
 
 fn lost_test(before: &Measurement, after: &Measurement) -> Option<String> {

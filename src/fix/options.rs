@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
+use crate::model::Standing;
 use crate::model::{FixKind, FixStep, Measurement};
 use crate::project::Context;
 
@@ -37,7 +38,13 @@ impl FixOptions {
         match &measurement.comparison.since {
             // An old finding is no reason to touch a file.
             Some(since) => scope.extend(since.lines.keys().cloned()),
-            None => scope.extend(measurement.findings().filter_map(|finding| finding.path.clone())),
+            None => {
+                let results = measurement.diagnostics.iter().flat_map(|reading| &reading.outcome);
+                let findings = results
+                    .flat_map(|found| &found.findings)
+                    .filter(|finding| finding.standing != Standing::Advice);
+                scope.extend(findings.filter_map(|finding| finding.path.clone()));
+            }
         }
         scope
     }

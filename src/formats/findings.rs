@@ -92,7 +92,10 @@ fn eslint(tool: &str, files: &[Value]) -> Result<ParsedFindings, ReportError> {
     let mut paths = Vec::new();
     for file in files {
         let path = Utf8PathBuf::from(file["filePath"].as_str().ok_or_else(not_findings)?);
-        findings.extend(items(&file["messages"]).iter().map(|message| {
+        let is_about_code = |message: &&Value| {
+            !message["message"].as_str().is_some_and(|text| text.starts_with("File ignored"))
+        };
+        findings.extend(items(&file["messages"]).iter().filter(is_about_code).map(|message| {
             Finding {
                 severity: if message["severity"] == 1 {
                     Severity::Warning
@@ -138,6 +141,25 @@ pub fn lines(tool: &str, output: &str) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// Many linters print a file's name once, with a line for each finding indented below it. This puts
+/// the name ahead of each of those, as `lines` reads them.
+pub fn with_paths_on_each_line(output: &str) -> String {
+    let indented = regex!(r"^\s+(?:(?:✖|⚠|×)\s+)?(\d+):(\d+)\s+(?:(?:✖|⚠|error|warning)\s+)?(.*)");
+    let mut file = "";
+    let mut lines = String::new();
+    for line in output.lines() {
+        if let Some(found) = indented.captures(line) {
+            let message = regex!(r"\s{2,}(\S+)\s*$").replace(&found[3], " [$1]");
+            lines += &format!("{file}:{}:{}: {message}\n", &found[1], &found[2]);
+        } else if let Some(found) = regex!(r"^\s*([^\s:]+\.\w+)(?::\d+:\d+)?\s*$").captures(line) {
+            file = found.get(1).map_or("", |name| name.as_str());
+        } else {
+            lines += &format!("{line}\n");
+        }
+    }
+    lines
 }
 
 /// Reads `path:3:7: error: message [code]`, or `path(3,7): error TS2304: message`.

@@ -13,6 +13,7 @@ pub mod peer_loops;
 pub mod plans;
 pub mod settings;
 pub mod tags;
+pub mod tap;
 pub mod test_report;
 pub mod xml;
 

@@ -2,6 +2,7 @@
 //! `--since`.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
@@ -11,7 +12,10 @@ use super::schedule::LocalMeasurer;
 use super::scratch_copy::ScratchCopy;
 use super::since;
 use super::table::{self, GATES, loosenings};
+use super::{baseline_findings, left_out};
+use crate::languages;
 use crate::model::{BaselineResults, Error, Hash, Measurement, Policy, Status, Unavailable};
+use crate::model::{TestId, TestStatus, Tree};
 use crate::project::{self, Context};
 use crate::store::Objects;
 
@@ -55,6 +59,11 @@ pub async fn compare(
         measured.comparison.since =
             Some(since::compare(&copy, &base.name, snapshot, measured).await?);
     }
+    if let Some(before) =
+        baselines.baseline.or(baselines.base).and_then(|snapshot| objects.listing(snapshot).ok())
+    {
+        compare_changes(&copy, &before, measured).await?;
+    }
     if let Some(snapshot) = baselines.baseline {
         let is_thorough = depth == Depth::Thorough || is_green_so_far(measured, &request.policy);
         let mut baseline = Baseline {
@@ -79,6 +88,60 @@ pub async fn compare(
         measured.invalidated = Some(Unavailable::new(cause, "Measure again."));
     }
     Ok(())
+}
+
+/// Whether the verdict could depend on what has changed.
+pub fn needs_baseline(measured: &Measurement, policy: &Policy) -> bool {
+    measured.findings().any(|finding| policy.depends_on_age(finding))
+        || (policy.errors && !left_out::unchecked(measured).is_empty())
+}
+
+/// Finds out what is new, and sees to it that all of it has been checked.
+async fn compare_changes(
+    copy: &ScratchCopy<'_>,
+    before: &Tree,
+    measured: &mut Measurement,
+) -> Result<(), Error> {
+    let policy = &copy.request.policy;
+    let changed = BTreeSet::from_iter(copy.current.changed_files(before));
+    // Under `--since`, the base says which findings are new.
+    if policy.since.is_none() && policy.needs_diagnostics() {
+        baseline_findings::mark_new(copy, before, measured).await?;
+    }
+    if policy.errors {
+        let files = &left_out::unchecked(measured) & &changed;
+        if !files.is_empty() {
+            measured.comparison.left_out = left_out::check(copy, before, files).await;
+        }
+    }
+    measured.comparison.new_tests = new_failing_tests(copy, before, measured);
+    measured.comparison.changed = Some(changed);
+    Ok(())
+}
+
+fn new_failing_tests(
+    copy: &ScratchCopy,
+    before: &Tree,
+    measured: &Measurement,
+) -> BTreeSet<TestId> {
+    const MOST_TESTS: usize = 20;
+    let mut new = BTreeSet::new();
+    copy.with_sides(before, |sides| {
+        for case in
+            measured.cases().filter(|case| case.status == TestStatus::Failed).take(MOST_TESTS)
+        {
+            let Some(path) = &case.path else { continue };
+            let is_declared_in = |text: String| {
+                let tests =
+                    languages::parse(path, &text).map(|file| file.tests()).unwrap_or_default();
+                tests.iter().any(|test| case.id.is_declared_as(&test.name))
+            };
+            if !is_declared_in(sides.before.text(path)) && is_declared_in(sides.after.text(path)) {
+                new.insert(case.id.clone());
+            }
+        }
+    });
+    new
 }
 
 /// Whether every gate of an earlier stage passes.

@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
+use camino::Utf8PathBuf;
 
+use super::evidence::with_action;
 use super::evidence::{Evidence, off};
 use super::gate::{Gate, Stage, turned_off};
+use super::left_out;
 use super::request::Probe;
 use crate::config::catalog::{Advice, LanguageSpec};
+use crate::model::gate_names::ADVICE;
 use crate::model::gate_names::{ERRORS, WARNINGS};
 use crate::model::{Diagnostics, Finding, Measurement, Policy, Role, Severity, Tree, Verdict};
 use crate::text;
@@ -34,10 +38,15 @@ impl Gate for DiagnosticsGate {
             verdict.gates.extend([off(ERRORS), off(WARNINGS)]);
             return;
         }
-        let evidence = Evidence::of(&measurement.diagnostics, measurement);
+        let readings = measurement.diagnostics.iter().chain(&measurement.comparison.left_out);
+        let evidence = Evidence::of(readings, measurement);
         let results: Vec<&Diagnostics> =
             evidence.measured.iter().map(|(_, found)| *found).collect();
-        let mut findings = without_duplicates(results.iter().flat_map(|found| &found.findings));
+        let is_advice =
+            |finding: &&Finding| finding.severity == Severity::Error && !policy.is_error(finding);
+        let (advice, counted): (Vec<_>, Vec<_>) =
+            results.iter().flat_map(|found| &found.findings).partition(is_advice);
+        let mut findings = without_duplicates(counted.into_iter());
         findings.retain(|finding| finding.severity == Severity::Error || !policy.hide_warnings);
         findings.sort_by_cached_key(|finding| {
             (finding.severity, urgency(finding), finding.path.clone(), finding.line, finding.column)
@@ -65,41 +74,60 @@ impl Gate for DiagnosticsGate {
             verdict.warnings = Some(warnings);
         }
 
-        verdict.findings.extend(findings.into_iter().map(with_advice));
+        // The `checks` gate lists the warnings that fail it, and counts the old ones.
+        let is_for_checks = |finding: &Finding| {
+            policy.fails_lint(&Finding {
+                is_new: true,
+                standing: finding.standing,
+                ..Finding::default()
+            })
+        };
+        findings.retain(|finding| policy.warnings || !is_for_checks(finding));
+        for finding in findings {
+            let gate = if finding.severity == Severity::Error { ERRORS } else { WARNINGS };
+            verdict.findings.push(with_action(gate, finding));
+        }
+        verdict.advice = advice.len();
+        for finding in advice.into_iter().filter(|finding| finding.is_new && !policy.hide_warnings)
+        {
+            verdict.findings.push(with_action(
+                ADVICE,
+                Finding { severity: Severity::Warning, ..finding.clone() },
+            ));
+        }
         verdict.tools.extend(evidence.tools());
         verdict.notes.extend(results.iter().flat_map(|found| found.notes.clone()));
-        list_files_left_out(&measurement.tree, &results, evidence.is_complete(), verdict);
+        verdict.set_aside = set_aside(&measurement.tree);
+        let is_still_unchecked =
+            |path: &Utf8PathBuf| !results.iter().any(|found| found.checked.contains(path));
+        verdict.unchecked =
+            left_out::unchecked(measurement).into_iter().filter(is_still_unchecked).collect();
     }
 
     fn loosenings(&self, old: &Policy, new: &Policy) -> Vec<String> {
-        [
-            turned_off(ERRORS, old.errors, new.errors),
-            turned_off(WARNINGS, old.warnings, new.warnings),
-        ]
-        .concat()
+        let mut found = turned_off(ERRORS, old.errors, new.errors);
+        found.extend(turned_off(WARNINGS, old.warnings, new.warnings));
+        if let (Some(was), Some(is)) = (old.own_checks, new.own_checks)
+            && new.errors
+            && was.counts_every_error
+            && !is.counts_every_error
+        {
+            found.push("stops counting every error in the gates".into());
+        }
+        found
     }
 }
 
-fn list_files_left_out(
-    tree: &Tree,
-    results: &[&Diagnostics],
-    is_complete: bool,
-    verdict: &mut Verdict,
-) {
+/// The vendored, generated and excluded code, and any other repository.
+fn set_aside(tree: &Tree) -> Vec<Utf8PathBuf> {
+    let mut paths = Vec::new();
     for (path, role) in tree.under("".into()) {
-        let is_in_known_language = LanguageSpec::of(path).is_some();
         let is_repository = path.as_str().ends_with('/');
-        if role == Role::Foreign && (is_in_known_language || is_repository) {
-            verdict.set_aside.push(path.to_owned());
-        }
-        if is_complete
-            && role.is_code()
-            && is_in_known_language
-            && !results.iter().any(|found| found.checked.contains(path))
-        {
-            verdict.unchecked.push(path.to_owned());
+        if role == Role::Foreign && (LanguageSpec::of(path).is_some() || is_repository) {
+            paths.push(path.to_owned());
         }
     }
+    paths
 }
 
 /// The kinds of fault that cause others come first.
@@ -116,20 +144,10 @@ fn without_duplicates<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<Fi
     findings.sort_by_key(|finding| finding.severity);
     let mut first_tool = BTreeMap::new();
     findings.retain(|finding| {
-        let Some(kind) = Advice::kind_of(finding) else { return true };
+        let Some(kind) = Advice::kind_of(finding).or(finding.code.as_deref()) else { return true };
         // Each parser has its own idea of the line that a syntax error is on.
         let line = if kind == "syntax" { None } else { finding.line };
         **first_tool.entry((kind, &finding.path, line)).or_insert(&finding.source) == finding.source
     });
     findings.into_iter().cloned().collect()
-}
-
-fn with_advice(finding: Finding) -> Finding {
-    let gate = if finding.severity == Severity::Error { ERRORS } else { WARNINGS };
-    let action = match (&finding.action, Advice::find(finding.code.as_deref())) {
-        (Some(own), _) => text::sentence(own),
-        (None, Some((_, advice))) => advice.action.clone(),
-        (None, None) => "Change the code so that this no longer holds.".to_owned(),
-    };
-    Finding { gate: gate.into(), action: Some(action), ..finding }
 }

@@ -1,6 +1,8 @@
 //! Turns readings into a gate's status. Silence never passes a gate.
 
+use crate::config::catalog::Advice;
 use crate::model::{Finding, GateReport, Measurement, Reading, Status, Unavailable};
+use crate::text;
 
 /// One kind of reading, split into what was measured and what stood in the way.
 pub struct Evidence<'a, T> {
@@ -85,4 +87,14 @@ pub fn unknown(name: &str, obstacles: &[Unavailable]) -> GateReport {
 
 pub fn finding(gate: &str, source: &str, message: impl Into<String>, action: &str) -> Finding {
     Finding { gate: gate.into(), action: Some(action.into()), ..Finding::error(source, message) }
+}
+
+/// A tool's finding as a gate lists it. The action is the tool's own, or else comes from the table.
+pub fn with_action(gate: &str, finding: Finding) -> Finding {
+    let action = match (&finding.action, Advice::find(finding.code.as_deref())) {
+        (Some(own), _) => text::sentence(own),
+        (None, Some((_, advice))) => advice.action.clone(),
+        (None, None) => "Change the code so that this no longer holds.".to_owned(),
+    };
+    Finding { gate: gate.into(), action: Some(action), ..finding }
 }

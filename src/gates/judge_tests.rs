@@ -40,7 +40,26 @@ fn coverage(covered: u32, total: u32) -> Reading<Coverage> {
 fn policy() -> Policy {
     let commands = vec![CommandGate { name: "lint".into(), command: "true".into(), on_fail: None }];
     let coverage = Some(Percent::whole(85));
-    Policy { errors: true, warnings: true, tests: true, coverage, commands, ..Policy::default() }
+    Policy {
+        errors: true,
+        warnings: true,
+        tests: true,
+        coverage,
+        commands,
+        own_checks: Some(OwnCheckRules { is_on: true, ..OwnCheckRules::default() }),
+        ..Policy::default()
+    }
+}
+
+/// A project that has a linter, and of which nothing has been measured.
+fn unmeasured() -> Measurement {
+    let linter = OwnCheck {
+        name: "ruff".into(),
+        origin: "ruff.toml".into(),
+        command: None,
+        means: Means::Checker("ruff".into()),
+    };
+    Measurement { own_checks: vec![linter], ..Measurement::default() }
 }
 
 fn green() -> Measurement {
@@ -50,7 +69,7 @@ fn green() -> Measurement {
         tests: vec![tests(&[Passed])],
         coverage: vec![coverage(17, 20)],
         commands: vec![reading("lint", Ok(run))],
-        ..Measurement::default()
+        ..unmeasured()
     }
 }
 
@@ -58,7 +77,7 @@ fn green() -> Measurement {
 fn a_pass_needs_evidence_and_a_gate() {
     assert_eq!(judge(&green(), &policy()).status(), Pass);
     assert_eq!(judge(&green(), &Policy::default()).status(), Unknown);
-    let silent = judge(&Measurement::default(), &policy());
+    let silent = judge(&unmeasured(), &policy());
     assert!(
         silent
             .gates
@@ -159,21 +178,18 @@ fn judge_one(gate: &dyn Gate, measurement: &Measurement, policy: &Policy) -> Ver
 #[test]
 fn each_gate_keeps_the_contract() {
     let all_on = Policy { integrity: true, ..policy() };
-    let all_off = Policy::default();
+    let all_off = Policy { own_checks: Some(OwnCheckRules::default()), ..Policy::default() };
     let mut passing = green();
     passing.comparison.integrity =
         Some(Ok(Integrity { is_complete: true, ..Integrity::default() }));
     let invalidated =
         Measurement { invalidated: Some(Unavailable::new("changed", "")), ..passing.clone() };
-    let cut_short = Measurement {
-        is_partial: true,
-        diagnostics: green().diagnostics,
-        ..Measurement::default()
-    };
+    let cut_short =
+        Measurement { is_partial: true, diagnostics: green().diagnostics, ..unmeasured() };
 
     for gate in GATES.iter().copied() {
         let status = |measurement| judge_one(gate, measurement, &all_on).status();
-        let nothing = Measurement::default();
+        let nothing = unmeasured();
         assert_eq!(status(&passing), Pass);
         assert_eq!(status(&nothing), Unknown);
         assert_eq!(status(&invalidated), Unknown);

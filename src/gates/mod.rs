@@ -2,7 +2,9 @@
 //!
 //! Each gate is a file or a folder that implements `Gate`, and has a line in `table.rs`.
 
+mod baseline_findings;
 mod changes;
+mod checks;
 mod commands;
 mod compare;
 mod coverage;
@@ -11,6 +13,8 @@ mod evidence;
 mod fail_fast;
 mod gate;
 mod integrity;
+mod left_out;
+mod matching;
 mod request;
 mod schedule;
 mod scratch_copy;
@@ -19,7 +23,7 @@ mod table;
 mod tests;
 mod verdict;
 
-pub use compare::{Baselines, Depth, compare};
+pub use compare::{Baselines, Depth, compare, needs_baseline};
 pub use request::{MeasureRequest, Measurer, PreviousRound, Supplied};
 pub use schedule::{LocalMeasurer, check_not_reentered};
 pub use scratch_copy::snapshot_commit;

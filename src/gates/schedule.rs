@@ -18,6 +18,7 @@ use crate::store::Cache;
 use crate::sys::fs::{Attempt, Lock};
 use crate::sys::procfs;
 use crate::text;
+use crate::tools::build_steps::{self, BuildSteps, FailedStep};
 use crate::tools::checks::{CheckRunner, FileScope, WarmTools};
 
 const LOCK: &str = "measure.lock";
@@ -28,6 +29,7 @@ pub struct LocalMeasurer {
     warm: WarmTools,
     scanner: Cell<Option<Scanner>>,
     toolchains: Toolchains,
+    build_steps: BuildSteps,
 }
 
 #[async_trait(?Send)]
@@ -43,6 +45,10 @@ impl Measurer for LocalMeasurer {
         let cache = if may_cache { Some(Cache::open(&cx.cache_dir()?)) } else { None };
 
         let tree = self.scan(cx, request).await;
+        let (tree, unbuilt) = self.build_first(cx, request, tree).await;
+        if let Some(failure) = unbuilt {
+            return Ok(build_steps::failed(tree, &request.policy, failure));
+        }
         let mut first = Box::pin(self.run_tools(cx, request, tree, cache.as_ref())).await;
         let tree = self.scan(cx, request).await;
         let changed = tree.changed_files(&first.tree);
@@ -103,6 +109,29 @@ impl LocalMeasurer {
         let tree = scanner.scan(cx, &request.tool_settings).await;
         self.scanner.set(Some(scanner));
         tree
+    }
+
+    /// Runs the project's generators and builds that its checks depend on. Returns the tree with
+    /// what they wrote.
+    async fn build_first(
+        &self,
+        cx: &Context,
+        request: &MeasureRequest,
+        tree: Rc<Tree>,
+    ) -> (Rc<Tree>, Option<FailedStep>) {
+        if !tree.unreadable.is_empty()
+            || !(request.policy.needs_diagnostics() || request.needs_runners())
+        {
+            return (tree, None);
+        }
+        let mut has_run = false;
+        for prepared in self.toolchains.prepare(cx, &tree, &request.tool_settings).await {
+            match self.build_steps.run(prepared.target(cx, &tree, &request.tool_settings)).await {
+                Ok(has_run_any) => has_run |= has_run_any,
+                Err(failure) => return (tree.clone(), Some(failure)),
+            }
+        }
+        (if has_run { self.scan(cx, request).await } else { tree }, None)
     }
 
     async fn run_tools(

@@ -73,12 +73,7 @@ impl ScratchCopy<'_> {
             self.measurer.measure(&self.cx.in_copy(&root), &request).await
         };
         let mut measurement = self.cx.before_deadline(work).await??;
-        for finding in measurement
-            .diagnostics
-            .iter_mut()
-            .flat_map(|reading| &mut reading.outcome)
-            .flat_map(|found| &mut found.findings)
-        {
+        for finding in measurement.findings_mut() {
             finding.message = finding.message.replace(root.as_str(), self.current.root.as_str());
         }
         Ok(measurement)

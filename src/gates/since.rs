@@ -1,6 +1,7 @@
 //! `--since`: measures a base commit, and narrows a measurement to what is new since then.
 
 use super::changes::Sides;
+use super::matching;
 use super::scratch_copy::{Content, ScratchCopy, version};
 use crate::model::{Error, Role, Unavailable};
 use camino::Utf8PathBuf;
@@ -93,6 +94,7 @@ pub fn narrow(
         }
         Err(obstacle) if measurement.findings().next().is_some() => {
             narrowed.diagnostics = vec![Reading::whole("the base", Err(obstacle.clone()))];
+            narrowed.check_runs.clear();
         }
         Err(_) => {}
     }
@@ -123,33 +125,16 @@ pub fn narrow(
     narrowed
 }
 
-/// Each old finding excuses one new finding. The closest matches are paired first. Returns the
-/// severity of each finding that was excused.
+/// Returns the severity of each finding that was taken out.
 fn drop_old(measurement: &mut Measurement, old: &[Finding]) -> Vec<Severity> {
-    let mut unused: Vec<&Finding> = old.iter().collect();
+    let mut are_old = matching::are_old(&Vec::from_iter(measurement.findings()), old).into_iter();
     let mut dropped = Vec::new();
-    for key_of in [same_code_and_file, same_code, Finding::identity] {
-        let mut pool: BTreeMap<(Hash, Severity), Vec<&Finding>> = BTreeMap::new();
-        for finding in unused {
-            pool.entry((key_of(finding), finding.severity)).or_default().push(finding);
-        }
-        for found in measurement.diagnostics.iter_mut().flat_map(|reading| &mut reading.outcome) {
-            found.findings.retain(|finding| {
-                let old = pool.get_mut(&(key_of(finding), finding.severity)).and_then(Vec::pop);
-                dropped.extend(old.map(|old| old.severity));
-                old.is_none()
-            });
-        }
-        unused = pool.into_values().flatten().collect();
+    for found in measurement.checker_results_mut() {
+        let gone = found.findings.extract_if(.., |_| are_old.next() == Some(true));
+        dropped.extend(gone.map(|finding| finding.severity));
+    }
+    for finding in measurement.findings_mut() {
+        finding.is_new = true;
     }
     dropped
-}
-
-fn same_code_and_file(finding: &Finding) -> Hash {
-    let code: String = finding.snippet.as_deref().unwrap_or_default().split_whitespace().collect();
-    Hash::of(format!("{} {code}", finding.identity()))
-}
-
-fn same_code(finding: &Finding) -> Hash {
-    same_code_and_file(&Finding { path: None, ..finding.clone() })
 }

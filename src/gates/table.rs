@@ -1,5 +1,6 @@
 //! The list of gates.
 
+use super::checks;
 use super::gate::{Gate, Stage};
 use super::request::Probe;
 use super::{commands, coverage, diagnostics, integrity, tests};
@@ -12,6 +13,7 @@ pub static GATES: &[&dyn Gate] = &[
     &coverage::CoverageGate,
     &integrity::IntegrityGate,
     &commands::CommandGates,
+    &checks::ChecksGate,
 ];
 
 /// Runs the tools of every gate of one stage.

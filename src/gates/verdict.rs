@@ -39,8 +39,10 @@ pub fn judge(measurement: &Measurement, policy: &Policy) -> Verdict {
         );
     }
 
-    // Warnings go last, because they are rarely the cause of anything else.
-    verdict.findings.sort_by_key(|finding| finding.gate == gate_names::WARNINGS);
+    // Warnings and advice go last, because they are rarely the cause of anything else.
+    verdict.findings.sort_by_key(|finding| {
+        [gate_names::WARNINGS, gate_names::ADVICE].iter().position(|gate| finding.gate == *gate)
+    });
     limit_findings(&mut verdict);
     let mut seen = BTreeSet::new();
     verdict.tools.retain(|tool| seen.insert(tool.clone()));

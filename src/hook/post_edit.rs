@@ -9,6 +9,7 @@ use super::{Call, Reply};
 use crate::daemon::{DaemonMeasurer, Start};
 use crate::gates::{MeasureRequest, Measurer};
 use crate::loops::{LoopState, Ownership};
+use crate::model::OwnCheckRules;
 use crate::model::{Error, Finding, Hash, Policy, Severity, ToolSettings};
 use crate::runtime::LoopManager;
 use crate::sys::{self, fs};
@@ -37,8 +38,15 @@ pub async fn post_edit(call: &Call) -> Result<Reply, Error> {
     else {
         return Ok(Reply::Silence);
     };
+    // There is no baseline here. The report itself says which findings came with the edit.
+    let own_checks = settings.policy.own_checks.map(|rules| OwnCheckRules {
+        is_on: false,
+        counts_old_findings: true,
+        ..rules
+    });
     let policy = Policy {
         errors: true,
+        own_checks,
         warnings: wanted.threshold == Severity::Warning,
         ..Policy::default()
     };
@@ -51,7 +59,8 @@ pub async fn post_edit(call: &Call) -> Result<Reply, Error> {
     let mut measurement = DaemonMeasurer::new(Start::IfNeeded).measure(cx, &request).await?;
     let mut verdict = crate::gates::verdict(&mut measurement, &request.policy);
     verdict.findings.retain(|finding| {
-        finding.severity <= wanted.threshold
+        finding.gate != crate::model::gate_names::ADVICE
+            && finding.severity <= wanted.threshold
             && finding.path.as_ref().is_some_and(|path| files.contains(path))
     });
     let seen = swap_seen(call, &files, &verdict.findings)

@@ -1,11 +1,15 @@
 //! Checkers: compilers, type checkers and linters. By default one is a command that prints its
 //! findings and exits.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::toolchain::{Files, SelectedTool, Target};
+use crate::declared::Invocation;
 use crate::formats::findings::{self, ParsedFindings};
+use crate::model::ToolSpec;
 use crate::model::{Diagnostics, Finding, Measured, Role, Severity, Unavailable};
 use crate::sys::process::Output;
 use crate::text::{self, regex};
@@ -26,6 +30,19 @@ pub trait Checker {
     /// Whether the tool reads only what `Target::setup_digest` and the tree's digests cover.
     fn is_cacheable(&self) -> bool {
         true
+    }
+
+    /// Whether its findings are those of this command of the project's. If they may not be, the
+    /// command is run as it is. A server cannot be given flags.
+    fn can_stand_for(&self, _target: Target, tool: &ToolSpec, run: &Invocation) -> bool {
+        tool.server.is_none()
+            || run.flags().all(|flag| tool.strict_flags.iter().any(|strict| strict == flag))
+    }
+
+    /// The files in which the project's own commands would report errors, where their arguments
+    /// alone do not tell.
+    async fn scope(&self, _target: Target<'_>, _checker: &SelectedTool) -> Option<Files> {
+        None
     }
 
     /// Runs the tool. This is not called for a language server.
@@ -70,7 +87,14 @@ pub fn of<'a>(target: Target<'a>, checker: &SelectedTool) -> Box<dyn Checker + '
 
 /// The files that a tool checks. One that has been configured to check none would pass unseen.
 pub async fn files(target: Target<'_>, checker: &SelectedTool) -> Measured<Files> {
-    let files = of(target, checker).files(target, checker).await?;
+    let mut files = of(target, checker).files(target, checker).await?;
+    for (path, role) in target.tree.under(&target.package.dir) {
+        if role.is_code()
+            && checker.tool.components.iter().any(|extension| path.extension() == Some(extension))
+        {
+            files.insert(path.to_owned());
+        }
+    }
     let names_no_files = target.package.language.is_none() && checker.tool.extensions.is_empty();
     if files.is_empty() && !names_no_files {
         let cause = format!("the configuration of {} leaves it no file to check", checker.name);
@@ -84,6 +108,9 @@ async fn run_command(
     checker: &SelectedTool,
     mut files: Files,
 ) -> Measured<Diagnostics> {
+    if !checker.runs.is_empty() {
+        return run_as_declared(target, checker, files).await;
+    }
     let home = checker.home(target);
     let dir =
         if checker.tool.in_members && home.starts_with(target.dir()) { home } else { target.dir() };
@@ -94,8 +121,50 @@ async fn run_command(
         let quoted: Vec<_> = files.iter().map(|path| text::shell_word(path.as_str())).collect();
         *word = word.replace("{files}", &quoted.join(" "));
     }
-    let output = target.command_line(&line).dir(&dir).run().await?;
-    read_output(target, checker, &output, files)
+    let output =
+        target.command_line(&line).args(&checker.tool.default_args).dir(&dir).run().await?;
+    let from_root = target.tree.locate("".into(), &dir).unwrap_or_default();
+    read_output_in(target, &from_root, checker, &output, files)
+}
+
+/// Runs the tool once for each of the project's own commands, with that command's arguments.
+async fn run_as_declared(
+    target: Target<'_>,
+    checker: &SelectedTool,
+    files: Files,
+) -> Measured<Diagnostics> {
+    let line = target.expand_line(&checker.tool.command, None);
+    let mut all = Diagnostics::default();
+    for run in &checker.runs {
+        let mut arguments = run.arguments();
+        arguments.retain(|word| !(word.starts_with('-') && line.contains(word)));
+        let output = target.command_like(run, &line).args(arguments).run().await?;
+        let covered = files.iter().filter(|path| run.covers(path)).cloned().collect();
+        merge(&mut all, read_output_in(target, &run.dir, checker, &output, covered)?);
+    }
+    Ok(all)
+}
+
+/// Adds the results of another run of the same tool. Both may have looked at the same file.
+pub fn merge(all: &mut Diagnostics, mut found: Diagnostics) {
+    let known: BTreeSet<_> =
+        all.findings.iter().map(|finding| (finding.identity(), finding.line)).collect();
+    found.findings.retain(|finding| !known.contains(&(finding.identity(), finding.line)));
+    all.findings.extend(found.findings);
+    all.checked.extend(found.checked);
+    all.has_stopped_early |= found.has_stopped_early;
+}
+
+/// Like `read_output`, for a tool that ran in the folder `dir`.
+pub fn read_output_in(
+    target: Target,
+    dir: &Utf8Path,
+    checker: &SelectedTool,
+    output: &Output,
+    files: Files,
+) -> Measured<Diagnostics> {
+    let package = target.package.beside(dir, []);
+    read_output(Target { package: &package, ..target }, checker, output, files)
 }
 
 /// Reads what a checker printed. It is taken to have checked `files`, unless it lists its own.

@@ -4,6 +4,8 @@
 //! tools, runs its checkers and runs its tests. The rest of the program sees only the traits.
 
 pub mod checker;
+mod declarations;
+pub mod exit_code;
 mod go;
 mod javascript;
 mod packages;
@@ -29,7 +31,7 @@ use crate::project::{Context, Package};
 
 pub use packages::{PreparedPackage, Toolchains, tool_variables};
 pub use share::ProjectCopy;
-pub use toolchain::{Files, SelectedTool, Target, Toolchain};
+pub use toolchain::{BuildStep, Files, SelectedTool, Target, Toolchain};
 
 /// The languages that have code here.
 static SUPPORTED: [&dyn Language; 4] =

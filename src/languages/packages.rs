@@ -7,10 +7,12 @@ use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::declarations::Declarations;
 use super::share::ProjectCopy;
 use super::support_for;
 use super::toolchain::{NoToolchain, Target, Toolchain};
 use crate::config::catalog::{LANGUAGES, LanguageSpec};
+use crate::declared::Invocation;
 use crate::model::{Digests, Hash, Role, ToolSettings, Tree};
 use crate::project::{self, Context, Package};
 use crate::sys::env::Env;
@@ -23,6 +25,7 @@ pub struct PreparedPackage {
     pub package: Package,
     toolchain: Rc<dyn Toolchain>,
     installed: Hash,
+    declared: Vec<Invocation>,
 }
 
 impl PreparedPackage {
@@ -32,6 +35,7 @@ impl PreparedPackage {
             package: Package::whole_project(),
             toolchain: Rc::new(NoToolchain),
             installed: Hash::default(),
+            declared: Vec::new(),
         }
     }
 
@@ -47,6 +51,7 @@ impl PreparedPackage {
             package: &self.package,
             toolchain: &*self.toolchain,
             installed: self.installed,
+            declared: &self.declared,
             tool_settings,
         }
     }
@@ -73,6 +78,7 @@ pub struct Toolchains {
     known: RefCell<BTreeMap<String, (Hash, PreparedPackage)>>,
     /// The state of the files when stale caches were last looked for.
     caches_checked_at: Cell<Option<Digests>>,
+    declarations: RefCell<Declarations>,
 }
 
 impl Toolchains {
@@ -98,13 +104,40 @@ impl Toolchains {
             all.push(prepared);
         }
         self.caches_checked_at.set(Some(tree.digests));
+        self.add_declared(tree, &mut all);
         all
+    }
+
+    fn add_declared(&self, tree: &Tree, all: &mut [PreparedPackage]) {
+        let mut homes = std::collections::BTreeSet::from([Utf8PathBuf::new()]);
+        for prepared in all.iter() {
+            homes.insert(prepared.package.dir.clone());
+            homes.extend(
+                prepared
+                    .toolchain
+                    .members(tree)
+                    .iter()
+                    .filter_map(|member| tree.locate("".into(), &member.dir)),
+            );
+        }
+        let mut declarations = self.declarations.borrow_mut();
+        declarations.update(tree, &homes);
+        let lists =
+            declarations.by_package(&Vec::from_iter(all.iter().map(|prepared| &prepared.package)));
+        for (prepared, declared) in all.iter_mut().zip(lists) {
+            prepared.declared = declared;
+        }
     }
 
     async fn prepare_one(&self, cx: &Context, tree: &Tree, package: Package) -> PreparedPackage {
         let Some(language) = package.language.and_then(support_for) else {
             let installed = installed_digest(cx, tree, &package, &NoToolchain);
-            return PreparedPackage { package, toolchain: Rc::new(NoToolchain), installed };
+            return PreparedPackage {
+                package,
+                toolchain: Rc::new(NoToolchain),
+                installed,
+                declared: Vec::new(),
+            };
         };
         let name = package.to_string();
         let inputs = language.inputs(tree);
@@ -120,7 +153,7 @@ impl Toolchains {
         self.known.borrow_mut().remove(&name);
         let toolchain = language.prepare(cx, tree, &package).await;
         let installed = installed_digest(cx, tree, &package, &*toolchain);
-        let prepared = PreparedPackage { package, toolchain, installed };
+        let prepared = PreparedPackage { package, toolchain, installed, declared: Vec::new() };
         if prepared.toolchain.is_complete(&prepared.package) {
             self.known.borrow_mut().insert(name, (inputs, prepared.clone()));
         }

@@ -71,8 +71,7 @@ pub fn read_report<T>(
     path: &Utf8Path,
     read: impl FnOnce(BufReader<std::fs::File>) -> Result<T, ReportError>,
 ) -> Measured<T> {
-    const REMEDY: &str =
-        "Check that no setting of the project turns the report off or ends the run early.";
+    const REMEDY: &str = "Check that no test ends the process, and that no setting of the project turns the report off.";
     let file = std::fs::File::open(path)
         .map_err(|_| Unavailable::new(format!("{tool} left no report"), REMEDY))?;
     read(BufReader::new(file))

@@ -13,6 +13,8 @@ use serde_json::Value;
 use super::checker::{Checker, PlainCommand};
 use super::runner::{self, TestSuite};
 use super::share::ProjectCopy;
+use crate::declared::{Invocation, Runnable};
+use crate::model::Reading;
 use crate::model::{
     Diagnostics, Hash, Measured, Role, TestRun, ToolSettings, ToolSpec, Tree, Unavailable,
 };
@@ -41,6 +43,11 @@ pub trait Toolchain {
     /// time.
     fn is_complete(&self, package: &Package) -> bool {
         self.ready(package).is_ok()
+    }
+
+    /// Whether the dependencies are installed for this folder of the package, which may have its own.
+    fn is_installed_in(&self, _dir: &Utf8Path) -> bool {
+        true
     }
 
     /// The project's own program folders, which are searched before `PATH`.
@@ -92,7 +99,7 @@ pub trait Toolchain {
     }
 
     /// Whether the package configures the tool in a way that its `configured_by` cannot describe.
-    fn configures(&self, _tool: &str) -> bool {
+    fn configures(&self, _target: Target, _tool: &str) -> bool {
         false
     }
 
@@ -102,7 +109,12 @@ pub trait Toolchain {
     }
 
     /// Corrects what any of the package's checkers found, or declares it unusable.
-    fn review(&self, _target: Target, _found: &mut Diagnostics) -> Measured<()> {
+    fn review(
+        &self,
+        _target: Target,
+        _checker: &SelectedTool,
+        _found: &mut Diagnostics,
+    ) -> Measured<()> {
         Ok(())
     }
 
@@ -113,6 +125,36 @@ pub trait Toolchain {
             target.package,
             Unavailable::new(cause, runner::NAME_A_COMMAND),
         )]
+    }
+
+    /// Whether `test_suites` runs the tests that this command of the project's would run.
+    fn runs_tests_of(&self, _target: Target, _invocation: &Invocation) -> bool {
+        false
+    }
+
+    /// What has to be built or generated before the package can be checked, in order.
+    fn build_steps(&self, _target: Target) -> Vec<BuildStep> {
+        Vec::new()
+    }
+
+    /// Checks a changed file that the checkers left out, with the feature or the target that it
+    /// needs. With `None`, only its syntax is checked.
+    async fn check_left_out(
+        &self,
+        _target: Target<'_>,
+        _path: &Utf8Path,
+    ) -> Option<Reading<Diagnostics>> {
+        None
+    }
+
+    /// The program that runs the scripts of a `package.json`.
+    fn script_runner(&self) -> &str {
+        "npm"
+    }
+
+    /// The version of a tool that the package's requirements ask for exactly.
+    fn pinned_version(&self, _tool: &str) -> Option<String> {
+        None
     }
 
     /// Suites inside the package that its only suite turned out not to run.
@@ -143,6 +185,20 @@ pub struct Dependencies {
     pub environments: &'static [&'static str],
 }
 
+/// A command that writes only files which git ignores, and which checkers or tests then read.
+pub struct BuildStep {
+    pub name: String,
+    /// It is run again when this digest changes.
+    pub inputs: Hash,
+    /// It is also run again when this file or folder is missing.
+    pub output: Option<Utf8PathBuf>,
+    pub command: Command,
+    /// Whether its failure is a fault of the project.
+    pub is_required: bool,
+    /// The command with which a person would run it.
+    pub rerun: String,
+}
+
 /// A part of a workspace. Both paths are absolute.
 pub struct Member {
     pub dir: Utf8PathBuf,
@@ -156,12 +212,19 @@ pub struct SelectedTool {
     pub tool: ToolSpec,
     /// The folder of the file that configures it, if one does.
     pub configured_in: Option<Utf8PathBuf>,
+    /// The project's own commands for it.
+    pub runs: Vec<Invocation>,
 }
 
 impl SelectedTool {
     /// The folder that the tool takes for the project's root.
     pub fn home(&self, target: Target) -> Utf8PathBuf {
         self.configured_in.clone().unwrap_or_else(|| target.dir())
+    }
+
+    /// Whether the project has settings for the tool, declares it or runs it.
+    pub fn is_chosen(&self) -> bool {
+        self.configured_in.is_some()
     }
 }
 
@@ -174,6 +237,8 @@ pub struct Target<'a> {
     pub toolchain: &'a dyn Toolchain,
     /// A digest of the tools and dependencies that are installed for the package.
     pub installed: Hash,
+    /// The commands that the project has written down for the package.
+    pub declared: &'a [Invocation],
     pub tool_settings: &'a ToolSettings,
 }
 
@@ -265,6 +330,58 @@ impl<'a> Target<'a> {
             Some((program, args)) => self.command(program).args(args),
             None => self.command(""),
         }
+    }
+
+    /// Like `command_line`, in the folder `dir`, which may be a member with programs of its own.
+    pub fn command_in(&self, dir: &Utf8Path, line: &[String]) -> Command {
+        let dir = text::normalize_path(&self.tree.root.join(dir));
+        let mut command = self.command_line(line).dir(&dir);
+        for member in self.toolchain.members(self.tree) {
+            if dir.starts_with(&member.dir) {
+                command = command.first_on_path(member.program_dir);
+            }
+        }
+        command
+    }
+
+    /// Runs `line` in the folder and with the variables of one of the project's own commands.
+    pub fn command_like(&self, invocation: &Invocation, line: &[String]) -> Command {
+        self.command_in(&invocation.dir, line)
+            .vars(invocation.vars.iter().map(|(name, value)| (name, value)))
+    }
+
+    /// One of the project's own commands, in the package's environment.
+    pub fn command_for(&self, invocation: &Invocation) -> Command {
+        let line = match &invocation.runnable {
+            Runnable::InScript(script) => vec!["/bin/sh".into(), "-c".into(), script.clone()],
+            _ => {
+                let added = invocation.command.spec.map_or(&[][..], |spec| &spec.add);
+                [invocation.command.line(&self.expand("{python}"), added), invocation.files.clone()]
+                    .concat()
+            }
+        };
+        self.command_like(invocation, &line)
+            .var("PYTHONDONTWRITEBYTECODE", "1")
+            .var("NO_COLOR", "1")
+    }
+
+    /// The repository's other worktrees that lie in the package's folder, by their paths from it. A
+    /// test runner would take their tests for the package's own.
+    pub fn other_worktrees(&self) -> Vec<Utf8PathBuf> {
+        let dir = self.dir();
+        let records = dir.ancestors().flat_map(|above| fs::children(&above.join(".git/worktrees")));
+        let mut worktrees = Vec::new();
+        for record in records {
+            let link = fs::read_text(&record.join("gitdir")).unwrap_or_default();
+            let link = text::normalize_path(&record.join(link.trim()));
+            if let Some(below) = link.parent().and_then(|worktree| worktree.strip_prefix(&dir).ok())
+                && below != ""
+                && !below.starts_with(".git")
+            {
+                worktrees.push(below.to_owned());
+            }
+        }
+        worktrees
     }
 
     pub fn install_hint(&self, tool: &ToolSpec) -> String {

@@ -106,8 +106,9 @@ impl Memory {
         self.measured.extend(measured.map(|gate| (gate.name.clone(), tree)));
     }
 
-    /// What is known about the failures that stand now.
-    pub fn hints(&self, shared: &Lessons) -> Vec<String> {
+    /// What is known about the failures that stand now. The report says itself what changed in the
+    /// `latest` iteration.
+    pub fn hints(&self, shared: &Lessons, latest: u32) -> Vec<String> {
         let mut hints = Vec::new();
         let mut shown = Vec::new();
         for Episode { key, failure, followed, .. } in
@@ -120,10 +121,9 @@ impl Memory {
                 let files = text::list(&cleared_by.files, 3);
                 hints.push(format!("\"{failure}\" was cleared in loop {loop_id} by a change to {files}:\n\n````diff\n{}\n````", cleared_by.diff));
                 shown.push(cleared_by);
-            } else if let Some(change) = followed
-                .as_ref()
-                .filter(|change| !change.files.is_empty() && !shown.contains(change))
-            {
+            } else if let Some(change) = followed.as_ref().filter(|change| {
+                !change.files.is_empty() && change.iteration != latest && !shown.contains(change)
+            }) {
                 hints.push(format!(
                     "\"{failure}\" appeared after iteration {} changed {}.",
                     change.iteration,

@@ -17,7 +17,13 @@ impl Session {
     /// Also says what showed the reports to be complete.
     pub async fn collect(&mut self, files: &Files) -> Result<(Reports, &'static str), ServerError> {
         match self.checker.tool.server.unwrap_or(DoneSignal::Strongest) {
-            DoneSignal::Pull => self.pull(files).await,
+            DoneSignal::Pull => match self.pull(files).await {
+                // An older version of the server may only push.
+                Err(ServerError::Refused { .. }) if !self.client.notifications.offers_pull => {
+                    self.strongest(files).await
+                }
+                outcome => outcome,
+            },
             DoneSignal::Tsserver => Ok((self.ask_tsserver(files).await?, "tsserver's answers")),
             DoneSignal::Gopls => {
                 let uris: Vec<_> = files.iter().map(|path| self.uri(path)).collect();

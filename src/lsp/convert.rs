@@ -62,7 +62,8 @@ impl<'a> Source<'a> {
     /// ruff sends each fix with its diagnostic, and prefers only those that it knows to be safe.
     fn attached_fix(&self, data: &Value) -> Option<Fix> {
         let edits = self.edits(data.get("edits")?).filter(|edits| !edits.is_empty())?;
-        let title = data["title"].as_str()?.to_owned();
+        // Before version 0.12, ruff had the title in another place.
+        let title = data["title"].as_str().or(data["kind"]["suggestion"].as_str())?.to_owned();
         Some(Fix { title, edits, is_certain: data["is_preferred"] != false })
     }
 

@@ -55,6 +55,9 @@ impl Session {
         };
         client.notifications.offers_pull |= !answer["capabilities"]["diagnosticProvider"].is_null();
         client.notify("initialized", json!({}));
+        if checker.tool.waits_for_settings {
+            client.notify("workspace/didChangeConfiguration", json!({"settings": {}}));
+        }
         Ok(Self {
             client,
             checker: checker.clone(),
@@ -111,7 +114,11 @@ impl Session {
             };
             json!({"uri": self.uri(path), "type": kind})
         });
-        let changes: Vec<Value> = changes.collect();
+        // ty overlooks the files of a new folder unless it hears of the folder.
+        let folders = new_folders(target.tree, &self.announced).into_iter();
+        let folders =
+            folders.map(|dir| json!({"uri": self.uri(dir), "type": FileChangeType::CREATED}));
+        let changes: Vec<Value> = folders.chain(changes).collect();
         if !changes.is_empty() {
             self.client.notify("workspace/didChangeWatchedFiles", json!({"changes": changes}));
             self.announced = target.tree.clone();
@@ -204,6 +211,12 @@ impl Session {
 
 fn uri(path: &Utf8Path) -> Option<Url> {
     Url::from_file_path(path).ok()
+}
+
+fn new_folders<'a>(tree: &'a Tree, earlier: &'a Tree) -> BTreeSet<&'a Utf8Path> {
+    let added = tree.changes_since(earlier).filter(|(.., change)| *change == Change::Added);
+    let dirs = added.flat_map(|(path, ..)| path.ancestors().skip(1));
+    dirs.filter(|dir| earlier.under(dir).next().is_none()).collect()
 }
 
 fn read(root: &Utf8Path, path: &Utf8Path) -> Result<Vec<u8>, Unavailable> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::{Diagnostics, Reading};
 use super::{Finding, Measured, TestId};
 
 /// What holding a measurement against earlier files showed.
@@ -12,6 +13,12 @@ use super::{Finding, Measured, TestId};
 pub struct Comparison {
     pub integrity: Option<Measured<Integrity>>,
     pub since: Option<Since>,
+    /// The files that differ from the baseline. It is `None` if there is no baseline.
+    pub changed: Option<BTreeSet<Utf8PathBuf>>,
+    /// The failing tests that the baseline did not declare.
+    pub new_tests: BTreeSet<TestId>,
+    /// What checking the changed files that every checker had left out showed.
+    pub left_out: Vec<Reading<Diagnostics>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

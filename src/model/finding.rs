@@ -38,6 +38,25 @@ pub struct Finding {
     pub rerun: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fix: Option<Fix>,
+    #[serde(default)]
+    pub standing: Standing,
+    /// Whether a comparison has shown that the baseline did not have it.
+    #[serde(default)]
+    pub is_new: bool,
+}
+
+/// How much say a finding has. That depends on whether the project chose the tool that made it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Standing {
+    /// It counts by its severity, whatever its age.
+    #[default]
+    Firm,
+    /// An error that the project may have been living with, so that only a new one counts.
+    ErrorIfNew,
+    /// It is no error, but it makes the project's own lint command fail.
+    Lint,
+    /// The opinion of a checker that the project never chose.
+    Advice,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

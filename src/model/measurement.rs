@@ -1,14 +1,15 @@
 //! What the tools reported, before any gate has judged it.
 
-use super::{Measured, Unavailable};
-use camino::Utf8Path;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, Finding, TestCase, TestRun, Tree};
+use super::{
+    Coverage, Diagnostics, Finding, Measured, OwnCheck, Reading, TestCase, TestRun, Tree,
+    Unavailable,
+};
 
 /// What the tools said about one tree. A list is empty when no tool was asked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -19,6 +20,10 @@ pub struct Measurement {
     pub coverage: Vec<Reading<Coverage>>,
     /// Each reading's `tool` is the name of its gate.
     pub commands: Vec<Reading<CommandRun>>,
+    /// The checks that the project has written down for itself.
+    pub own_checks: Vec<OwnCheck>,
+    /// What those of them found that ran as commands. Each reading's `tool` is the check's name.
+    pub check_runs: Vec<Reading<Diagnostics>>,
     /// Why none of the readings can be believed, if that is so.
     pub invalidated: Option<Unavailable>,
     /// Whether the test results were read from reports made elsewhere.
@@ -38,51 +43,35 @@ impl Measurement {
         self.tests.extend(other.tests);
         self.coverage.extend(other.coverage);
         self.commands.extend(other.commands);
+        self.own_checks.extend(other.own_checks);
+        self.check_runs.extend(other.check_runs);
         self
     }
 
-    /// All that the checkers found, before any gate has had a say.
+    /// What the checkers and the project's own checks said.
+    pub fn checker_readings(&self) -> impl Iterator<Item = &Reading<Diagnostics>> {
+        self.diagnostics.iter().chain(&self.check_runs)
+    }
+
+    pub fn checker_results_mut(&mut self) -> impl Iterator<Item = &mut Diagnostics> {
+        let readings = self.diagnostics.iter_mut().chain(&mut self.check_runs);
+        readings.flat_map(|reading| &mut reading.outcome)
+    }
+
+    /// All that they found, before any gate has had a say.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.diagnostics
-            .iter()
+        self.checker_readings()
             .flat_map(|reading| &reading.outcome)
             .flat_map(|found| &found.findings)
+    }
+
+    pub fn findings_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
+        self.checker_results_mut().flat_map(|found| &mut found.findings)
     }
 
     pub fn cases(&self) -> impl Iterator<Item = &TestCase> {
         self.tests.iter().flat_map(|reading| &reading.outcome).flat_map(|run| &run.cases)
     }
-}
-
-/// What one tool said about one package.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reading<T> {
-    pub tool: String,
-    pub package: Utf8PathBuf,
-    pub outcome: Measured<T>,
-}
-
-impl<T> Reading<T> {
-    /// A reading that is about the whole tree.
-    pub fn whole(tool: &str, outcome: Measured<T>) -> Self {
-        Self { tool: tool.to_owned(), package: Utf8PathBuf::new(), outcome }
-    }
-
-    pub fn new(tool: &str, package: &Utf8Path, outcome: Measured<T>) -> Self {
-        Self { tool: tool.to_owned(), package: package.to_owned(), outcome }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Diagnostics {
-    pub findings: Vec<Finding>,
-    /// The files that the tool looked at.
-    pub checked: BTreeSet<Utf8PathBuf>,
-    /// Whether the tool stopped at an error, so that `checked` is only what it would have read.
-    pub has_stopped_early: bool,
-    /// For a server, what showed that the findings were complete.
-    pub evidence: Option<String>,
-    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

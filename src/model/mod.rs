@@ -10,8 +10,10 @@ mod finding;
 mod fix;
 mod imported;
 mod measurement;
+mod own_check;
 mod policy;
 mod progress;
+mod reading;
 mod test_id;
 mod testing;
 mod tool;
@@ -26,12 +28,16 @@ pub use comparison::{Allowance, Comparison, Integrity, Since};
 pub use coverage::{Block, Coverage, CoverageTotals, FileCoverage, Percent};
 pub use error::{Error, ErrorKind, LoopSummary};
 pub use exit::Exit;
-pub use finding::{Finding, Fix, Severity};
+pub use finding::{Finding, Fix, Severity, Standing};
 pub use fix::{FixKind, FixReport, FixStep, Undone};
 pub use imported::{Imported, PastIteration};
-pub use measurement::{CommandRun, Diagnostics, Measurement, Reading, ToolStatus};
-pub use policy::{Base, CommandGate, Policy, RuleSettings, TestCommand, ToolSettings, gate_names};
+pub use measurement::{CommandRun, Measurement, ToolStatus};
+pub use own_check::{Means, OwnCheck};
+pub use policy::{
+    Base, CommandGate, OwnCheckRules, Policy, RuleSettings, TestCommand, ToolSettings, gate_names,
+};
 pub use progress::Progress;
+pub use reading::{Diagnostics, Reading};
 pub use test_id::{TestId, TestKind};
 pub use testing::{
     FaultKind, RunFault, TestCase, TestCounts, TestRun, TestStatus, number_namesakes,
@@ -40,4 +46,4 @@ pub use tool::{DoneSignal, ToolSpec, Unconfigured};
 pub use unavailable::{Measured, Unavailable};
 
 pub use tree::{Change, Digests, Entry, Hash, Role, Tree};
-pub use verdict::{GateReport, Status, Verdict};
+pub use verdict::{CheckReport, GateReport, Status, Verdict};

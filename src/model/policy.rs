@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Allowance, Hash, Percent, ToolSpec};
+use super::{Finding, Severity, Standing};
 
 /// The names of the built-in gates.
 pub mod gate_names {
@@ -14,7 +15,12 @@ pub mod gate_names {
     pub const TESTS: &str = "tests";
     pub const COVERAGE: &str = "coverage";
     pub const INTEGRITY: &str = "integrity";
-    pub const BUILT_IN: [&str; 5] = [ERRORS, WARNINGS, TESTS, COVERAGE, INTEGRITY];
+    pub const CHECKS: &str = "checks";
+    /// What the `checks` gate is called where a command's gate has that name.
+    pub const PROJECT_CHECKS: &str = "project-checks";
+    /// Stands in a finding that no gate can count.
+    pub const ADVICE: &str = "advice";
+    pub const BUILT_IN: [&str; 6] = [ERRORS, WARNINGS, TESTS, COVERAGE, INTEGRITY, CHECKS];
 }
 
 /// Which gates are on. A loop stores this when it starts.
@@ -32,6 +38,22 @@ pub struct Policy {
     pub approved: BTreeSet<Hash>,
     /// Only what is new since this counts.
     pub since: Option<Base>,
+    /// It is `None` in a loop that an earlier release started. Every error counts there, and the
+    /// `checks` gate is off.
+    pub own_checks: Option<OwnCheckRules>,
+}
+
+/// How much say the project's own choice of tools has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct OwnCheckRules {
+    /// Whether the `checks` gate is on.
+    pub is_on: bool,
+    /// Whether an error counts even if the project never chose the checker.
+    pub counts_every_error: bool,
+    /// Whether a finding counts even if the baseline had it.
+    pub counts_old_findings: bool,
+    /// Whether a linter's lesser findings stay warnings.
+    pub spares_lint: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,13 +66,15 @@ pub struct Base {
 impl Policy {
     /// The names of the gates that are on.
     pub fn enabled(&self) -> Vec<&str> {
-        let switches =
-            [self.errors, self.warnings, self.tests, self.coverage.is_some(), self.integrity];
-        let built_in = gate_names::BUILT_IN
-            .into_iter()
-            .zip(switches)
-            .filter(|(_, is_on)| *is_on)
-            .map(|(name, _)| name);
+        let switches = [
+            (gate_names::ERRORS, self.errors),
+            (gate_names::WARNINGS, self.warnings),
+            (gate_names::TESTS, self.tests),
+            (gate_names::COVERAGE, self.coverage.is_some()),
+            (gate_names::INTEGRITY, self.integrity),
+            (self.checks_gate(), self.runs_checks()),
+        ];
+        let built_in = switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name);
         built_in.chain(self.commands.iter().map(|gate| gate.name.as_str())).collect()
     }
 
@@ -64,18 +88,75 @@ impl Policy {
         follow(&mut self.warnings, old.warnings, new.warnings);
         follow(&mut self.tests, old.tests, new.tests);
         follow(&mut self.coverage, old.coverage, new.coverage);
+        follow(&mut self.own_checks, old.own_checks, new.own_checks);
         self.commands.retain(|gate| !old.commands.contains(gate) || new.commands.contains(gate));
         self.commands
             .extend(new.commands.iter().filter(|gate| !old.commands.contains(gate)).cloned());
     }
 
-    /// This policy's `errors` and `warnings` gates, and no other.
+    /// This policy's `errors`, `warnings` and `checks` gates, and no other.
     pub fn diagnostics_only(&self) -> Self {
-        Self { errors: self.errors, warnings: self.warnings, ..Self::default() }
+        Self {
+            errors: self.errors,
+            warnings: self.warnings,
+            own_checks: self.own_checks,
+            ..Self::default()
+        }
+    }
+
+    pub fn runs_checks(&self) -> bool {
+        self.own_checks.is_some_and(|rules| rules.is_on)
+    }
+
+    pub fn switch_checks(&mut self, is_on: bool) {
+        if let Some(rules) = &mut self.own_checks {
+            rules.is_on = is_on;
+        }
+    }
+
+    /// The name of the `checks` gate.
+    pub fn checks_gate(&self) -> &'static str {
+        let is_taken = self.commands.iter().any(|gate| gate.name == gate_names::CHECKS);
+        if is_taken { gate_names::PROJECT_CHECKS } else { gate_names::CHECKS }
+    }
+
+    /// Whether a checker's finding is an error, and not a warning or advice.
+    pub fn is_error(&self, finding: &Finding) -> bool {
+        if finding.severity != Severity::Error {
+            return false;
+        }
+        let Some(rules) = self.own_checks.filter(|rules| !rules.counts_every_error) else {
+            return true;
+        };
+        match finding.standing {
+            Standing::Firm => true,
+            Standing::ErrorIfNew => finding.is_new || rules.counts_old_findings,
+            Standing::Lint | Standing::Advice => false,
+        }
+    }
+
+    /// Whether a linter's finding fails the `checks` gate.
+    pub fn fails_lint(&self, finding: &Finding) -> bool {
+        self.own_checks.is_some_and(|rules| {
+            rules.is_on
+                && !rules.spares_lint
+                && finding.standing == Standing::Lint
+                && (finding.is_new || rules.counts_old_findings)
+        })
+    }
+
+    /// Whether the finding would fail a gate if it were new, and does not otherwise.
+    pub fn depends_on_age(&self, finding: &Finding) -> bool {
+        let counts = |is_new| {
+            let Finding { severity, standing, .. } = *finding;
+            let finding = Finding { severity, standing, is_new, ..Finding::default() };
+            (self.errors && self.is_error(&finding)) || self.fails_lint(&finding)
+        };
+        counts(true) && !counts(false)
     }
 
     pub fn needs_diagnostics(&self) -> bool {
-        self.errors || self.warnings
+        self.errors || self.warnings || self.runs_checks()
     }
 
     pub fn needs_test_run(&self) -> bool {

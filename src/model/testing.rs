@@ -11,6 +11,9 @@ pub struct TestRun {
     pub cases: Vec<TestCase>,
     /// A failure of the run that no case accounts for.
     pub fault: Option<RunFault>,
+    /// Whether the runner has no report to give, so that its exit code is all the evidence.
+    #[serde(default)]
+    pub is_by_exit_code: bool,
     pub notes: Vec<String>,
 }
 

@@ -16,7 +16,7 @@ pub struct ToolSpec {
     pub configured_by: Vec<String>,
     pub stands_in_for: Option<String>,
     pub only_if_configured: bool,
-    pub replaces: Option<String>,
+    pub replaces: Vec<String>,
     pub optional: bool,
     pub in_members: bool,
     /// For a tool that a project adds: each extension that it checks, with its language id.
@@ -37,9 +37,21 @@ pub struct ToolSpec {
     pub unused_action: Option<String>,
     pub sort_command: Vec<String>,
     pub hints: bool,
+    pub runs_as: Option<String>,
+    pub default_args: Vec<String>,
+    pub warnings_fail: bool,
+    pub strict_flags: Vec<String>,
+    pub components: Vec<String>,
+    pub lowest_version: Option<String>,
+    pub waits_for_settings: bool,
 }
 
 impl ToolSpec {
+    /// Whether the tool is a linter or a checker that can be measured, and not only a fixer.
+    pub fn is_checker(&self) -> bool {
+        !self.command.is_empty()
+    }
+
     pub fn language_id(&self, path: &Utf8Path) -> Option<&str> {
         self.extensions.get(path.extension()?).map(String::as_str)
     }

@@ -29,6 +29,14 @@ impl Unavailable {
             .with_output(complaint)
     }
 
+    /// `remedy` is the start of a sentence.
+    pub fn unchecked_change(path: &camino::Utf8Path, remedy: &str) -> Self {
+        Self::new(
+            format!("{path} has changed, and nothing could check it"),
+            format!("{remedy}, or list it under `ralph.exclude`."),
+        )
+    }
+
     pub fn needs_whole_run() -> Self {
         Self::new("coverage needs a whole test run", "Repair the test run first.")
     }

@@ -33,6 +33,12 @@ pub struct Verdict {
     /// Whether only the tests likeliest to fail were run, or none.
     pub is_partial: bool,
     pub notes: Vec<String>,
+    /// Each of the project's own checks that was found.
+    #[serde(default)]
+    pub checks: Vec<CheckReport>,
+    /// How many findings are only the advice of a checker that the project never chose.
+    #[serde(default)]
+    pub advice: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,6 +73,10 @@ impl Verdict {
     pub fn rewrite(&mut self, change: &impl Fn(&mut String)) {
         self.findings.iter_mut().for_each(|finding| finding.rewrite(change));
         self.notes.iter_mut().chain(&mut self.excused).for_each(change);
+        for check in &mut self.checks {
+            change(&mut check.name);
+            change(&mut check.reason);
+        }
         for gate in &mut self.gates {
             change(&mut gate.detail);
             for Unavailable { cause, remedy, output } in &mut gate.obstacles {
@@ -116,4 +126,23 @@ impl Verdict {
         }
         distinct
     }
+}
+
+/// What a verdict says about one check. One that was not run has the status `Off`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckReport {
+    pub name: String,
+    pub origin: String,
+    pub status: Status,
+    pub reason: String,
+}
+
+impl CheckReport {
+    /// How the reason starts if no gate would run the check.
+    pub const NOT_RUN: &str = "not run: ";
+}
+
+impl GateReport {
+    /// The detail of a gate that is off only because the project has nothing for it.
+    pub const NOTHING_TO_RUN: &str = "the project has no check to run";
 }

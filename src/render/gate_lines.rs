@@ -1,6 +1,7 @@
 //! The lines of a report that give the gates' figures.
 
 use super::Audience;
+use crate::model::CheckReport;
 use crate::model::{GateReport, Status, Verdict, gate_names};
 use crate::text;
 
@@ -9,10 +10,18 @@ const FILES_NAMED: usize = 5;
 pub fn all(verdict: &Verdict, audience: Audience) -> Vec<String> {
     let mut lines: Vec<String> =
         verdict.gates.iter().filter_map(|gate| gate_line(verdict, gate, audience)).collect();
+    if verdict.advice > 0 {
+        lines.push(format!(
+            "Advice, which no gate counts: {}",
+            text::count(verdict.advice, "finding")
+        ));
+    }
     let off: Vec<&str> = verdict
         .gates
         .iter()
-        .filter(|gate| gate.status == Status::Off)
+        .filter(|gate| {
+            gate.status == Status::Off && gate.detail != crate::model::GateReport::NOTHING_TO_RUN
+        })
         .map(|gate| &*gate.name)
         .collect();
     if !off.is_empty() {
@@ -30,6 +39,25 @@ pub fn all(verdict: &Verdict, audience: Audience) -> Vec<String> {
             "Vendored, generated or excluded: {}",
             text::list(&verdict.set_aside, 3)
         ));
+    }
+    lines
+}
+
+/// A line for each of the project's own checks that no gate runs.
+pub fn not_run(verdict: &Verdict, audience: Audience) -> Vec<String> {
+    const SHOWN_TO_AGENT: usize = 3;
+    let mut lines = Vec::new();
+    for check in &verdict.checks {
+        if let Some(reason) = check.reason.strip_prefix(CheckReport::NOT_RUN) {
+            lines.push(
+                text::clip(&format!("{} ({}): {reason}", check.name, check.origin), 400)
+                    .into_owned(),
+            );
+        }
+    }
+    if audience == Audience::Agent && lines.len() > SHOWN_TO_AGENT {
+        let more = lines.split_off(SHOWN_TO_AGENT).len();
+        lines.push(format!("and {more} more, which `moai-loop doctor` lists"));
     }
     lines
 }
@@ -60,6 +88,7 @@ fn gate_line(verdict: &Verdict, gate: &GateReport, audience: Audience) -> Option
         }
         gate_names::COVERAGE => ("Coverage", None),
         gate_names::INTEGRITY => ("Integrity", None),
+        gate_names::CHECKS if !gate.detail.starts_with('`') => ("Checks", None),
         name => (name, None),
     };
     let figure = match (gate.status, figure) {

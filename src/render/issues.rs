@@ -17,6 +17,8 @@ const NUMBERING_BYTES: usize = 32;
 pub struct Issues {
     pub entries: Vec<String>,
     pub actions: Vec<String>,
+    /// The findings of gates that are off. They have no numbers and no actions.
+    pub not_blocking: Vec<String>,
     /// "12 errors", and the like.
     pub left_out: Vec<String>,
 }
@@ -70,7 +72,9 @@ fn number<'a>(entries: impl Iterator<Item = (&'a Entry, bool)>) -> Issues {
     let mut left_out: BTreeMap<&str, usize> = BTreeMap::new();
     let mut actions: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (entry, is_shown) in entries {
-        if is_shown {
+        if is_shown && !entry.is_gated {
+            issues.not_blocking.push(format!("- {}", entry.text));
+        } else if is_shown {
             issues.entries.push(format!("{}. {}", issues.entries.len() + 1, entry.text));
             actions.entry(&entry.action).or_default().push(issues.entries.len());
         } else {
@@ -112,7 +116,8 @@ fn entries(verdict: &Verdict, audience: Audience) -> Vec<Entry> {
             && Advice::kind_of(finding) == Some("syntax");
         entries.push(Entry {
             group: finding.gate.clone(),
-            is_gated: verdict.gate(&finding.gate).is_some_and(|gate| gate.status != Status::Off),
+            is_gated: finding.gate != gate_names::ADVICE
+                && verdict.gate(&finding.gate).is_none_or(|gate| gate.status != Status::Off),
             text: if is_echo { String::new() } else { describe(&alike, audience) },
             action: text::clip(finding.action.as_deref().unwrap_or_default(), 400)
                 .replace('\n', " "),
@@ -163,6 +168,7 @@ fn describe(alike: &[&Finding], audience: Audience) -> String {
         gate_names::ERRORS => audience.by_status(Status::Fail, "[ERROR]"),
         gate_names::WARNINGS => audience.by_status(Status::Unknown, "[WARNING]"),
         gate_names::TESTS => audience.by_status(Status::Fail, "[TEST]"),
+        gate_names::ADVICE => audience.dim("[ADVICE]"),
         gate => audience.by_status(Status::Fail, &format!("[{}]", gate.to_uppercase())),
     };
     let place = finding
@@ -176,14 +182,21 @@ fn describe(alike: &[&Finding], audience: Audience) -> String {
             finding.message.split_once('\n').map_or("", |(_, rest)| rest),
         ),
     };
+    let of_checkers = [
+        gate_names::ERRORS,
+        gate_names::WARNINGS,
+        gate_names::CHECKS,
+        gate_names::PROJECT_CHECKS,
+        gate_names::ADVICE,
+    ];
+    let is_from_checker =
+        of_checkers.contains(&finding.gate.as_str()) && finding.source != "command";
     let origin = match (finding.gate.as_str(), &finding.code) {
         (gate_names::INTEGRITY, Some(kind)) => audience.dim(&format!(" ({kind})")),
-        (gate_names::ERRORS | gate_names::WARNINGS, Some(code)) => {
+        (_, Some(code)) if is_from_checker => {
             audience.dim(&format!(" ({} {})", finding.source, text::clip(code, 80)))
         }
-        (gate_names::ERRORS | gate_names::WARNINGS, None) => {
-            audience.dim(&format!(" ({})", finding.source))
-        }
+        (_, None) if is_from_checker => audience.dim(&format!(" ({})", finding.source)),
         _ => String::new(),
     };
     let others = alike[1..].iter().filter_map(|other| Some(text::clip(other.test.as_ref()?, 120)));

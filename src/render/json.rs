@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Audience, LoopView};
 use crate::loops::{Driver, LoopState, Plan, Spent, TaskStatus};
+use crate::model::CheckReport;
 use crate::model::{Error, Finding, Verdict};
 
 const SCHEMA: u32 = 1;
@@ -41,7 +42,13 @@ pub fn check(verdict: &Verdict) -> Value {
         "notes": verdict.notes,
         "excused": verdict.excused,
         "findings_left_out": verdict.left_out,
+        "checks": verdict.checks.iter().map(own_check).collect::<Value>(),
+        "advice": verdict.advice,
     })
+}
+
+fn own_check(check: &CheckReport) -> Value {
+    json!({"name": check.name, "origin": check.origin, "status": check.status, "reason": check.reason})
 }
 
 fn finding(finding: &Finding) -> Value {

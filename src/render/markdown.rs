@@ -15,6 +15,7 @@ pub fn check(verdict: &Verdict, audience: Audience) -> String {
     let word = verdict.status().to_string().to_uppercase();
     let mut page = Page::new(audience, verdict.status(), &format!("Ralph Check: {word}"));
     page.list("Current Status", gate_lines::all(verdict, audience));
+    page.list("Not Run", gate_lines::not_run(verdict, audience));
     page.excused(verdict);
     page.notes(&verdict.notes);
     page.issues("Issues to Address", verdict, "`moai-loop check --format json` lists them all");
@@ -48,6 +49,10 @@ pub fn round(view: LoopView, audience: Audience) -> String {
         loop_lines::imported(state, if state.is_active() { 2 } else { 0 }),
     );
     if let Some(round) = round {
+        // It does not change from round to round, so the first report and the last have it.
+        if state.progress.rounds <= 1 || !state.is_active() {
+            page.list("Not Run", gate_lines::not_run(&round.verdict, audience));
+        }
         add_findings(&mut page, view, round);
     }
 
@@ -232,6 +237,8 @@ pub fn after_edit(verdict: &Verdict, new: usize) -> String {
     let title =
         format!("After Your Edit: {}, {new} new", text::count(verdict.findings.len(), "finding"));
     let mut page = Page::new(Audience::Agent, Status::Fail, &title);
+    // Whatever reaches the hook's threshold is to be addressed, whether or not its gate is on.
+    let verdict = &Verdict { gates: Vec::new(), ..verdict.clone() };
     page.issues("Issues to Address", verdict, "`moai-loop check` lists them all");
     page.finish()
 }

@@ -88,10 +88,9 @@ impl Page {
     pub fn issues(&mut self, heading: &str, verdict: &Verdict, where_rest_is: &str) {
         let room = self.audience.budget().saturating_sub(self.body.len() + self.reserved + RESERVE);
         let issues = issues::select(verdict, self.audience, room);
-        self.section(
-            if verdict.status() == Status::Pass { "Outside the Gates" } else { heading },
-            &issues.entries,
-        );
+        self.section(heading, &issues.entries);
+        self.section("Suggested Actions", &issues.actions);
+        self.section("Outside the Gates", &issues.not_blocking);
         if !issues.left_out.is_empty() {
             let limit = if verdict.left_out > 0 { ", up to 10,000 a gate" } else { "" };
             self.paragraph(&format!(
@@ -99,7 +98,6 @@ impl Page {
                 issues.left_out.join(", ")
             ));
         }
-        self.section("Suggested Actions", &issues.actions);
     }
 
     pub fn finish(self) -> String {

@@ -4,32 +4,97 @@ use serde_json::{Value, json};
 
 use super::Audience;
 use crate::config::Settings;
+use crate::model::{CheckReport, Means, OwnCheck};
 use crate::model::{Status, ToolStatus};
 
 /// `found` describes each package.
-pub fn starter_file(found: &[String], has_tests: bool, needs_own_tools: bool) -> String {
+pub fn starter_file(
+    found: &[String],
+    has_tests: bool,
+    needs_own_tools: bool,
+    checks: &[OwnCheck],
+) -> String {
     let found = if found.is_empty() { "no package yet".to_owned() } else { found.join("; ") };
-    let own_tools = match needs_own_tools {
-        true => {
-            "  # Some of this project has no built-in tools. Name its own:\n  # checkers:\n  #   build: {command: make check}\n  \
-                 # tests:\n  #   command: make test\n  #   reports: [build/junit.xml]\n"
-        }
-        false => "",
-    };
-    let tests = if has_tests {
-        ""
-    } else {
-        "      # No tests were found, so this gate fails until there is one.\n"
-    };
-    format!(
+    let mut file = format!(
         "# Gates for moai-loop. Found: {found}.\n\
-         # `moai-loop doctor` shows what will run, and `moai-loop validate` checks this file.\n\
-         ralph:\n{own_tools}  \
-           # More gates: each command must exit with 0.\n  # commands:\n  #   docs: make docs\n  \
-           loop:\n    max_iterations: 10\n    auto_fix: false\n    completion:\n      \
-               zero_errors: true\n      zero_warnings: false\n{tests}      tests_pass: true\n      \
-               # A percentage of non-test lines; 0 is off.\n      coverage_threshold: 0\n"
-    )
+         # `moai-loop doctor` shows what will run, and `moai-loop validate` checks this file.\n"
+    );
+    if !checks.is_empty() {
+        file += "#\n# The project's own checks. They are read again at each measurement.\n";
+    }
+    for check in checks {
+        let means = match &check.means {
+            Means::NotRun { reason, .. } => format!("{}{reason}", CheckReport::NOT_RUN),
+            means => describe(means),
+        };
+        file += &format!("#   {} ({}): {means}\n", check.name, check.origin)
+            .replace(['\r', '\u{85}'], " ");
+    }
+    file += "ralph:\n";
+    if needs_own_tools {
+        file += OWN_TOOLS;
+    }
+    file += "  # More gates: each command must exit with 0.\n  # commands:\n";
+    let mut suggestions = Vec::new();
+    for check in checks {
+        if let (Means::NotRun { .. }, Some(command)) = (&check.means, &check.command) {
+            let name = crate::text::regex!(r"\W+").replace_all(&check.name, "-");
+            suggestions.push(format!("  #   {}: {}\n", name.trim_matches('-'), json!(command)));
+        }
+    }
+    if suggestions.is_empty() {
+        suggestions.push("  #   docs: make docs\n".into());
+    }
+    file.extend(suggestions);
+    file += LOOP;
+    if !has_tests {
+        file += "      # No tests were found, so this gate fails until there is one.\n";
+    }
+    file + TEST_GATES
+}
+
+const OWN_TOOLS: &str = "  # Some of this project has no built-in tools. Name its own:
+  # checkers:
+  #   build: {command: make check}
+  # tests:
+  #   command: make test
+  #   reports: [build/junit.xml]
+";
+
+const LOOP: &str = "  loop:
+    max_iterations: 10
+    auto_fix: false
+    completion:
+      # The project's own choice of checkers and linters decides what counts. To ask for more:
+      # zero_errors: true     # every error, even from a checker that the project never chose
+      # zero_warnings: true   # every warning
+      # checks_pass: true     # the old findings of its linters too
+";
+
+const TEST_GATES: &str = "      tests_pass: true
+      # A percentage of non-test lines; 0 is off.
+      coverage_threshold: 0
+";
+
+fn describe(means: &Means) -> String {
+    match means {
+        Means::Checker(tool) => format!("measured with {tool}"),
+        Means::Tests => "the tests gate runs it".into(),
+        Means::Command => "the checks gate runs it".into(),
+        Means::NotRun { reason, remedy } => format!("{}{reason}. {remedy}", CheckReport::NOT_RUN),
+    }
+}
+
+/// The part of `doctor`'s report that lists the project's own checks.
+pub fn own_checks(checks: &[OwnCheck], audience: Audience) -> String {
+    if checks.is_empty() {
+        return String::new();
+    }
+    let mut text = format!("\n{}\n", audience.bold("The project's own checks:"));
+    for check in checks {
+        text += &format!("  {} ({}): {}\n", check.name, check.origin, describe(&check.means));
+    }
+    text
 }
 
 pub fn validation(files: &[String], settings: &Settings) -> String {
@@ -114,7 +179,16 @@ fn tool_status(status: &ToolStatus, is_needed: bool, audience: Audience) -> Stri
     text
 }
 
-pub fn doctor_json(root: &str, log_file: &str, examined: &[ToolStatus]) -> Value {
+pub fn doctor_json(
+    root: &str,
+    log_file: &str,
+    examined: &[ToolStatus],
+    checks: &[OwnCheck],
+) -> Value {
+    let checks = checks.iter().map(|check| {
+  let is_run = !matches!(check.means, Means::NotRun { .. });
+  json!({"name": check.name, "origin": check.origin, "status": if is_run { "on" } else { "off" }, "reason": describe(&check.means)})
+});
     let tools = examined.iter().map(|one| {
         json!({
             "package": one.package,
@@ -126,5 +200,11 @@ pub fn doctor_json(root: &str, log_file: &str, examined: &[ToolStatus]) -> Value
             "remedy": one.outcome.as_ref().err().map(|obstacle| &obstacle.remedy),
         })
     });
-    json!({"schema": 1, "root": root, "log_file": log_file, "tools": tools.collect::<Value>()})
+    json!({
+        "schema": 1,
+        "root": root,
+        "log_file": log_file,
+        "tools": tools.collect::<Value>(),
+        "checks": checks.collect::<Value>(),
+    })
 }

@@ -87,7 +87,7 @@ pub fn remember(
         if verdict.status() == Status::Pass && verdict.excused.is_empty() {
             memory.teach(lessons, loop_id);
         }
-        memory.hints(lessons)
+        memory.hints(lessons, round.iterations_done())
     })
 }
 

@@ -66,7 +66,12 @@ pub async fn assess(
 
     let mut fixes = FixReport::default();
     if state.spec.auto_fix {
-        let options = FixOptions { banned: state.progress.banned.clone(), ..FixOptions::default() };
+        let mut options =
+            FixOptions { banned: state.progress.banned.clone(), ..FixOptions::default() };
+        // A task is no reason to change the files that it has not touched.
+        if state.spec.task.prompt.is_some() || state.plan.is_some() {
+            options.paths = measurement.comparison.changed.clone().map(Vec::from_iter);
+        }
         (measurement, fixes) = fix::apply(cx, measurer, &request, measurement, &options).await?;
         if measurement.comparison.integrity.is_none() {
             compare_with_baselines(cx, &mut state, &request, &mut measurement, Depth::WhenGreen)
@@ -243,8 +248,8 @@ async fn note_on_old_findings(
         old => format!("{old} findings are"),
     };
     Some(format!(
-        "{subject} in files that have not changed since HEAD. \
-         To count only new ones: `moai-loop cancel && moai-loop --since HEAD`."
+        "{subject} in files that have not changed since HEAD. To count only new ones, a person \
+         can cancel this loop and start it again in the same way, with `--since HEAD` added."
     ))
 }
 
@@ -252,10 +257,13 @@ async fn note_on_old_findings(
 fn note_on_configuration(cx: &Context, state: &LoopState) -> Option<String> {
     const KEPT: &str =
         "This loop keeps the gates that it started with, unless a person runs `moai-loop approve`.";
-    let policy = match cx.settings() {
+    let mut policy = match cx.settings() {
         Ok(settings) => settings.policy,
         Err(error) => return Some(format!("The configuration is broken: {error}. {KEPT}")),
     };
+    if state.spec.configured_policy.own_checks.is_none() {
+        policy.own_checks = None;
+    }
     if policy == state.spec.configured_policy {
         return None;
     }

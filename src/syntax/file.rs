@@ -32,6 +32,12 @@ impl<'a> SourceFile<'a> {
         self.root().dfs().filter(|node| node.is_error() || node.is_missing()).count()
     }
 
+    pub fn first_syntax_error(&self) -> Option<u32> {
+        let root = self.root();
+        let error = root.dfs().find(|node| node.is_error() || node.is_missing())?;
+        Some(first_line(&error))
+    }
+
     /// The lines on which statements start. They stand in for the executable lines of a file that
     /// no coverage tool saw.
     pub fn statement_lines(&self) -> BTreeSet<u32> {

@@ -83,6 +83,11 @@ pub trait Syntax: Sync {
         true
     }
 
+    /// Puts the imports of `after`, which a tool has rewritten, in the style that `before` had.
+    fn restyle_imports(&self, _path: &Utf8Path, _before: &str, after: String) -> String {
+        after
+    }
+
     /// Takes `name` out of the import on `line`, or with no name takes out the whole import. It is
     /// for a language whose checkers report an unused import and offer no fix.
     fn remove_import(

@@ -70,6 +70,9 @@ pub fn head(message: &str) -> String {
 }
 
 fn tidy<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = String> {
+    // A line that is logged over and over would crowd out the rest.
+    let mut previous = "";
+    let lines = lines.filter(move |line| std::mem::replace(&mut previous, line) != *line);
     (lines.map(|line| clip(plain(&clip(line, 8 * EXCERPT_WIDTH)).trim_end(), EXCERPT_WIDTH).into()))
         .filter(|line: &String| !line.is_empty())
         .take(EXCERPT_LINES)

@@ -7,8 +7,10 @@ use camino::Utf8Path;
 
 use super::rules::{self, RuleMemo};
 use super::selection;
+use super::standing;
 use crate::languages::{Files, SelectedTool, Target, checker};
 use crate::lsp::Servers;
+use crate::model::Standing;
 use crate::model::{
     Diagnostics, Finding, Hash, Measured, Progress, RuleSettings, Severity, Tree, Unavailable,
 };
@@ -36,18 +38,34 @@ pub struct CheckRunner<'a> {
 
 impl CheckRunner<'_> {
     pub async fn check(self, target: Target<'_>, checker: &SelectedTool) -> Measured<Diagnostics> {
-        let task = task_name(target, checker);
-        target.cx.report(Progress::Started { task: task.clone() });
         let setup = target.setup_digest(checker);
         let runner =
             if checker::of(target, checker).is_cacheable() { self } else { self.without_cache() };
-        let (outcome, was_cached) =
-            runner.cached(&task, target.tree, setup, self.run(target, checker, setup)).await;
+        runner
+            .with_progress(
+                target,
+                &task_name(target, checker),
+                setup,
+                self.run(target, checker, setup),
+            )
+            .await
+    }
+
+    /// Shows the progress of `work`, which is left undone if the cache has its result.
+    pub async fn with_progress(
+        self,
+        target: Target<'_>,
+        task: &str,
+        setup: Hash,
+        work: impl Future<Output = Measured<Diagnostics>>,
+    ) -> Measured<Diagnostics> {
+        target.cx.report(Progress::Started { task: task.into() });
+        let (outcome, was_cached) = self.cached(task, target.tree, setup, work).await;
         let mut result = summary(&outcome);
         if was_cached {
             result += ", cached";
         }
-        target.cx.report(Progress::Finished { task, result });
+        target.cx.report(Progress::Finished { task: task.into(), result });
         outcome
     }
 
@@ -63,7 +81,7 @@ impl CheckRunner<'_> {
         outcome
     }
 
-    fn without_cache(self) -> Self {
+    pub fn without_cache(self) -> Self {
         Self { cache: None, ..self }
     }
 
@@ -135,7 +153,8 @@ impl CheckRunner<'_> {
         } else {
             checker::of(target, checker).check(target, checker, files).await?
         };
-        target.toolchain.review(target, &mut found)?;
+        standing::assign(target, checker, &mut found).await;
+        target.toolchain.review(target, checker, &mut found)?;
         Ok(found)
     }
 
@@ -175,13 +194,21 @@ fn task_name(target: Target, checker: &SelectedTool) -> String {
 
 fn summary(outcome: &Measured<Diagnostics>) -> String {
     let Ok(found) = outcome else { return "unknown".into() };
+    let count = |is_kind: &dyn Fn(&Finding) -> bool| {
+        found.findings.iter().filter(|finding| is_kind(finding)).count()
+    };
+    let warnings = count(&|finding| finding.severity == Severity::Warning);
     let errors =
-        found.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-    format!(
-        "{}, {}",
-        text::count(errors, "error"),
-        text::count(found.findings.len() - errors, "warning")
-    )
+        count(&|finding| finding.severity == Severity::Error && finding.standing == Standing::Firm);
+    let mut summary =
+        format!("{}, {}", text::count(errors, "error"), text::count(warnings, "warning"));
+    if errors + warnings < found.findings.len() {
+        summary += &format!(
+            ", {}",
+            text::count(found.findings.len() - errors - warnings, "other finding")
+        );
+    }
+    summary
 }
 
 #[derive(Clone, Copy)]
@@ -194,6 +221,9 @@ pub enum FileScope<'a> {
 }
 
 impl<'a> FileScope<'a> {
+    pub fn is_whole(self) -> bool {
+        matches!(self, Self::Whole)
+    }
     fn files(self) -> Option<&'a Files> {
         match self {
             Self::Whole => None,

@@ -4,6 +4,7 @@ use futures_util::future::join_all;
 
 use super::checks::CheckRunner;
 use super::selection::{self, CheckerSelection};
+use super::version;
 use crate::config::catalog::TOOLS;
 use crate::languages::{PreparedPackage, SelectedTool, Target};
 use crate::model::{Diagnostics, Reading, ToolSettings, Tree, Unavailable};
@@ -35,11 +36,11 @@ pub async fn all(
 }
 
 pub async fn package(runner: CheckRunner<'_>, target: Target<'_>) -> Vec<Reading<Diagnostics>> {
-    let CheckerSelection { required, candidates, extras, is_delegated, mut notes } =
+    let CheckerSelection { required, candidates, extras, is_delegated, mut notes, .. } =
         selection::checkers(target);
     let (chosen, configured) = tokio::join!(
         first_that_works(runner, target, &candidates, &mut notes),
-        join_all(required.iter().map(|checker| run(runner, target, checker))),
+        join_all(required.iter().map(|checker| run_or_stand_in(runner, target, checker))),
     );
     let mut readings: Vec<_> = chosen.into_iter().chain(configured).collect();
     let Some(language) = target.package.language else { return readings };
@@ -82,6 +83,29 @@ async fn run(
     checker: &SelectedTool,
 ) -> Reading<Diagnostics> {
     Reading::new(&checker.name, &target.package.dir, runner.check(target, checker).await)
+}
+
+/// A checker that fails for its age says so, and one that reads the same settings takes its place.
+async fn run_or_stand_in(
+    runner: CheckRunner<'_>,
+    target: Target<'_>,
+    checker: &SelectedTool,
+) -> Reading<Diagnostics> {
+    let reading = run(runner, target, checker).await;
+    if reading.outcome.is_ok() {
+        return reading;
+    }
+    let Some(cause) = version::too_old(target, checker).await else { return reading };
+    if target.tool_settings.allow_fallback
+        && let Some(other) = selection::stand_in(target, checker)
+    {
+        let mut reading = run(runner, target, &other).await;
+        if let Ok(found) = &mut reading.outcome {
+            found.notes.push(format!("{cause}, so {} was used.", other.name));
+        }
+        return reading;
+    }
+    Reading { outcome: Err(Unavailable::new(cause, "Upgrade it.")), ..reading }
 }
 
 /// If no candidate works, this returns the failure of the first.

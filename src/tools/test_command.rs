@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 
 use super::reports;
+use crate::formats::tap::Tap;
+use crate::languages::exit_code::UnreportedRun;
 use crate::languages::reports::{RawRun, Reached};
 use crate::languages::runner::Run;
 use crate::model::{Measured, TestCommand, ToolSettings, Tree, Unavailable};
@@ -36,7 +38,8 @@ async fn try_run(
     let out = Scratch::new()?;
     let before = reports_in_tree(tree, tests);
     let command = cx.shell(&tests.command).var("MOAI_LOOP_OUT", out.as_str());
-    let output = command.timeout(tool_settings.timeout()).stream(|_| {}).await?;
+    let mut tap = Tap::default();
+    let output = command.timeout(tool_settings.timeout()).stream(|line| tap.push(line)).await?;
 
     // A report that this run did not write is stale.
     let mut written = reports_in_tree(tree, tests);
@@ -50,6 +53,23 @@ async fn try_run(
             "Have it write one into $MOAI_LOOP_OUT, or list the file under `ralph.tests.reports`.",
         )
     };
+    let is_report_due = !tests.reports.is_empty() || tests.command.contains("MOAI_LOOP_OUT");
+    if test_reports.is_empty() && !is_report_due {
+        let coverage = wants_coverage.then(|| Err(no_report("coverage")));
+        return Ok(Run {
+            runner: RUNNER.into(),
+            tests: UnreportedRun {
+                program: RUNNER,
+                tree,
+                dir: "".into(),
+                tap,
+                output: &output,
+                rerun: tests.command.clone(),
+            }
+            .judge(),
+            coverage,
+        });
+    }
     if test_reports.is_empty() {
         return Err(no_report("JUnit").with_output(&output.tail));
     }

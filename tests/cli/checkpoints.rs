@@ -46,9 +46,10 @@ fn a_loop_that_stops_short_names_its_best_iteration() {
     let Some(project) = Red::PythonType.project() else { return };
     let script = "case $N in 1) echo 'def label(n: int) -> str: return str(n)' > src/app/extra.py;; 2) echo 'nowhere' >> src/app/core.py;; esac";
     let outcome =
-        project.drive("Work --completion-promise DONE --max-iterations 3", script).exits(4);
+        project.drive("Work --completion-promise DONE --max-iterations 4", script).exits(4);
     outcome.says("Best iteration: 2 (Errors: 0; Tests: 1/1 passing)");
-    project.prompt(3).says("appeared after iteration 2 changed src/app/core.py");
+    project.prompt(3).omits("appeared after");
+    project.prompt(4).says("appeared after iteration 2 changed src/app/core.py");
     project.run("restore 2").exits(0);
     project.run("check").exits(0);
 }

@@ -20,11 +20,11 @@ fn a_configuration_means_the_same_however_it_is_saved() {
     let text = "ralph:\n  loop:\n    max_iterations: '5'\n    completion:\n      zero_warnings: yes\n      tests_pass: False\n      coverage_threshold: 85 %\n";
     for bytes in savings(text) {
         project.write("ralph.yaml", bytes);
-        project.run("validate").exits(0).says("Gates on: errors, warnings, coverage\n");
+        project.run("validate").exits(0).says("Gates on: errors, warnings, coverage, checks\n");
     }
     for text in ["", "# nothing yet\r\n", "\u{feff}"] {
         project.write("ralph.yaml", text);
-        project.run("validate").exits(0).says("Gates on: errors, tests\n");
+        project.run("validate").exits(0).says("Gates on: errors, tests, checks\n");
     }
 }
 

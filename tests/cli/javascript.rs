@@ -114,12 +114,16 @@ fn the_projects_script_keeps_its_flags_and_its_variables() {
 }
 
 #[test]
-fn another_runner_is_unknown_and_says_how_to_name_it() {
-    project!("javascript")
-        .javascript("ava")
-        .run("check --only tests")
-        .exits(3)
+fn another_runner_counts_by_its_exit_code() {
+    let project = project!("javascript").javascript("node check.js");
+    project.write("check.js", "require('assert').equal(require('./src/core.js').add(1, 2), 3);\n");
+    project
+        .run("check --only tests,coverage")
+        .exits(0)
+        .says("weaker evidence")
         .says("ralph.tests.command");
+    project.replace("src/core.js", "a + b", "a - b");
+    project.run("check --only tests").exits(1).says("-1 == 3");
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn a_root_script_runs_once_and_otherwise_each_member_runs_its_own() {
             .says("[TEST] packages/b/test/core.test.js:2");
     }
     project.replace("package.json", "npm test", "node generate.js && npm test");
-    project.run("check --only tests").exits(3).says("ralph.tests.command");
+    project.run("check --only tests").exits(1).says("1/2 passing");
     project
         .write("packages/a/eslint.config.mjs", "export default [{rules: {'no-empty': 'error'}}];");
     project.append("packages/a/src/core.js", "{}\n");

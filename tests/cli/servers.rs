@@ -71,7 +71,9 @@ fn a_missing_checker_is_unknown_and_says_what_to_install() {
         .says("Run `python3 -m pip install pyright`");
     let project = project!("pytest", "ruff", "pyright").python();
     project.append("pyproject.toml", "[tool.ty]\n");
-    project.run("check --only errors").exits(3).says("ty is not installed").says("pip install ty");
+    project.run("check --only errors").exits(0).says("ty is not installed").says("pip install ty");
+    project.write("ralph.yaml", "ralph: {tools: {ty: true}}");
+    project.run("check --only errors").exits(3).says("ty is not installed");
 }
 
 #[test]

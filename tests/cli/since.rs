@@ -5,7 +5,8 @@ use crate::support::red::Red;
 #[test]
 fn only_new_findings_count_wherever_they_are() {
     let Some(project) = Red::PythonType.project() else { return };
-    project.run("").exits(1).says("moai-loop --since HEAD");
+    project.run("").exits(1).says("with `--since HEAD` added");
+    project.change("$ touch ty.toml");
     project.change("$ moai-loop cancel && git checkout -qb work ;; src/app/user.py = from app.core import add\nadd(1, 2)\n ;; $ git add -A && git commit -qm user");
     project.change("$ git mv src/app/extra.py src/app/moved.py ;; src/app/moved.py: def label => X = 1\ndef label");
     let untouched = "git status --porcelain; git branch; git stash list; cksum .git/index";

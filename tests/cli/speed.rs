@@ -8,6 +8,7 @@ fn a_cached_result_is_dropped_for_anything_that_decides_it() {
     let project = project!("pytest", "ty").python().committed();
     let packages = make_venv(&project);
     project.append(".gitignore", ".venv\n_version.py\n");
+    project.write("ty.toml", "");
     project.write("src/app/_version.py", "NUMBER = 1\n");
     project.append(
         "src/app/core.py",
@@ -74,7 +75,7 @@ fn a_red_round_defers_the_rest_and_a_green_one_pays_for_everything() {
         .iter()
         .map(|gate| gate["status"].as_str().unwrap())
         .collect();
-    assert_eq!(statuses, ["fail", "off", "deferred", "deferred", "deferred", "deferred"]);
+    assert_eq!(statuses, ["fail", "off", "deferred", "deferred", "deferred", "deferred", "off"]);
     assert!(report["tests"].is_null() && report["coverage"].is_null());
 
     project.replace("src/app/core.py", "a + b\nadd('a', 1)", "a - b");

@@ -40,6 +40,21 @@ def load_tests(loader, tests, pattern):
 }
 
 #[test]
+fn tests_in_a_packages_own_file_and_in_named_modules_are_run_once() {
+    let project = without_pytest(project!("pytest"));
+    let recipe = "import os\ndef load_tests(loader, tests, pattern):\n    \
+                  return loader.discover(os.path.dirname(__file__), pattern)\n";
+    project.write("tests/__init__.py", recipe);
+    project.write("tests/test_one.py", test_case("pass"));
+    project.write("cart/__init__.py", test_case("self.fail()"));
+    project.run("check --only tests").exits(1).says("1/2 passing");
+    project
+        .write("Makefile", "NAME = tests.check_two\ntest:\n\tpython -m unittest \\\n\t  $(NAME)\n");
+    project.write("tests/check_two.py", test_case("self.fail()"));
+    project.run("check --only tests").exits(1).says("1/3 passing");
+}
+
+#[test]
 fn the_projects_own_pattern_is_followed_even_where_pytest_is_installed() {
     let project = project!("pytest");
     project.write("pyproject.toml", "[project]\nname = 'shop'\nversion = '1'\n");

@@ -107,7 +107,7 @@ pub fn no_longer_measured(
                 .tools
                 .iter()
                 .filter_map(|name| TOOLS.get(name))
-                .any(|new| new.replaces.as_ref() == Some(tool));
+                .any(|new| new.replaces.contains(tool));
             // The rules leave no reading when they find nothing.
             if !is_replaced && tool != "ast-grep" {
                 found.push(config_change(None, format!("{tool} had findings, and no longer runs")));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8Path;
 
 use super::{Side, Sides, finding};
+use crate::model::Standing;
 use crate::model::{
     Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, TestCase, TestId,
     TestKind, TestStatus,
@@ -38,8 +39,9 @@ impl BaselineResults {
                 results.checked.extend(found.checked.iter().cloned());
             }
         }
-        results.tools_with_findings =
-            measurement.findings().map(|finding| finding.source.clone()).collect();
+        results.tools.extend(measurement.check_runs.iter().map(|reading| reading.tool.clone()));
+        let telling = measurement.findings().filter(|finding| finding.standing != Standing::Advice);
+        results.tools_with_findings = telling.map(|finding| finding.source.clone()).collect();
 
         for coverage in measurement.coverage.iter().flat_map(|reading| &reading.outcome) {
             let counted = coverage.files.iter().filter(|(_, file)| file.totals().total > 0);

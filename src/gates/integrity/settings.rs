@@ -8,6 +8,7 @@ use super::settings_file::{self, Flat};
 use super::{Side, Sides, finding, setting_keys};
 use crate::config::catalog::{SettingsPlace, WATCHED};
 use crate::config::{self, ConfigFile, Settings};
+use crate::declared::{self, Invocation};
 use crate::languages;
 use crate::model::{Allowance, Change, Error, Finding, Measurement, Policy, Role, Severity};
 use crate::text::regex;
@@ -26,6 +27,7 @@ pub fn loosened(
             found.insert((path.to_owned(), "an ast-grep rule was changed or removed".into()));
         }
     }
+    found.extend(dropped_checks(sides));
     let mut own_files = config::FILES.iter().chain([&config::LSP_FILE]);
     if let Some(file) = own_files.find(|name| sides.changes().any(|(path, ..)| path == **name)) {
         found
@@ -68,6 +70,44 @@ fn settings_beside(side: Side, path: &Utf8Path, places: &[SettingsPlace]) -> (Fl
         }
     }
     (Flat::new(), path.to_owned())
+}
+
+/// The checks that a changed file used to declare, and that nothing declares in the same words now.
+fn dropped_checks(sides: Sides) -> Vec<(Utf8PathBuf, String)> {
+    let changed: BTreeSet<&Utf8Path> = sides
+        .changes()
+        .filter(|(.., change)| *change != Change::Added)
+        .map(|(path, ..)| path)
+        .collect();
+    if !changed.iter().any(|path| declared::may_declare(path)) {
+        return Vec::new();
+    }
+    let homes: BTreeSet<&Utf8Path> =
+        changed.iter().filter_map(|path| path.parent()).chain(["".into()]).collect();
+    let homes = Vec::from_iter(homes);
+
+    let checks = |side: Side| {
+        let read = |path: &Utf8Path| Some(side.text(path));
+        let mut all = declared::invocations(side.tree, &homes, &read);
+        all.retain(|found| {
+            !found.is_implied && (found.is_check() || found.runnable != declared::Runnable::No)
+        });
+        all
+    };
+    let new = checks(sides.after);
+    let mut found = Vec::new();
+    for old in checks(sides.before) {
+        let has_code = sides.after.tree.under(&old.dir).next().is_some();
+        let is_kept =
+            new.iter().any(|new: &Invocation| new.asks_as_much_as(&old, sides.after.tree));
+        if changed.contains(old.file.as_path()) && has_code && !is_kept {
+            found.push((
+                old.file.clone(),
+                format!("the check `{}` was changed or removed", old.pasteable()),
+            ));
+        }
+    }
+    found
 }
 
 fn test_script_change(sides: Sides, path: &Utf8Path) -> Option<String> {

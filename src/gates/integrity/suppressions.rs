@@ -129,7 +129,11 @@ fn hidden_findings<'a>(
     let key = |finding: &Finding| (finding.identity(), finding.line, finding.severity);
     let seen: BTreeSet<_> = measured.findings().map(key).collect();
     let is_gated = |finding: &Finding| {
-        if finding.severity == Severity::Error { policy.errors } else { policy.warnings }
+        let finding = Finding { is_new: true, ..finding.clone() };
+        let is_warning = finding.severity == Severity::Warning;
+        (policy.errors && policy.is_error(&finding))
+            || (policy.warnings && is_warning)
+            || policy.fails_lint(&finding)
     };
     unsuppressed
         .findings()

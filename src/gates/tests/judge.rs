@@ -2,6 +2,7 @@
 
 use crate::gates::evidence::{Evidence, deferred, finding, off};
 use crate::gates::gate::MAX_FINDINGS;
+use crate::model::TestRun;
 use crate::model::{
     FaultKind, Finding, Measurement, Policy, RunFault, TestCase, TestCounts, TestStatus, Verdict,
     gate_names,
@@ -21,6 +22,9 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     let counts = TestCounts::of(evidence.measured.iter().flat_map(|(_, run)| &run.cases));
     let has_errors = verdict.errors.is_some_and(|errors| errors > 0);
     let mut findings = Vec::new();
+    let mut parents = 0;
+    let by_exit_code =
+        evidence.measured.iter().any(|(_, run)| run.is_by_exit_code && run.fault.is_none());
     for (reading, run) in &evidence.measured {
         // If the whole project has no tests, the gate says so in its own words below.
         if let Some(fault) = &run.fault
@@ -29,21 +33,36 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
             findings.push(fault_finding(&reading.tool, fault, has_errors));
         }
         let failed = run.cases.iter().filter(|case| case.status == TestStatus::Failed);
-        findings.extend(failed.take(MAX_FINDINGS).map(|case| case_finding(&reading.tool, case)));
+        for case in failed.take(MAX_FINDINGS) {
+            if fails_only_for_subtests(case, run) {
+                parents += 1;
+            } else {
+                findings.push(case_finding(
+                    &reading.tool,
+                    case,
+                    measurement.comparison.new_tests.contains(&case.id),
+                ));
+            }
+        }
         verdict.notes.extend(run.notes.clone());
     }
     // A run that broke down before any test has no counts, and that is not the same as zero.
     if counts.total > 0
-        || (evidence.is_complete() && (findings.is_empty() || measurement.has_supplied_tests))
+        || (evidence.is_complete()
+            && !by_exit_code
+            && (findings.is_empty() || measurement.has_supplied_tests))
     {
         verdict.tests = Some(counts);
     }
-    if counts.total > 0 {
+    if counts.total > 0 || by_exit_code {
         verdict.tools.extend(evidence.tools());
     }
 
     let mut detail = counts.to_string();
-    if findings.is_empty() && evidence.is_complete() && counts.passed == 0 {
+    if findings.is_empty() && by_exit_code {
+        let passed = if counts.total > 0 { detail } else { "passing".into() };
+        detail = format!("{passed}, by the exit code alone (weaker evidence)");
+    } else if findings.is_empty() && evidence.is_complete() && counts.passed == 0 {
         let (message, action) = why_none_ran(counts);
         detail = format!("{message}. {action}");
         findings.push(finding(gate_names::TESTS, "moai-loop", message, &action));
@@ -66,7 +85,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     ));
     if policy.tests {
         let listed = findings.iter().filter(|finding| finding.test.is_some()).count();
-        verdict.left_out += counts.failed - listed;
+        verdict.left_out += counts.failed - listed - parents;
         verdict.findings.extend(findings);
     }
 }
@@ -96,7 +115,23 @@ fn fault_finding(tool: &str, fault: &RunFault, has_errors: bool) -> Finding {
     }
 }
 
-fn case_finding(tool: &str, case: &TestCase) -> Finding {
+/// A test that has nothing to say of its own adds nothing to the failures of its subtests.
+fn fails_only_for_subtests(case: &TestCase, run: &TestRun) -> bool {
+    let prefix = format!("{}/", case.id.title);
+    case.message.is_none()
+        && run
+            .cases
+            .iter()
+            .any(|other| other.status == TestStatus::Failed && other.id.title.starts_with(&prefix))
+}
+
+fn case_finding(tool: &str, case: &TestCase, is_new: bool) -> Finding {
+    let action = if is_new {
+        "This test is new, so the fault may be in the test itself. Work out which is right, the \
+         test or the code, and mend the other."
+    } else {
+        "Change the code under test so that the test passes as written."
+    };
     let message = case.message.as_deref().filter(|text| !text.is_empty()).unwrap_or("failed");
     Finding {
         path: case.path.clone(),
@@ -104,11 +139,6 @@ fn case_finding(tool: &str, case: &TestCase) -> Finding {
         test: Some(case.id.to_string()),
         output: case.output.clone(),
         rerun: case.rerun.clone(),
-        ..finding(
-            gate_names::TESTS,
-            tool,
-            message,
-            "Change the code under test so that the test passes as written.",
-        )
+        ..finding(gate_names::TESTS, tool, message, action)
     }
 }

@@ -5,6 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::module::{GoModules, INSTALL};
 use super::test_log::{Entry, Log};
+use crate::declared::{self, Invocation};
 use crate::formats::go_profile;
 use crate::languages::Target;
 use crate::languages::reports::{RawRun, Reached, add_unseen, read_report};
@@ -53,7 +54,8 @@ impl TestRunner for GoTest<'_> {
         let scratch = Scratch::new()?;
         let profile = scratch.join("coverage.out");
         // -count=1 keeps go from repeating a result that it has cached.
-        let mut command = target.command("go").args(["test", "-json", "-count=1"]);
+        let mut command =
+            target.command("go").args(["test", "-json", "-count=1"]).args(own_flags(target));
         if request.coverage {
             command = command
                 .arg(format!("-coverprofile={profile}"))
@@ -115,13 +117,10 @@ impl GoTest<'_> {
         }
         let before_stack = entry.output.lines().take_while(|line| !line.starts_with("goroutine "));
         let said = text::head(&before_stack.map(str::trim).collect::<Vec<_>>().join("\n"));
-        case.message = Some(match entry.status {
-            None => format!("the process ended during this test\n{said}"),
-            Some(_) if said.is_empty() => {
-                "it, or one of its subtests, failed with no message".into()
-            }
-            Some(_) => said,
-        });
+        case.message = match entry.status {
+            None => Some(format!("the process ended during this test\n{said}")),
+            Some(_) => text::non_empty(&said),
+        };
         let parts: Vec<String> =
             name.split('/').map(|part| format!("^{}$", regex::escape(part))).collect();
         case.rerun =
@@ -177,6 +176,34 @@ impl GoTest<'_> {
         let dir = self.modules.packages.get(written.parent()?.as_str())?;
         Some(dir.join(written.file_name()?))
     }
+}
+
+/// Whether the tests that are run include those of this command of the project's.
+pub fn is_included(target: Target, own: &Invocation) -> bool {
+    let has_other_tags = selecting_flags(own)
+        .iter()
+        .any(|flag| flag != "-short" && !own_flags(target).contains(flag));
+    own.is_of("go test") && !own.needs_services && !has_other_tags
+}
+
+/// The flags that all of the project's own `go test` commands agree on.
+fn own_flags(target: Target) -> Vec<String> {
+    let mut commands =
+        target.declared.iter().filter(|own| own.is_of("go test") && !own.needs_services);
+    let mut flags = commands.next().map(selecting_flags).unwrap_or_default();
+    for other in commands {
+        flags.retain(|flag| selecting_flags(other).contains(flag));
+    }
+    flags
+}
+
+fn selecting_flags(own: &Invocation) -> Vec<String> {
+    let tags = own.value_of(&["-tags", "--tags"]).filter(|tags| !declared::needs_services(tags));
+    let mut flags = Vec::from_iter(tags.map(|tags| format!("-tags={tags}")));
+    if own.has_flag("-short") {
+        flags.push("-short".into());
+    }
+    flags
 }
 
 fn test_id(dir: &Utf8Path, name: &str) -> TestId {

@@ -1,10 +1,13 @@
 //! Go.
 
+mod constraints;
 mod go_test;
 mod module;
 mod syntax;
 mod test_log;
 
+use crate::declared::Invocation;
+use crate::model::{Diagnostics, Reading};
 use crate::syntax::Syntax;
 use std::rc::Rc;
 
@@ -52,6 +55,7 @@ struct GoToolchain {
     obstacle: Option<Unavailable>,
 }
 
+#[async_trait(?Send)]
 impl Toolchain for GoToolchain {
     fn obstacle(&self) -> Option<Unavailable> {
         self.obstacle.clone()
@@ -74,6 +78,18 @@ impl Toolchain for GoToolchain {
 
     fn test_suites(&self, target: Target) -> Vec<TestSuite<'_>> {
         vec![TestSuite::new(target.package, GoTest { modules: &self.modules })]
+    }
+
+    fn runs_tests_of(&self, target: Target, invocation: &Invocation) -> bool {
+        go_test::is_included(target, invocation)
+    }
+
+    async fn check_left_out(
+        &self,
+        target: Target<'_>,
+        path: &Utf8Path,
+    ) -> Option<Reading<Diagnostics>> {
+        Some(Reading::new("go-vet", &target.package.dir, constraints::check(target, path).await))
     }
 }
 

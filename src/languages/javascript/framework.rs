@@ -68,7 +68,8 @@ pub trait Framework: Sync {
     ) -> Measured<TestFiles>;
 
     /// The command that runs one file, or the tests in it that match a pattern. Both are quoted.
-    fn rerun(&self, file: &str, name_pattern: Option<&str>) -> String;
+    /// `options` are the script's own, each with a space ahead of it.
+    fn rerun(&self, options: &str, file: &str, name_pattern: Option<&str>) -> String;
 }
 
 /// Patterns for the source, so that a file which no test imports is counted too. There are none if
@@ -81,8 +82,8 @@ pub fn source_patterns(target: Target) -> Vec<String> {
     {
         return Vec::new();
     }
-    // jest reads the patterns from its rootDir.
-    if regex!(r"\brootDir\W?\s*:").is_match(&settings) {
+    // jest reads the patterns from its rootDir, and each of its projects has its own.
+    if regex!(r"\b(rootDir|projects)\W?\s*:").is_match(&settings) {
         return vec![ALL_CODE.into()];
     }
     let names = target.top_level_sources();

@@ -27,15 +27,22 @@ impl Framework for Jest {
         r"(?x: --(?:reporters|coverageReporters)(?:\ [^\s-]\S*)+
              | --(?:reporters|outputFile|coverageDirectory|coverageReporters)[=\ ]\S+
              | --bail(?:[=\ ]\d+)?
+            | --changedSince[=\ ]\S+ | -o | -f | --onlyChanged | --onlyFailures | --lastCommit | --changedFilesWithAncestor
              | (?:-u|--(?:ci|json|watch\w*|update\w*|coverage|no-cache))(?:=\S+)? )"
     }
 
     fn request_report(
         &self,
-        _target: Target,
+        target: Target,
         script: &mut TestScript,
         out: &Utf8Path,
     ) -> io::Result<()> {
+        for dir in target.other_worktrees() {
+            script.append([format!(
+                "--modulePathIgnorePatterns={}/",
+                regex::escape(target.dir().join(dir).as_str())
+            )]);
+        }
         script.append(["--ci", "--json", "--watchAll=false", "--coverageThreshold={}"]);
         script.append([format!("--outputFile={}", out.join(TEST_REPORT))]);
         // The project's settings may turn coverage on, and its report must stay out of the tree.
@@ -64,10 +71,10 @@ impl Framework for Jest {
         Ok(files)
     }
 
-    fn rerun(&self, file: &str, name_pattern: Option<&str>) -> String {
+    fn rerun(&self, options: &str, file: &str, name_pattern: Option<&str>) -> String {
         match name_pattern {
-            Some(pattern) => format!("npx jest {file} -t {pattern}"),
-            None => format!("npx jest {file}"),
+            Some(pattern) => format!("npx jest {file}{options} -t {pattern}"),
+            None => format!("npx jest {file}{options}"),
         }
     }
 }

@@ -1,22 +1,31 @@
-//! A `package.json`, and the script that `npm test` would run.
+//! A `package.json`.
 
 use std::collections::BTreeMap;
 
+use camino::Utf8Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::text::regex;
+use super::calls;
+use crate::sys::fs;
 
-const MAX_NESTING: usize = 5;
+/// The scripts that may run a package's tests. The first that it has is its test script.
+const TEST_SCRIPTS: [&str; 6] = ["test", "test:unit", "test-unit", "unit", "test:run", "test:ci"];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Manifest {
+    pub name: String,
     pub version: String,
     pub package_manager: String,
     pub scripts: BTreeMap<String, String>,
     pub dependencies: BTreeMap<String, Value>,
     pub dev_dependencies: BTreeMap<String, Value>,
+    pub workspaces: Value,
+    main: Value,
+    module: Value,
+    types: Value,
+    exports: Value,
 }
 
 impl Manifest {
@@ -24,40 +33,43 @@ impl Manifest {
         serde_json::from_str(text).ok()
     }
 
+    /// It is empty if the folder has no manifest that can be read.
+    pub fn in_dir(dir: &Utf8Path) -> Self {
+        let text = fs::read_text(&dir.join("package.json")).unwrap_or_default();
+        Self::read(&text).unwrap_or_default()
+    }
+
     pub fn declared(&self) -> impl Iterator<Item = &String> {
         self.dependencies.keys().chain(self.dev_dependencies.keys())
     }
 
-    /// What `npm test` would run, with the scripts that it calls written in.
-    pub fn test_script(&self) -> Option<String> {
-        self.scripts.get("test").filter(|script| !script.contains("no test specified"))?;
-        self.inline("test", "", MAX_NESTING)
+    pub fn declares(&self, dependency: &str) -> bool {
+        self.declared().any(|name| name == dependency)
     }
 
-    /// Returns a script with the scripts that it calls, and its `pre` and `post` scripts, written
-    /// in.
-    fn inline(&self, name: &str, arguments: &str, depth_left: usize) -> Option<String> {
-        let call = regex!(
-            r"(?x)
-            \b (?:npm|pnpm|yarn|bun) \  (?:run(?:-script)?\ )? (?<name>\w[\w:.-]*)
-            (?: \ -- (?<arguments>\ [^&|;]*[^&|;\ ]) )?
-            (?<end> \ * (?:$|&&|;) )"
-        );
-        let depth_left = depth_left.checked_sub(1)?;
-        let body = call.replace_all(self.scripts.get(name)?, |found: &regex::Captures| {
-            let arguments = found.name("arguments").map_or("", |words| words.as_str());
-            match self.inline(&found["name"], arguments, depth_left) {
-                Some(called) => called + &found["end"],
-                None => found[0].to_owned(),
+    pub fn test_script_name(&self) -> Option<&'static str> {
+        let is_written = |name: &&str| {
+            self.scripts.get(*name).is_some_and(|script| !script.contains("no test specified"))
+        };
+        TEST_SCRIPTS.into_iter().find(is_written)
+    }
+
+    /// What the test script would run, with the scripts that it calls written in.
+    pub fn test_script(&self) -> Option<String> {
+        Some(calls::inline(&self.scripts, self.test_script_name()?).text)
+    }
+
+    /// The paths that an import of the package leads to.
+    pub fn entry_points(&self) -> Vec<&str> {
+        let mut waiting = vec![&self.main, &self.module, &self.types, &self.exports];
+        let mut paths = Vec::new();
+        while let Some(value) = waiting.pop() {
+            match value {
+                Value::String(path) => paths.push(path.as_str()),
+                Value::Object(conditions) => waiting.extend(conditions.values()),
+                _ => {}
             }
-        });
-        let mut script = format!("{body}{arguments}");
-        if let Some(before) = self.scripts.get(&format!("pre{name}")) {
-            script = format!("({before}) && {script}");
         }
-        if let Some(after) = self.scripts.get(&format!("post{name}")) {
-            script = format!("{script} && ({after})");
-        }
-        Some(script)
+        paths
     }
 }

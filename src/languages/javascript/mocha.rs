@@ -4,18 +4,16 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::environment::{NodeEnv, dependency};
-use super::framework::{COVERAGE_DIR, Framework, TEST_REPORT};
+use super::environment::NodeEnv;
+use super::framework::{Framework, TEST_REPORT};
+use super::istanbul;
 use super::report::{self, TestFiles};
-use super::script::{TestScript, quote};
+use super::script::TestScript;
 use crate::languages::Target;
 use crate::languages::reports::read_report;
-use crate::model::{Measured, Unavailable};
+use crate::model::Measured;
 use crate::sys::process::Output;
 use crate::text::regex;
-
-/// The first that is installed is used. c8 can measure ES modules, and nyc cannot.
-const COVERAGE_TOOLS: [&str; 2] = ["c8", "nyc"];
 
 pub struct Mocha;
 
@@ -41,19 +39,10 @@ impl Framework for Mocha {
         let reporter = out.join("reporter.cjs");
         fs_err::write(&reporter, include_str!("mocha_reporter.cjs"))?;
         script.export("MOAI_LOOP_MOCHA_LOG", out.join(TEST_REPORT).as_str());
-        // The reporter turns `bail` off and refuses `.only`, since older versions have no flags for that.
+        // The reporter turns `bail` off and refuses `.only`, since older versions have no flags
+        // for that.
         script.prepend(["--reporter", reporter.as_str()]);
-
-        // If the project runs mocha under a coverage tool, that must keep its files out of the
-        // tree.
-        let own_limits =
-            regex!(r" --(check-coverage|100)\b(=\S+)?| (-o|--reports?-dir|--temp-dir\w*)[= ]\S+");
-        if coverage_tool_end(&script.start).is_some() {
-            script.start = own_limits.replace_all(&script.start, "").into_owned();
-        }
-        if let Some(end) = coverage_tool_end(&script.start) {
-            script.start.insert_str(end, &coverage_flags(out));
-        }
+        istanbul::redirect(&mut script.start, out);
         Ok(())
     }
 
@@ -62,21 +51,12 @@ impl Framework for Mocha {
     }
 
     fn check_coverage_tool(&self, target: Target, node: &NodeEnv) -> Measured<()> {
-        match installed_coverage_tool(target) {
-            Some(_) => Ok(()),
-            None => Err(Unavailable::new(
-                "mocha needs c8 or nyc for coverage",
-                node.add_dependency(target.package, "c8"),
-            )),
-        }
+        istanbul::installed(target, node, self.name()).map(drop)
     }
 
     fn request_coverage(&self, target: Target, script: &mut TestScript, out: &Utf8Path) {
-        if coverage_tool_end(&script.start).is_none()
-            && let Some(tool) = installed_coverage_tool(target)
-        {
-            // `env` takes care of any variables that the command starts with.
-            script.start = format!("{tool}{} env {}", coverage_flags(out), script.start);
+        if let Some(prefix) = istanbul::prefix(target, &script.start, out) {
+            script.start.insert_str(0, &prefix);
         }
     }
 
@@ -109,31 +89,13 @@ impl Framework for Mocha {
         read_report(self.name(), report, report::read_log)
     }
 
-    fn rerun(&self, file: &str, name_pattern: Option<&str>) -> String {
-        match name_pattern {
-            Some(pattern) => format!("npx mocha {file} --grep {pattern}"),
-            None => format!("npx mocha {file}"),
+    fn rerun(&self, options: &str, file: &str, name_pattern: Option<&str>) -> String {
+        // A hook that failed has a name, but `--grep` cannot find it.
+        match name_pattern.filter(|pattern| !pattern.contains("\" hook")) {
+            Some(pattern) => format!("npx mocha {file}{options} --grep {pattern}"),
+            None => format!("npx mocha {file}{options}"),
         }
     }
-}
-
-fn installed_coverage_tool(target: Target) -> Option<&'static str> {
-    COVERAGE_TOOLS.into_iter().find(|tool| dependency(&target.dir(), tool).is_some())
-}
-
-/// Where the name of c8 or nyc ends, in a command that runs under one of them.
-fn coverage_tool_end(command: &str) -> Option<usize> {
-    Some(regex!(r"(?:^|[\s/])(c8|nyc)\s").captures(command)?.get(1)?.end())
-}
-
-/// c8 and nyc both take these.
-fn coverage_flags(out: &Utf8Path) -> String {
-    quote([
-        "--reporter=lcovonly".to_owned(),
-        "--check-coverage=false".to_owned(),
-        format!("--report-dir={}", out.join(COVERAGE_DIR)),
-        format!("--temp-directory={}", out.join("raw-coverage")),
-    ])
 }
 
 /// The error that stopped mocha from loading the tests, and the first of the package's files that

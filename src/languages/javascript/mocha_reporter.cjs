@@ -47,7 +47,7 @@ module.exports = class Reporter {
       write({ event, file: test.file ?? "", name: test.fullTitle(), ...fields });
     };
 
-    runner.on("pass", (test) => finish(test, "pass", { is_flaky: test.currentRetry() > 0 }));
+    runner.on("pass", (test) => finish(test, "pass", { is_flaky: (test.currentRetry?.() ?? 0) > 0 }));
     runner.on("pending", (test) => finish(test, "pass", { is_skipped: true }));
     runner.on("fail", (failed, error) => {
       const stack = explain(error);

@@ -76,8 +76,8 @@ impl Framework for NodeTest {
         Ok(files)
     }
 
-    fn rerun(&self, file: &str, _name_pattern: Option<&str>) -> String {
-        format!("node --test {file}")
+    fn rerun(&self, options: &str, file: &str, _name_pattern: Option<&str>) -> String {
+        format!("node{options} --test {file}")
     }
 }
 

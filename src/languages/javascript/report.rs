@@ -141,7 +141,7 @@ pub fn load_failure(file: &Utf8Path, stack: &str) -> TestCase {
     case
 }
 
-fn failure(name: &str, file: &Utf8Path, stack: &str) -> TestCase {
+pub fn failure(name: &str, file: &Utf8Path, stack: &str) -> TestCase {
     let stack = text::plain(stack);
     let said: Vec<&str> = stack.lines().filter(|line| !regex!(r"^\s+at ").is_match(line)).collect();
     // Frames may be URLs, in which only the end of a path is sure to be unchanged.

@@ -1,6 +1,5 @@
 //! Runs a package's test script, and reads the reports of the framework that it starts.
 
-use super::manifest::Manifest;
 use crate::model::{FaultKind, RunFault};
 use async_trait::async_trait;
 use camino::Utf8Path;
@@ -17,7 +16,7 @@ use crate::model::{
     Coverage, Measured, TestCase, TestId, TestKind, TestRun, TestStatus, Unavailable, gate_names,
 };
 use crate::sys::fs::Scratch;
-use crate::sys::process::{Command, Output};
+use crate::sys::process::Output;
 use crate::text::{self, regex};
 
 /// The shell's exit status for a program that it cannot find.
@@ -27,6 +26,10 @@ pub struct ScriptRunner<'a> {
     pub node: &'a NodeEnv,
     pub framework: &'static dyn Framework,
     pub script: TestScript,
+    /// Whether the script runs no other suite.
+    pub is_alone: bool,
+    /// The command with which a person would run the whole script.
+    pub rerun: String,
 }
 
 #[async_trait(?Send)]
@@ -61,6 +64,11 @@ impl TestRunner for ScriptRunner<'_> {
         self.select_file(target, id.container.as_str().into())
     }
 
+    /// One suite of several could be given a file that needs the settings of another.
+    fn select_file(&self, target: Target, path: &Utf8Path) -> Option<String> {
+        Some(target.own_file(path).filter(|_| self.is_alone)?.to_string())
+    }
+
     async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {
         target.ready()?;
         let framework = self.framework;
@@ -77,7 +85,9 @@ impl TestRunner for ScriptRunner<'_> {
             framework.request_coverage(target, &mut script, &out);
         }
 
-        let output = self.command(target, script, &out)?.stream(|_| {}).await?;
+        let output = super::shell::command(target, self.node, &script.to_string(), &out)?
+            .stream(|_| {})
+            .await?;
         let tests = self.results(target, &out, &output)?;
         let coverage =
             coverage_tool.map(|tool| match tool.and_then(|()| self.coverage(target, &out)) {
@@ -89,35 +99,6 @@ impl TestRunner for ScriptRunner<'_> {
 }
 
 impl ScriptRunner<'_> {
-    /// The script runs under the package manager, which gives it its variables and, with Yarn's
-    /// Plug'n'Play, its packages.
-    fn command(&self, target: Target, script: TestScript, out: &Utf8Path) -> Measured<Command> {
-        let file = out.join("test.sh");
-        let own_programs = target.dir().join("node_modules/.bin");
-        let own_programs = text::shell_word(own_programs.as_str());
-        let start = format!("export npm_lifecycle_event=test PATH={own_programs}:\"$PATH\"");
-        // Without the `unset`, npm's `--silent` would reach any npm that the script starts.
-        fs_err::write(&file, format!("{start}\nunset npm_config_loglevel\n{script}\n"))?;
-
-        let manager = target.command(&self.node.manager);
-        Ok(match self.node.manager.as_str() {
-            // This starts in a quarter of the time that `npm exec` takes.
-            "npm" if manager.find().is_some() && has_built_in_env_script(target) => {
-                manager.args(["run", "--silent", "env", "--", "sh", file.as_str()])
-            }
-            "npm" if manager.find().is_some() => manager.args([
-                "exec",
-                "--offline",
-                "-c",
-                &format!("sh {}", text::shell_word(file.as_str())),
-            ]),
-            "pnpm" | "yarn" if manager.find().is_some() => {
-                manager.args(["exec", "sh", file.as_str()])
-            }
-            _ => target.command("/bin/sh").arg(&file),
-        })
-    }
-
     fn results(&self, target: Target, out: &Utf8Path, output: &Output) -> Measured<TestRun> {
         let files = match self.framework.read_report(target, &out.join(TEST_REPORT), output) {
             Ok(files) => files,
@@ -127,10 +108,26 @@ impl ScriptRunner<'_> {
                     Unavailable::new(cause, self.install_remedy(target)).with_output(&output.tail)
                 );
             }
+            Err(_)
+                if !output.success()
+                    && self.script.has_earlier_step()
+                    && !output.tail.contains(&format!("/{}/", self.name())) =>
+            {
+                let message = format!(
+                    "the test script {} before {} had a result",
+                    output.ending(),
+                    self.name()
+                );
+                let fault = RunFault {
+                    rerun: Some(self.rerun.clone()),
+                    ..RunFault::new(message, &output.tail)
+                };
+                return Ok(TestRun { fault: Some(fault), ..TestRun::default() });
+            }
             Err(obstacle) => return Err(obstacle.with_output(&output.tail)),
         };
         let cases = self.cases(target, files);
-        let rerun = Some(target.pasteable(&format!("{} test", self.node.manager)));
+        let rerun = Some(self.rerun.clone());
         if cases.is_empty()
             && !output.success()
             && regex!("No test( file)?s found").is_match(&output.tail)
@@ -158,7 +155,8 @@ impl ScriptRunner<'_> {
                     case.rerun = Some(self.rerun(target, &path, &case.id));
                 }
                 case.id = TestId::new(path.as_str(), " > ", &case.id.name).with_kind(case.id.kind);
-                case.path = Some(path.clone());
+                // mocha 1 does not say which file a test is in.
+                case.path = Some(path.clone()).filter(|path| *path != target.package.dir);
                 cases.push(case);
             }
         }
@@ -171,7 +169,14 @@ impl ScriptRunner<'_> {
         let escaped = regex!(r"[\\^$.*+?()\[\]{}|]").replace_all(&id.name, r"\$0");
         let pattern = text::shell_word(&escaped);
         let pattern = if id.kind == TestKind::File { None } else { Some(&*pattern) };
-        target.pasteable(&self.framework.rerun(&file, pattern))
+        let mut script = self.script.clone();
+        script.remove_flags(self.framework.unwanted_flags());
+        let options = script.options(self.framework.package().is_none());
+        target.pasteable(&format!(
+            "{}{}",
+            script.variables(),
+            self.framework.rerun(&options, &file, pattern)
+        ))
     }
 
     fn coverage(&self, target: Target, out: &Utf8Path) -> Measured<Coverage> {
@@ -189,10 +194,4 @@ impl ScriptRunner<'_> {
             None => "Install Node.js.".into(),
         }
     }
-}
-
-/// npm gives a package an `env` script, unless the package has its own.
-fn has_built_in_env_script(target: Target) -> bool {
-    let Some(manifest) = Manifest::read(&target.read("package.json")) else { return false };
-    ["preenv", "env", "postenv"].iter().all(|name| !manifest.scripts.contains_key(*name))
 }

@@ -2,6 +2,7 @@
 
 use regex::Regex;
 
+use crate::syntax::shell;
 use crate::text::{self, regex};
 
 /// The parts, joined in order, are the script.
@@ -16,30 +17,56 @@ pub struct TestScript {
 }
 
 impl TestScript {
-    /// Finds each place where the script has words that match the regular expression.
-    pub fn find(script: &str, start_pattern: &str) -> Vec<Self> {
-        let Ok(start) = Regex::new(&format!(r"(?:^|[\s/(])(?<words>{start_pattern})(?:\s|$|[;)])"))
-        else {
-            return Vec::new();
+    /// Takes the script apart at the command in the range `command`, provided that it has words
+    /// which match the regular expression.
+    pub fn at(script: &str, command: std::ops::Range<usize>, start_pattern: &str) -> Option<Self> {
+        let start = Regex::new(&format!(r"(?:^|[\s/])(?<words>{start_pattern})(?:\s|$)")).ok()?;
+        let end_of_start =
+            command.start + start.captures(&script[command.clone()])?.name("words")?.end();
+        Some(Self {
+            before: script[..command.start].into(),
+            start: script[command.start..end_of_start].into(),
+            arguments: script[end_of_start..command.end].into(),
+            after: script[command.end..].into(),
+        })
+    }
+
+    /// Whether something runs ahead of the framework that may fail by itself.
+    pub fn has_earlier_step(&self) -> bool {
+        let is_step = |command: &shell::SimpleCommand| {
+            command.words.first().is_some_and(|word| word != "true" && word != "cd")
         };
-        let to_end_of_command = regex!(r#"^(?:'[^']*'|"[^"]*"|\$\([^)]*\)|[^&|;)])*"#);
-        let earlier_commands =
-            regex!(r#"^(?:(?:'[^']*'|"[^"]*"|\$\([^)]*\)|[^'"$]|\$[^(])*[&|;(])?\s*"#);
-        let mut found = Vec::new();
-        for words in start.captures_iter(script).filter_map(|found| found.name("words")) {
-            let (head, tail) = script.split_at(words.end());
-            let (before, start) =
-                head.split_at(earlier_commands.find(head).map_or(0, |found| found.end()));
-            let (arguments, after) =
-                tail.split_at(to_end_of_command.find(tail).map_or(0, |found| found.end()));
-            found.push(Self {
-                before: before.into(),
-                start: start.into(),
-                arguments: arguments.into(),
-                after: after.into(),
-            });
+        shell::commands(&format!("{}true{}", self.before, self.after))
+            .iter()
+            .any(|command| command.range.start < self.before.len() && is_step(command))
+    }
+
+    /// The variables that the framework's command sets, each with a space after it.
+    pub fn variables(&self) -> String {
+        regex!(r#"(?:^|\s)([A-Z_]+=(?:'[^']*'|"[^"]*"|\S*))"#)
+            .captures_iter(&self.start)
+            .map(|found| format!("{} ", &found[1]))
+            .collect()
+    }
+
+    /// The framework's arguments without the tests that they name, each with a space ahead of it.
+    /// With `from_start`, the flags among the words that start it are included.
+    pub fn options(&self, from_start: bool) -> String {
+        let start =
+            self.start.find(" -").filter(|_| from_start).map_or("", |flags| &self.start[flags..]);
+        let words = shlex::split(&format!("{start} {}", self.arguments)).unwrap_or_default();
+        let takes_path = regex!(
+            r"^(-[rc]|--(require|config|file|import|loader|preload|opts|dir|root|rootDir|compilers|ignore|exclude|env-file|setup\w+))$"
+        );
+        let names_tests = regex!(r"[/*]|\.[cm]?[jt]sx?$|^(tests?|spec|src|--test)$");
+        let mut kept = Vec::new();
+        for (index, word) in words.iter().enumerate() {
+            let is_value = index > 0 && takes_path.is_match(&words[index - 1]);
+            if is_value || word.contains('=') || !names_tests.is_match(word) {
+                kept.push(word);
+            }
         }
-        found
+        quote(kept)
     }
 
     /// Removes the arguments that match the regular expression as whole words.
@@ -85,12 +112,23 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case("jest", "jest")]
-    #[case("tsc && TZ=UTC npx jest --silent && eslint .", "TZ=UTC npx jest")]
-    #[case("(make) && A='x;y' B=$(pwd) jest", "A='x;y' B=$(pwd) jest")]
-    fn the_start_is_one_command(#[case] script: &str, #[case] start: &str) {
-        let [found] = &TestScript::find(script, "jest")[..] else { panic!("{script}") };
-        assert_eq!(found.start, start);
-        assert_eq!(found.to_string(), script);
+    #[case("mocha -r ./setup.js --ui tdd spec/*.js", "mocha", "", " -r ./setup.js --ui tdd")]
+    #[case(
+        "cross-env TZ=UTC A='x y' jest src --config=a/b.js",
+        "jest",
+        "TZ=UTC A='x y' ",
+        " '--config=a/b.js'"
+    )]
+    #[case("node --import tsx --test t/a.ts", "node .*--test", "", " --import tsx")]
+    fn a_rerun_keeps_what_sets_the_tests_up(
+        #[case] text: &str,
+        #[case] start: &str,
+        #[case] variables: &str,
+        #[case] options: &str,
+    ) {
+        let script = TestScript::at(text, 0..text.len(), start).unwrap();
+        assert_eq!(script.variables(), variables);
+        assert_eq!(script.options(start.starts_with("node")), options);
+        assert_eq!(script.to_string(), text);
     }
 }

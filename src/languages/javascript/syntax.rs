@@ -87,6 +87,26 @@ impl Syntax for JavaScriptSyntax {
         !has_bare_import && imports::with_side_effects(self, path, text, modules).is_empty()
     }
 
+    fn restyle_imports(&self, path: &Utf8Path, before: &str, mut after: String) -> String {
+        let imports_of = |text: &str| {
+            let Some(tree) = self.parse(path, text) else { return Vec::new() };
+            let root = tree.root();
+            let imports = root.children().filter(|node| self.is_import(node));
+            imports.map(|node| (node.range(), node.text().into_owned())).collect()
+        };
+        let words = |import: &str| import.replace([' ', '\t', '\r', '\n', ';', ',', '"', '\''], "");
+        let old = imports_of(before);
+        let has_semicolons = old.iter().any(|(_, import)| import.ends_with(';'));
+        for (range, import) in imports_of(&after).into_iter().rev() {
+            match old.iter().find(|(_, known)| words(known) == words(&import)) {
+                Some((_, known)) => after.replace_range(range, known),
+                None if !has_semicolons => after.replace_range(range, import.trim_end_matches(';')),
+                None => {}
+            }
+        }
+        after
+    }
+
     fn remove_import(
         &self,
         root: &Node,

@@ -28,7 +28,7 @@ impl Framework for Vitest {
 
     fn unwanted_flags(&self) -> &'static str {
         r"(?x: --(?:reporters?|outputFile[\w.]*|coverage\.(?:report\w+|thresholds\.\w+)|configLoader)[=\ ]\S+
-             | --bail(?:[=\ ]\d+)?
+             | --bail(?:[=\ ]\d+)? | --changed(?:[=\ ][^\s-]\S*)?
              | (?:-u|--(?:run|ui|watch\w*|update\w*|coverage(?:\.enabled)?|allowOnly|no-cache))(?:=\S+)? )"
     }
 
@@ -40,6 +40,7 @@ impl Framework for Vitest {
     ) -> io::Result<()> {
         script.append(["--run", "--allowOnly=false", "--no-cache", "--bail=0"]);
         script.append(["--reporter=json", "--reporter=dot"]);
+        script.append(target.other_worktrees().iter().map(|dir| format!("--exclude={dir}/**")));
         script.append([format!("--outputFile.json={}", out.join(TEST_REPORT))]);
         // An older vitest would take `--update=none` as an order to update snapshots.
         if version(target) >= Some((4, 1)) {
@@ -85,10 +86,10 @@ impl Framework for Vitest {
         read_report(self.name(), report, report::read_json)
     }
 
-    fn rerun(&self, file: &str, name_pattern: Option<&str>) -> String {
+    fn rerun(&self, options: &str, file: &str, name_pattern: Option<&str>) -> String {
         match name_pattern {
-            Some(pattern) => format!("npx vitest run {file} -t {pattern}"),
-            None => format!("npx vitest run {file}"),
+            Some(pattern) => format!("npx vitest run {file}{options} -t {pattern}"),
+            None => format!("npx vitest run {file}{options}"),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Which files Python's language servers check, and which of their findings are the code's fault.
+//! Which files Python's language servers check.
 
 use std::collections::BTreeSet;
 
@@ -6,14 +6,11 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use super::environment::PythonEnv;
-use super::manifest::wanted_by;
 use super::patterns::Patterns;
-use crate::config::catalog::Advice;
 use crate::formats::settings::read_config;
 use crate::languages::checker::Checker;
 use crate::languages::{Files, SelectedTool, Target};
-use crate::model::{Diagnostics, Measured, Role, Severity, Unavailable};
+use crate::model::{Measured, Unavailable};
 use crate::sys::fs;
 use crate::text::normalize_path;
 
@@ -82,34 +79,5 @@ impl Checker for Ruff {
         }
         let listed: BTreeSet<Utf8PathBuf> = output.stdout.lines().map(Utf8PathBuf::from).collect();
         Ok(target.code_where(|path| listed.contains(path)))
-    }
-}
-
-/// An import of something that is declared and not installed is not the code's fault. In docs and
-/// examples the file is passed over. Anywhere else, nothing can be told until it is installed.
-pub fn excuse_uninstalled_imports(
-    target: Target,
-    python: &PythonEnv,
-    found: &mut Diagnostics,
-) -> Measured<()> {
-    let mut needed = BTreeSet::new();
-    for finding in std::mem::take(&mut found.findings) {
-        let is_unresolved =
-            finding.severity == Severity::Error && Advice::kind_of(&finding) == Some("import");
-        let lacking = wanted_by(finding.headline(), &python.missing_optional);
-        if !is_unresolved || lacking.is_empty() {
-            found.findings.push(finding);
-        } else if let Some(path) = &finding.path
-            && target.tree.role(path) == Some(Role::Auxiliary)
-        {
-            found.checked.remove(path);
-        } else {
-            needed.extend(lacking);
-        }
-    }
-    if needed.is_empty() {
-        Ok(())
-    } else {
-        Err(python.lacks(target.package, &Vec::from_iter(needed)))
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use globset::Glob;
 
+use crate::declared::Invocation;
 use crate::languages::Target;
 use crate::model::Role;
 use crate::project::has_marker;
@@ -23,24 +24,14 @@ const PYTEST_MARKERS: [&str; 7] = [
     "setup.cfg#[tool:pytest]",
 ];
 
-/// The files in which a project may write down how its tests are run.
-const COMMAND_FILES: [&str; 8] = [
-    "tox.ini",
-    "Makefile",
-    "justfile",
-    "pyproject.toml",
-    "setup.cfg",
-    "Pipfile",
-    ".gitlab-ci.yml",
-    ".github/workflows/*",
-];
-
 /// The options of one `python -m unittest` command of the project's own.
 #[derive(Debug, PartialEq)]
 struct DeclaredCommand {
     start: Utf8PathBuf,
     pattern: String,
     top: Option<Utf8PathBuf>,
+    /// The files or dotted names that it is given in place of `discover`.
+    names: Vec<String>,
 }
 
 /// A package's unittest tests. Paths are from the package's folder.
@@ -53,13 +44,14 @@ pub struct Discovery {
     pub search_path: Vec<Utf8PathBuf>,
     /// Whether pytest would run other tests than the project itself does.
     pub differs_from_pytest: bool,
+    /// The variables of the project's own command.
+    pub vars: Vec<(String, String)>,
 }
 
 impl Discovery {
     /// Returns `None` unless unittest can run every test of the package.
     pub fn of(target: Target) -> Option<Self> {
-        let dirs = target.package.dirs_up_to_root(target.tree);
-        if dirs.iter().any(|dir| PYTEST_MARKERS.iter().any(|marker| has_marker(dir, marker))) {
+        if has_pytest_settings(target) {
             return None;
         }
         let commands = declared_commands(target);
@@ -71,7 +63,15 @@ impl Discovery {
                 .map(|(path, _)| path)
                 .collect();
         }
-        let texts = fs::texts(&target.tree.root, target.test_files().chain(files.iter().copied()));
+        // unittest loads each package that it enters, so even one in the source may hold tests.
+        let packages = target.sources().filter(|path| path.ends_with("__init__.py"));
+        let mut texts = fs::texts(&target.tree.root, packages);
+        texts.retain(|_, text| {
+            regex!(r"(?m)^def load_tests\(|^class .*\bTestCase\):").is_match(text)
+        });
+        files.extend(target.sources().filter(|path| texts.contains_key(*path)));
+        texts
+            .extend(fs::texts(&target.tree.root, target.test_files().chain(files.iter().copied())));
         let uses_unittest = texts.values().any(|text| text.contains("unittest"));
         if !uses_unittest
             || texts.iter().any(|(path, text)| {
@@ -86,13 +86,14 @@ impl Discovery {
         for (path, text) in &texts {
             if regex!(r"(?m)^def load_tests\(").is_match(text) {
                 has_load_tests = true;
-                if path.ends_with("__init__.py") {
+                if path.ends_with("__init__.py") && !files.contains(&path.as_path()) {
                     files.push(path);
                 }
             }
         }
         let mut discovery = Self {
             files: BTreeMap::new(),
+            vars: own_commands(target).next().map(|own| own.vars.clone()).unwrap_or_default(),
             pattern: commands
                 .first()
                 .map_or(DEFAULT_PATTERN, |command| &command.pattern)
@@ -110,6 +111,11 @@ impl Discovery {
         }
         Some(discovery)
     }
+}
+
+pub fn has_pytest_settings(target: Target) -> bool {
+    let dirs = target.package.dirs_up_to_root(target.tree);
+    dirs.iter().any(|dir| PYTEST_MARKERS.iter().any(|marker| has_marker(dir, marker)))
 }
 
 /// The nearest folder above a file that is not a Python package.
@@ -165,11 +171,19 @@ fn files_named_by<'a>(target: Target<'a>, commands: &[DeclaredCommand]) -> Vec<&
             // The default pattern also fits source, such as `testing.py`.
             let may_be_test =
                 command.pattern != DEFAULT_PATTERN || has_usual_name(target, path, role);
-            if may_be_test
+            let is_discovered = may_be_test
                 && path.starts_with(&start)
-                && pattern.is_match(path.file_name().unwrap_or_default())
-                && !files.contains(&path)
-            {
+                && pattern.is_match(path.file_name().unwrap_or_default());
+            let module = path
+                .strip_prefix(&start)
+                .unwrap_or(path)
+                .with_extension("")
+                .as_str()
+                .replace('/', ".");
+            let is_named = command.names.iter().any(|name| {
+                start.join(name) == path || format!("{name}.").starts_with(&format!("{module}."))
+            });
+            if (is_discovered || is_named) && !files.contains(&path) {
                 files.push(path);
             }
         }
@@ -177,22 +191,28 @@ fn files_named_by<'a>(target: Target<'a>, commands: &[DeclaredCommand]) -> Vec<&
     files
 }
 
+fn own_commands<'a>(target: Target<'a>) -> impl Iterator<Item = &'a Invocation> {
+    target.declared.iter().filter(|own| own.is_of("unittest") && !own.needs_services)
+}
+
 fn declared_commands(target: Target) -> Vec<DeclaredCommand> {
     let mut commands = Vec::new();
-    for file in COMMAND_FILES.iter().flat_map(|pattern| fs::glob(&target.dir(), pattern)) {
-        commands.extend(fs::read_text(&file).unwrap_or_default().lines().filter_map(parse_command));
+    for own in own_commands(target) {
+        let dir = own.dir.strip_prefix(&target.package.dir).unwrap_or("".into());
+        commands.extend(parse_command(dir, &own.command.args));
     }
     commands
 }
 
-fn parse_command(line: &str) -> Option<DeclaredCommand> {
-    let rest = regex!(r"^[^#]*-m unittest\b([^;&|#]*)").captures(line)?.get(1)?.as_str();
-    let mut words = rest
-        .split([' ', '\t', '='])
-        .map(|word| word.trim_matches(['"', '\'', ',', ']']))
-        .filter(|word| !word.is_empty());
-    let mut command =
-        DeclaredCommand { start: Utf8PathBuf::new(), pattern: DEFAULT_PATTERN.into(), top: None };
+/// The command runs in the folder `dir` of the package.
+fn parse_command(dir: &Utf8Path, arguments: &[String]) -> Option<DeclaredCommand> {
+    let mut words = arguments.iter().flat_map(|word| word.split('='));
+    let mut command = DeclaredCommand {
+        start: dir.to_owned(),
+        pattern: DEFAULT_PATTERN.into(),
+        top: None,
+        names: Vec::new(),
+    };
     // `discover` takes its start, its pattern and its top folder by position too.
     let mut positions = [].iter();
     while let Some(word) = words.next() {
@@ -208,13 +228,14 @@ fn parse_command(line: &str) -> Option<DeclaredCommand> {
             | "-t"
             | "--top-level-directory"
             | "-k" => (word, words.next()?),
-            _ if word.starts_with(['-', '{', '$']) => continue,
+            _ if word.starts_with('-') => continue,
             _ => (positions.next().copied().unwrap_or_default(), word),
         };
         match option {
-            "-s" | "--start-directory" => command.start = normalize_path(value.into()),
+            "-s" | "--start-directory" => command.start = normalize_path(&dir.join(value)),
             "-p" | "--pattern" => command.pattern = value.into(),
-            "-t" | "--top-level-directory" => command.top = Some(normalize_path(value.into())),
+            "-t" | "--top-level-directory" => command.top = Some(normalize_path(&dir.join(value))),
+            "" => command.names.push(value.into()),
             _ => {}
         }
     }
@@ -228,13 +249,12 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case("\tpython -m unittest", Some(("", "test*.py", None)))]
-    #[case("commands = python -m unittest discover -p *_test.py {posargs}", Some(("", "*_test.py", None)))]
-    #[case("- run: coverage run -m unittest discover -v -s ./t -t . && x", Some(("t", "test*.py", Some(""))))]
-    #[case("test = \"python -m unittest discover t 'check_*.py'\"", Some(("t", "check_*.py", None)))]
-    #[case("python3 -m unittest discover --pattern='a*.py'", Some(("", "a*.py", None)))]
-    #[case("python -m unittest tests.test_a", Some(("", "test*.py", None)))]
-    #[case("# python -m unittest", None)]
+    #[case("", Some(("", "test*.py", None)))]
+    #[case("discover -p *_test.py", Some(("", "*_test.py", None)))]
+    #[case("discover -v -s ./t -t .", Some(("t", "test*.py", Some(""))))]
+    #[case("discover t check_*.py", Some(("t", "check_*.py", None)))]
+    #[case("discover --pattern=a*.py", Some(("", "a*.py", None)))]
+    #[case("discover -s", None)]
     fn a_projects_own_command_is_read(
         #[case] line: &str,
         #[case] expected: Option<(&str, &str, Option<&str>)>,
@@ -243,8 +263,9 @@ mod tests {
             start: start.into(),
             pattern: pattern.into(),
             top: top.map(Into::into),
+            names: Vec::new(),
         });
-        assert_eq!(parse_command(line), expected);
+        assert_eq!(parse_command("".into(), &shlex::split(line).unwrap()), expected);
     }
 
     #[rstest]

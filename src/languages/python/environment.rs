@@ -1,6 +1,8 @@
 //! A Python package's interpreter, and what it lacks.
 
+use super::manifest::wanted_by;
 use crate::formats::settings::ini_value;
+use crate::languages::Target;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 use toml::Table;
@@ -31,9 +33,11 @@ pub struct PythonEnv {
     pub has_pytest: bool,
     pub has_pytest_cov: bool,
     pub has_coverage: bool,
+    /// Every requirement that the package declares, in any group.
+    pub declared: Vec<String>,
     /// The declared dependencies that are not installed.
     pub missing: Vec<String>,
-    /// The same among extras and development groups, which matter only if something needs them.
+    /// The same among extras and development groups.
     pub missing_optional: Vec<String>,
     /// The modules of the standard library.
     pub stdlib: Vec<String>,
@@ -49,6 +53,33 @@ impl PythonEnv {
     /// The folders that hold installed packages.
     pub fn site_dirs(&self) -> impl Iterator<Item = &Utf8PathBuf> {
         self.search_path.iter().filter(|dir| dir.as_str().ends_with("-packages"))
+    }
+
+    /// The requirement that names this distribution, if there is one.
+    pub fn requirement(&self, name: &str) -> Option<&String> {
+        self.declared.iter().find(|requirement| distribution(requirement) == name)
+    }
+
+    /// The requirements that are not installed, and that the text of a failure shows to be needed.
+    pub fn needed_by(&self, target: Target, failure: &str) -> Vec<String> {
+        let named = wanted_by(failure, &[self.missing.as_slice(), &self.missing_optional].concat());
+        let is_own = |module: &str| {
+            let top = module.split('.').next().unwrap_or_default();
+            top.is_empty()
+                || self.stdlib.iter().any(|name| name == top)
+                || target
+                    .code()
+                    .any(|(path, _)| path.with_extension("").iter().any(|part| part == top))
+        };
+        if !named.is_empty() || super::manifest::modules_not_found(failure).into_iter().all(is_own)
+        {
+            return named;
+        }
+        // A module may be named quite unlike the distribution that has it.
+        let is_tool = text::regex!(
+            r"(?i)^(bump|twine|wheel|build|pip|setuptools|sphinx|mkdocs|tox|nox|flake8|pylint|mypy|black|isort|ruff|pre-commit|cov|codecov|pytest|types-)"
+        );
+        self.missing.iter().filter(|requirement| !is_tool.is_match(requirement)).cloned().collect()
     }
 
     /// Says that these requirements are not installed, and gives the command that installs them.
@@ -126,11 +157,28 @@ async fn managed_prefix(cx: &Context, dir: &Utf8Path) -> Option<Utf8PathBuf> {
             Command::new(&cx.env, "poetry", dir).args(["env", "info", "--path"])
         } else if has_marker(dir, "Pipfile") {
             Command::new(&cx.env, "pipenv", dir).arg("--venv")
+        } else if has_marker(dir, "hatch.toml#[envs")
+            || has_marker(dir, "pyproject.toml#[tool.hatch.envs")
+        {
+            return hatch_prefix(cx, dir).await;
         } else {
             return conda_prefix(cx, dir);
         };
     let output = command.run().await.ok()?;
     output.success().then(|| output.stdout.trim().into())
+}
+
+/// hatch tells where an environment would be, whether or not it has been made.
+async fn hatch_prefix(cx: &Context, dir: &Utf8Path) -> Option<Utf8PathBuf> {
+    for name in ["test", "hatch-test", "default"] {
+        let output =
+            Command::new(&cx.env, "hatch", dir).args(["env", "find", name]).run().await.ok()?;
+        let mut prefixes = output.stdout.lines().map(Utf8PathBuf::from);
+        if let Some(made) = prefixes.find(|prefix| prefix.join("pyvenv.cfg").exists()) {
+            return Some(made);
+        }
+    }
+    None
 }
 
 fn conda_prefix(cx: &Context, dir: &Utf8Path) -> Option<Utf8PathBuf> {
@@ -204,6 +252,7 @@ async fn probe(
         has_pytest: answer.has_pytest,
         has_pytest_cov: answer.has_pytest_cov,
         has_coverage: answer.has_coverage,
+        declared: [requirements.required.as_slice(), &requirements.optional].concat(),
         missing: answer.missing,
         missing_optional: answer.missing_optional,
         search_path: answer.search_path,

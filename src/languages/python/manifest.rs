@@ -96,21 +96,22 @@ pub fn provides(requirement: &str, module: &str) -> bool {
     spellings.contains(&name) || name == distribution(module) || UNLIKE.contains(&(&name, &top))
 }
 
+/// The modules that the text of a failure says could not be imported.
+pub fn modules_not_found(failure: &str) -> Vec<&str> {
+    let not_found = regex!(
+        r#"(?x) (?: No\ module\ named | Import | imported\ module | library\ stub\ for\ module\ named
+            | stubs\ not\ installed\ for ) \ ["'`] ([\w.]+)"#
+    );
+    not_found.captures_iter(failure).map(|found| found.extract::<1>().1[0]).collect()
+}
+
 /// Those of the uninstalled requirements that a failure's text shows to be needed.
 pub fn wanted_by(failure: &str, uninstalled: &[String]) -> Vec<String> {
-    let not_found = regex!(
-        r#"(?x)
-        (?: No\ module\ named | Import | imported\ module
-          | library\ stub\ for\ module\ named | stubs\ not\ installed\ for )
-        \ ["'`] ([\w.]+)"#
-    );
     let plugin_missing = regex!(
-        r"(?x)
-        unrecognized\ arguments | Unknown\ config\ option | Missing\ required\ plugins
-        | async\ def\ functions\ are\ not | not\ found\ in\ `markers`"
+        r"(?x) unrecognized\ arguments | Unknown\ config\ option | Missing\ required\ plugins
+        | async\ def\ functions\ are\ not | not\ found\ in\ `markers` | fixture\ '(mocker|benchmark)'\ not\ found"
     );
-    let modules: Vec<&str> =
-        not_found.captures_iter(failure).map(|found| found.extract::<1>().1[0]).collect();
+    let modules = modules_not_found(failure);
     let mut wanted = uninstalled.to_vec();
     wanted.retain(|requirement| {
         modules.iter().any(|module| provides(requirement, module))

@@ -72,7 +72,8 @@ class Loader(unittest.TestLoader):
 
     def _match_path(self, path: str, full_path: str, pattern: str) -> bool:
         if pattern == self.pattern:
-            return os.path.abspath(full_path) in self.files
+            # The loader has read a package's own file already, as it entered the folder.
+            return path != "__init__.py" and os.path.abspath(full_path) in self.files
         return fnmatch.fnmatch(path, pattern)
 
 
@@ -193,6 +194,14 @@ def scopes(test: unittest.TestCase) -> tuple[str, str]:
     return kind.__module__, f"{kind.__module__}.{kind.__qualname__}"
 
 
+def log_end(log: Log, modules: str) -> None:
+    """Says where each of the project's modules, named with commas between, was imported from."""
+    files = {name: getattr(sys.modules.get(name), "__file__", None) for name in modules.split(",")}
+    found = {name: os.path.realpath(file) for name, file in files.items() if file}
+    log.write("imported", modules=found)
+    log.write("finished")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser()
     parser.add_argument("plan")
@@ -216,11 +225,7 @@ def main() -> int:
     result = Result(log, tests, ids)
     suite.run(result)
 
-    names: list[str] = options.moai_loop_modules.split(",")
-    files = {name: getattr(sys.modules.get(name), "__file__", None) for name in names}
-    found = {name: os.path.realpath(file) for name, file in files.items() if file}
-    log.write("imported", modules=found)
-    log.write("finished")
+    log_end(log, options.moai_loop_modules)
     return 0 if result.wasSuccessful() else 1
 
 

@@ -1,5 +1,6 @@
 //! Python.
 
+mod certainty;
 mod checkers;
 mod coverage;
 mod discovery;
@@ -9,14 +10,18 @@ mod manifest;
 mod mypy;
 mod patterns;
 mod pytest;
+mod pytest_commands;
+mod review;
 mod session;
 mod share;
+mod suites;
 mod syntax;
 mod test_log;
+mod test_script;
 mod unittest;
 
-use self::discovery::Discovery;
-use self::unittest::Unittest;
+use super::SelectedTool;
+use crate::declared::Invocation;
 use crate::syntax::Syntax;
 use std::collections::BTreeSet;
 use std::io;
@@ -26,9 +31,8 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use self::environment::PythonEnv;
-use self::pytest::Pytest;
 use super::checker::{Checker, PlainCommand};
-use super::runner::{NoTests, TestSuite};
+use super::runner::TestSuite;
 use super::toolchain::Dependencies;
 use super::{Language, ProjectCopy, Target, Toolchain};
 use crate::model::{Diagnostics, Measured, Tree, Unavailable};
@@ -62,11 +66,10 @@ struct PythonToolchain {
 }
 
 impl PythonToolchain {
-    /// The interpreter, provided that it has everything that the package requires.
-    fn ready_python(&self, package: &Package) -> Measured<&PythonEnv> {
+    /// A requirement that is not installed stops nothing until an import fails for want of it.
+    fn ready_python(&self) -> Measured<&PythonEnv> {
         match (&self.python, &self.broken) {
-            (Some(python), _) if python.missing.is_empty() => Ok(python),
-            (Some(python), _) => Err(python.lacks(package, &python.missing)),
+            (Some(python), _) => Ok(python),
             (None, Some(obstacle)) => Err(obstacle.clone()),
             (None, None) => Err(Unavailable::new(
                 "no Python interpreter was found",
@@ -82,8 +85,17 @@ impl Toolchain for PythonToolchain {
         self.broken.clone()
     }
 
-    fn ready(&self, package: &Package) -> Measured<()> {
-        self.ready_python(package).map(drop)
+    fn ready(&self, _package: &Package) -> Measured<()> {
+        self.ready_python().map(drop)
+    }
+
+    fn configures(&self, _target: Target, tool: &str) -> bool {
+        self.python.as_ref().is_some_and(|python| python.requirement(tool).is_some())
+    }
+
+    fn pinned_version(&self, tool: &str) -> Option<String> {
+        let (_, version) = self.python.as_ref()?.requirement(tool)?.split_once("==")?;
+        Some(version.split(';').next()?.trim().to_owned())
     }
 
     fn program_dirs(&self) -> Vec<Utf8PathBuf> {
@@ -152,27 +164,24 @@ impl Toolchain for PythonToolchain {
         }
     }
 
-    fn review(&self, target: Target, found: &mut Diagnostics) -> Measured<()> {
-        match &self.python {
-            Some(python) => checkers::excuse_uninstalled_imports(target, python, found),
-            None => Ok(()),
-        }
+    fn review(
+        &self,
+        target: Target,
+        checker: &SelectedTool,
+        found: &mut Diagnostics,
+    ) -> Measured<()> {
+        review::review(target, self.python.as_ref(), checker, found)
     }
 
     fn test_suites(&self, target: Target) -> Vec<TestSuite<'_>> {
-        let package = target.package;
-        let python = match self.ready_python(package) {
-            Ok(python) => python,
-            Err(obstacle) => return vec![TestSuite::unavailable(package, obstacle)],
-        };
-        let suite = match Discovery::of(target) {
-            Some(discovery) if !python.has_pytest || discovery.differs_from_pytest => {
-                TestSuite::new(package, Unittest { python, discovery })
-            }
-            _ if !python.has_pytest && !target.has_tests() => TestSuite::new(package, NoTests),
-            _ => TestSuite::new(package, Pytest { python }),
-        };
-        vec![suite]
+        match self.ready_python() {
+            Ok(python) => suites::all(target, python),
+            Err(obstacle) => vec![TestSuite::unavailable(target.package, obstacle)],
+        }
+    }
+
+    fn runs_tests_of(&self, target: Target, invocation: &Invocation) -> bool {
+        self.python.as_ref().is_some_and(|python| suites::include(target, python, invocation))
     }
 
     async fn share_with(&self, copy: &ProjectCopy<'_>) -> io::Result<Vec<Utf8PathBuf>> {

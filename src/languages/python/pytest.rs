@@ -1,15 +1,18 @@
-//! pytest, with pytest-cov for coverage.
+//! pytest, with pytest-cov or coverage.py for coverage.
 
 use async_trait::async_trait;
+use camino::Utf8Path;
 
 use super::coverage;
 use super::environment::PythonEnv;
+use super::pytest_commands::PytestCommand;
 use super::session::{self, Session};
 use super::test_log::TestLog;
 use crate::languages::Target;
 use crate::languages::reports::{RawRun, Reached};
 use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};
 use crate::model::{Coverage, Measured, RunFault, TestId, TestRun, Unavailable, gate_names};
+use crate::model::{TestCase, TestStatus};
 use crate::sys::process::{Command, Output};
 use crate::text::{self, regex};
 
@@ -18,6 +21,7 @@ const COVERAGE_REPORT: &str = "coverage.lcov";
 
 pub struct Pytest<'a> {
     pub python: &'a PythonEnv,
+    pub own: PytestCommand,
 }
 
 #[async_trait(?Send)]
@@ -27,20 +31,37 @@ impl TestRunner for Pytest<'_> {
     }
 
     fn requirements(&self, target: Target) -> Vec<Requirement> {
+        if self.own.is_for_doctests {
+            return Vec::new();
+        }
+        let (tool, module) = if self.uses_coverage_alone() {
+            ("coverage", "coverage")
+        } else {
+            ("pytest-cov", "pytest_cov")
+        };
         vec![
             session::requirement(target, self.python, gate_names::TESTS, "pytest", "pytest"),
-            session::requirement(
-                target,
-                self.python,
-                gate_names::COVERAGE,
-                "pytest-cov",
-                "pytest_cov",
-            ),
+            session::requirement(target, self.python, gate_names::COVERAGE, tool, module),
         ]
     }
 
     fn select_test(&self, target: Target, id: &TestId) -> Option<String> {
+        self.select_file(target, id.container.as_str().into())?;
         session::node_id(target, id)
+    }
+
+    /// pytest would run a file that it is given although the project's command leaves it out.
+    fn select_file(&self, target: Target, path: &Utf8Path) -> Option<String> {
+        let file = target.own_file(path)?;
+        let paths = &self.own.paths;
+        let is_named =
+            paths.is_empty() || paths.iter().any(|named| named == "." || file.starts_with(named));
+        let mut ignored =
+            self.own.options.iter().filter_map(|option| option.strip_prefix("--ignore="));
+        (is_named
+            && !self.own.is_for_doctests
+            && !ignored.any(|left_out| file.starts_with(left_out)))
+        .then(|| file.to_string())
     }
 
     async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {
@@ -53,29 +74,63 @@ impl TestRunner for Pytest<'_> {
             return Err(python.lacks(target.package, &lacking));
         }
 
-        let session = Session::new(target, python)?;
-        let mut command = command(target, &session)?.args(request.only);
-        if request.coverage && python.has_pytest_cov {
+        let session = Session::new(target, python, &self.own.vars)?;
+        let wants_coverage = request.coverage && !self.own.is_for_doctests;
+        let interpreter =
+            session.python_under_coverage(wants_coverage && self.uses_coverage_alone());
+        let mut command = command(target, &session, interpreter)?.args(&self.own.options);
+        command =
+            command.args(if request.only.is_empty() { &self.own.paths } else { request.only });
+        if self.own.is_for_doctests {
+            command = command.args([
+                "-o",
+                "python_files=",
+                "-o",
+                "python_functions=",
+                "-o",
+                "python_classes=",
+            ]);
+        }
+        if wants_coverage && python.has_pytest_cov {
+            // The project may keep pytest from loading plugins by itself.
             command = command
+                .args(["-p", "pytest_cov"])
                 .args(coverage::roots(target).iter().map(|dir| format!("--cov={dir}")))
                 .arg(format!("--cov-report=lcov:{}", session.scratch.join(COVERAGE_REPORT)))
                 .arg("--cov-fail-under=0");
         }
         let (log, output) = session.run(command).await?;
         let mut tests = self.results(&session, log, &output)?;
-        tests.notes = unrun_django_files(target, &tests);
-        let coverage = request.coverage.then(|| self.coverage(target, &session, &tests, &output));
+        if self.own.is_implied {
+            excuse_old_doctests(target, &mut tests).await;
+        } else if !self.own.is_for_doctests {
+            tests.notes = unrun_django_files(target, &tests);
+        }
+        let coverage = match wants_coverage {
+            true if self.uses_coverage_alone() => Some(session.coverage(&tests).await),
+            true => Some(self.coverage(target, &session, &tests, &output)),
+            false => None,
+        };
         Ok(Run { runner: self.name().into(), tests: Ok(tests), coverage })
     }
 }
 
 impl Pytest<'_> {
+    fn uses_coverage_alone(&self) -> bool {
+        self.python.has_coverage && !self.python.has_pytest_cov
+    }
+
+    /// The interpreter's arguments with which a person would run these tests.
+    fn rerun(&self, tests: &[String]) -> String {
+        let words = [&["-m".into(), "pytest".into()], self.own.options.as_slice(), tests].concat();
+        text::shell_line(&words)
+    }
+
     fn results(&self, session: &Session, log: TestLog, output: &Output) -> Measured<TestRun> {
-        let rerun = Some(session.pasteable("-m pytest"));
+        let rerun = Some(session.pasteable(&self.rerun(&self.own.paths)));
         let reached = log.reached();
         let has_started = log.last_started.is_some();
-        let cases =
-            session.cases(log, |node_id| format!("-m pytest {}", text::shell_word(node_id)));
+        let cases = session.cases(log, |node_id| self.rerun(&[node_id.to_owned()]));
         let mut raw = RawRun { program: self.name(), cases, reached, output, rerun };
         match raw.reached {
             Reached::End if output.status.code() == Some(NO_TESTS_EXIT) => {
@@ -89,7 +144,7 @@ impl Pytest<'_> {
             Reached::NoTest if output.tail.contains("while loading conftest") => {
                 let message = format!("pytest {} before any test ran", output.ending());
                 let fault = RunFault { rerun: raw.rerun, ..RunFault::new(message, &output.tail) };
-                return Ok(TestRun { cases: raw.cases, fault: Some(fault), notes: Vec::new() });
+                return Ok(TestRun { cases: raw.cases, fault: Some(fault), ..TestRun::default() });
             }
             _ => {}
         }
@@ -122,18 +177,18 @@ impl Pytest<'_> {
     }
 }
 
-fn command(target: Target, session: &Session) -> Measured<Command> {
+fn command(target: Target, session: &Session, interpreter: Command) -> Measured<Command> {
     fs_err::write(
         session.scratch.join("moai_loop_pytest.py"),
         include_str!("moai_loop_pytest.py"),
     )?;
     let inner_packages = target.package.inner.iter().map(|dir| target.tree.root.join(dir));
-    Ok(session
-        .python()
+    let worktrees = target.other_worktrees().into_iter().map(|dir| target.dir().join(dir));
+    Ok(interpreter
         .args(["-m", "pytest", "-p", "moai_loop_pytest"])
         .args(["--maxfail=0", "--continue-on-collection-errors", "--tb=short", "--color=no"])
         .args(["-o", &format!("cache_dir={}", session.scratch.join("cache"))])
-        .args(inner_packages.map(|dir| format!("--ignore={dir}")))
+        .args(inner_packages.chain(worktrees).map(|dir| format!("--ignore={dir}")))
         // A -k in the project's options would drop tests and leave no trace.
         .args(["-k", ""]))
 }
@@ -151,4 +206,18 @@ fn unrun_django_files(target: Target, run: &TestRun) -> Vec<String> {
         }
     }
     notes
+}
+
+/// A project that has no command for its doctests may have let some of them go stale. So one that
+/// fails counts only if its file has changed since the last commit.
+async fn excuse_old_doctests(target: Target<'_>, run: &mut TestRun) {
+    let changed = target.cx.git().changed_files().await.unwrap_or_default();
+    let is_old_failure = |case: &mut TestCase| {
+        case.status == TestStatus::Failed && !changed.contains(Utf8Path::new(&case.id.container))
+    };
+    let excused: Vec<TestCase> = run.cases.extract_if(.., is_old_failure).collect();
+    if !excused.is_empty() {
+        let names = text::list(excused.iter().map(|case| &case.id), 3);
+        run.notes.push(format!("Doctests that fail in unchanged files were not counted, since no script of the project runs them: {names}."));
+    }
 }

@@ -6,10 +6,11 @@ use std::io::BufReader;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::environment::PythonEnv;
-use super::manifest::{has_native_build, wanted_by};
+use super::manifest::has_native_build;
 use super::test_log::{self, TestLog};
 use crate::languages::Target;
 use crate::languages::runner::Requirement;
+use crate::model::{Coverage, TestRun};
 use crate::model::{Measured, TestCase, TestId, TestStatus, Unavailable};
 use crate::sys::fs::Scratch;
 use crate::sys::process::{Command, Output};
@@ -19,13 +20,25 @@ pub struct Session<'a> {
     target: Target<'a>,
     python: &'a PythonEnv,
     pub scratch: Scratch,
+    /// The variables of the project's own test command.
+    vars: &'a [(String, String)],
     /// The packages and modules that the project offers for import, each with its file.
     modules: BTreeMap<String, Utf8PathBuf>,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(target: Target<'a>, python: &'a PythonEnv) -> Measured<Self> {
-        Ok(Self { target, python, scratch: Scratch::new()?, modules: top_level_modules(target) })
+    pub fn new(
+        target: Target<'a>,
+        python: &'a PythonEnv,
+        vars: &'a [(String, String)],
+    ) -> Measured<Self> {
+        Ok(Self {
+            target,
+            python,
+            vars,
+            scratch: Scratch::new()?,
+            modules: top_level_modules(target),
+        })
     }
 
     /// The interpreter, set up to import the project's own source and to leave no file behind.
@@ -39,12 +52,50 @@ impl<'a> Session<'a> {
             search_path.push(source.as_str());
         }
         search_path.push(self.scratch.as_str());
+        search_path.extend(
+            self.vars
+                .iter()
+                .filter(|(name, _)| name == "PYTHONPATH")
+                .map(|(_, value)| value.as_str()),
+        );
         search_path.extend(target.cx.env.var("PYTHONPATH"));
         target
             .command(self.python.interpreter.as_str())
+            .vars(self.vars.iter().map(|(name, value)| (name, value)))
             .var("PYTHONPATH", search_path.join(":"))
             .var("PYTHONDONTWRITEBYTECODE", "1")
             .var("COVERAGE_FILE", self.scratch.join(".coverage"))
+    }
+
+    /// Like `python`. With `coverage`, what it is given to run is measured by coverage.py.
+    pub fn python_under_coverage(&self, coverage: bool) -> Command {
+        if !coverage || !self.python.has_coverage {
+            return self.python();
+        }
+        let roots: Vec<String> =
+            super::coverage::roots(self.target).into_iter().map(String::from).collect();
+        self.python()
+            .args(["-m", "coverage", "run", "--parallel-mode"])
+            .arg(format!("--source={}", roots.join(",")))
+    }
+
+    /// What the runs of `python_under_coverage` covered.
+    pub async fn coverage(&self, tests: &TestRun) -> Measured<Coverage> {
+        if !self.python.has_coverage {
+            return Err(self.python.lacks(self.target.package, &["coverage".into()]));
+        }
+        if tests.fault.is_some() {
+            return Err(Unavailable::needs_whole_run());
+        }
+        let report = self.scratch.join("coverage.lcov");
+        self.python().args(["-m", "coverage", "combine"]).run().await?;
+        let output = self
+            .python()
+            .args(["-m", "coverage", "lcov", "--fail-under=0", "-o", report.as_str()])
+            .run()
+            .await?;
+        super::coverage::read(self.target, "coverage.py", &report)
+            .map_err(|obstacle| obstacle.with_output(&output.printed()))
     }
 
     /// Runs a command that takes `--moai-loop-log` and `--moai-loop-modules`, and reads its log.
@@ -72,13 +123,13 @@ impl<'a> Session<'a> {
         Ok((log, output))
     }
 
-    /// A test that fails for want of a declared development dependency says nothing about the code.
+    /// A test that fails for want of a declared dependency says nothing about the code.
     fn check_dependencies(&self, log: &TestLog, output: &Output) -> Measured<()> {
         let failures: Vec<&str> =
             log.cases.values().filter_map(|case| case.message.as_deref()).collect();
         let complaints =
             if log.cases.is_empty() { output.tail.clone() } else { failures.join("\n") };
-        let lacking = wanted_by(&complaints, &self.python.missing_optional);
+        let lacking = self.python.needed_by(self.target, &complaints);
         if output.success() || lacking.is_empty() {
             return Ok(());
         }
@@ -91,6 +142,8 @@ impl<'a> Session<'a> {
             if let Some(own) = self.modules.get(name)
                 && let Ok(own) = self.target.tree.root.join(own).canonicalize_utf8()
                 && own != *file
+                // One of the project's packages may stand in for another.
+                && !self.is_own_source(file)
             {
                 return Err(Unavailable::new(
                     format!(
@@ -101,6 +154,12 @@ impl<'a> Session<'a> {
             }
         }
         Ok(())
+    }
+
+    fn is_own_source(&self, file: &Utf8Path) -> bool {
+        let root = self.target.tree.root.canonicalize_utf8().unwrap_or_default();
+        file.strip_prefix(root)
+            .is_ok_and(|path| self.target.tree.role(path) == Some(crate::model::Role::Source))
     }
 
     /// The log's cases, with paths from the root. `rerun` turns a node id into the interpreter's

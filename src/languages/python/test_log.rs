@@ -41,6 +41,8 @@ pub struct TestLog {
     pub last_started: Option<String>,
     /// Where each of the project's top-level modules was imported from.
     pub imported: Vec<(String, Utf8PathBuf)>,
+    /// Whether the runner got as far as saying which tests it would run.
+    pub has_plan: bool,
     finished: bool,
     planned: BTreeSet<String>,
     rerun: BTreeSet<String>,
@@ -52,7 +54,10 @@ impl TestLog {
         let mut log = Self::default();
         for event in input.lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
             match event {
-                LogLine::Planned { ids } => log.planned.extend(ids),
+                LogLine::Planned { ids } => {
+                    log.has_plan = true;
+                    log.planned.extend(ids);
+                }
                 LogLine::Started { id } => log.last_started = Some(id),
                 LogLine::Report(report) => log.record(report),
                 LogLine::Imported { modules } => log.imported.extend(modules),

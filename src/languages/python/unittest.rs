@@ -3,15 +3,16 @@
 use async_trait::async_trait;
 use camino::Utf8Path;
 
-use super::coverage;
 use super::discovery::Discovery;
 use super::environment::PythonEnv;
 use super::session::{self, Session};
 use crate::languages::Target;
 use crate::languages::reports::RawRun;
 use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};
-use crate::model::{Coverage, Measured, TestId, TestRun, Unavailable, gate_names};
+use crate::model::{Coverage, Measured, TestId, TestRun, gate_names};
 use crate::text;
+
+const LONGEST_LOGGED_PLAN: usize = 2000;
 
 pub struct Unittest<'a> {
     pub python: &'a PythonEnv,
@@ -42,7 +43,7 @@ impl TestRunner for Unittest<'_> {
     }
 
     async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {
-        let session = Session::new(target, self.python)?;
+        let session = Session::new(target, self.python, &self.discovery.vars)?;
         fs_err::write(
             session.scratch.join("moai_loop_unittest.py"),
             include_str!("moai_loop_unittest.py"),
@@ -50,7 +51,7 @@ impl TestRunner for Unittest<'_> {
         // Two folders may each have a module of the same name, so each gets a process of its own.
         let mut tests = TestRun::default();
         for top in self.discovery.files.keys() {
-            let run = self.run_folder(target, &session, top, request).await?;
+            let run = self.run_folder(&session, top, request).await?;
             tests.cases.extend(run.cases);
             tests.fault = tests.fault.or(run.fault);
         }
@@ -67,7 +68,6 @@ impl Unittest<'_> {
     /// Runs the tests that are imported from the folder `top`.
     async fn run_folder(
         &self,
-        target: Target<'_>,
         session: &Session<'_>,
         top: &Utf8Path,
         request: RunRequest<'_>,
@@ -80,20 +80,22 @@ impl Unittest<'_> {
             "search_path": self.discovery.search_path,
             "only": request.only,
         });
+        tracing::info!(target: "moai_loop::command", "{plan_file} holds {}", text::clip(&plan.to_string(), LONGEST_LOGGED_PLAN));
         fs_err::write(&plan_file, plan.to_string())?;
 
-        let mut command = session.python();
-        if request.coverage && self.python.has_coverage {
-            let roots: Vec<String> =
-                coverage::roots(target).into_iter().map(String::from).collect();
-            command = command
-                .args(["-m", "coverage", "run", "--parallel-mode"])
-                .arg(format!("--source={}", roots.join(",")));
-        }
+        let command = session.python_under_coverage(request.coverage);
         let (log, output) =
             session.run(command.args(["-m", "moai_loop_unittest", plan_file.as_str()])).await?;
         let reached = log.reached();
-        let cases = session.cases(log, |node_id| rerun_arguments(top, node_id));
+        // A doctest, or a test that `load_tests` made, has no name by which unittest could find it.
+        let is_made = |node_id: &str| node_id.contains('[') || node_id.matches("::").count() == 1;
+        let cases = session.cases(log, |node_id| {
+            if is_made(node_id) {
+                self.discover_arguments(top)
+            } else {
+                rerun_arguments(top, node_id)
+            }
+        });
         let rerun = Some(session.pasteable(&self.discover_arguments(top)));
         RawRun { program: self.name(), cases, reached, output: &output, rerun }.reconcile()
     }
@@ -113,27 +115,11 @@ impl Unittest<'_> {
         session: &Session<'_>,
         tests: &TestRun,
     ) -> Measured<Coverage> {
-        if !self.python.has_coverage {
-            return Err(self.python.lacks(target.package, &["coverage".into()]));
-        }
-        if tests.fault.is_some() {
-            return Err(Unavailable::needs_whole_run());
-        }
-        let report = session.scratch.join("coverage.lcov");
-        session.python().args(["-m", "coverage", "combine"]).run().await?;
-        let writing = session.python().args([
-            "-m",
-            "coverage",
-            "lcov",
-            "--fail-under=0",
-            "-o",
-            report.as_str(),
-        ]);
-        let output = writing.run().await?;
-        let mut coverage = coverage::read(target, "coverage.py", &report)
-            .map_err(|obstacle| obstacle.with_output(&output.printed()))?;
+        let mut coverage = session.coverage(tests).await?;
         // A test file with a name of the project's own choosing passes for source elsewhere.
-        for file in self.discovery.files.values().flatten() {
+        for file in
+            self.discovery.files.values().flatten().filter(|file| !file.ends_with("__init__.py"))
+        {
             coverage.files.remove(&target.package.dir.join(file));
         }
         Ok(coverage)
@@ -142,8 +128,7 @@ impl Unittest<'_> {
 
 /// The interpreter's arguments for running one test, or one file, alone.
 fn rerun_arguments(top: &Utf8Path, node_id: &str) -> String {
-    let without_number = node_id.split('[').next().unwrap_or(node_id);
-    let (file, test) = without_number.split_once("::").unwrap_or((without_number, ""));
+    let (file, test) = node_id.split_once("::").unwrap_or((node_id, ""));
     let test = test.replace("::", ".");
     if top == "" {
         let module = file.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".");

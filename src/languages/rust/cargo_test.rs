@@ -5,6 +5,7 @@ use async_trait::async_trait;
 use camino::Utf8Path;
 
 use super::coverage;
+use super::features;
 use super::libtest::Transcript;
 use super::messages::{self, Stop};
 use super::results::ResultReader;
@@ -113,6 +114,7 @@ impl CargoTest<'_> {
     ) -> Measured<TestRun> {
         let mut command = cargo(target, args)
             .args(["--workspace", "--no-fail-fast"])
+            .args(features::of_tests(target))
             .var("RUST_TEST_NOCAPTURE", "0");
         if !only.is_empty() {
             command = command.args(["--", "--exact"]).args(only);
@@ -156,6 +158,7 @@ impl CargoTest<'_> {
             if is_covering { &["llvm-cov", "nextest", "--no-report"] } else { &["nextest", "run"] };
         let command = cargo(target, start)
             .args(["--workspace", "--no-fail-fast", "--no-tests=pass"])
+            .args(features::of_tests(target))
             .args(["--tool-config-file", &format!("moai-loop:{config}")])
             .var("NEXTEST_PROFILE", "moai-loop");
         let output = command.stream(|_| {}).await?;
@@ -226,7 +229,8 @@ fn cargo(target: Target, args: &[&str]) -> Command {
 }
 
 fn rerun_all(target: Target) -> Option<String> {
-    Some(target.pasteable("cargo test --workspace"))
+    let words = [vec!["cargo test --workspace".into()], features::of_tests(target)].concat();
+    Some(target.pasteable(&words.join(" ")))
 }
 
 fn unfinished_run(target: Target, output: &Output) -> RunFault {

@@ -5,11 +5,14 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::features;
 use super::messages::{self, CargoLine, Stop};
 use super::workspace::Workspace;
+use crate::declared::Invocation;
 use crate::languages::checker::Checker;
 use crate::languages::syntax_errors;
 use crate::languages::{Files, SelectedTool, Target};
+use crate::model::ToolSpec;
 use crate::model::{Diagnostics, Finding, Measured, Role, Severity, Unavailable};
 use crate::sys::fs;
 use crate::sys::process::Output;
@@ -26,14 +29,26 @@ impl Checker for CargoCheck<'_> {
         false
     }
 
+    fn can_stand_for(&self, target: Target, _tool: &ToolSpec, run: &Invocation) -> bool {
+        features::flags(run) == features::of_tests(target) && !run.has_flag("--manifest-path")
+    }
+
     async fn check(
         &self,
         target: Target<'_>,
         checker: &SelectedTool,
         _files: Files,
     ) -> Measured<Diagnostics> {
-        let flags = ["--workspace", "--all-targets", "--keep-going", "--message-format=json"];
-        let output = target.command_line(&checker.tool.command).args(flags).run().await?;
+        let command = target.command_line(&checker.tool.command).args([
+            "--workspace",
+            "--keep-going",
+            "--message-format=json",
+        ]);
+        let output = command
+            .args(self.workspace.target_flags())
+            .args(features::of_tests(target))
+            .run()
+            .await?;
         let (mut found, has_finished) = read_messages(target, checker, self.workspace, &output);
 
         let is_foreign = |path: &Utf8PathBuf| target.tree.role(path) == Some(Role::Foreign);
@@ -54,6 +69,73 @@ impl Checker for CargoCheck<'_> {
         found.findings.extend(check_unread(target, checker, self.workspace, &found.checked).await?);
         Ok(found)
     }
+}
+
+/// Checks a file that the usual features leave out: with all features, and then with each alone,
+/// since some exclude one another or need a nightly compiler.
+pub async fn with_other_features(
+    target: Target<'_>,
+    workspace: &Workspace,
+    path: &Utf8Path,
+) -> Measured<Diagnostics> {
+    const MOST_FEATURES: usize = 12;
+    let unchecked = || {
+        Unavailable::unchecked_change(
+            path,
+            "No feature makes cargo compile it on this machine. Name it in a `mod`, check it under `ralph.checkers`",
+        )
+    };
+    let member = workspace.member_of(&target.tree.root.join(path)).ok_or_else(unchecked)?;
+    let mut names: Vec<&String> =
+        member.features.keys().filter(|name| *name != "default").collect();
+    names.sort_by_key(|name| !path.as_str().contains(&name.replace('-', "_")));
+    let mut attempts = Vec::new();
+    if !names.is_empty() {
+        attempts.push("--all-features".to_owned());
+    }
+    if member.features.contains_key("default") {
+        attempts.push("--no-default-features".to_owned());
+    }
+    attempts.extend(names.iter().take(MOST_FEATURES).map(|name| format!("--features={name}")));
+
+    let checker = SelectedTool {
+        name: "cargo-check".into(),
+        tool: ToolSpec::default(),
+        configured_in: None,
+        runs: Vec::new(),
+    };
+    for flag in attempts {
+        let command = target.command("cargo").args([
+            "check",
+            "--message-format=json",
+            "--manifest-path",
+            member.manifest_path.as_str(),
+            &flag,
+        ]);
+        let output = command
+            .args(if target.tree.role(path) == Some(Role::Source) {
+                None
+            } else {
+                Some("--all-targets")
+            })
+            .run()
+            .await?;
+        let (mut found, has_finished) = read_messages(target, &checker, workspace, &output);
+        found.findings.retain(|finding| finding.severity == Severity::Error);
+        let needs_nightly =
+            found.findings.iter().any(|finding| finding.code.as_deref() == Some("E0554"));
+        let has_own_error =
+            found.findings.iter().any(|finding| finding.path.as_deref() == Some(path));
+        if (has_finished && found.checked.contains(path)) || (has_own_error && !needs_nightly) {
+            found.checked.insert(path.to_owned());
+            for finding in &mut found.findings {
+                finding.rerun =
+                    Some(target.pasteable(&format!("cargo check -p {} {flag}", member.name)));
+            }
+            return Ok(found);
+        }
+    }
+    Err(unchecked())
 }
 
 /// Also returns whether cargo said that the build succeeded.

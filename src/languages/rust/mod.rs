@@ -3,6 +3,7 @@
 mod cargo_test;
 mod check;
 mod coverage;
+mod features;
 mod libtest;
 mod messages;
 mod results;
@@ -10,6 +11,8 @@ mod syntax;
 mod test_code;
 mod workspace;
 
+use crate::declared::Invocation;
+use crate::model::{Diagnostics, Reading};
 use crate::syntax::Syntax;
 use std::rc::Rc;
 
@@ -55,6 +58,7 @@ struct CargoToolchain {
     workspace: Workspace,
 }
 
+#[async_trait(?Send)]
 impl Toolchain for CargoToolchain {
     fn is_complete(&self, _package: &Package) -> bool {
         self.workspace.is_readable()
@@ -108,5 +112,20 @@ impl Toolchain for CargoToolchain {
 
     fn test_suites(&self, target: Target) -> Vec<TestSuite<'_>> {
         vec![TestSuite::new(target.package, CargoTest { workspace: &self.workspace })]
+    }
+
+    fn runs_tests_of(&self, target: Target, invocation: &Invocation) -> bool {
+        invocation.is_of("cargo test")
+            && !invocation.needs_services
+            && features::flags(invocation) == features::of_tests(target)
+    }
+
+    async fn check_left_out(
+        &self,
+        target: Target<'_>,
+        path: &Utf8Path,
+    ) -> Option<Reading<Diagnostics>> {
+        let outcome = check::with_other_features(target, &self.workspace, path).await;
+        Some(Reading::new("cargo-check", &target.package.dir, outcome))
     }
 }

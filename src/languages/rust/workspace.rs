@@ -32,6 +32,7 @@ pub struct Crate {
     pub manifest_path: Utf8PathBuf,
     pub edition: String,
     pub targets: Vec<CrateTarget>,
+    pub features: BTreeMap<String, Vec<String>>,
 }
 
 /// A library, a binary, a test program or the like.
@@ -81,6 +82,23 @@ impl Workspace {
         self.members
             .iter()
             .flat_map(|member| member.targets.iter().map(move |target| (member, target)))
+    }
+
+    /// The flags that select every target which a stable compiler can build.
+    pub fn target_flags(&self) -> Vec<&'static str> {
+        let needs_nightly = |built: &CrateTarget| {
+            built.kind == ["bench"]
+                && fs::read_text(&built.src_path).is_ok_and(|text| text.contains("#![feature("))
+        };
+        if !self.targets().any(|(_, built)| needs_nightly(built)) {
+            return vec!["--all-targets"];
+        }
+        let mut flags = vec!["--bins", "--tests", "--examples"];
+        let is_library = |kind: &String| kind.ends_with("lib") || kind == "proc-macro";
+        if self.targets().any(|(_, built)| built.kind.iter().any(is_library)) {
+            flags.push("--lib");
+        }
+        flags
     }
 
     /// The variables that move the build out of a folder that other projects share.

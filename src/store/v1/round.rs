@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::loops::{
     Counts, Decision, Delta, Ending, Episode, Lesson, Lessons, Memory, RememberedChange, Round,
 };
+use crate::model::CheckReport;
 use crate::model::{
     AgentRun, CoverageTotals, Finding, Fix, FixKind, FixReport, FixStep, GateReport, Hash, RunEnd,
     Severity, Status, TestCounts, Unavailable, Undone, Usage, Verdict,
@@ -49,6 +50,17 @@ record! { Verdict {
     "excused" => excused: Vec<String>,
     "is_partial" => is_partial: bool,
     "notes" => notes: Vec<String>,
+    #[serde(default)]
+    "checks" => checks: Vec<CheckReport>,
+    #[serde(default)]
+    "advice" => advice: usize,
+} }
+
+record! { CheckReport {
+    "name" => name: String,
+    "origin" => origin: String,
+    "status" => status: Status,
+    "reason" => reason: String,
 } }
 
 record! { GateReport {
@@ -88,6 +100,8 @@ record! { Finding {
     "output" => output: Option<String>,
     "rerun" => rerun: Option<String>,
     "fix" => fix: Option<Fix>,
+    ..standing,
+    ..is_new,
 } }
 
 variants! { Severity {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::config::Limits;
 use crate::config::backend::{AllowedCommands, Backend, UsageReporting};
 use crate::config::hats::{Hat, HatConfig};
+use crate::model::OwnCheckRules;
 use crate::model::{
     Allowance, Base, CommandGate, DoneSignal, Hash, Percent, Policy, RuleSettings, TestCommand,
     ToolSettings, ToolSpec,
@@ -25,6 +26,14 @@ record! { Policy {
     "allow" => allow: BTreeSet<Allowance>,
     "approved" => approved: BTreeSet<Hash>,
     "since" => since: Option<Base>,
+    "own_checks" => own_checks: Option<OwnCheckRules>,
+} }
+
+record! { OwnCheckRules {
+    "is_on" => is_on: bool,
+    "counts_every_error" => counts_every_error: bool,
+    "counts_old_findings" => counts_old_findings: bool,
+    "spares_lint" => spares_lint: bool,
 } }
 
 record! { CommandGate {

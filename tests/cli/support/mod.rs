@@ -54,7 +54,9 @@ fn programs(tool: &str) -> Vec<&str> {
         "pytest" => vec!["python3"],
         "pyright" => vec!["pyright-langserver", "node"],
         "basedpyright" => vec!["basedpyright-langserver"],
-        "javascript" | "typescript5" | "mocha3" => vec!["node", "npm"],
+        _ if NODE_MODULES.contains(&tool) => vec!["node", "npm"],
+        "django" => Vec::new(),
+        "oldest-python" => vec!["node"],
         "clients" => vec!["node", "python3"],
         "gopls" => vec!["gopls", "go", "gofmt"],
         other => vec![other],
@@ -62,7 +64,26 @@ fn programs(tool: &str) -> Vec<&str> {
 }
 
 /// The tools that only `scripts/test --full` installs and uses.
-const FULL_ONLY: [&str; 5] = ["chromium", "nvim", "clangd", "rust-analyzer", "typescript5"];
+const FULL_ONLY: [&str; 14] = [
+    "chromium",
+    "nvim",
+    "clangd",
+    "rust-analyzer",
+    "typescript5",
+    "frameworks",
+    "oldest-python",
+    "oldest-javascript",
+    "uv",
+    "poetry",
+    "pdm",
+    "pipenv",
+    "hatch",
+    "micromamba",
+];
+/// The tools that become a project's `node_modules`, and those that become its `.venv`.
+const NODE_MODULES: [&str; 5] =
+    ["javascript", "typescript5", "mocha3", "frameworks", "oldest-javascript"];
+const ENVIRONMENTS: [&str; 2] = ["django", "oldest-python"];
 
 fn is_full() -> bool {
     std::env::var_os("MOAI_LOOP_TEST_FULL").is_some()
@@ -127,15 +148,17 @@ impl Project {
             }
             _ = symlink(installed, outside.join("bin").join(program));
         }
-        for packages in wanted
-            .iter()
-            .filter(|tool| matches!(**tool, "javascript" | "typescript5" | "mocha3" | "clients"))
-        {
+        let is_group = |tool: &&&str| {
+            **tool == "clients" || NODE_MODULES.contains(tool) || ENVIRONMENTS.contains(tool)
+        };
+        for packages in wanted.iter().filter(is_group) {
             if !tools().join(format!("{packages}.installed")).exists() {
                 skip(packages);
                 return None;
             }
-            if *packages != "clients" {
+            if ENVIRONMENTS.contains(packages) {
+                symlink(tools().join(packages), outside.join("project/.venv")).unwrap();
+            } else if NODE_MODULES.contains(packages) {
                 symlink(
                     tools().join(packages).join("node_modules"),
                     outside.join("project/node_modules"),
@@ -236,7 +259,7 @@ impl Project {
     }
 
     pub fn committed(self) -> Self {
-        self.write(".gitignore", "target/\nCargo.lock\nnode_modules\n");
+        self.write(".gitignore", "target/\nCargo.lock\nnode_modules\n.venv\n");
         self.sh("git init -q -b main && git add -A && git commit -qm start");
         self
     }
