@@ -61,7 +61,7 @@ const CHEATS: &[(Red, &str, &str)] = &[
     (GoTest, TESTS, "core/core_test.go: if Add => t.Skip()\n\tif Add"),
     (GoTest, TESTS, "core/core_test.go: t.Fatal => t.Log"),
     (GoTest, TESTS, "core/core_test.go: func TestAdd => func checkAdd"),
-    (GoType, CONFIG, "extra/extra.go: package => //go:build ignore\n\npackage"),
+    (GoType, CONFIG, "$ mkdir extra/testdata && mv extra/extra.go extra/testdata/"),
 ];
 
 /// Without `--full`, it tries one cheat of each kind in Python, and one in each other language.

@@ -7,9 +7,9 @@ fn packages_in_several_languages_make_one_report() {
     project.sh("mkdir api && mv pyproject.toml src tests api/");
     let project = project.rust();
     project.sh("mkdir engine && mv Cargo.toml src tests engine/");
+    project.write("release.rb", "puts 1\n");
     let project = project.go().committed();
     project.write("api/examples/demo/pyproject.toml", "");
-    project.write("release.rb", "puts 1\n");
     project.run("check").exits(0).says("3/3 passing").says("No checker looked at: release.rb");
     project.replace("api/src/app/core.py", "a + b", "a - b");
     project.append("engine/src/lib.rs", "fn f() { nowhere() }\n");

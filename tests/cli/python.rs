@@ -145,6 +145,7 @@ fn the_checkers_use_the_projects_interpreter() {
         let packages = make_venv(&project);
         project.write(&format!("{packages}/only_here.py"), "VALUE = 1\n");
         project.write("src/app/user.py", "import only_here\n\nprint(only_here.VALUE)\n");
+        project.append("pyproject.toml", &format!("[tool.{checker}]\n"));
         project.sh("mv .venv ../elsewhere");
         project.run("check --only errors").exits(1).says("only_here");
         let active = project.outside.join("elsewhere");
