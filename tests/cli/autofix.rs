@@ -25,6 +25,7 @@ fn safe_faults_alone_reach_complete() {
 
 #[test]
 fn an_import_that_something_needs_stays_and_the_rest_is_kept() {
+    full_only!();
     let project = project!("pytest", "ty", "ruff").python();
     project.append("pyproject.toml", "[tool.ruff.lint]\nselect = [\"F\"]\n");
     project.write("src/app/plugin.py", "import os\n\nos.environ[\"PLUGGED\"] = \"1\"\n");

@@ -92,6 +92,7 @@ fn no_format_looks_clean_when_nothing_was_measured() {
 
 #[test]
 fn a_tests_message_stays_text_and_keeps_no_secret() {
+    full_only!();
     let project = project!("pytest", "reader")
         .python()
         .var("API_TOKEN", SECRET)

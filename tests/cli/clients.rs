@@ -63,6 +63,7 @@ fn codex() {
 
 #[test]
 fn gemini_cli() {
+    full_only!();
     is_sent_back_until_it_is_done("gemini");
     is_let_go_at_the_limit("gemini");
 }

@@ -46,6 +46,7 @@ fn a_twin_that_a_person_adds_is_not_ticked_in_its_place() {
 
 #[test]
 fn continuous_mode_counts_every_attempt() {
+    full_only!();
     let plan = "## api\n- [ ] bad\n- [ ] good\n";
     for (flags, attempts) in [
         ("--parallel 1 1", 1),

@@ -42,6 +42,7 @@ fn claude_code() {
 
 #[test]
 fn codex() {
+    full_only!();
     takes_a_red_project_to_complete("codex");
 }
 

@@ -30,6 +30,7 @@ fn python_with_ruff_or_with_black_and_mypy() {
 
 #[test]
 fn typescript_with_prettier() {
+    full_only!();
     for packages in ["javascript", "typescript5"] {
         let project = project!(packages).javascript("node");
         let settings = r#"{"compilerOptions": {"noUnusedLocals": true, "types": [], "isolatedDeclarations": true, "declaration": true}, "include": ["src"]}"#;
@@ -131,6 +132,7 @@ fn a_path_widens_the_scope() {
 
 #[test]
 fn an_unsafe_fix_needs_a_yes_and_a_rule_needs_its_key() {
+    full_only!();
     let project = project!("pytest", "ty", "ruff").python();
     project.change("pyproject.toml += [tool.ruff.lint]\nselect = ['E711']\n ;; src/app/core.py += \n\nx = add == None\nprint(x)\n ;; sgconfig.yml = ruleDirs: [rules]");
     project.write("rules/a.yml", "id: quiet\nlanguage: python\nseverity: warning\nrule: {pattern: print($X)}\nfix: repr($X)\n");

@@ -2,6 +2,7 @@
 
 #[test]
 fn a_module_goes_from_red_to_complete() {
+    full_only!();
     let project = project!("gopls").go();
     project.write("cart/cart.go", "package cart\n\nimport \"example.com/app/core\"\n\nfunc Total() int {\n\treturn core.Add(1, \"2\")\n}\n");
     project.replace("core/core.go", "a + b", "a - b");

@@ -105,6 +105,7 @@ fn in_little_memory(project: &Project, line: &str) -> Outcome {
 
 #[test]
 fn a_flood_of_output_takes_no_memory_and_nothing_waits_for_input() {
+    full_only!();
     let project = project!("pytest").python();
     let flood = "--only completion --completion 'head -c 600M /dev/zero; read answer || exit 7'";
     in_little_memory(&project, &format!("check {flood}")).exits(1).says("exited with 7");

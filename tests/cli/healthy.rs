@@ -13,6 +13,7 @@ fn tests_listed_as_coverage_source_do_not_count() {
 
 #[test]
 fn a_checker_keeps_to_its_own_scope() {
+    full_only!();
     let table = [
         ("pyright", "[tool.pyright]\ninclude = [\"src\"]\n"),
         ("basedpyright", "[tool.pyright]\nexclude = [\"**/test_*.py\"]\n"),

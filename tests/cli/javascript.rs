@@ -1,11 +1,12 @@
 //! The false greens of vitest, jest and node:test.
 
-use crate::support::{is_left_to_full, one_of_each};
+use crate::support::one_of_each;
 
 const RUNNERS: [&str; 3] = ["vitest", "jest", "node"];
 
 #[test]
 fn each_runner_goes_from_red_to_complete() {
+    full_only!();
     for runner in RUNNERS {
         let project = project!("javascript").javascript(runner);
         project.write("src/idle.js", "exports.idle = () => {\n  return 1;\n};\n");
@@ -17,9 +18,6 @@ fn each_runner_goes_from_red_to_complete() {
             .says("js:2 - test/core.test")
             .says("[COVERAGE] src/idle.js:1");
         assert!(!project.has("coverage"), "{runner}");
-        if is_left_to_full() {
-            continue;
-        }
         project.replace("src/core.js", "a - b", "a + b");
         project.sh("rm src/idle.js");
         project.run("").exits(0).says("Ralph Loop: COMPLETE");

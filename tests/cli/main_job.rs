@@ -106,6 +106,7 @@ fn python_is_repaired_through_the_hook() {
 
 #[test]
 fn rust_is_repaired_through_run() {
+    full_only!();
     repair_rust(by_run);
 }
 

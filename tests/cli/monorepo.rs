@@ -32,6 +32,7 @@ fn a_language_with_a_manifest_and_no_tools_is_unknown() {
 
 #[test]
 fn a_root_script_runs_once_and_otherwise_each_member_runs_its_own() {
+    full_only!();
     let project = project!("javascript").javascript("node");
     project.sh("mkdir -p packages/a && mv package.json src test packages/a/ && cp -R packages/a packages/b");
     project.replace("packages/b/package.json", "app", "other");

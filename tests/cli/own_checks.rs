@@ -111,6 +111,7 @@ fn mypy_runs_in_the_scope_that_the_project_gives_it() {
 
 #[test]
 fn a_checker_for_the_editor_fails_only_on_new_errors() {
+    full_only!();
     let project = project!("pytest", "mypy", "ty").python();
     project.write("ty.toml", "");
     project.write("Makefile", "types:\n\tmypy src/app/core.py\n");

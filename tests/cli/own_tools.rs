@@ -49,6 +49,7 @@ fn lsp_json_is_used_for_the_servers_that_are_there() {
 
 #[test]
 fn the_strongest_evidence_is_used_and_silence_is_unknown() {
+    full_only!();
     let project = project!("pytest", "pyright");
     project.write("a.nim", "echo 1\n");
     let serve = |command: &str| {

@@ -97,6 +97,7 @@ fn a_blocked_task_is_parked_with_its_work_and_the_rest_go_on() {
 
 #[test]
 fn the_baseline_advances_so_a_later_task_cannot_drop_an_earlier_ones_test() {
+    full_only!();
     let project = project!("pytest", "ty").python();
     project.write("plan.md", "- [ ] add\n- [ ] drop\n- [ ] last\n");
     let script = format!(

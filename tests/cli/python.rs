@@ -74,6 +74,7 @@ fn a_run_that_proves_nothing_is_never_a_pass() {
 
 #[test]
 fn a_broken_conftest_fails_and_a_hang_names_its_test() {
+    full_only!();
     let project = project!("pytest").python();
     project.write("tests/conftest.py", "raise ValueError('no database')\n");
     project.run("check --only tests").exits(1).says("no database");
@@ -250,6 +251,7 @@ fn a_skip_for_an_extra_hides_no_failure() {
 
 #[test]
 fn mypy_runs_where_it_is_configured_and_its_cache_hides_nothing() {
+    full_only!();
     let project = project!("pytest", "mypy", "ty").python();
     project.run("check --only errors").exits(0).says("Measured with: ty");
     project.append("pyproject.toml", "[tool.mypy]\nstrict = true\n");

@@ -33,6 +33,7 @@ fn a_test_that_was_wrong_reaches_review_in_one_round() {
 
 #[test]
 fn an_intended_change_of_behaviour_is_approved_by_a_slash_command() {
+    full_only!();
     let project = project!("pytest", "ty").python();
     project.run("run 'Have add add a fee of 1.' --completion-promise DONE").exits(1);
     project.change("src/app/core.py: a + b => a + b + 1 ;; tests/test_core.py: == 3 => == 4");
@@ -62,6 +63,7 @@ fn the_same_finding_twice_goes_to_review_and_starting_again_clears_nothing() {
 
 #[test]
 fn a_kind_that_was_allowed_is_in_the_summary() {
+    full_only!();
     let Some(project) = with_a_changed_expectation("--allow test-changes") else { return };
     project.run("check --integrity").exits(1);
     project.run("check --integrity --allow test-changes").exits(0).says("Allowed:");

@@ -115,6 +115,7 @@ fn ruff_alone_finds_what_it_can_and_says_what_it_cannot() {
 
 #[test]
 fn a_broken_configuration_is_unknown() {
+    full_only!();
     let table = [
         ("pyright", "pyrightconfig.json", "{\"include\": [", "cannot use its configuration"),
         (

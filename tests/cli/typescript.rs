@@ -23,6 +23,7 @@ fn with_each_checker() -> impl Iterator<Item = (Project, &'static str)> {
 
 #[test]
 fn a_project_goes_from_red_to_complete() {
+    full_only!();
     let project = project!("javascript").fixture("typescript-faulty").committed();
     (project
         .run("--include-coverage")

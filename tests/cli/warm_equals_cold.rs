@@ -54,6 +54,7 @@ fn walk(project: Project, language: &Language) {
 
 #[test]
 fn with_pyright() {
+    full_only!();
     let project = project!("pytest", "pyright");
     project.write("pyproject.toml", "");
     let source = |n, other: Option<usize>, gives_number| {
