@@ -113,13 +113,15 @@ fn mypy_runs_in_the_scope_that_the_project_gives_it() {
 fn a_checker_for_the_editor_fails_only_on_new_errors() {
     full_only!();
     let project = project!("pytest", "mypy", "ty").python();
-    project.write("ty.toml", "");
+    project.append("pyproject.toml", "[dependency-groups]\ndev = ['ty']\n");
     project.write("Makefile", "types:\n\tmypy src/app/core.py\n");
     project.write("src/app/old.py", "old: int = 'a'\n");
     let project = project.committed();
     project.run("check --only errors").exits(0);
     project.append("src/app/old.py", "new: int = 'b'\n");
     project.run("check --only errors").exits(1).says("Errors: 1");
+    project.write("ty.toml", "");
+    project.run("check --only errors").exits(1).says("Errors: 2");
 }
 
 #[test]

@@ -30,12 +30,15 @@ pub fn review(
                 || !finding.path.as_ref().is_some_and(|path| path.ends_with("__init__.py"))
         });
     }
-    // If the project's scripts run another type checker and never this one, it is for the editor.
+    // A type checker that is only a dependency, while the scripts run another, is for the editor.
+    let has_settings =
+        checker.tool.configured_by.iter().any(|marker| has_marker(&checker.home(target), marker));
     let is_run = |tool: &str| target.declared.iter().any(|invocation| invocation.is_of(tool));
-    let own_name = checker.tool.stands_in_for.as_ref().unwrap_or(&checker.name);
+
     let is_for_editor = TYPE_CHECKERS.contains(&checker.name.as_str())
+        && !has_settings
+        && checker.tool.stands_in_for.is_none()
         && !is_run(&checker.name)
-        && !is_run(own_name)
         && !target.tool_settings.switches.contains_key(&checker.name)
         && TYPE_CHECKERS.into_iter().any(is_run);
     for finding in found
