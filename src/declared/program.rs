@@ -3,6 +3,20 @@
 use crate::config::catalog::{PROGRAMS, ProgramSpec, Purpose};
 use crate::text::regex;
 
+/// The flags of nyc and c8 that take a value.
+const ISTANBUL_FLAGS: &[&str] = &[
+    "--reporter",
+    "-r",
+    "--lines",
+    "--branches",
+    "--functions",
+    "--statements",
+    "--require",
+    "--include",
+    "--exclude",
+    "-x",
+];
+
 /// The words that run another command, each with its own flags that take a value.
 const WRAPPERS: [(&str, &[&str]); 21] = [
     (
@@ -43,33 +57,8 @@ const WRAPPERS: [(&str, &[&str]); 21] = [
     ("pnpm exec", &[]),
     ("yarn exec", &[]),
     ("bunx", &[]),
-    (
-        "nyc",
-        &[
-            "--reporter",
-            "-r",
-            "--lines",
-            "--branches",
-            "--functions",
-            "--statements",
-            "--require",
-            "-x",
-        ],
-    ),
-    (
-        "c8",
-        &[
-            "--reporter",
-            "-r",
-            "--lines",
-            "--branches",
-            "--functions",
-            "--statements",
-            "--include",
-            "--exclude",
-            "-x",
-        ],
-    ),
+    ("nyc", ISTANBUL_FLAGS),
+    ("c8", ISTANBUL_FLAGS),
     ("cross-env", &[]),
     ("env", &["-u"]),
     ("time", &[]),
@@ -232,7 +221,10 @@ fn warning_filters(flags: &[String]) -> Option<(String, String)> {
     let line = flags.join(" ");
     let filters =
         Vec::from_iter(regex!(r"-W ?(\S+)").captures_iter(&line).map(|found| found[1].to_owned()));
-    Some(("PYTHONWARNINGS".to_owned(), filters.join(","))).filter(|_| !filters.is_empty())
+    if filters.is_empty() {
+        return None;
+    }
+    Some(("PYTHONWARNINGS".to_owned(), filters.join(",")))
 }
 
 fn after_flags<'a>(mut words: &'a [String], with_values: &[&str]) -> &'a [String] {

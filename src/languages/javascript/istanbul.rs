@@ -45,7 +45,10 @@ pub fn redirect(command: &mut String, out: &Utf8Path) {
 
 /// The words that put a command under one of the tools. There are none if it is under one already.
 pub fn prefix(target: Target, command: &str, out: &Utf8Path) -> Option<String> {
-    let tool = find(target).filter(|_| end_of_name(command).is_none())?;
+    if end_of_name(command).is_some() {
+        return None;
+    }
+    let tool = find(target)?;
     // `env` takes care of any variables that the command starts with.
     Some(format!("{tool}{} env ", flags(out)))
 }

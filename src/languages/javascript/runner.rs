@@ -66,7 +66,10 @@ impl TestRunner for ScriptRunner<'_> {
 
     /// One suite of several could be given a file that needs the settings of another.
     fn select_file(&self, target: Target, path: &Utf8Path) -> Option<String> {
-        Some(target.own_file(path).filter(|_| self.is_alone)?.to_string())
+        if !self.is_alone {
+            return None;
+        }
+        Some(target.own_file(path)?.to_string())
     }
 
     async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {

@@ -52,8 +52,10 @@ impl TestScript {
     /// The framework's arguments without the tests that they name, each with a space ahead of it.
     /// With `from_start`, the flags among the words that start it are included.
     pub fn options(&self, from_start: bool) -> String {
-        let start =
-            self.start.find(" -").filter(|_| from_start).map_or("", |flags| &self.start[flags..]);
+        let start = match self.start.find(" -") {
+            Some(flags) if from_start => &self.start[flags..],
+            _ => "",
+        };
         let words = shlex::split(&format!("{start} {}", self.arguments)).unwrap_or_default();
         let takes_path = regex!(
             r"^(-[rc]|--(require|config|file|import|loader|preload|opts|dir|root|rootDir|compilers|ignore|exclude|env-file|setup\w+))$"
