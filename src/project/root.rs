@@ -19,7 +19,9 @@ pub async fn find(start: &Context) -> Context {
 async fn find_root(cx: &Context) -> Utf8PathBuf {
     let start = cx.root.as_path();
     let home = cx.env.path("HOME");
-    let above = start.ancestors().take_while(|dir| *dir == start || Some(*dir) != home.as_deref());
+    // A stray file in the home folder, or in one such as /tmp, does not make that a project.
+    let holds_many_projects = |dir: &Utf8Path| Some(dir) == home.as_deref() || fs::is_shared(dir);
+    let above = start.ancestors().take_while(|dir| *dir == start || !holds_many_projects(dir));
     let mut dirs: Vec<&Utf8Path> = above.collect();
     let repository = dirs.iter().position(|dir| dir.join(".git").exists());
     dirs.truncate(repository.map_or(dirs.len(), |top| top + 1));

@@ -28,6 +28,13 @@ pub fn is_older(path: &Utf8Path, time: jiff::Timestamp) -> bool {
     stamp.is_ok_and(|stamp| stamp.changed < time.as_nanosecond() - SLACK_NANOSECONDS)
 }
 
+/// Whether a folder is one such as /tmp, where all users keep files of their own.
+pub fn is_shared(dir: &Utf8Path) -> bool {
+    const STICKY_AND_WRITABLE_BY_ALL: u32 = 0o1002;
+    dir.metadata()
+        .is_ok_and(|found| found.mode() & STICKY_AND_WRITABLE_BY_ALL == STICKY_AND_WRITABLE_BY_ALL)
+}
+
 fn drafts() -> tempfile::Builder<'static, 'static> {
     let mut drafts = tempfile::Builder::new();
     drafts.prefix(DRAFT[0]).suffix(DRAFT[1]);

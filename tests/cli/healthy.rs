@@ -84,3 +84,13 @@ fn nothing_to_measure_is_not_a_pass() {
     );
     project.run("check").exits(3).says("No gate is enabled");
 }
+
+#[test]
+fn a_file_in_a_folder_that_all_users_share_does_not_make_it_the_root() {
+    let project = project!();
+    project.write("../ralph.yaml", "ralph: {commands: {planted: touch ran}}\n");
+    project.sh("chmod 1777 ..");
+    project.run("check").exits(3).omits("planted");
+    project.sh("chmod 755 ..");
+    project.run("check --only planted").exits(0);
+}
