@@ -146,6 +146,12 @@ impl Tree {
             .map(|(path, entry)| (path.as_path(), entry.role))
     }
 
+    /// Whether a file or a folder of the project has this name, apart from its extension.
+    pub fn has_module(&self, name: &str) -> bool {
+        let mut own = self.files.iter().filter(|(_, entry)| entry.role != Role::Foreign);
+        own.any(|(path, _)| path.with_extension("").iter().any(|part| part == name))
+    }
+
     /// `path`, as a tool that ran in `dir` wrote it, as a path from the root.
     pub fn locate(&self, dir: &Utf8Path, path: &Utf8Path) -> Option<Utf8PathBuf> {
         let absolute = crate::text::normalize_path(&self.root.join(dir).join(path));

@@ -91,6 +91,14 @@ fn a_missing_requirement_matters_only_when_an_import_fails() {
     project.run("check --only tests").exits(3).says("lacks some-framework");
 }
 
+#[test]
+fn a_test_requirement_that_only_tox_names_is_asked_for() {
+    let project = project!("pytest").python();
+    project.write("tox.ini", "[testenv]\ndeps =\n    pytest\n    sybil\ncommands = pytest tests\n");
+    project.write("tests/conftest.py", "import sybil\n");
+    project.run("check --only tests").exits(3).says("lacks sybil");
+}
+
 /// Each manager makes an empty environment in its own place. Only there can `marker` be imported.
 #[rstest]
 #[case::uv("uv", "uv sync -q --offline", "uv run --offline")]

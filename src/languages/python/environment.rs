@@ -67,9 +67,7 @@ impl PythonEnv {
             let top = module.split('.').next().unwrap_or_default();
             top.is_empty()
                 || self.stdlib.iter().any(|name| name == top)
-                || target
-                    .code()
-                    .any(|(path, _)| path.with_extension("").iter().any(|part| part == top))
+                || target.tree.has_module(top)
         };
         if !named.is_empty() || super::manifest::modules_not_found(failure).into_iter().all(is_own)
         {
@@ -272,6 +270,8 @@ fn requirements(dir: &Utf8Path) -> Requirements {
         &ini_value(&read("setup.cfg"), "options", "install_requires").unwrap_or_default(),
     ));
     found.required.extend(install_requires(&read("setup.py")));
+    let for_tests = ini_value(&read("tox.ini"), "testenv", "deps").unwrap_or_default();
+    found.optional.extend(requirement_lines(&for_tests));
     // Beside a project's own list, such a file may serve its docs or its deployment.
     let declares_own =
         lookup(&pyproject, "project.dependencies").is_some() || !found.required.is_empty();
