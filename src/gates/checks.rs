@@ -15,6 +15,8 @@ use crate::model::{
     Verdict, gate_names,
 };
 use crate::text;
+use crate::tools::build_steps;
+use crate::tools::check_command::CheckOutcome;
 use crate::tools::{check_command, own_checks};
 
 pub struct ChecksGate;
@@ -35,17 +37,16 @@ impl Gate for ChecksGate {
                     && check.means == Means::Command
                     && probe.request.policy.runs_checks()
                 {
-                    let reading =
-                        check_command::run(probe.checkers, target, &check, invocation).await;
-                    match check_command::lacking(&reading) {
-                        Some(program) => {
-                            check.means = own_checks::lacks_program(target, invocation, program)
+                    match check_command::run(probe.checkers, target, &check, invocation).await {
+                        CheckOutcome::Ran(reading) => measurement.check_runs.push(reading),
+                        CheckOutcome::Lacks(program) => {
+                            check.means = own_checks::lacks_program(target, invocation, &program)
                         }
-                        None => measurement.check_runs.push(reading),
                     }
                 }
                 measurement.own_checks.push(check);
             }
+            measurement.own_checks.extend(build_steps::not_run(target).await);
         }
     }
 

@@ -5,11 +5,13 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use crate::languages::BuildStep;
 use crate::languages::Target;
 use crate::model::{
     Diagnostics, FaultKind, Finding, Hash, Measured, Measurement, Policy, Progress, Reading,
     RunFault, TestRun, Tree,
 };
+use crate::model::{Means, OwnCheck};
 use crate::text;
 
 /// The steps that have succeeded, each with the digest of its inputs at the time.
@@ -34,10 +36,7 @@ impl BuildSteps {
             {
                 continue;
             }
-            // Output that is committed is the project's own, and a check must not rewrite it.
-            if let Some(output) = &step.output
-                && target.cx.git().tracks(output.as_str()).await
-            {
+            if has_committed_output(target, &step).await {
                 continue;
             }
             has_run = true;
@@ -50,7 +49,7 @@ impl BuildSteps {
                     self.done.borrow_mut().insert(step.name, step.inputs);
                     continue;
                 }
-                // If the types were needed, the checker will miss them and say so.
+                // The project's own checks do without this step too.
                 _ if !step.is_required => continue,
                 Ok(output) => Ok(RunFault {
                     kind: FaultKind::Build,
@@ -63,6 +62,30 @@ impl BuildSteps {
         }
         Ok(has_run)
     }
+}
+
+/// Output that is committed is the project's own, and a check must not rewrite it.
+async fn has_committed_output(target: Target<'_>, step: &BuildStep) -> bool {
+    match &step.output {
+        Some(output) => target.cx.git().tracks(output.as_str()).await,
+        None => false,
+    }
+}
+
+/// The steps that are left to the user, so that the report can name them.
+pub async fn not_run(target: Target<'_>) -> Vec<OwnCheck> {
+    let mut found = Vec::new();
+    for step in target.toolchain.build_steps(target) {
+        if has_committed_output(target, &step).await {
+            let means = Means::NotRun {
+                reason: "git tracks its output, which may be out of date".into(),
+                remedy: format!("Run `{}` after each change to its source.", step.rerun),
+            };
+            let origin = format!("the settings of {}", target.package);
+            found.push(OwnCheck { name: step.name, origin, command: Some(step.rerun), means });
+        }
+    }
+    found
 }
 
 /// After a failed build, checkers and tests would only see what an earlier one left behind.

@@ -186,3 +186,29 @@ fn the_tests_of_another_worktree_are_not_the_projects() {
         project.run("check --only tests").exits(0).says("1/1 passing");
     }
 }
+
+#[test]
+fn a_generator_that_a_script_runs_fails_the_gate_when_it_fails() {
+    let project = project!("node");
+    project.write("src/index.ts", "export {};\n");
+    project.write("node_modules/@sveltejs/kit/package.json", "{}");
+    project.program("svelte-kit", "echo 'the routes conflict'; exit 1");
+    project.write("tsconfig.json", TSCONFIG);
+    project.write(
+        "package.json",
+        r#"{"scripts": {"check": "svelte-kit sync && tsc"}, "devDependencies": {"@sveltejs/kit": "2"}}"#,
+    );
+    project.run("check --only errors").exits(1).says("the routes conflict");
+}
+
+#[test]
+fn a_build_whose_output_is_committed_is_named_as_not_run() {
+    let project = project!("javascript").javascript("node");
+    project.write(
+        "package.json",
+        r#"{"main": "dist/core.js", "scripts": {"test": "node --test", "build": "cp src/core.js dist"}}"#,
+    );
+    project.sh("mkdir dist && cp src/core.js dist");
+    project.replace("test/core.test.js", "../src/", "../dist/");
+    project.committed().run("check").says("git tracks its output");
+}

@@ -88,7 +88,7 @@ fn generator(target: Target, dir: &Utf8Path, manifest: &Manifest) -> Option<Buil
             .command_in(dir, &line)
             .var("NEXT_TELEMETRY_DISABLED", "1")
             .var("NUXT_TELEMETRY_DISABLED", "1"),
-        is_required: false,
+        is_required: manifest.scripts.values().any(|script| script.contains(command)),
         rerun: package.pasteable(&format!("npx {command}")),
     })
 }
