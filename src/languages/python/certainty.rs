@@ -118,11 +118,15 @@ impl Project<'_> {
         // A method of the standard library may share its name with one of the project's.
         let is_own_class =
             |name: &str| self.sources.values().any(|text| text.contains(&format!("class {name}")));
-        if named[1].starts_with("__") {
-            return place.called_names().any(is_own_class)
-                && self.sources.values().any(|text| text.contains(&annotation));
+        let is_in_signature = self.parameters_of(&named[1]).any(|list| list.contains(&annotation));
+        if !named[1].starts_with("__") {
+            return is_in_signature;
         }
-        self.parameters_of(&named[1]).any(|list| list.contains(&annotation))
+        // A dataclass declares the parameters of its constructor as fields.
+        let field = format!("{annotation} ");
+        let mut lines = self.sources.values().flat_map(|text| text.lines());
+        place.called_names().any(is_own_class)
+            && (is_in_signature || lines.any(|line| line.trim_start().starts_with(&field)))
     }
 
     /// The parameter list of each of the project's functions with this name.
@@ -262,6 +266,8 @@ mod tests {
 
     #[rstest]
     #[case("import ^gone\n", "reportMissingImports", "", Firm)]
+    #[case("class A:\n    def __init__(self, value=NONE):\n        if value: pass\nA(^0)\n", "reportArgumentType", r#"Argument of type "int" cannot be assigned to parameter "value" of type "N" in function "__init__""#, Advice)]
+    #[case("@dataclass\nclass A:\n    value: str\nA(^0)\n", "reportArgumentType", r#"Argument of type "int" cannot be assigned to parameter "value" of type "str" in function "__init__""#, Firm)]
     #[case(
         "try:\n    import ^gone\nexcept ImportError:\n    pass\n",
         "reportMissingImports",
