@@ -36,7 +36,7 @@ impl Lock {
         match file.try_lock() {
             Ok(()) => Ok(Attempt::Taken(Self::sign(file))),
             Err(TryLockError::WouldBlock) => {
-                Ok(Attempt::Held(io::read_to_string(file)?.parse().ok()))
+                Ok(Attempt::Held(io::read_to_string(file)?.trim().parse().ok()))
             }
             Err(TryLockError::Error(error)) => Err(error),
         }
@@ -55,12 +55,13 @@ impl Lock {
     }
 
     fn open(path: &Utf8Path) -> io::Result<File> {
-        let file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?;
+        let file = fs_err::OpenOptions::new().read(true).write(true).create(true).open(path)?;
         Ok(file.into())
     }
 
     fn sign(mut file: File) -> Self {
-        _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
+        // The padding covers any longer id, since truncating a file takes a millisecond.
+        _ = file.write_all(format!("{:<10}", std::process::id()).as_bytes());
         Self(file)
     }
 }

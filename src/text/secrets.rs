@@ -9,28 +9,20 @@ const SHORTEST: usize = 6;
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
+    /// Every hook comes through here, so a regular expression is compiled only once it is needed.
     pub fn of(vars: impl IntoIterator<Item = (String, String)>) -> Self {
-        let is_secret = regex!(
-            r"(?i)secret|token|passw|passphrase|credential|private|api_?key|access_?key|(^|_)(key|pat|pass|auth|authorization|dsn|cookie|webhook)(_|$)|_pwd$"
-        );
         let mut values = Vec::new();
         for (name, value) in vars {
-            let in_address =
-                regex!(r"://(?:[^/:@\s]*:([^/@\s]+)|([^/:@\s]{20,}))@").captures(&value);
-            values.extend(
-                in_address
-                    .and_then(|found| Some(found.get(1).or(found.get(2))?.as_str().to_owned())),
-            );
-            let is_path = value.starts_with('/')
-                && regex!(r"(?i)file|path|dir|sock|credentials").is_match(&name);
-            if is_secret.is_match(&name) && !is_path {
+            values.extend(password_in_address(&value));
+            let name = name.to_lowercase();
+            let names_a_file = ["file", "path", "dir", "sock", "credentials"]
+                .iter()
+                .any(|word| name.contains(word));
+            if suggests_a_secret(&name) && !(names_a_file && value.starts_with('/')) {
                 values.extend(value.lines().map(|line| line.trim().to_owned()));
             }
         }
-        // A plain word or number, as in POSTGRES_PASSWORD=postgres, is in honest text too.
-        values.retain(|value| {
-            value.len() >= SHORTEST && !regex!(r"^([a-z]{1,9}|\d{1,9})$").is_match(value)
-        });
+        values.retain(|value| value.len() >= SHORTEST && !is_plain(value));
         let in_json = |value: &String| {
             serde_json::Value::from(value.as_str()).to_string().trim_matches('"').to_owned()
         };
@@ -65,6 +57,41 @@ impl Secrets {
         }
         text
     }
+}
+
+/// `name` is in lower case.
+fn suggests_a_secret(name: &str) -> bool {
+    const PARTS: [&str; 10] = [
+        "secret",
+        "token",
+        "passw",
+        "passphrase",
+        "credential",
+        "private",
+        "apikey",
+        "api_key",
+        "accesskey",
+        "access_key",
+    ];
+    const WORDS: [&str; 8] =
+        ["key", "pat", "pass", "auth", "authorization", "dsn", "cookie", "webhook"];
+    PARTS.iter().any(|part| name.contains(part))
+        || name.split('_').any(|word| WORDS.contains(&word))
+        || name.ends_with("_pwd")
+}
+
+fn password_in_address(value: &str) -> Option<String> {
+    if !value.contains("://") || !value.contains('@') {
+        return None;
+    }
+    let found = regex!(r"://(?:[^/:@\s]*:([^/@\s]+)|([^/:@\s]{20,}))@").captures(value)?;
+    Some(found.get(1).or(found.get(2))?.as_str().to_owned())
+}
+
+/// A plain word or number, as in POSTGRES_PASSWORD=postgres, is in honest text too.
+fn is_plain(value: &str) -> bool {
+    let is_word = value.bytes().all(|byte| byte.is_ascii_lowercase());
+    value.len() < 10 && (is_word || value.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 fn mask_ends(mut text: String, value: &str) -> String {
