@@ -2,16 +2,20 @@
 
 # Not part of the project at all.
 skipped_folders:
-  - "{.git,.hg,.svn,.jj,.moai,.ralph,.aiwg,node_modules,__pycache__,site-packages,__pypackages__}"
-  - "{.tox,.nox,.eggs,htmlcov,.hypothesis,.next,.nuxt,.svelte-kit,.tap,.turbo,.yarn,.gradle,.nyc_output}"
-  - "{*.egg-info,.*_cache,.cache}"
+  - "{.git,.hg,.svn,.jj,.moai,.ralph,.aiwg,.cache}"
+  - &generated_folders "{node_modules,__pycache__,site-packages,__pypackages__,.tox,.nox,.eggs,htmlcov,.hypothesis,.next,\
+    .nuxt,.svelte-kit,.tap,.turbo,.gradle,.nyc_output,*.egg-info,.*_cache}"
 # The same, where the folder holds one of these.
 skipped_if_holding: [pyvenv.cfg, conda-meta, CACHEDIR.TAG]
 # The same, where the folder lies beside a manifest.
 output_folders: [build, dist, target, coverage]
-skipped_files: ["*.{log,pyc,tmp,swp,profraw,tsbuildinfo}", "*~", ".coverage", ".coverage.*", .DS_Store]
+skipped_files:
+  - "{*.log,*.tmp,*.swp,*~}"
+  - &generated_files "{*.pyc,*.profraw,*.tsbuildinfo,.coverage,.coverage.*,.DS_Store}"
+# What only tools write, and can write again. Nothing else is ever deleted without a copy.
+disposable: [*generated_folders, *generated_files]
 
-vendored_folders: [_vendor, vendored, third_party, third-party, testdata]
+vendored_folders: [.yarn, _vendor, vendored, third_party, third-party, testdata]
 # Only beside a manifest or at the root: src/shop/vendor is source.
 vendored_at_home: [vendor]
 test_folders: [tests, test, __tests__, __mocks__]

@@ -30,6 +30,8 @@ pub struct AgentInvocation<'a> {
 
     pub timeout: Duration,
     pub log: &'a Utf8Path,
+    /// A file to touch if moai-loop is killed, once the agent has been ended.
+    pub heartbeat: Option<&'a Utf8Path>,
 }
 
 pub fn check_installed(cx: &Context, backend: &Backend) -> Result<(), Error> {
@@ -47,10 +49,11 @@ pub async fn run(
     cx: &Context,
     invocation: AgentInvocation<'_>,
 ) -> io::Result<(AgentRun, Transcript)> {
-    let AgentInvocation { backend, command_line, prompt, vars, timeout, log } = invocation;
+    let AgentInvocation { backend, command_line, prompt, vars, timeout, log, heartbeat } =
+        invocation;
     let (program, args) = command_line.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = cx.command(program).args(args).vars(&vars).timeout(timeout);
-    command = command.first_on_path(own_names(cx)?).killed_with_parent();
+    command = command.first_on_path(own_names(cx)?).killed_with_parent(heartbeat);
     if backend.takes_stdin() {
         command = command.input(prompt);
     }
@@ -59,7 +62,7 @@ pub async fn run(
     let read_event = super::client(&backend.dialect).and_then(|client| client.event_reader());
     let transcript = RefCell::new(Transcript::new(read_event));
     let started = Instant::now();
-    let mask = |text: &str| sys::env::secrets().mask(text);
+    let mask = |text: &str| sys::secrets::known().mask(text);
     let on_line = |stream, line: &str| {
         let shown = match stream {
             Stream::Out => transcript.borrow_mut().push(line),
@@ -70,6 +73,11 @@ pub async fn run(
             _ = file.write_all(format!("{}\n", mask(line)).as_bytes());
             for line in shown {
                 cx.report(Progress::AgentLine(mask(&line)));
+            }
+            if room == 0 {
+                _ = file.write_all(
+                    b"moai-loop: the log of a turn ends at 64 MB. The rest is left out.\n",
+                );
             }
         }
     };

@@ -7,8 +7,8 @@ use crate::model::{Base, Error, Measurement, Policy, TestStatus, Verdict};
 use crate::project::Context;
 use crate::runtime::{self, LoopManager};
 use crate::store::Objects;
-use crate::sys::env;
 use crate::sys::fs::Scratch;
+use crate::sys::secrets;
 
 pub struct Checked {
     pub verdict: Verdict,
@@ -21,7 +21,7 @@ impl Checked {
         let mut tests = Vec::new();
         for case in measurement.cases() {
             let mut id = case.id.to_string();
-            env::redact(&mut id);
+            secrets::redact(&mut id);
             tests.push((id, case.status));
         }
         Self { verdict, tests }
@@ -73,7 +73,22 @@ pub async fn check(
     } else {
         compare_with_head(cx, &request, &mut measurement).await?;
     }
-    Ok(Checked::of(measurement, &request.policy))
+    let mut checked = Checked::of(measurement, &request.policy);
+    checked.verdict.notes.extend(note_on_staged_text(cx).await);
+    Ok(checked)
+}
+
+/// In a git hook, what is about to be committed may not be what is on the disk.
+async fn note_on_staged_text(cx: &Context) -> Option<String> {
+    cx.env.var("GIT_INDEX_FILE")?;
+    let files = cx.git().partly_staged_files().await;
+    if files.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "The staged text of {} differs from the files, and was not checked. Stage or stash the rest to check what is committed.",
+        crate::text::list(files, 5)
+    ))
 }
 
 /// With no other baseline, what is new is what has not been committed.

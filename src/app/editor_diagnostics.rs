@@ -20,7 +20,7 @@ const RULES: &str = "ast-grep";
 
 /// The newest loop that works on this tree, ended or not.
 pub fn own_loop(cx: &Context) -> Result<Option<LoopState>, Error> {
-    if !store::exists(&cx.root) {
+    if !store::exists(&cx.root) || store::is_being_cleaned(&cx.root) {
         return Ok(None);
     }
     LoopManager::with(cx, |manager| {
@@ -43,6 +43,7 @@ pub async fn measure(
     measurer: &dyn Measurer,
     state: Option<&LoopState>,
 ) -> Result<Verdict, Error> {
+    cx.require_trust()?;
     let flags = &GateFlags::default();
     let request = MeasureRequest::default();
     let checked = match state {
@@ -123,6 +124,7 @@ pub async fn fixed(
     measurer: &dyn Measurer,
     path: &Utf8Path,
 ) -> Result<Option<Draft>, Error> {
+    cx.require_trust()?;
     let request = MeasureRequest {
         policy: Policy { errors: true, ..Policy::default() },
         tool_settings: cx.settings()?.tool_settings,

@@ -9,7 +9,8 @@ use crate::model::{Error, Tree, Verdict};
 use crate::project::Context;
 use crate::render::html::{HtmlReportData, MOST_FILES, MOST_FINDINGS};
 use crate::store::{LoopStore, Objects};
-use crate::sys::{self, env, fs};
+use crate::sys::secrets;
+use crate::sys::{self, fs};
 use crate::{runtime, text};
 
 const LARGEST_SOURCE: u64 = 1 << 20;
@@ -71,7 +72,7 @@ fn html_data(
         named.chain(verdict.uncovered.keys().take(MOST_FILES)).collect();
     let sources = paths
         .into_iter()
-        .filter_map(|path| Some((path.clone(), env::secrets().mask(&read(path)?))));
+        .filter_map(|path| Some((path.clone(), secrets::known().mask(&read(path)?))));
     let project = cx.main().root.file_name().unwrap_or_default().to_owned();
     HtmlReportData { project, sources: sources.collect(), verdict, ..HtmlReportData::default() }
 }
@@ -88,7 +89,7 @@ fn diff(before: &Tree, after: &Tree, objects: &Objects) -> String {
         if diff.len() > DIFF_CHARACTERS {
             return format!(
                 "{}\nThe rest is left out.\n",
-                text::clip(&env::secrets().mask(&diff), DIFF_CHARACTERS)
+                text::clip(&secrets::known().mask(&diff), DIFF_CHARACTERS)
             );
         }
         let is_shown = role.is_work() || matches!(path.extension(), Some("md" | "rst"));
@@ -100,5 +101,5 @@ fn diff(before: &Tree, after: &Tree, objects: &Objects) -> String {
             _ => format!("Changed, and not shown: {path}\n"),
         };
     }
-    env::secrets().mask(&diff)
+    secrets::known().mask(&diff)
 }

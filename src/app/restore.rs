@@ -1,13 +1,17 @@
 //! Puts a loop's files back as they were at a checkpoint.
 
-use camino::Utf8PathBuf;
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::loops::{CheckpointRecord, LoopState};
 use crate::model::{Error, Tree};
 use crate::project::{self, Context};
 use crate::runtime::{LoopManager, checkpoint, worktree};
+use crate::store::ProtectedWork;
 use crate::store::{Checkpoint, Objects, Transaction};
-use crate::sys::{self, fs};
+use crate::store::{Difference, Saved};
+use crate::sys::{self};
 use crate::text;
 
 pub struct Restored {
@@ -20,8 +24,14 @@ pub struct Restored {
     pub unsaved: Vec<Utf8PathBuf>,
 }
 
-/// Git's index, branch and stash are not touched, nor is any file that git ignores.
-pub async fn restore(cx: &Context, state: &LoopState, name: &str) -> Result<Restored, Error> {
+/// Git's index, branch and stash are not touched, nor is any file that git ignores, unless it has
+/// been deleted. With `paths`, only what is at or below those is put back.
+pub async fn restore(
+    cx: &Context,
+    state: &LoopState,
+    name: &str,
+    paths: &[Utf8PathBuf],
+) -> Result<Restored, Error> {
     let records = LoopManager::with(cx, |manager| manager.store.checkpoint_records(&state.id))?;
     let Some(wanted) = records.iter().find(|record| record.name == name) else {
         let names = text::list(records.iter().map(|record| &record.name), 30);
@@ -35,7 +45,7 @@ pub async fn restore(cx: &Context, state: &LoopState, name: &str) -> Result<Rest
     LoopManager::with(cx, |manager| {
         let state = manager.reread(&state.id)?;
         check_no_agent_at_work(manager, &state)?;
-        replace_files(manager, state, &tree, wanted)
+        replace_files(manager, state, &tree, wanted, paths)
     })
 }
 
@@ -58,6 +68,7 @@ fn replace_files(
     mut state: LoopState,
     tree: &Tree,
     record: &CheckpointRecord,
+    paths: &[Utf8PathBuf],
 ) -> Result<Restored, Error> {
     let root = &tree.root;
     let mut transaction = Transaction::require(root)?;
@@ -74,27 +85,43 @@ fn replace_files(
         tree,
     )?;
     let wanted = Checkpoint::load(&objects, record.checkpoint)?;
-    let mut changes = present.changes_to(&wanted, &objects)?;
-    // A file that is older than the checkpoint and missing from it was ignored by git then. It is
-    // not the loop's work, so it is not removed.
-    changes.retain(|change| {
-        change.after.is_some() || !fs::is_older(&root.join(&change.path), record.at)
-    });
+    let mut since = wanted.changes_to(&present, &objects)?;
+    checkpoint::drop_formerly_ignored(root, &mut since, record.at);
+    let mut changes: Vec<_> = since.into_iter().map(Difference::reversed).collect();
+    let mut protected = manager.store.protected_work(&state.id)?;
+    let mut unlisted = Vec::new();
+    if state.spec.worktree.is_none()
+        && let Some(work) = protected.iter().find(|work| work.checkpoint == record.name)
+    {
+        unlisted = unlisted_changes(root, work, paths, &transaction)?;
+    }
+    changes.extend(unlisted.iter().cloned());
+    unlisted.retain(|change| change.before.is_some());
+    if !unlisted.is_empty() {
+        let overwritten = unlisted.into_iter().map(Difference::reversed).collect();
+        protected.push(ProtectedWork {
+            checkpoint: saved_as.clone(),
+            unlisted: overwritten,
+            ..ProtectedWork::default()
+        });
+        manager.store.save_protected_work(&state.id, protected.clone())?;
+    }
+    if !paths.is_empty() {
+        check_known(paths, &wanted.files(&objects)?, &changes, record)?;
+        changes.retain(|change| paths.iter().any(|path| change.path.starts_with(path)));
+    }
     manager.store.add_checkpoint_record(&state.id, &saved)?;
     transaction.replace(&changes)?;
 
     // Going back on purpose does not count toward a stall.
     state.progress.fingerprints.clear();
-    // The tests of a plan's later tasks are gone from the files, so they leave the baseline too.
-    if let Some(baseline) = record.baseline
-        && state.review.baseline != Some(baseline)
-    {
-        state.review.move_baseline(baseline, None);
-    }
-    if let Some(plan) = &mut state.plan
-        && plan.task_start.is_some()
-    {
-        plan.task_start = Some((record.checkpoint, sys::now()));
+    if paths.is_empty() {
+        rewind(&mut state, record);
+        // The person has given up the work of the later tasks.
+        let is_later =
+            |name: &str| records.iter().any(|known| known.name == name && known.at > record.at);
+        protected.retain(|work| work.is_undo() || !is_later(&work.checkpoint));
+        manager.store.save_protected_work(&state.id, protected)?;
     }
     manager.store.amend(&state)?;
 
@@ -112,4 +139,58 @@ fn replace_files(
         }
     }
     Ok(restored)
+}
+
+/// A file that no checkpoint lists comes back if it is missing, is tracked by git, or is named.
+fn unlisted_changes(
+    root: &Utf8Path,
+    work: &ProtectedWork,
+    paths: &[Utf8PathBuf],
+    transaction: &Transaction,
+) -> Result<Vec<Difference>, Error> {
+    let mut changes = Vec::new();
+    for file in &work.unlisted {
+        let is_missing = root.join(&file.path).symlink_metadata().is_err();
+        let is_wanted = if paths.is_empty() {
+            is_missing || file.before.is_some()
+        } else {
+            paths.iter().any(|path| file.path.starts_with(path))
+        };
+        if is_wanted {
+            changes.push(Difference { before: transaction.on_disk(&file.path)?, ..file.clone() });
+        }
+    }
+    Ok(changes)
+}
+
+/// The tests of a plan's later tasks are gone from the files, so they leave the baseline too.
+fn rewind(state: &mut LoopState, record: &CheckpointRecord) {
+    if let Some(baseline) = record.baseline
+        && state.review.baseline != Some(baseline)
+    {
+        state.review.move_baseline(baseline, None);
+    }
+    if let Some(plan) = &mut state.plan
+        && plan.task_start.is_some()
+    {
+        plan.task_start = Some((record.checkpoint, sys::now()));
+    }
+}
+
+fn check_known(
+    paths: &[Utf8PathBuf],
+    files: &BTreeMap<Utf8PathBuf, Saved>,
+    changes: &[Difference],
+    record: &CheckpointRecord,
+) -> Result<(), Error> {
+    for path in paths {
+        let mut known = files.keys().chain(changes.iter().map(|change| &change.path));
+        if !known.any(|file| file.starts_with(path)) {
+            return Err(Error::not_found(
+                format!("checkpoint {} has no {path}", record.name),
+                "Check the path, or name another checkpoint",
+            ));
+        }
+    }
+    Ok(())
 }

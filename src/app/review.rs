@@ -7,14 +7,14 @@ use crate::model::gate_names;
 use crate::model::{Error, Finding};
 use crate::project::Context;
 use crate::runtime::{self, LoopManager, RoundOutcome};
-use crate::sys::env;
+use crate::sys::secrets;
 
 /// Notes the reason for the next round, and returns the loop.
 pub fn justify(cx: &Context, id: Option<&str>, reason: &str) -> Result<LoopState, Error> {
     let current = LoopManager::with_existing(cx, id, |manager| manager.current(id))?.flatten();
     match current {
         Some(state) if !reason.trim().is_empty() => LoopManager::update(cx, &state.id, |state| {
-            state.review.offered = Some(env::secrets().mask(reason.trim()))
+            state.review.offered = Some(secrets::known().mask(reason.trim()))
         }),
         _ => Err(Error::usage(
             "this needs an active loop and a reason",

@@ -4,8 +4,9 @@ use crate::model::{Error, Hash};
 use crate::project::{self, Context};
 use crate::store::{LoopStore, Objects};
 
-pub async fn note_start(cx: &Context, conversation: &str) -> Result<(), Error> {
-    let tree = project::scan(cx, &cx.settings()?.tool_settings).await;
+/// `agent` is the project in the checkout that the agent is in.
+pub async fn note_start(cx: &Context, agent: &Context, conversation: &str) -> Result<(), Error> {
+    let tree = project::scan(agent, &cx.settings()?.tool_settings).await;
     let snapshot = Objects::open(&cx.root)?.snapshot(&tree)?;
     LoopStore::open(&cx.root)?.note_turn_start(conversation, snapshot)
 }
@@ -16,12 +17,16 @@ pub fn start_of(cx: &Context, conversation: &str) -> Result<Option<Hash>, Error>
 }
 
 /// Whether any file differs from `start`. Without that snapshot, HEAD stands in for it.
-pub async fn has_changed_since(cx: &Context, start: Option<Hash>) -> Result<bool, Error> {
+pub async fn has_changed_since(
+    cx: &Context,
+    agent: &Context,
+    start: Option<Hash>,
+) -> Result<bool, Error> {
     if let Some(listing) = start
         && let Ok(earlier) = Objects::open(&cx.root)?.listing(listing)
     {
-        let tree = project::scan(cx, &cx.settings()?.tool_settings).await;
+        let tree = project::scan(agent, &cx.settings()?.tool_settings).await;
         return Ok(earlier.digests.listed != tree.digests.listed);
     }
-    Ok(cx.git().changed_files().await.is_none_or(|files| !files.is_empty()))
+    Ok(agent.git().changed_files().await.is_none_or(|files| !files.is_empty()))
 }

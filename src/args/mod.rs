@@ -172,11 +172,16 @@ pub enum Command {
     )]
     Status(StatusArgs),
     /// Put the files back as they were at an iteration, saving the present ones first
-    #[command(after_help = "Examples:\n  moai-loop restore\n  moai-loop restore 3")]
+    #[command(
+        after_help = "Examples:\n  moai-loop restore\n  moai-loop restore 3\n  moai-loop restore 0 src/app.py"
+    )]
     Restore {
         /// An iteration, 0 for before the loop, or saved-N [default: list them]
         #[arg(value_name = "N")]
         checkpoint: Option<String>,
+        /// Only these files and folders [default: all]
+        #[arg(value_name = "PATH")]
+        paths: Vec<Utf8PathBuf>,
         #[command(flatten)]
         which: WhichLoop,
     },

@@ -13,7 +13,7 @@ use crate::args::Format;
 use crate::model::{Error, LoopSummary, Progress};
 use crate::render::{self, Audience};
 use crate::runtime::RoundOutcome;
-use crate::sys::env;
+use crate::sys::secrets;
 use crate::text;
 
 pub struct Console {
@@ -66,7 +66,7 @@ impl Console {
     }
 
     pub fn note(&self, note: &str) {
-        let line = render::escape_markers(&text::plain(&env::secrets().mask(note))) + "\n";
+        let line = render::escape_markers(&text::plain(&secrets::known().mask(note))) + "\n";
         self.spinners.suspend(|| _ = std::io::stderr().write_all(line.as_bytes()));
     }
 
@@ -143,8 +143,8 @@ pub fn choose_loop(loops: &[LoopSummary]) -> Option<String> {
 /// Prints an error on standard error. Under `--format json` it is also the report.
 pub fn show_error(error: &Error, format: Format) {
     let mut error = error.clone();
-    env::redact(&mut error.cause);
-    env::redact(&mut error.remedy);
+    secrets::redact(&mut error.cause);
+    secrets::redact(&mut error.remedy);
     let style = AnsiColor::Red.on_default().bold();
     _ = writeln!(
         anstream::stderr(),

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::console::Console;
 use crate::args::DaemonCommand;
 use crate::daemon;
+use crate::daemon::Answer;
 use crate::model::{Error, Exit};
 use crate::project::Context;
 use crate::render::Audience;
@@ -28,11 +29,17 @@ pub async fn daemon(
         }
     };
     let text = match (&found, command) {
-        (None, _) => "No daemon is running for this project.\n".to_owned(),
-        (Some(status), DaemonCommand::Stop) => {
+        (Answer::Absent, _) => "No daemon is running for this project.\n".to_owned(),
+        (Answer::Frozen, DaemonCommand::Stop) => {
+            "The daemon did not answer, and was killed.\n".to_owned()
+        }
+        (Answer::Frozen, _) => "The daemon does not answer. The next measurement replaces it, \
+            and `moai-loop daemon stop` ends it.\n"
+            .to_owned(),
+        (Answer::Status(status), DaemonCommand::Stop) => {
             format!("Stopped the daemon (pid {}).\n", status.pid)
         }
-        (Some(status), _) => {
+        (Answer::Status(status), _) => {
             let state = if status.callers > 0 { "measuring" } else { "idle" };
             let servers = if status.servers.is_empty() {
                 "none".to_owned()
@@ -45,7 +52,11 @@ pub async fn daemon(
             )
         }
     };
-    let is_running = found.is_some() && command == DaemonCommand::Status;
+    let is_running = !matches!(found, Answer::Absent) && command == DaemonCommand::Status;
+    let found = match found {
+        Answer::Status(status) => Some(status),
+        Answer::Absent | Answer::Frozen => None,
+    };
     console.report(
         Audience::File,
         |_| text,

@@ -11,13 +11,14 @@ use crate::render::Audience;
 use crate::store::events;
 use crate::sys::env;
 use crate::sys::fs::Lock;
+use crate::sys::secrets;
 
 pub async fn emit(cx: &Context, console: &Console, args: EmitArgs) -> Result<Exit, Error> {
     let topic = args.topic.trim();
     if !formats::events::is_topic(topic) {
         return Err(Error::usage("a topic is one short line", "Give one such as build.done"));
     }
-    let payload = match args.payload.map(|text| env::secrets().mask(&text)) {
+    let payload = match args.payload.map(|text| secrets::known().mask(&text)) {
         Some(text) if args.json => serde_json::from_str(&text).map_err(|error| {
             Error::usage(format!("the payload is not JSON: {error}"), "Mend it, or drop --json")
         })?,

@@ -15,7 +15,7 @@ use crate::model::{Error, Exit, FixStep, Policy};
 use crate::project::Context;
 use crate::render::{self, Audience};
 use crate::store::Transaction;
-use crate::sys::env;
+use crate::sys::secrets;
 use crate::text;
 
 pub async fn fix(
@@ -49,7 +49,7 @@ pub async fn fix(
     for obstacle in verdict.obstacles() {
         report.notes.push(format!("{} {}", text::sentence(&obstacle.cause), obstacle.remedy));
     }
-    report.notes.iter_mut().for_each(env::redact);
+    report.notes.iter_mut().for_each(secrets::redact);
     if !args.offer_unsafe && !suggestions.is_empty() {
         report.notes.push(format!(
             "`moai-loop fix --unsafe` offers {}.",

@@ -29,6 +29,7 @@ use crate::args::{Cli, Command};
 use crate::loops::machine::Input;
 use crate::model::{Error, Exit};
 use crate::project::{self, Context};
+use crate::store;
 
 pub use self::console::{choose_loop, show_error};
 
@@ -40,6 +41,7 @@ pub async fn run(cli: Cli, start: &Context) -> Result<Exit, Error> {
     let console = &*console;
     let cx = &project::find(start).await;
     let dir = start.root.as_path();
+    open_project(cx, console, cli.command.as_ref()).await?;
 
     let Some(command) = cli.command else {
         return run::run(cx, console, None, cli.run, run::Spelling::Bare, dir).await;
@@ -69,8 +71,8 @@ pub async fn run(cli: Cli, start: &Context) -> Result<Exit, Error> {
         Command::Doctor => doctor::doctor(cx, console).await,
         Command::Validate { .. } => validate::validate(cx, console),
         Command::Status(args) => status::status(cx, console, &args).await,
-        Command::Restore { checkpoint, which } => {
-            restore::restore(cx, console, &which, checkpoint).await
+        Command::Restore { checkpoint, paths, which } => {
+            restore::restore(cx, console, &which, checkpoint, &paths, dir).await
         }
         Command::Migrate(args) => migrate::migrate(cx, console, &args),
         Command::RebuildRegistry => migrate::rebuild_registry(cx, console),
@@ -93,4 +95,27 @@ pub async fn run(cli: Cli, start: &Context) -> Result<Exit, Error> {
             unreachable!("these have front ends of their own")
         }
     }
+}
+
+/// Keeps stored files that came from git from being obeyed, and notes the user's trust.
+async fn open_project(
+    cx: &Context,
+    console: &Console,
+    command: Option<&Command>,
+) -> Result<(), Error> {
+    let screened = cx.screen().await;
+    match command {
+        // It reads no stored file, so it also works in a checkout that cannot be written to.
+        Some(Command::Check(_)) if !cx.inherited().is_agent => {}
+        _ => screened?,
+    }
+    match command {
+        Some(Command::Check(_)) => cx.grant_trust(),
+        Some(Command::Install { args, .. }) if !args.dry_run => cx.grant_trust(),
+        None | Some(Command::Run { .. } | Command::Status(_) | Command::Doctor) => {
+            console.notes(&store::passed_over(&cx.root))
+        }
+        _ => {}
+    }
+    Ok(())
 }

@@ -32,6 +32,9 @@ pub async fn report(
     let html_data = match stored {
         Some(state) => html_data::of_loop(cx, state).await?,
         None => {
+            if !args.check {
+                cx.require_trust()?;
+            }
             let measurer = DaemonMeasurer::new(Start::Never);
             let request = MeasureRequest::default();
             let checked = app::check(cx, &measurer, &GateFlags::default(), request).await?;

@@ -1,5 +1,6 @@
 //! The `restore` command.
 
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 
 use super::console::Console;
@@ -16,6 +17,8 @@ pub async fn restore(
     console: &Console,
     which: &WhichLoop,
     name: Option<String>,
+    paths: &[Utf8PathBuf],
+    dir: &Utf8Path,
 ) -> Result<Exit, Error> {
     let id = which.loop_id.as_deref();
     let found = LoopManager::with_existing(cx, id, |manager| {
@@ -53,13 +56,19 @@ pub async fn restore(
         return Ok(Exit::Complete);
     };
     let name = name.parse::<u32>().map_or(name, |number| number.to_string());
-    let restored = app::restore(cx, &state, &name).await?;
+    let from_root = |path: &Utf8PathBuf| {
+        let absolute = text::normalize_path(&dir.join(path));
+        absolute.strip_prefix(&cx.root).unwrap_or(&absolute).to_owned()
+    };
+    let paths: Vec<_> = paths.iter().map(from_root).collect();
+    let restored = app::restore(cx, &state, &name, &paths).await?;
+    let subject = if paths.is_empty() { "The files" } else { "The named files" };
     let Restored { root, files, removed, saved_as, unsaved } = restored;
     let listed = |verb: &str, files: &[_]| {
         (!files.is_empty()).then(|| format!("{verb}: {}.", text::list(files, 10)))
     };
     let lines = [
-        Some(format!("The files in {root} are as at checkpoint {name}.")),
+        Some(format!("{subject} in {root} are as at checkpoint {name}.")),
         listed("Restored", &files),
         listed("Removed", &removed),
         (!unsaved.is_empty()).then(|| {

@@ -60,7 +60,10 @@ pub async fn status(cx: &Context, console: &Console, args: &StatusArgs) -> Resul
         if !args.all {
             id = Some(loops[0].id.clone());
         }
-        _ = tokio::time::timeout(LOOK_AGAIN, watch.changed()).await;
+        _ = tokio::time::timeout(LOOK_AGAIN, watch.settled()).await;
+        if store::is_being_cleaned(&cx.root) {
+            tokio::time::sleep(LOOK_AGAIN).await;
+        }
     }
 }
 

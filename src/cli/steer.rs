@@ -9,7 +9,7 @@ use crate::model::{Error, Exit};
 use crate::project::Context;
 use crate::render::{self, Audience};
 use crate::runtime::{AgentOptions, LoopManager, LoopOptions, RoundOutcome};
-use crate::sys::env;
+use crate::sys::secrets;
 
 pub fn blocked(
     cx: &Context,
@@ -24,7 +24,7 @@ pub fn blocked(
             "Say what stands in the way: moai-loop blocked \"why\"",
         ));
     }
-    env::redact(&mut reason);
+    secrets::redact(&mut reason);
     let input = Input::Blocked { reason, is_from_driven_agent: cx.inherited().is_agent };
     steer(cx, console, which.loop_id.as_deref(), input)
 }

@@ -115,6 +115,7 @@ pub struct Layout {
     pub skipped_if_holding: Vec<String>,
     pub output_folders: Names,
     pub skipped_files: Names,
+    pub disposable: Names,
     pub vendored_folders: Names,
     pub vendored_at_home: Names,
     pub test_folders: Names,

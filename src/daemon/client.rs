@@ -11,6 +11,7 @@ use async_trait::async_trait;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::time::timeout;
 
+use super::frozen::{self, unless_frozen};
 use super::protocol::{self, Call, Reply, Status, receive, send};
 use crate::gates::{self, LocalMeasurer, MeasureRequest, Measurer};
 use crate::model::{Error, Measurement};
@@ -55,16 +56,23 @@ impl DaemonMeasurer {
             root: cx.root.clone(),
             environment: cx.env.texts().map(|(name, value)| (name.into(), value.into())).collect(),
         };
-        send(&mut output, &call).await.ok()?;
         let mut input = BufReader::new(input).lines();
         let answer = async {
-            loop {
-                match receive(&mut input).await? {
-                    Reply::Progress(progress) => cx.report(progress),
-                    Reply::Measured(measurement) => return Some(measurement),
-                    Reply::Status(_) => return None,
+            if let Some(sent) = unless_frozen(cx, send(&mut output, &call)).await {
+                sent.ok()?;
+                while let Some(reply) = unless_frozen(cx, receive(&mut input)).await {
+                    match reply? {
+                        Reply::Progress(progress) => cx.report(progress),
+                        Reply::Alive => {}
+                        Reply::Measured(measurement) => return Some(measurement),
+                        Reply::Status(_) => return None,
+                    }
                 }
             }
+            cx.note("The daemon does not answer, so it is replaced.");
+            frozen::kill(cx);
+            self::call(cx, Call::Status, Start::IfNeeded).await;
+            None
         };
         let answer = cx.before_deadline(answer).await;
         if answer.is_err() {
@@ -130,22 +138,37 @@ fn connect(cx: &Context, start: Start) -> io::Result<tokio::net::UnixStream> {
     tokio::net::UnixStream::from_std(stream)
 }
 
-pub async fn status(cx: &Context) -> Option<Status> {
-    call(cx, Call::Status).await
+pub enum Answer {
+    Absent,
+    /// It is alive and says nothing.
+    Frozen,
+    Status(Status),
+}
+
+pub async fn status(cx: &Context) -> Answer {
+    call(cx, Call::Status, Start::Never).await
 }
 
 /// Returns once its servers have ended.
-pub async fn stop(cx: &Context) -> Option<Status> {
-    call(cx, Call::Stop).await
+pub async fn stop(cx: &Context) -> Answer {
+    let answer = call(cx, Call::Stop, Start::Never).await;
+    if matches!(answer, Answer::Frozen) {
+        frozen::kill(cx);
+    }
+    answer
 }
 
-async fn call(cx: &Context, call: Call) -> Option<Status> {
-    let (input, mut output) = connect(cx, Start::Never).ok()?.into_split();
-    send(&mut output, &call).await.ok()?;
+async fn call(cx: &Context, call: Call, start: Start) -> Answer {
+    let Ok(stream) = connect(cx, start) else { return Answer::Absent };
+    let (input, mut output) = stream.into_split();
+    _ = send(&mut output, &call).await;
     let mut input = BufReader::new(input).lines();
-    let Reply::<()>::Status(status) = timeout(PATIENCE, receive(&mut input)).await.ok()?? else {
-        return None;
-    };
-    _ = timeout(PATIENCE, input.next_line()).await;
-    Some(status)
+    match unless_frozen(cx, receive::<Reply<()>>(&mut input)).await {
+        None => Answer::Frozen,
+        Some(Some(Reply::Status(status))) => {
+            _ = timeout(PATIENCE, input.next_line()).await;
+            Answer::Status(status)
+        }
+        Some(_) => Answer::Absent,
+    }
 }

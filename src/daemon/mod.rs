@@ -2,9 +2,10 @@
 //! if it dies, a command does the same work itself.
 
 mod client;
+mod frozen;
 mod protocol;
 mod server;
 
-pub use client::{DaemonMeasurer, Start, status, stop};
+pub use client::{Answer, DaemonMeasurer, Start, status, stop};
 pub use protocol::Status;
 pub use server::serve;

@@ -36,6 +36,8 @@ pub enum Reply<M = Measurement> {
     Progress(Progress),
     Measured(M),
     Status(Status),
+    /// The measurement goes on.
+    Alive,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -71,4 +73,9 @@ pub async fn receive<T: DeserializeOwned>(
     input: &mut Lines<impl AsyncBufRead + Unpin>,
 ) -> Option<T> {
     serde_json::from_str(&input.next_line().await.ok()??).ok()
+}
+
+/// A file that the daemon keeps locked while it lives, with its process id in it.
+pub fn pid_file(cx: &Context) -> io::Result<Utf8PathBuf> {
+    Ok(socket(cx)?.with_extension("pid"))
 }

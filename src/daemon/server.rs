@@ -1,6 +1,7 @@
 //! The daemon's side of the socket.
 
 use crate::languages;
+use crate::sys::fs::Lock;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io;
@@ -59,6 +60,7 @@ pub async fn serve(cx: &Context) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = UnixListener::from_std(listener)?;
     let socket = protocol::socket(cx)?;
+    let pid_lock = Lock::wait(&protocol::pid_file(cx)?).await?;
     let identity = || [&cx.root, &socket].map(|path| Stamp::of(path).map(|stamp| stamp.inode));
     let own = identity();
     let daemon = Rc::new(Daemon {
@@ -94,7 +96,7 @@ pub async fn serve(cx: &Context) -> io::Result<()> {
         _ = std::fs::remove_file(&socket);
     }
     // The caller takes the end of its connection to mean that every tool has ended.
-    drop((callers, daemon));
+    drop((callers, daemon, pid_lock));
     tracing::info!(target: "moai_loop::daemon", "ended for {}", cx.root);
     drop(last_caller);
     Ok(())
@@ -113,32 +115,34 @@ async fn attend(daemon: Rc<Daemon>, mut stream: UnixStream) -> (Next, UnixStream
             let mut events = daemon.events.subscribe();
             let mut job = daemon.join(key, &cx, &request);
             let mut has_left = false;
+            let mut heartbeat = interval(HEARTBEAT / 2);
             let mut is_guest = job.strong_count() > Some(1);
             loop {
                 tokio::select! {
-                    biased;
-                    Ok(event) = events.recv() => drop(send(&mut output, &Reply::<()>::Progress(event)).await),
-                    result = &mut job => {
-                        // A data file may have changed between its start and this call.
-                        if std::mem::take(&mut is_guest) && let Some(shared) = &result && !daemon.local.is_current(&cx, &request, shared).await {
-                            job = daemon.join(key, &cx, &request);
-                            continue;
-                        }
-                        let is_unclaimed = has_left && job.strong_count() <= Some(1);
-                        let kept = if is_unclaimed { result.clone() } else { None };
-                        daemon.kept.replace(kept.map(|measurement| (key, measurement)));
-                        if let Some(measurement) = result {
-                            _ = send(&mut output, &Reply::Measured(measurement)).await;
-                        }
-                        break Next::Serve;
-                    }
-                    call = receive(&mut input), if !has_left => match call {
-                        Some(Call::Leave) => has_left = true,
-                        // Interrupted: nothing may be left running, unless others wait for it.
-                        _ if daemon.waiting() > 1 => break Next::Serve,
-                        _ => break Next::Exit,
-                    },
-                }
+                                    biased;
+                                    Ok(event) = events.recv() => drop(send(&mut output, &Reply::<()>::Progress(event)).await),
+                                    result = &mut job => {
+                                        // A data file may have changed between its start and this call.
+                                        if std::mem::take(&mut is_guest) && let Some(shared) = &result && !daemon.local.is_current(&cx, &request, shared).await {
+                                            job = daemon.join(key, &cx, &request);
+                                            continue;
+                                        }
+                                        let is_unclaimed = has_left && job.strong_count() <= Some(1);
+                                        let kept = if is_unclaimed { result.clone() } else { None };
+                                        daemon.kept.replace(kept.map(|measurement| (key, measurement)));
+                                        if let Some(measurement) = result {
+                                            _ = send(&mut output, &Reply::Measured(measurement)).await;
+                                        }
+                                        break Next::Serve;
+                                    }
+                                    _ = heartbeat.tick(), if !has_left => drop(send(&mut output, &Reply::<()>::Alive).await),
+                call = receive(&mut input), if !has_left => match call {
+                                        Some(Call::Leave) => has_left = true,
+                                        // Interrupted: nothing may be left running, unless others wait for it.
+                                        _ if daemon.waiting() > 1 => break Next::Serve,
+                                        _ => break Next::Exit,
+                                    },
+                                }
             }
         }
         Some(call @ (Call::Status | Call::Stop)) => {

@@ -55,7 +55,7 @@ async fn check_repository(
             "Clone it, or leave it out with --exclude",
         ));
     }
-    let cx = &worker::in_repository(&workspace.cx, name)?;
+    let cx = &worker::in_repository(&workspace.cx, name).await?;
     let mut options = worker.options();
     options.task.prompt = Some(String::new());
     let state = options.new_loop(cx, &cx.settings()?)?;
@@ -160,7 +160,7 @@ async fn work(
     };
     let ended = command
         .input(serde_json::to_vec(job).unwrap_or_default())
-        .killed_with_parent()
+        .killed_with_parent(None)
         .follow(on_line)
         .await;
     Ok(outcome.unwrap_or_else(|| {

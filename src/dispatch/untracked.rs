@@ -1,43 +1,35 @@
 //! Carries the files that git does not track into a task's worktree, and out of it again.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config::catalog::LAYOUT;
 use crate::loops::LoopState;
 use crate::model::Error;
 use crate::project::{self, Context};
 use crate::runtime::{commit, worktree};
 use crate::store::dispatch::Part;
+use crate::store::{LoopStore, WorktreeLink};
 use crate::sys::fs;
+use crate::sys::{copies, mirror::Extras};
 use crate::{store, text};
 
 const SYNCED_DIRS: [&str; 3] = ["ai/outputs", "ai/steering", "ai/steering.local"];
 
-/// Every file that is untracked or ignored, apart from caches, environments and build folders.
-async fn untracked_and_ignored(cx: &Context) -> Vec<Utf8PathBuf> {
-    let root = &cx.root;
-    let git = cx.git();
-    let (untracked, ignored) = tokio::join!(git.untracked_files(), git.ignored_paths());
-    let is_disposable = |path: &Utf8Path| {
-        let is_marked = |dir: &Utf8Path| {
-            LAYOUT.skipped_if_holding.iter().any(|mark| root.join(dir).join(mark).exists())
-        };
-        project::is_junk(path) || path.ancestors().any(|dir| dir != "" && is_marked(dir))
-    };
-    let mut paths = Vec::new();
-    for top in untracked.into_iter().flatten().chain(ignored) {
-        if is_disposable(&top) || root.join(&top).is_symlink() {
-            continue;
-        }
-        for file in fs::files_below(&root.join(top)) {
-            if let Ok(path) = file.strip_prefix(root)
-                && !is_disposable(path)
-            {
-                paths.push(path.to_owned());
-            }
-        }
+/// Each file of a checkout that HEAD does not hold as it is, apart from the disposable ones.
+async fn uncommitted_files(cx: &Context, checkout: &Utf8Path) -> Result<Vec<PathBuf>, Error> {
+    let tops = cx.git_in(checkout).uncommitted_paths().await.map_err(|why| {
+        Error::git(
+            format!("git cannot list the files of {checkout}: {why}"),
+            "Repair what it names",
+        )
+    })?;
+    let mut files = Vec::new();
+    for top in tops {
+        files.extend(project::files_of_value(checkout.as_ref(), &top, usize::MAX)?);
     }
-    paths
+    Ok(files)
 }
 
 /// Copies the files that `workspace sync` put in the main checkout into a worktree, and returns
@@ -49,36 +41,52 @@ pub async fn copy_synced_files(
     if !main.root.join("ai").exists() {
         return Ok(Vec::new());
     }
-    let mut paths = untracked_and_ignored(main).await;
-    paths.retain(|path| SYNCED_DIRS.iter().any(|dir| path.starts_with(dir)));
+    let mut paths = Vec::new();
+    for dir in SYNCED_DIRS {
+        for file in fs::files_below(&main.root.join(dir)) {
+            paths.extend(file.strip_prefix(&main.root).ok().map(Utf8Path::to_owned));
+        }
+    }
+    let tracked =
+        BTreeSet::from_iter(main.git().tracked_among(&SYNCED_DIRS).await.unwrap_or_default());
+    paths.retain(|path| !tracked.contains(path) && !project::is_junk(path));
     for path in &paths {
         fs::write_atomic(&worktree_root.join(path), &fs_err::read(main.root.join(path))?)?;
     }
     Ok(paths)
 }
 
-/// Moves the untracked and ignored files that differ from the main checkout's out of the worktree.
-/// Returns the folder that holds them, if there have ever been any.
+/// Takes every change that no commit holds out of the worktree, each once its copy has been read
+/// back. What it was given from the main checkout stays. Returns the folder that holds the copies,
+/// if there have ever been any.
 pub async fn park(cx: &Context, state: &LoopState) -> Result<Option<Utf8PathBuf>, Error> {
-    let own_cx = cx.for_loop(state);
-    let root = &own_cx.root;
     let folder = store::parked_dir(&cx.root, &state.id);
-    for path in untracked_and_ignored(&own_cx).await {
-        let own = root.join(&path);
-        let original = cx.root.join(&path);
-        let kept = folder.join(&path);
-        let own_size = fs::Stamp::of_file(&own).map(|stamp| stamp.size);
-        let original_size = fs::Stamp::of_file(&original).map(|stamp| stamp.size);
-        if own_size == original_size && std::fs::read(&own).ok() == std::fs::read(&original).ok() {
+    let Some(link) = WorktreeLink::at(&cx.root_of(state)) else {
+        return Err(Error::git(
+            format!("the worktree of loop {} is damaged", state.id),
+            "Take your work out of it by hand",
+        ));
+    };
+    let checkout = &link.worktree.checkout;
+    let generated = project::scan(cx, &state.spec.tool_settings).await.unlisted.clone();
+    let synced = state.commits.clone().unwrap_or_default().ignored;
+    let given: BTreeSet<PathBuf> =
+        generated.keys().chain(&synced).map(|path| link.worktree.root.join(path).into()).collect();
+    for path in uncommitted_files(cx, checkout).await? {
+        let own = checkout.as_std_path().join(&path);
+        let original = link.main_top().as_std_path().join(&path);
+        let is_lent = link.shared_dirs.iter().any(|dir| own.starts_with(dir));
+        let is_given = given.contains(&own);
+        if is_lent || (is_given && copies::are_same(&own, &original)) {
             continue;
         }
-        fs_err::create_dir_all(kept.with_file_name(""))?;
-        fs_err::copy(&own, &kept)?;
-        match original_size {
-            Some(_) => fs_err::copy(&original, &own).map(drop)?,
-            None => fs_err::remove_file(&own)?,
+        copies::keep(&own, &folder.as_std_path().join(&path))?;
+        fs_err::remove_file(&own)?;
+        if is_given {
+            fs_err::copy(&original, &own)?;
         }
     }
+    LoopStore::open(&cx.root)?.back_up(Extras::Keep);
     Ok(folder.exists().then_some(folder))
 }
 
@@ -104,9 +112,10 @@ pub async fn clear(cx: &Context, state: &LoopState, part: &Part) -> Option<Strin
                 text::clip(title, 72),
                 state.id
             );
-            commit::keep_all(&cx.for_loop(state), state, &message).await?;
             cx.git_in(&own.root).put_branch_at_head(&own.branch).await?;
+            commit::keep_all(&cx.for_loop(state), state, &message).await?;
         }
+        cx.git_in(&own.checkout).keep_submodule_commits().await?;
         let parked = park(cx, state).await.map_err(|error| error.to_string())?;
         worktree::remove(cx, own).await.map_err(|error| error.to_string())?;
         Ok::<_, String>(parked)

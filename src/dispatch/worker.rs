@@ -29,9 +29,10 @@ struct Worker<'a> {
 }
 
 /// Moves from the folder of repositories into one of them, which has its own configuration.
-pub fn in_repository(cx: &Context, name: &str) -> Result<Context, Error> {
+pub async fn in_repository(cx: &Context, name: &str) -> Result<Context, Error> {
     let mut repository = cx.at(&cx.root.join(name).canonicalize_utf8()?);
     repository.config_file = None;
+    repository.screen().await?;
     Ok(repository)
 }
 
@@ -58,8 +59,9 @@ pub async fn work(cx: &Context, job: &Job) -> Result<AttemptOutcome, Error> {
         None => worker.deliver(&loops).await?,
     };
     for ((repo, state), part) in loops.iter().zip(&worker.record.parts) {
-        outcome.detail +=
-            &untracked::clear(&in_repository(cx, repo)?, state, part).await.unwrap_or_default();
+        outcome.detail += &untracked::clear(&in_repository(cx, repo).await?, state, part)
+            .await
+            .unwrap_or_default();
         outcome.branches.extend(state.spec.worktree.iter().map(|own| own.branch.clone()));
     }
     outcome.branches.dedup();
@@ -89,7 +91,7 @@ impl Worker<'_> {
             || (*is_retry && is_green && worker_options.delivery == Delivery::Merge);
         let mut loops = Vec::new();
         for part in &record.parts {
-            let cx = in_repository(self.cx, &part.repo)?;
+            let cx = in_repository(self.cx, &part.repo).await?;
             let Some(state) = LoopManager::with(&cx, |manager| manager.store.find(&part.loop_id))?
             else {
                 must_start_over |= part.green_commit.is_some();
@@ -109,7 +111,9 @@ impl Worker<'_> {
                 let ended = LoopManager::with(&cx, |manager| {
                     manager.steer(manager.reread(&state.id)?, cancel)
                 })?;
-                untracked::clear(&cx, &ended, part).await;
+                if let Some(whereabouts) = untracked::clear(&cx, &ended, part).await {
+                    cx.note(format!("The last attempt is given up.{whereabouts}"));
+                }
             }
             self.record = Record { source: task.source.clone(), ..Record::default() };
         }
@@ -123,7 +127,7 @@ impl Worker<'_> {
         repo: &str,
         earlier: &[(String, LoopState)],
     ) -> Result<(LoopState, Option<AttemptOutcome>), Error> {
-        let cx = in_repository(self.cx, repo)?;
+        let cx = in_repository(self.cx, repo).await?;
         let task = &self.job.task;
         if self.record.parts.iter().all(|part| part.repo != repo) {
             let salt = Hash::of(format!("{} {}", task.key, crate::sys::now()));
@@ -200,7 +204,7 @@ impl Worker<'_> {
         for ((repo, state), part) in loops.iter().zip(&self.record.parts) {
             locks.push(self.store.wait_for(&format!("deliver-{repo}")).await?);
             match deliver::prove(
-                &in_repository(self.cx, repo)?,
+                &in_repository(self.cx, repo).await?,
                 state,
                 part,
                 job.worker_options.delivery,
@@ -222,7 +226,7 @@ impl Worker<'_> {
         for (at, ((repo, state), commit)) in loops.iter().zip(proven).enumerate() {
             let outcome = deliver::hand_over(
                 job,
-                &in_repository(self.cx, repo)?,
+                &in_repository(self.cx, repo).await?,
                 state,
                 &mut self.record.parts[at],
                 &commit,

@@ -44,6 +44,7 @@ pub async fn publish(
     let folder = folder.unwrap_or(start.root.clone());
     let real = folder.canonicalize_utf8().unwrap_or(folder.clone());
     let cx = &project::find(&start.at(&real)).await;
+    _ = cx.screen().await;
     let above =
         folder.ancestors().find(|dir| dir.canonicalize_utf8().is_ok_and(|dir| dir == cx.root));
     let spelled = above.unwrap_or(&cx.root).to_owned();
@@ -80,6 +81,10 @@ impl Publisher<'_> {
         let mut shown = None;
         let mut is_saved = true;
         loop {
+            // A `git pull` may have brought stored files since the last time.
+            if let Err(error) = self.cx.screen().await {
+                return self.say(error.to_string()).await;
+            }
             if watch.is_none() && store::exists(&self.cx.root) {
                 watch = store::watch(&self.cx.root).ok();
             }
@@ -90,7 +95,7 @@ impl Publisher<'_> {
             }
             let moved = async {
                 match &mut watch {
-                    Some(watch) => watch.changed().await,
+                    Some(watch) => watch.settled().await,
                     None => tokio::time::sleep(LOOK_AGAIN).await,
                 }
             };

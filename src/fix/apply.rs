@@ -18,7 +18,7 @@ use crate::model::{
 };
 use crate::project::{self, Context};
 use crate::store::Transaction;
-use crate::sys::env;
+use crate::sys::secrets;
 use crate::text;
 
 /// There is more than one pass, because one fix can uncover the next.
@@ -138,9 +138,9 @@ impl Fixing<'_> {
             report.diff += &text::diff(path, &file.original, &file.fixed);
         }
         // The diff keeps its line ends and odd characters, so that it still applies.
-        report.diff = env::secrets().mask(&report.diff);
+        report.diff = secrets::known().mask(&report.diff);
         for undone in &mut report.undone {
-            env::redact(&mut undone.harm);
+            secrets::redact(&mut undone.harm);
         }
         if self.is_current {
             return Ok((self.current, report));

@@ -4,8 +4,12 @@ use camino::Utf8PathBuf;
 use serde_json::Value;
 
 use super::ReportError;
+use crate::model::MOST_FINDINGS_OF_A_TOOL;
 use crate::model::{Finding, Severity};
 use crate::text::{self, regex};
+
+/// Parsed JSON takes many times its size in memory.
+const MOST_JSON_BYTES: usize = 64 << 20;
 
 /// Paths are as the tool wrote them.
 #[derive(Debug, Default)]
@@ -18,16 +22,24 @@ pub struct ParsedFindings {
 pub fn read(tool: &str, stdout: &str, stderr: &str) -> Result<ParsedFindings, ReportError> {
     let json =
         regex!(r#"(?m)^(\{\s*"|\[\s*[\]{])"#).find(stdout).map(|start| &stdout[start.start()..]);
+    if json.is_some_and(|json| json.len() > MOST_JSON_BYTES) {
+        return Err(ReportError::Refused("is more than 64 MB of JSON".into()));
+    }
     match json
         .and_then(|json| serde_json::Deserializer::from_str(json).into_iter::<Value>().next())
         .transpose()?
     {
         Some(Value::Array(files)) => eslint(tool, &files),
         Some(log) => sarif(tool, &log),
-        None => Ok(ParsedFindings {
-            findings: lines(tool, &format!("{stdout}\n{stderr}")),
-            files: None,
-        }),
+        None => {
+            let findings = lines(tool, &format!("{stdout}\n{stderr}"));
+            if findings.len() > MOST_FINDINGS_OF_A_TOOL {
+                return Err(ReportError::Refused(format!(
+                    "has more than {MOST_FINDINGS_OF_A_TOOL} findings"
+                )));
+            }
+            Ok(ParsedFindings { findings, files: None })
+        }
     }
 }
 
@@ -130,6 +142,10 @@ pub fn lines(tool: &str, output: &str) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
     let mut may_continue = false;
     for line in output.lines().map(text::plain) {
+        // One more than the limit is enough for the caller to refuse them all.
+        if findings.len() > MOST_FINDINGS_OF_A_TOOL {
+            break;
+        }
         if let Some(finding) = workflow_command(tool, &line).or_else(|| placed(tool, &line)) {
             may_continue = finding.code.as_ref().is_some_and(|code| code.starts_with("TS"));
             findings.push(finding);

@@ -10,6 +10,7 @@ use super::gate::{Baseline, Stage};
 use super::request::{MeasureRequest, Measurer};
 use super::schedule::LocalMeasurer;
 use super::scratch_copy::ScratchCopy;
+use super::scratch_copy::{Content, Version, version};
 use super::since;
 use super::table::{self, GATES, loosenings};
 use super::{baseline_findings, left_out};
@@ -88,6 +89,29 @@ pub async fn compare(
         measured.invalidated = Some(Unavailable::new(cause, "Measure again."));
     }
     Ok(())
+}
+
+/// Whether the gates pass in a copy of the project in which these files are different.
+pub async fn passes_with(
+    cx: &Context,
+    request: &MeasureRequest,
+    objects: &Objects,
+    current: &Tree,
+    changes: Version,
+) -> Result<bool, Error> {
+    let copy = ScratchCopy {
+        cx,
+        current,
+        objects,
+        request,
+        measurer: &ColdMeasurer,
+        has_measured: Cell::new(false),
+    };
+    let mut files = version(current, Content::Current);
+    files.extend(changes);
+    let policy = Policy { integrity: false, since: None, ..request.policy.clone() };
+    let measured = copy.measure("what the commit would hold", files, policy.clone()).await?;
+    Ok(table::status(&[Stage::Static, Stage::Dynamic], &measured, &policy) == Status::Pass)
 }
 
 /// Whether the verdict could depend on what has changed.

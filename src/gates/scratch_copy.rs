@@ -21,6 +21,8 @@ pub enum Content {
     /// As the project has it now.
     Current(Hash),
     Text(String),
+    /// There is no such file, even if the project has one that git ignores.
+    Absent,
 }
 
 pub type Version = BTreeMap<Utf8PathBuf, Content>;
@@ -68,6 +70,8 @@ impl ScratchCopy<'_> {
                 policy,
                 supplied: Default::default(),
                 previous_round: None,
+                tool_settings: project::excluding_submodules(self.cx, &self.request.tool_settings)
+                    .await,
                 ..self.request.clone()
             };
             self.measurer.measure(&self.cx.in_copy(&root), &request).await
@@ -104,6 +108,10 @@ impl ScratchCopy<'_> {
             let original = self.current.root.join(&path);
             let copy = root.join(&path);
             let bytes = match content {
+                Content::Absent => {
+                    _ = std::fs::remove_file(&copy);
+                    continue;
+                }
                 Content::Stored(hash) | Content::Current(hash)
                     if there.files.get(&path).is_some_and(|entry| entry.hash == hash) =>
                 {
@@ -168,5 +176,6 @@ pub async fn snapshot_commit(
     cx.git().export(commit, &scratch.join("index"), &files).await.map_err(|why| {
         Error::git(format!("git cannot read {commit}: {why}"), "Fetch that commit, or name another")
     })?;
-    Ok(objects.snapshot(&*project::scan_afresh(&cx.in_copy(&files), tool_settings).await)?)
+    let tool_settings = project::excluding_submodules(cx, tool_settings).await;
+    Ok(objects.snapshot(&*project::scan_afresh(&cx.in_copy(&files), &tool_settings).await)?)
 }

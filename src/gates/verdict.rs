@@ -6,18 +6,20 @@ use super::gate::MAX_FINDINGS;
 use super::since;
 use super::table::GATES;
 use crate::model::{Measurement, Policy, Status, Verdict, gate_names};
-use crate::sys::env;
+use crate::model::{Role, Tree};
+use crate::sys::secrets;
 
 /// A verdict that is fit to be shown and stored, with secrets masked.
 pub fn verdict(measurement: &mut Measurement, policy: &Policy) -> Verdict {
+    read_env_files(&measurement.tree);
     // A person approves a finding as it is shown, so that is how the gate must see it.
     if let Some(Ok(integrity)) = &mut measurement.comparison.integrity {
         for finding in &mut integrity.findings {
-            finding.rewrite(&env::redact);
+            finding.rewrite(&secrets::redact);
         }
     }
     let mut verdict = judge(measurement, policy);
-    verdict.rewrite(&env::redact);
+    verdict.rewrite(&secrets::redact);
     verdict
 }
 
@@ -47,6 +49,16 @@ pub fn judge(measurement: &Measurement, policy: &Policy) -> Verdict {
     let mut seen = BTreeSet::new();
     verdict.tools.retain(|tool| seen.insert(tool.clone()));
     verdict
+}
+
+/// A package may have a `.env` of its own, and the agent may have written one just now.
+fn read_env_files(tree: &Tree) {
+    let settings = tree.under("".into()).filter(|(_, role)| *role == Role::Config);
+    let mut dirs: BTreeSet<_> = settings.filter_map(|(path, _)| path.parent()).collect();
+    dirs.insert("".into());
+    for dir in dirs {
+        secrets::read_env_files(&tree.root.join(dir));
+    }
 }
 
 fn limit_findings(verdict: &mut Verdict) {

@@ -1,10 +1,12 @@
 //! Answers to agent clients. Whatever goes wrong here must neither trap the agent nor look like
 //! success.
 
+mod locate;
 mod payload;
 mod post_edit;
 mod prompt;
 
+mod repeated_stop;
 mod session_start;
 mod slash;
 mod stop;
@@ -12,52 +14,50 @@ mod stop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+use self::locate::Location;
+use camino::Utf8PathBuf;
 use tokio::time::Instant;
 
 use self::payload::Payload;
-use crate::agents::{AgentClient, Reply};
+use crate::agents::Reply;
 use crate::app::turns;
 use crate::args::{Global, HookArgs, HookCommand};
 use crate::config::hook_config::{QUICK_SECONDS, STOP_SECONDS};
+use crate::loops::LoopState;
 use crate::model::{Error, Exit};
 use crate::project::{self, Context};
-use crate::store;
+use crate::runtime;
 
 /// One call of a hook.
 struct Call {
     cx: Context,
     payload: Payload,
     options: HookArgs,
-}
-
-/// Of the folders that the client names, the first that has a loop. An agent that has changed into
-/// another folder is still in its loop.
-async fn find_project(
-    start: &Context,
-    payload: &Payload,
-    client: Option<&dyn AgentClient>,
-) -> Context {
-    let project = client.and_then(|client| start.env.path(client.project_dir_variable()?));
-    let named = payload.cwd.iter().chain(&payload.workspace_roots).chain(&project);
-    let mut projects = Vec::new();
-    for dir in named.filter_map(|dir| dir.canonicalize_utf8().ok()).chain([start.root.clone()]) {
-        let cx = project::find(&start.at(&dir)).await;
-        if store::exists(&cx.root) {
-            return cx;
-        }
-        projects.push(cx);
-    }
-    projects.swap_remove(0)
+    /// The project's folder in the checkout that the agent is in, where that is known.
+    agent_root: Option<Utf8PathBuf>,
 }
 
 impl Call {
     /// Records the files as they are now, so that `--always` can tell what the next turn changed.
     async fn note_turn_start(&self) -> Result<(), Error> {
         match self.payload.conversation() {
-            Some(conversation) if self.options.always => {
-                turns::note_start(&self.cx, conversation).await
+            Some(conversation) if self.options.always && self.cx.require_trust().is_ok() => {
+                turns::note_start(&self.cx, &self.at_agent(), conversation).await
             }
             _ => Ok(()),
+        }
+    }
+
+    /// The project as it is in the checkout that the agent is in.
+    fn at_agent(&self) -> Context {
+        self.cx.at(self.agent_root.as_ref().unwrap_or(&self.cx.root))
+    }
+
+    /// Moves a loop to the checkout that the agent is in.
+    async fn follow_agent(&self, state: LoopState) -> Result<LoopState, Error> {
+        match &self.agent_root {
+            Some(root) => runtime::follow_agent(&self.cx, state, root).await,
+            None => Ok(state),
         }
     }
 }
@@ -71,10 +71,11 @@ pub async fn answer(command: HookCommand, start: &Context, global: &Global) -> R
         }
     };
     let payload = Payload::read().await;
-    let mut cx = match global.directory {
-        Some(_) => project::find(start).await,
-        None => find_project(start, &payload, options.client()).await,
+    let Location { mut cx, agent_root } = match global.directory {
+        Some(_) => Location { cx: project::find(start).await, agent_root: None },
+        None => locate::locate(start, &payload, options.client()).await?,
     };
+    cx.screen().await?;
     let limit = Duration::from_secs(options.timeout.unwrap_or(usual_seconds).into());
     let time_to_answer = (limit / 3).min(Duration::from_secs(20));
     cx.deadline = Some(started + limit - time_to_answer);
@@ -82,7 +83,7 @@ pub async fn answer(command: HookCommand, start: &Context, global: &Global) -> R
     // When a loop started this agent, that loop's driver does all the counting.
     let is_driven = cx.inherited().is_agent;
     tracing::info!(target: "moai_loop::hook", "{command:?} in {}", cx.root);
-    let call = Call { cx, payload, options: options.clone() };
+    let call = Call { cx, payload, options: options.clone(), agent_root };
     let reply = match command {
         HookCommand::PostEdit(_) => post_edit::post_edit(&call).await?,
         _ if is_driven => Reply::Silence,

@@ -8,6 +8,7 @@ use camino::Utf8PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::model::Hash;
 use crate::text::regex;
 
 const MAX_BYTES: u64 = 128 << 20;
@@ -39,6 +40,9 @@ pub struct Payload {
     /// Whether there was input that could not be read.
     #[serde(skip)]
     pub is_garbled: bool,
+    /// A digest of the whole input.
+    #[serde(skip)]
+    pub digest: Hash,
 }
 
 impl Payload {
@@ -52,7 +56,10 @@ impl Payload {
             let mut input = BufReader::new(std::io::stdin().lock().take(MAX_BYTES));
             _ = std::io::BufRead::fill_buf(&mut input);
             _ = started.send(());
-            serde_json::Deserializer::from_reader(input).into_iter().next()
+            let json = serde_json::Deserializer::from_reader(input).into_iter::<Value>().next()?;
+            Some(json.and_then(|json| {
+                Ok(Self { digest: Hash::of(json.to_string()), ..Self::deserialize(&json)? })
+            }))
         });
         if tokio::time::timeout(PATIENCE, has_started).await.is_err() {
             return Self::default();

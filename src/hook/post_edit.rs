@@ -31,13 +31,16 @@ pub async fn post_edit(call: &Call) -> Result<Reply, Error> {
         return Ok(Reply::unverified("the hook's input is not whole JSON"));
     }
     let settings = cx.settings()?;
-    let files = edited(call);
+    let home = cx;
+    let cx = &call.at_agent();
+    let files = edited(call, &cx.root);
     let Some(wanted) = settings
         .edit_hook
         .filter(|hook| !files.is_empty() && hook.is_for(payload.tool_name.as_deref()))
     else {
         return Ok(Reply::Silence);
     };
+    home.require_trust()?;
     // There is no baseline here. The report itself says which findings came with the edit.
     let own_checks = settings.policy.own_checks.map(|rules| OwnCheckRules {
         is_on: false,
@@ -108,8 +111,7 @@ fn find_loop(
 }
 
 /// The edited files that exist inside the project, by path from its root.
-fn edited(call: &Call) -> BTreeSet<Utf8PathBuf> {
-    let root = &call.cx.root;
+fn edited(call: &Call, root: &Utf8PathBuf) -> BTreeSet<Utf8PathBuf> {
     let base = call.payload.cwd.as_ref().filter(|dir| dir.is_dir()).unwrap_or(root);
     let real = call
         .payload

@@ -90,6 +90,7 @@ async fn run(call: &Call, prompt: Option<String>, words: &[String]) -> Result<To
         ..args.options(prompt, cx, &cx.root).await?
     };
     let state = LoopManager::with(cx, |manager| manager.begin(&options))?;
+    let state = call.follow_agent(state).await?;
     let measurer = DaemonMeasurer::new(Start::IfNeeded);
     Ok(describe(runtime::play(cx, &measurer, &state, Input::TurnEnded(Turn::default())).await?))
 }

@@ -1,5 +1,6 @@
 //! The Stop hook: plays a round when the agent wants to stop, and sends it back if work is left.
 
+use super::repeated_stop::StopRecord;
 use super::{Call, Reply};
 use crate::app::turns;
 use crate::daemon::{DaemonMeasurer, Start};
@@ -19,6 +20,8 @@ pub async fn stop(call: &Call) -> Result<Reply, Error> {
         return Ok(Reply::Silence);
     }
     gates::check_not_reentered(cx)?;
+
+    let record = StopRecord::lock(call).await?;
     let state = match LoopManager::with(cx, |manager| find_loop(manager, payload.conversation()))? {
         Found::Loop(state) => *state,
         Found::Notices(notices) if may_start && notices.is_empty() => match start_loop(call).await?
@@ -31,6 +34,12 @@ pub async fn stop(call: &Call) -> Result<Reply, Error> {
             return Ok(Reply::telling(&notices));
         }
     };
+    let state = call.follow_agent(state).await?;
+    if let Some(record) = &record
+        && let Some(reply) = record.reply_if_answered(runtime::files_digest(cx, &state)).await
+    {
+        return Ok(reply);
+    }
     if payload.has_agents_at_work() {
         // The next stop must be judged, even if it follows a person's message and changes no file.
         update_conversation(cx, &state.id, |conversation| {
@@ -57,10 +66,15 @@ pub async fn stop(call: &Call) -> Result<Reply, Error> {
     {
         return Ok(Reply::Release(render::one_line(&state)));
     }
-    play_round(call, &state, turn).await
+    play_round(call, &state, turn, record.as_ref()).await
 }
 
-async fn play_round(call: &Call, state: &LoopState, turn: Turn) -> Result<Reply, Error> {
+async fn play_round(
+    call: &Call,
+    state: &LoopState,
+    turn: Turn,
+    record: Option<&StopRecord<'_>>,
+) -> Result<Reply, Error> {
     let cx = &call.cx;
     let result =
         runtime::play(cx, &DaemonMeasurer::new(Start::IfNeeded), state, Input::TurnEnded(turn))
@@ -91,6 +105,9 @@ async fn play_round(call: &Call, state: &LoopState, turn: Turn) -> Result<Reply,
     }
     let text = render::round(outcome.view(), Audience::Agent);
     if outcome.state.is_active() {
+        if let Some((record, files)) = record.zip(judged_files) {
+            record.note(&text, files);
+        }
         return Ok(Reply::Block { guidance: text, notices: outcome.notices });
     }
     call.note_turn_start().await?;
@@ -161,9 +178,13 @@ fn find_loop(manager: &mut LoopManager, conversation: Option<&str>) -> Result<Fo
 async fn start_loop(call: &Call) -> Result<Option<LoopState>, Error> {
     let cx = &call.cx;
     let conversation = call.payload.conversation();
+    if cx.inherited().active != Some(true) {
+        cx.require_trust()?;
+    }
     let turn_start = turns::start_of(cx, conversation.unwrap_or_default())?;
     if !cx.settings()?.stop_hook
-        || (call.options.always && !turns::has_changed_since(cx, turn_start).await?)
+        || (call.options.always
+            && !turns::has_changed_since(cx, &call.at_agent(), turn_start).await?)
     {
         return Ok(None);
     }

@@ -60,4 +60,10 @@ pub struct Commits {
     pub made: Vec<String>,
     /// What the last step left uncommitted, and why.
     pub shortfall: Option<String>,
+    /// The branch that the loop started on, or `HEAD` if it was on none. Commits go nowhere else.
+    pub branch: Option<String>,
+    /// New files that no commit holds, because git ignores them or they look like a run's output.
+    pub left_in_folder: Vec<Utf8PathBuf>,
+    /// The user's changes in the rest of the repository, by path from its top.
+    pub changed_outside: BTreeSet<Utf8PathBuf>,
 }

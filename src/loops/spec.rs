@@ -62,4 +62,6 @@ pub struct Worktree {
     pub branch: String,
     /// The commit that the branch starts from.
     pub base: String,
+    /// Whether the agent made it, and the loop only followed. moai-loop never makes or removes such a one.
+    pub is_adopted: bool,
 }

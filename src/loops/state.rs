@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 
+use super::spec::Worktree;
 use super::{
     Commits, Conversation, Counts, Decision, Driver, Ending, LoopProgress, LoopSpec, Ownership,
     Plan, Review, Round, RoundFingerprint, Turn,
@@ -126,6 +127,19 @@ impl LoopState {
             .as_ref()
             .map(|plan| plan.current().map_or(plan.file.as_str(), |task| &task.title));
         crate::text::clip(plan.or(first_line).unwrap_or("Pass the gates"), 60).into()
+    }
+
+    /// The worktree that moai-loop made for the loop.
+    pub fn own_worktree(&self) -> Option<&Worktree> {
+        self.spec.worktree.as_ref().filter(|worktree| !worktree.is_adopted)
+    }
+
+    /// Why the loop was paused, if that was for a green step that could not be committed.
+    pub fn undelivered(&self) -> Option<&str> {
+        if self.phase != Phase::Paused || self.progress.pending_turn.is_none() {
+            return None;
+        }
+        self.commits.as_ref()?.shortfall.as_deref()
     }
 
     pub fn shares_tree(&self, other: &Self) -> bool {

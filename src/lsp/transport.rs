@@ -14,7 +14,7 @@ use crate::sys::Tail;
 use crate::sys::process::{self, Command, Group};
 use crate::text::regex;
 
-const MAX_MESSAGE_BYTES: u64 = 256 << 20;
+const MAX_MESSAGE_BYTES: u64 = 64 << 20;
 const MAX_HEADER_BYTES: u64 = 8 << 10;
 const MAX_STRAY_BYTES: usize = 1 << 20;
 const QUEUED_MESSAGES: usize = 64;
@@ -144,7 +144,7 @@ async fn read(
         }
     };
     if length > MAX_MESSAGE_BYTES {
-        return Err(ServerError::Protocol("it announced a message of more than 256 MB".into()));
+        return Err(ServerError::Protocol("it announced a message of more than 64 MB".into()));
     }
     let mut body = Vec::new();
     if (&mut *input).take(length).read_to_end(&mut body).await.ok() != Some(length as usize) {
@@ -183,7 +183,7 @@ mod tests {
             methods(b"Content-Length: 3\r\n\r\n<a>").await.unwrap_err().contains("not JSON-RPC")
         );
         assert!(
-            methods(b"Content-Length: 99999999999\r\n\r\n").await.unwrap_err().contains("256 MB")
+            methods(b"Content-Length: 99999999999\r\n\r\n").await.unwrap_err().contains("64 MB")
         );
     }
 }

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::Hash;
 use crate::text::Edit;
 
+/// The most findings that are taken from one tool. Each is held in memory several times over.
+pub const MOST_FINDINGS_OF_A_TOOL: usize = 200_000;
+
 /// One thing to put right: a diagnostic, a failing test, a stretch of uncovered lines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finding {

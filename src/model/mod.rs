@@ -28,7 +28,7 @@ pub use comparison::{Allowance, Comparison, Integrity, Since};
 pub use coverage::{Block, Coverage, CoverageTotals, FileCoverage, Percent};
 pub use error::{Error, ErrorKind, LoopSummary};
 pub use exit::Exit;
-pub use finding::{Finding, Fix, Severity, Standing};
+pub use finding::{Finding, Fix, MOST_FINDINGS_OF_A_TOOL, Severity, Standing};
 pub use fix::{FixKind, FixReport, FixStep, Undone};
 pub use imported::{Imported, PastIteration};
 pub use measurement::{CommandRun, Measurement, ToolStatus};

@@ -4,7 +4,9 @@
 use std::io;
 use std::rc::Rc;
 
+use crate::loops::Worktree;
 use crate::model::ErrorKind;
+use crate::sys;
 use camino::{Utf8Path, Utf8PathBuf};
 use tokio::time::Instant;
 
@@ -80,8 +82,10 @@ impl Context {
     /// The root that a loop works in.
     pub fn root_of(&self, state: &LoopState) -> Utf8PathBuf {
         match &state.spec.worktree {
-            Some(worktree) => worktree.root.clone(),
-            None => store::main_root(&self.root),
+            Some(worktree) if !worktree.is_adopted || worktree.root.exists() => {
+                worktree.root.clone()
+            }
+            _ => store::main_root(&self.root),
         }
     }
 
@@ -90,10 +94,17 @@ impl Context {
         Self { config_file: state.spec.config_file.clone(), ..self.at(&self.root_of(state)) }
     }
 
-    /// The configuration files. A worktree is judged by those of the main checkout, which its agent
-    /// does not edit.
+    /// The configuration files. A worktree that moai-loop made is judged by those of the main checkout,
+    /// which its agent does not edit.
     pub fn config_files(&self) -> Result<Vec<ConfigFile>, Error> {
-        let root = store::main_root(&self.root);
+        let has_own = |worktree: Worktree| {
+            worktree.is_adopted && config::FILES.iter().any(|name| self.root.join(name).exists())
+        };
+        let root = if store::worktree_at(&self.root).is_some_and(has_own) {
+            self.root.clone()
+        } else {
+            store::main_root(&self.root)
+        };
         let unreadable = |error: io::Error| {
             Error::configuration(error.to_string(), "Name a configuration file that can be read")
         };
@@ -113,6 +124,21 @@ impl Context {
             }
         }
         Ok(files)
+    }
+
+    /// What every command does before it reads the project's store or shows what its tools print.
+    pub async fn screen(&self) -> Result<(), Error> {
+        sys::secrets::read_env_files(&self.root);
+        store::screen(&self.env, &self.root).await
+    }
+
+    /// Records that this user lets moai-loop run the project's commands.
+    pub fn grant_trust(&self) {
+        store::trust::grant(&self.env, &self.root);
+    }
+
+    pub fn require_trust(&self) -> Result<(), Error> {
+        store::trust::require(&self.env, &self.root)
     }
 
     pub fn settings(&self) -> Result<Settings, Error> {

@@ -1,6 +1,7 @@
 //! Tells source, tests, configuration and vendored code apart.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use ignore::Match;
@@ -126,6 +127,32 @@ impl<'a> Roles<'a> {
 pub fn is_junk(path: &Utf8Path) -> bool {
     path.iter().any(|name| LAYOUT.skipped_folders.matches(name))
         || path.file_name().is_some_and(|name| LAYOUT.skipped_files.matches(name))
+}
+
+/// Whether a path is, or lies in, something that a tool or moai-loop itself can make again.
+pub fn is_disposable(root: &Path, path: &Path) -> bool {
+    let own = regex!(
+        r"(^|/)(\.moai/(ralph|cache)(/|$)|\.ralph/(events-[^/]*\.jsonl|current-events|\.gitignore)$)"
+    );
+    if own.is_match(&path.to_string_lossy()) {
+        return true;
+    }
+    let mut place = root.to_owned();
+    let mut is_test_data = false;
+    for part in path {
+        let name = part.to_string_lossy();
+        place.push(part);
+        let is_marked = || LAYOUT.skipped_if_holding.iter().any(|mark| place.join(mark).exists());
+        // A test's fixture may imitate a node_modules or an environment.
+        if name == "__pycache__"
+            || (!is_test_data && (LAYOUT.disposable.matches(&name) || is_marked()))
+        {
+            return true;
+        }
+        is_test_data |=
+            LAYOUT.test_folders.matches(&name) || regex!("^(fixtures?|testdata)$").is_match(&name);
+    }
+    false
 }
 
 pub fn is_manifest(name: &str) -> bool {

@@ -12,6 +12,7 @@ use crate::model::{Entry, Hash, Role, ToolSettings, Tree};
 use crate::project;
 use crate::sys;
 use crate::sys::fs::{self, Stamp};
+use crate::text;
 
 /// File systems round their times, so a file this young could be written again and keep its stamp.
 const YOUNG_NANOSECONDS: i128 = 2_000_000_000;
@@ -27,6 +28,16 @@ pub async fn scan(cx: &Context, tool_settings: &ToolSettings) -> Rc<Tree> {
 /// Reads every file, and remembers nothing.
 pub async fn scan_afresh(cx: &Context, tool_settings: &ToolSettings) -> Rc<Tree> {
     Scanner::default().scan(cx, tool_settings).await
+}
+
+/// The files of a submodule are listed like vendored code: kept and compared, but never checked.
+pub async fn excluding_submodules(cx: &Context, tool_settings: &ToolSettings) -> ToolSettings {
+    let mut tool_settings = tool_settings.clone();
+    for dir in cx.git().submodules().await {
+        let pattern = text::regex!(r"[\\*?\[\]{} ]").replace_all(dir.as_str(), r"\$0");
+        tool_settings.exclude.insert(0, format!("/{pattern}/"));
+    }
+    tool_settings
 }
 
 #[derive(Default)]
@@ -54,7 +65,8 @@ impl Scanner {
         let mut stamps: HashMap<&str, Stamp> =
             survey.iter().filter_map(|(path, stamp)| Some((path.as_str(), (*stamp)?))).collect();
         let paths = cx.git().files().await.unwrap_or_else(|| unignored(root));
-        let roles = Roles::new(&paths, tool_settings);
+        let roles = Roles::new(&paths, &excluding_submodules(cx, tool_settings).await);
+        let submodules = cx.git().submodules().await;
         let mut files = Vec::new();
         let mut known = HashMap::new();
         let mut touches = blake3::Hasher::new();
@@ -67,7 +79,8 @@ impl Scanner {
                     unreadable.push(format!("{path} has a name that is not UTF-8"));
                 }
                 // Another repository is another project. It is listed so that reports can name it.
-                if file.join(".git").exists() {
+                if file.join(".git").exists() && !submodules.iter().any(|dir| path.starts_with(dir))
+                {
                     files.push((path.join(""), Entry { hash: Hash::of(""), role: Role::Foreign }));
                 }
                 continue;

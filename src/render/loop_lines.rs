@@ -25,6 +25,9 @@ pub fn worktree(state: &LoopState) -> Vec<String> {
     };
     let mut lines = vec![format!("Folder: {root}"), format!("Branch: {branch}")];
     let Some(ending) = state.ending() else { return lines };
+    if state.own_worktree().is_none() {
+        return lines;
+    }
     if state.spec.is_dispatched {
         return vec![format!("Branch, with all its work: {branch}")];
     }
@@ -43,9 +46,13 @@ pub fn worktree(state: &LoopState) -> Vec<String> {
     } else if is_complete && state.commits.as_ref().is_some_and(|commits| !commits.made.is_empty())
     {
         let folder = text::shell_word(checkout.as_str());
-        lines.push(format!(
-            "`git merge {branch}` takes the work, and `git worktree remove {folder}` tidies up"
-        ));
+        if state.commits.as_ref().is_some_and(|commits| commits.left_in_folder.is_empty()) {
+            lines.push(format!(
+                "`git merge {branch}` takes the work, and `git worktree remove {folder}` tidies up"
+            ));
+        } else {
+            lines.push(format!("`git merge {branch}` takes the work. The files that no commit holds are only in the folder"));
+        }
     }
     lines
 }
@@ -94,6 +101,12 @@ pub fn changes(state: &LoopState) -> Vec<String> {
         if !commits.made.is_empty() {
             let short_ids = commits.made.iter().map(|id| format!("{id:.8}"));
             lines.push(format!("Committed {}", text::list(short_ids, 10)));
+        }
+        if !commits.left_in_folder.is_empty() {
+            lines.push(format!(
+                "In no commit, as ignored or a run's output: {}",
+                text::list(&commits.left_in_folder, 5)
+            ));
         }
         if let Some(shortfall) = &commits.shortfall {
             lines.push(text::clip(shortfall, 400).replace('\n', " "));

@@ -25,6 +25,9 @@ pub fn check(verdict: &Verdict, audience: Audience) -> String {
 /// Guidance for a loop that goes on, or the summary of one that has ended.
 pub fn round(view: LoopView, audience: Audience) -> String {
     let LoopView { state, round, .. } = view;
+    if let Some(why) = state.undelivered() {
+        return undelivered(state, why, audience);
+    }
     let (status, outcome) = match state.ending() {
         None => (Status::Off, format!("Iteration {}", loop_lines::iteration(state))),
         Some(Ending::Complete) => (Status::Pass, "COMPLETE".into()),
@@ -79,6 +82,18 @@ pub fn round(view: LoopView, audience: Audience) -> String {
     }
     page.paragraph(WAY_OUT);
     assignment + &page.finish()
+}
+
+fn undelivered(state: &LoopState, why: &str, audience: Audience) -> String {
+    let mut page = Page::new(audience, Status::Fail, "Ralph Loop: STOPPED");
+    page.paragraph(&format!(
+        "The gates pass, and the work is not delivered. {}",
+        text::clip(why, 2000)
+    ));
+    page.paragraph("The work is in the files, and the loop is paused. `moai-loop resume` measures it and tries again.");
+    page.list("Plan", state.plan.iter().flat_map(loop_lines::plan));
+    page.list("Worktree", loop_lines::worktree(state));
+    page.finish()
 }
 
 fn explain_ending(page: &mut Page, state: &LoopState, ending: &Ending) {
@@ -207,6 +222,7 @@ pub fn status(view: LoopView, audience: Audience) -> String {
     if matches!(state.ending(), Some(Ending::Review(_))) {
         facts.push("`moai-loop approve` shows the changes, and asks".into());
     }
+    facts.extend(state.undelivered().map(loop_lines::brief));
     if state.status() == "interrupted" {
         facts.push("`moai-loop resume` goes on with it".into());
     }

@@ -1,7 +1,5 @@
 //! What an agent that starts afresh must be told, and what a person sees of its turn.
 
-use camino::Utf8PathBuf;
-
 use super::{Audience, LoopView, gate_lines, loop_lines};
 use crate::config::hats::{Hat, HatConfig};
 use crate::loops::{Driver, HatTurn, LoopState, Round};
@@ -157,12 +155,7 @@ pub fn turn_ending(run: &AgentRun) -> String {
     format!("The agent {how} ({}{usage})", text::duration(run.seconds as u64))
 }
 
-pub fn commit_message(
-    state: &LoopState,
-    verdict: &Verdict,
-    task: Option<&str>,
-    left_out: &[Utf8PathBuf],
-) -> String {
+pub fn commit_message(state: &LoopState, verdict: &Verdict, task: Option<&str>) -> String {
     let subject = task.or(state.spec.task.prompt.as_deref()).unwrap_or("Make the gates pass");
     let subject = subject
         .lines()
@@ -171,12 +164,5 @@ pub fn commit_message(
     let figures: String =
         gate_lines::all(verdict, Audience::File).iter().map(|line| format!("- {line}\n")).collect();
     let subject = text::plain(&text::clip(subject.unwrap_or_default(), 72));
-    let caveat = match left_out {
-        [] => String::new(),
-        files => format!(
-            "\nThat was with changes to {}, which are not in this commit.\n",
-            text::list(files, 10)
-        ),
-    };
-    format!("{subject}\n\nMeasured by moai-loop, in loop {}:\n{figures}{caveat}", state.id)
+    format!("{subject}\n\nMeasured by moai-loop, in loop {}:\n{figures}", state.id)
 }

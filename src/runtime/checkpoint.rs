@@ -1,15 +1,20 @@
 //! A loop's past: the checkpoints of its files, and its memory of what cleared each failure.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use jiff::Timestamp;
 
 use crate::loops::{CheckpointRecord, LoopState, RememberedChange, Round};
 use crate::model::{Error, Hash, Status, Tree};
 use crate::project::{self, Context};
+use crate::store::Difference;
 use crate::store::{Checkpoint, LoopStore, Objects, Transaction};
-use crate::sys::{self, env};
+use crate::sys::fs;
+use crate::sys::secrets;
+use crate::sys::{self};
 use crate::text;
 
 /// How much of a diff is remembered, and how many of its files.
@@ -58,6 +63,20 @@ pub async fn restore_latest(cx: &Context, state: &LoopState) -> Result<(), Error
     let wanted = Checkpoint::load(&objects, latest.checkpoint)?;
     let changes = Checkpoint::take(&objects, &tree)?.changes_to(&wanted, &objects)?;
     Transaction::require(&cx.root)?.replace(&changes)
+}
+
+/// A file that git ignored at the time of a checkpoint looks new afterwards, although it is older.
+/// This takes such files out of the changes since then. A file in a folder that was renamed is as
+/// old, and is told by its content.
+pub fn drop_formerly_ignored(root: &Utf8Path, changes: &mut Vec<Difference>, since: Timestamp) {
+    let removed = changes.iter().filter(|change| change.after.is_none());
+    let removed: BTreeSet<Hash> = removed.filter_map(|change| Some(change.before?.hash)).collect();
+    changes.retain(|change| match (change.before, change.after) {
+        (None, Some(added)) => {
+            removed.contains(&added.hash) || !fs::is_older(&root.join(&change.path), since)
+        }
+        _ => true,
+    });
 }
 
 /// Adds a round to the loop's memory, and returns what memory knows about the round's failures.
@@ -113,6 +132,6 @@ fn describe_change(
     for path in files.iter().filter(|path| !is_data(path)).take(FILES_SHOWN) {
         diff += &text::diff(path, &text_in(before, path), &text_in(after, path));
     }
-    let masked = env::secrets().mask(diff.trim_end());
+    let masked = secrets::known().mask(diff.trim_end());
     (files, text::plain(&text::clip(&masked, DIFF_CHARACTERS)))
 }

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::commit;
 use super::{LoopManager, RoundOutcome, WhatNext, effects, measure, worktree};
 use crate::agents::Transcript;
 use crate::agents::{self, AgentInvocation};
@@ -14,8 +15,10 @@ use crate::loops::machine::Input;
 use crate::loops::{Driver, LoopState, Turn};
 use crate::model::{AgentRun, Error, HatEvent, RunEnd};
 use crate::project::{self, Context};
+use crate::store::Objects;
 use crate::store::{self, LoopStore};
 use crate::sys::fs::{self, Lock};
+use crate::sys::secrets;
 use crate::sys::{self, env};
 use crate::{render, text};
 
@@ -23,6 +26,9 @@ use crate::{render, text};
 const ROUNDS_RECALLED: u32 = 6;
 /// After this many in a row, a rate limit counts as a failed turn.
 const MOST_BACKOFFS: u32 = 8;
+
+const POLL: Duration = Duration::from_millis(50);
+const HEARTBEAT: Duration = Duration::from_millis(250);
 
 /// The lock is held until this returns, which shows other processes that the loop has a driver.
 pub async fn drive(
@@ -33,7 +39,28 @@ pub async fn drive(
 ) -> Result<RoundOutcome, Error> {
     let cx = &worktree::enter(cx, &state).await?;
     let mut session = Session { cx, id: state.id.clone(), charged_until: Instant::now() };
-    let mut state = session.take_over(state).await?;
+    let state = session.take_over(state).await?;
+    let heartbeat = LoopStore::open(&cx.root)?.heartbeat_file(&state.id);
+    tokio::select! {
+        outcome = play_rounds(session, measurer, state) => outcome,
+        never = keep_touching(&heartbeat) => match never {},
+    }
+}
+
+/// After a kill or a power cut, the file's time tells the agent's changes from the user's later ones.
+async fn keep_touching(file: &Utf8Path) -> std::convert::Infallible {
+    loop {
+        _ = fs::touch(file);
+        tokio::time::sleep(HEARTBEAT).await;
+    }
+}
+
+async fn play_rounds(
+    mut session: Session<'_>,
+    measurer: &dyn Measurer,
+    mut state: LoopState,
+) -> Result<RoundOutcome, Error> {
+    let cx = session.cx;
     loop {
         // The agent's turn is stored as the pending one, which an empty turn stands for.
         let mut outcome =
@@ -52,12 +79,23 @@ pub async fn drive(
     }
 }
 
-/// Returns once someone has ended the loop. Where files cannot be watched it never returns, and the
-/// next round finds out.
+/// Returns once someone has ended the loop. The store is polled, since a watch would not outlive a
+/// `git clean` of its folder.
 pub async fn wait_until_ended(cx: &Context, id: &str) {
-    let Ok(mut watch) = store::watch(&cx.root) else { return std::future::pending().await };
-    while LoopManager::with(cx, |manager| Ok(manager.store.get(id).is_some())).unwrap_or(true) {
-        watch.changed().await;
+    let mut seen = None;
+    loop {
+        let revision = store::revision(&cx.root);
+        tokio::time::sleep(POLL).await;
+        if seen == Some(revision)
+            || store::is_being_cleaned(&cx.root)
+            || revision != store::revision(&cx.root)
+        {
+            continue;
+        }
+        seen = Some(revision);
+        if !LoopManager::with(cx, |manager| Ok(manager.store.get(id).is_some())).unwrap_or(true) {
+            return;
+        }
     }
 }
 
@@ -85,7 +123,8 @@ impl Session<'_> {
     /// Opens the loop's events file, and notes what the user edited while it had no driver.
     async fn take_over(&mut self, mut state: LoopState) -> Result<LoopState, Error> {
         let cx = self.cx;
-        let user_edits = edited_since_last_driven(cx, &state).await;
+        let user_edits = edited_since_last_driven(cx, &state).await?;
+        commit::note_user_edits(cx, &mut state, &user_edits).await?;
         let Some(driver) = state.driver_mut() else { return Ok(state) };
         match &driver.events_file {
             Some((file, _)) => store::events::make_current(&cx.root, file)?,
@@ -95,6 +134,8 @@ impl Session<'_> {
         effects::log_events(cx, &state, published)?;
         self.update(|stored| {
             stored.worker = state.worker;
+            stored.commits = state.commits;
+            stored.progress.user_edits = state.progress.user_edits;
             stored.progress.user_edits.extend(user_edits);
         })
     }
@@ -154,7 +195,7 @@ impl Session<'_> {
         let (file, mut bytes_read) = driver.events_file.clone().unwrap_or_default();
         let emitted = store::events::read_from(&self.cx.root.join(&file), &mut bytes_read)?;
         let mut turn = read_turn(state, transcript, &prompt.text, emitted);
-        turn.rewrite(&env::redact);
+        turn.rewrite(&secrets::redact);
         self.update(|state| {
             if let Some(driver) = state.driver_mut() {
                 driver.spent.add(&run);
@@ -178,6 +219,7 @@ struct Prompt {
     text: String,
     file: Utf8PathBuf,
     log: Utf8PathBuf,
+    heartbeat: Utf8PathBuf,
 }
 
 impl Prompt {
@@ -191,23 +233,49 @@ impl Prompt {
         let text = render::prompt(outcome.view(), &recalled);
         let [file, log] = store.turn_files(id, progress.iteration);
         fs::write_atomic(&file, text.as_bytes())?;
-        Ok(Self { text, file, log })
+        Ok(Self { text, file, log, heartbeat: store.heartbeat_file(id) })
     }
 }
 
-async fn edited_since_last_driven(cx: &Context, state: &LoopState) -> Vec<Utf8PathBuf> {
-    let Some(seen_at) = state.driver().and_then(|driver| driver.seen_at) else { return Vec::new() };
+async fn edited_since_last_driven(
+    cx: &Context,
+    state: &LoopState,
+) -> Result<Vec<Utf8PathBuf>, Error> {
+    let Some(seen_at) = state.driver().and_then(|driver| driver.seen_at) else {
+        return Ok(Vec::new());
+    };
     if state.spec.worktree.is_some() {
         // Whatever anyone does in the loop's own worktree is done for the loop.
-        return Vec::new();
+        return Ok(Vec::new());
     }
-    let is_newer = |path: &Utf8Path| {
-        fs::Stamp::of(&cx.root.join(path))
-            .is_some_and(|stamp| stamp.changed > seen_at.as_nanosecond())
-    };
-    let ignored = state.ignored_files();
+    let heartbeat = fs::Stamp::of(&LoopStore::open(&cx.root)?.heartbeat_file(&state.id));
+    let last_alive = heartbeat.map_or(0, |stamp| stamp.modified).max(seen_at.as_nanosecond());
+    let mut loops_own = state.ignored_files();
+    // A person who mends what a git hook refused does that for the loop.
+    if state.commits.as_ref().is_some_and(|commits| commits.shortfall.is_some()) {
+        loops_own.extend(
+            cx.git()
+                .changed_files()
+                .await
+                .into_iter()
+                .flatten()
+                .filter(|path| commit::is_loops_own(state, path)),
+        );
+    }
+    let objects = Objects::open(&cx.root)?;
     let tree = project::scan(cx, &state.spec.tool_settings).await;
-    tree.files.keys().filter(|path| is_newer(path) && !ignored.contains(*path)).cloned().collect()
+    let mut edited = Vec::new();
+    for (path, entry) in &tree.files {
+        let is_newer =
+            fs::Stamp::of(&cx.root.join(path)).is_some_and(|stamp| stamp.changed > last_alive);
+        // What is stored already was put back by a restore, or by the end of an interrupted fix.
+        let is_put_back =
+            || state.progress.files_modified.contains(path) && objects.has(entry.hash);
+        if is_newer && !loops_own.contains(path) && !is_put_back() {
+            edited.push(path.clone());
+        }
+    }
+    Ok(edited)
 }
 
 /// `store` is the loop's store, if that lies outside the agent's tree.
@@ -249,6 +317,7 @@ fn invocation<'a>(
         vars,
         timeout: driver.turn_time(),
         log: &prompt.log,
+        heartbeat: Some(&prompt.heartbeat),
     }
 }
 

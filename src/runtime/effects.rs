@@ -3,6 +3,7 @@
 
 use camino::Utf8PathBuf;
 
+use super::losses;
 use super::{LoopManager, checkpoint, commit, measure, plan_file, worktree};
 use crate::gates::Measurer;
 use crate::loops::machine::{CommitRequest, Effect, Input, Stage, Transition};
@@ -11,7 +12,7 @@ use crate::model::{Error, ErrorKind, Exit, HatEvent};
 use crate::project::Context;
 use crate::render::{self, Audience, LoopView};
 use crate::store::{LoopStore, events};
-use crate::sys::env;
+use crate::sys::secrets;
 
 /// A loop as a command leaves it.
 pub struct RoundOutcome {
@@ -79,15 +80,17 @@ pub async fn play(
     mut input: Input,
 ) -> Result<RoundOutcome, Error> {
     if let Input::TurnEnded(turn) = &mut input {
-        turn.rewrite(&env::redact);
+        turn.rewrite(&secrets::redact);
     }
     let cx = &worktree::enter(cx, state).await?;
     let mut machine = Machine { cx, id: &state.id, stage: Stage::AwaitingTurn };
     let mut waiting = machine.feed(|_, _| Ok(input))?;
+    let mut measured_at = crate::sys::now();
     loop {
         waiting = match waiting {
             Waiting::Done(outcome) => return Ok(*outcome),
             Waiting::Measure(state) => {
+                measured_at = crate::sys::now();
                 match Box::pin(measure::assess(cx, measurer, *state)).await {
                     Ok(assessment) => machine.feed(|manager, state| {
                         Ok(Input::Measured(Box::new(assessment.observe(
@@ -111,7 +114,7 @@ pub async fn play(
                         .and_then(|plan| std::fs::read(cx.root.join(&plan.file)).ok())
                 };
                 let plan_before = read_plan();
-                let (commits, notices) = commit::commit_step(cx, &request).await?;
+                let (commits, notices) = commit::commit_step(cx, &request, measured_at).await?;
                 let has_changed_files = read_plan() != plan_before
                     || measure::files_digest(cx, &request.state).await
                         != request.state.files_digest(&request.tree);
@@ -199,6 +202,13 @@ fn store_round(
     let view = LoopView { state, round: Some(round), report_path: "".into() };
     store.record(&state.id, round, &render::round(view, Audience::File))?;
     store.add_checkpoint_record(&state.id, record)?;
+    // The stored loop is still at the task that this round has ticked.
+    if state.plan.as_ref().is_some_and(|plan| plan.has_just_ticked)
+        && let Some((start, _)) =
+            store.get(&state.id).and_then(|stored| stored.plan.as_ref()?.task_start)
+    {
+        losses::protect_task(cx, store, &state.id, start, record)?;
+    }
     store.save(state)
 }
 

@@ -30,6 +30,11 @@ pub fn has_legacy_loop(root: &Utf8Path) -> bool {
     fs::FileKind::of(&root.join(LEGACY_FILE)).is_some_and(|form| form != fs::FileKind::Link)
 }
 
+/// One that came from git is brought in only by `migrate`.
+pub fn has_own_legacy_loop(root: &Utf8Path) -> bool {
+    has_legacy_loop(root) && !store::is_legacy_file_tracked(root)
+}
+
 pub fn candidates(root: &Utf8Path, migration: &Migration) -> Result<Vec<Candidate>, Error> {
     let folders =
         ["loops", "archive"].iter().flat_map(|name| fs::children(&root.join(AIWG).join(name)));
@@ -103,7 +108,7 @@ pub fn on_first_use(cx: &Context, store: &mut LoopStore) -> Result<(), Error> {
         MigrationStage::Migrating => finish(cx, store, &mut migration)?,
         MigrationStage::NotStarted | MigrationStage::Complete => {}
     }
-    if has_legacy_loop(&cx.root) {
+    if has_own_legacy_loop(&cx.root) {
         let mut found = candidates(&cx.root, &migration)?;
         found.retain(|one| {
             one.source == LEGACY_FILE && !migration.refused.contains(&Hash::of(&one.bytes))
@@ -168,7 +173,7 @@ fn finish(cx: &Context, store: &mut LoopStore, migration: &mut Migration) -> Res
         let state = match store.find(loop_id)? {
             Some(state) => state,
             None => {
-                let folder = root.join(store::STORE).join("loops").join(loop_id);
+                let folder = store::dir(root).join("loops").join(loop_id);
                 let history: &[&str] = if source == PLUGIN_FILE { &[] } else { &HISTORY };
                 for name in history {
                     migration::copy_folder(
@@ -198,7 +203,7 @@ fn finish(cx: &Context, store: &mut LoopStore, migration: &mut Migration) -> Res
     }
     migration::copy_folder(
         &root.join(AIWG).join("shared"),
-        &root.join(store::STORE).join("shared/imported"),
+        &store::dir(root).join("shared/imported"),
     )?;
     migration.entries.iter_mut().for_each(|entry| entry.is_done = true);
     migration.stage = MigrationStage::Complete;
@@ -294,7 +299,7 @@ pub fn roll_back(cx: &Context, store: &mut LoopStore) -> Result<Vec<String>, Err
         });
     }
     if root.join(AIWG).join("shared").exists() {
-        fs::if_present(fs_err::remove_dir_all(root.join(store::STORE).join("shared/imported")))?;
+        fs::if_present(fs_err::remove_dir_all(store::dir(root).join("shared/imported")))?;
     }
     Migration { stage: MigrationStage::RolledBack, ..Migration::default() }.write(root)?;
     Ok(lines)

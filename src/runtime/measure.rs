@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::losses;
 use super::{LoopManager, checkpoint, plan_file};
 use crate::fix::{self, FixOptions};
 use crate::gates::{self, Baselines, Depth, MeasureRequest, Measurer, PreviousRound};
@@ -14,6 +15,7 @@ use crate::model::{
 use crate::project::{self, Context};
 use crate::render;
 use crate::store::{Checkpoint, LoopStore, Objects};
+use crate::sys::secrets;
 use crate::sys::{env, fs};
 
 /// The most failing tests that the next round runs first.
@@ -52,6 +54,9 @@ pub async fn assess(
     mut state: LoopState,
 ) -> Result<Assessment, Error> {
     take_missing_snapshots(cx, &mut state).await?;
+    if state.progress.start_tree.is_none() {
+        losses::protect_users_work(cx, &state).await?;
+    }
     let request = request_for(cx, &state);
     let fail_fast =
         MeasureRequest { previous_round: previous_round(cx, &state)?, ..request.clone() };
@@ -82,6 +87,7 @@ pub async fn assess(
     if state.spec.task.is_ungated {
         verdict = Verdict::default();
     }
+    verdict.notes.extend(losses::notes(cx, &state, &measurement.tree)?);
     verdict.notes.extend(note_on_old_findings(cx, &state, &verdict).await);
     verdict.notes.extend(note_on_configuration(cx, &state));
     Ok(Assessment {
@@ -136,7 +142,10 @@ impl Assessment {
         let test_files: BTreeSet<_> =
             measurement.cases().filter_map(|case| case.path.clone()).collect();
         let failed = measurement.cases().filter(|case| case.status == TestStatus::Failed);
-        let failing_tests = failed.take(MOST_TESTS_FIRST).map(|case| case.id.clone()).collect();
+        let mut failing_tests: Vec<_> =
+            failed.take(MOST_TESTS_FIRST).map(|case| case.id.clone()).collect();
+        // The loop's state is no place for a test's name that holds a secret.
+        failing_tests.retain(|id| secrets::known().mask(&id.to_string()) == id.to_string());
         Ok(Observation {
             failing_tests,
             figures: render::figures(&verdict),

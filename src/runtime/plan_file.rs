@@ -2,6 +2,7 @@
 
 use camino::Utf8Path;
 
+use super::checkpoint;
 use crate::loops::{LoopState, Plan};
 use crate::model::{Error, Hash};
 use crate::project::Context;
@@ -11,10 +12,11 @@ use crate::text::{self, SavedAs};
 
 /// Reads the plan for a new loop. `file` is absolute.
 pub fn open(root: &Utf8Path, file: &Utf8Path) -> Result<Plan, Error> {
-    let bytes = fs_err::read(file).map_err(|error| {
+    let bytes = fs::read(file).map_err(|error| {
         Error::not_found(format!("--plan: {error}"), "Name a file that lists the tasks")
     })?;
     let (_, text) = SavedAs::decode(&bytes);
+    check_size(file, &text)?;
     let plan = Plan::new(file.strip_prefix(root).unwrap_or(file).into(), &text);
     if plan.tasks.is_empty() {
         return Err(Error::configuration(
@@ -33,14 +35,28 @@ pub fn read(
     objects: &Objects,
     notes: &mut Vec<String>,
 ) -> Result<(SavedAs, String), Error> {
-    let mut bytes = fs::if_present(fs_err::read(cx.root.join(&plan.file)))?.unwrap_or_default();
+    let mut bytes = fs::if_present(fs::read(&cx.root.join(&plan.file)))?.unwrap_or_default();
     if bytes.trim_ascii().is_empty()
         && let Some(last_seen) = plan.last_seen
     {
         bytes = objects.get(last_seen)?;
         notes.push(format!("{} was deleted or emptied, and is back.", plan.file));
     }
-    Ok(SavedAs::decode(&bytes))
+    let (saved_as, text) = SavedAs::decode(&bytes);
+    check_size(&plan.file, &text)?;
+    Ok((saved_as, text))
+}
+
+/// A plan's tasks are stored in every round, and matched with the file's.
+pub fn check_size(file: &Utf8Path, text: &str) -> Result<(), Error> {
+    const MOST_BYTES: usize = 1 << 20;
+    if text.len() > MOST_BYTES {
+        return Err(Error::configuration(
+            format!("the plan {file} is larger than 1 MB"),
+            "Split it into several plans",
+        ));
+    }
+    Ok(())
 }
 
 /// This comes before the loop's state is saved. After a kill between the two, a new tick in the
@@ -82,10 +98,7 @@ pub fn park_work(
     fs::write_atomic(&folder.join("work.patch"), patch.as_bytes())?;
 
     let files = text::list(work.iter().map(|change| &change.path), 8);
-    let undo: Vec<_> = work
-        .into_iter()
-        .map(|change| Difference { before: change.after, after: change.before, ..change })
-        .collect();
+    let undo: Vec<_> = work.into_iter().map(Difference::reversed).collect();
     Transaction::require(&cx.root)?.replace(&undo)?;
     let folder = folder.strip_prefix(&cx.root).unwrap_or(&folder);
     Ok(format!(
@@ -103,13 +116,9 @@ fn task_changes(
     let Some(plan) = &state.plan else { return Ok(Vec::new()) };
     let Some((start, started_at)) = plan.task_start else { return Ok(Vec::new()) };
     let mut changes = Checkpoint::load(objects, start)?.changes_to(present, objects)?;
+    checkpoint::drop_formerly_ignored(&cx.root, &mut changes, started_at);
     changes.retain(|change| {
-        // A file that git ignored when the task began looks new, but it is older than the task.
-        let was_ignored =
-            change.before.is_none() && fs::is_older(&cx.root.join(&change.path), started_at);
-        change.path != plan.file
-            && !state.progress.user_edits.contains(&change.path)
-            && !was_ignored
+        change.path != plan.file && !state.progress.user_edits.contains(&change.path)
     });
     Ok(changes)
 }

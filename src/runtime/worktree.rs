@@ -32,6 +32,9 @@ impl WorktreeOrigin {
     pub async fn of(cx: &Context) -> Result<Self, Error> {
         let git = cx.git();
         let Some((base, prefix)) = git.head().await.zip(git.prefix().await) else {
+            if let Some(refusal) = git.refusal().await {
+                return Err(refusal);
+            }
             return Err(Error::git(
                 format!(
                     "a worktree needs a git repository with a commit, and {} is in none",
@@ -68,6 +71,7 @@ impl WorktreeOrigin {
             root,
             branch: format!("moai-loop/{name}"),
             base: self.base.clone(),
+            is_adopted: false,
         })
     }
 }
@@ -76,8 +80,12 @@ impl WorktreeOrigin {
 pub async fn enter(cx: &Context, state: &LoopState) -> Result<Context, Error> {
     let Some(worktree) = &state.spec.worktree else { return Ok(cx.for_loop(state)) };
     let main = cx.main();
+    if worktree.is_adopted && !worktree.root.exists() {
+        return Ok(cx.for_loop(state));
+    }
     let is_new = open(&main, worktree, &state.spec.tool_settings).await?;
     let own = cx.for_loop(state);
+    own.screen().await?;
     store::open(&own.root)?;
     Transaction::recover(&own.root)?;
     // The plan may not be committed, so the worktree gets the user's version before the first
@@ -102,13 +110,13 @@ pub async fn open(
     worktree: &Worktree,
     tool_settings: &ToolSettings,
 ) -> Result<bool, Error> {
-    let Worktree { checkout, root, branch, base } = worktree;
-    // The link is written last, so a folder without one holds nobody's work.
+    let Worktree { checkout, root, branch, base, is_adopted } = worktree;
+    // The link is written last, so a folder without one is half made, or has been damaged since.
     let existing = if checkout.exists() { WorktreeLink::at(root) } else { None };
     if existing.as_ref().is_some_and(|link| link.shared_dirs.iter().all(|dir| dir.exists())) {
         return Ok(false);
     }
-    let is_new = existing.is_none();
+    let is_new = existing.is_none() && !is_adopted;
     let tree = project::scan_afresh(main, tool_settings).await;
     let mut link = WorktreeLink {
         main_root: main.root.clone(),
@@ -118,7 +126,10 @@ pub async fn open(
     if is_new {
         let lock = Lock::wait(&main.cache_dir()?.join(LOCK)).await?;
         link.remove()?;
-        fs::if_present(fs_err::remove_dir_all(checkout))?;
+        if checkout.exists() {
+            let kept = store::set_aside(checkout, "damaged")?;
+            main.note(format!("The worktree was incomplete. What it held is in {kept}."));
+        }
         fs_err::create_dir_all(checkout.with_file_name(""))?;
         main.git().add_worktree(checkout, branch, base).await.map_err(|why| {
             Error::git(
@@ -144,15 +155,18 @@ pub async fn open(
     Ok(is_new)
 }
 
-/// Deletes a worktree. All of its work must be on its branch.
+/// Deletes a worktree. Each of its files must be on its branch, or have a copy elsewhere.
 pub async fn remove(main: &Context, worktree: &Worktree) -> io::Result<()> {
     let _lock = Lock::wait(&main.cache_dir()?.join(LOCK)).await?;
     // It is renamed first, so that a half-deleted checkout is never taken for the loop's work.
     let renamed = Utf8PathBuf::from(format!("{}.removed", worktree.checkout));
     _ = std::fs::remove_dir_all(&renamed);
-    fs_err::rename(&worktree.checkout, renamed)?;
+    let link = WorktreeLink::at(&worktree.root);
+    fs_err::rename(&worktree.checkout, &renamed)?;
     main.git().remove_worktree(&worktree.checkout).await.map_err(io::Error::other)?;
-    _ = std::fs::remove_dir_all(worktree.checkout.with_file_name(""));
+    _ = std::fs::remove_dir_all(renamed);
+    _ = link.map(|link| link.remove());
+    _ = std::fs::remove_dir(worktree.checkout.with_file_name(""));
     _ = std::fs::remove_dir_all(main.env.cache_dir(&worktree.root)?);
     Ok(())
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::{SignedDuration, Timestamp};
 
+use super::LoopStore;
 use super::loop_store::STATE;
-use super::{LoopStore, stored};
 use crate::loops::{Ending, LoopState};
 use crate::model::Error;
 use crate::sys::fs;
@@ -24,7 +24,7 @@ impl LoopStore {
         let mut loops = Vec::new();
         for folder in fs::children(&self.dir.join("archive")) {
             let id = folder.file_name().unwrap_or_default().to_owned();
-            let found = stored::read::<LoopState>(&folder.join(STATE))?.intact();
+            let found = super::loop_store::read_state(&folder.join(STATE))?.intact();
             loops.extend(found.map(|state| (LoopState { id, ..state }, folder)));
         }
         loops.sort_by_key(|(state, _)| std::cmp::Reverse(state.progress.updated));
@@ -55,12 +55,14 @@ impl LoopStore {
         if old.peek().is_none() {
             return Ok(());
         }
+        self.back_up(crate::sys::mirror::Extras::Remove);
         old.try_for_each(|(_, folder)| fs_err::remove_dir_all(folder))?;
         let named = self.named_objects()?;
         for object in fs::children(&self.dir.join("objects")) {
             let is_old = fs::Stamp::of(&object)
                 .is_some_and(|stamp| stamp.modified < (now - YOUNG).as_nanosecond());
             if is_old && !named.contains(object.file_name().unwrap_or_default()) {
+                super::backup::remove_object(&self.root, object.file_name().unwrap_or_default());
                 fs_err::remove_file(object)?;
             }
         }

@@ -61,7 +61,9 @@ impl Checkpoint {
     }
 
     pub fn load(objects: &Objects, hash: Hash) -> io::Result<Self> {
-        objects.record(hash)
+        let checkpoint: Self = objects.record(hash)?;
+        super::confine::check_paths(checkpoint.special.keys())?;
+        Ok(checkpoint)
     }
 
     pub fn files(&self, objects: &Objects) -> io::Result<BTreeMap<Utf8PathBuf, Saved>> {
@@ -77,8 +79,11 @@ impl Checkpoint {
         let before = self.files(objects)?;
         let after = other.files(objects)?;
         let paths: BTreeSet<&Utf8PathBuf> = before.keys().chain(after.keys()).collect();
-        let is_saved =
-            |path: &&Utf8PathBuf| !self.unsaved.contains(*path) && !other.unsaved.contains(*path);
+        let is_saved = |path: &&Utf8PathBuf| {
+            !path
+                .ancestors()
+                .any(|above| self.unsaved.contains(above) || other.unsaved.contains(above))
+        };
         let all = paths.into_iter().filter(is_saved).map(|path| Difference {
             path: path.clone(),
             before: before.get(path).copied(),
@@ -89,6 +94,10 @@ impl Checkpoint {
 }
 
 impl Difference {
+    pub fn reversed(self) -> Self {
+        Self { before: self.after, after: self.before, ..self }
+    }
+
     /// In git's format. `None` where either side is not text.
     pub fn patch(&self, objects: &Objects) -> Option<String> {
         let side = |saved: Option<Saved>, prefix: &str| match saved {

@@ -6,6 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::confine;
 use super::stored;
 use crate::model::{Error, Hash};
 use crate::sys::fs::{Attempt, Lock};
@@ -71,7 +72,11 @@ impl DispatchStore {
     }
 
     pub fn record(&self, key: &str) -> Result<Option<Record>, Error> {
-        Ok(stored::read(&self.dir.join(format!("{key}.json")))?.intact())
+        let record: Option<Record> = stored::read(&self.dir.join(format!("{key}.json")))?.intact();
+        let is_sound = |part: &Part| {
+            confine::is_id(&part.loop_id) && confine::is_inside(part.repo.as_str().into())
+        };
+        Ok(record.filter(|record| record.parts.iter().all(is_sound)))
     }
 
     pub fn save(&self, key: &str, record: &Record) -> Result<(), Error> {

@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
+use super::confine;
 use crate::formats::events;
 use crate::model::HatEvent;
 use crate::sys::env::Env;
@@ -41,7 +42,14 @@ pub fn make_current(root: &Utf8Path, path: &Utf8Path) -> io::Result<()> {
 }
 
 pub fn current(root: &Utf8Path) -> Option<Utf8PathBuf> {
-    Some(root.join(fs::read_text(&root.join(MARKER)).ok()?.lines().next()?.trim()))
+    let marker = fs::read_text(&root.join(MARKER)).ok()?;
+    let path = Utf8Path::new(marker.lines().next()?.trim());
+    let file = root.join(path);
+    let is_own = confine::is_inside(path)
+        && path.starts_with(FOLDER)
+        && !fs::is_behind_link(root, path)
+        && !file.is_symlink();
+    is_own.then_some(file)
 }
 
 /// The folder also holds files that people commit, so an ignore file of theirs is not touched.

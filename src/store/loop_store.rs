@@ -3,25 +3,31 @@
 //! A change is written to the loop's own files, then to the state file, then to the registry.
 //! Each later one can be made again from those before it, so a kill at any point loses nothing.
 
+use std::cell::Cell;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::registry::{ListedLoop, Registry};
 use super::stored::{self, Found};
-use super::{MoaiStateFile, REGISTRY, STATE_FILE, StateFileEdit, legacy, migration};
+use super::{MoaiStateFile, REGISTRY, StateFileEdit, legacy, migration};
+use super::{backup, confine, place};
 use crate::loops::{LoopState, Worker};
 use crate::model::{Error, Hash};
 use crate::sys::fs::{self, Lock};
+use crate::sys::mirror::Extras;
 
 pub const STATE: &str = "state.json";
 const BACKUP: &str = "state.backup.json";
 
 pub struct LoopStore {
-    root: Utf8PathBuf,
+    pub(super) root: Utf8PathBuf,
     pub dir: Utf8PathBuf,
     /// The loops that have not ended, oldest first.
     live: Vec<LoopState>,
     registry: Registry,
     written: Option<Registry>,
+    /// Set once the backup is out of date, with what to do about the files that only it has.
+    backup_due: Cell<Option<Extras>>,
     _lock: Lock,
 }
 
@@ -40,6 +46,7 @@ impl LoopStore {
             live: Vec::new(),
             registry: Registry::default(),
             written: None,
+            backup_due: Cell::new(None),
             _lock: lock,
         };
         let index = store.dir.join(REGISTRY);
@@ -59,18 +66,27 @@ impl LoopStore {
         }
         store.live.sort_by_key(|state| state.progress.started);
         store.write_registry()?;
+        if !store.live.is_empty() && !backup::exists(root) {
+            store.back_up(Extras::Keep);
+        }
         Ok(store)
+    }
+
+    /// Has the backup brought up to date before the lock is released. Removals are passed on only
+    /// when moai-loop has made one, so that a `git clean` that is under way cannot reach the backup.
+    pub fn back_up(&self, extras: Extras) {
+        self.backup_due.set(self.backup_due.get().max(Some(extras)));
     }
 
     fn recover(&mut self, folder: &Utf8Path) -> Result<Option<LoopState>, Error> {
         let file = folder.join(STATE);
         let id = folder.file_name().unwrap_or_default();
         let named = |state: LoopState| LoopState { id: id.to_owned(), ..state };
-        let found = stored::read::<LoopState>(&file)?;
+        let found = read_state(&file)?;
         if let Found::Intact(state) = found {
             return Ok(Some(named(state)));
         }
-        let backup = stored::read::<LoopState>(&folder.join(BACKUP))?.intact().map(named);
+        let backup = read_state(&folder.join(BACKUP))?.intact().map(named);
         match (found, &backup) {
             (Found::Damaged, Some(_)) => {
                 self.set_aside(&file, "the loop goes on from its backup")?
@@ -110,7 +126,7 @@ impl LoopStore {
 
     /// What has been done to the state file since it was written.
     pub fn state_file_edit(&mut self) -> Result<Option<StateFileEdit>, Error> {
-        let file = self.root.join(STATE_FILE);
+        let file = place::state_file(&self.root);
         let bytes = fs::if_present(fs_err::read(&file))?;
         let shown = self
             .registry
@@ -156,8 +172,9 @@ impl LoopStore {
     pub fn find(&self, id: &str) -> Result<Option<LoopState>, Error> {
         match self.get(id) {
             Some(state) => Ok(Some(state.clone())),
+            None if !confine::is_id(id) => Ok(None),
             None => {
-                let state = stored::read::<LoopState>(&self.folder(id).join(STATE))?.intact();
+                let state = read_state(&self.folder(id).join(STATE))?.intact();
                 Ok(state.map(|state| LoopState { id: id.into(), ..state }))
             }
         }
@@ -179,6 +196,7 @@ impl LoopStore {
     }
 
     pub fn save(&mut self, state: &LoopState) -> Result<(), Error> {
+        self.back_up(Extras::Keep);
         let folder = self.dir.join("loops").join(&state.id);
         for name in ["iterations", "checkpoints", "debug-memory"] {
             fs_err::create_dir_all(folder.join(name))?;
@@ -205,6 +223,7 @@ impl LoopStore {
 
     /// Saves a loop in the folder that it is in now, even if that is in the archive.
     pub fn amend(&mut self, state: &LoopState) -> Result<(), Error> {
+        self.back_up(Extras::Keep);
         match self.get(&state.id) {
             Some(_) => self.save(state),
             None => {
@@ -215,6 +234,7 @@ impl LoopStore {
 
     /// Saves a loop that may have been archived.
     pub fn reopen(&mut self, state: &LoopState) -> Result<(), Error> {
+        self.back_up(Extras::Remove);
         fs_err::rename(self.folder(&state.id), self.dir.join("loops").join(&state.id))?;
         self.save(state)
     }
@@ -222,13 +242,15 @@ impl LoopStore {
     /// Removes a loop that has ended, or that was never saved.
     pub fn forget(&mut self, id: &str) -> Result<(), Error> {
         if self.registry.state_file.take_if(|(shown, _)| shown == id).is_some() {
-            fs::if_present(fs_err::remove_file(self.root.join(STATE_FILE)))?;
+            fs::if_present(fs_err::remove_file(place::state_file(&self.root)))?;
         }
+        self.back_up(Extras::Remove);
         fs::if_present(fs_err::remove_dir_all(self.folder(id)))?;
         self.write_registry()
     }
 
     fn archive(&self, id: &str) -> Result<(), Error> {
+        self.back_up(Extras::Remove);
         let place = self.dir.join("archive").join(id);
         if place.exists() {
             stored::set_aside(&place, "earlier")?;
@@ -239,7 +261,7 @@ impl LoopStore {
     /// Brings the state file up to date, unless it was deleted after its loop ended.
     pub fn refresh_state_file(&mut self) -> Result<(), Error> {
         match self.newest()? {
-            Some(state) if state.ending().is_none() || self.root.join(STATE_FILE).exists() => {
+            Some(state) if state.ending().is_none() || place::state_file(&self.root).exists() => {
                 self.write_state_file(&state)
             }
             _ => self.write_registry(),
@@ -247,7 +269,7 @@ impl LoopStore {
     }
 
     fn write_state_file(&mut self, state: &LoopState) -> Result<(), Error> {
-        let file = self.root.join(STATE_FILE);
+        let file = place::state_file(&self.root);
         let bytes = stored::with_version(&MoaiStateFile::of(state))?;
         if std::fs::read(&file).ok().as_ref() != Some(&bytes) {
             super::hide_from_git(file.parent().unwrap_or(&file))?;
@@ -262,6 +284,7 @@ impl LoopStore {
         if self.written.as_ref() != Some(&self.registry) {
             stored::write(&self.dir.join(REGISTRY), &self.registry)?;
             self.written = Some(self.registry.clone());
+            self.back_up(Extras::Keep);
         }
         Ok(())
     }
@@ -290,4 +313,22 @@ impl LoopStore {
         self.write_registry()?;
         Ok(notices)
     }
+}
+
+impl Drop for LoopStore {
+    fn drop(&mut self) {
+        // A sandbox may keep git's folder read-only. The next command outside it catches up.
+        if let Some(extras) = self.backup_due.get()
+            && let Err(error) = backup::update(&self.root, extras)
+        {
+            tracing::warn!(target: "moai_loop::store", "the backup was not brought up to date: {error}");
+        }
+    }
+}
+
+pub fn read_state(file: &Utf8Path) -> Result<Found<LoopState>, Error> {
+    Ok(match stored::read(file)? {
+        Found::Intact(state) if !confine::is_sound(&state) => Found::Damaged,
+        found => found,
+    })
 }

@@ -2,11 +2,12 @@
 
 use std::io;
 
+use super::confine;
 use crate::model::ErrorKind;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{STORE, stored};
+use super::stored;
 use crate::model::{Error, Hash};
 use crate::sys::fs;
 
@@ -38,12 +39,12 @@ pub struct MigrationEntry {
 }
 
 fn file(root: &Utf8Path) -> Utf8PathBuf {
-    root.join(STORE).join("migration.json")
+    super::dir(root).join("migration.json")
 }
 
 /// Where the state file of an imported loop is kept as it was.
 pub fn original(root: &Utf8Path, loop_id: &str) -> Utf8PathBuf {
-    root.join(STORE).join("originals").join(loop_id)
+    super::dir(root).join("originals").join(loop_id)
 }
 
 impl Migration {
@@ -57,7 +58,13 @@ impl Migration {
                     "The originals are beside it. Run the command again",
                 ))
             }
-            found => Ok(found.intact().unwrap_or_default()),
+            found => {
+                let mut migration: Self = found.intact().unwrap_or_default();
+                migration.entries.retain(|entry| {
+                    confine::is_id(&entry.loop_id) && confine::is_inside(&entry.source)
+                });
+                Ok(migration)
+            }
         }
     }
 

@@ -51,6 +51,17 @@ impl Objects {
         Ok(hash)
     }
 
+    /// Stores content that only this user may read, and does not flush it to the disk. Flushing each of
+    /// many files would take minutes, and one that a power cut damages is noticed when it is read.
+    pub fn put_quickly(&self, content: &[u8]) -> io::Result<Hash> {
+        let hash = Hash::of(content);
+        fs_err::create_dir_all(&self.dir)?;
+        let mut draft = tempfile::NamedTempFile::new_in(&self.dir)?;
+        io::Write::write_all(&mut draft, content)?;
+        draft.persist(self.path(hash))?;
+        Ok(hash)
+    }
+
     pub fn get(&self, hash: Hash) -> io::Result<Vec<u8>> {
         let content = fs_err::read(self.path(hash))?;
         if Hash::of(&content) == hash {
@@ -68,10 +79,8 @@ impl Objects {
         Ok(T::from_form(serde_json::from_slice(&self.get(hash)?)?))
     }
 
-    /// Stores a tree's files and its listing. They are not flushed to the disk one by one, which
-    /// would take minutes; one that a power cut damages is noticed when it is read.
+    /// Stores a tree's files and its listing.
     pub fn snapshot(&self, tree: &Tree) -> io::Result<Hash> {
-        fs_err::create_dir_all(&self.dir)?;
         for (path, entry) in tree.files.iter().filter(|(_, entry)| !self.has(entry.hash)) {
             let file = tree.root.join(path);
             let is_small =
@@ -81,9 +90,7 @@ impl Objects {
                 .flatten()
                 .filter(|content| Hash::of(content) == entry.hash)
             {
-                let mut draft = tempfile::NamedTempFile::new_in(&self.dir)?;
-                io::Write::write_all(&mut draft, &content)?;
-                draft.persist(self.path(entry.hash))?;
+                self.put_quickly(&content)?;
             }
         }
         self.put_record(&tree.files)
@@ -95,6 +102,8 @@ impl Objects {
     }
 
     pub fn listing(&self, hash: Hash) -> io::Result<Tree> {
-        Ok(Tree::new(&self.root, self.record(hash)?))
+        let tree = Tree::new(&self.root, self.record(hash)?);
+        super::confine::check_paths(tree.files.keys())?;
+        Ok(tree)
     }
 }

@@ -23,6 +23,13 @@ impl LoopStore {
             .map(|kind| self.folder(id).join(format!("iterations/{iteration:03}.{kind}")))
     }
 
+    /// A file whose time shows when the loop's driver, or its agent, was last alive.
+    pub fn heartbeat_file(&self, id: &str) -> Utf8PathBuf {
+        // It must outlive a `git clean` in the agent's turn.
+        let dir = super::place::private_dir(&self.root).filter(|dir| dir.exists());
+        dir.map_or(self.folder(id).join("heartbeat"), |dir| dir.join(format!("{id}.heartbeat")))
+    }
+
     pub fn round(&self, id: &str, number: u32) -> Result<Option<Round>, Error> {
         Ok(stored::read(&self.round_file(id, number))?.intact())
     }
@@ -44,6 +51,7 @@ impl LoopStore {
         id: &str,
         checkpoint_record: &CheckpointRecord,
     ) -> Result<(), Error> {
+        self.back_up(crate::sys::mirror::Extras::Keep);
         stored::write(
             &self.folder(id).join(format!("checkpoints/{:0>3}.json", checkpoint_record.name)),
             checkpoint_record,

@@ -6,6 +6,7 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::confine;
 use super::{Difference, Objects, Saved, stored};
 use crate::model::{Error, Hash};
 use crate::sys::fs::{self, Attempt, FileKind, Lock};
@@ -36,13 +37,30 @@ pub struct Rewrite {
     pub after: Hash,
 }
 
+impl Journal {
+    /// A journal that names a file outside the project is not moai-loop's, and is passed over.
+    fn read(file: &Utf8Path) -> Result<Self, Error> {
+        let journal: Self = stored::read(file)?.intact().unwrap_or_default();
+        if confine::check_paths(journal.paths()).is_err() {
+            stored::set_aside(file, "damaged")?;
+            return Ok(Self::default());
+        }
+        Ok(journal)
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &Utf8PathBuf> {
+        let rewritten = self.files.iter().map(|file| &file.path);
+        rewritten.chain(self.replaced.iter().map(|file| &file.path))
+    }
+}
+
 impl Transaction {
     /// `None` while another process is fixing this project.
     pub fn begin(root: &Utf8Path) -> Result<Option<Self>, Error> {
         let dir = super::open(root)?;
         let Attempt::Taken(lock) = Lock::attempt(&dir.join(LOCK))? else { return Ok(None) };
         let journal_file = dir.join(JOURNAL);
-        let pending = stored::read(&journal_file)?.intact().unwrap_or_default();
+        let pending = Journal::read(&journal_file)?;
         Ok(Some(Self {
             root: root.to_owned(),
             journal_file,
@@ -65,7 +83,7 @@ impl Transaction {
 
     /// Takes back what a killed process left unproven, and returns the files.
     pub fn recover(root: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Error> {
-        if !root.join(super::STORE).join(JOURNAL).exists() {
+        if !super::place::store_dir(root).join(JOURNAL).exists() {
             return Ok(Vec::new());
         }
         Self::begin(root)?.map_or(Ok(Vec::new()), |mut transaction| transaction.roll_back())
@@ -116,23 +134,19 @@ impl Transaction {
     }
 
     /// What is at `path`, once that is safely stored.
-    fn on_disk(&self, path: &Utf8Path) -> io::Result<Option<Saved>> {
+    pub fn on_disk(&self, path: &Utf8Path) -> io::Result<Option<Saved>> {
         let file = self.root.join(path);
         let save =
             |kind: FileKind| Ok(Saved { hash: self.objects.put_safely(&kind.read(&file)?)?, kind });
-        if self.is_behind_link(path) {
+        if fs::is_behind_link(&self.root, path) {
             return Ok(None);
         }
         FileKind::of(&file).map(save).transpose()
     }
 
-    fn is_behind_link(&self, path: &Utf8Path) -> bool {
-        path.ancestors().skip(1).any(|dir| dir != "" && self.root.join(dir).is_symlink())
-    }
-
     fn put(&self, path: &Utf8Path, version: Option<Saved>) -> Result<(), Error> {
         let file = self.root.join(path);
-        if self.is_behind_link(path) {
+        if fs::is_behind_link(&self.root, path) {
             return Err(in_the_way(path));
         }
         let Some(saved) = version else {
@@ -157,7 +171,7 @@ impl Transaction {
     pub fn undo_last(&mut self) -> Result<(BTreeSet<Utf8PathBuf>, BTreeSet<Utf8PathBuf>), Error> {
         self.roll_back()?;
         let file = self.journal_file.with_file_name(LAST);
-        self.pending = stored::read(&file)?.intact().unwrap_or_default();
+        self.pending = Journal::read(&file)?;
         let all: BTreeSet<Utf8PathBuf> =
             self.pending.files.iter().map(|rewrite| rewrite.path.clone()).collect();
         let mut left = self.pending.files.clone();
@@ -188,8 +202,7 @@ impl Transaction {
                 restored.push(path.clone());
             }
         }
-        let paths = (self.pending.files.iter().map(|file| &file.path))
-            .chain(self.pending.replaced.iter().map(|file| &file.path));
+        let paths = self.pending.paths();
         let dirs: BTreeSet<_> = paths.map(|path| self.root.join(path).with_file_name("")).collect();
         dirs.iter().for_each(|dir| fs::sweep_drafts(dir));
         self.settle()?;

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -130,17 +129,6 @@ impl<Text: Into<OsString>> FromIterator<(Text, Text)> for Env {
     fn from_iter<I: IntoIterator<Item = (Text, Text)>>(vars: I) -> Self {
         Self(Rc::new(vars.into_iter().map(|(name, value)| (name.into(), value.into())).collect()))
     }
-}
-
-/// The secrets among the variables that this process was started with.
-pub fn secrets() -> &'static Secrets {
-    static SECRETS: LazyLock<Secrets> = LazyLock::new(|| Env::of_process().secrets());
-    &SECRETS
-}
-
-/// Takes secrets and terminal escapes out of text that came from a tool or an agent.
-pub fn redact(text: &mut String) {
-    *text = secrets().mask(&text::plain(text));
 }
 
 /// What the environment says about the loops in one root.

@@ -35,6 +35,23 @@ pub fn is_shared(dir: &Utf8Path) -> bool {
         .is_ok_and(|found| found.mode() & STICKY_AND_WRITABLE_BY_ALL == STICKY_AND_WRITABLE_BY_ALL)
 }
 
+/// Tells a folder from another that is later made at the same path.
+pub fn identity(dir: &Utf8Path) -> Option<Hash> {
+    let found = dir.metadata().ok()?;
+    Some(Hash::of(format!("{} {:?}", found.ino(), found.created().ok())))
+}
+
+/// Sets a file's time to now, and makes the file if need be.
+pub fn touch(path: &Utf8Path) -> io::Result<()> {
+    let file = std::fs::File::options().create(true).append(true).open(path)?;
+    file.set_modified(std::time::SystemTime::now())
+}
+
+/// Whether a link leads from `root` to somewhere else on the way to `path`.
+pub fn is_behind_link(root: &Utf8Path, path: &Utf8Path) -> bool {
+    path.ancestors().skip(1).any(|dir| dir != "" && root.join(dir).is_symlink())
+}
+
 fn drafts() -> tempfile::Builder<'static, 'static> {
     let mut drafts = tempfile::Builder::new();
     drafts.prefix(DRAFT[0]).suffix(DRAFT[1]);

@@ -7,15 +7,40 @@ use tokio::process::Child;
 
 use super::procfs;
 
-/// SIGTERM comes first, so that a runner such as nextest can end the groups that it made.
-const SIGNALS: [Signal; 2] = [Signal::TERM, Signal::KILL];
+/// How a group is ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shutdown {
+    /// SIGTERM comes first, so that a runner such as nextest can end the groups that it made.
+    Prompt,
+    /// As Ctrl-C would, and with time to tidy up. A git hook may have to put a stash back.
+    Patient,
+    /// The same for processes that share the terminal. They may have had a Ctrl-C already, and a
+    /// second one would cut their tidying short.
+    PatientAtTerminal,
+}
+
+impl Shutdown {
+    /// Each signal, with how long to wait after it. SIGCONT does nothing to a running process.
+    fn steps(self) -> Vec<(Signal, Duration)> {
+        let mut steps = match self {
+            Self::Prompt => Vec::new(),
+            Self::Patient => vec![(Signal::INT, Duration::ZERO), (Signal::CONT, TIME_TO_TIDY)],
+            Self::PatientAtTerminal => vec![(Signal::CONT, 3 * GRACE), (Signal::INT, TIME_TO_TIDY)],
+        };
+        steps.extend([(Signal::TERM, GRACE), (Signal::KILL, GRACE)]);
+        steps
+    }
+}
+
+const TIME_TO_TIDY: Duration = Duration::from_secs(10);
 const GRACE: Duration = Duration::from_secs(1);
 const GRACE_STEP: Duration = Duration::from_millis(2);
 
 /// A child that leads a process group. Dropping it ends the group and whatever the group started.
 pub struct Group {
     pub child: Child,
-    leader: Option<Pid>,
+    pub leader: Option<Pid>,
+    pub shutdown: Shutdown,
     /// `NAME=value` in the environment of all that it starts, which finds those that left it.
     pub mark: Option<String>,
     /// Ends the group if this process is killed outright.
@@ -25,7 +50,7 @@ pub struct Group {
 impl Group {
     pub fn new(child: Child) -> Self {
         let leader = child.id().and_then(|id| Pid::from_raw(id as i32));
-        Self { leader, child, mark: None, watchdog: None }
+        Self { leader, child, shutdown: Shutdown::Prompt, mark: None, watchdog: None }
     }
 
     /// The processor time that the group has used, where the system tells.
@@ -34,11 +59,24 @@ impl Group {
         family.map(|process| process.ticks).sum()
     }
 
+    /// Waits for the child to exit. It fails with `WouldBlock` if the child waits for the terminal,
+    /// which it cannot have.
+    pub async fn wait(&mut self) -> std::io::Result<std::process::ExitStatus> {
+        let (Shutdown::Patient, Some(leader)) = (self.shutdown, self.leader) else {
+            return self.child.wait().await;
+        };
+        tokio::select! {
+            status = self.child.wait() => status,
+            () = super::terminal::wait_until_stopped(leader) => Err(std::io::ErrorKind::WouldBlock.into()),
+        }
+    }
+
     /// Ends the group. Other tasks go on while it waits.
     pub async fn shut_down(&mut self) {
         let Some(family) = self.family() else { return };
-        for signal in SIGNALS {
-            let deadline = self.send(signal, &family);
+        for (signal, grace) in self.shutdown.steps() {
+            self.send(signal, &family);
+            let deadline = Instant::now() + grace;
             while self.should_wait(&family, deadline) {
                 tokio::time::sleep(GRACE_STEP).await;
             }
@@ -49,8 +87,9 @@ impl Group {
     /// Ends the group, and blocks the thread while it waits.
     pub fn end(&mut self) {
         let Some(family) = self.family() else { return };
-        for signal in SIGNALS {
-            let deadline = self.send(signal, &family);
+        for (signal, grace) in self.shutdown.steps() {
+            self.send(signal, &family);
+            let deadline = Instant::now() + grace;
             while self.should_wait(&family, deadline) {
                 std::thread::sleep(GRACE_STEP);
             }
@@ -71,17 +110,20 @@ impl Group {
         Some(procfs::family(leader.as_raw_pid(), self.mark.as_deref()))
     }
 
-    /// Returns the time by which the processes should have ended.
-    fn send(&self, signal: Signal, family: &[procfs::Process]) -> Instant {
-        if let Some(leader) = self.leader {
-            _ = kill_process_group(leader, signal);
-            let outside_group =
-                family.iter().filter(|process| process.group != leader.as_raw_pid());
-            for pid in outside_group.filter_map(|process| Pid::from_raw(process.pid)) {
-                _ = kill_process(pid, signal);
-            }
+    fn send(&self, signal: Signal, family: &[procfs::Process]) {
+        let Some(leader) = self.leader else { return };
+        _ = kill_process_group(leader, signal);
+        let outside_group = family.iter().filter(|process| process.group != leader.as_raw_pid());
+        for pid in outside_group.filter_map(|process| Pid::from_raw(process.pid)) {
+            _ = kill_process(pid, signal);
         }
-        Instant::now() + GRACE
+        // Such a child leads no group, and without /proc it is the only process that is known.
+        if self.shutdown == Shutdown::PatientAtTerminal
+            && !procfs::is_available()
+            && self.child.id().is_some()
+        {
+            _ = kill_process(leader, signal);
+        }
     }
 
     /// Nothing signals the end of a process that is not our own child, so this has to be polled.
@@ -99,5 +141,13 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         self.end();
+    }
+}
+
+/// Kills a process that is no child of this one, with everything that it has started.
+pub fn kill_family(pid: i32) {
+    let family = procfs::family(pid, None).into_iter().map(|process| process.pid);
+    for pid in family.chain([pid]).filter_map(Pid::from_raw) {
+        _ = kill_process(pid, Signal::KILL);
     }
 }

@@ -55,6 +55,11 @@ impl Lock {
     }
 
     fn open(path: &Utf8Path) -> io::Result<File> {
+        if path.is_symlink() {
+            return Err(io::Error::other(format!(
+                "{path} is a link, where a lock should be. Remove it"
+            )));
+        }
         let file = fs_err::OpenOptions::new().read(true).write(true).create(true).open(path)?;
         Ok(file.into())
     }

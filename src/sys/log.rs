@@ -9,8 +9,9 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::time::FormatTime;
 use tracing_subscriber::prelude::*;
 
-use super::env::{self, Env};
+use super::env::Env;
 use crate::model::Error;
+use crate::sys::secrets;
 
 const VARIABLE: &str = "MOAI_LOOP_LOG";
 
@@ -84,7 +85,7 @@ impl FormatTime for TimeAndProcess {
 impl Write for Destination {
     /// Each call has one whole line. A log that cannot be written must not stop the work.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let line = env::secrets().mask(&String::from_utf8_lossy(bytes));
+        let line = secrets::known().mask(&String::from_utf8_lossy(bytes));
         _ = match self {
             Self::Stderr => io::stderr().write_all(line.as_bytes()),
             Self::File(path) => append(path, &line),

@@ -1,5 +1,6 @@
 //! The operating system: processes, files, git, the environment and the clock.
 
+pub mod copies;
 pub mod env;
 mod file_kind;
 pub mod fs;
@@ -7,11 +8,14 @@ pub mod git;
 mod group;
 mod lock;
 pub mod log;
+pub mod mirror;
 mod outcome;
 mod output;
 pub mod process;
 pub mod procfs;
+pub mod secrets;
 pub mod signal;
+mod terminal;
 pub mod watch;
 
 pub use output::Tail;

@@ -47,6 +47,8 @@ pub enum ProcessError {
     TimedOut { program: String, seconds: u64, tail: String },
     #[error("`{0}` printed more than 256 MB")]
     Flooded(String),
+    #[error("`{0}` asked for a passphrase or an answer, and nobody is at a terminal to give it")]
+    WantsTerminal(String),
 }
 
 impl From<ProcessError> for Unavailable {
@@ -55,7 +57,9 @@ impl From<ProcessError> for Unavailable {
         match error {
             ProcessError::NotFound(_) => Self::new(cause, "Install it, or put it on PATH."),
             ProcessError::Start { .. } => Self::new(cause, "Install it again."),
-            ProcessError::Flooded(_) => Self::new(cause, "Run it by hand to see why."),
+            ProcessError::Flooded(_) | ProcessError::WantsTerminal(_) => {
+                Self::new(cause, "Run it by hand to see why.")
+            }
             ProcessError::TimedOut { tail, .. } => Self::new(
                 cause,
                 "Find what hangs, or raise `ralph.timeout_seconds` if it is only slow.",

@@ -13,10 +13,12 @@ use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
 use super::env::Env;
+use super::group::Shutdown;
 use super::output::{Lines, Tail};
+use super::terminal;
 use crate::text;
 
-pub use super::group::Group;
+pub use super::group::{Group, kill_family};
 pub use super::outcome::{Output, ProcessError, ending};
 pub use super::output::drain;
 
@@ -29,8 +31,9 @@ const LAST_OUTPUT: Duration = Duration::from_secs(1);
 /// The start of the name of a variable that marks a process, and everything that it starts.
 const MARK: &str = "MOAI_LOOP_TETHER_";
 /// A script that ends a process group when its own input closes, which happens when its parent
-/// dies.
-const WATCHDOG: &str = "read -r _; kill -s TERM -- -$0; sleep 1; kill -s KILL -- -$0";
+/// dies. It then touches the file that it was given, to show when that was.
+const WATCHDOG: &str = r#"read -r _; kill -s TERM -- -$0; touch -c "$1"
+if kill -0 -- -$0; then sleep 0.2; touch -c "$1"; sleep 0.8; kill -s KILL -- -$0; fi"#;
 
 /// A git hook sets these. They would point any git that a child runs at the wrong repository.
 const GIT_VARIABLES: [&str; 7] = [
@@ -54,6 +57,10 @@ pub struct Command {
     input: Option<Vec<u8>>,
     timeout: Duration,
     mark: Option<String>,
+    /// Whether it is ended along with this process.
+    is_watched: bool,
+    heartbeat: Option<Utf8PathBuf>,
+    shutdown: Shutdown,
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +81,9 @@ impl Command {
             input: None,
             timeout: QUERY_TIMEOUT,
             mark: None,
+            is_watched: false,
+            heartbeat: None,
+            shutdown: Shutdown::Prompt,
         }
     }
 
@@ -123,8 +133,22 @@ impl Command {
     }
 
     /// For a process that edits files. It is ended even if this process is killed outright, and so
-    /// is everything that it starts.
-    pub fn killed_with_parent(self) -> Self {
+    /// is everything that it starts. The file `heartbeat` is touched then.
+    pub fn killed_with_parent(self, heartbeat: Option<&Utf8Path>) -> Self {
+        Self { is_watched: true, heartbeat: heartbeat.map(Utf8Path::to_owned), ..self.marked() }
+    }
+
+    /// For a command that runs the user's own hooks, or may ask for a passphrase. It gets the terminal
+    /// if a person is there, is interrupted gently, and may leave processes running when it exits.
+    pub fn as_if_typed(self) -> Self {
+        if terminal::is_in_foreground() {
+            Self { shutdown: Shutdown::PatientAtTerminal, ..self.marked() }
+        } else {
+            Self { shutdown: Shutdown::Patient, ..self }
+        }
+    }
+
+    fn marked(self) -> Self {
         let mark = format!("{MARK}{}_{}", std::process::id(), super::now().as_nanosecond());
         Self { mark: Some(format!("{mark}=1")), ..self }.var(mark, "1")
     }
@@ -141,6 +165,12 @@ impl Command {
 
     /// Runs to the end, keeping standard output.
     pub async fn run(&self) -> Result<Output, ProcessError> {
+        let (output, bytes) = self.run_for_bytes().await?;
+        Ok(Output { stdout: String::from_utf8_lossy(&bytes).into_owned(), ..output })
+    }
+
+    /// Like `run`, and returns standard output apart, as it was written.
+    pub async fn run_for_bytes(&self) -> Result<(Output, Vec<u8>), ProcessError> {
         let mut group = self.start(self.stdin(), Stdio::piped(), Stdio::piped())?;
         let pipes = group.child.stdout.take().zip(group.child.stderr.take());
         let mut stdout = Vec::new();
@@ -158,7 +188,7 @@ impl Command {
         if stdout.len() > MAX_STDOUT {
             return Err(ProcessError::Flooded(self.name()));
         }
-        self.finish(status, String::from_utf8_lossy(&stdout).into_owned(), &tail)
+        Ok((self.finish(status, &tail)?, stdout))
     }
 
     /// Runs to the end, handing over each line of either stream in the order written.
@@ -178,7 +208,7 @@ impl Command {
         });
         let status = self.supervise(group, reading).await;
         lines.flush(&mut on_line);
-        self.finish(status, String::new(), &tail)
+        self.finish(status, &tail)
     }
 
     /// Like `stream`, and tells which stream each line came from.
@@ -205,7 +235,7 @@ impl Command {
         let status = self.supervise(group, reading).await;
         out_lines.flush(&mut on_out);
         err_lines.flush(&mut on_err);
-        self.finish(status, String::new(), &tail)
+        self.finish(status, &tail)
     }
 
     /// Starts a server. The caller drains its pipes and keeps its deadlines.
@@ -230,15 +260,22 @@ impl Command {
             command.env_remove(name);
         }
         command.env("PATH", self.search_path()).env("PWD", &self.dir).envs(&self.vars);
-        command.args(&self.args).current_dir(&self.dir).process_group(0);
+        command.args(&self.args).current_dir(&self.dir);
+        if self.shutdown != Shutdown::PatientAtTerminal {
+            command.process_group(0);
+        }
         let child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn();
         let mut group = child.map(Group::new).map_err(|source| self.start_error(source))?;
-        if self.mark.is_some()
+        group.mark.clone_from(&self.mark);
+        group.shutdown = self.shutdown;
+        if self.is_watched
             && let Some(leader) = group.child.id()
         {
-            group.mark.clone_from(&self.mark);
+            let heartbeat = self.heartbeat.clone().unwrap_or_default();
             let mut watchdog = tokio::process::Command::new("/bin/sh");
-            watchdog.args(["-c", WATCHDOG, &leader.to_string()]).process_group(0);
+            watchdog
+                .args(["-c", WATCHDOG, &leader.to_string(), heartbeat.as_str()])
+                .process_group(0);
             watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
             group.watchdog = watchdog.spawn().ok();
         }
@@ -260,7 +297,7 @@ impl Command {
             }
         };
         let mut pipes = std::pin::pin!(async { _ = tokio::join!(feeding, reading) });
-        let mut exit = Box::pin(timeout(self.timeout, group.child.wait()));
+        let mut exit = Box::pin(timeout(self.timeout, group.wait()));
         let (status, drained) = tokio::select! {
             status = &mut exit => (status, false),
             () = &mut pipes => ((&mut exit).await, true),
@@ -272,6 +309,10 @@ impl Command {
             Err(_) => "timed out".into(),
         };
         drop(entry);
+        if self.shutdown != Shutdown::Prompt && matches!(status, Ok(Ok(_))) {
+            // What is left may be an agent that holds the user's key, or a hook's job in the background.
+            group.leader = None;
+        }
         group.shut_down().await;
         if !drained {
             _ = timeout(LAST_OUTPUT, pipes).await;
@@ -282,12 +323,14 @@ impl Command {
     fn finish(
         &self,
         status: Option<io::Result<ExitStatus>>,
-        stdout: String,
         tail: &Tail,
     ) -> Result<Output, ProcessError> {
         let tail = tail.text();
         match status {
-            Some(Ok(status)) => Ok(Output { status, stdout, tail }),
+            Some(Ok(status)) => Ok(Output { status, stdout: String::new(), tail }),
+            Some(Err(source)) if source.kind() == io::ErrorKind::WouldBlock => {
+                Err(ProcessError::WantsTerminal(self.name()))
+            }
             Some(Err(source)) => Err(self.start_error(source)),
             None => {
                 let seconds = self.timeout.as_secs();

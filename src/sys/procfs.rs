@@ -58,3 +58,10 @@ pub fn is_ancestor(pid: i32) -> bool {
     std::iter::successors(read(std::process::id() as i32), |process| read(process.parent))
         .any(|process| process.parent == pid)
 }
+
+/// A bit for each signal that this process ignores, with signal 1 as the lowest.
+pub fn ignored_signals() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+    u64::from_str_radix(mask.trim(), 16).ok()
+}

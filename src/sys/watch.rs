@@ -40,4 +40,10 @@ impl Watch {
             std::future::pending().await
         }
     }
+
+    /// Like `changed`, and then gives whatever made the change a moment to finish.
+    pub async fn settled(&mut self) {
+        self.changed().await;
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    }
 }

@@ -10,6 +10,7 @@ use super::selection;
 use super::standing;
 use crate::languages::{Files, SelectedTool, Target, checker};
 use crate::lsp::Servers;
+use crate::model::MOST_FINDINGS_OF_A_TOOL;
 use crate::model::Standing;
 use crate::model::{
     Diagnostics, Finding, Hash, Measured, Progress, RuleSettings, Severity, Tree, Unavailable,
@@ -107,7 +108,7 @@ impl CheckRunner<'_> {
             }
             tracing::info!(target: "moai_loop::cache", "miss: {task}");
         }
-        let mut outcome = work.await;
+        let mut outcome = work.await.and_then(|found| within_limit(task, found));
         if let Ok(found) = &mut outcome {
             quote_lines(&tree.root, &mut found.findings);
             if let (Some(cache), FileScope::Whole) = (self.cache, self.file_scope) {
@@ -153,6 +154,7 @@ impl CheckRunner<'_> {
         } else {
             checker::of(target, checker).check(target, checker, files).await?
         };
+        found = within_limit(&checker.name, found)?;
         standing::assign(target, checker, &mut found).await;
         target.toolchain.review(target, checker, &mut found)?;
         Ok(found)
@@ -190,6 +192,16 @@ fn task_name(target: Target, checker: &SelectedTool) -> String {
         return format!("{} in {home}", checker.name);
     }
     target.task(&checker.name)
+}
+
+fn within_limit(task: &str, found: Diagnostics) -> Measured<Diagnostics> {
+    if found.findings.len() > MOST_FINDINGS_OF_A_TOOL {
+        return Err(Unavailable::new(
+            format!("{task} reports more than {MOST_FINDINGS_OF_A_TOOL} findings"),
+            "Narrow what it checks, or list generated code under `ralph.exclude`.",
+        ));
+    }
+    Ok(found)
 }
 
 fn summary(outcome: &Measured<Diagnostics>) -> String {

@@ -21,7 +21,7 @@ fn what_a_gate_writes_on_each_run_does_not_hide_a_stall() {
 fn the_always_hook_judges_a_turn_that_changed_only_a_template() {
     let project = project!().gated_by_a_file().var("MOAI_LOOP_DAEMON", "0");
     project.change("ralph.yaml: test -f done => grep -q name page.html ;; page.html = {name}");
-    let project = project.committed();
+    let project = project.committed().trusted();
     project.feed("hook prompt --client claude --always", CONVERSATION).exits(0);
     project.write("page.html", "{nmae}");
     project

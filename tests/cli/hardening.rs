@@ -183,3 +183,22 @@ fn a_closed_pipe_changes_no_exit_code() {
         assert_eq!(command.status().unwrap().code(), Some(code), "{line}");
     }
 }
+
+#[test]
+fn millions_of_findings_are_refused_within_bounded_memory() {
+    let project = project!();
+    project.write("a.sh", "echo a\n");
+    project.program("flood", "yes 'a.sh:1:1: error: wrong' | head -n 6000000; exit 1");
+    project.write("ralph.yaml", "ralph: {checkers: {flood: {command: flood, extensions: [sh]}}}\n");
+    project
+        .try_sh("ulimit -v 2000000; moai-loop check --only errors")
+        .exits(3)
+        .says("more than 200000 findings");
+}
+
+#[test]
+fn a_huge_plan_is_refused() {
+    let project = project!().gated_by_a_file();
+    project.write("plan.md", "- [ ] One more task\n".repeat(60_000));
+    project.run("run --plan plan.md").exits(2).warns("larger than 1 MB");
+}

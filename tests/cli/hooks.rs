@@ -102,7 +102,7 @@ fn the_variable_starts_one_loop_for_a_conversation() {
 
 #[test]
 fn an_edit_is_answered_with_its_findings_new_ones_first() {
-    let project = project!("pytest", "ty", "ruff").python();
+    let project = project!("pytest", "ty", "ruff").python().trusted();
     let edit = json!({"tool_name": "Edit", "tool_input": {"file_path": project.root.join("src/app/core.py")}}).to_string();
     project.write("src/app/other.py", "print(elsewhere)\n");
     project.append("src/app/core.py", "import os\n");

@@ -50,7 +50,7 @@ fn a_loops_page_has_its_whole_story_in_light_and_dark() {
 
 #[test]
 fn with_no_loop_the_page_is_of_a_check() {
-    let project = project!().gated_by_a_file();
+    let project = project!().gated_by_a_file().trusted();
     project.run("report --html out/page.html").exits(0).says("for a check");
     assert!(project.read("out/page.html").contains("test -f done") && !project.has(".moai"));
 }

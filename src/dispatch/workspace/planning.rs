@@ -138,6 +138,7 @@ impl Planner<'_> {
                 vars,
                 timeout: TURN,
                 log: &log,
+                heartbeat: None,
             };
             let (run, _) = agents::run(cx, invocation).await?;
             let after =

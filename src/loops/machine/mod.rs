@@ -252,13 +252,14 @@ fn after_measurement(
     }
 
     let decided = evaluation.decide(&observation, now);
-    // A dispatcher delivers only what is committed, so it also commits what a git hook changed.
-    let most_commits = if state.spec.is_dispatched { 2 } else { 1 };
+    // A dispatcher delivers only what is committed, so it also commits what a git hook changed. A
+    // hook that mends files often refuses the first commit, and takes the second.
+    let most_commits = if state.spec.is_dispatched || is_uncommitted(state) { 2 } else { 1 };
     if !decided.is_green_step
         || state.commits.is_none()
         || attempt.disturbed_commits >= most_commits
     {
-        return store(state, decided, &attempt, effects);
+        return store_if_delivered(state, decided, &attempt, &observation, effects);
     }
     state.progress.pending_turn = Some(attempt.turn.clone());
     attempt.pending_since = Some(state.progress.rounds);
@@ -320,7 +321,53 @@ fn after_commit(
         attempt.superseded = Some(observation);
         return measure(attempt, effects);
     }
-    store(state, evaluation.decide(&observation, now), &attempt, effects)
+    store_if_delivered(state, evaluation.decide(&observation, now), &attempt, &observation, effects)
+}
+
+fn is_uncommitted(state: &LoopState) -> bool {
+    state.commits.as_ref().is_some_and(|commits| commits.shortfall.is_some())
+}
+
+fn store_if_delivered(
+    state: &mut LoopState,
+    decided: round::DecidedRound,
+    attempt: &Attempt,
+    observation: &Observation,
+    effects: &mut Vec<Effect>,
+) -> Stage {
+    let is_delivery =
+        decided.ticked_task.is_some() || decided.state.ending() == Some(&Ending::Complete);
+    // A dispatcher decides for itself what has been delivered.
+    if is_delivery && is_uncommitted(state) && !state.spec.is_dispatched {
+        return pause_undelivered(state, decided, observation, effects);
+    }
+    store(state, decided, attempt, effects)
+}
+
+/// A step that is not committed is neither ticked nor complete. Its turn stays pending, so resuming
+/// measures it and tries again.
+fn pause_undelivered(
+    state: &mut LoopState,
+    decided: round::DecidedRound,
+    observation: &Observation,
+    effects: &mut Vec<Effect>,
+) -> Stage {
+    state.phase = Phase::Paused;
+    state.progress.start_tree = decided.state.progress.start_tree;
+    state.progress.files_modified = decided.state.progress.files_modified;
+    // The agent's claim may have been its tick, which is taken out here.
+    state.progress.pending_turn.get_or_insert_default().has_promised |=
+        decided.ticked_task.is_some();
+    effects.push(Effect::Save);
+    if let (Some(mut plan), Some((saved_as, mut text))) =
+        (state.plan.clone(), observation.plan_file.clone())
+    {
+        plan.reconcile(&mut text);
+        effects.push(Effect::WritePlan(saved_as.encode(&text)));
+    }
+    // The round's own notes may say that work was lost, and no report will show them.
+    effects.extend(decided.round.verdict.notes.into_iter().map(Effect::Note));
+    Stage::AwaitingTurn
 }
 
 fn store(

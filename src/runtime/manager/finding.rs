@@ -84,7 +84,11 @@ impl LoopManager<'_> {
             self.nearby().into_iter().filter(LoopState::is_active).rev().collect();
         // A conversation in the project itself is not drawn into a worktree that it did not ask
         // for.
-        active.retain(|state| state.owner().is_some() || self.cx.root_of(state) == self.cx.root);
+        active.retain(|state| {
+            state.owner().is_some()
+                || state.own_worktree().is_none()
+                || self.cx.root_of(state) == self.cx.root
+        });
         active.sort_by_key(|state| state.owner().is_none());
         for mut state in active {
             match state.ownership(conversation, sys::now()) {

@@ -57,7 +57,7 @@ impl<'a> LoopManager<'a> {
                 "`moai-loop status --all` lists them, ended ones too",
             )
         };
-        if !store::exists(&cx.root) && !import::has_legacy_loop(&cx.root) {
+        if !store::exists(&cx.root) && !import::has_own_legacy_loop(&cx.root) {
             return id.map_or(Ok(None), |id| Err(no_such_loop(id)));
         }
         Self::with(cx, |manager| {

@@ -9,6 +9,7 @@ use crate::loops::{CheckpointRecord, Worktree};
 use crate::model::{Entry, Hash, Role};
 use crate::store::dispatch::{Part, Record, Synced};
 use crate::store::migration::{Migration, MigrationEntry, MigrationStage};
+use crate::store::protected::{ProtectedWork, ProtectedWorks};
 use crate::store::registry::{ListedLoop, Registry};
 use crate::store::stored::{record, variants};
 use crate::store::transaction::{Journal, Rewrite};
@@ -141,3 +142,18 @@ record! { AttemptOutcome {
 record! { Synced {
     "files" => files: BTreeMap<Utf8PathBuf, Hash>,
 } }
+
+record! {
+    ProtectedWorks {
+        "works" => works: Vec<ProtectedWork>,
+    }
+}
+
+record! {
+    ProtectedWork {
+        "checkpoint" => checkpoint: String,
+        "listing" => listing: Hash,
+        "changes" => changes: Vec<Difference>,
+        "unlisted" => unlisted: Vec<Difference>,
+    }
+}

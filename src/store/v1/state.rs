@@ -131,6 +131,8 @@ record! { Worktree {
     "root" => root: Utf8PathBuf,
     "branch" => branch: String,
     "base" => base: String,
+    #[serde(default)]
+    "is_adopted" => is_adopted: bool,
 } }
 
 record! { Imported {
@@ -296,4 +298,9 @@ record! { Commits {
     "ignored" => ignored: BTreeSet<Utf8PathBuf>,
     "made" => made: Vec<String>,
     "shortfall" => shortfall: Option<String>,
+    "branch" => branch: Option<String>,
+    #[serde(default)]
+    "left_in_folder" => left_in_folder: Vec<Utf8PathBuf>,
+    #[serde(default)]
+    "changed_outside" => changed_outside: BTreeSet<Utf8PathBuf>,
 } }

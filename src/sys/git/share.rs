@@ -16,7 +16,9 @@ impl Git {
     }
 
     pub async fn merge(&self, commit: &str, message: &str) -> Result<(), String> {
-        self.run_as_author(&["merge", "-q", "--no-ff", "--no-edit", "-m", message, commit]).await
+        let earlier = self.head().await.unwrap_or_default();
+        self.run_as_author(&["merge", "-q", "--no-ff", "--no-edit", "-m", message, commit]).await?;
+        self.update_submodules(&earlier).await
     }
 
     pub async fn conflicts(&self) -> Vec<Utf8PathBuf> {
@@ -25,6 +27,7 @@ impl Git {
 
     /// Fails if it would touch a file that the user has changed, even an ignored one.
     pub async fn fast_forward(&self, commit: &str) -> Result<(), String> {
+        let earlier = self.head().await.unwrap_or_default();
         self.run_as_author(&[
             "merge",
             "-q",
@@ -33,7 +36,8 @@ impl Git {
             "--no-overwrite-ignore",
             commit,
         ])
-        .await
+        .await?;
+        self.update_submodules(&earlier).await
     }
 
     /// Fails as `fast_forward` would, and changes no file.
@@ -48,7 +52,9 @@ impl Git {
     /// Checks out a commit on no branch, and discards every change. Use it only in moai-loop's own
     /// worktrees.
     pub async fn force_checkout(&self, commit: &str) -> Result<(), String> {
-        self.run_as_author(&["checkout", "-q", "--force", "--detach", commit]).await
+        let earlier = self.head().await.unwrap_or_default();
+        self.run_as_author(&["checkout", "-q", "--force", "--detach", commit]).await?;
+        self.update_submodules(&earlier).await
     }
 
     pub async fn remote(&self) -> Option<String> {

@@ -2,6 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::Checkout;
 use super::{Git, run};
 
 impl Git {
@@ -38,7 +39,9 @@ impl Git {
         } else {
             add = add.args(["--no-track", "-b", branch, place.as_str(), base]);
         }
-        run(add.var("GIT_LITERAL_PATHSPECS", "0")).await.map(drop)
+        run(add.var("GIT_LITERAL_PATHSPECS", "0")).await?;
+        let top = Checkout::of(&self.dir).map_or(self.dir.clone(), |own| own.top);
+        self.below(&top).add_submodules_to(&self.below(place)).await
     }
 
     /// Removes the worktree at `place`, with whatever it holds.
@@ -48,8 +51,8 @@ impl Git {
             .map(drop)
     }
 
-    /// Moves `branch` to HEAD, in case the agent has switched to another branch, and returns that
-    /// commit. Commits that the move would orphan get a branch of their own.
+    /// Moves `branch` to HEAD and goes back to it, in case the agent has switched to another branch.
+    /// Returns that commit. Commits that the move would orphan get a branch of their own.
     pub async fn put_branch_at_head(&self, branch: &str) -> Result<String, String> {
         if self.current_branch().await.as_deref() != Some(branch) {
             if let Some(old) = self.tip(branch).await
@@ -64,6 +67,8 @@ impl Git {
                 .await?;
             }
             run(self.command().args(["branch", "--force", branch, "HEAD"])).await?;
+            run(self.command().args(["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")]))
+                .await?;
         }
         self.head().await.ok_or("it has no commit".into())
     }

@@ -258,6 +258,17 @@ impl Project {
         self
     }
 
+    /// As a user who has run `check` here before.
+    pub fn trusted(self) -> Self {
+        self.run("check --only completion --completion true").exits(0);
+        self
+    }
+
+    pub fn git_hook(&self, name: &str, script: &str) {
+        self.program("git-hook", script);
+        self.sh(&format!("mv ../bin/git-hook .git/hooks/{name}"));
+    }
+
     pub fn committed(self) -> Self {
         self.write(".gitignore", "target/\nCargo.lock\nnode_modules\n.venv\n");
         self.sh("git init -q -b main && git add -A && git commit -qm start");

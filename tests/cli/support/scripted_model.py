@@ -32,6 +32,8 @@ def texts(value):
 
 
 def tool_call(step, shell, writer):
+    if "tool" in step:
+        return step["tool"], step["input"]
     if "run" in step:
         return shell, {"command": step["run"]}
     return writer, {"file_path": step.get("write"), "content": step.get("content")}
