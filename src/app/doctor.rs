@@ -2,15 +2,13 @@
 
 use crate::languages::runner::{self, Requirement};
 use crate::languages::{PreparedPackage, Target, Toolchains};
-use crate::model::OwnCheck;
 use crate::model::{
-    Diagnostics, Measured, ToolSettings, ToolStatus, Tree, Unavailable, gate_names,
+    Diagnostics, Measured, OwnCheck, ToolSettings, ToolStatus, Tree, Unavailable, gate_names,
 };
 use crate::project::Context;
 use crate::text;
 use crate::tools::checks::{CheckRunner, FileScope, WarmTools};
-use crate::tools::{diagnose, selection};
-use crate::tools::{own_checks, version};
+use crate::tools::{diagnose, own_checks, selection, version};
 
 const PROJECT_TOOLS: &str = "the configuration's own tools";
 

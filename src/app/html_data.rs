@@ -9,8 +9,7 @@ use crate::model::{Error, Tree, Verdict};
 use crate::project::Context;
 use crate::render::html::{HtmlReportData, MOST_FILES, MOST_FINDINGS};
 use crate::store::{LoopStore, Objects};
-use crate::sys::secrets;
-use crate::sys::{self, fs};
+use crate::sys::{self, fs, secrets};
 use crate::{runtime, text};
 
 const LARGEST_SOURCE: u64 = 1 << 20;

@@ -5,12 +5,11 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
-use crate::agents;
 use crate::config::hook_config::{HookConfig, Hooks};
 use crate::model::Error;
 use crate::project::Context;
 use crate::sys::{self, fs};
-use crate::text;
+use crate::{agents, text};
 
 const SIGNATURE: &str = "<!-- Written by moai-loop.";
 const SKILL: (&str, &str) =

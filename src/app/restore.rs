@@ -8,9 +8,7 @@ use crate::loops::{CheckpointRecord, LoopState};
 use crate::model::{Error, Tree};
 use crate::project::{self, Context};
 use crate::runtime::{LoopManager, checkpoint, worktree};
-use crate::store::ProtectedWork;
-use crate::store::{Checkpoint, Objects, Transaction};
-use crate::store::{Difference, Saved};
+use crate::store::{Checkpoint, Difference, Objects, ProtectedWork, Saved, Transaction};
 use crate::sys::{self};
 use crate::text;
 

@@ -3,8 +3,7 @@
 use crate::gates::Measurer;
 use crate::loops::LoopState;
 use crate::loops::machine::Input;
-use crate::model::gate_names;
-use crate::model::{Error, Finding};
+use crate::model::{Error, Finding, gate_names};
 use crate::project::Context;
 use crate::runtime::{self, LoopManager, RoundOutcome};
 use crate::sys::secrets;

@@ -9,9 +9,8 @@ use crate::model::{Error, Exit};
 use crate::project::Context;
 use crate::render::Audience;
 use crate::store::events;
-use crate::sys::env;
 use crate::sys::fs::Lock;
-use crate::sys::secrets;
+use crate::sys::{env, secrets};
 
 pub async fn emit(cx: &Context, console: &Console, args: EmitArgs) -> Result<Exit, Error> {
     let topic = args.topic.trim();

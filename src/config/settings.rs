@@ -6,9 +6,9 @@ use super::catalog::{PRESETS, TOOLS};
 use super::store::Values;
 use super::values::Value;
 use super::{ConfigFile, Driving, backend, own_tools};
-use crate::model::OwnCheckRules;
 use crate::model::{
-    CommandGate, Error, Percent, Policy, RuleSettings, Severity, TestCommand, ToolSettings,
+    CommandGate, Error, OwnCheckRules, Percent, Policy, RuleSettings, Severity, TestCommand,
+    ToolSettings,
 };
 use crate::text;
 

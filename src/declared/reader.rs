@@ -5,12 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::{Utf8Path, Utf8PathBuf};
 use globset::GlobBuilder;
 
-use super::invocation::Invocation;
-use super::invocation::Runnable;
+use super::invocation::{Invocation, Runnable};
 use super::program::{Recognised, recognise};
 use super::script::{Script, is_check_name, is_other_work, needs_services};
-use crate::config::catalog::PROGRAMS;
-use crate::config::catalog::Purpose;
+use crate::config::catalog::{PROGRAMS, Purpose};
 use crate::model::{Role, Tree};
 use crate::syntax::shell;
 use crate::text::{normalize_path, regex};

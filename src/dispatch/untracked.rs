@@ -11,8 +11,8 @@ use crate::project::{self, Context};
 use crate::runtime::{commit, worktree};
 use crate::store::dispatch::Part;
 use crate::store::{LoopStore, WorktreeLink};
-use crate::sys::fs;
-use crate::sys::{copies, mirror::Extras};
+use crate::sys::mirror::Extras;
+use crate::sys::{copies, fs};
 use crate::{store, text};
 
 const SYNCED_DIRS: [&str; 3] = ["ai/outputs", "ai/steering", "ai/steering.local"];

@@ -3,8 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::languages::syntax_errors;
-use crate::model::{Finding, Role};
-use crate::model::{Fix, FixKind, FixStep};
+use crate::model::{Finding, Fix, FixKind, FixStep, Role};
 use crate::syntax::Modules;
 use crate::text::{BOM, Edit, apply_edits};
 

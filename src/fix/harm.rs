@@ -2,10 +2,8 @@
 
 use crate::config::catalog::Advice;
 use crate::gates::judge;
-use crate::model::Policy;
-use crate::model::{Finding, Standing};
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use crate::model::{Finding, Policy, Standing};
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Measurement, Status, TestId, TestStatus, Verdict, gate_names};
 

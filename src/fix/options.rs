@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
-use crate::model::Standing;
-use crate::model::{FixKind, FixStep, Measurement};
+use crate::model::{FixKind, FixStep, Measurement, Standing};
 use crate::project::Context;
 
 #[derive(Default)]

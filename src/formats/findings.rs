@@ -4,8 +4,7 @@ use camino::Utf8PathBuf;
 use serde_json::Value;
 
 use super::ReportError;
-use crate::model::MOST_FINDINGS_OF_A_TOOL;
-use crate::model::{Finding, Severity};
+use crate::model::{Finding, MOST_FINDINGS_OF_A_TOOL, Severity};
 use crate::text::{self, regex};
 
 /// Parsed JSON takes many times its size in memory.

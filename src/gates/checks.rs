@@ -9,15 +9,13 @@ use super::evidence::{Evidence, off, with_action};
 use super::gate::{Gate, Stage, turned_off};
 use super::request::Probe;
 use crate::config::catalog::Advice;
-use crate::model::GateReport;
 use crate::model::{
-    CheckReport, Finding, Means, Measurement, OwnCheck, Policy, Severity, Standing, Status,
-    Verdict, gate_names,
+    CheckReport, Finding, GateReport, Means, Measurement, OwnCheck, Policy, Severity, Standing,
+    Status, Verdict, gate_names,
 };
 use crate::text;
-use crate::tools::build_steps;
 use crate::tools::check_command::CheckOutcome;
-use crate::tools::{check_command, own_checks};
+use crate::tools::{build_steps, check_command, own_checks};
 
 pub struct ChecksGate;
 

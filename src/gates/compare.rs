@@ -9,14 +9,14 @@ use async_trait::async_trait;
 use super::gate::{Baseline, Stage};
 use super::request::{MeasureRequest, Measurer};
 use super::schedule::LocalMeasurer;
-use super::scratch_copy::ScratchCopy;
-use super::scratch_copy::{Content, Version, version};
-use super::since;
+use super::scratch_copy::{Content, ScratchCopy, Version, version};
 use super::table::{self, GATES, loosenings};
-use super::{baseline_findings, left_out};
+use super::{baseline_findings, left_out, since};
 use crate::languages;
-use crate::model::{BaselineResults, Error, Hash, Measurement, Policy, Status, Unavailable};
-use crate::model::{TestId, TestStatus, Tree};
+use crate::model::{
+    BaselineResults, Error, Hash, Measurement, Policy, Status, TestId, TestStatus, Tree,
+    Unavailable,
+};
 use crate::project::{self, Context};
 use crate::store::Objects;
 

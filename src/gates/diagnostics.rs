@@ -5,14 +5,12 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
 
-use super::evidence::with_action;
-use super::evidence::{Evidence, off};
+use super::evidence::{Evidence, off, with_action};
 use super::gate::{Gate, Stage, turned_off};
 use super::left_out;
 use super::request::Probe;
 use crate::config::catalog::{Advice, LanguageSpec};
-use crate::model::gate_names::ADVICE;
-use crate::model::gate_names::{ERRORS, WARNINGS};
+use crate::model::gate_names::{ADVICE, ERRORS, WARNINGS};
 use crate::model::{Diagnostics, Finding, Measurement, Policy, Role, Severity, Tree, Verdict};
 use crate::text;
 use crate::tools::diagnose;

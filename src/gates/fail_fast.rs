@@ -7,8 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::gate::Stage;
 use super::request::{PreviousRound, Probe};
-use super::table;
-use super::tests;
+use super::{table, tests};
 use crate::languages::runner::Selection;
 use crate::model::{Measurement, Policy, Role, Status, TestRun, Tree};
 use crate::store::Objects;

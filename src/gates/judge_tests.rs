@@ -1,5 +1,4 @@
-use super::gate::Gate;
-use super::gate::Stage;
+use super::gate::{Gate, Stage};
 use super::table::GATES;
 use proptest::prelude::*;
 

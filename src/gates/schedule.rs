@@ -6,10 +6,9 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::fail_fast;
 use super::gate::Stage;
 use super::request::{MeasureRequest, Measurer, Probe};
-use super::table;
+use super::{fail_fast, table};
 
 use crate::languages::Toolchains;
 use crate::model::{Error, Measurement, Role, Tree, Unavailable, number_namesakes};

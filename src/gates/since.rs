@@ -5,8 +5,7 @@ use super::matching;
 use super::scratch_copy::{Content, ScratchCopy, version};
 use crate::model::{Error, Role, Unavailable};
 use camino::Utf8PathBuf;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
     Allowance, Finding, Hash, Measurement, Policy, Reading, Severity, Since, TestStatus,

@@ -1,9 +1,8 @@
 //! The list of gates.
 
-use super::checks;
 use super::gate::{Gate, Stage};
 use super::request::Probe;
-use super::{commands, coverage, diagnostics, integrity, tests};
+use super::{checks, commands, coverage, diagnostics, integrity, tests};
 use crate::model::{Measurement, Policy, Status, Verdict};
 
 /// In the order of the report.

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::gate::MAX_FINDINGS;
 use super::since;
 use super::table::GATES;
-use crate::model::{Measurement, Policy, Status, Verdict, gate_names};
-use crate::model::{Role, Tree};
+use crate::model::{Measurement, Policy, Role, Status, Tree, Verdict, gate_names};
 use crate::sys::secrets;
 
 /// A verdict that is fit to be shown and stored, with secrets masked.

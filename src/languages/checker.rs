@@ -9,8 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::toolchain::{Files, SelectedTool, Target};
 use crate::declared::Invocation;
 use crate::formats::findings::{self, ParsedFindings};
-use crate::model::ToolSpec;
-use crate::model::{Diagnostics, Finding, Measured, Role, Severity, Unavailable};
+use crate::model::{Diagnostics, Finding, Measured, Role, Severity, ToolSpec, Unavailable};
 use crate::sys::process::Output;
 use crate::text::{self, regex};
 

@@ -1,14 +1,12 @@
 //! Judges a test run that wrote no report: by its TAP if it printed any, and otherwise by its exit
 //! code.
 
-use camino::Utf8Path;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::reports::{RawRun, Reached};
 use crate::formats::tap::Tap;
-use crate::model::Role;
 use crate::model::{
-    FaultKind, Measured, RunFault, TestCase, TestRun, TestStatus, Tree, Unavailable,
+    FaultKind, Measured, Role, RunFault, TestCase, TestRun, TestStatus, Tree, Unavailable,
 };
 use crate::sys::fs;
 use crate::sys::process::Output;

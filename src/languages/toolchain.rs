@@ -14,9 +14,8 @@ use super::checker::{Checker, PlainCommand};
 use super::runner::{self, TestSuite};
 use super::share::ProjectCopy;
 use crate::declared::{Invocation, Runnable};
-use crate::model::Reading;
 use crate::model::{
-    Diagnostics, Hash, Measured, Role, TestRun, ToolSettings, ToolSpec, Tree, Unavailable,
+    Diagnostics, Hash, Measured, Reading, Role, TestRun, ToolSettings, ToolSpec, Tree, Unavailable,
 };
 use crate::project::{Context, Package};
 use crate::sys::fs;

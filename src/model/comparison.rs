@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Diagnostics, Reading};
-use super::{Finding, Measured, TestId};
+use super::{Diagnostics, Finding, Measured, Reading, TestId};
 
 /// What holding a measurement against earlier files showed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

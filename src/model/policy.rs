@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Allowance, Hash, Percent, ToolSpec};
-use super::{Finding, Severity, Standing};
+use super::{Allowance, Finding, Hash, Percent, Severity, Standing, ToolSpec};
 
 /// The names of the built-in gates.
 pub mod gate_names {

@@ -9,10 +9,8 @@ use super::index::{Index, Known};
 use super::{Context, Roles};
 use crate::config::catalog::{LAYOUT, LanguageSpec};
 use crate::model::{Entry, Hash, Role, ToolSettings, Tree};
-use crate::project;
-use crate::sys;
 use crate::sys::fs::{self, Stamp};
-use crate::text;
+use crate::{project, sys, text};
 
 /// File systems round their times, so a file this young could be written again and keep its stamp.
 const YOUNG_NANOSECONDS: i128 = 2_000_000_000;

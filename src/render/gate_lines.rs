@@ -1,8 +1,7 @@
 //! The lines of a report that give the gates' figures.
 
 use super::Audience;
-use crate::model::CheckReport;
-use crate::model::{GateReport, Status, Verdict, gate_names};
+use crate::model::{CheckReport, GateReport, Status, Verdict, gate_names};
 use crate::text;
 
 const FILES_NAMED: usize = 5;

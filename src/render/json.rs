@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Audience, LoopView};
 use crate::loops::{Driver, LoopState, Plan, Spent, TaskStatus};
-use crate::model::CheckReport;
-use crate::model::{Error, Finding, Verdict};
+use crate::model::{CheckReport, Error, Finding, Verdict};
 
 const SCHEMA: u32 = 1;
 

@@ -2,8 +2,7 @@
 
 use super::page::Page;
 use super::{Audience, LoopView, gate_lines, issues, loop_lines};
-use crate::loops::Round;
-use crate::loops::{Ending, LoopState, TaskStatus};
+use crate::loops::{Ending, LoopState, Round, TaskStatus};
 use crate::model::{Finding, FixReport, Status, Verdict};
 use crate::text;
 

@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use super::Audience;
 use crate::config::Settings;
-use crate::model::{CheckReport, Means, OwnCheck};
-use crate::model::{Status, ToolStatus};
+use crate::model::{CheckReport, Means, OwnCheck, Status, ToolStatus};
 
 /// `found` describes each package.
 pub fn starter_file(

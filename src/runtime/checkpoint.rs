@@ -1,7 +1,6 @@
 //! A loop's past: the checkpoints of its files, and its memory of what cleared each failure.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -10,11 +9,10 @@ use jiff::Timestamp;
 use crate::loops::{CheckpointRecord, LoopState, RememberedChange, Round};
 use crate::model::{Error, Hash, Status, Tree};
 use crate::project::{self, Context};
-use crate::store::Difference;
-use crate::store::{Checkpoint, LoopStore, Objects, Transaction};
-use crate::sys::fs;
-use crate::sys::secrets;
-use crate::sys::{self};
+use crate::store::{Checkpoint, Difference, LoopStore, Objects, Transaction};
+use crate::sys::{
+    fs, secrets, {self},
+};
 use crate::text;
 
 /// How much of a diff is remembered, and how many of its files.

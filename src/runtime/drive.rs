@@ -4,10 +4,8 @@ use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::commit;
-use super::{LoopManager, RoundOutcome, WhatNext, effects, measure, worktree};
-use crate::agents::Transcript;
-use crate::agents::{self, AgentInvocation};
+use super::{LoopManager, RoundOutcome, WhatNext, commit, effects, measure, worktree};
+use crate::agents::{self, AgentInvocation, Transcript};
 use crate::config::backend::TurnArguments;
 use crate::formats::{events, tags};
 use crate::gates::Measurer;
@@ -15,11 +13,9 @@ use crate::loops::machine::Input;
 use crate::loops::{Driver, LoopState, Turn};
 use crate::model::{AgentRun, Error, HatEvent, RunEnd};
 use crate::project::{self, Context};
-use crate::store::Objects;
-use crate::store::{self, LoopStore};
+use crate::store::{self, LoopStore, Objects};
 use crate::sys::fs::{self, Lock};
-use crate::sys::secrets;
-use crate::sys::{self, env};
+use crate::sys::{self, env, secrets};
 use crate::{render, text};
 
 /// How many earlier rounds the agent's prompt tells of.

@@ -3,8 +3,7 @@
 
 use camino::Utf8PathBuf;
 
-use super::losses;
-use super::{LoopManager, checkpoint, commit, measure, plan_file, worktree};
+use super::{LoopManager, checkpoint, commit, losses, measure, plan_file, worktree};
 use crate::gates::Measurer;
 use crate::loops::machine::{CommitRequest, Effect, Input, Stage, Transition};
 use crate::loops::{CheckpointRecord, LoopState, Phase, Round};

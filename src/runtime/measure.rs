@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::losses;
-use super::{LoopManager, checkpoint, plan_file};
+use super::{LoopManager, checkpoint, losses, plan_file};
 use crate::fix::{self, FixOptions};
 use crate::gates::{self, Baselines, Depth, MeasureRequest, Measurer, PreviousRound};
 use crate::loops::machine::{Observation, PreviousVerdict};
@@ -15,8 +14,7 @@ use crate::model::{
 use crate::project::{self, Context};
 use crate::render;
 use crate::store::{Checkpoint, LoopStore, Objects};
-use crate::sys::secrets;
-use crate::sys::{env, fs};
+use crate::sys::{env, fs, secrets};
 
 /// The most failing tests that the next round runs first.
 const MOST_TESTS_FIRST: usize = 100;

@@ -6,8 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::confine;
-use super::stored;
+use super::{confine, stored};
 use crate::model::{Error, Hash};
 use crate::sys::fs::{Attempt, Lock};
 use crate::text::SavedAs;

@@ -6,8 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::stored;
 use crate::loops::Worktree;
 use crate::model::Error;
-use crate::sys::fs;
-use crate::sys::git;
+use crate::sys::{fs, git};
 
 pub struct WorktreeLink {
     pub main_root: Utf8PathBuf,

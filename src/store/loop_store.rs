@@ -9,8 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::registry::{ListedLoop, Registry};
 use super::stored::{self, Found};
-use super::{MoaiStateFile, REGISTRY, StateFileEdit, legacy, migration};
-use super::{backup, confine, place};
+use super::{MoaiStateFile, REGISTRY, StateFileEdit, backup, confine, legacy, migration, place};
 use crate::loops::{LoopState, Worker};
 use crate::model::{Error, Hash};
 use crate::sys::fs::{self, Lock};

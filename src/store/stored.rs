@@ -147,7 +147,8 @@ macro_rules! variants {
     };
 }
 
-pub(super) use {record, variants};
+pub(super) use record;
+pub(super) use variants;
 
 /// For values that have no field names to protect.
 macro_rules! stored_as_they_are {

@@ -6,8 +6,7 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::confine;
-use super::{Difference, Objects, Saved, stored};
+use super::{Difference, Objects, Saved, confine, stored};
 use crate::model::{Error, Hash};
 use crate::sys::fs::{self, Attempt, FileKind, Lock};
 

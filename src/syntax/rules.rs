@@ -3,9 +3,8 @@
 use ast_grep_config::{
     CombinedScan, DeserializeEnv, RuleCollection, RuleConfig, Severity as Level,
 };
-use ast_grep_core::Language;
-use ast_grep_core::NodeMatch;
 use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
+use ast_grep_core::{Language, NodeMatch};
 use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 use serde::Deserialize;

@@ -5,13 +5,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::languages::BuildStep;
-use crate::languages::Target;
+use crate::languages::{BuildStep, Target};
 use crate::model::{
-    Diagnostics, FaultKind, Finding, Hash, Measured, Measurement, Policy, Progress, Reading,
-    RunFault, TestRun, Tree,
+    Diagnostics, FaultKind, Finding, Hash, Means, Measured, Measurement, OwnCheck, Policy,
+    Progress, Reading, RunFault, TestRun, Tree,
 };
-use crate::model::{Means, OwnCheck};
 use crate::text;
 
 /// The steps that have succeeded, each with the digest of its inputs at the time.

@@ -13,8 +13,7 @@ use crate::model::{
     Diagnostics, Finding, Hash, Measured, OwnCheck, Reading, Role, Severity, Standing, Unavailable,
 };
 use crate::sys::fs;
-use crate::sys::process::Command;
-use crate::sys::process::Output;
+use crate::sys::process::{Command, Output};
 use crate::text::{self, regex};
 
 /// The shell's statuses for a program that it cannot start, and for one that a signal ended.

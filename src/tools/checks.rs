@@ -6,14 +6,12 @@ use std::collections::BTreeMap;
 use camino::Utf8Path;
 
 use super::rules::{self, RuleMemo};
-use super::selection;
-use super::standing;
+use super::{selection, standing};
 use crate::languages::{Files, SelectedTool, Target, checker};
 use crate::lsp::Servers;
-use crate::model::MOST_FINDINGS_OF_A_TOOL;
-use crate::model::Standing;
 use crate::model::{
-    Diagnostics, Finding, Hash, Measured, Progress, RuleSettings, Severity, Tree, Unavailable,
+    Diagnostics, Finding, Hash, MOST_FINDINGS_OF_A_TOOL, Measured, Progress, RuleSettings,
+    Severity, Standing, Tree, Unavailable,
 };
 use crate::store::Cache;
 use crate::sys::fs;

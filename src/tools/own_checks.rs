@@ -3,8 +3,7 @@
 
 use super::selection::{self, CheckerSelection};
 use crate::config::catalog::{LANGUAGES, Purpose};
-use crate::declared::Invocation;
-use crate::declared::Runnable;
+use crate::declared::{Invocation, Runnable};
 use crate::languages::{SelectedTool, Target};
 use crate::model::{Means, OwnCheck};
 use crate::text;

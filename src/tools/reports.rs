@@ -7,7 +7,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::config::catalog::LanguageSpec;
 use crate::formats::{self, ReportError};
-use crate::languages::{self, reports::add_unseen};
+use crate::languages::reports::add_unseen;
+use crate::languages::{self};
 use crate::model::{Coverage, Hash, Measured, Role, TestRun, ToolSettings, Tree, Unavailable};
 use crate::project::{self, PathMatcher};
 use crate::sys::fs;

@@ -3,8 +3,7 @@
 use super::version;
 use crate::config::catalog::Advice;
 use crate::declared::Invocation;
-use crate::languages::checker;
-use crate::languages::{SelectedTool, Target};
+use crate::languages::{SelectedTool, Target, checker};
 use crate::model::{Diagnostics, Finding, Severity, Standing};
 
 pub async fn assign(target: Target<'_>, checker: &SelectedTool, found: &mut Diagnostics) {

@@ -1,7 +1,6 @@
 //! The command line of each backend, as a stand-in receives it.
 
-use crate::support::Project;
-use crate::support::is_left_to_full;
+use crate::support::{Project, is_left_to_full};
 
 /// The arguments, one on a line, then what came on standard input.
 fn received(program: &str, config: &str, flags: &str, prompt: &str) -> String {

@@ -1,7 +1,6 @@
 //! pytest's false greens, and the project's own environment.
 
-use crate::support::first;
-use crate::support::{Project, tools};
+use crate::support::{Project, first, tools};
 
 const TEST: &str = "tests/test_core.py";
 

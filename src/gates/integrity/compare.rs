@@ -2,8 +2,7 @@
 
 use super::replay::Runs;
 use super::replay_plan::ReplayPlan;
-use super::test_text;
-use super::{files, replay, settings, suppressions};
+use super::{files, replay, settings, suppressions, test_text};
 use crate::config::catalog::LanguageSpec;
 use crate::gates::changes::Sides;
 use crate::gates::gate::Baseline;

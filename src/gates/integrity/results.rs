@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use camino::Utf8Path;
 
 use super::{Side, Sides, finding};
-use crate::model::Standing;
 use crate::model::{
-    Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, TestCase, TestId,
-    TestKind, TestStatus,
+    Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, Standing, TestCase,
+    TestId, TestKind, TestStatus,
 };
 use crate::syntax::DeclaredTest;
 use crate::{languages, text};

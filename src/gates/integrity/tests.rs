@@ -10,9 +10,9 @@ use super::replay_plan::ReplayPlan;
 use super::{Side, Sides, files, settings, suppressions, test_text};
 use crate::gates::table::loosenings;
 use crate::model::{
-    BaselineResults, Entry, Finding, Hash, Measurement, Role, Severity, ToolSettings, Tree,
+    BaselineResults, Diagnostics, Entry, Finding, Hash, Measurement, Reading, Role, Severity,
+    ToolSettings, Tree,
 };
-use crate::model::{Diagnostics, Reading};
 use crate::project::{Roles, is_generated};
 
 type Texts = BTreeMap<Utf8PathBuf, String>;

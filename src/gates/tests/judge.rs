@@ -2,10 +2,9 @@
 
 use crate::gates::evidence::{Evidence, deferred, finding, off};
 use crate::gates::gate::MAX_FINDINGS;
-use crate::model::TestRun;
 use crate::model::{
-    FaultKind, Finding, Measurement, Policy, RunFault, TestCase, TestCounts, TestStatus, Verdict,
-    gate_names,
+    FaultKind, Finding, Measurement, Policy, RunFault, TestCase, TestCounts, TestRun, TestStatus,
+    Verdict, gate_names,
 };
 use crate::text;
 

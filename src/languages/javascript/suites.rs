@@ -11,8 +11,7 @@ use super::steps::{Frameworks, Steps};
 use crate::declared::Invocation;
 use crate::languages::Target;
 use crate::languages::runner::{NoTests, TestSuite};
-use crate::model::TestRun;
-use crate::model::Unavailable;
+use crate::model::{TestRun, Unavailable};
 use crate::project::Package;
 
 /// The package's own suites. If its test script only calls its members' scripts, or it has none,

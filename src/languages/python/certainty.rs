@@ -2,8 +2,7 @@
 //!
 //! Such a checker infers types that nobody wrote, and healthy code contradicts those all the time.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ast_grep_language::{LanguageExt, SupportLang};
 use camino::{Utf8Path, Utf8PathBuf};

@@ -7,8 +7,7 @@ use super::manifest::setting;
 use crate::declared::Invocation;
 use crate::languages::checker::{self, Checker};
 use crate::languages::{Files, SelectedTool, Target};
-use crate::model::{Diagnostics, Hash, Measured, Unavailable};
-use crate::model::{Finding, Severity};
+use crate::model::{Diagnostics, Finding, Hash, Measured, Severity, Unavailable};
 use crate::sys::fs::{self, Stamp};
 use crate::text::regex;
 

@@ -11,8 +11,9 @@ use super::test_log::TestLog;
 use crate::languages::Target;
 use crate::languages::reports::{RawRun, Reached};
 use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};
-use crate::model::{Coverage, Measured, RunFault, TestId, TestRun, Unavailable, gate_names};
-use crate::model::{TestCase, TestStatus};
+use crate::model::{
+    Coverage, Measured, RunFault, TestCase, TestId, TestRun, TestStatus, Unavailable, gate_names,
+};
 use crate::sys::process::{Command, Output};
 use crate::text::{self, regex};
 

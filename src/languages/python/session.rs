@@ -10,8 +10,7 @@ use super::manifest::has_native_build;
 use super::test_log::{self, TestLog};
 use crate::languages::Target;
 use crate::languages::runner::Requirement;
-use crate::model::{Coverage, TestRun};
-use crate::model::{Measured, TestCase, TestId, TestStatus, Unavailable};
+use crate::model::{Coverage, Measured, TestCase, TestId, TestRun, TestStatus, Unavailable};
 use crate::sys::fs::Scratch;
 use crate::sys::process::{Command, Output};
 

@@ -4,12 +4,11 @@
 use async_trait::async_trait;
 use camino::Utf8Path;
 
-use super::coverage;
-use super::features;
 use super::libtest::Transcript;
 use super::messages::{self, Stop};
 use super::results::ResultReader;
 use super::workspace::Workspace;
+use super::{coverage, features};
 use crate::languages::Target;
 use crate::languages::reports::read_report;
 use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};

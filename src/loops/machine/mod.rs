@@ -18,8 +18,7 @@ use super::{CheckpointRecord, Commits, Ending, LoopState, Phase, Round, Turn};
 use crate::config::Settings;
 use crate::model::{Hash, HatEvent, Tree, Verdict};
 
-pub use round::Observation;
-pub use round::PreviousVerdict;
+pub use round::{Observation, PreviousVerdict};
 
 /// How often in a row a hook sends the agent back to wait for a measurement.
 const MOST_WAITS: u32 = 6;

@@ -8,10 +8,9 @@ use jiff::Timestamp;
 use crate::loops::{
     Counts, Decision, Delta, Ending, Episode, Lesson, Lessons, Memory, RememberedChange, Round,
 };
-use crate::model::CheckReport;
 use crate::model::{
-    AgentRun, CoverageTotals, Finding, Fix, FixKind, FixReport, FixStep, GateReport, Hash, RunEnd,
-    Severity, Status, TestCounts, Unavailable, Undone, Usage, Verdict,
+    AgentRun, CheckReport, CoverageTotals, Finding, Fix, FixKind, FixReport, FixStep, GateReport,
+    Hash, RunEnd, Severity, Status, TestCounts, Unavailable, Undone, Usage, Verdict,
 };
 use crate::store::stored::{record, variants};
 use crate::text::Edit;

@@ -8,10 +8,9 @@ use serde_json::Value;
 use crate::config::Limits;
 use crate::config::backend::{AllowedCommands, Backend, UsageReporting};
 use crate::config::hats::{Hat, HatConfig};
-use crate::model::OwnCheckRules;
 use crate::model::{
-    Allowance, Base, CommandGate, DoneSignal, Hash, Percent, Policy, RuleSettings, TestCommand,
-    ToolSettings, ToolSpec,
+    Allowance, Base, CommandGate, DoneSignal, Hash, OwnCheckRules, Percent, Policy, RuleSettings,
+    TestCommand, ToolSettings, ToolSpec,
 };
 use crate::store::stored::{Stored, record, variants};
 

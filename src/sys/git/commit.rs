@@ -4,8 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Checkout;
-use super::{Git, run};
+use super::{Checkout, Git, run};
 use crate::sys::fs::Scratch;
 
 #[derive(Clone, Default)]

@@ -2,8 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Checkout;
-use super::{Git, run};
+use super::{Checkout, Git, run};
 
 impl Git {
     /// The path of this folder from the top of its repository.
