@@ -68,29 +68,31 @@ async fn play_rounds(
             cx.note(notice);
         }
         tokio::select! {
-            result = session.run_agent(&outcome) => result?,
+            biased;
             () = wait_until_ended(cx, &state.id) => {}
+            result = session.run_agent(&outcome) => result?,
         }
         state = session.update(|_| {})?;
     }
 }
 
 /// Returns once someone has ended the loop. The store is polled, since a watch would not outlive a
-/// `git clean` of its folder.
+/// `git clean` of its folder. After the first look it is opened only when a change has settled,
+/// since opening it halfway through a clean would take the missing state file for a cancellation.
 pub async fn wait_until_ended(cx: &Context, id: &str) {
-    let mut seen = None;
     loop {
-        let revision = store::revision(&cx.root);
-        tokio::time::sleep(POLL).await;
-        if seen == Some(revision)
-            || store::is_being_cleaned(&cx.root)
-            || revision != store::revision(&cx.root)
-        {
-            continue;
-        }
-        seen = Some(revision);
+        let seen = store::revision(&cx.root);
         if !LoopManager::with(cx, |manager| Ok(manager.store.get(id).is_some())).unwrap_or(true) {
             return;
+        }
+        let mut last = seen;
+        loop {
+            tokio::time::sleep(POLL).await;
+            let revision = store::revision(&cx.root);
+            if revision != seen && revision == last && !store::is_being_cleaned(&cx.root) {
+                break;
+            }
+            last = revision;
         }
     }
 }
