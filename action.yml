@@ -42,7 +42,7 @@ runs:
         read -r -d '' -a args <<<"$ARGS" || true
         if [[ -n $BASE ]]; then
           args+=(--since "$BASE" --integrity)
-          for kind in test-changes suppressions config-changes old-failures; do
+          for kind in test-changes suppressions config-changes hollow-code old-failures; do
             if grep -qxF -e "\"$PREFIX$kind\"" <(sed 's/^ *//; s/,$//' <<<"$LABELS"); then args+=(--allow "$kind"); fi
           done
         fi

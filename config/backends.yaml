@@ -63,7 +63,7 @@ opencode:
   usage_reporting: cost
 
 aider:
-  command: [aider, --yes-always, --no-auto-commits]
+  command: [aider, --yes-always, --no-auto-commits, --no-gitignore]
   prompt: [--message-file, "{file}"]
 
 amp:

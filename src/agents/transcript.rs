@@ -61,7 +61,8 @@ impl Transcript {
         if let Some(error) = &self.error {
             reasons.push(text::clip(&text::plain(error), 300).replace('\n', " "));
         } else if exit.is_none() {
-            return RunEnd::Finished;
+            let Some(error) = self.model_error() else { return RunEnd::Finished };
+            reasons.push(text::clip(&text::plain(error), 300).into_owned());
         } else {
             reasons.extend(last_line(stderr));
             if !self.has_events {
@@ -76,6 +77,18 @@ impl Transcript {
             Some(why) => RunEnd::Failed(format!("{how}: {why}")),
             None => RunEnd::Failed(how),
         }
+    }
+
+    /// Some clients print an error of their model's API and then exit with 0. It counts unless a
+    /// retry got through afterwards.
+    fn model_error(&self) -> Option<&str> {
+        const LINES_READ: usize = 20;
+        if self.has_events {
+            return None;
+        }
+        let last_lines = self.prose.lines().rev().take(LINES_READ);
+        let mut unanswered = last_lines.take_while(|line| !line.starts_with("Tokens: "));
+        unanswered.find(|line| regex!(r"^(litellm\.\w+|API Error):").is_match(line))
     }
 
     pub fn add_message(&mut self, message: &str) {
@@ -137,7 +150,7 @@ fn is_rate_limit(message: &str) -> bool {
     let words = regex!(
         r"(?ix)
         (status|code|error|http)\W+429\b | \(429\) | too\ many\ requests
-        | RESOURCE_EXHAUSTED | rate_limit_error | quota\ exceeded | exhausted\ your\ .*quota
+        | RESOURCE_EXHAUSTED | rate_?limit_?error | quota\ exceeded | exhausted\ your\ .*quota
         | (rate|usage|hour|weekly)\ limit\ (reached|exceeded) | hit\ your\ (\w+\ )?limit"
     );
     words.is_match(message)
@@ -165,6 +178,17 @@ mod tests {
             transcript.push(line);
         }
         transcript
+    }
+
+    #[rstest]
+    #[case("litellm.AuthenticationError: the key was refused\nCheck your key.", false)]
+    #[case("litellm.Timeout: slow\nRetrying.\nDone.\nTokens: 2k sent, 40 received.", true)]
+    #[case("I now catch litellm.APIError: it is logged.", true)]
+    fn a_turn_that_never_reached_its_model_has_failed(
+        #[case] output: &str,
+        #[case] is_finished: bool,
+    ) {
+        assert_eq!(plain(output).end(None, "") == RunEnd::Finished, is_finished);
     }
 
     #[test]

@@ -26,7 +26,7 @@ pub struct GateArgs {
     /// Count only what is new since the merge base with this revision
     #[arg(long, value_name = "REF")]
     since: Option<String>,
-    /// Permit test-changes, suppressions, config-changes or old-failures
+    /// Permit test-changes, suppressions, config-changes, hollow-code, old-failures or no-change
     #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
     allow: Vec<Allowance>,
 }

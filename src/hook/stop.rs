@@ -55,8 +55,10 @@ pub async fn stop(call: &Call) -> Result<Reply, Error> {
     let conversation = state.conversation().cloned().unwrap_or_default();
     let message = payload.last_message().unwrap_or_default();
     let mut turn = Turn::from_message(conversation.new_part_of(&message), &state.spec.task);
-    if turn.has_promised && is_about_the_last_task(cx, &state, &conversation).await {
+    let is_claim = turn.has_promised || turn.unchanged.is_some();
+    if is_claim && is_about_the_last_task(cx, &state, &conversation).await {
         turn.has_promised = false;
+        turn.unchanged = None;
     }
     // The person asked something and the agent only answered, so there is nothing new to judge.
     if payload.follows_a_person()

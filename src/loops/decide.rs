@@ -98,6 +98,7 @@ pub fn decide(
 fn is_claimed(state: &LoopState, turn: &Turn) -> bool {
     let task = &state.spec.task;
     match (&state.plan, &task.promise, &task.prompt) {
+        _ if state.progress.lacks_work => false,
         (Some(plan), ..) => plan.remaining().next().is_none(),
         (None, None, None) => true,
         (None, None, Some(_)) if state.driver().is_none() => {

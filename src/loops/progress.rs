@@ -33,6 +33,10 @@ pub struct LoopProgress {
     pub waits: u32,
     /// Whether the agent made its promise in the last turn.
     pub had_promised: bool,
+    /// Whether the last round found no change for the task, and no word that none is needed.
+    pub lacks_work: bool,
+    /// The agent's reason for each task that was completed with no change.
+    pub unchanged: Vec<String>,
     /// One for each round since the loop was last resumed, restored or approved. They show a stall.
     pub fingerprints: Vec<RoundFingerprint>,
     /// The figures of the first round, before any fix.

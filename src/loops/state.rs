@@ -11,7 +11,7 @@ use super::{
     Plan, Review, Round, RoundFingerprint, Turn,
 };
 use crate::config::Settings;
-use crate::model::{AgentRun, Hash, RunEnd, Status, Tree, Verdict};
+use crate::model::{AgentRun, Allowance, Hash, RunEnd, Status, Tree, Verdict};
 
 const SLUG_LENGTH: usize = 30;
 
@@ -183,9 +183,30 @@ impl LoopState {
         let is_unverified = self.spec.task.is_ungated && self.ending() == Some(&Ending::Complete);
         if is_unverified {
             Some("The promise was made; nothing was verified".into())
+        } else if let Some(why) = self.unchanged_reason() {
+            Some(format!("Nothing needed changing: {why}"))
         } else {
             self.ending().map(Ending::reason)
         }
+    }
+
+    /// Why a loop without a plan completed with no change.
+    pub fn unchanged_reason(&self) -> Option<&str> {
+        if self.plan.is_some() {
+            return None;
+        }
+        self.progress.unchanged.last().map(String::as_str)
+    }
+
+    /// Whether the task is done only once a file has changed, or the agent has said why none must.
+    /// Outside a plan, a promise is that word.
+    pub fn needs_change(&self) -> bool {
+        let task = &self.spec.task;
+        let has_task = match &self.plan {
+            Some(plan) => plan.current().is_some(),
+            None => task.prompt.is_some() && task.promise.is_none(),
+        };
+        has_task && !self.spec.policy.allow.contains(&Allowance::NoChange)
     }
 
     pub fn end(&mut self, ending: Ending, now: Timestamp) {
@@ -214,9 +235,13 @@ impl LoopState {
         if let Worker::Driver(driver) = &mut self.worker {
             if task.promise.is_none() && !task.is_ungated {
                 // With no promise to make, finishing the turn is the claim. A turn that was cut
-                // short counts only if it changed a project that was failing.
-                let is_finished =
-                    |run: &AgentRun| run.end == RunEnd::Finished || (was_red && has_changed);
+                // short counts only if it changed a project that was failing. One that said nothing
+                // and changed nothing may never have reached its model.
+                let may_be_idle = self.spec.policy.allow.contains(&Allowance::NoChange);
+                let is_finished = |run: &AgentRun| match run.end {
+                    RunEnd::Finished => has_changed || !run.said.is_empty() || may_be_idle,
+                    _ => was_red && has_changed,
+                };
                 turn.has_promised =
                     task.prompt.is_some() && turn.run.as_ref().is_some_and(is_finished);
             }

@@ -11,6 +11,8 @@ pub struct Turn {
     /// Whether it said that the task is done.
     pub has_promised: bool,
     pub justification: Option<String>,
+    /// Why the task needs no change to any file, if it said so.
+    pub unchanged: Option<String>,
     /// Whether this is a person's approval, and no turn of the agent's.
     pub is_approval: bool,
     pub events: Vec<HatEvent>,
@@ -34,6 +36,7 @@ impl Turn {
         Self {
             blocked: reason("blocked"),
             justification: reason("justify"),
+            unchanged: reason("unchanged"),
             has_promised: is_kept("promise") || is_kept("moai"),
             ..Self::default()
         }
@@ -42,7 +45,8 @@ impl Turn {
     /// Applies `change` to each text from the agent that is stored.
     pub fn rewrite(&mut self, change: &impl Fn(&mut String)) {
         let payloads = self.events.iter_mut().map(|event| &mut event.payload);
-        payloads.chain(&mut self.blocked).chain(&mut self.justification).for_each(change);
+        let reasons = [&mut self.blocked, &mut self.justification, &mut self.unchanged];
+        payloads.chain(reasons.into_iter().flatten()).for_each(change);
     }
 
     /// Whether the agent's process ended in an error. That is counted by itself, and is no stall.

@@ -47,6 +47,8 @@ pub enum Allowance {
     Suppressions,
     ConfigChanges,
     OldFailures,
+    HollowCode,
+    NoChange,
 }
 
 impl std::fmt::Display for Allowance {

@@ -118,6 +118,7 @@ pub fn round(view: Option<LoopView>) -> Value {
 pub fn summary(state: &LoopState) -> Value {
     json!({
         "id": state.id,
+        "unchanged": state.progress.unchanged,
         "status": state.status(),
         "active": state.is_active(),
         "prompt": state.spec.task.prompt,

@@ -6,9 +6,10 @@ use crate::text::{self, count};
 
 const FILES_NAMED: usize = 5;
 
-/// Returns `None` unless the loop has stopped short.
+/// Returns `None` unless the loop has stopped short. Work that awaits review is not ranked, since
+/// going back would undo what the person is asked to judge.
 pub fn best(state: &LoopState) -> Option<String> {
-    if *state.ending()? == Ending::Complete {
+    if matches!(state.ending()?, Ending::Complete | Ending::Review(_)) {
         return None;
     }
     let Best { iteration, figures, .. } = state.progress.best.as_ref()?;

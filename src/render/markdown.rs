@@ -10,6 +10,10 @@ const WAY_OUT: &str = "Mend the causes: do not weaken a test, silence a checker 
     If you cannot finish honestly, end your message with <blocked>why</blocked>, or run \
     `moai-loop blocked \"why\"`.";
 
+const NOTHING_CHANGED: &str = "No file has changed for this task, so it is not done. If it truly \
+    needs no change, end your message with <unchanged>why</unchanged>, or run \
+    `moai-loop --message \"<unchanged>why</unchanged>\"`.";
+
 pub fn check(verdict: &Verdict, audience: Audience) -> String {
     let word = verdict.status().to_string().to_uppercase();
     let mut page = Page::new(audience, verdict.status(), &format!("Ralph Check: {word}"));
@@ -70,6 +74,9 @@ pub fn round(view: LoopView, audience: Audience) -> String {
     if let Some(instruction) = how_to_finish(state, is_green) {
         page.paragraph(&instruction);
     }
+    if state.progress.lacks_work && state.progress.rounds > 1 {
+        page.paragraph(NOTHING_CHANGED);
+    }
     // A driven agent is started in the worktree, and any other has to be told where it is.
     if let Some(worktree) = &state.spec.worktree
         && state.driver().is_none()
@@ -99,11 +106,23 @@ fn explain_ending(page: &mut Page, state: &LoopState, ending: &Ending) {
     if *ending != Ending::Complete {
         let reason = text::sentence(&text::clip(&ending.reason(), 1000));
         page.paragraph(&format!("{reason} The work is not complete."));
-    } else if had_task_and_changed_nothing(state) {
+        if state.progress.lacks_work {
+            page.paragraph("No file was changed for the task.");
+        }
+    } else if let Some(why) = state.unchanged_reason() {
+        page.paragraph(&format!(
+            "No file was changed. The agent's reason, which no gate measures: {}",
+            text::clip(why, 1000)
+        ));
+    } else if state.progress.unchanged.is_empty() && had_task_and_changed_nothing(state) {
         page.paragraph(
             "No file was changed. The gates pass; whether the task needed a change was not \
              measured.",
         );
+    }
+    if state.plan.is_some() {
+        let reasons = state.progress.unchanged.iter().map(|why| text::clip(why, 400).into_owned());
+        page.list("Ticked with No Change, on the Agent's Word", reasons);
     }
     if let Ending::Review(reasons) = ending {
         let mut paragraph = String::new();

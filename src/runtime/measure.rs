@@ -135,6 +135,15 @@ impl Assessment {
                 results = Some(objects.put_record(&BaselineResults::of(&measurement))?);
             }
         }
+        let changed_since_start = changed_since(start_tree);
+        let mut task_changes = changed_since_start.clone();
+        if state.plan.is_some() {
+            // A damaged checkpoint must not end the loop, so the loop's start stands in for it.
+            if let Ok(changes) = plan_file::task_changes(cx, state, &checkpoint, &objects) {
+                task_changes = changes.into_iter().map(|change| change.path).collect();
+            }
+        }
+        let ignored = &state.ignored_files() | &measurement.tool_outputs;
         let events_file = state.driver().and_then(|driver| driver.events_file.as_ref());
         let events_stamp = events_file.and_then(|(file, _)| fs::Stamp::of(&cx.root.join(file)));
         let test_files: BTreeSet<_> =
@@ -149,7 +158,8 @@ impl Assessment {
             figures: render::figures(&verdict),
             listing: checkpoint.tree,
             checkpoint: checkpoint.store(&objects)?,
-            changed_since_start: changed_since(start_tree),
+            changed_since_start,
+            has_task_changes: task_changes.iter().any(|path| !ignored.contains(path)),
             previous: previous.map(|round| PreviousVerdict {
                 changed_since: changed_since(round.tree),
                 verdict: round.verdict,

@@ -107,7 +107,7 @@ pub fn park_work(
 }
 
 /// What the agent has changed since the current task began.
-fn task_changes(
+pub fn task_changes(
     cx: &Context,
     state: &LoopState,
     present: &Checkpoint,

@@ -46,6 +46,7 @@ mod many_loops;
 mod migration;
 mod mocha;
 mod monorepo;
+mod no_change;
 mod no_work_is_lost;
 mod oldest_versions;
 mod own_checks;

@@ -34,6 +34,8 @@ pub struct Observation {
     pub baseline_results: Option<Hash>,
     pub start_tree: Hash,
     pub changed_since_start: Vec<Utf8PathBuf>,
+    /// Whether the agent has changed a file since its task began.
+    pub has_task_changes: bool,
     pub tool_outputs: BTreeSet<Utf8PathBuf>,
     pub test_files: Vec<Utf8PathBuf>,
     pub failing_tests: Vec<TestId>,
@@ -138,6 +140,12 @@ impl Evaluation {
             // Ticking the box is only a claim. The gates decide whether the tick stays.
             turn.has_promised |= edits.ticked_current;
         }
+        let is_idle = state.needs_change() && !observation.has_task_changes;
+        if !is_idle || turn.has_failed() {
+            turn.unchanged = None;
+        }
+        state.progress.lacks_work = is_idle && turn.unchanged.is_none();
+        turn.has_promised |= turn.unchanged.is_some();
         if !is_turn_applied {
             let was_red = previous.is_some_and(|previous| !state.is_green(&previous.verdict));
             state.apply_turn(&mut turn, &verdict, was_red, !changed.is_empty());
@@ -157,8 +165,12 @@ impl Evaluation {
             return PlanStep::Stay;
         };
 
-        let is_done = self.turn.has_promised && self.turn.blocked.is_none() && is_green;
+        let is_claimed = self.turn.has_promised && self.turn.blocked.is_none();
+        let is_done = is_claimed && is_green && !self.state.progress.lacks_work;
         if is_done && plan.tick(&mut self.plan_text) {
+            if let Some(why) = &self.turn.unchanged {
+                self.state.progress.unchanged.push(format!("{title}: {why}"));
+            }
             self.state.review.move_baseline(observation.listing, observation.results);
             self.leave_task(observation);
             return PlanStep::Ticked { title };
@@ -192,6 +204,7 @@ impl Evaluation {
     /// Forgets what the agent said about a task that has just been ticked or parked, so that none
     /// of it is taken to be about the next task.
     fn leave_task(&mut self, observation: &Observation) {
+        self.state.progress.lacks_work = false;
         let turn = std::mem::take(&mut self.turn);
         self.turn = Turn { run: turn.run, events: turn.events, ..Turn::default() };
         if let Some(driver) = self.state.driver_mut() {
@@ -238,8 +251,16 @@ impl Evaluation {
 
         let fingerprint = RoundFingerprint::of(&observation.tree, &verdict, &state, &turn);
         let decision = decide(&state, &verdict, &fingerprint, &turn);
+        if decision == Decision::End(Ending::Complete) {
+            state.progress.unchanged.extend(turn.unchanged.clone());
+        }
         let iteration = state.progress.iteration + 1;
-        note_if_best(&mut state, &verdict, iteration, &observation.figures);
+        // Where there is a task, the untouched project is no attempt at it.
+        let has_task = state.spec.task.prompt.is_some() || state.plan.is_some();
+        let ignored = state.ignored_files();
+        if !has_task || observation.changed_since_start.iter().any(|path| !ignored.contains(path)) {
+            note_if_best(&mut state, &verdict, iteration, &observation.figures);
+        }
         let checkpoint = CheckpointRecord {
             name: iteration.to_string(),
             at: now,

@@ -17,6 +17,8 @@ struct World {
     stage: Stage,
     plan_file: String,
     is_green: bool,
+    /// Whether the agent changes no file.
+    is_idle: bool,
     edits: u32,
     /// The value of `edits` that was last measured, and that was last committed.
     measured: Option<u32>,
@@ -53,6 +55,7 @@ impl World {
             stage: Stage::AwaitingTurn,
             plan_file,
             is_green: true,
+            is_idle: false,
             edits: 0,
             measured: None,
             committed: None,
@@ -74,6 +77,7 @@ impl World {
             verdict: Verdict { gates: vec![gate], ..Verdict::default() },
             tree: Rc::new(Tree::new("/p".into(), [("a.py".into(), file)].into())),
             plan_file: Some((SavedAs::Utf8, self.plan_file.clone())),
+            has_task_changes: !self.is_idle,
             ..Observation::default()
         }))
     }
@@ -154,6 +158,7 @@ fn turn(kind: &str) -> Input {
     Input::TurnEnded(Turn {
         has_promised: kind == "promise",
         blocked: (kind == "blocked").then(|| "no key".into()),
+        unchanged: (kind == "unchanged").then(|| "it is there".into()),
         run: Some(AgentRun::default()),
         ..Turn::default()
     })
@@ -190,6 +195,15 @@ fn a_turn_has_these_effects(
     let mut world = World { is_green, ..World::new(kind) };
     assert_eq!(world.run(turn(said)), effects);
     assert_eq!(world.stored.status(), status);
+}
+
+#[rstest]
+#[case("promise", "- [ ] One\n- [ ] Two\n")]
+#[case("unchanged", "- [x] One\n- [ ] Two\n")]
+fn a_task_with_no_change_is_ticked_only_for_a_reason(#[case] said: &str, #[case] plan: &str) {
+    let mut world = World { is_idle: true, ..World::new("plan") };
+    world.run(turn(said));
+    assert_eq!(world.plan_file, plan);
 }
 
 #[rstest]

@@ -46,6 +46,8 @@ variants! { Allowance {
     "suppressions" => Suppressions,
     "config-changes" => ConfigChanges,
     "old-failures" => OldFailures,
+    "hollow-code" => HollowCode,
+    "no-change" => NoChange,
 } }
 
 record! { Base {
