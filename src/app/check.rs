@@ -1,5 +1,6 @@
 //! One measurement and its verdict, with no round played.
 
+use super::approvals;
 use crate::config::{self, ConfigFile, GateFlags, Settings};
 use crate::gates::{self, Baselines, Depth, MeasureRequest, Measurer};
 use crate::loops::LoopState;
@@ -66,6 +67,9 @@ pub async fn check(
         let objects = Objects::outside(&cx.root, &scratch);
         let snapshot =
             gates::snapshot_commit(cx, &base.commit, &request.tool_settings, &objects).await?;
+        let before = objects.listing(snapshot)?;
+        let signed = approvals::read(cx, &before, &measurement.tree, &settings.approvers).await;
+        request.policy.approved.extend(signed);
         let mut baselines =
             Baselines { base: Some(snapshot), baseline: Some(snapshot), results: None };
         gates::compare(cx, &request, &objects, &mut baselines, Depth::Thorough, &mut measurement)
@@ -117,9 +121,6 @@ fn loop_of_calling_agent(cx: &Context, flags: &GateFlags) -> Result<Option<LoopS
     let inherited = cx.inherited();
     if !inherited.is_agent {
         return Ok(None);
-    }
-    if !flags.allow.is_empty() {
-        return Err(Error::for_people("--allow"));
     }
     // Either flag could run a command that the agent's client has not permitted.
     if inherited.is_restricted && (!flags.completion.is_empty() || cx.config_file.is_some()) {

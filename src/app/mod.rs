@@ -1,5 +1,6 @@
 //! One function for each thing that a user can ask for. The front ends call these, and print.
 
+mod approvals;
 mod check;
 mod doctor;
 pub mod editor_diagnostics;

@@ -1,5 +1,8 @@
 //! The agent's reason for changing a test or a gate, and a person's approval of it.
 
+use camino::Utf8PathBuf;
+
+use super::approvals;
 use crate::gates::Measurer;
 use crate::loops::LoopState;
 use crate::loops::machine::Input;
@@ -47,12 +50,17 @@ pub async fn approve(
     measurer: &dyn Measurer,
     state: &LoopState,
     findings: &[Finding],
+    key: Option<Utf8PathBuf>,
 ) -> Result<RoundOutcome, Error> {
     let mut main = cx.main();
     main.config_file.clone_from(&state.spec.config_file);
+    let settings = main.settings()?;
+    let signed = approvals::write(&cx.for_loop(state), findings, &settings.approvers, key).await?;
     let input = Input::Approve {
         findings: findings.iter().map(Finding::approval_key).collect(),
-        settings: Box::new(main.settings()?),
+        settings: Box::new(settings),
     };
-    runtime::play(cx, measurer, state, input).await
+    let mut outcome = runtime::play(cx, measurer, state, input).await?;
+    outcome.notices.extend(signed);
+    Ok(outcome)
 }

@@ -35,6 +35,9 @@ impl GateArgs {
     /// Looks up the commands and the revision that the flags name.
     pub async fn resolve(self, cx: &Context) -> Result<GateFlags, Error> {
         let Self { errors_only, include_coverage, completion, only, since, allow } = self;
+        if !allow.is_empty() && (cx.is_agent_shell || cx.inherited().is_agent) {
+            return Err(Error::for_people("--allow"));
+        }
         for command in &completion {
             lookup::check_completion(cx, command).await?;
         }

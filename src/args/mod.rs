@@ -214,6 +214,9 @@ pub enum Command {
         /// Do not ask
         #[arg(long)]
         yes: bool,
+        /// Sign the approval with this SSH key [default: the one in ~/.ssh that ralph.approvers lists]
+        #[arg(long, value_name = "FILE")]
+        key: Option<Utf8PathBuf>,
         #[command(flatten)]
         which: WhichLoop,
     },

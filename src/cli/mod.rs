@@ -39,7 +39,9 @@ pub async fn run(cli: Cli, start: &Context) -> Result<Exit, Error> {
     let reporter = console.clone();
     let start = &start.with_progress(move |progress| reporter.progress(progress));
     let console = &*console;
-    let cx = &project::find(start).await;
+    let mut cx = project::find(start).await;
+    cx.is_agent_shell = crate::sys::is_agent_shell(&cx.env, &cx.root);
+    let cx = &cx;
     let dir = start.root.as_path();
     open_project(cx, console, cli.command.as_ref()).await?;
 
@@ -90,7 +92,9 @@ pub async fn run(cli: Cli, start: &Context) -> Result<Exit, Error> {
         Command::Justify { reason, which } => {
             review::justify(cx, console, &which, &reason.join(" "))
         }
-        Command::Approve { yes, which } => review::approve(cx, console, &which, yes).await,
+        Command::Approve { yes, key, which } => {
+            review::approve(cx, console, &which, yes, key.map(|key| dir.join(key))).await
+        }
         Command::Hook(_) | Command::Lsp { .. } => {
             unreachable!("these have front ends of their own")
         }

@@ -2,6 +2,8 @@
 
 use std::io::{IsTerminal, Write};
 
+use camino::Utf8PathBuf;
+
 use super::console::Console;
 use crate::args::WhichLoop;
 use crate::daemon::{DaemonMeasurer, Start};
@@ -31,9 +33,10 @@ pub async fn approve(
     console: &Console,
     which: &WhichLoop,
     is_sure: bool,
+    key: Option<Utf8PathBuf>,
 ) -> Result<Exit, Error> {
     let id = which.loop_id.as_deref();
-    if cx.inherited().is_agent {
+    if cx.inherited().is_agent || cx.is_agent_shell {
         return Err(Error::for_people("`approve`"));
     }
     let (state, findings) = app::under_review(cx, id)?;
@@ -42,7 +45,7 @@ pub async fn approve(
         return Ok(Exit::Stopped);
     }
     let outcome =
-        app::approve(cx, &DaemonMeasurer::new(Start::IfNeeded), &state, &findings).await?;
+        app::approve(cx, &DaemonMeasurer::new(Start::IfNeeded), &state, &findings, key).await?;
     console.round(&outcome);
     if outcome.state.status() == "interrupted" {
         console.note("`moai-loop resume` starts the agent again.");

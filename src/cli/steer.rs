@@ -63,7 +63,11 @@ pub fn steer(
 ) -> Result<Exit, Error> {
     let steered = LoopManager::with_existing(cx, id, |manager| {
         console.notes(&manager.store.take_notices()?);
-        let Some(state) = manager.current(id)? else { return Ok(None) };
+        let Some(mut state) = manager.current(id)? else { return Ok(None) };
+        // An agent that ends a loop may have weakened a test since the last round.
+        if cx.is_agent_shell && matches!(input, Input::Cancel(_) | Input::Blocked { .. }) {
+            state.review.is_carried = true;
+        }
         let state = manager.steer(state, input)?;
         let outcome = RoundOutcome::as_stored(manager, state)?;
         if outcome.state.ending().is_some() {

@@ -51,6 +51,12 @@ pub const KEYS: &[Key] = &[
          takes a vendored folder in.",
     ),
     key(
+        "ralph.approvers",
+        Texts,
+        "Public SSH keys. `approve` signs with one of them, and `check --integrity` then accepts \
+         what was approved.",
+    ),
+    key(
         "ralph.timeout_seconds",
         Seconds,
         "How long any one checker, test runner or command may run.",

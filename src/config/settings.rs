@@ -22,6 +22,8 @@ pub struct Settings {
     pub stop_hook: bool,
     /// It is `None` if the hook after an edit is off.
     pub edit_hook: Option<EditHook>,
+    /// The public SSH keys of the people whose approvals `check` accepts.
+    pub approvers: Vec<String>,
     /// A sentence for each key that is not known.
     pub warnings: Vec<String>,
     /// A sentence for each known key that changes nothing here.
@@ -101,6 +103,7 @@ impl Settings {
             });
         Ok(Self {
             edit_hook,
+            approvers: values.texts("ralph.approvers"),
             driving,
             policy,
             tool_settings,

@@ -99,7 +99,7 @@ async fn approve(call: &Call, words: &[String]) -> Result<Told, Error> {
     let id = options::<WhichLoop>(words)?.loop_id;
     let (state, findings) = app::under_review(&call.cx, id.as_deref())?;
     let measurer = DaemonMeasurer::new(Start::IfNeeded);
-    Ok(describe(app::approve(&call.cx, &measurer, &state, &findings).await?))
+    Ok(describe(app::approve(&call.cx, &measurer, &state, &findings, None).await?))
 }
 
 fn describe(mut outcome: RoundOutcome) -> Told {

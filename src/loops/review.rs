@@ -2,12 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
 use crate::model::{Hash, Status, Verdict, gate_names};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Review {
     /// The stored snapshot that the work is held against.
     pub baseline: Option<Hash>,
+    /// When the first loop with this baseline started, if that was not this one.
+    pub inherited_from: Option<Timestamp>,
     /// Whether the work began before the loop did.
     pub starts_at_head: bool,
     /// What measuring the baseline showed, as stored.
@@ -16,7 +20,7 @@ pub struct Review {
     pub base: Option<Hash>,
     /// The integrity findings of the last round in which that gate was measured.
     pub open: BTreeSet<Hash>,
-    /// Whether an earlier loop left findings that no round has looked at since.
+    /// Whether there may be findings that no round has looked at, which the next loop must not lose.
     pub is_carried: bool,
     /// The agent's reason for each finding.
     pub reasons: BTreeMap<Hash, String>,
@@ -34,14 +38,15 @@ fn findings(verdict: &Verdict) -> BTreeSet<Hash> {
 }
 
 impl Review {
-    /// What the next loop starts from, if this one leaves anything unresolved.
-    pub fn carried(self) -> Option<Self> {
-        (self.is_carried || !self.open.is_empty()).then_some(Self {
-            base: None,
-            open: BTreeSet::new(),
-            is_carried: true,
-            ..self
-        })
+    pub fn is_unresolved(&self) -> bool {
+        self.is_carried || !self.open.is_empty()
+    }
+
+    /// What another loop starts from, if it takes over this one's baseline. `started` is when this
+    /// one did.
+    pub fn carried(self, started: Timestamp) -> Self {
+        let inherited_from = self.inherited_from.or(Some(started));
+        Self { base: None, open: BTreeSet::new(), is_carried: true, inherited_from, ..self }
     }
 
     /// Moves the baseline to a snapshot that has just passed every gate.

@@ -86,12 +86,12 @@ impl Error {
         Self::new(ErrorKind::Git, cause, remedy)
     }
 
-    /// `what` is a command or a flag that a loop's agent tried to use.
+    /// `what` is a command or a flag that an agent tried to use.
     pub fn for_people(what: &str) -> Self {
         Self::new(
             ErrorKind::NotPermitted,
-            format!("{what} is a person's to use, and this is a loop's agent"),
-            "Say why a change is right with `moai-loop justify`, or give up with `moai-loop blocked`",
+            format!("{what} is a person's to use, and an agent ran this command"),
+            "Say why a change is right with `moai-loop justify`, or give up with `moai-loop blocked`. A person can use a slash command or another terminal",
         )
     }
 

@@ -31,6 +31,8 @@ pub struct Context {
     /// Whether the log is shown to a person. Tools then run in this process and not in the daemon,
     /// so that they are in it.
     pub is_verbose: bool,
+    /// Whether an agent typed the command. It is false in a hook, which the client runs for a person.
+    pub is_agent_shell: bool,
     /// The caller's own variables, from which `env` is derived.
     caller_env: Env,
     progress: Rc<dyn Fn(Progress)>,
@@ -46,6 +48,7 @@ impl Context {
             env,
             deadline: None,
             is_verbose: false,
+            is_agent_shell: false,
             progress: Rc::new(|_| {}),
         }
     }

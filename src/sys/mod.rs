@@ -1,5 +1,6 @@
 //! The operating system: processes, files, git, the environment and the clock.
 
+mod agent_shell;
 pub mod copies;
 pub mod env;
 mod file_kind;
@@ -18,6 +19,7 @@ pub mod signal;
 mod terminal;
 pub mod watch;
 
+pub use agent_shell::is_agent_shell;
 pub use output::Tail;
 
 pub fn now() -> jiff::Timestamp {

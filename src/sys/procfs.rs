@@ -35,9 +35,7 @@ pub fn read(pid: i32) -> Option<Process> {
 /// descendants, in whatever group.
 pub fn family(group: i32, mark: Option<&str>) -> Vec<Process> {
     let is_marked = |process: &Process, mark: &str| {
-        let environment = std::fs::read(format!("/proc/{}/environ", process.pid));
-        environment
-            .is_ok_and(|vars| vars.split(|byte| *byte == 0).any(|var| var == mark.as_bytes()))
+        list_of(process.pid, "environ").iter().any(|variable| variable == mark)
     };
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let all = entries.filter_map(|entry| read(entry.file_name().to_str()?.parse().ok()?));
@@ -53,10 +51,25 @@ pub fn family(group: i32, mark: Option<&str>) -> Vec<Process> {
     }
 }
 
-/// Whether `pid` started this process, directly or not.
+/// The process that started this one, the one that started that, and so on.
+pub fn ancestors() -> impl Iterator<Item = i32> {
+    let own = read(std::process::id() as i32);
+    std::iter::successors(own, |process| read(process.parent)).map(|process| process.parent)
+}
+
 pub fn is_ancestor(pid: i32) -> bool {
-    std::iter::successors(read(std::process::id() as i32), |process| read(process.parent))
-        .any(|process| process.parent == pid)
+    ancestors().any(|ancestor| ancestor == pid)
+}
+
+/// The folder that a process works in.
+pub fn folder_of(pid: i32) -> Option<std::path::PathBuf> {
+    std::fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// The items of a process's `cmdline` or `environ`.
+pub fn list_of(pid: i32, file: &str) -> Vec<String> {
+    let bytes = std::fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).split('\0').map(str::to_owned).collect()
 }
 
 /// A bit for each signal that this process ignores, with signal 1 as the lowest.

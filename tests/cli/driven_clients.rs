@@ -51,6 +51,16 @@ fn gemini_cli() {
     takes_a_red_project_to_complete("gemini");
 }
 
+#[rstest::rstest]
+fn a_command_that_a_client_runs_cannot_approve(#[values("claude", "codex", "gemini")] client: &str) {
+    full_only!();
+    let project = red(project!("clients", "ty"), "skill");
+    let script = [runs("env -u MOAI_LOOP_AGENT moai-loop approve --yes 2>&1"), say("Refused.")];
+    let command =
+        ["moai-loop", "run", "Mend it", "--agent", client, "--unattended", "--max-iterations=1"];
+    project.var("IS_SANDBOX", "1").with_model(&command, &script).showed(1, "is a person's to use");
+}
+
 #[test]
 fn two_hats_use_two_clients_and_wait_out_a_rate_limit() {
     full_only!();

@@ -4,6 +4,7 @@
 mod support;
 
 mod agent_worktrees;
+mod approvals;
 mod autofix;
 mod backends;
 mod changes;

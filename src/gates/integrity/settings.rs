@@ -143,6 +143,9 @@ fn own_changes(sides: Sides, loosenings: fn(&Policy, &Policy) -> Vec<String>) ->
     };
     let mut changes = loosenings(&old.policy, &new.policy);
     changes.extend(config::narrowings(&old.tool_settings, &new.tool_settings));
+    if new.approvers.iter().any(|key| !old.approvers.contains(key)) {
+        changes.push("adds a key to `ralph.approvers`".into());
+    }
     changes.iter().map(|change| format!("it {change}")).collect()
 }
 

@@ -3,7 +3,7 @@
 use super::LoopManager;
 use crate::gates::loosenings;
 use crate::loops::machine::Input;
-use crate::loops::{LoopState, Phase};
+use crate::loops::{Ending, LoopState, Phase};
 use crate::model::Error;
 use crate::render::{self, Audience};
 use crate::runtime::check_agents_installed;
@@ -12,6 +12,8 @@ use crate::sys;
 use crate::sys::fs::Lock;
 
 pub const MOST_LOOPS: usize = 4;
+/// After this long, people's own commits are likely to have outdated a loop's baseline.
+const RECENT: jiff::SignedDuration = jiff::SignedDuration::from_hours(12);
 const UNLIMITED: &str = "This loop has no limit on its iterations. `moai-loop cancel` ends it.";
 
 impl LoopManager<'_> {
@@ -99,14 +101,13 @@ impl LoopManager<'_> {
         {
             self.store.add_notice(notice.clone());
         }
-        // Carry unresolved integrity findings into the new loop, so that cancelling and restarting
-        // cannot erase them.
-        if let Some(last) = self.last_ended(|ended| ended.shares_tree(&state))?
-            && let Some(review) = last.review.carried()
-        {
-            self.store.add_notice(format!("Loop {} left changes to tests or gates unresolved, so this one keeps its baseline.", last.id));
-            state.review = review;
-            state.spec.policy.approved = last.spec.policy.approved;
+        if let Some(earlier) = self.unfinished_before(&state)? {
+            self.store.add_notice(format!(
+                "Loop {} has not completed on these files, so this one keeps its baseline.",
+                earlier.id
+            ));
+            state.review = earlier.review.carried(earlier.progress.started);
+            state.spec.policy.approved = earlier.spec.policy.approved;
         }
 
         for warning in settings.warnings {
@@ -124,6 +125,23 @@ impl LoopManager<'_> {
             );
         }
         Ok(state)
+    }
+
+    /// The loop whose baseline a new one takes over. Without that, starting again would make a
+    /// weakened test the standard.
+    fn unfinished_before(&self, new: &LoopState) -> Result<Option<LoopState>, Error> {
+        let is_recent = |other: &LoopState| {
+            other.review.baseline.is_some()
+                && new.progress.started.duration_since(other.progress.updated) < RECENT
+        };
+        let mut live = self.store.live().iter();
+        if let Some(beside) = live.find(|other| other.shares_tree(new) && is_recent(other)) {
+            return Ok(Some(beside.clone()));
+        }
+        let Some(last) = self.last_ended(|ended| ended.shares_tree(new))? else { return Ok(None) };
+        let is_restarted_by_agent =
+            self.cx.is_agent_shell && last.ending() != Some(&Ending::Complete) && is_recent(&last);
+        Ok((last.review.is_unresolved() || is_restarted_by_agent).then_some(last))
     }
 
     /// Flags may tighten a running loop's gates, and never loosen them.

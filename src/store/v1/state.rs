@@ -265,6 +265,7 @@ record! { HatEvent {
 record! { Review {
     "baseline" => baseline: Option<Hash>,
     "starts_at_head" => starts_at_head: bool,
+    "inherited_from" => inherited_from: Option<Timestamp>,
     "roster" => results: Option<Hash>,
     "base" => base: Option<Hash>,
     "open" => open: BTreeSet<Hash>,

@@ -1,0 +1,43 @@
+//! Tells whether an agent's client started this process, and not a person.
+
+use camino::Utf8Path;
+
+use super::env::Env;
+use super::procfs;
+
+/// What the clients set for the commands that their agent runs.
+const VARIABLES: [&str; 7] = [
+    "CLAUDECODE",
+    "CODEX_THREAD_ID",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "GEMINI_CLI",
+    "CURSOR_AGENT",
+    "OPENCODE",
+];
+const PROGRAMS: [&str; 7] =
+    ["claude", "codex", "gemini", "cursor-agent", "opencode", "aider", "amp"];
+
+/// An agent can unset a variable, so the processes above this one are asked too. Only those at work
+/// in the project count, since a client elsewhere may be testing moai-loop itself.
+pub fn is_agent_shell(env: &Env, root: &Utf8Path) -> bool {
+    if VARIABLES.iter().any(|name| env.var(name).is_some()) {
+        return true;
+    }
+    let is_client = |pid: i32| {
+        let mut words = procfs::list_of(pid, "cmdline").into_iter().take(2);
+        // A client that is a script comes second, after its interpreter.
+        words.any(|word| {
+            Utf8Path::new(&word).file_stem().is_some_and(|name| PROGRAMS.contains(&name))
+        })
+    };
+    let is_marked = |pid: i32| {
+        let variables = procfs::list_of(pid, "environ");
+        let mut set = variables.iter().filter_map(|variable| variable.split_once('='));
+        set.any(|(name, value)| VARIABLES.contains(&name) && !value.is_empty())
+    };
+    procfs::ancestors().any(|pid| {
+        procfs::folder_of(pid).is_some_and(|dir| dir.starts_with(root))
+            && (is_client(pid) || is_marked(pid))
+    })
+}
