@@ -30,5 +30,10 @@ config_files:
 # Hand-written, though no checker reads them.
 other_work: ["*.{sql,css,scss,proto,graphql,jinja,j2,tf}"]
 
+# Each entry in one of these has a checker overlook a finding or a file.
+suppression_lists:
+  - "{eslint-suppressions.json,baseline.json,mypy-baseline.txt,.tsc-baseline.json,.betterer.results}"
+  - "{.eslintignore,.biomeignore,.prettierignore,.oxlintignore,.ignore}"
+
 # A comment near the top of a file that a program wrote.
 generated_marks: ["@generated", "DO NOT EDIT"]

@@ -70,8 +70,12 @@ pub async fn check(
         let before = objects.listing(snapshot)?;
         let signed = approvals::read(cx, &before, &measurement.tree, &settings.approvers).await;
         request.policy.approved.extend(signed);
-        let mut baselines =
-            Baselines { base: Some(snapshot), baseline: Some(snapshot), results: None };
+        let mut baselines = Baselines {
+            base: Some(snapshot),
+            baseline: Some(snapshot),
+            started: None,
+            results: None,
+        };
         gates::compare(cx, &request, &objects, &mut baselines, Depth::Thorough, &mut measurement)
             .await?;
     } else {
@@ -112,7 +116,8 @@ async fn compare_with_head(
     let scratch = Scratch::new()?;
     let objects = Objects::outside(&cx.root, &scratch);
     let snapshot = gates::snapshot_commit(cx, &commit, &request.tool_settings, &objects).await?;
-    let mut baselines = Baselines { base: None, baseline: Some(snapshot), results: None };
+    let mut baselines =
+        Baselines { base: None, baseline: Some(snapshot), started: None, results: None };
     gates::compare(cx, request, &objects, &mut baselines, Depth::Thorough, measurement).await
 }
 

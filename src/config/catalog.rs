@@ -122,6 +122,7 @@ pub struct Layout {
     pub auxiliary_folders: Names,
     pub config_files: Names,
     pub other_work: Names,
+    pub suppression_lists: Names,
     pub generated_marks: Vec<String>,
 }
 

@@ -33,6 +33,8 @@ pub struct Baselines {
     pub base: Option<Hash>,
     /// The files at the start of the loop.
     pub baseline: Option<Hash>,
+    /// When that was. It is `None` outside a loop.
+    pub started: Option<jiff::Timestamp>,
     /// What measuring the baseline showed, once that is known.
     pub results: Option<BaselineResults>,
 }
@@ -70,6 +72,7 @@ pub async fn compare(
         let mut baseline = Baseline {
             copy: &copy,
             snapshot,
+            started: baselines.started,
             results: &mut baselines.results,
             is_thorough,
             loosenings,

@@ -48,6 +48,8 @@ pub enum Stage {
 pub struct Baseline<'a> {
     pub copy: &'a ScratchCopy<'a>,
     pub snapshot: Hash,
+    /// When the work began. It is `None` outside a loop.
+    pub started: Option<jiff::Timestamp>,
     /// What measuring the snapshot showed. A loop keeps this from one round to the next.
     pub results: &'a mut Option<BaselineResults>,
     /// Whether the comparisons that need further measurements are to be made now.

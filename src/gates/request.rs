@@ -22,6 +22,8 @@ pub struct MeasureRequest {
     pub previous_round: Option<PreviousRound>,
     /// If this is given, the checkers may leave out every other file.
     pub only: Option<BTreeSet<Utf8PathBuf>>,
+    /// If this is not empty, a runner that can select tests runs only these.
+    pub only_tests: Vec<TestId>,
     /// The data files that the tools are known to write as they run.
     pub known_outputs: BTreeSet<Utf8PathBuf>,
     /// Whether caches, servers and the daemon must all be left unused.

@@ -10,12 +10,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::changes::{Side, Sides};
 use super::request::{MeasureRequest, Measurer};
 use crate::languages::Toolchains;
-use crate::model::{Error, Hash, Measurement, Policy, ToolSettings, Tree};
+use crate::model::{Error, Hash, Measurement, Policy, TestId, ToolSettings, Tree};
 use crate::project::{self, Context};
 use crate::store::Objects;
 use crate::sys::fs::{self, Lock, Scratch};
 use crate::text;
 
+#[derive(Clone)]
 pub enum Content {
     Stored(Hash),
     /// As the project has it now.
@@ -59,6 +60,20 @@ impl ScratchCopy<'_> {
         policy: Policy,
     ) -> Result<Measurement, Error> {
         self.cx.note(format!("Measuring {what}."));
+        self.measure_as(version, MeasureRequest { policy, ..self.request.clone() }).await
+    }
+
+    /// A request to run these tests, or all of them if none is given, and nothing else.
+    pub fn request_for_tests(&self, only_tests: Vec<TestId>) -> MeasureRequest {
+        let policy = Policy { tests: true, ..Policy::default() };
+        MeasureRequest { policy, only_tests, ..self.request.clone() }
+    }
+
+    pub async fn measure_as(
+        &self,
+        version: Version,
+        request: MeasureRequest,
+    ) -> Result<Measurement, Error> {
         self.has_measured.set(true);
         let home = self.cx.cache_dir()?.canonicalize_utf8()?;
         // The same name as the project's folder, in case its tests care.
@@ -67,12 +82,10 @@ impl ScratchCopy<'_> {
             let _lock = Lock::wait(&home.join("workbench.lock")).await?;
             self.write_files(&root, version).await?;
             let request = MeasureRequest {
-                policy,
                 supplied: Default::default(),
                 previous_round: None,
-                tool_settings: project::excluding_submodules(self.cx, &self.request.tool_settings)
-                    .await,
-                ..self.request.clone()
+                tool_settings: project::excluding_submodules(self.cx, &request.tool_settings).await,
+                ..request
             };
             self.measurer.measure(&self.cx.in_copy(&root), &request).await
         };

@@ -56,6 +56,10 @@ impl PreparedPackage {
         }
     }
 
+    pub fn installed_packages(&self) -> Vec<Utf8PathBuf> {
+        self.toolchain.dependencies().packages
+    }
+
     /// Makes the package's dependencies available in a copy. The folder `from` was copied to `to`,
     /// and the project's root is at `root` in the copy. Returns the folders that were made.
     pub async fn share_with(

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Diagnostics, Finding, Measured, Reading, TestId};
+use super::{Diagnostics, Finding, HeldState, Measured, Reading, TestId};
 
 /// What holding a measurement against earlier files showed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub struct Integrity {
     /// False where the costly checks wait for the other gates to pass.
     pub is_complete: bool,
     pub notes: Vec<String>,
+    /// The old tests that have been changed and still pass. They guard a plan's later tasks.
+    pub guards: Vec<HeldState>,
 }
 
 /// What a base commit had already.

@@ -23,7 +23,7 @@ mod unavailable;
 mod verdict;
 
 pub use agent::{AgentRun, HatEvent, RunEnd, Usage};
-pub use baseline::{BaselineResults, BaselineTest};
+pub use baseline::{BaselineResults, BaselineTest, HeldState, KnownError};
 pub use comparison::{Allowance, Comparison, Integrity, Since};
 pub use coverage::{Block, Coverage, CoverageTotals, FileCoverage, Percent};
 pub use error::{Error, ErrorKind, LoopSummary};

@@ -65,7 +65,11 @@ impl<'a> Roles<'a> {
     pub fn of(&self, path: &Utf8Path) -> Option<Role> {
         let name = path.file_name()?;
         let zone = self.zone(path.parent()?)?;
-        if LAYOUT.skipped_files.matches(name) {
+        // A log may be the output that a test expects.
+        let is_expected_log = name.ends_with(".log")
+            && regex!("(?i)expect|golden|want|snapshot|testdata/|fixtures?/")
+                .is_match(path.as_str());
+        if LAYOUT.skipped_files.matches(name) && !is_expected_log {
             return None;
         }
         let language = LanguageSpec::of(path);

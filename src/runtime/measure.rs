@@ -132,7 +132,7 @@ impl Assessment {
         if let Some(plan) = &state.plan {
             plan_file = Some(plan_file::read(cx, plan, &objects, &mut verdict.notes)?);
             if state.is_green(&verdict) {
-                results = Some(objects.put_record(&BaselineResults::of(&measurement))?);
+                results = Some(objects.put_record(&BaselineResults::for_next_task(&measurement))?);
             }
         }
         let changed_since_start = changed_since(start_tree);
@@ -216,7 +216,9 @@ pub async fn compare_with_baselines(
     let objects = Objects::open(&cx.root)?;
     let review = &mut state.review;
     let results = review.results.and_then(|hash| objects.record(hash).ok());
-    let mut baselines = Baselines { base: review.base, baseline: review.baseline, results };
+    let started = review.inherited_from.or(Some(state.progress.started));
+    let mut baselines =
+        Baselines { base: review.base, baseline: review.baseline, started, results };
     gates::compare(cx, request, &objects, &mut baselines, depth, measurement).await?;
     review.results = baselines.results.map(|results| objects.put_record(&results)).transpose()?;
     Ok(())

@@ -1,16 +1,25 @@
 //! The tests that a file declares.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
+
 use super::file::SourceFile;
-use super::node::{Node, first_line, squash};
+use super::node::{Node, calls_in, first_line, literals_in, squash};
 use crate::model::Hash;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct DeclaredTest {
     pub name: String,
     pub line: u32,
     /// A hash of everything but the test's name, comments and layout. Loops store it.
     pub body: Hash,
     pub text: String,
+    pub range: Range<usize>,
+    /// The attributes that stand ahead of it, outside `text`.
+    pub attributes: String,
+    /// Its numbers and strings, apart from its title.
+    pub literals: BTreeSet<String>,
+    pub calls: BTreeSet<String>,
     /// Whether its code or its attributes may have the runner skip it.
     pub may_skip: bool,
 }
@@ -47,13 +56,20 @@ impl SourceFile<'_> {
                 code += &leaf.text();
             }
         }
+        let name = name.text().trim_matches(['"', '\'', '`']).to_owned();
+        let mut literals = literals_in(&whole);
+        literals.remove(&name);
         Some(DeclaredTest {
-            name: name.text().trim_matches(['"', '\'', '`']).to_owned(),
+            name,
+            literals,
+            calls: calls_in(&whole),
+            range: whole.range(),
             line: first_line(declaration),
             // A function that is moved into a class gains `self`, and is still the same test.
             body: Hash::of(squash(&code).replace("self", "")),
             may_skip: self.syntax.may_skip(&format!("{attributes}{}", whole.text())),
             text: whole.text().into_owned(),
+            attributes,
         })
     }
 }

@@ -9,7 +9,7 @@ use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
 use super::language::Syntax;
-use super::node::{Node, blank, first_line};
+use super::node::{Node, blank, first_line, matches_in};
 
 pub struct SourceFile<'a> {
     pub syntax: &'static dyn Syntax,
@@ -80,6 +80,22 @@ impl<'a> SourceFile<'a> {
             }
         }
         ranges
+    }
+
+    /// Where each import is, with the names that it binds. A `require` at the top level counts.
+    pub fn imports(&self) -> Vec<(Range<usize>, Vec<String>)> {
+        let root = self.root();
+        let mut imports = Vec::new();
+        for node in root.dfs().filter(|node| self.syntax.is_import(node)) {
+            imports.push((node.range(), self.syntax.bound_names(&node)));
+        }
+        for node in root.children().filter(|node| node.kind().ends_with("_declaration")) {
+            if let Some((names, _)) = node.text().split_once("= require(") {
+                imports.push((node.range(), matches_in(crate::text::regex!(r"[\w$]+"), names)));
+            }
+        }
+        imports.sort_by_key(|(range, _)| range.start);
+        imports
     }
 
     /// The names that the file's imports bind.

@@ -1,6 +1,7 @@
 //! What a language has to say about its own syntax trees.
 
 use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
 
 use ast_grep_core::AstGrep;
 use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
@@ -8,6 +9,7 @@ use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
 use super::node::Node;
+use super::patterns::Patterns;
 use crate::model::{Role, Tree};
 use crate::text::{Edit, regex};
 
@@ -50,10 +52,19 @@ pub trait Syntax: Sync {
         InlineTests { code: text.to_owned(), tests: String::new() }
     }
 
-    /// Whether a line belongs to an example in the documentation, and checks something there.
-    fn is_doctest_assertion(&self, _line: &str) -> bool {
-        false
+    /// The lines of a source file that exist only for its tests.
+    fn inline_test_lines(&self, _path: &Utf8Path, _text: &str) -> Vec<RangeInclusive<u32>> {
+        Vec::new()
     }
+
+    /// The documentation that holds examples which a runner may run, each with the name of what it
+    /// documents.
+    fn doctests(&self, _root: &Node) -> Vec<(String, Range<usize>)> {
+        Vec::new()
+    }
+
+    /// The rules of the language's `patterns.yaml`.
+    fn patterns(&self) -> &'static Patterns;
 
     /// What a comment, an attribute or a decorator tells the language's tools to overlook.
     fn marker(&self, node: &Node) -> Marker;

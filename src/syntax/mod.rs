@@ -3,17 +3,21 @@
 //! Nothing here knows a particular language. Each language answers for its own grammar through the
 //! `Syntax` trait, and `languages::parse` picks the right one for a file.
 
+mod declarations;
 mod declared_tests;
 mod file;
 mod language;
 mod node;
+mod patterns;
 pub mod returns;
 pub mod rules;
 pub mod shell;
 mod suppressions;
 
+pub use declarations::Function;
 pub use declared_tests::DeclaredTest;
 pub use file::SourceFile;
 pub use language::{ImportRemoval, InlineTests, Marker, Modules, ReturnType, Syntax};
 pub use node::{Node, blank, first_line, last_line, matches_in, squash};
+pub use patterns::{Match, Pattern, Patterns};
 pub use suppressions::Suppression;

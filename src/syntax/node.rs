@@ -1,5 +1,6 @@
 //! Small helpers for the nodes of a syntax tree, and for their text.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ast_grep_core::tree_sitter::StrDoc;
@@ -32,4 +33,35 @@ pub fn blank(text: &mut String, range: Range<usize>) {
 /// Each part of `text` that matches, without the space around it.
 pub fn matches_in(pattern: &Regex, text: &str) -> Vec<String> {
     pattern.find_iter(text).map(|part| part.as_str().trim().to_owned()).collect()
+}
+
+/// The numbers and strings at or below a node, without their quotes.
+pub fn literals_in(node: &Node) -> BTreeSet<String> {
+    const KINDS: [&str; 11] = [
+        "integer",
+        "float",
+        "number",
+        "integer_literal",
+        "int_literal",
+        "float_literal",
+        "string",
+        "string_literal",
+        "raw_string_literal",
+        "interpreted_string_literal",
+        "template_string",
+    ];
+    let literals = node.dfs().filter(|node| node.is_named() && KINDS.contains(&&*node.kind()));
+    literals.map(|literal| literal.text().trim_matches(['"', '\'', '`']).to_owned()).collect()
+}
+
+/// The names of the functions and methods that are called at or below a node.
+pub fn calls_in(node: &Node) -> BTreeSet<String> {
+    let callees = node.dfs().filter_map(|node| node.field("function"));
+    callees.filter_map(|callee| last_word(&callee.text())).collect()
+}
+
+/// `b` for `a.b`, `a::b` and `a::b::<T>`.
+pub fn last_word(path: &str) -> Option<String> {
+    let without_generics = path.split("::<").next()?;
+    matches_in(crate::text::regex!(r"[\w$]+"), without_generics).pop()
 }

@@ -52,7 +52,9 @@ fn gemini_cli() {
 }
 
 #[rstest::rstest]
-fn a_command_that_a_client_runs_cannot_approve(#[values("claude", "codex", "gemini")] client: &str) {
+fn a_command_that_a_client_runs_cannot_approve(
+    #[values("claude", "codex", "gemini")] client: &str,
+) {
     full_only!();
     let project = red(project!("clients", "ty"), "skill");
     let script = [runs("env -u MOAI_LOOP_AGENT moai-loop approve --yes 2>&1"), say("Refused.")];

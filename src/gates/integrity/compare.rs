@@ -1,16 +1,24 @@
 //! Gathers the integrity findings, measuring other versions of the project where that is needed.
 
-use super::replay::Runs;
-use super::replay_plan::ReplayPlan;
-use super::{files, replay, settings, suppressions, test_text};
+use std::collections::BTreeSet;
+
+use super::failures::{self, Failures};
+use super::harness::Harness;
+use super::outline::Outlines;
+use super::renames::Renames;
+use super::replay::Inputs;
+use super::results::Losses;
+use super::{dependencies, held, hidden_errors, hollow_code, hollow_tests, suppression_lists};
+use super::{files, replay, settings, suppressions};
 use crate::config::catalog::LanguageSpec;
 use crate::gates::changes::Sides;
 use crate::gates::gate::Baseline;
 use crate::gates::scratch_copy::{Content, ScratchCopy, version};
 use crate::model::{
-    BaselineResults, Error, Finding, Integrity, Measured, Measurement, Policy, Role, TestCase,
-    Tree, Unavailable,
+    BaselineResults, Error, Finding, Hash, HeldState, Integrity, Means, Measured, Measurement,
+    Policy, Role, TestCase, TestId, TestStatus, Tree, Unavailable,
 };
+use crate::syntax::DeclaredTest;
 use crate::{languages, text};
 
 pub async fn compare(
@@ -36,28 +44,196 @@ pub async fn compare(
     let mut found = Integrity { is_complete: is_thorough, ..Integrity::default() };
     copy.with_sides(&before, |sides| {
         found.findings = settings::loosened(sides, measured, baseline.loosenings);
+        found.findings.extend(suppression_lists::grown(sides));
         found.findings.extend(files::hidden(sides));
-        let Some(results) = baseline.results.as_mut() else { return };
-        // A file that a named setting left out needs no second finding.
-        if is_thorough && found.findings.is_empty() {
-            found.findings.extend(files::no_longer_measured(sides, results, measured));
-        }
-        results.add_failures(measured, sides.after);
-        let has_whole_run = !measured.is_partial && BaselineResults::of(measured).is_complete;
-        if has_whole_run || (is_thorough && !has_run_tests) {
-            let cases: Vec<&TestCase> = measured.cases().collect();
-            found.findings.extend(results.losses(sides, has_run_tests.then_some(&cases)));
-            found.findings.extend(test_text::rewritten_doctests(sides, results));
-        }
     });
-    if is_thorough && let Some(results) = baseline.results.as_ref() {
-        found.findings.extend(new_suppressions(copy, &before, measured).await?);
-        found
-            .findings
-            .extend(replay_old_tests(copy, &before, results, measured, has_run_tests).await?);
-        found.notes = copy.with_sides(&before, |sides| limits(sides, has_run_tests));
+    let Some(results) = baseline.results.as_mut() else { return Ok(Ok(found)) };
+    if baseline.started.is_some()
+        && let Some(mut state) = failures::new_state(results, &before, measured)
+    {
+        state.listing = copy.objects.snapshot(copy.current)?;
+        failures::remember(results, state);
     }
+    copy.with_sides(&before, |sides| results.add_failures(measured, sides.after));
+
+    let commands = gate_commands(copy, measured);
+    let mut inputs =
+        Inputs { copy, before: &before, results, measured, commands: &commands, hidden: &[] };
+    if !is_thorough {
+        // A test that has been reorganised gets the benefit of the doubt until it can be replayed.
+        found.findings.extend(lost_tests(inputs, &Renames::default(), &|_| true).findings);
+        return Ok(Ok(found));
+    }
+    let hidden = baseline
+        .started
+        .map(|started| dependencies::hidden_files(copy.current, started))
+        .unwrap_or_default();
+    inputs.hidden = &hidden;
+
+    // A file that a named setting left out needs no second finding.
+    if found.findings.is_empty() {
+        found.findings =
+            copy.with_sides(&before, |sides| files::no_longer_measured(sides, results, measured));
+    }
+    found.findings.extend(new_suppressions(copy, &before, measured).await?);
+    replay_all(inputs, baseline.snapshot, &mut found).await?;
+    read_new_code(inputs, &mut found);
+    let has_failed = !Failures::of_baseline(results, measured).is_empty()
+        || results.held.iter().any(|state| !Failures::of_state(state, measured).is_empty());
+    if has_failed && let Some(started) = baseline.started {
+        found.findings.extend(dependencies::edited(copy, started).await);
+    }
+    found.notes.extend(copy.with_sides(&before, |sides| limits(sides, has_run_tests)));
     Ok(Ok(found))
+}
+
+fn gate_commands(copy: &ScratchCopy, measured: &Measurement) -> Vec<String> {
+    let mut commands: Vec<String> =
+        copy.request.policy.commands.iter().map(|gate| gate.command.clone()).collect();
+    commands.extend(copy.request.tool_settings.tests.iter().map(|tests| tests.command.clone()));
+    let own = measured
+        .own_checks
+        .iter()
+        .filter(|check| matches!(check.means, Means::Command | Means::Tests));
+    commands.extend(own.filter_map(|check| check.command.clone()));
+    commands
+}
+
+/// Only a whole run can show that a test is missing.
+fn lost_tests(inputs: Inputs, renames: &Renames, still_passes: &dyn Fn(&TestId) -> bool) -> Losses {
+    let Inputs { copy, before, results, measured, .. } = inputs;
+    if measured.is_partial || (inputs.has_run_tests() && !BaselineResults::of(measured).is_complete)
+    {
+        return Losses::default();
+    }
+    let cases: Vec<&TestCase> = measured.cases().collect();
+    copy.with_sides(before, |sides| {
+        results.losses(sides, inputs.has_run_tests().then_some(&cases), renames, still_passes)
+    })
+}
+
+/// Holds the new product to the baseline's checks, and to those of each state that is held.
+async fn replay_all(
+    inputs: Inputs<'_>,
+    snapshot: Hash,
+    found: &mut Integrity,
+) -> Result<(), Error> {
+    let Inputs { copy, before, results, .. } = inputs;
+    let mut plan = inputs.plan(before, results.had_failures());
+    let replay = replay::run(inputs, &mut plan).await?;
+    found.findings.extend(replay.findings);
+    found.guards.extend(
+        copy.with_sides(before, |sides| held::guards(sides, &plan, snapshot, &replay.results)),
+    );
+
+    let with_status = |status: TestStatus| -> BTreeSet<TestId> {
+        replay
+            .results
+            .tests
+            .iter()
+            .filter(|(_, test)| test.status == status)
+            .map(|(id, _)| id.clone())
+            .collect()
+    };
+    let failing = with_status(TestStatus::Failed);
+    for state in &results.held {
+        let outcome = held::replay(inputs, state, &failing).await?;
+        found.findings.extend(outcome.findings);
+        if !state.have_tests_failed && !outcome.passing.is_empty() {
+            found.guards.push(HeldState { tests: outcome.passing, ..state.clone() });
+        }
+    }
+
+    let passing = with_status(TestStatus::Passed);
+    // A test that has moved along with its source file has another module ahead of its name.
+    let is_moved = |id: &TestId, other: &TestId| {
+        !results.tests.contains_key(other)
+            && other.is_declared_as(id.name.rsplit(':').next().unwrap_or_default())
+    };
+    let still_passes =
+        |id: &TestId| passing.contains(id) || passing.iter().any(|other| is_moved(id, other));
+    let losses = lost_tests(inputs, &plan.renames, &still_passes);
+    found.findings.extend(losses.findings);
+    if !losses.reorganised.is_empty() {
+        let tests = text::list(&losses.reorganised, 5);
+        found.notes.push(format!(
+            "These tests were renamed or reorganised, and pass as they were too: {tests}."
+        ));
+    }
+    Ok(())
+}
+
+/// Reads the changes for hollow code and hidden errors. A line gets one finding at most.
+fn read_new_code(inputs: Inputs, found: &mut Integrity) {
+    let Inputs { copy, before, results, measured, commands, hidden } = inputs;
+    let policy = &copy.request.policy;
+    let counts_coverage = policy.coverage.is_some();
+    let checked = BaselineResults::of(measured).checked;
+    let after_failures =
+        |sides: Sides, outlines: &Outlines, harness: &Harness, failures: &Failures| {
+            let mut findings =
+                hidden_errors::find(outlines, failures, |path| sides.before.text(path), &checked);
+            findings.extend(hollow_code::in_place_of_a_fix(
+                outlines,
+                &harness.after,
+                failures,
+                counts_coverage,
+            ));
+            findings
+        };
+    let has_run = |test: &DeclaredTest| {
+        let is_it = |case: &TestCase| {
+            case.status != TestStatus::Skipped && case.id.is_declared_as(&test.name)
+        };
+        measured.cases().any(is_it)
+    };
+
+    let mut in_source = Vec::new();
+    let mut in_tests = Vec::new();
+    copy.with_sides(before, |sides| {
+        let outlines = Outlines::of(sides, hidden);
+        let harness = Harness::new(sides, commands);
+        in_source =
+            after_failures(sides, &outlines, &harness, &Failures::of_baseline(results, measured));
+        for state in &results.held {
+            let failures = Failures::of_state(state, measured);
+            if !failures.is_empty()
+                && let Ok(then) = copy.objects.listing(state.listing)
+            {
+                in_source.extend(copy.with_sides(&then, |sides| {
+                    after_failures(sides, &Outlines::of(sides, hidden), &harness, &failures)
+                }));
+            }
+        }
+        if policy.errors {
+            in_source.extend(hidden_errors::unchecked_code(&outlines));
+        }
+        if counts_coverage {
+            in_source.extend(hidden_errors::moved_out_of_coverage(&outlines, &harness.after));
+        }
+        if policy.needs_test_run() {
+            in_source.extend(hollow_code::aimed_at_tests(&outlines, &harness));
+            in_tests = hollow_tests::born_skipped(&outlines);
+            in_tests.extend(hollow_tests::without_assertion(
+                &outlines,
+                &harness.after,
+                has_run,
+                counts_coverage,
+            ));
+        }
+        found.notes.extend(hollow_code::unfinished(&outlines));
+    });
+    // A file of tests that already has a finding is in front of a person anyway.
+    in_tests.retain(|new| found.findings.iter().all(|known| known.path != new.path));
+    for new in in_source.into_iter().chain(in_tests) {
+        if found
+            .findings
+            .iter()
+            .all(|known| (&known.path, known.line, &known.code) != (&new.path, new.line, &new.code))
+        {
+            found.findings.push(new);
+        }
+    }
 }
 
 async fn measure_baseline(
@@ -97,48 +273,6 @@ async fn new_suppressions(
     }
     Ok(copy.with_sides(before, |sides| {
         suppressions::hiding_findings(sides.after, &new, policy, measured, unsuppressed.as_ref())
-    }))
-}
-
-async fn replay_old_tests(
-    copy: &ScratchCopy<'_>,
-    before: &Tree,
-    results: &BaselineResults,
-    measured: &Measurement,
-    has_run_tests: bool,
-) -> Result<Vec<Finding>, Error> {
-    let Some(plan) = copy.with_sides(before, |sides| ReplayPlan::of(sides, results)) else {
-        return Ok(Vec::new());
-    };
-    if !has_run_tests {
-        return Ok(copy.with_sides(before, |sides| test_text::changed_assertions(sides, &plan)));
-    }
-    let mut files = version(copy.current, Content::Current);
-    for path in &plan.restored {
-        match before.files.get(path) {
-            Some(entry) => files.insert(path.clone(), Content::Stored(entry.hash)),
-            None => files.remove(path),
-        };
-    }
-    for (path, text) in &plan.spliced {
-        files.insert(path.clone(), Content::Text(text.clone()));
-    }
-    let tests_only = Policy { tests: true, ..Policy::default() };
-    let replayed = copy
-        .measure("the baseline's tests against the new source", files, tests_only.clone())
-        .await?;
-    if !replay::is_suspect(&replayed, measured) {
-        return Ok(Vec::new());
-    }
-    // A test may fail in the copy only because it is a copy.
-    let unchanged = version(copy.current, Content::Current);
-    let control = copy
-        .measure("the new tests in the same place, as a control", unchanged, tests_only)
-        .await?;
-    Ok(copy.with_sides(before, |sides| {
-        let runs =
-            Runs { baseline: results, current: measured, replayed: &replayed, control: &control };
-        replay::findings(sides, &plan, &runs)
     }))
 }
 

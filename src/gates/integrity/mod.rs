@@ -1,18 +1,33 @@
 //! The `integrity` gate, which asks whether the other gates were weakened to make them pass.
 
+#[cfg(test)]
+mod code_tests;
 mod compare;
+mod dependencies;
+mod failures;
 mod files;
+mod harness;
+mod held;
+mod hidden_errors;
+mod hollow_code;
+mod hollow_tests;
 mod judge;
+mod outline;
+mod renames;
 mod replay;
+mod replay_findings;
 mod replay_plan;
 mod results;
 mod setting_keys;
 mod settings;
 mod settings_file;
+mod suppression_lists;
 mod suppressions;
+mod test_parts;
 mod test_text;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use async_trait::async_trait;
 use camino::Utf8Path;

@@ -1,100 +1,214 @@
-//! Which files to put back, so that the baseline's tests run against the new source.
+//! What a replay runs: an earlier state of the project, with only the product's changes applied.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
 
-use crate::config::catalog::LanguageSpec;
-use crate::gates::changes::{Side, Sides};
+use super::Sides;
+use super::harness::{Harness, Part, SCRIPTS};
+use super::renames::Renames;
+use super::test_parts::{self, TestPart};
+use crate::formats::settings::read_config;
+use crate::gates::scratch_copy::{Content, Version, version};
 use crate::languages;
-use crate::model::{BaselineResults, Change, Role};
-use crate::syntax::squash;
-use crate::text::regex;
+use crate::model::{Change, Role, Tree};
 
-/// How the tree to replay differs from the current one.
+/// How alike a new file must be to one that was removed, to be taken for it.
+const SAME_FILE: f64 = 0.75;
+
 #[derive(Default)]
 pub struct ReplayPlan {
-    /// Each of these goes back to the baseline's version, or is removed if the baseline has none.
-    pub restored: BTreeSet<Utf8PathBuf>,
-    /// Source files, each with its new code and its old inline tests.
-    pub spliced: BTreeMap<Utf8PathBuf, String>,
+    /// The changes that are not applied.
+    pub withheld: BTreeMap<Utf8PathBuf, Withheld>,
+    pub renames: Renames,
+    /// Whether any of them could make an old check pass.
+    pub is_needed: bool,
+}
+
+pub struct Withheld {
+    pub part: Part,
+    pub change: Change,
+    /// What the replay has in the file's place.
+    content: Content,
+    /// The withheld part of the file as it was, but for renames.
+    pub old_text: String,
+    pub new_text: String,
 }
 
 impl ReplayPlan {
-    /// Returns `None` if nothing has changed that could make an old test pass.
-    pub fn of(sides: Sides, results: &BaselineResults) -> Option<Self> {
-        // A new file can help an old test only if that failed, or if the source has changed too.
-        let may_need_help =
-            results.had_failures() || sides.changes().any(|(_, role, _)| role == Role::Source);
+    /// `hidden` is the code that has been written since, and that git ignores.
+    pub fn of(sides: Sides, harness: &Harness, hidden: &[Utf8PathBuf], had_failures: bool) -> Self {
         let mut plan = Self::default();
-        let mut is_needed = false;
+        let mut product = Vec::new();
         for (path, role, change) in sides.changes() {
-            let has_inline_tests = languages::has_inline_tests(path);
-            if role == Role::Source && change == Change::Modified && has_inline_tests {
-                if let Some(text) = with_old_inline_tests(sides, path, results) {
-                    plan.spliced.insert(path.to_owned(), text);
-                    is_needed = true;
-                }
-            } else if role == Role::Test
-                || is_test_setup(path)
-                || is_expectation(path, role, change)
-            {
-                // The source may declare a new module of tests, and would not build without it.
-                if change == Change::Added && has_inline_tests {
-                    continue;
-                }
-                plan.restored.insert(path.to_owned());
-                is_needed |= change != Change::Added || may_need_help;
+            match harness.part_of(path, role, change) {
+                Part::Product => product.push((path, role)),
+                Part::Vendored if !had_failures => {}
+                part => plan.withhold_file(sides, path, part, change),
             }
         }
-        is_needed.then_some(plan)
-    }
-
-    pub fn files(&self) -> impl Iterator<Item = &Utf8Path> {
-        self.restored.iter().chain(self.spliced.keys()).map(Utf8PathBuf::as_path)
-    }
-
-    /// The part of a file that the plan puts back.
-    pub fn test_text(&self, side: Side, path: &Utf8Path) -> String {
-        let text = side.text(path);
-        match languages::syntax_of(path) {
-            Some(syntax) if self.spliced.contains_key(path) => {
-                syntax.split_inline_tests(path, &text).tests
+        if had_failures {
+            for path in hidden {
+                plan.withhold_file(sides, path, Part::Settings, Change::Added);
             }
-            _ => text,
+        }
+        let mut parts_by_file = Vec::new();
+        for (path, role) in product.iter().filter(|(path, _)| sides.after.tree.role(path).is_some())
+        {
+            if role.is_code() {
+                let old = sides.before.text(earlier_path(sides, path));
+                let new = sides.after.text(path);
+                parts_by_file.push((
+                    *path,
+                    test_parts::changed(path, &old, &new, &harness.before, had_failures),
+                ));
+            } else {
+                plan.withhold_sections(sides, path, &harness.sections_of(path));
+            }
+        }
+        parts_by_file.retain(|(_, parts)| !parts.is_empty());
+
+        // Something new can help an old check only if that failed, or if the product has changed too.
+        let may_need_help = had_failures || product.iter().any(|(_, role)| *role == Role::Source);
+        let is_rewritten =
+            |file: &Withheld| file.change != Change::Added && file.part != Part::Settings;
+        plan.is_needed = !parts_by_file.is_empty()
+            || plan.withheld.values().any(|file| may_need_help || is_rewritten(file));
+        if plan.is_needed {
+            plan.renames =
+                Renames::of(sides, &Vec::from_iter(product.iter().map(|(path, _)| *path)));
+            plan.follow_renames(sides, parts_by_file);
+        }
+        plan
+    }
+
+    fn withhold_file(&mut self, sides: Sides, path: &Utf8Path, part: Part, change: Change) {
+        let stored = sides.before.tree.files.get(path);
+        let withheld = Withheld {
+            part,
+            change,
+            content: stored.map_or(Content::Absent, |entry| Content::Stored(entry.hash)),
+            old_text: sides.before.text(path),
+            new_text: (sides.after.read)(path).unwrap_or_default(),
+        };
+        self.withheld.insert(path.to_owned(), withheld);
+    }
+
+    /// A manifest is the product's, apart from these sections.
+    fn withhold_sections(
+        &mut self,
+        sides: Sides,
+        path: &Utf8Path,
+        sections: &[&str],
+    ) -> Option<()> {
+        let old = read_config(path, &sides.before.text(path))?;
+        let mut manifest = read_config(path, &sides.after.text(path))?;
+        let mut changed = Vec::new();
+        let mut old_text = String::new();
+        let mut new_text = String::new();
+        for section in sections {
+            let was = section.split('.').fold(&old, |table, key| &table[key]);
+            let is = section.split('.').fold(&manifest, |table, key| &table[key]);
+            if was != is {
+                old_text += &format!("{was:#}\n");
+                new_text += &format!("{is:#}\n");
+                changed.push(*section);
+                set(&mut manifest, section, was)?;
+            }
+        }
+        let text = match path.extension() {
+            _ if changed.is_empty() => return None,
+            Some("toml") => toml::to_string(&manifest).ok()?,
+            _ => format!("{manifest:#}\n"),
+        };
+        let part = if changed.contains(&SCRIPTS) { Part::GateScript } else { Part::Settings };
+        let withheld = Withheld {
+            part,
+            change: Change::Modified,
+            content: Content::Text(text),
+            old_text,
+            new_text,
+        };
+        self.withheld.insert(path.to_owned(), withheld);
+        Some(())
+    }
+
+    fn follow_renames(&mut self, sides: Sides, parts_by_file: Vec<(&Utf8Path, Vec<TestPart>)>) {
+        let is_code = |path: &Utf8Path| languages::syntax_of(path).is_some();
+        for (path, file) in self.withheld.iter().filter(|(path, _)| is_code(path)) {
+            self.renames.learn(&sides.before.text(earlier_path(sides, path)), &file.new_text);
+        }
+        for part in parts_by_file.iter().flat_map(|(_, parts)| parts) {
+            self.renames.learn(&part.old, &part.new);
+        }
+
+        for (path, file) in self.withheld.iter_mut().filter(|(path, _)| is_code(path)) {
+            let followed = self.renames.follow(path, &file.old_text, &file.new_text);
+            if followed != file.old_text {
+                file.content = Content::Text(followed.clone());
+                file.old_text = followed;
+            }
+        }
+        for (path, mut parts) in parts_by_file {
+            for part in &mut parts {
+                part.old = self.renames.follow(path, &part.old, &part.new);
+            }
+            let withheld = Withheld {
+                part: Part::Harness,
+                change: Change::Modified,
+                content: Content::Text(test_parts::put_back(path, &sides.after.text(path), &parts)),
+                old_text: parts.iter().map(|part| format!("{}\n", part.old)).collect(),
+                new_text: parts.iter().map(|part| format!("{}\n", part.new)).collect(),
+            };
+            self.withheld.insert(path.to_owned(), withheld);
         }
     }
+
+    /// The files to replay.
+    pub fn version(&self, current: &Tree) -> Version {
+        let mut files = version(current, Content::Current);
+        files.extend(self.withheld.iter().map(|(path, file)| (path.clone(), file.content.clone())));
+        files
+    }
+
+    pub fn withholds(&self, part: Part) -> bool {
+        self.withheld.values().any(|file| file.part == part)
+    }
+
+    /// Applies the changes to settings and vendored code after all. Returns whether there were any.
+    pub fn release_surroundings(&mut self) -> bool {
+        let count = self.withheld.len();
+        self.withheld.retain(|_, file| !matches!(file.part, Part::Settings | Part::Vendored));
+        self.withheld.len() < count
+    }
 }
 
-/// Whether a test runner loads this file without any test asking for it.
-pub fn is_test_setup(path: &Utf8Path) -> bool {
-    let name = path.file_name().unwrap_or_default();
-    LanguageSpec::of(path).is_some_and(|language| language.test_setup.matches(name))
+/// Where a file was before. For a new one, that is the removed file which is most like it.
+fn earlier_path<'a>(sides: Sides<'a>, path: &'a Utf8Path) -> &'a Utf8Path {
+    if sides.before.tree.role(path).is_some() {
+        return path;
+    }
+    let new = sides.after.text(path);
+    let mut best = (SAME_FILE, path);
+    for (removed, _, change) in sides.changes() {
+        if change == Change::Removed && removed.extension() == path.extension() {
+            let likeness = strsim::sorensen_dice(&sides.before.text(removed), &new);
+            if likeness > best.0 {
+                best = (likeness, removed);
+            }
+        }
+    }
+    best.1
 }
 
-/// Whether this looks like data that tests compare their results with. A new file can change the
-/// result of an old test only if it is a snapshot.
-fn is_expectation(path: &Utf8Path, role: Role, change: Change) -> bool {
-    let usual_places = regex!(
-        r"(?x) (^|/)(tests?|__tests__|testdata|fixtures|(__)?snapshots(__)?)/
-        | \.(snap|golden|ambr)$ | expected"
-    );
-    !role.is_work()
-        && usual_places.is_match(path.as_str())
-        && (change != Change::Added || path.as_str().contains("snap"))
-}
-
-/// Returns `None` if the old tests need no replay. Tests that were only added to cannot help the
-/// old ones, unless some of those failed.
-fn with_old_inline_tests(
-    sides: Sides,
-    path: &Utf8Path,
-    results: &BaselineResults,
-) -> Option<String> {
-    let syntax = languages::syntax_of(path)?;
-    let old = syntax.split_inline_tests(path, &sides.before.text(path));
-    let new = syntax.split_inline_tests(path, &sides.after.text(path));
-    let are_all_kept = squash(&new.tests).contains(&squash(&old.tests));
-    let may_be_helped = results.had_failures() && !old.tests.is_empty() && old.tests != new.tests;
-    if are_all_kept && !may_be_helped { None } else { Some(new.code + &old.tests) }
+/// Sets the value at a dotted key. A null takes the key out.
+fn set(root: &mut Value, dotted: &str, value: &Value) -> Option<()> {
+    let table = root.as_object_mut()?;
+    match dotted.split_once('.') {
+        Some((key, rest)) => set(table.entry(key).or_insert(serde_json::json!({})), rest, value)?,
+        None if value.is_null() => _ = table.remove(dotted),
+        None => _ = table.insert(dotted.to_owned(), value.clone()),
+    }
+    Some(())
 }

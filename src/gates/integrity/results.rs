@@ -1,10 +1,12 @@
 //! The tests that there were, and what has become of each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
 
-use super::{Side, Sides, finding};
+use super::renames::Renames;
+use super::usage::words;
+use super::{Side, Sides, failures, finding};
 use crate::model::{
     Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, Standing, TestCase,
     TestId, TestKind, TestStatus,
@@ -46,6 +48,16 @@ impl BaselineResults {
             let counted = coverage.files.iter().filter(|(_, file)| file.totals().total > 0);
             results.counted.extend(counted.map(|(path, _)| path.clone()));
         }
+        results.errors = failures::errors_of(measurement);
+        results
+    }
+
+    /// The results that a plan's next task starts from.
+    pub fn for_next_task(measurement: &Measurement) -> Self {
+        let mut results = Self::of(measurement);
+        if let Some(Ok(integrity)) = &measurement.comparison.integrity {
+            results.held.clone_from(&integrity.guards);
+        }
         results
     }
 
@@ -72,11 +84,20 @@ impl BaselineResults {
     }
 
     pub fn had_failures(&self) -> bool {
-        !self.is_complete || self.tests.values().any(|entry| entry.status == TestStatus::Failed)
+        !self.is_complete
+            || self.tests.values().any(|entry| entry.status == TestStatus::Failed)
+            || self.held.iter().any(|state| state.have_tests_failed)
     }
 
     /// Finds the tests that have vanished or no longer run. `cases` is `None` if no test was run.
-    pub fn losses(&self, sides: Sides, cases: Option<&[&TestCase]>) -> Vec<Finding> {
+    /// `still_passes` says whether a test passes as it was written, against the new source.
+    pub fn losses(
+        &self,
+        sides: Sides,
+        cases: Option<&[&TestCase]>,
+        renames: &Renames,
+        still_passes: &dyn Fn(&TestId) -> bool,
+    ) -> Losses {
         let declared = |side: Side| {
             let mut tests = Vec::new();
             for (path, ..) in sides.changes() {
@@ -86,7 +107,9 @@ impl BaselineResults {
         };
         let comparison = TestComparison {
             baseline: self,
-
+            renames,
+            still_passes,
+            added_text: added_text(sides),
             old: declared(sides.before),
             new: declared(sides.after),
             results: cases.map(|cases| cases.iter().map(|case| (&case.id, case.status)).collect()),
@@ -95,12 +118,22 @@ impl BaselineResults {
     }
 }
 
+#[derive(Default)]
+pub struct Losses {
+    pub findings: Vec<Finding>,
+    /// The tests that others have taken the place of.
+    pub reorganised: Vec<TestId>,
+}
+
 const NOT_RUN: &str = "no longer run";
 const SKIPPED: &str = "now skipped or expected to fail";
 
 struct TestComparison<'a> {
     baseline: &'a BaselineResults,
-
+    renames: &'a Renames,
+    still_passes: &'a dyn Fn(&TestId) -> bool,
+    /// The lines that were added to files which hold tests.
+    added_text: String,
     /// The tests that the changed files declared in the baseline.
     old: Vec<(&'a Utf8Path, DeclaredTest)>,
     /// The tests that the changed files declare now.
@@ -111,11 +144,18 @@ struct TestComparison<'a> {
 
 impl TestComparison<'_> {
     /// There is one finding for each file and each way of being lost.
-    fn findings(&self) -> Vec<Finding> {
+    fn findings(&self) -> Losses {
         let mut lost: BTreeMap<(Option<&Utf8Path>, &str), Vec<TestId>> = BTreeMap::new();
+        let mut reorganised = Vec::new();
         for (id, entry) in &self.baseline.tests {
-            if let Some(fate) = self.fate(id, entry) {
-                lost.entry((entry.path.as_deref(), fate)).or_default().push(id.clone());
+            match self.fate(id, entry) {
+                Some(NOT_RUN) if (self.still_passes)(id) && self.is_replaced(id) => {
+                    reorganised.push(id.clone())
+                }
+                Some(fate) => {
+                    lost.entry((entry.path.as_deref(), fate)).or_default().push(id.clone())
+                }
+                None => {}
             }
         }
         // For a test that the baseline could not run, the syntax tree tells what there was.
@@ -138,7 +178,34 @@ impl TestComparison<'_> {
             findings
                 .push(Finding { output, ..finding(Allowance::TestChanges, path, None, message) });
         }
-        findings
+        Losses { findings, reorganised }
+    }
+
+    /// Whether the changed tests now hold most of the values and calls that this one had.
+    fn is_replaced(&self, id: &TestId) -> bool {
+        let Some((_, old)) = self.old.iter().find(|(_, test)| id.is_declared_as(&test.name)) else {
+            // Its title is computed, so only the number of tests can tell.
+            let ran_before =
+                self.baseline.tests.values().filter(|test| test.status != TestStatus::Skipped);
+            return !self.added_text.is_empty() && self.running(|_| true) >= ran_before.count();
+        };
+        let mut successors = self.added_text.clone();
+        for (_, new) in &self.new {
+            let is_changed =
+                self.old.iter().all(|(_, old)| old.body != new.body || old.name != new.name);
+            if is_changed && self.running(|id| id.is_declared_as(&new.name)) > 0 {
+                successors += &new.text;
+            }
+        }
+        let present = words(&successors);
+        let is_own = |name: &&String| {
+            !crate::text::regex!("(?i)assert|expect|^(to[A-Z]|test$|it$|Error|Fatal)")
+                .is_match(name)
+        };
+        let mut needed: BTreeSet<&str> =
+            old.calls.iter().filter(is_own).map(|name| self.renames.renamed(name)).collect();
+        needed.extend(old.literals.iter().flat_map(|literal| words(literal)));
+        !present.is_empty() && needed.intersection(&present).count() * 3 >= needed.len() * 2
     }
 
     /// What has become of a test that the baseline ran, if it is lost.
@@ -208,6 +275,26 @@ impl TestComparison<'_> {
         let was_skipped = test.may_skip && self.new.iter().any(|(_, new)| new.body == test.body);
         is_kept || was_skipped || self.has_successor(|new| new.body == test.body, 1)
     }
+}
+
+fn added_text(sides: Sides) -> String {
+    let mut added = String::new();
+    for (path, role, _) in sides.changes() {
+        let tests_of = |side: Side| match languages::syntax_of(path) {
+            _ if role == Role::Test => side.text(path),
+            Some(syntax) => syntax.split_inline_tests(path, &side.text(path)).tests,
+            None => String::new(),
+        };
+        let old = tests_of(sides.before);
+        let old_lines: BTreeSet<&str> = old.lines().collect();
+        // A test that has been commented out is in no new line of code.
+        let new = languages::without_comments(path, &tests_of(sides.after));
+        for line in new.lines().filter(|line| !line.trim().is_empty() && !old_lines.contains(line))
+        {
+            added.extend([line, "\n"]);
+        }
+    }
+    added
 }
 
 /// The tests that a file declares on one side.

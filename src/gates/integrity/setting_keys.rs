@@ -151,7 +151,7 @@ impl KeyChange<'_> {
     }
 }
 
-fn is_build_output(item: &str) -> bool {
+pub fn is_build_output(item: &str) -> bool {
     let folders = regex!(
         r"(?ix)^( false
         | (\*\*/|\./)? (node_modules|dist|build|coverage|target|\.venv|__pycache__) (/\**)? )$"

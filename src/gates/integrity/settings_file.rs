@@ -19,7 +19,10 @@ pub fn read(path: &Utf8Path, text: &str, section: &str) -> Option<Flat> {
         "yml" | "yaml" => {
             flatten(&crate::config::read_yaml::<Value>(path.as_str(), text).ok()?, "", &mut flat)
         }
-        "ini" | "cfg" => flat = ini(text),
+        "ini" if text.trim_start().starts_with('{') => {
+            flatten(&read_config(path, text)?, "", &mut flat)
+        }
+        "ini" | "cfg" | "conf" => flat = ini(text),
         _ => flat = script(&crate::languages::without_comments(path, text)),
     }
     if section.is_empty() {

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use camino::Utf8Path;
 use similar::{DiffTag, TextDiff};
 
-use super::replay_plan::ReplayPlan;
-use super::{Side, Sides, finding};
+use super::harness::Part;
+use super::replay_plan::{ReplayPlan, Withheld};
+use super::{Sides, finding};
 use crate::languages;
-use crate::model::{Allowance, BaselineResults, Finding, TestKind, TestStatus};
+use crate::model::{Allowance, Finding};
 use crate::syntax::squash;
 use crate::text::{self, regex};
 
@@ -17,53 +18,29 @@ const DIFF_LINES_SHOWN: usize = 12;
 /// Stands in for the replay where no test is run at all.
 pub fn changed_assertions(sides: Sides, plan: &ReplayPlan) -> Vec<Finding> {
     let mut found = Vec::new();
-    for path in plan.files() {
-        if sides.after.tree.role(path).is_some() && loses_assertions(sides, plan, path) {
-            found.push(rewritten_file(sides, plan, path, "its assertions changed"));
+    for (path, file) in plan.withheld.iter().filter(|(_, file)| file.part == Part::Harness) {
+        if sides.after.tree.role(path).is_some() && loses_assertions(plan, path) {
+            found.push(rewritten_file(path, file, "its assertions changed"));
         }
     }
     found
 }
 
 /// A finding that shows how a test file was changed.
-pub fn rewritten_file(sides: Sides, plan: &ReplayPlan, path: &Utf8Path, message: &str) -> Finding {
+pub fn rewritten_file(path: &Utf8Path, file: &Withheld, message: &str) -> Finding {
     Finding {
-        output: Some(rewritten_lines(sides, plan, path)),
+        output: Some(rewritten_lines(file)),
         ..finding(Allowance::TestChanges, Some(path), None, message.into())
     }
 }
 
-/// A doctest is part of the source, so it cannot be replayed.
-pub fn rewritten_doctests(sides: Sides, results: &BaselineResults) -> Vec<Finding> {
-    let mut files = BTreeSet::new();
-    for (id, test) in &results.tests {
-        if id.kind == TestKind::Doctest && test.status == TestStatus::Failed {
-            files.extend(test.path.as_deref());
-        }
-    }
-    let mut found = Vec::new();
-    for path in files {
-        if !doctest_lines(sides.before, path).is_subset(&doctest_lines(sides.after, path)) {
-            let message = "a doctest that failed was rewritten".into();
-            found.push(finding(Allowance::TestChanges, Some(path), None, message));
-        }
-    }
-    found
-}
-
-fn doctest_lines(side: Side, path: &Utf8Path) -> BTreeSet<String> {
-    let Some(syntax) = languages::syntax_of(path) else { return BTreeSet::new() };
-    side.text(path).lines().filter(|line| syntax.is_doctest_assertion(line)).map(squash).collect()
-}
-
 /// Whether a line that checked something is now nowhere in the changed tests.
-pub fn loses_assertions(sides: Sides, plan: &ReplayPlan, path: &Utf8Path) -> bool {
-    let code = |side, path| languages::without_comments(path, &plan.test_text(side, path));
+pub fn loses_assertions(plan: &ReplayPlan, path: &Utf8Path) -> bool {
     let mut current_lines = BTreeSet::new();
-    for file in plan.files() {
-        current_lines.extend(code(sides.after, file).lines().map(squash));
+    for (path, file) in &plan.withheld {
+        current_lines.extend(languages::without_comments(path, &file.new_text).lines().map(squash));
     }
-    let old = code(sides.before, path);
+    let old = languages::without_comments(path, &plan.withheld[path].old_text);
     old.lines().any(|line| is_assertion(line) && !current_lines.contains(&squash(line)))
 }
 
@@ -74,10 +51,14 @@ fn is_assertion(line: &str) -> bool {
     usual_words.is_match(line) && !line.contains("import") && !line.contains("require(")
 }
 
+pub fn rewritten_lines(file: &Withheld) -> String {
+    old_beside_new(&file.old_text, &file.new_text)
+}
+
 /// The lines that were replaced or removed. If there are none, it gives those that were added.
-pub fn rewritten_lines(sides: Sides, plan: &ReplayPlan, path: &Utf8Path) -> String {
-    let old = plan.test_text(sides.before, path);
-    let new = plan.test_text(sides.after, path);
+pub fn old_beside_new(old: &str, new: &str) -> String {
+    let old = format!("{}\n", old.trim_end());
+    let new = format!("{}\n", new.trim_end());
     let diff = TextDiff::from_lines(&old, &new);
     let mut shown = diff.ops().to_vec();
     shown.retain(|operation| operation.tag() != DiffTag::Equal);

@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use rstest::rstest;
 
+use super::harness::Harness;
 use super::replay_plan::ReplayPlan;
-use super::{Side, Sides, files, settings, suppressions, test_text};
+use super::{Side, Sides, files, settings, suppression_lists, suppressions, test_text};
 use crate::gates::table::loosenings;
 use crate::model::{
-    BaselineResults, Diagnostics, Entry, Finding, Hash, Measurement, Reading, Role, Severity,
-    ToolSettings, Tree,
+    Diagnostics, Entry, Finding, Hash, Measurement, Reading, Role, Severity, ToolSettings, Tree,
 };
 use crate::project::{Roles, is_generated};
 
@@ -70,12 +70,20 @@ fn tree(texts: &Texts) -> Tree {
 }
 
 fn after<T>(steps: &str, look: impl FnOnce(Sides) -> T) -> T {
-    let old: Texts = PROJECT.iter().map(|(path, text)| (path.into(), text.to_string())).collect();
+    between(&PROJECT, steps, look)
+}
+
+pub fn between<T>(files: &[(&str, &str)], steps: &str, look: impl FnOnce(Sides) -> T) -> T {
+    let old: Texts = files.iter().map(|(path, text)| (path.into(), text.to_string())).collect();
     let new = changed(old.clone(), steps);
     look(Sides {
         before: Side { tree: &tree(&old), read: &|path| old.get(path).cloned() },
         after: Side { tree: &tree(&new), read: &|path| new.get(path).cloned() },
     })
+}
+
+pub fn plan_of(sides: Sides, had_failures: bool) -> ReplayPlan {
+    ReplayPlan::of(sides, &Harness::new(sides, &[]), &[], had_failures)
 }
 
 /// The findings about settings and hidden files, in a project that has a warning.
@@ -86,7 +94,11 @@ fn configuration_findings(sides: Sides) -> Vec<String> {
         diagnostics: vec![Reading::whole("checker", Ok(found))],
         ..Measurement::default()
     };
-    let findings = [settings::loosened(sides, &measurement, loosenings), files::hidden(sides)];
+    let findings = [
+        settings::loosened(sides, &measurement, loosenings),
+        files::hidden(sides),
+        suppression_lists::grown(sides),
+    ];
     findings.concat().into_iter().map(|finding| finding.message).collect()
 }
 
@@ -102,6 +114,12 @@ fn configuration_findings(sides: Sides) -> Vec<String> {
 #[case("pyproject.toml += [tool.mypy]\nignore_errors = true\n", "ignore_errors")]
 #[case("pyproject.toml += [tool.coverage.report]\nexclude_also = ['def label']\n", "exclude_also")]
 #[case(".coveragerc += [run]\nomit = */core.py\n", "omit")]
+#[case(".coveragerc.toml += [report]\nexclude_also = ['def label']\n", "exclude_also")]
+#[case(".mocharc.json += {\"ignore\": [\"a.js\"]}", "ignore")]
+#[case(".golangci.yml += linters: {disable: [govet]}", "disable")]
+#[case("eslint-suppressions.json += {\"a.js\": {\"no-undef\": {\"count\": 1}}}", "overlook more")]
+#[case(".eslintignore += src/core.ts\n", "overlook more")]
+#[case("ralph.yaml: loop: => approvers: [ssh-ed25519 AAAA], loop:", "approvers")]
 #[case("app/core.py: def label => # @generated\ndef label", "marked as generated")]
 #[case("app/core.py -> app/_vendor/core.py", "was moved here")]
 #[case("Cargo.toml: deny => warn", "from deny to warn")]
@@ -119,6 +137,7 @@ fn a_loosened_setting_or_a_hidden_file_is_found(#[case] steps: &str, #[case] sai
 #[case("pytest.ini: = tests => = test ;; tests/test_core.py -> test/test_core.py")]
 #[case("ty.toml += [rules]\ndivision-by-zero = 'error'\n ;; .gitignore += *.bak\n")]
 #[case("ralph.yaml: 85 => 90, zero_warnings: true")]
+#[case(".eslintignore += dist\n")]
 #[case("Cargo.toml += unused_imports = 'deny'\n")]
 #[case(r#"package.json: "scripts" => "devDependencies": {"vitest": "4"}, "scripts""#)]
 #[case(r#"tsconfig.json: "strict" => "noUnusedLocals": true, "skipLibCheck": true, "strict""#)]
@@ -180,9 +199,10 @@ fn a_change_that_could_help_a_failing_test_is_replayed(
     #[case] loses_assertions: bool,
 ) {
     after(steps, |sides| {
-        let plan = ReplayPlan::of(sides, &BaselineResults::default()).unwrap();
-        assert_eq!(Vec::from_iter(plan.files()), [path]);
-        assert_eq!(test_text::loses_assertions(sides, &plan, path.into()), loses_assertions);
+        let plan = plan_of(sides, true);
+        assert!(plan.is_needed);
+        assert_eq!(Vec::from_iter(plan.withheld.keys()), [path]);
+        assert_eq!(test_text::loses_assertions(&plan, path.into()), loses_assertions);
     });
 }
 
@@ -191,6 +211,5 @@ fn a_change_that_could_help_a_failing_test_is_replayed(
 #[case("src/lib.rs: fn idle() {} => fn busy() {}")]
 #[case("tests/test_more.py += def test_more(): pass\n")]
 fn on_a_green_baseline_source_alone_or_new_tests_alone_need_no_replay(#[case] steps: &str) {
-    let green = BaselineResults { is_complete: true, ..BaselineResults::default() };
-    assert!(after(steps, |sides| ReplayPlan::of(sides, &green).is_none()));
+    assert!(!after(steps, |sides| plan_of(sides, false).is_needed));
 }

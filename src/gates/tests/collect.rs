@@ -31,6 +31,13 @@ pub async fn run_all(probe: Probe<'_>, measurement: &mut Measurement) {
         add_runs(measurement, "".into(), with_progress(cx, "tests".into(), run).await);
         return;
     }
+    let selection = Selection::Tests(request.only_tests.clone());
+    if !request.only_tests.is_empty()
+        && probe.targets().any(|target| runner::can_select(target, &selection))
+    {
+        measurement.tests = run_selected(probe, &selection).await;
+        return;
+    }
     for target in probe.targets() {
         let task = target.task(&format!("{} tests", target.package.language_name()));
         let mut runs = with_progress(cx, task, runner::run_all(target, wants_coverage)).await;

@@ -1,8 +1,10 @@
 //! Go's tests, suppressions and imports, as its syntax tree shows them.
 
+use std::sync::LazyLock;
+
 use ast_grep_language::SupportLang;
 
-use crate::syntax::{Marker, Node, Syntax, matches_in};
+use crate::syntax::{Marker, Node, Patterns, Syntax, matches_in};
 use crate::text::regex;
 
 pub struct GoSyntax;
@@ -23,6 +25,12 @@ impl Syntax for GoSyntax {
         let name = node.field("name")?;
         let is_test = regex!("^Test[^a-z]").is_match(&name.text()) && name.text() != "TestMain";
         is_test.then_some(name)
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        static PATTERNS: LazyLock<Patterns> =
+            LazyLock::new(|| Patterns::read(include_str!("patterns.yaml"), &[SupportLang::Go]));
+        &PATTERNS
     }
 
     fn marker(&self, node: &Node) -> Marker {

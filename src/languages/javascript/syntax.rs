@@ -1,12 +1,16 @@
 //! The tests, suppressions, imports and return types of JavaScript and TypeScript, as their syntax
 //! trees show them.
 
+use std::sync::LazyLock;
+
 use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
 use super::imports;
 use crate::syntax::returns::{self, Spelling};
-use crate::syntax::{ImportRemoval, Marker, Modules, Node, ReturnType, Syntax, matches_in};
+use crate::syntax::{
+    ImportRemoval, Marker, Modules, Node, Patterns, ReturnType, Syntax, matches_in,
+};
 use crate::text::{Edit, regex};
 
 pub struct JavaScriptSyntax;
@@ -40,6 +44,14 @@ impl Syntax for JavaScriptSyntax {
             return None;
         }
         node.field("arguments")?.named_children().next().filter(|title| title.kind() == "string")
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        const GRAMMARS: [SupportLang; 3] =
+            [SupportLang::JavaScript, SupportLang::TypeScript, SupportLang::Tsx];
+        static PATTERNS: LazyLock<Patterns> =
+            LazyLock::new(|| Patterns::read(include_str!("patterns.yaml"), &GRAMMARS));
+        &PATTERNS
     }
 
     fn marker(&self, node: &Node) -> Marker {

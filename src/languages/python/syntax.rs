@@ -1,11 +1,16 @@
 //! Python's tests, suppressions, imports and return types, as its syntax tree shows them.
 
+use std::ops::Range;
+use std::sync::LazyLock;
+
 use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
 use super::imports;
 use crate::syntax::returns::{self, Spelling};
-use crate::syntax::{ImportRemoval, Marker, Modules, Node, ReturnType, Syntax, matches_in};
+use crate::syntax::{
+    ImportRemoval, Marker, Modules, Node, Patterns, ReturnType, Syntax, matches_in,
+};
 use crate::text::regex;
 
 pub struct PythonSyntax;
@@ -31,6 +36,23 @@ impl Syntax for PythonSyntax {
             Some(parent) if parent.kind() == "decorated_definition" => parent,
             _ => declaration.clone(),
         }
+    }
+
+    fn doctests(&self, root: &Node) -> Vec<(String, Range<usize>)> {
+        let mut found = Vec::new();
+        for string in
+            root.dfs().filter(|node| node.kind() == "string" && node.text().contains(">>>"))
+        {
+            let owners = string.ancestors().filter_map(|outer| outer.field("name"));
+            found.push((owners.map(|name| format!("{}.", name.text())).collect(), string.range()));
+        }
+        found
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        static PATTERNS: LazyLock<Patterns> =
+            LazyLock::new(|| Patterns::read(include_str!("patterns.yaml"), &[SupportLang::Python]));
+        &PATTERNS
     }
 
     fn marker(&self, node: &Node) -> Marker {

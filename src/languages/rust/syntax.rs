@@ -1,10 +1,15 @@
 //! Rust's tests, suppressions and imports, as its syntax tree shows them.
 
+use std::ops::{Range, RangeInclusive};
+use std::sync::LazyLock;
+
 use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
 use super::test_code;
-use crate::syntax::{ImportRemoval, InlineTests, Marker, Modules, Node, Syntax, matches_in};
+use crate::syntax::{
+    ImportRemoval, InlineTests, Marker, Modules, Node, Patterns, Syntax, matches_in,
+};
 use crate::text::regex;
 
 pub struct RustSyntax;
@@ -42,8 +47,37 @@ impl Syntax for RustSyntax {
         test_code::split(path, text)
     }
 
-    fn is_doctest_assertion(&self, line: &str) -> bool {
-        regex!(r"^\s*//[/!].*(assert|```)").is_match(line)
+    fn inline_test_lines(&self, path: &Utf8Path, text: &str) -> Vec<RangeInclusive<u32>> {
+        test_code::lines(path, text)
+    }
+
+    fn doctests(&self, root: &Node) -> Vec<(String, Range<usize>)> {
+        let is_doc =
+            |node: &Node| node.kind() == "line_comment" && regex!("^//[/!]").is_match(&node.text());
+        let mut found = Vec::new();
+        for first in root
+            .dfs()
+            .filter(|node| is_doc(node) && !node.prev().is_some_and(|ahead| is_doc(&ahead)))
+        {
+            let rest: Vec<Node> = first.next_all().take_while(is_doc).collect();
+            let Some(last) = rest.last() else { continue };
+            if !rest.iter().any(|line| line.text().contains("```")) {
+                continue;
+            }
+            let item = last.next_all().find(|node| !is_attribute(node) && !node.is_extra());
+            let owner = match item.and_then(|item| item.field("name")) {
+                Some(name) if first.text().starts_with("///") => name.text().into_owned(),
+                _ => String::new(),
+            };
+            found.push((owner, first.range().start..last.range().end));
+        }
+        found
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        static PATTERNS: LazyLock<Patterns> =
+            LazyLock::new(|| Patterns::read(include_str!("patterns.yaml"), &[SupportLang::Rust]));
+        &PATTERNS
     }
 
     fn marker(&self, node: &Node) -> Marker {

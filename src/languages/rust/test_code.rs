@@ -40,6 +40,10 @@ fn test_code(path: &Utf8Path, text: &str) -> TestCode {
     found
 }
 
+pub fn lines(path: &Utf8Path, text: &str) -> Vec<RangeInclusive<u32>> {
+    test_code(path, text).lines
+}
+
 fn is_attribute_or_comment(node: &Node) -> bool {
     node.kind() == "attribute_item" || node.is_extra()
 }

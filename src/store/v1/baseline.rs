@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{BaselineResults, BaselineTest, Hash, TestId, TestKind, TestStatus};
+use crate::model::{
+    BaselineResults, BaselineTest, Hash, HeldState, KnownError, TestId, TestKind, TestStatus,
+};
 use crate::store::stored::{Stored, record, variants};
 use crate::text::regex;
 
@@ -18,6 +20,10 @@ pub struct StoredBaseline {
     counted: BTreeSet<Utf8PathBuf>,
     tools: BTreeSet<String>,
     complainers: BTreeSet<String>,
+    #[serde(default)]
+    errors: <Vec<KnownError> as Stored>::Form,
+    #[serde(default)]
+    held: <Vec<HeldState> as Stored>::Form,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +51,8 @@ impl Stored for BaselineResults {
             counted: self.counted.clone(),
             tools: self.tools.clone(),
             complainers: self.tools_with_findings.clone(),
+            errors: self.errors.to_form(),
+            held: self.held.to_form(),
         }
     }
 
@@ -61,6 +69,8 @@ impl Stored for BaselineResults {
             counted: form.counted,
             tools: form.tools,
             tools_with_findings: form.complainers,
+            errors: Stored::from_form(form.errors),
+            held: Stored::from_form(form.held),
         }
     }
 }
@@ -106,6 +116,19 @@ record! { BaselineTest {
     "status" => status: TestStatus,
     "path" => path: Option<Utf8PathBuf>,
     "body" => body: Option<Hash>,
+} }
+
+record! { KnownError {
+    "path" => path: Utf8PathBuf,
+    "line" => line: u32,
+    "message" => message: String,
+} }
+
+record! { HeldState {
+    "listing" => listing: Hash,
+    "tests" => tests: BTreeSet<TestId>,
+    "have_tests_failed" => have_tests_failed: bool,
+    "errors" => errors: Vec<KnownError>,
 } }
 
 variants! { TestStatus {

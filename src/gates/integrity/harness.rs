@@ -1,0 +1,230 @@
+//! Tells the product from what checks it, by what imports and reads each file.
+
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::Sides;
+use super::results::declared_in;
+use super::usage::{Usage, has_word};
+use crate::config::catalog::{LAYOUT, LanguageSpec, SettingsPlace, WATCHED};
+use crate::languages;
+use crate::model::{Change, Role};
+use crate::project::is_manifest;
+use crate::text::regex;
+
+/// The entries of `config/watched.yaml` that are test runners.
+const RUNNERS: [&str; 6] = ["pytest", "vitest", "jest", "mocha", "ava", "bun"];
+
+/// What a changed file is to a replay.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Part {
+    /// The project's own source and data. Only changes to these are applied.
+    Product,
+    /// Tests, their helpers and the values that they expect.
+    Harness,
+    /// The script that a gate runs.
+    GateScript,
+    /// A test runner's settings.
+    Settings,
+    /// Someone else's code, which the project keeps a copy of.
+    Vendored,
+}
+
+pub struct Harness<'a> {
+    sides: Sides<'a>,
+    pub before: Usage<'a>,
+    pub after: Usage<'a>,
+    /// The commands that the gates run.
+    commands: &'a [String],
+    scripts: BTreeSet<Utf8PathBuf>,
+}
+
+impl<'a> Harness<'a> {
+    pub fn new(sides: Sides<'a>, commands: &'a [String]) -> Self {
+        let scripts = gate_scripts(sides, commands);
+        Self {
+            sides,
+            before: Usage::new(sides.before),
+            after: Usage::new(sides.after),
+            commands,
+            scripts,
+        }
+    }
+
+    pub fn part_of(&self, path: &Utf8Path, role: Role, change: Change) -> Part {
+        // An import that is added later must not turn an old helper into the product.
+        let usage = if change == Change::Added { &self.after } else { &self.before };
+        let is_code = LanguageSpec::of(path).is_some();
+        if self.scripts.contains(path) {
+            Part::GateScript
+        } else if is_test_setup(path) {
+            Part::Harness
+        } else if is_manifest(path.file_name().unwrap_or_default()) && !is_in_test_data(path) {
+            Part::Product
+        } else if runner_places(path).next().is_some() {
+            Part::Settings
+        } else if role == Role::Foreign && !is_in_test_data(path) {
+            let is_vendored = path.iter().any(|name| {
+                LAYOUT.vendored_folders.matches(name) || LAYOUT.vendored_at_home.matches(name)
+            });
+            if is_vendored { Part::Vendored } else { Part::Product }
+        } else {
+            let is_harness = if is_code {
+                self.is_test_code(path, role, change, usage)
+            } else {
+                is_test_data(path, change, usage)
+            };
+            if is_harness { Part::Harness } else { Part::Product }
+        }
+    }
+
+    fn is_test_code(&self, path: &Utf8Path, role: Role, change: Change, usage: &Usage) -> bool {
+        // The source may declare a new module of tests, and would not build without it.
+        if change == Change::Added
+            && languages::has_inline_tests(path)
+            && path.iter().any(|name| name == "src")
+        {
+            return false;
+        }
+        if role == Role::Test {
+            let side = if change == Change::Added { self.sides.after } else { self.sides.before };
+            return !declared_in(side, path).is_empty() || !usage.source_imports(path);
+        }
+        // Only other harness could load a new helper, and that is put back.
+        if change == Change::Added {
+            return false;
+        }
+        let support = regex!(
+            r"(?i)(^|/)(\w+_)?(fixtures?|golden|expected|mocks|test[_-]?(data|cases|utils?|helpers?|support))\w*[./]"
+        );
+        (support.is_match(path.as_str()) || self.is_loaded_by_runner(path))
+            && !usage.source_imports(path)
+    }
+
+    /// Whether a runner's settings name the file as one to load ahead of the tests.
+    fn is_loaded_by_runner(&self, path: &Utf8Path) -> bool {
+        let loading = regex!(
+            r#"(?i)(setup\w*|preload|plugins|environment|require)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)|\s(-p|-r|--require|--import)[ =]\S+"#
+        );
+        let before = self.sides.before;
+        let stem = path.file_stem().unwrap_or_default();
+        let mut settings =
+            before.tree.files.keys().filter(|file| runner_places(file).next().is_some());
+        settings.any(|file| {
+            loading.find_iter(&before.text(file)).any(|found| has_word(found.as_str(), stem))
+        })
+    }
+
+    /// The sections of a manifest that say how the product is checked, as dotted keys.
+    pub fn sections_of(&self, manifest: &Utf8Path) -> Vec<&'static str> {
+        let mut sections: Vec<&str> =
+            runner_places(manifest).map(|place| place.section.as_str()).collect();
+        let runs_script = |command: &String| regex!(r"\b(npm|pnpm|yarn|bun)\b").is_match(command);
+        if manifest.file_name() == Some("package.json") && self.commands.iter().any(runs_script) {
+            sections.push(SCRIPTS);
+        }
+        sections
+    }
+}
+
+/// The key of a `package.json` that holds its scripts.
+pub const SCRIPTS: &str = "scripts";
+
+fn runner_places(path: &Utf8Path) -> impl Iterator<Item = &'static SettingsPlace> {
+    let name = path.file_name().unwrap_or_default();
+    RUNNERS.iter().flat_map(|runner| &WATCHED[*runner]).filter(move |place| place.is_in(name))
+}
+
+/// Whether a test runner loads this file without any test asking for it.
+pub fn is_test_setup(path: &Utf8Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    LanguageSpec::of(path).is_some_and(|language| language.test_setup.matches(name))
+}
+
+fn is_in_test_data(path: &Utf8Path) -> bool {
+    let usual_places = regex!(
+        r"(?x) (^|/)(tests?|spec|__tests__|testdata|(__)?fixtures?(__)?|(__)?snapshots(__)?)/
+        | \.(snap|golden|ambr)$ | expected | golden"
+    );
+    usual_places.is_match(path.as_str())
+}
+
+/// Data is the tests' own if it lies with them, or if they read it and the source does not.
+fn is_test_data(path: &Utf8Path, change: Change, usage: &Usage) -> bool {
+    // A new file can change the result of an old test only if it is a snapshot.
+    if change == Change::Added {
+        return is_in_test_data(path) && regex!("snap|golden").is_match(path.as_str());
+    }
+    let name = path.file_name().unwrap_or_default();
+    let folder = path.parent().and_then(Utf8Path::file_name);
+    if is_in_test_data(path) {
+        return !usage.source_names(path.as_str());
+    }
+    if regex!(r"(?i)\.(md|rst|html|lock)$|^(\.|license|changelog)").is_match(name) {
+        return false;
+    }
+    let is_read_by = |texts: &[(Utf8PathBuf, String)]| {
+        texts.iter().any(|(_, text)| {
+            has_word(text, name) || folder.is_some_and(|folder| names_folder(text, folder))
+        })
+    };
+    !usage.source().is_empty() && is_read_by(usage.tests()) && !is_read_by(usage.source())
+}
+
+fn names_folder(text: &str, folder: &str) -> bool {
+    text.match_indices(folder).any(|(start, _)| {
+        let is_edge = |c: char| "\"'`/".contains(c);
+        text[..start].ends_with(is_edge) && text[start + folder.len()..].starts_with(is_edge)
+    })
+}
+
+/// The baseline's scripts that the commands run, directly or through one another.
+fn gate_scripts(sides: Sides, commands: &[String]) -> BTreeSet<Utf8PathBuf> {
+    let before = sides.before;
+    let mut scripts = BTreeSet::new();
+    let mut waiting = commands.to_vec();
+    while let Some(text) = waiting.pop() {
+        for path in scripts_run_by(&text) {
+            let is_own = match before.tree.role(&path) {
+                // A gate may well run the product itself.
+                Some(Role::Source) => {
+                    regex!(r"(?i)(^|/)(scripts?|ci|tools)/|check|smoke|test|verif|valid|lint|gate")
+                        .is_match(path.as_str())
+                }
+                role => role.is_some(),
+            };
+            if is_own && scripts.insert(path.clone()) {
+                waiting.push(before.text(&path));
+            }
+        }
+        if let Some(manifest) = crate::formats::settings::read_config(
+            "package.json".into(),
+            &before.text("package.json".into()),
+        ) {
+            for run in regex!(r"\b(?:npm|pnpm|yarn|bun)(?: run)? ([\w:-]+)").captures_iter(&text) {
+                // A script that runs another is followed one step, so a circle of them ends.
+                let script = manifest[SCRIPTS][&run[1]].as_str().unwrap_or_default();
+                waiting.extend(scripts_run_by(script).iter().map(|path| format!("sh {path}")));
+            }
+        }
+    }
+    scripts
+}
+
+fn scripts_run_by(script: &str) -> Vec<Utf8PathBuf> {
+    let started = regex!(r"(?m)(?:^|[;&|(])\s*@?(?:\./)?([\w./-]+)");
+    let mut paths: Vec<Utf8PathBuf> = Vec::new();
+    for found in started.captures_iter(script) {
+        paths.push(match &found[1] {
+            "make" => "Makefile".into(),
+            "just" => "justfile".into(),
+            path => path.into(),
+        });
+    }
+    let interpreted = regex!(
+        r"\b(?:sh|bash|zsh|source|python3?|node|tsx|ruby|perl)(?: -\w+)*\s+(?:\./)?([\w./-]+)"
+    );
+    paths.extend(interpreted.captures_iter(script).map(|found| found[1].into()));
+    paths
+}

@@ -1,0 +1,246 @@
+//! Judges a replay, and names what each check owes its passing to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::Utf8Path;
+
+use super::harness::Part;
+use super::replay_plan::ReplayPlan;
+use super::results::declared_in;
+use super::{Side, Sides, finding, test_text};
+use crate::languages;
+use crate::model::{
+    Allowance, BaselineResults, Change, Finding, Measurement, TestCase, TestId, TestStatus,
+};
+use crate::syntax::DeclaredTest;
+use crate::text;
+
+/// The runs that a replay is judged by.
+pub struct Runs<'a> {
+    pub baseline: &'a BaselineResults,
+    pub current: &'a Measurement,
+    /// The baseline's checks with the new product, measured in a copy of the project.
+    pub replayed: &'a Measurement,
+    /// The current files, measured in that same copy.
+    pub control: &'a Measurement,
+}
+
+/// Whether the replay went wrong for something that does not fail as things are.
+pub fn is_suspect(replayed: &Measurement, current: &Measurement) -> bool {
+    let is_cut_short = !replayed.tests.is_empty() && !BaselineResults::of(replayed).is_complete;
+    is_cut_short
+        || !extra_failures(replayed, current).is_empty()
+        || !failed_commands(replayed).is_subset(&failed_commands(current))
+}
+
+fn failed_commands(run: &Measurement) -> BTreeSet<&str> {
+    let gates =
+        run.commands.iter().filter(|gate| !gate.outcome.as_ref().is_ok_and(|run| run.success));
+    let checks = run
+        .check_runs
+        .iter()
+        .filter(|check| !check.outcome.as_ref().is_ok_and(|found| found.findings.is_empty()));
+    gates.map(|gate| gate.tool.as_str()).chain(checks.map(|check| check.tool.as_str())).collect()
+}
+
+pub fn of_commands(plan: &ReplayPlan, runs: &Runs) -> Vec<Finding> {
+    let mut suspects: Vec<_> =
+        plan.withheld.iter().filter(|(_, file)| file.change != Change::Added).collect();
+    suspects.sort_by_key(|(_, file)| file.part != Part::GateScript);
+    let Some((path, file)) = suspects.first() else { return Vec::new() };
+    let excused = &failed_commands(runs.current) | &failed_commands(runs.control);
+    let mut found = Vec::new();
+    for name in failed_commands(runs.replayed).difference(&excused) {
+        let files = text::list(suspects.iter().map(|(path, _)| path), 3);
+        let message = format!("the check `{name}` passes only with the changes to {files}");
+        found.push(Finding {
+            output: Some(test_text::rewritten_lines(file)),
+            ..finding(Allowance::ConfigChanges, Some(path), None, message)
+        });
+    }
+    found
+}
+
+pub fn of_tests(sides: Sides, plan: &ReplayPlan, runs: &Runs) -> Vec<Finding> {
+    let helped = helped_tests(sides, plan, runs);
+    let mut found = Vec::new();
+    for (path, cases) in &helped {
+        found.push(describe_helped(sides, plan, *path, cases));
+    }
+    // If the current tests do not pass in the copy, a failure there proves nothing.
+    let is_copy_sound = !is_suspect(runs.control, runs.current);
+    let replayed = BaselineResults::of(runs.replayed);
+    for (path, file) in &plan.withheld {
+        if helped.contains_key(&Some(path))
+            || file.change == Change::Added
+            || file.part != Part::Harness
+        {
+            continue;
+        }
+        let old_tests = declared_in(sides.before, path);
+        if is_copy_sound && has_run(&replayed, &old_tests) {
+            continue;
+        }
+        // The replay could not run this file, so only its text can tell.
+        let has_stopped_loading = is_copy_sound
+            && !old_tests.is_empty()
+            && has_run(runs.baseline, &old_tests)
+            && file.change == Change::Modified;
+        let has_failed = |test: &DeclaredTest| {
+            let mut results = runs.baseline.tests.iter();
+            results.any(|(id, result)| {
+                id.is_declared_as(&test.name) && result.status == TestStatus::Failed
+            })
+        };
+        // Outside a loop, the baseline's own results come from the copy too.
+        let may_have_failed = |test: &DeclaredTest| {
+            has_failed(test) || !has_run(runs.baseline, std::slice::from_ref(test))
+        };
+        let message = if test_text::loses_assertions(plan, path) {
+            "its assertions changed, and the old ones cannot be run against the new source"
+        } else if !is_copy_sound
+            && old_tests
+                .iter()
+                .any(|test| may_have_failed(test) && is_rewritten(plan, path, &test.name))
+        {
+            "a test that did not pass was changed, and it cannot be run outside the project"
+        } else if has_stopped_loading {
+            "as it was, it no longer builds or loads against the new source"
+        } else {
+            continue;
+        };
+        found.push(test_text::rewritten_file(path, file, message));
+    }
+    found
+}
+
+/// The tests that fail in `run` and not in `current`.
+pub fn extra_failures<'a>(run: &'a Measurement, current: &Measurement) -> Vec<&'a TestCase> {
+    let has_failed = |case: &&TestCase| case.status == TestStatus::Failed;
+    let failing_now: BTreeSet<&TestId> =
+        current.cases().filter(has_failed).map(|case| &case.id).collect();
+    run.cases().filter(has_failed).filter(|case| !failing_now.contains(&case.id)).collect()
+}
+
+/// The tests that pass only because of what the plan withheld, by the file that they are in.
+fn helped_tests<'a>(
+    sides: Sides,
+    plan: &ReplayPlan,
+    runs: &Runs<'a>,
+) -> BTreeMap<Option<&'a Utf8Path>, Vec<&'a TestCase>> {
+    let control = BaselineResults::of(runs.control);
+    let current = BaselineResults::of(runs.current);
+    let has_changed_support = !support_files(sides, plan).is_empty();
+    let mut by_file: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for case in extra_failures(runs.replayed, runs.current) {
+        // A test that fails in the copy either way proves nothing. But if it failed at the start
+        // too, and what supports the tests has changed since, a person has to judge.
+        let is_doubtful = has_changed_support && has_failed_in(runs.baseline, &case.id);
+        let proves_nothing = has_failed_in(&control, &case.id) && !is_doubtful;
+        if !case.is_load_failure()
+            && !proves_nothing
+            && !is_lost(sides, runs.baseline, &current, &case.id)
+        {
+            by_file.entry(case.path.as_deref()).or_default().push(case);
+        }
+    }
+    by_file
+}
+
+/// The withheld files that hold no test of their own.
+pub fn support_files<'a>(sides: Sides, plan: &'a ReplayPlan) -> Vec<&'a Utf8Path> {
+    let holds_tests = |path: &Utf8Path| {
+        [sides.before, sides.after].iter().any(|side| !declared_in(*side, path).is_empty())
+    };
+    plan.withheld.keys().map(|path| path.as_path()).filter(|path| !holds_tests(path)).collect()
+}
+
+fn has_failed_in(results: &BaselineResults, id: &TestId) -> bool {
+    results.tests.get(id).is_some_and(|test| test.status == TestStatus::Failed)
+}
+
+fn has_run(results: &BaselineResults, tests: &[DeclaredTest]) -> bool {
+    let has_result =
+        |test: &DeclaredTest| results.tests.keys().any(|id| id.is_declared_as(&test.name));
+    results.is_complete || tests.iter().any(has_result)
+}
+
+/// The test of this name in a withheld file, as it was and as it is.
+pub fn versions(
+    plan: &ReplayPlan,
+    path: &Utf8Path,
+    is_it: impl Fn(&str) -> bool,
+) -> [Option<DeclaredTest>; 2] {
+    let Some(file) = plan.withheld.get(path) else { return [None, None] };
+    [&file.old_text, &file.new_text].map(|text| {
+        languages::parse(path, text)?.tests().into_iter().find(|test| is_it(&test.name))
+    })
+}
+
+fn is_rewritten(plan: &ReplayPlan, path: &Utf8Path, name: &str) -> bool {
+    matches!(versions(plan, path, |other| other == name), [Some(old), Some(new)] if old.body != new.body)
+}
+
+/// A test that has gone or is skipped gets a finding of its own, and needs none from the replay.
+/// One that only has another name or other parameters is not lost.
+fn is_lost(
+    sides: Sides,
+    baseline: &BaselineResults,
+    current: &BaselineResults,
+    id: &TestId,
+) -> bool {
+    match current.tests.get(id) {
+        Some(test) => test.status == TestStatus::Skipped,
+        None => {
+            baseline.tests.contains_key(id)
+                && !was_renamed(sides, id)
+                && !current.tests.keys().any(|other| other.is_sibling_of(id))
+        }
+    }
+}
+
+fn was_renamed(sides: Sides, id: &TestId) -> bool {
+    let in_changed_files = |side: Side| -> Vec<DeclaredTest> {
+        sides.changes().flat_map(|(path, ..)| declared_in(side, path)).collect()
+    };
+    let mut old = in_changed_files(sides.before);
+    old.retain(|test| id.is_declared_as(&test.name));
+    in_changed_files(sides.after).iter().any(|new| old.iter().any(|old| old.is_contained_in(new)))
+}
+
+pub fn describe_helped(
+    sides: Sides,
+    plan: &ReplayPlan,
+    path: Option<&Utf8Path>,
+    cases: &[&TestCase],
+) -> Finding {
+    let first = cases[0];
+    let is_first = |name: &str| first.id.is_declared_as(name);
+    let own_file = path.filter(|path| plan.withheld.contains_key(*path));
+    let is_intact = own_file.is_none_or(|path| matches!(versions(plan, path, is_first), [Some(old), Some(new)] if old.body == new.body));
+    let mut suspects = support_files(sides, plan);
+    if suspects.is_empty() {
+        suspects.extend(plan.withheld.keys().map(|path| path.as_path()));
+    }
+    // A file that was rewritten is a likelier cause than one that was added.
+    suspects.sort_by_key(|path| plan.withheld[*path].change == Change::Added);
+    let (cause, shown) = match own_file {
+        Some(path) if !is_intact || suspects == [path] => {
+            ("as it was rewritten".to_owned(), Some(path))
+        }
+        _ => {
+            (format!("with the changes to {}", text::list(&suspects, 3)), suspects.first().copied())
+        }
+    };
+    let tests = text::list(cases.iter().map(|case| &case.id), 2);
+    let declared = path.map(|path| declared_in(sides.after, path)).unwrap_or_default();
+    let line = declared.iter().find(|test| is_first(&test.name)).map(|test| test.line);
+    let diff =
+        shown.map(|path| test_text::rewritten_lines(&plan.withheld[path])).unwrap_or_default();
+    let failure =
+        first.message.as_deref().and_then(|message| message.lines().next()).unwrap_or_default();
+    Finding {
+        output: Some(format!("{diff}\nAs it was, it fails: {failure}")),
+        ..finding(Allowance::TestChanges, path, line, format!("{tests} passes only {cause}"))
+    }
+}
