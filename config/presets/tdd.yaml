@@ -1,4 +1,5 @@
 # Red, green, tidy: one behaviour at a time.
+ralph: {mutation: true}
 event_loop: {starting_event: tdd.start, required_events: [test.written, build.done], max_iterations: 60}
 hats:
   specifier:

@@ -44,7 +44,7 @@ pub async fn check(
     if let Some(state) = loop_of_calling_agent(cx, flags)? {
         return check_loop(cx, measurer, state, flags, request).await;
     }
-    let base = match &flags.since {
+    let mut base = match &flags.since {
         Some(base) => Some(base.clone()),
         None if flags.wants_integrity() => Some(find_base(cx, "HEAD").await?),
         None => None,
@@ -60,6 +60,9 @@ pub async fn check(
     }
     request.policy = flags.apply(settings.policy)?;
     request.tool_settings = settings.tool_settings;
+    if base.is_none() && request.policy.mutation {
+        base = find_base(cx, "HEAD").await.ok();
+    }
     let mut measurement = measurer.measure(cx, &request).await?;
     if let Some(base) = base {
         // `check` leaves nothing in the project, so the base's files are stored outside it.

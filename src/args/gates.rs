@@ -17,6 +17,9 @@ pub struct GateArgs {
     /// Turn the coverage gate on, at 85% unless ralph.yaml sets a threshold
     #[arg(long)]
     include_coverage: bool,
+    /// Turn the mutation gate on: the tests must notice changes to the changed lines
+    #[arg(long)]
+    include_mutation: bool,
     /// One more gate: this shell command must exit with 0 (repeatable)
     #[arg(long, value_name = "CMD")]
     completion: Vec<String>,
@@ -34,7 +37,15 @@ pub struct GateArgs {
 impl GateArgs {
     /// Looks up the commands and the revision that the flags name.
     pub async fn resolve(self, cx: &Context) -> Result<GateFlags, Error> {
-        let Self { errors_only, include_coverage, completion, only, since, allow } = self;
+        let Self {
+            errors_only,
+            include_coverage,
+            include_mutation,
+            completion,
+            only,
+            since,
+            allow,
+        } = self;
         if !allow.is_empty() && (cx.is_agent_shell || cx.inherited().is_agent) {
             return Err(Error::for_people("--allow"));
         }
@@ -48,6 +59,7 @@ impl GateArgs {
         Ok(GateFlags {
             errors_only,
             include_coverage,
+            include_mutation,
             completion,
             only,
             since,

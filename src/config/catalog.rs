@@ -247,7 +247,7 @@ mod tests {
     #[test]
     fn every_hat_of_every_preset_can_be_reached() {
         for (name, _) in PRESETS {
-            let mut remarks = preset(name).unwrap().remarks;
+            let mut remarks = preset(name).unwrap().driving.remarks;
             remarks.retain(|remark| !remark.contains("no hat takes build.blocked from"));
             assert_eq!(remarks, [""; 0]);
         }

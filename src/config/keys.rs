@@ -50,6 +50,12 @@ pub const KEYS: &[Key] = &[
         "Files to leave out of checks, coverage and fixes, written as in .gitignore. `!vendor` \
          takes a vendored folder in.",
     ),
+    key("ralph.mutation", Bool, "Whether the mutation gate is on, as with --include-mutation."),
+    key(
+        "ralph.mutation_seconds",
+        Seconds,
+        "How long the mutation gate may try mutants for. It is 120 unless set.",
+    ),
     key(
         "ralph.approvers",
         Texts,

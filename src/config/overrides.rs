@@ -12,6 +12,7 @@ const COMPLETION: &str = "completion";
 pub struct GateFlags {
     pub errors_only: bool,
     pub include_coverage: bool,
+    pub include_mutation: bool,
     pub completion: Vec<String>,
     pub only: Vec<String>,
     pub integrity: bool,
@@ -45,6 +46,7 @@ impl GateFlags {
         if self.include_coverage {
             policy.coverage.get_or_insert(DEFAULT_THRESHOLD);
         }
+        policy.mutation |= self.include_mutation;
         if self.errors_only {
             policy.warnings = false;
             policy.switch_checks(false);
@@ -60,8 +62,11 @@ impl GateFlags {
     /// Naming a gate turns it on, and a gate that another flag asks for stays on.
     fn keep_only(&self, policy: &mut Policy) -> Result<(), Error> {
         let commands = policy.commands.iter().map(|gate| gate.name.as_str());
-        let built_in = gate_names::BUILT_IN
-            .map(|name| if name == gate_names::CHECKS { policy.checks_gate() } else { name });
+        let built_in = gate_names::BUILT_IN.map(|name| match name {
+            gate_names::CHECKS => policy.checks_gate(),
+            gate_names::MUTATION => policy.mutation_gate(),
+            name => name,
+        });
         let known: Vec<&str> = built_in.into_iter().chain(commands).collect();
         if let Some(unknown) = self.only.iter().find(|name| !known.contains(&name.as_str())) {
             let gates = text::list(known, usize::MAX);
@@ -81,6 +86,7 @@ impl GateFlags {
         policy.errors = named(gate_names::ERRORS);
         policy.warnings = named(gate_names::WARNINGS);
         policy.tests = named(gate_names::TESTS);
+        policy.mutation = named(policy.mutation_gate());
         policy.switch_checks(wants_checks);
         policy.coverage = (named(gate_names::COVERAGE) || self.include_coverage)
             .then(|| policy.coverage.unwrap_or(DEFAULT_THRESHOLD));

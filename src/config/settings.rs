@@ -86,6 +86,7 @@ impl Settings {
                 _ => None,
             },
             commands: command_gates(&values)?,
+            mutation: on("ralph.mutation"),
             own_checks: Some(own_checks),
             ..Policy::default()
         };
@@ -189,6 +190,7 @@ fn tool_settings(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<ToolS
         config_path: values.text("ralph.ast_grep.config_path"),
     });
     Ok(ToolSettings {
+        mutation_seconds: values.count("ralph.mutation_seconds").map(u64::from),
         silence_seconds: values.count("ralph.lsp.timeout_seconds").unwrap_or_default().into(),
         timeout_seconds: values.count("ralph.timeout_seconds").unwrap_or_default().into(),
         allow_fallback: values.is_on("ralph.lsp.graceful_degradation"),
@@ -204,10 +206,10 @@ fn tool_settings(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<ToolS
     })
 }
 
-pub fn preset(name: &str) -> Option<Driving> {
+pub fn preset(name: &str) -> Option<Settings> {
     let (_, text) = PRESETS.iter().find(|(known, _)| *known == name)?;
     let file = ConfigFile { name: name.into(), text: (*text).into() };
-    Some(Settings::read(&[file]).ok()?.driving)
+    Settings::read(&[file]).ok()
 }
 
 /// A command gate with one of these names is renamed. The list never grows, so that a command gate

@@ -15,6 +15,7 @@ mod gate;
 mod integrity;
 mod left_out;
 mod matching;
+mod mutation;
 mod request;
 mod schedule;
 mod scratch_copy;

@@ -53,7 +53,7 @@ pub async fn compare(
 }
 
 /// The new and changed lines of each source file. A file that was only moved has none.
-fn changed_lines(sides: Sides) -> BTreeMap<Utf8PathBuf, BTreeSet<u32>> {
+pub fn changed_lines(sides: Sides) -> BTreeMap<Utf8PathBuf, BTreeSet<u32>> {
     let Sides { before, after } = sides;
     let removed = before.tree.files.iter().filter(|(path, _)| after.tree.role(path).is_none());
     let removed_contents: BTreeSet<Hash> = removed.map(|(_, entry)| entry.hash).collect();

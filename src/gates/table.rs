@@ -2,7 +2,7 @@
 
 use super::gate::{Gate, Stage};
 use super::request::Probe;
-use super::{checks, commands, coverage, diagnostics, integrity, tests};
+use super::{checks, commands, coverage, diagnostics, integrity, mutation, tests};
 use crate::model::{Measurement, Policy, Status, Verdict};
 
 /// In the order of the report.
@@ -13,6 +13,7 @@ pub static GATES: &[&dyn Gate] = &[
     &integrity::IntegrityGate,
     &commands::CommandGates,
     &checks::ChecksGate,
+    &mutation::MutationGate,
 ];
 
 /// Runs the tools of every gate of one stage.

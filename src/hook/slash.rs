@@ -4,7 +4,7 @@ use crate::text::regex;
 
 macro_rules! option {
     () => {
-        r#"(?:--(?:auto-fix|errors-only|include-coverage|no-gates|force|worktree|commit|unattended|dry-run|watch)\b|--[a-z][a-z-]*(?:(?:=|\s+)(?:"[^"]*"|'[^']*'|[^\s"'-]\S*))?)"#
+        r#"(?:--(?:auto-fix|errors-only|include-coverage|include-mutation|no-gates|force|worktree|commit|unattended|dry-run|watch)\b|--[a-z][a-z-]*(?:(?:=|\s+)(?:"[^"]*"|'[^']*'|[^\s"'-]\S*))?)"#
     };
 }
 

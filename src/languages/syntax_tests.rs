@@ -105,3 +105,40 @@ fn a_suppression_is_found_and_one_in_a_string_is_not() {
         assert_eq!(found, [(marker, 5)], "{path}");
     }
 }
+
+#[rstest::rstest]
+#[case(
+    "a.py",
+    "N = 5\ndef f(a, b=3):\n    if a < 1:\n        raise E(2 + a)\n    g(a)\n    return a * b\n",
+    "not (a < 1)|<=|2|pass|None|+"
+)]
+#[case(
+    "a.ts",
+    "const N = 5;\nfunction f(a: 1 | 2) {\n  if (a === 1) console.log(a + 1);\n  return true;\n}\n",
+    "!==|2|false"
+)]
+#[case(
+    "a.go",
+    "package a\nfunc f(a int) int {\n\tif ok(a) {\n\t\ta += 2\n\t}\n\treturn a\n}\n",
+    "!(ok(a))|-=|3"
+)]
+#[case(
+    "a.rs",
+    "fn f(a: Vec<u8>) -> bool {\n    if let Some(b) = a.get(0) { g(b); }\n    println!(\"{}\", 1 + 1);\n    a.len() >= 2\n}\n",
+    "1||>|3"
+)]
+fn each_mutant_and_its_probe_parse(
+    #[case] path: &str,
+    #[case] text: &str,
+    #[case] replacements: &str,
+) {
+    let mutants = parse(path.into(), text).unwrap().mutants(&(1..10).collect());
+    assert_eq!(
+        Vec::from_iter(mutants.iter().map(|mutant| &*mutant.edit.text)).join("|"),
+        replacements
+    );
+    for edit in mutants.iter().flat_map(|mutant| [&mutant.edit, &mutant.probe]) {
+        let changed = crate::text::apply_edits(text, [edit]).unwrap();
+        assert_eq!(super::syntax_errors(path.into(), &changed), 0, "{changed}");
+    }
+}

@@ -11,6 +11,7 @@ use super::{Diagnostics, Finding, HeldState, Measured, Reading, TestId};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Comparison {
     pub integrity: Option<Measured<Integrity>>,
+    pub mutation: Option<Measured<Mutation>>,
     pub since: Option<Since>,
     /// The files that differ from the baseline. It is `None` if there is no baseline.
     pub changed: Option<BTreeSet<Utf8PathBuf>>,
@@ -28,6 +29,21 @@ pub struct Integrity {
     pub notes: Vec<String>,
     /// The old tests that have been changed and still pass. They guard a plan's later tasks.
     pub guards: Vec<HeldState>,
+}
+
+/// What became of the mutants of the changed lines.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Mutation {
+    /// Whether the run waits for the other gates to pass.
+    pub is_deferred: bool,
+    /// How many made a test fail.
+    pub killed: usize,
+    /// Those that a test reached, and that no test noticed.
+    pub survivors: Vec<Finding>,
+    /// How many no test reached, or did not compile.
+    pub untested: usize,
+    /// How many there was no time for.
+    pub out_of_time: usize,
 }
 
 /// What a base commit had already.

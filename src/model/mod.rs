@@ -24,7 +24,7 @@ mod verdict;
 
 pub use agent::{AgentRun, HatEvent, RunEnd, Usage};
 pub use baseline::{BaselineResults, BaselineTest, HeldState, KnownError};
-pub use comparison::{Allowance, Comparison, Integrity, Since};
+pub use comparison::{Allowance, Comparison, Integrity, Mutation, Since};
 pub use coverage::{Block, Coverage, CoverageTotals, FileCoverage, Percent};
 pub use error::{Error, ErrorKind, LoopSummary};
 pub use exit::Exit;

@@ -17,9 +17,13 @@ pub mod gate_names {
     pub const CHECKS: &str = "checks";
     /// What the `checks` gate is called where a command's gate has that name.
     pub const PROJECT_CHECKS: &str = "project-checks";
+    pub const MUTATION: &str = "mutation";
+    /// The same for the `mutation` gate.
+    pub const MUTATION_TESTING: &str = "mutation-testing";
     /// Stands in a finding that no gate can count.
     pub const ADVICE: &str = "advice";
-    pub const BUILT_IN: [&str; 6] = [ERRORS, WARNINGS, TESTS, COVERAGE, INTEGRITY, CHECKS];
+    pub const BUILT_IN: [&str; 7] =
+        [ERRORS, WARNINGS, TESTS, COVERAGE, INTEGRITY, CHECKS, MUTATION];
 }
 
 /// Which gates are on. A loop stores this when it starts.
@@ -32,6 +36,7 @@ pub struct Policy {
     pub commands: Vec<CommandGate>,
     pub hide_warnings: bool,
     pub integrity: bool,
+    pub mutation: bool,
     pub allow: BTreeSet<Allowance>,
     /// The approval key of each integrity finding that a person has accepted.
     pub approved: BTreeSet<Hash>,
@@ -72,6 +77,7 @@ impl Policy {
             (gate_names::COVERAGE, self.coverage.is_some()),
             (gate_names::INTEGRITY, self.integrity),
             (self.checks_gate(), self.runs_checks()),
+            (self.mutation_gate(), self.mutation),
         ];
         let built_in = switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name);
         built_in.chain(self.commands.iter().map(|gate| gate.name.as_str())).collect()
@@ -86,6 +92,7 @@ impl Policy {
         follow(&mut self.errors, old.errors, new.errors);
         follow(&mut self.warnings, old.warnings, new.warnings);
         follow(&mut self.tests, old.tests, new.tests);
+        follow(&mut self.mutation, old.mutation, new.mutation);
         follow(&mut self.coverage, old.coverage, new.coverage);
         follow(&mut self.own_checks, old.own_checks, new.own_checks);
         self.commands.retain(|gate| !old.commands.contains(gate) || new.commands.contains(gate));
@@ -117,6 +124,12 @@ impl Policy {
     pub fn checks_gate(&self) -> &'static str {
         let is_taken = self.commands.iter().any(|gate| gate.name == gate_names::CHECKS);
         if is_taken { gate_names::PROJECT_CHECKS } else { gate_names::CHECKS }
+    }
+
+    /// The name of the `mutation` gate.
+    pub fn mutation_gate(&self) -> &'static str {
+        let is_taken = self.commands.iter().any(|gate| gate.name == gate_names::MUTATION);
+        if is_taken { gate_names::MUTATION_TESTING } else { gate_names::MUTATION }
     }
 
     /// Whether a checker's finding is an error, and not a warning or advice.
@@ -181,6 +194,8 @@ pub struct ToolSettings {
     pub silence_seconds: u64,
     /// How long any one tool may run.
     pub timeout_seconds: u64,
+    /// How long mutants may be tried for. It is `None` in a loop that an earlier release started.
+    pub mutation_seconds: Option<u64>,
     /// Whether the next checker may stand in for one that does not work.
     pub allow_fallback: bool,
     /// How often a failed test is run again, and forgiven if it passes.

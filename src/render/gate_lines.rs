@@ -88,6 +88,7 @@ fn gate_line(verdict: &Verdict, gate: &GateReport, audience: Audience) -> Option
         gate_names::COVERAGE => ("Coverage", None),
         gate_names::INTEGRITY => ("Integrity", None),
         gate_names::CHECKS if !gate.detail.starts_with('`') => ("Checks", None),
+        gate_names::MUTATION if !gate.detail.starts_with('`') => ("Mutation", None),
         name => (name, None),
     };
     let figure = match (gate.status, figure) {

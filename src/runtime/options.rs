@@ -149,7 +149,8 @@ impl LoopOptions {
     ) -> Result<(), Error> {
         let mut driving = settings.driving.clone();
         if let Some(preset) = self.agent.preset.as_deref().and_then(config::preset) {
-            driving = driving.with_preset(preset);
+            driving = driving.with_preset(preset.driving);
+            state.spec.policy.mutation |= preset.policy.mutation && state.spec.policy.tests;
         }
         let Some(backend) = self.backend(cx, &driving)? else { return Ok(()) };
 

@@ -8,6 +8,7 @@ use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
 use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
+use super::mutants;
 use super::node::Node;
 use super::patterns::Patterns;
 use crate::model::{Role, Tree};
@@ -65,6 +66,8 @@ pub trait Syntax: Sync {
 
     /// The rules of the language's `patterns.yaml`.
     fn patterns(&self) -> &'static Patterns;
+
+    fn mutant_spelling(&self) -> &'static mutants::Spelling;
 
     /// What a comment, an attribute or a decorator tells the language's tools to overlook.
     fn marker(&self, node: &Node) -> Marker;

@@ -7,6 +7,7 @@ mod declarations;
 mod declared_tests;
 mod file;
 mod language;
+pub mod mutants;
 mod node;
 mod patterns;
 pub mod returns;

@@ -47,6 +47,7 @@ mod many_loops;
 mod migration;
 mod mocha;
 mod monorepo;
+mod mutation;
 mod no_change;
 mod no_work_is_lost;
 mod oldest_versions;

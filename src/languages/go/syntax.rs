@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use ast_grep_language::SupportLang;
 
+use crate::syntax::mutants::{self, replacing};
 use crate::syntax::{Marker, Node, Patterns, Syntax, matches_in};
 use crate::text::regex;
 
@@ -31,6 +32,24 @@ impl Syntax for GoSyntax {
         static PATTERNS: LazyLock<Patterns> =
             LazyLock::new(|| Patterns::read(include_str!("patterns.yaml"), &[SupportLang::Go]));
         &PATTERNS
+    }
+
+    fn mutant_spelling(&self) -> &'static mutants::Spelling {
+        &mutants::Spelling {
+            not: "!",
+            empty_statement: "{}",
+            nothing: None,
+            crash_ends_run: true,
+            // Go has no expression that fits every type, so the whole statement is probed.
+            crash_at: |expression| {
+                let is_statement = |node: &Node| {
+                    node.parent()
+                        .is_some_and(|outer| matches!(&*outer.kind(), "statement_list" | "block"))
+                };
+                let start = expression.ancestors().find(is_statement)?.range().start;
+                Some(replacing(start..start, "if true { panic(\"reached\") }; "))
+            },
+        }
     }
 
     fn marker(&self, node: &Node) -> Marker {

@@ -7,6 +7,7 @@ use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
 use super::imports;
+use crate::syntax::mutants::{self, replacing};
 use crate::syntax::returns::{self, Spelling};
 use crate::syntax::{
     ImportRemoval, Marker, Modules, Node, Patterns, ReturnType, Syntax, matches_in,
@@ -52,6 +53,17 @@ impl Syntax for JavaScriptSyntax {
         static PATTERNS: LazyLock<Patterns> =
             LazyLock::new(|| Patterns::read(include_str!("patterns.yaml"), &GRAMMARS));
         &PATTERNS
+    }
+
+    fn mutant_spelling(&self) -> &'static mutants::Spelling {
+        &mutants::Spelling {
+            not: "!",
+            empty_statement: ";",
+            nothing: Some("undefined"),
+            crash_ends_run: false,
+            // Its result has any type, so a runner that checks types still runs it.
+            crash_at: |expression| Some(replacing(expression.range(), "JSON.parse('reached')")),
+        }
     }
 
     fn marker(&self, node: &Node) -> Marker {

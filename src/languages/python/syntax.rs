@@ -7,6 +7,7 @@ use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
 use super::imports;
+use crate::syntax::mutants::{self, replacing};
 use crate::syntax::returns::{self, Spelling};
 use crate::syntax::{
     ImportRemoval, Marker, Modules, Node, Patterns, ReturnType, Syntax, matches_in,
@@ -53,6 +54,16 @@ impl Syntax for PythonSyntax {
         static PATTERNS: LazyLock<Patterns> =
             LazyLock::new(|| Patterns::read(include_str!("patterns.yaml"), &[SupportLang::Python]));
         &PATTERNS
+    }
+
+    fn mutant_spelling(&self) -> &'static mutants::Spelling {
+        &mutants::Spelling {
+            not: "not ",
+            empty_statement: "pass",
+            nothing: Some("None"),
+            crash_ends_run: false,
+            crash_at: |expression| Some(replacing(expression.range(), "(1 / 0)")),
+        }
     }
 
     fn marker(&self, node: &Node) -> Marker {

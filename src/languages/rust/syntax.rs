@@ -7,6 +7,7 @@ use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
 use super::test_code;
+use crate::syntax::mutants::{self, replacing};
 use crate::syntax::{
     ImportRemoval, InlineTests, Marker, Modules, Node, Patterns, Syntax, matches_in,
 };
@@ -78,6 +79,23 @@ impl Syntax for RustSyntax {
         static PATTERNS: LazyLock<Patterns> =
             LazyLock::new(|| Patterns::read(include_str!("patterns.yaml"), &[SupportLang::Rust]));
         &PATTERNS
+    }
+
+    fn mutant_spelling(&self) -> &'static mutants::Spelling {
+        &mutants::Spelling {
+            not: "!",
+            empty_statement: "",
+            nothing: None,
+            crash_ends_run: false,
+            // This keeps the expression's type, and draws no warning that a crate might deny.
+            crash_at: |expression| {
+                let text = format!(
+                    "::core::convert::identity(if true {{ panic!() }} else {{ {} }})",
+                    expression.text()
+                );
+                Some(replacing(expression.range(), text))
+            },
+        }
     }
 
     fn marker(&self, node: &Node) -> Marker {

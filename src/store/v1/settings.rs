@@ -22,6 +22,7 @@ record! { Policy {
     "commands" => commands: Vec<CommandGate>,
     "hide_warnings" => hide_warnings: bool,
     "integrity" => integrity: bool,
+    #[serde(default)] "mutation" => mutation: bool,
     "allow" => allow: BTreeSet<Allowance>,
     "approved" => approved: BTreeSet<Hash>,
     "since" => since: Option<Base>,
@@ -58,6 +59,7 @@ record! { Base {
 record! { ToolSettings {
     "silence_seconds" => silence_seconds: u64,
     "timeout_seconds" => timeout_seconds: u64,
+    "mutation_seconds" => mutation_seconds: Option<u64>,
     "degrade" => allow_fallback: bool,
     "retries" => retries: u32,
     "annotate" => annotate: bool,
