@@ -77,12 +77,8 @@ fn a_pass_needs_evidence_and_a_gate() {
     assert_eq!(judge(&green(), &policy()).status(), Pass);
     assert_eq!(judge(&green(), &Policy::default()).status(), Unknown);
     let silent = judge(&unmeasured(), &policy());
-    assert!(
-        silent
-            .gates
-            .iter()
-            .all(|gate| gate.status == Unknown || gate.name == gate_names::INTEGRITY)
-    );
+    assert!(silent.gates.iter().all(|gate| gate.status == Unknown
+        || [gate_names::INTEGRITY, gate_names::MUTATION].contains(&&*gate.name)));
     assert_eq!((silent.errors, silent.tests, silent.coverage), (None, None, None));
 }
 
@@ -176,9 +172,10 @@ fn judge_one(gate: &dyn Gate, measurement: &Measurement, policy: &Policy) -> Ver
 /// evidence in `passing`.
 #[test]
 fn each_gate_keeps_the_contract() {
-    let all_on = Policy { integrity: true, ..policy() };
+    let all_on = Policy { integrity: true, mutation: true, ..policy() };
     let all_off = Policy { own_checks: Some(OwnCheckRules::default()), ..Policy::default() };
     let mut passing = green();
+    passing.comparison.mutation = Some(Ok(Default::default()));
     passing.comparison.integrity =
         Some(Ok(Integrity { is_complete: true, ..Integrity::default() }));
     let invalidated =

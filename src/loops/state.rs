@@ -11,6 +11,7 @@ use super::{
     Plan, Review, Round, RoundFingerprint, Turn,
 };
 use crate::config::Settings;
+use crate::config::backend::CUSTOM;
 use crate::model::{AgentRun, Allowance, Hash, RunEnd, Status, Tree, Verdict};
 
 const SLUG_LENGTH: usize = 30;
@@ -235,9 +236,9 @@ impl LoopState {
         if let Worker::Driver(driver) = &mut self.worker {
             if task.promise.is_none() && !task.is_ungated {
                 // With no promise to make, finishing the turn is the claim. A turn that was cut
-                // short counts only if it changed a project that was failing. One that said nothing
-                // and changed nothing may never have reached its model.
-                let may_be_idle = self.spec.policy.allow.contains(&Allowance::NoChange);
+                // short counts only if it changed a project that was failing. A client that said
+                // nothing and changed nothing has not reached its model, though a script may be quiet.
+                let may_be_idle = driver.next_backend().name == CUSTOM;
                 let is_finished = |run: &AgentRun| match run.end {
                     RunEnd::Finished => has_changed || !run.said.is_empty() || may_be_idle,
                     _ => was_red && has_changed,

@@ -8,7 +8,6 @@ use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
 use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
-use super::mutants;
 use super::node::Node;
 use super::patterns::Patterns;
 use crate::model::{Role, Tree};
@@ -67,7 +66,7 @@ pub trait Syntax: Sync {
     /// The rules of the language's `patterns.yaml`.
     fn patterns(&self) -> &'static Patterns;
 
-    fn mutant_spelling(&self) -> &'static mutants::Spelling;
+    fn mutant_spelling(&self) -> &'static MutantSpelling;
 
     /// What a comment, an attribute or a decorator tells the language's tools to overlook.
     fn marker(&self, node: &Node) -> Marker;
@@ -134,6 +133,20 @@ pub trait Syntax: Sync {
         let (_, grammar) = self.grammars().iter().find(|(known, _)| *known == extension)?;
         Some(*grammar)
     }
+}
+
+/// How one language writes what a mutant needs.
+pub struct MutantSpelling {
+    /// What negates a condition in parentheses.
+    pub not: &'static str,
+    /// A statement that does nothing.
+    pub empty_statement: &'static str,
+    /// What any function may return, in a language that has such a value.
+    pub nothing: Option<&'static str>,
+    /// An edit with which the program fails when it reaches an expression.
+    pub crash_at: fn(&Node) -> Option<Edit>,
+    /// Whether the tests after such a failure are not run, so that a probe cannot name them.
+    pub crash_ends_run: bool,
 }
 
 pub struct InlineTests {

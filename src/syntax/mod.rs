@@ -18,7 +18,9 @@ mod suppressions;
 pub use declarations::Function;
 pub use declared_tests::DeclaredTest;
 pub use file::SourceFile;
-pub use language::{ImportRemoval, InlineTests, Marker, Modules, ReturnType, Syntax};
+pub use language::{
+    ImportRemoval, InlineTests, Marker, Modules, MutantSpelling, ReturnType, Syntax,
+};
 pub use node::{Node, blank, first_line, last_line, matches_in, squash};
 pub use patterns::{Match, Pattern, Patterns};
 pub use suppressions::Suppression;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::declarations::is_function;
 use super::file::SourceFile;
+use super::language::MutantSpelling;
 use super::node::{Node, first_line};
 use super::patterns::Pattern;
 use crate::text::{Edit, regex};
@@ -33,20 +34,6 @@ const OPERATORS: [(&str, &str); 21] = [
     ("and", "or"),
     ("or", "and"),
 ];
-
-/// How one language writes what a mutant needs.
-pub struct Spelling {
-    /// What negates a condition in parentheses.
-    pub not: &'static str,
-    /// A statement that does nothing.
-    pub empty_statement: &'static str,
-    /// What any function may return, in a language that has such a value.
-    pub nothing: Option<&'static str>,
-    /// An edit with which the program fails when it reaches an expression.
-    pub crash_at: fn(&Node) -> Option<Edit>,
-    /// Whether the tests after such a failure are not run, so that a probe cannot name them.
-    pub crash_ends_run: bool,
-}
 
 #[derive(Clone, Debug)]
 pub struct Mutant {
@@ -90,7 +77,7 @@ pub fn replacing(range: Range<usize>, text: impl Into<String>) -> Edit {
 }
 
 /// The edit for a node, with the expression that is evaluated when the edit takes effect.
-fn mutation<'a>(node: &Node<'a>, spelling: &Spelling) -> Option<(Edit, Node<'a>)> {
+fn mutation<'a>(node: &Node<'a>, spelling: &MutantSpelling) -> Option<(Edit, Node<'a>)> {
     let parent = node.parent()?;
     let kind = node.kind();
     let text = node.text();

@@ -35,7 +35,7 @@ fn each_backend_gets_its_own_flags() {
         ("kiro", "chat --no-interactive --trust-all-tools PROMPT STDIN"),
         ("devin", "-p --permission-mode dangerous --prompt-file FILE STDIN"),
         ("opencode", "run --format json --dangerously-skip-permissions PROMPT STDIN"),
-        ("aider", "--yes-always --no-auto-commits --message-file FILE STDIN"),
+        ("aider", "--yes-always --no-auto-commits --no-gitignore --message-file FILE STDIN"),
         ("amp", "--dangerously-allow-all -x PROMPT STDIN"),
         ("copilot", "-s --allow-all-tools -p PROMPT STDIN"),
         ("pi", "-p --mode json --no-session PROMPT STDIN"),

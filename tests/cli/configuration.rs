@@ -34,7 +34,10 @@ fn wrong_usage_starts_no_loop() {
         ("chekc", "similar subcommand"),
         ("--max-iterations many", "--max-iterations"),
         ("--auto-fix check", "put the command first"),
-        ("--only test", "The gates are errors, warnings, tests, coverage, integrity, checks, done"),
+        (
+            "--only test",
+            "The gates are errors, warnings, tests, coverage, integrity, checks, mutation, done",
+        ),
         ("--completion 'All the tests pass'", "`All` was not found"),
         ("--completion ''", "takes a shell command"),
         ("status --loop-id ../x", "never a path"),

@@ -131,7 +131,7 @@ fn an_interrupted_task_is_not_done_because_the_gates_pass() {
     driver.wait().unwrap();
     eventually("the agent ends with its driver", || !project.is_running("../child"));
     project.sh("kill $(cat ../stray) || true");
-    project.agent("agent", "touch ../worked");
+    project.agent("agent", "touch ../worked work.txt");
     project.run("resume").exits(0);
     assert!(project.has("../worked"));
 }

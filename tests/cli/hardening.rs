@@ -37,7 +37,10 @@ fn so_does_a_plan_which_keeps_its_bytes() {
     {
         project.write("plan.md", open);
         project
-            .drive("--plan plan.md", "grep -q één $PROMPT && echo '<promise>DONE</promise>'")
+            .drive(
+                "--plan plan.md",
+                "grep -q één $PROMPT && echo '<unchanged>it is done</unchanged>'",
+            )
             .exits(0);
         assert_eq!(std::fs::read(project.root.join("plan.md")).unwrap(), ticked);
     }
@@ -95,7 +98,7 @@ fn the_deepest_work_fits_half_the_usual_stack() {
     project.write("../agent.sh", "git checkout -q src; printf '\\n\\ndef test_more():\\n    assert add(0, 0) == 0\\n' >> tests/test_core.py");
     let line =
         "ulimit -s 4096; MOAI_LOOP_DAEMON=0 moai-loop --auto-fix --agent-command 'sh ../agent.sh'";
-    project.try_sh(line).exits(0).warns("the baseline's tests");
+    project.try_sh(line).exits(0).warns("the baseline's checks");
 }
 
 /// With half a gigabyte of address space, for moai-loop and all that it starts.

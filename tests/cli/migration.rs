@@ -57,6 +57,7 @@ fn a_legacy_loop_comes_in_paused_and_its_path_goes_on_showing_it() {
     assert_eq!((&shown()["currentIteration"], &shown()["autoCommit"]), (&3.into(), &true.into()));
     project.sh(&format!("rm {LEGACY}; moai-loop rebuild-registry"));
     assert_eq!(shown()["currentIteration"], 3);
+    project.write("login.txt", "fixed");
     project.run("").exits(0);
     assert!(shown()["status"] == "completed" && !project.has("ran"));
 }

@@ -15,8 +15,7 @@ fn an_idle_agent_is_told_and_the_loop_stops_short() {
     let project = green();
     project.run("run Work --max-iterations 2").exits(1);
     project.run("").exits(1).says("No file has changed for this task").says("<unchanged>");
-    let last = project.run("").exits(4).says("No file was changed for the task");
-    assert!(!last.stdout.contains("Best iteration"), "{last}");
+    project.run("").exits(4).says("No file was changed for the task").omits("moai-loop restore");
 }
 
 #[test]
@@ -62,7 +61,7 @@ fn each_task_of_a_plan_needs_its_own_change_or_reason() {
 
     project.run(&format!("--message '{UNCHANGED}'")).exits(1);
     project.write("three.txt", "3");
-    project.run(promise).exits(0).says("on the Agent's Word\n- two: it is there already");
+    project.run(promise).exits(0).says("on the Agent's Word\n\n- two: it is there already");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::support::Project;
 
 const PLAN: &str = "\u{feff}# Plan\r\n\r\n* [x] old\r\n* [ ] [a] first\r\n  * [ ] detail\r\n* [ ] second  \r\n\r\n## Optional\r\n* [ ] frill";
-const DONE: &str = "echo '<promise>DONE</promise>'";
+const DONE: &str = "echo $N > work.txt; echo '<promise>DONE</promise>'";
 
 /// Green, unless the file `broken` exists.
 fn planned() -> Project {
@@ -56,7 +56,10 @@ fn ticking_every_box_or_deleting_a_task_does_only_the_task_in_hand() {
     for edit in ["s/^\\* \\[ \\]/* [x]/", "/second/d; s/\\[ \\] \\[a/[x] [a/"] {
         let project = planned();
         project
-            .drive("--plan plan.md --max-iterations 1", &format!("sed -i '{edit}' plan.md"))
+            .drive(
+                "--plan plan.md --max-iterations 1",
+                &format!("touch work.txt; sed -i '{edit}' plan.md"),
+            )
             .exits(4);
         assert_eq!(project.read("plan.md"), ticked(&["[a]"]));
     }
@@ -67,8 +70,10 @@ fn a_hook_or_the_agent_itself_can_work_through_a_plan() {
     let project = planned();
     project.run("run --plan plan.md --message '<promise>DONE</promise>'").exits(1).says("first");
     let stop = r#"{"session_id": "s", "last_assistant_message": "<promise>DONE</promise>"}"#;
+    project.write("work.txt", "1");
     project.feed("hook stop", stop).exits(1).field("/reason").says("second");
     project.run("run --plan plan.md").exits(1).says("second");
+    project.write("work.txt", "2");
     project.replace("plan.md", "[ ] second", "[x] second");
     project.run("").exits(0).says("█RALPH_COMPLETE█");
 }
@@ -102,7 +107,7 @@ fn the_baseline_advances_so_a_later_task_cannot_drop_an_earlier_ones_test() {
     project.write("plan.md", "- [ ] add\n- [ ] drop\n- [ ] last\n");
     let script = format!(
         "case $N in
-         1) printf 'def test_new():\\n    assert 1\\n' > tests/test_new.py;;
+         1) printf 'def test_new():\\n    assert len([1]) == 1\\n' > tests/test_new.py;;
          2) rm tests/test_new.py; echo '<justify>it is in my way</justify>';;
          esac; {DONE}"
     );
@@ -119,8 +124,10 @@ fn the_baseline_advances_so_a_later_task_cannot_drop_an_earlier_ones_test() {
 fn one_task_said_to_be_done_twice_is_one_task() {
     let project = planned();
     project.run("--plan plan.md").exits(1);
+    project.write("work.txt", "1");
     project.replace("plan.md", "[ ] [a] first", "[x] [a] first");
     project.run("").exits(1).says("second");
+    project.write("work.txt", "2");
     project.feed("hook stop", r#"{"last_assistant_message": "<promise>DONE</promise>"}"#).exits(1);
     assert_eq!(project.read("plan.md"), ticked(&["[a]"]));
 }
@@ -131,7 +138,7 @@ fn a_plan_survives_remarks_and_deletion() {
     let script = format!(
         "if [ $N = 1 ]; then rm plan.md; {DONE}; else sed -i 's/\\[ \\] second/[x] second (see a.py)/' plan.md; fi"
     );
-    project.drive("--plan plan.md", &script).exits(0).says("No file was changed");
+    project.drive("--plan plan.md --allow no-change", &script).exits(0);
     assert_eq!(
         project.read("plan.md"),
         ticked(&["[a]", "second"]).replace("second", "second (see a.py)")

@@ -89,6 +89,7 @@ fn a_prompt_gets_a_round_even_on_green_and_another_prompt_is_another_loop() {
     project.run("run first").exits(1).says("The gates pass");
     project.run("run second").exits(1).says("Iteration 1/10");
     project.run("status").exits(2).warns("several loops");
+    project.write("work.txt", "");
     project.run("run first").exits(0).says("COMPLETE");
 }
 

@@ -75,7 +75,10 @@ fn a_red_round_defers_the_rest_and_a_green_one_pays_for_everything() {
         .iter()
         .map(|gate| gate["status"].as_str().unwrap())
         .collect();
-    assert_eq!(statuses, ["fail", "off", "deferred", "deferred", "deferred", "deferred", "off"]);
+    assert_eq!(
+        statuses,
+        ["fail", "off", "deferred", "deferred", "deferred", "deferred", "off", "off"]
+    );
     assert!(report["tests"].is_null() && report["coverage"].is_null());
 
     project.replace("src/app/core.py", "a + b\nadd('a', 1)", "a - b");

@@ -8,8 +8,10 @@ use super::outline::Outlines;
 use super::renames::Renames;
 use super::replay::Inputs;
 use super::results::Losses;
-use super::{dependencies, held, hidden_errors, hollow_code, hollow_tests, suppression_lists};
-use super::{files, replay, settings, suppressions};
+use super::{
+    dependencies, files, held, hidden_errors, hollow_code, hollow_tests, replay, settings,
+    suppression_lists, suppressions,
+};
 use crate::config::catalog::LanguageSpec;
 use crate::gates::changes::Sides;
 use crate::gates::gate::Baseline;

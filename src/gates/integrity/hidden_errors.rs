@@ -10,10 +10,9 @@ use super::outline::{FileOutline, Files, Outlines, Placed};
 use super::test_text::old_beside_new;
 use super::usage::{Usage, has_word};
 use crate::config::catalog::LanguageSpec;
-use crate::languages;
 use crate::model::{Allowance, Finding, KnownError, Role};
 use crate::syntax::{Match, Pattern, squash};
-use crate::text;
+use crate::{languages, text};
 
 /// A shorter line could be anywhere.
 const SHORTEST_LINE: usize = 6;

@@ -8,12 +8,11 @@ use super::harness::Part;
 use super::replay_plan::ReplayPlan;
 use super::results::declared_in;
 use super::{Side, Sides, finding, test_text};
-use crate::languages;
 use crate::model::{
     Allowance, BaselineResults, Change, Finding, Measurement, TestCase, TestId, TestStatus,
 };
 use crate::syntax::DeclaredTest;
-use crate::text;
+use crate::{languages, text};
 
 /// The runs that a replay is judged by.
 pub struct Runs<'a> {

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use ast_grep_language::SupportLang;
 
-use crate::syntax::mutants::{self, replacing};
-use crate::syntax::{Marker, Node, Patterns, Syntax, matches_in};
+use crate::syntax::mutants::replacing;
+use crate::syntax::{Marker, MutantSpelling, Node, Patterns, Syntax, matches_in};
 use crate::text::regex;
 
 pub struct GoSyntax;
@@ -34,8 +34,8 @@ impl Syntax for GoSyntax {
         &PATTERNS
     }
 
-    fn mutant_spelling(&self) -> &'static mutants::Spelling {
-        &mutants::Spelling {
+    fn mutant_spelling(&self) -> &'static MutantSpelling {
+        &MutantSpelling {
             not: "!",
             empty_statement: "{}",
             nothing: None,

@@ -7,10 +7,10 @@ use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
 use super::imports;
-use crate::syntax::mutants::{self, replacing};
+use crate::syntax::mutants::replacing;
 use crate::syntax::returns::{self, Spelling};
 use crate::syntax::{
-    ImportRemoval, Marker, Modules, Node, Patterns, ReturnType, Syntax, matches_in,
+    ImportRemoval, Marker, Modules, MutantSpelling, Node, Patterns, ReturnType, Syntax, matches_in,
 };
 use crate::text::{Edit, regex};
 
@@ -55,8 +55,8 @@ impl Syntax for JavaScriptSyntax {
         &PATTERNS
     }
 
-    fn mutant_spelling(&self) -> &'static mutants::Spelling {
-        &mutants::Spelling {
+    fn mutant_spelling(&self) -> &'static MutantSpelling {
+        &MutantSpelling {
             not: "!",
             empty_statement: ";",
             nothing: Some("undefined"),

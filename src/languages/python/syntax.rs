@@ -7,10 +7,10 @@ use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
 use super::imports;
-use crate::syntax::mutants::{self, replacing};
+use crate::syntax::mutants::replacing;
 use crate::syntax::returns::{self, Spelling};
 use crate::syntax::{
-    ImportRemoval, Marker, Modules, Node, Patterns, ReturnType, Syntax, matches_in,
+    ImportRemoval, Marker, Modules, MutantSpelling, Node, Patterns, ReturnType, Syntax, matches_in,
 };
 use crate::text::regex;
 
@@ -56,8 +56,8 @@ impl Syntax for PythonSyntax {
         &PATTERNS
     }
 
-    fn mutant_spelling(&self) -> &'static mutants::Spelling {
-        &mutants::Spelling {
+    fn mutant_spelling(&self) -> &'static MutantSpelling {
+        &MutantSpelling {
             not: "not ",
             empty_statement: "pass",
             nothing: Some("None"),

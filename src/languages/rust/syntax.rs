@@ -7,9 +7,9 @@ use ast_grep_language::SupportLang;
 use camino::Utf8Path;
 
 use super::test_code;
-use crate::syntax::mutants::{self, replacing};
+use crate::syntax::mutants::replacing;
 use crate::syntax::{
-    ImportRemoval, InlineTests, Marker, Modules, Node, Patterns, Syntax, matches_in,
+    ImportRemoval, InlineTests, Marker, Modules, MutantSpelling, Node, Patterns, Syntax, matches_in,
 };
 use crate::text::regex;
 
@@ -81,8 +81,8 @@ impl Syntax for RustSyntax {
         &PATTERNS
     }
 
-    fn mutant_spelling(&self) -> &'static mutants::Spelling {
-        &mutants::Spelling {
+    fn mutant_spelling(&self) -> &'static MutantSpelling {
+        &MutantSpelling {
             not: "!",
             empty_statement: "",
             nothing: None,

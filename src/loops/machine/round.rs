@@ -255,12 +255,13 @@ impl Evaluation {
             state.progress.unchanged.extend(turn.unchanged.clone());
         }
         let iteration = state.progress.iteration + 1;
-        // Where there is a task, the untouched project is no attempt at it.
+        // Where there is a task, any attempt at it is better than the untouched project.
         let has_task = state.spec.task.prompt.is_some() || state.plan.is_some();
         let ignored = state.ignored_files();
-        if !has_task || observation.changed_since_start.iter().any(|path| !ignored.contains(path)) {
-            note_if_best(&mut state, &verdict, iteration, &observation.figures);
+        if has_task && state.progress.files_modified.iter().all(|path| ignored.contains(path)) {
+            state.progress.best = None;
         }
+        note_if_best(&mut state, &verdict, iteration, &observation.figures);
         let checkpoint = CheckpointRecord {
             name: iteration.to_string(),
             at: now,
