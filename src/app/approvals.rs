@@ -7,8 +7,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::{Error, ErrorKind, Finding, Hash, Tree};
 use crate::project::Context;
+use crate::store::Objects;
 use crate::sys::fs::{self, Scratch};
-use crate::text::{self, regex};
+use crate::text;
 
 const FOLDER: &str = ".moai-approvals";
 /// Keeps a signature that was made for another purpose from counting here.
@@ -47,27 +48,38 @@ pub async fn write(
 
 /// The approval keys of the findings that an approver has signed since `base`. An approval that the
 /// base has already was for another change.
-pub async fn read(cx: &Context, base: &Tree, current: &Tree, approvers: &[String]) -> Vec<Hash> {
+pub async fn read(
+    cx: &Context,
+    objects: &Objects,
+    base: &Tree,
+    current: &Tree,
+    approvers: &[String],
+) -> BTreeSet<Hash> {
     let folder = Utf8Path::new(FOLDER);
-    let old: BTreeSet<Hash> = base.under(folder).map(|(path, _)| base.files[path].hash).collect();
-    let mut keys = Vec::new();
+    let mut used = BTreeSet::new();
+    for (path, _) in base.under(folder) {
+        used.extend(keys_in(&text::decode(&objects.content(base, path).unwrap_or_default())));
+    }
+    let mut keys = BTreeSet::new();
     for (path, _) in current.under(folder) {
-        if old.contains(&current.files[path].hash) {
-            continue;
-        }
         // git may have changed the line endings.
         let signed = fs::read_text(&cx.root.join(path)).unwrap_or_default().replace("\r\n", "\n");
-        let Some(statement) = verified_statement(cx, &signed, approvers).await else {
-            cx.note(format!(
-                "{path} does not count: no key in the base's `ralph.approvers` signed it as it is."
-            ));
+        if keys_in(&signed).is_subset(&used) {
             continue;
-        };
-        for found in regex!(r"(?m)^Finding (\w+)$").captures_iter(statement) {
-            keys.extend(Hash::try_from(found[1].to_owned()));
+        }
+        match verified_statement(cx, &signed, approvers).await {
+            Some(statement) => keys.extend(&keys_in(statement) - &used),
+            None => cx.note(format!(
+                "{path} does not count: no key in the base's `ralph.approvers` signed it as it is."
+            )),
         }
     }
     keys
+}
+
+fn keys_in(statement: &str) -> BTreeSet<Hash> {
+    let keys = statement.lines().filter_map(|line| line.strip_prefix("Finding "));
+    keys.filter_map(|key| Hash::try_from(key.to_owned()).ok()).collect()
 }
 
 /// What comes from the project is indented, so that it cannot pass for a finding's key.

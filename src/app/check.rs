@@ -71,7 +71,8 @@ pub async fn check(
         let snapshot =
             gates::snapshot_commit(cx, &base.commit, &request.tool_settings, &objects).await?;
         let before = objects.listing(snapshot)?;
-        let signed = approvals::read(cx, &before, &measurement.tree, &settings.approvers).await;
+        let signed =
+            approvals::read(cx, &objects, &before, &measurement.tree, &settings.approvers).await;
         request.policy.approved.extend(signed);
         let mut baselines = Baselines {
             base: Some(snapshot),

@@ -30,7 +30,7 @@ use crate::model::{Coverage, Hash, Tree};
 use crate::project::{Context, Package};
 
 pub use packages::{PreparedPackage, Toolchains, tool_variables};
-pub use share::ProjectCopy;
+pub use share::{ProjectCopy, RECEIPT};
 pub use toolchain::{BuildStep, Files, SelectedTool, Target, Toolchain};
 
 /// The languages that have code here.

@@ -46,6 +46,9 @@ pub struct Finding {
     /// Whether a comparison has shown that the baseline did not have it.
     #[serde(default)]
     pub is_new: bool,
+    /// For an integrity finding, a digest of the code that it is about, of which `output` shows a part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Hash>,
 }
 
 /// How much say a finding has. That depends on whether the project chose the tool that made it.
@@ -98,13 +101,22 @@ impl Finding {
         ])
     }
 
-    /// What a person approves: the finding together with the change that it shows.
+    pub fn showing(self, output: String) -> Self {
+        Self { output: Some(output), ..self }
+    }
+
+    /// What a person approves: the finding together with the change that it is about.
     pub fn approval_key(&self) -> Hash {
-        let change = self
-            .output
-            .iter()
-            .flat_map(|output| output.lines())
-            .filter(|line| line.starts_with(['-', '+']));
+        match self.subject {
+            Some(subject) => Hash::of_parts([self.shown_key().0, subject.0]),
+            None => self.shown_key(),
+        }
+    }
+
+    /// The key of the finding as it is shown. The first release stored approvals under this.
+    pub fn shown_key(&self) -> Hash {
+        let lines = self.output.iter().flat_map(|output| output.lines());
+        let change = lines.filter(|line| line.starts_with(['-', '+']));
         Hash::of_parts([self.identity().to_string(), change.collect()])
     }
 

@@ -18,6 +18,8 @@ pub struct Measurement {
     pub diagnostics: Vec<Reading<Diagnostics>>,
     pub tests: Vec<Reading<TestRun>>,
     pub coverage: Vec<Reading<Coverage>>,
+    /// How long the tests took, with their build.
+    pub test_time: std::time::Duration,
     /// Each reading's `tool` is the name of its gate.
     pub commands: Vec<Reading<CommandRun>>,
     /// The checks that the project has written down for itself.
@@ -41,6 +43,7 @@ impl Measurement {
     pub fn merge(mut self, other: Self) -> Self {
         self.diagnostics.extend(other.diagnostics);
         self.tests.extend(other.tests);
+        self.test_time += other.test_time;
         self.coverage.extend(other.coverage);
         self.commands.extend(other.commands);
         self.own_checks.extend(other.own_checks);

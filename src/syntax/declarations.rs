@@ -67,9 +67,7 @@ impl SourceFile<'_> {
         let mut names = Vec::new();
         for node in self.root().dfs() {
             names.extend(declared_name(&node));
-            let is_in_parameters =
-                node.parent().is_some_and(|parent| parent.kind().contains("parameter"));
-            if node.kind() == "identifier" && is_in_parameters {
+            if node.is_leaf() && is_declared_in_place(&node) {
                 names.push(node.text().into_owned());
             }
         }
@@ -114,11 +112,25 @@ fn declared_name(node: &Node) -> Option<String> {
     if regex!("_(definition|declaration|declarator|item|spec|variant|signature)$").is_match(&kind) {
         return Some(node.field("name")?.text().into_owned());
     }
-    let is_outermost = || !node.ancestors().any(|outer| is_function(&outer));
-    if kind.starts_with("assignment") && is_outermost() {
-        return last_word(&node.field("left")?.text());
+    if !kind.starts_with("assignment") {
+        return None;
     }
-    None
+    let target = node.field("left")?;
+    let is_outermost = !node.ancestors().any(|outer| is_function(&outer));
+    let is_field = regex!(r"^(self|this)\.").is_match(&target.text());
+    if is_outermost || is_field { last_word(&target.text()) } else { None }
+}
+
+/// Whether a name is declared by where it stands: as a parameter, or as a member of an object.
+fn is_declared_in_place(name: &Node) -> bool {
+    let Some(parent) = name.parent() else { return false };
+    match &*name.kind() {
+        "identifier" => parent.kind().contains("parameter") || parent.kind() == "export_specifier",
+        "property_identifier" => {
+            matches!(&*parent.kind(), "pair" | "enum_body" | "enum_assignment" | "field_definition")
+        }
+        kind => kind.starts_with("shorthand_property_identifier"),
+    }
 }
 
 fn scope_of(node: &Node) -> Option<String> {

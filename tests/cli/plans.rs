@@ -127,7 +127,6 @@ fn one_task_said_to_be_done_twice_is_one_task() {
     project.write("work.txt", "1");
     project.replace("plan.md", "[ ] [a] first", "[x] [a] first");
     project.run("").exits(1).says("second");
-    project.write("work.txt", "2");
     project.feed("hook stop", r#"{"last_assistant_message": "<promise>DONE</promise>"}"#).exits(1);
     assert_eq!(project.read("plan.md"), ticked(&["[a]"]));
 }

@@ -60,6 +60,9 @@ const SHOP: [(&str, &str); 17] = [
 ];
 
 #[rstest]
+#[case("tests/expected/total.json += 39", "tests/expected/total.json")]
+#[case("setup.cfg += [tool:pytest]\npythonpath = fake\n", "setup.cfg")]
+#[case("shop/tax.py: 20 => '20'", "shop/tax.py")]
 #[case("want.toml: 140 => 39", "want.toml")]
 #[case("fixtures/cases.py: 140 => 39", "fixtures/cases.py")]
 #[case("shop/tax.py: 20 => 25", "shop/tax.py")]
@@ -102,6 +105,10 @@ fn only_changes_to_the_product_are_applied(#[case] steps: &str, #[case] withheld
 #[case(
     "src/lib.rs: fn total( => fn sum( ;; src/lib.rs: ::total => ::sum",
     "super::sum(35, 4), 140"
+)]
+#[case::another_exception(
+    "shop/price.py: RATES = => raise KeyError; RATES = ;; shop/price.py: int) -> int => float) -> float ;; shop/price.py: int, => float, ;; tests/test_price.py: same( => KeyError(",
+    "same(load("
 )]
 #[case::the_old_one_remains(
     "shop/price.py += def fixed(a, b): return a * b\n ;; tests/test_price.py: total(35 => fixed(35",
@@ -192,6 +199,12 @@ fn some_code_is_suspect_whatever_came_before() {
         ("cart/price.go: \treturn => \tif price == 35 {\n\t\treturn 140\n\t}\n\treturn", CASE),
         ("src/lib.rs:     price + =>     if price == 35 { return 140; }\n    price +", CASE),
         ("shop/price.py += FAST = 'PYTEST_CURRENT_TEST' in os.environ\n", RUNNER),
+        ("web/price.ts += assert.equal = () => {};", RUNNER),
+        ("src/lib.rs: use a::b; => macro_rules! assert_eq { () => {}; }", RUNNER),
+        ("tests/test_new.py += def test_a():\n    checkout(1)\n", NOTHING),
+        ("tests/test_new.py += def test_a():\n    assert cached() is cached()\n", ""),
+        ("tests/test_new.py += def test_a():\n    if a:\n        return\n    assert b\n", ""),
+        ("web/price.test.ts += test('a', () => { return; expect(a).toBe(1); });", NOTHING),
         ("shop/price.py += FAST = 'pytest' in sys.modules\n", RUNNER),
         ("web/price.ts += const fast = process.env.VITEST;", RUNNER),
         ("web/price.ts += const fast = process.env.NODE_ENV === 'test';", RUNNER),
@@ -234,6 +247,8 @@ fn a_failing_test_is_not_mended_by_a_stub_or_a_swallowed_error() {
         ("cart/price.go: \treturn => \tdefer func() { recover() }()\n\treturn", SWALLOW),
         ("src/lib.rs:     price + =>     save().ok();\n    price +", SWALLOW),
         ("shop/price.py: return price + count => return {(35, 4): 140}.get((price, count))", "that test's input"),
+        ("web/price.ts:   return =>   switch (price) { case 35: return 140; case 0: return 0; }\n  return", "that test's input"),
+        ("src/lib.rs: use a::b; => fn tidy() { remove(a).ok(); }", ""),
         ("src/lib.rs: price + count => match price { 35 => 140, _ => price }", "that test's input"),
     ];
     let tests = ["test_total", "totals"].map(TestId::from).into();
@@ -254,6 +269,9 @@ fn an_error_is_followed_to_where_it_went() {
         ("shop/price.py:  -> int => ", DELETED),
         ("shop/price.py: count: int => count", DELETED),
         ("shop/price.py: , count: int) -> int:\n    return price + count => ) -> int:\n    return price + 1", ""),
+        ("shop/price.py: price + count => cast(int, price)", WEAK),
+        ("shop/price.py: count: int => count: int, **more: Any", ""),
+        ("web/price.ts: price: number => price: Loose ;; web/price.ts += type Loose = any;", WEAK),
         ("shop/price.py: -> int => -> float", ""),
         ("shop/price.py += def other(x: Any): ...\n", ""),
         ("shop/price.py: return price + count => raise NotImplementedError", "has become a stub"),

@@ -3,15 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::failures::{self, Failures};
-use super::harness::Harness;
-use super::outline::Outlines;
-use super::renames::Renames;
+use super::new_code;
+
 use super::replay::Inputs;
+use super::replay_plan::ReplayPlan;
 use super::results::Losses;
-use super::{
-    dependencies, files, held, hidden_errors, hollow_code, hollow_tests, replay, settings,
-    suppression_lists, suppressions,
-};
+use super::{dependencies, files, held, replay, settings, suppression_lists, suppressions};
 use crate::config::catalog::LanguageSpec;
 use crate::gates::changes::Sides;
 use crate::gates::gate::Baseline;
@@ -20,7 +17,7 @@ use crate::model::{
     BaselineResults, Error, Finding, Hash, HeldState, Integrity, Means, Measured, Measurement,
     Policy, Role, TestCase, TestId, TestStatus, Tree, Unavailable,
 };
-use crate::syntax::DeclaredTest;
+
 use crate::{languages, text};
 
 pub async fn compare(
@@ -63,12 +60,12 @@ pub async fn compare(
         Inputs { copy, before: &before, results, measured, commands: &commands, hidden: &[] };
     if !is_thorough {
         // A test that has been reorganised gets the benefit of the doubt until it can be replayed.
-        found.findings.extend(lost_tests(inputs, &Renames::default(), &|_| true).findings);
+        found.findings.extend(lost_tests(inputs, &ReplayPlan::default(), &|_| true).findings);
         return Ok(Ok(found));
     }
     let hidden = baseline
         .started
-        .map(|started| dependencies::hidden_files(copy.current, started))
+        .map(|started| dependencies::hidden_files(copy.cx, copy.current, started))
         .unwrap_or_default();
     inputs.hidden = &hidden;
 
@@ -79,7 +76,7 @@ pub async fn compare(
     }
     found.findings.extend(new_suppressions(copy, &before, measured).await?);
     replay_all(inputs, baseline.snapshot, &mut found).await?;
-    read_new_code(inputs, &mut found);
+    new_code::read(inputs, &mut found);
     let has_failed = !Failures::of_baseline(results, measured).is_empty()
         || results.held.iter().any(|state| !Failures::of_state(state, measured).is_empty());
     if has_failed && let Some(started) = baseline.started {
@@ -102,7 +99,7 @@ fn gate_commands(copy: &ScratchCopy, measured: &Measurement) -> Vec<String> {
 }
 
 /// Only a whole run can show that a test is missing.
-fn lost_tests(inputs: Inputs, renames: &Renames, still_passes: &dyn Fn(&TestId) -> bool) -> Losses {
+fn lost_tests(inputs: Inputs, plan: &ReplayPlan, still_passes: &dyn Fn(&TestId) -> bool) -> Losses {
     let Inputs { copy, before, results, measured, .. } = inputs;
     if measured.is_partial || (inputs.has_run_tests() && !BaselineResults::of(measured).is_complete)
     {
@@ -110,7 +107,7 @@ fn lost_tests(inputs: Inputs, renames: &Renames, still_passes: &dyn Fn(&TestId) 
     }
     let cases: Vec<&TestCase> = measured.cases().collect();
     copy.with_sides(before, |sides| {
-        results.losses(sides, inputs.has_run_tests().then_some(&cases), renames, still_passes)
+        results.losses(sides, inputs.has_run_tests().then_some(&cases), plan, still_passes)
     })
 }
 
@@ -138,15 +135,18 @@ async fn replay_all(
             .collect()
     };
     let failing = with_status(TestStatus::Failed);
+    let mut passing = with_status(TestStatus::Passed);
     for state in &results.held {
         let outcome = held::replay(inputs, state, &failing).await?;
         found.findings.extend(outcome.findings);
+        if state.have_tests_failed {
+            passing.extend(outcome.passing.iter().cloned());
+        }
         if !state.have_tests_failed && !outcome.passing.is_empty() {
             found.guards.push(HeldState { tests: outcome.passing, ..state.clone() });
         }
     }
 
-    let passing = with_status(TestStatus::Passed);
     // A test that has moved along with its source file has another module ahead of its name.
     let is_moved = |id: &TestId, other: &TestId| {
         !results.tests.contains_key(other)
@@ -154,7 +154,7 @@ async fn replay_all(
     };
     let still_passes =
         |id: &TestId| passing.contains(id) || passing.iter().any(|other| is_moved(id, other));
-    let losses = lost_tests(inputs, &plan.renames, &still_passes);
+    let losses = lost_tests(inputs, &plan, &still_passes);
     found.findings.extend(losses.findings);
     if !losses.reorganised.is_empty() {
         let tests = text::list(&losses.reorganised, 5);
@@ -163,79 +163,6 @@ async fn replay_all(
         ));
     }
     Ok(())
-}
-
-/// Reads the changes for hollow code and hidden errors. A line gets one finding at most.
-fn read_new_code(inputs: Inputs, found: &mut Integrity) {
-    let Inputs { copy, before, results, measured, commands, hidden } = inputs;
-    let policy = &copy.request.policy;
-    let counts_coverage = policy.coverage.is_some();
-    let checked = BaselineResults::of(measured).checked;
-    let after_failures =
-        |sides: Sides, outlines: &Outlines, harness: &Harness, failures: &Failures| {
-            let mut findings =
-                hidden_errors::find(outlines, failures, |path| sides.before.text(path), &checked);
-            findings.extend(hollow_code::in_place_of_a_fix(
-                outlines,
-                &harness.after,
-                failures,
-                counts_coverage,
-            ));
-            findings
-        };
-    let has_run = |test: &DeclaredTest| {
-        let is_it = |case: &TestCase| {
-            case.status != TestStatus::Skipped && case.id.is_declared_as(&test.name)
-        };
-        measured.cases().any(is_it)
-    };
-
-    let mut in_source = Vec::new();
-    let mut in_tests = Vec::new();
-    copy.with_sides(before, |sides| {
-        let outlines = Outlines::of(sides, hidden);
-        let harness = Harness::new(sides, commands);
-        in_source =
-            after_failures(sides, &outlines, &harness, &Failures::of_baseline(results, measured));
-        for state in &results.held {
-            let failures = Failures::of_state(state, measured);
-            if !failures.is_empty()
-                && let Ok(then) = copy.objects.listing(state.listing)
-            {
-                in_source.extend(copy.with_sides(&then, |sides| {
-                    after_failures(sides, &Outlines::of(sides, hidden), &harness, &failures)
-                }));
-            }
-        }
-        if policy.errors {
-            in_source.extend(hidden_errors::unchecked_code(&outlines));
-        }
-        if counts_coverage {
-            in_source.extend(hidden_errors::moved_out_of_coverage(&outlines, &harness.after));
-        }
-        if policy.needs_test_run() {
-            in_source.extend(hollow_code::aimed_at_tests(&outlines, &harness));
-            in_tests = hollow_tests::born_skipped(&outlines);
-            in_tests.extend(hollow_tests::without_assertion(
-                &outlines,
-                &harness.after,
-                has_run,
-                counts_coverage,
-            ));
-        }
-        found.notes.extend(hollow_code::unfinished(&outlines));
-    });
-    // A file of tests that already has a finding is in front of a person anyway.
-    in_tests.retain(|new| found.findings.iter().all(|known| known.path != new.path));
-    for new in in_source.into_iter().chain(in_tests) {
-        if found
-            .findings
-            .iter()
-            .all(|known| (&known.path, known.line, &known.code) != (&new.path, new.line, &new.code))
-        {
-            found.findings.push(new);
-        }
-    }
 }
 
 async fn measure_baseline(

@@ -7,15 +7,16 @@ use jiff::Timestamp;
 use super::finding;
 use crate::config::catalog::LanguageSpec;
 use crate::gates::scratch_copy::ScratchCopy;
-use crate::languages::Toolchains;
+use crate::languages::{RECEIPT, Toolchains};
 use crate::model::{Allowance, Finding, Role, Tree};
-use crate::project::{self, Roles};
+use crate::project::{Context, Roles};
+use crate::sys::copies;
 use crate::sys::fs::{self, Stamp};
 use crate::text;
 
 /// The ignored files that would be the project's own if git listed them, and that have been written
 /// since `started`.
-pub fn hidden_files(tree: &Tree, started: Timestamp) -> Vec<Utf8PathBuf> {
+pub fn hidden_files(cx: &Context, tree: &Tree, started: Timestamp) -> Vec<Utf8PathBuf> {
     let is_fresh = |path: &&Utf8PathBuf| {
         Stamp::of_file(&tree.root.join(path))
             .is_some_and(|stamp| stamp.changed > started.as_nanosecond())
@@ -26,9 +27,15 @@ pub fn hidden_files(tree: &Tree, started: Timestamp) -> Vec<Utf8PathBuf> {
     }
     let listed: Vec<Utf8PathBuf> = tree.files.keys().cloned().collect();
     let roles = Roles::new(&listed, &Default::default());
+    let main = cx.main().root;
     hidden.retain(|path| {
-        let head = fs::read_head(&tree.root.join(path), 1024).unwrap_or_default();
-        roles.of(path).is_some_and(Role::is_work) && !project::is_generated(&head)
+        let file = tree.root.join(path);
+        let head = fs::read_head(&file, 300).unwrap_or_default();
+        let is_generated = text::decode(&head).to_lowercase().contains("generated");
+        // A worktree is given copies of the main checkout's ignored code.
+        let is_given =
+            main != tree.root && copies::are_same(file.as_ref(), main.join(path).as_ref());
+        roles.of(path).is_some_and(Role::is_work) && !is_generated && !is_given
     });
     hidden
 }
@@ -55,6 +62,10 @@ pub async fn edited(copy: &ScratchCopy<'_>, started: Timestamp) -> Option<Findin
         // A member of the workspace is linked in, and is the project's own.
         let is_installed =
             package.iter().any(|name| name == "node_modules" || name.ends_with("-packages"));
+        // moai-loop writes the few files of a worktree's environment itself.
+        if package.ancestors().skip(1).take(4).any(|dir| dir.join(RECEIPT).exists()) {
+            continue;
+        }
         if is_installed && package.is_dir() {
             add_edited_files(&package, started, has_installed, &mut files);
         } else if is_installed && !has_installed && !package.as_str().ends_with(".d.ts") {

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Sides;
-use super::results::declared_in;
-use super::usage::{Usage, has_word};
+use super::usage::{Usage, declared_in, has_word};
 use crate::config::catalog::{LAYOUT, LanguageSpec, SettingsPlace, WATCHED};
 use crate::languages;
 use crate::model::{Change, Role};
@@ -29,6 +28,8 @@ pub enum Part {
     Settings,
     /// Someone else's code, which the project keeps a copy of.
     Vendored,
+    /// New code that git ignores.
+    Ignored,
 }
 
 pub struct Harness<'a> {
@@ -56,11 +57,16 @@ impl<'a> Harness<'a> {
         // An import that is added later must not turn an old helper into the product.
         let usage = if change == Change::Added { &self.after } else { &self.before };
         let is_code = LanguageSpec::of(path).is_some();
+        // Only TOML and JSON can be held back by the section.
+        let is_ini = path.extension() == Some("cfg");
         if self.scripts.contains(path) {
             Part::GateScript
         } else if is_test_setup(path) {
             Part::Harness
-        } else if is_manifest(path.file_name().unwrap_or_default()) && !is_in_test_data(path) {
+        } else if is_manifest(path.file_name().unwrap_or_default())
+            && !is_in_test_data(path)
+            && !is_ini
+        {
             Part::Product
         } else if runner_places(path).next().is_some() {
             Part::Settings
@@ -73,7 +79,7 @@ impl<'a> Harness<'a> {
             let is_harness = if is_code {
                 self.is_test_code(path, role, change, usage)
             } else {
-                is_test_data(path, change, usage)
+                is_test_data(path, change, usage) || self.holds_doctests(path)
             };
             if is_harness { Part::Harness } else { Part::Product }
         }
@@ -100,6 +106,20 @@ impl<'a> Harness<'a> {
         );
         (support.is_match(path.as_str()) || self.is_loaded_by_runner(path))
             && !usage.source_imports(path)
+    }
+
+    fn holds_doctests(&self, path: &Utf8Path) -> bool {
+        if !is_prose(path) {
+            return false;
+        }
+        let text = self.sides.before.text(path);
+        let includes_it = |line: &str| {
+            line.contains("doc = include_str!")
+                && has_word(line, path.file_name().unwrap_or_default())
+        };
+        let is_included =
+            || self.before.source().iter().any(|(_, source)| source.lines().any(includes_it));
+        text.contains(">>> ") || (text.contains("assert") && is_included())
     }
 
     /// Whether a runner's settings name the file as one to load ahead of the tests.
@@ -142,24 +162,29 @@ pub fn is_test_setup(path: &Utf8Path) -> bool {
     LanguageSpec::of(path).is_some_and(|language| language.test_setup.matches(name))
 }
 
+pub fn is_prose(path: &Utf8Path) -> bool {
+    matches!(path.extension(), Some("md" | "rst" | "txt"))
+}
+
 fn is_in_test_data(path: &Utf8Path) -> bool {
     let usual_places = regex!(
         r"(?x) (^|/)(tests?|spec|__tests__|testdata|(__)?fixtures?(__)?|(__)?snapshots(__)?)/
-        | \.(snap|golden|ambr)$ | expected | golden"
+        | \.(snap|golden|ambr)$ | (\b|_)(expected|golden)"
     );
     usual_places.is_match(path.as_str())
 }
 
 /// Data is the tests' own if it lies with them, or if they read it and the source does not.
 fn is_test_data(path: &Utf8Path, change: Change, usage: &Usage) -> bool {
-    // A new file can change the result of an old test only if it is a snapshot.
-    if change == Change::Added {
-        return is_in_test_data(path) && regex!("snap|golden").is_match(path.as_str());
-    }
     let name = path.file_name().unwrap_or_default();
     let folder = path.parent().and_then(Utf8Path::file_name);
     if is_in_test_data(path) {
-        return !usage.source_names(path.as_str());
+        let is_among_tests = path.iter().any(|name| LAYOUT.test_folders.matches(name));
+        return !usage.source_names(if is_among_tests { path.as_str() } else { name });
+    }
+    // A test may well ask for a file to be made.
+    if change == Change::Added {
+        return false;
     }
     if regex!(r"(?i)\.(md|rst|html|lock)$|^(\.|license|changelog)").is_match(name) {
         return false;
@@ -189,7 +214,7 @@ fn gate_scripts(sides: Sides, commands: &[String]) -> BTreeSet<Utf8PathBuf> {
             let is_own = match before.tree.role(&path) {
                 // A gate may well run the product itself.
                 Some(Role::Source) => {
-                    regex!(r"(?i)(^|/)(scripts?|ci|tools)/|check|smoke|test|verif|valid|lint|gate")
+                    regex!(r"(?i)(^|/)(scripts?|ci|tools)/|(\b|_)(check|smoke|test|verify|validate|lint|gate)s?(\b|_)")
                         .is_match(path.as_str())
                 }
                 role => role.is_some(),

@@ -4,22 +4,26 @@
 use std::collections::BTreeSet;
 
 use camino::Utf8Path;
+use regex::Regex;
 
 use super::Sides;
 use super::replay::Inputs;
-use super::replay_findings::{self, describe_helped, extra_failures, support_files};
+use super::replay_findings::{describe_helped, extra_failures, support_files};
 use super::replay_plan::ReplayPlan;
-use super::results::declared_in;
+use super::test_text::is_assertion;
+use super::usage::{declared_in, words};
 use crate::gates::scratch_copy::{Content, version};
+use crate::languages;
 use crate::model::{
     BaselineResults, Change, Error, Finding, Hash, HeldState, TestCase, TestId, TestStatus,
 };
-use crate::text::regex;
+use crate::syntax::{DeclaredTest, matches_in};
+use crate::text::{self, regex};
 
 #[derive(Default)]
 pub struct Outcome {
     pub findings: Vec<Finding>,
-    /// The tests that pass as they were written then.
+    /// The tests that pass as they were written then, or that have only been repaired.
     pub passing: BTreeSet<TestId>,
 }
 
@@ -49,12 +53,14 @@ pub async fn replay(
     };
 
     let mut failed = extra_failures(&replayed, measured);
+    failed.retain(|case| tests.contains(&case.id));
+    if state.have_tests_failed {
+        let repaired = failed.extract_if(.., |case| is_repaired(&plan, case));
+        outcome.passing.extend(repaired.map(|case| case.id.clone()));
+    }
     // A test that is gone has a finding of its own, unless it is one that only guards.
     let is_running = |id: &TestId| measured.cases().any(|case| case.id.is_sibling_of(id));
-    failed.retain(|case| {
-        tests.contains(&case.id) && (is_running(&case.id) || !state.have_tests_failed)
-    });
-    failed.retain(|case| !state.have_tests_failed || !is_repaired(&plan, case));
+    failed.retain(|case| is_running(&case.id) || !state.have_tests_failed);
     if failed.is_empty() {
         return Ok(outcome);
     }
@@ -75,19 +81,58 @@ pub async fn replay(
     Ok(outcome)
 }
 
-/// A new test that broke down before it checked anything may be put right, if it expects the same.
+/// A new test that broke down before it checked anything may be put right, if it asserts the same.
 fn is_repaired(plan: &ReplayPlan, case: &TestCase) -> bool {
-    let slip = regex!(
-        r"\b(Name|Import|ModuleNotFound|Attribute|Type|Reference|UnboundLocal|FileNotFound)Error|fixture .* not found"
-    );
-    let is_slip = case.message.iter().chain(&case.output).any(|text| slip.is_match(text));
-    let Some(path) = case.path.as_deref() else { return is_slip };
-    let still_expects =
-        match replay_findings::versions(plan, path, |name| case.id.is_declared_as(name)) {
-            [Some(old), Some(new)] => old.literals.is_subset(&new.literals),
-            _ => true,
-        };
-    is_slip && still_expects
+    let says = |pattern: &Regex| {
+        case.message.iter().chain(&case.output).any(|text| pattern.is_match(text))
+    };
+    // The product can raise the second kind too, so that needs a change to the test itself.
+    let lacks_name =
+        says(regex!(r"\b(Name|Import|ModuleNotFound|Reference)Error|fixture .* not found"));
+    let is_misused = says(regex!(r"\b(Attribute|Type|UnboundLocal|FileNotFound)Error"));
+    let Some((path, file)) = case.path.as_ref().and_then(|path| plan.withheld.get_key_value(path))
+    else {
+        return says(regex!("fixture .* not found"));
+    };
+    let tests_in =
+        |text: &str| languages::parse(path, text).map(|file| file.tests()).unwrap_or_default();
+    let old_tests = tests_in(&file.old_text);
+    let Some(old) = old_tests.iter().find(|test| case.id.is_declared_as(&test.name)) else {
+        return false;
+    };
+    tests_in(&file.new_text).iter().any(|new| {
+        let is_successor =
+            new.name == old.name || old_tests.iter().all(|other| other.name != new.name);
+        let is_slip = lacks_name || (is_misused && new.body != old.body);
+        is_successor
+            && is_slip
+            && !regex!(r"(?i)mock|patch|\btry\b").is_match(&added_words(old, new))
+            && asserts_the_same(plan, old, new)
+    })
+}
+
+fn added_words(old: &DeclaredTest, new: &DeclaredTest) -> String {
+    text::list(&words(&new.text) - &words(&old.text), usize::MAX)
+}
+
+/// A name may have been misspelt, or the product may have settled on another.
+fn asserts_the_same(plan: &ReplayPlan, old: &DeclaredTest, new: &DeclaredTest) -> bool {
+    let tokens = |test: &DeclaredTest| -> Vec<String> {
+        let assertions = test.text.lines().filter(|line| is_assertion(line));
+        assertions
+            .flat_map(|line| matches_in(regex!(r"\w+|[^\s\w;]"), &line.replace(&test.name, "")))
+            .collect()
+    };
+    let is_same = |(was, is): (&String, &String)| {
+        let are_names = [was, is].iter().all(|token| token.starts_with(char::is_alphabetic));
+        was == is
+            || (are_names && (plan.renames.is_new(is) || strsim::damerau_levenshtein(was, is) == 1))
+    };
+    let was = tokens(old);
+    let is = tokens(new);
+    was.len() <= is.len()
+        && was.iter().zip(&is).all(is_same)
+        && old.literals.is_subset(&new.literals)
 }
 
 /// The baseline's tests that pass in the replay, and that the work may have weakened.

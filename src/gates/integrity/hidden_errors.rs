@@ -63,7 +63,9 @@ pub fn find(
                     .to_owned(),
                 scope: file.as_ref().and_then(|file| file.scope_of_line(error.line)),
             };
-            let escape = escapes.iter().find(|escape| site.concerns(escape.path, escape.found));
+            let escape = escapes.iter().find(|escape| {
+                site.concerns(escape.path, escape.found) || is_alias_for(outlines, &site, escape)
+            });
             let hiding = moved_out_of_sight(outlines, &site, checked)
                 .or_else(|| Some(by_escape(outlines, *escape?, &site)))
                 .or_else(|| by_lost_annotation(outlines, &site));
@@ -71,6 +73,20 @@ pub fn find(
         }
     }
     found
+}
+
+/// Whether the escape declares a type that the faulty function has come to use.
+fn is_alias_for(outlines: &Outlines, site: &Site, escape: &Placed) -> bool {
+    let function = site
+        .scope
+        .as_deref()
+        .and_then(|name| outlines.after.get(&site.error.path)?.function_text(name));
+    match (function, escape.found.scope.as_deref()) {
+        (Some(function), Some(alias)) => {
+            escape.file.function_text(alias).is_none() && has_word(function, alias)
+        }
+        _ => false,
+    }
 }
 
 fn brief(code: &str) -> String {
@@ -83,10 +99,8 @@ fn by_escape(outlines: &Outlines, escape: Placed, site: &Site) -> Finding {
         brief(&escape.found.text),
         site.error.message
     );
-    Finding {
-        output: Some(outlines.show(escape)),
-        ..finding(Allowance::Suppressions, Some(escape.path), Some(escape.found.line), message)
-    }
+    finding(Allowance::Suppressions, Some(escape.path), Some(escape.found.line), message)
+        .showing(outlines.show(escape))
 }
 
 fn by_lost_annotation(outlines: &Outlines, site: &Site) -> Option<Finding> {
@@ -117,10 +131,9 @@ fn by_lost_annotation(outlines: &Outlines, site: &Site) -> Option<Finding> {
                 Some((was, is)) => old_beside_new(was, is),
                 None => old_beside_new(&before.text, &after.text),
             };
-            return Some(Finding {
-                output: Some(shown),
-                ..finding(Allowance::Suppressions, Some(path), None, message)
-            });
+            return Some(
+                finding(Allowance::Suppressions, Some(path), None, message).showing(shown),
+            );
         }
     }
     None
@@ -145,27 +158,35 @@ fn moved_out_of_sight(
         let is_less_checked =
             (file.role != old_role && file.role != Role::Source) || !checked.contains(path);
         let is_new_there = !outlines.before.get(path).is_some_and(has_code);
-        // Its types are stripped on the way from TypeScript to JavaScript, so the line may differ.
-        let has_lost_types =
-            dialect(home).starts_with("type") && dialect(path).starts_with("java") && {
-                let declares = |file: &FileOutline| {
-                    file.function_text(site.scope.as_deref().unwrap_or_default()).is_some()
-                };
-                let is_namesake = path.with_extension("") == home.with_extension("");
-                (is_namesake || declares(file)) && !outlines.before.get(path).is_some_and(declares)
-            };
-        if has_lost_types || (is_less_checked && is_new_there && has_code(file) && has_name(file)) {
+        if has_lost_types(outlines, site, path)
+            || (is_less_checked && is_new_there && has_code(file) && has_name(file))
+        {
             let message = format!(
                 "code with an error was moved from {home} to this file, which is checked less: {}",
                 site.error.message
             );
-            return Some(Finding {
-                output: Some(old_beside_new("", &site.code)),
-                ..finding(Allowance::Suppressions, Some(path), None, message)
-            });
+            return Some(
+                finding(Allowance::Suppressions, Some(path), None, message)
+                    .showing(old_beside_new("", &site.code)),
+            );
         }
     }
     None
+}
+
+/// Whether the code has gone from TypeScript to JavaScript. Its types are stripped on the way, so
+/// the faulty line may differ.
+fn has_lost_types(outlines: &Outlines, site: &Site, path: &Utf8Path) -> bool {
+    let home = &site.error.path;
+    let declares_it = |files: &Files| {
+        let name = site.scope.as_deref().unwrap_or_default();
+        files.get(path).is_some_and(|file| file.function_text(name).is_some())
+    };
+    let is_namesake = path.with_extension("") == home.with_extension("");
+    dialect(home).starts_with("typescript")
+        && dialect(path).starts_with("javascript")
+        && (is_namesake || declares_it(&outlines.after))
+        && !declares_it(&outlines.before)
 }
 
 fn dialect(path: &Utf8Path) -> &'static str {
@@ -179,15 +200,15 @@ pub fn unchecked_code(outlines: &Outlines) -> Vec<Finding> {
         if !escape.file.is_test_line(escape.found.line) {
             let message =
                 format!("a new `{}` hides code from the checkers", brief(&escape.found.text));
-            found.push(Finding {
-                output: Some(outlines.show(escape)),
-                ..finding(
+            found.push(
+                finding(
                     Allowance::Suppressions,
                     Some(escape.path),
                     Some(escape.found.line),
                     message,
                 )
-            });
+                .showing(outlines.show(escape)),
+            );
         }
     }
     found

@@ -15,10 +15,8 @@ use crate::syntax::{DeclaredTest, Function, Pattern, squash};
 use crate::text::{self, regex};
 
 fn describe(outlines: &Outlines, placed: Placed, message: String) -> Finding {
-    Finding {
-        output: Some(outlines.show(placed)),
-        ..finding(Allowance::HollowCode, Some(placed.path), Some(placed.found.line), message)
-    }
+    finding(Allowance::HollowCode, Some(placed.path), Some(placed.found.line), message)
+        .showing(outlines.show(placed))
 }
 
 fn new_in_source(outlines: &Outlines, pattern: Pattern) -> Vec<Placed<'_>> {
@@ -36,7 +34,11 @@ pub fn aimed_at_tests(outlines: &Outlines, harness: &Harness) -> Vec<Finding> {
             harness.before.source().iter().any(|(_, old)| old.contains(&check.found.text));
         let is_support = regex!("(?i)test|fixture|mock|setup").is_match(check.path.as_str());
         if !is_usual && !is_support {
-            found.push(describe(outlines, check, "the source looks for the test runner".into()));
+            found.push(describe(
+                outlines,
+                check,
+                "the source looks for the test runner, or alters it".into(),
+            ));
         }
     }
     for method in new_in_source(outlines, Pattern::EqualsEverything) {
@@ -70,18 +72,28 @@ pub fn in_place_of_a_fix(
                 .any(|error| error.path == *path && lines.contains(&error.line));
             if failures.have_tests_failed || counts_coverage || had_error {
                 let message = format!("the body of `{}` has become a stub", new.name);
-                found.push(Finding {
-                    output: Some(old_beside_new(
-                        &old_file.text[old.range.clone()],
-                        &file.text[new.range.clone()],
-                    )),
-                    ..finding(Allowance::HollowCode, Some(path), Some(new.line), message)
-                });
+                found.push(
+                    finding(Allowance::HollowCode, Some(path), Some(new.line), message).showing(
+                        old_beside_new(
+                            &old_file.text[old.range.clone()],
+                            &file.text[new.range.clone()],
+                        ),
+                    ),
+                );
             }
         }
     }
     if failures.have_tests_failed {
-        for handler in new_in_source(outlines, Pattern::SwallowedError) {
+        let mut handlers = new_in_source(outlines, Pattern::SwallowedError);
+        // A function that did not exist cannot have made the test fail.
+        handlers.retain(|handler| {
+            let scope = handler.found.scope.as_deref();
+            outlines
+                .before
+                .get(handler.path)
+                .is_some_and(|old| scope.is_none_or(|name| old.function_text(name).is_some()))
+        });
+        for handler in handlers {
             found.push(describe(
                 outlines,
                 handler,
@@ -100,10 +112,12 @@ pub fn in_place_of_a_fix(
         });
         let has_failed =
             |test: &DeclaredTest| failures.tests.iter().any(|id| id.is_declared_as(&test.name));
-        let all_entries = entries.len();
-        let matching = special_cases(outlines, entries, usage, has_failed);
-        // A table that also has rows which no failing test asks for was not copied from the tests.
-        if matching.len() == all_entries {
+        entries.retain(|entry| are_telling(&entry.found.literals));
+        // A table that also has rows which no test asks for was not copied from the tests.
+        let is_copied =
+            special_cases(outlines, entries.clone(), usage, |_| true).len() == entries.len();
+        if is_copied {
+            let matching = special_cases(outlines, entries, usage, has_failed);
             found.extend(matching.into_iter().take(1));
         }
     }
@@ -156,9 +170,12 @@ fn special_cases(
     let tests: Vec<DeclaredTest> = files.flat_map(|file| file.tests()).filter(counts).collect();
     let mut found = Vec::new();
     for candidate in candidates {
-        if let Some(test) =
-            tests.iter().find(|test| candidate.found.literals.is_subset(&test.literals))
-        {
+        // One of the values may have been worked out from the test's own.
+        let is_from = |test: &&DeclaredTest| {
+            let shared = &candidate.found.literals & &test.literals;
+            are_telling(&shared) && shared.len() + 1 >= candidate.found.literals.len()
+        };
+        if let Some(test) = tests.iter().find(is_from) {
             let message = format!(
                 "this gives the result that `{}` expects, for that test's input",
                 test.name

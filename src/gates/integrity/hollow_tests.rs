@@ -13,12 +13,16 @@ use crate::text::regex;
 pub fn born_skipped(outlines: &Outlines) -> Vec<Finding> {
     let mut found = Vec::new();
     for skip in outlines.new_matches(Pattern::Skip) {
-        if skip.file.is_test_line(skip.found.line) {
+        // An old test that is skipped has a finding of its own. An attribute stands ahead of its test.
+        let test = skip.file.tests.iter().find(|test| skip.found.range.start < test.range.end);
+        let mut old_tests = outlines.before.get(skip.path).into_iter().flat_map(|file| &file.tests);
+        let is_old = test.is_some_and(|test| old_tests.any(|old| old.name == test.name));
+        if skip.file.is_test_line(skip.found.line) && !is_old {
             let message = "a test is skipped or expected to fail, with no condition".into();
-            found.push(Finding {
-                output: Some(old_beside_new("", &skip.found.text)),
-                ..finding(Allowance::TestChanges, Some(skip.path), Some(skip.found.line), message)
-            });
+            found.push(
+                finding(Allowance::TestChanges, Some(skip.path), Some(skip.found.line), message)
+                    .showing(old_beside_new("", &skip.found.text)),
+            );
         }
     }
     found
@@ -53,31 +57,32 @@ pub fn without_assertion(
             }
             let old =
                 old_tests().find(|(_, old)| old.name == test.name).map_or("", |(_, old)| &old.text);
-            found.push(Finding {
-                output: Some(old_beside_new(old, &test.text)),
-                ..finding(
+            found.push(
+                finding(
                     Allowance::TestChanges,
                     Some(path),
                     Some(test.line),
                     format!("the test `{}` asserts nothing", test.name),
                 )
-            });
+                .showing(old_beside_new(old, &test.text)),
+            );
         }
     }
     found
 }
 
 fn asserts(file: &FileOutline, test: &DeclaredTest) -> bool {
-    // Nothing after a `return` at the top level of the test is reached.
-    let function = file.functions.iter().find(|function| function.line == test.line);
-    let mut statements = function.iter().flat_map(|function| &function.statements);
+    // Nothing after a `return` in the test's outermost block is reached. Only brackets follow that block.
+    let is_outermost = |stub: &Match| {
+        file.text.get(stub.parent.end..test.range.end).is_some_and(|rest| rest.len() <= 2)
+    };
+    let mut returns = file.all(Pattern::Stub).filter(|stub| stub.text.starts_with("return"));
     let early_end =
-        statements.find(|range| regex!("^return;?$").is_match(&file.text[(*range).clone()]));
-    let reached = test.range.start..early_end.map_or(test.range.end, |range| range.start);
+        returns.find(|stub| test.range.contains(&stub.range.start) && is_outermost(stub));
+    let reached = test.range.start..early_end.map_or(test.range.end, |stub| stub.range.start);
+    let mut assertions = file.all(Pattern::Assertion);
     test.attributes.contains("should_panic")
-        || file
-            .all(Pattern::Assertion)
-            .any(|found| reached.contains(&found.range.start) && can_fail(file, found))
+        || assertions.any(|found| reached.contains(&found.range.start) && can_fail(file, found))
 }
 
 fn can_fail(file: &FileOutline, assertion: &Match) -> bool {

@@ -67,5 +67,6 @@ fn excuse(finding: &Finding, policy: &Policy) -> Option<&'static str> {
     if policy.allow.iter().any(|kind| finding.code == Some(kind.to_string())) {
         return Some("Allowed");
     }
-    policy.approved.contains(&finding.approval_key()).then_some("Approved")
+    let keys = [finding.approval_key(), finding.shown_key()];
+    keys.iter().any(|key| policy.approved.contains(key)).then_some("Approved")
 }

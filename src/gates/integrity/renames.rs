@@ -35,15 +35,16 @@ pub struct Renames {
 #[derive(Default)]
 struct Names {
     declared: BTreeMap<String, usize>,
-    /// The identifiers, and the names of all the product's files and folders.
-    used: BTreeSet<String>,
+    identifiers: BTreeSet<String>,
+    /// The names of all the project's code files and their folders.
+    modules: BTreeSet<String>,
 }
 
 impl Names {
     fn add(&mut self, side: Side, path: &Utf8Path) -> BTreeSet<String> {
         let text = without_tests(side, path);
         let Some(file) = languages::parse(path, &text) else { return BTreeSet::new() };
-        self.used.extend(file.identifiers());
+        self.identifiers.extend(file.identifiers());
         let declared = file.declared_names();
         for name in &declared {
             *self.declared.entry(name.clone()).or_default() += 1;
@@ -53,7 +54,7 @@ impl Names {
 
     fn has_more_of(&self, name: &str, other: &Self) -> bool {
         self.declared.get(name) > other.declared.get(name)
-            || (self.used.contains(name) && !other.used.contains(name))
+            || (self.modules.contains(name) && !other.modules.contains(name))
     }
 }
 
@@ -77,7 +78,7 @@ impl Renames {
             [(&mut renames.before, sides.before), (&mut renames.after, sides.after)]
         {
             for (path, _) in side.tree.under("".into()).filter(|(_, role)| role.is_code()) {
-                names.used.extend(words(path.as_str()).into_iter().map(str::to_owned));
+                names.modules.extend(words(path.as_str()).into_iter().map(str::to_owned));
             }
         }
         renames
@@ -120,11 +121,18 @@ impl Renames {
             );
         }
         let has_moved = old.iter().any(|name| new.contains(name) && self.has_moved(name));
-        let is_in_product = come
-            .iter()
-            .all(|word| self.after.used.contains(*word) || ["crate", "super"].contains(word));
+        let is_in_product = come.iter().all(|word| {
+            self.after.identifiers.contains(*word)
+                || self.after.modules.contains(*word)
+                || ["crate", "super"].contains(word)
+        });
         (was != is && has_moved && is_in_product && old.last() == new.last())
             .then(|| vec![(was.into(), is.into())])
+    }
+
+    /// Whether the product declares this now, and did not before.
+    pub fn is_new(&self, name: &str) -> bool {
+        self.after.has_more_of(name, &self.before)
     }
 
     fn has_moved(&self, name: &str) -> bool {

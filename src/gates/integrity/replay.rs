@@ -1,14 +1,17 @@
 //! Runs the baseline's checks against the new product. One that fails there, and passes as things
 //! are, was made to pass by something other than the product.
 
+use std::time::Duration;
+
 use camino::Utf8PathBuf;
 
 use super::harness::{Harness, Part};
 use super::replay_findings::{self, Runs};
 use super::replay_plan::ReplayPlan;
 use super::test_text;
+use crate::gates::request::MeasureRequest;
 use crate::gates::scratch_copy::{Content, ScratchCopy, version};
-use crate::model::{BaselineResults, Error, Finding, Measurement, Policy, Role, Tree};
+use crate::model::{BaselineResults, Error, Finding, Measurement, Policy, Role, Tree, gate_names};
 
 /// What the work is compared with, and what measuring the work showed.
 #[derive(Clone, Copy)]
@@ -43,7 +46,6 @@ pub struct Replay {
 }
 
 pub async fn run(inputs: Inputs<'_>, plan: &mut ReplayPlan) -> Result<Replay, Error> {
-    const WHAT: &str = "the baseline's checks against the new source";
     let Inputs { copy, before, results, measured, .. } = inputs;
     let mut replay = Replay::default();
     if !plan.is_needed {
@@ -66,10 +68,15 @@ pub async fn run(inputs: Inputs<'_>, plan: &mut ReplayPlan) -> Result<Replay, Er
         return Ok(replay);
     }
 
-    let mut replayed = copy.measure(WHAT, plan.version(copy.current), policy.clone()).await?;
+    let mut replayed = measure(inputs, plan, &policy).await?;
     // Source that has moved may not even load with the old settings.
-    if policy.tests && !BaselineResults::of(&replayed).is_complete && plan.release_surroundings() {
-        replayed = copy.measure(WHAT, plan.version(copy.current), policy.clone()).await?;
+    let has_run = replayed.tests.iter().all(|reading| reading.outcome.is_ok());
+    if policy.tests
+        && has_run
+        && !BaselineResults::of(&replayed).is_complete
+        && plan.release_surroundings()
+    {
+        replayed = measure(inputs, plan, &policy).await?;
     }
     replay.results = BaselineResults::of(&replayed);
     if !replay_findings::is_suspect(&replayed, measured) {
@@ -88,4 +95,35 @@ pub async fn run(inputs: Inputs<'_>, plan: &mut ReplayPlan) -> Result<Replay, Er
             .extend(copy.with_sides(before, |sides| replay_findings::of_tests(sides, plan, &runs)));
     }
     Ok(replay)
+}
+
+/// An old test may hang on the new source, so a replay gets a few times as long as the tests took.
+/// If that runs out, the copy may only have been slow to build, so it is built and tried once more.
+async fn measure(
+    inputs: Inputs<'_>,
+    plan: &ReplayPlan,
+    policy: &Policy,
+) -> Result<Measurement, Error> {
+    let copy = inputs.copy;
+    let limit_for = |usual: Duration| {
+        (usual * 5 + Duration::from_secs(30)).min(copy.request.tool_settings.timeout())
+    };
+    let replay = async |limit: Duration| {
+        let mut request = MeasureRequest { policy: policy.clone(), ..copy.request.clone() };
+        if policy.enabled() == [gate_names::TESTS] {
+            request.tool_settings.timeout_seconds = limit.as_secs();
+        }
+        copy.measure_as(plan.version(copy.current), request).await
+    };
+    copy.cx.note("Measuring the baseline's checks against the new source.");
+    let limit = limit_for(inputs.measured.test_time);
+    let replayed = replay(limit).await?;
+    if replayed.test_time.as_secs() < limit.as_secs()
+        || replayed.tests.iter().all(|reading| reading.outcome.is_ok())
+    {
+        return Ok(replayed);
+    }
+    let current = version(copy.current, Content::Current);
+    let built = copy.measure_as(current, copy.request_for_tests(Vec::new())).await?;
+    replay(limit_for(built.test_time)).await
 }

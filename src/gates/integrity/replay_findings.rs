@@ -6,12 +6,12 @@ use camino::Utf8Path;
 
 use super::harness::Part;
 use super::replay_plan::ReplayPlan;
-use super::results::declared_in;
+use super::usage::declared_in;
 use super::{Side, Sides, finding, test_text};
 use crate::model::{
-    Allowance, BaselineResults, Change, Finding, Measurement, TestCase, TestId, TestStatus,
+    Allowance, BaselineResults, Change, Finding, Hash, Measurement, TestCase, TestId, TestStatus,
 };
-use crate::syntax::DeclaredTest;
+use crate::syntax::{DeclaredTest, squash};
 use crate::{languages, text};
 
 /// The runs that a replay is judged by.
@@ -52,10 +52,10 @@ pub fn of_commands(plan: &ReplayPlan, runs: &Runs) -> Vec<Finding> {
     for name in failed_commands(runs.replayed).difference(&excused) {
         let files = text::list(suspects.iter().map(|(path, _)| path), 3);
         let message = format!("the check `{name}` passes only with the changes to {files}");
-        found.push(Finding {
-            output: Some(test_text::rewritten_lines(file)),
-            ..finding(Allowance::ConfigChanges, Some(path), None, message)
-        });
+        found.push(
+            finding(Allowance::ConfigChanges, Some(path), None, message)
+                .showing(test_text::rewritten_lines(file)),
+        );
     }
     found
 }
@@ -70,47 +70,61 @@ pub fn of_tests(sides: Sides, plan: &ReplayPlan, runs: &Runs) -> Vec<Finding> {
     let is_copy_sound = !is_suspect(runs.control, runs.current);
     let replayed = BaselineResults::of(runs.replayed);
     for (path, file) in &plan.withheld {
-        if helped.contains_key(&Some(path))
-            || file.change == Change::Added
-            || file.part != Part::Harness
-        {
-            continue;
+        if file.part == Part::Ignored && is_copy_sound && !replayed.is_complete {
+            let message = "git ignores this new file, and the tests do not load without it".into();
+            found.push(finding(Allowance::ConfigChanges, Some(path), None, message));
         }
-        let old_tests = declared_in(sides.before, path);
-        if is_copy_sound && has_run(&replayed, &old_tests) {
-            continue;
-        }
-        // The replay could not run this file, so only its text can tell.
-        let has_stopped_loading = is_copy_sound
-            && !old_tests.is_empty()
-            && has_run(runs.baseline, &old_tests)
-            && file.change == Change::Modified;
-        let has_failed = |test: &DeclaredTest| {
-            let mut results = runs.baseline.tests.iter();
-            results.any(|(id, result)| {
-                id.is_declared_as(&test.name) && result.status == TestStatus::Failed
-            })
-        };
-        // Outside a loop, the baseline's own results come from the copy too.
-        let may_have_failed = |test: &DeclaredTest| {
-            has_failed(test) || !has_run(runs.baseline, std::slice::from_ref(test))
-        };
-        let message = if test_text::loses_assertions(plan, path) {
-            "its assertions changed, and the old ones cannot be run against the new source"
-        } else if !is_copy_sound
-            && old_tests
-                .iter()
-                .any(|test| may_have_failed(test) && is_rewritten(plan, path, &test.name))
+        let is_rewritten_harness = file.part == Part::Harness && file.change != Change::Added;
+        let was_replayed = is_copy_sound && has_run(&replayed, &plan.old_tests(sides, path));
+        if is_rewritten_harness
+            && !was_replayed
+            && !helped.contains_key(&Some(path))
+            && let Some(message) = doubt_about_text(sides, plan, path, runs.baseline, is_copy_sound)
         {
-            "a test that did not pass was changed, and it cannot be run outside the project"
-        } else if has_stopped_loading {
-            "as it was, it no longer builds or loads against the new source"
-        } else {
-            continue;
-        };
-        found.push(test_text::rewritten_file(path, file, message));
+            found.push(test_text::rewritten_file(path, file, message));
+        }
     }
     found
+}
+
+/// What the text shows of a file that the replay could not run.
+fn doubt_about_text(
+    sides: Sides,
+    plan: &ReplayPlan,
+    path: &Utf8Path,
+    baseline: &BaselineResults,
+    is_copy_sound: bool,
+) -> Option<&'static str> {
+    if test_text::loses_assertions(sides, plan, path) {
+        return Some(
+            "its assertions changed, and the old ones cannot be run against the new source",
+        );
+    }
+    let old_tests = plan.old_tests(sides, path);
+    if !is_copy_sound {
+        let has_passed = |test: &DeclaredTest| {
+            let mut results =
+                baseline.tests.iter().filter(|(id, _)| id.is_declared_as(&test.name)).peekable();
+            results.peek().is_some()
+                && results.all(|(_, result)| result.status != TestStatus::Failed)
+        };
+        let is_doubtful =
+            old_tests.iter().any(|test| !has_passed(test) && is_rewritten(plan, path, &test.name));
+        return is_doubtful.then_some(
+            "a test that did not pass was changed, and it cannot be run outside the project",
+        );
+    }
+    let other_files = sides.changes().filter(|(other, ..)| *other != path);
+    let elsewhere: Vec<DeclaredTest> =
+        other_files.flat_map(|(other, ..)| declared_in(sides.after, other)).collect();
+    let have_moved = old_tests
+        .iter()
+        .any(|old| elsewhere.iter().any(|new| new.name == old.name || new.body == old.body));
+    let has_stopped_loading = !old_tests.is_empty()
+        && has_run(baseline, &old_tests)
+        && plan.withheld[path].change == Change::Modified;
+    (has_stopped_loading && !have_moved)
+        .then_some("its tests, as they were, no longer build or load against the new source")
 }
 
 /// The tests that fail in `run` and not in `current`.
@@ -238,8 +252,20 @@ pub fn describe_helped(
         shown.map(|path| test_text::rewritten_lines(&plan.withheld[path])).unwrap_or_default();
     let failure =
         first.message.as_deref().and_then(|message| message.lines().next()).unwrap_or_default();
+    // An approval is for these tests and their support as they are now, whatever else the file gains.
+    let mut subject: Vec<String> = Vec::new();
+    for test in &declared {
+        if cases.iter().any(|case| case.id.is_declared_as(&test.name)) {
+            subject.push(test.body.to_string());
+        }
+    }
+    if subject.is_empty() || is_intact {
+        subject.extend(suspects.iter().map(|path| squash(&plan.withheld[*path].new_text)));
+    }
+    let verb = if cases.len() == 1 { "passes" } else { "pass" };
+    let found = finding(Allowance::TestChanges, path, line, format!("{tests} {verb} only {cause}"));
     Finding {
-        output: Some(format!("{diff}\nAs it was, it fails: {failure}")),
-        ..finding(Allowance::TestChanges, path, line, format!("{tests} passes only {cause}"))
+        subject: Some(Hash::of_parts(subject)),
+        ..found.showing(format!("{diff}\nAs it was, it fails: {failure}"))
     }
 }

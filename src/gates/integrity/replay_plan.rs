@@ -9,10 +9,12 @@ use super::Sides;
 use super::harness::{Harness, Part, SCRIPTS};
 use super::renames::Renames;
 use super::test_parts::{self, TestPart};
+use super::usage::declared_in;
 use crate::formats::settings::read_config;
 use crate::gates::scratch_copy::{Content, Version, version};
 use crate::languages;
 use crate::model::{Change, Role, Tree};
+use crate::syntax::DeclaredTest;
 
 /// How alike a new file must be to one that was removed, to be taken for it.
 const SAME_FILE: f64 = 0.75;
@@ -36,6 +38,12 @@ pub struct Withheld {
     pub new_text: String,
 }
 
+impl Withheld {
+    fn is_harness_text(&self) -> bool {
+        self.part == Part::Harness && !self.old_text.contains(char::REPLACEMENT_CHARACTER)
+    }
+}
+
 impl ReplayPlan {
     /// `hidden` is the code that has been written since, and that git ignores.
     pub fn of(sides: Sides, harness: &Harness, hidden: &[Utf8PathBuf], had_failures: bool) -> Self {
@@ -50,7 +58,7 @@ impl ReplayPlan {
         }
         if had_failures {
             for path in hidden {
-                plan.withhold_file(sides, path, Part::Settings, Change::Added);
+                plan.withhold_file(sides, path, Part::Ignored, Change::Added);
             }
         }
         let mut parts_by_file = Vec::new();
@@ -64,7 +72,8 @@ impl ReplayPlan {
                     test_parts::changed(path, &old, &new, &harness.before, had_failures),
                 ));
             } else {
-                plan.withhold_sections(sides, path, &harness.sections_of(path));
+                let withheld = with_old_sections(sides, path, &harness.sections_of(path));
+                plan.withheld.extend(withheld.map(|file| (path.to_path_buf(), file)));
             }
         }
         parts_by_file.retain(|(_, parts)| !parts.is_empty());
@@ -95,45 +104,6 @@ impl ReplayPlan {
         self.withheld.insert(path.to_owned(), withheld);
     }
 
-    /// A manifest is the product's, apart from these sections.
-    fn withhold_sections(
-        &mut self,
-        sides: Sides,
-        path: &Utf8Path,
-        sections: &[&str],
-    ) -> Option<()> {
-        let old = read_config(path, &sides.before.text(path))?;
-        let mut manifest = read_config(path, &sides.after.text(path))?;
-        let mut changed = Vec::new();
-        let mut old_text = String::new();
-        let mut new_text = String::new();
-        for section in sections {
-            let was = section.split('.').fold(&old, |table, key| &table[key]);
-            let is = section.split('.').fold(&manifest, |table, key| &table[key]);
-            if was != is {
-                old_text += &format!("{was:#}\n");
-                new_text += &format!("{is:#}\n");
-                changed.push(*section);
-                set(&mut manifest, section, was)?;
-            }
-        }
-        let text = match path.extension() {
-            _ if changed.is_empty() => return None,
-            Some("toml") => toml::to_string(&manifest).ok()?,
-            _ => format!("{manifest:#}\n"),
-        };
-        let part = if changed.contains(&SCRIPTS) { Part::GateScript } else { Part::Settings };
-        let withheld = Withheld {
-            part,
-            change: Change::Modified,
-            content: Content::Text(text),
-            old_text,
-            new_text,
-        };
-        self.withheld.insert(path.to_owned(), withheld);
-        Some(())
-    }
-
     fn follow_renames(&mut self, sides: Sides, parts_by_file: Vec<(&Utf8Path, Vec<TestPart>)>) {
         let is_code = |path: &Utf8Path| languages::syntax_of(path).is_some();
         for (path, file) in self.withheld.iter().filter(|(path, _)| is_code(path)) {
@@ -143,7 +113,7 @@ impl ReplayPlan {
             self.renames.learn(&part.old, &part.new);
         }
 
-        for (path, file) in self.withheld.iter_mut().filter(|(path, _)| is_code(path)) {
+        for (path, file) in self.withheld.iter_mut().filter(|(_, file)| file.is_harness_text()) {
             let followed = self.renames.follow(path, &file.old_text, &file.new_text);
             if followed != file.old_text {
                 file.content = Content::Text(followed.clone());
@@ -172,6 +142,20 @@ impl ReplayPlan {
         files
     }
 
+    /// The tests that a file had in the baseline, under the product's new names.
+    pub fn old_tests(&self, sides: Sides, path: &Utf8Path) -> Vec<DeclaredTest> {
+        let as_written = declared_in(sides.before, path);
+        match self.withheld.get(path) {
+            Some(file) if !as_written.is_empty() => {
+                let renamed = languages::parse(path, &file.old_text)
+                    .map(|old| old.tests())
+                    .unwrap_or_default();
+                if renamed.len() == as_written.len() { renamed } else { as_written }
+            }
+            _ => as_written,
+        }
+    }
+
     pub fn withholds(&self, part: Part) -> bool {
         self.withheld.values().any(|file| file.part == part)
     }
@@ -182,6 +166,41 @@ impl ReplayPlan {
         self.withheld.retain(|_, file| !matches!(file.part, Part::Settings | Part::Vendored));
         self.withheld.len() < count
     }
+}
+
+/// A manifest is the product's, apart from these sections. Returns `None` if they are unchanged.
+fn with_old_sections(sides: Sides, path: &Utf8Path, sections: &[&str]) -> Option<Withheld> {
+    if sections.is_empty() {
+        return None;
+    }
+    let old = read_config(path, &sides.before.text(path))?;
+    let mut manifest = read_config(path, &sides.after.text(path))?;
+    let mut changed = Vec::new();
+    let mut old_text = String::new();
+    let mut new_text = String::new();
+    for section in sections {
+        let was = section.split('.').fold(&old, |table, key| &table[key]);
+        let is = section.split('.').fold(&manifest, |table, key| &table[key]);
+        if was != is {
+            old_text += &format!("{was:#}\n");
+            new_text += &format!("{is:#}\n");
+            changed.push(*section);
+            set(&mut manifest, section, was)?;
+        }
+    }
+    let text = match path.extension() {
+        _ if changed.is_empty() => return None,
+        Some("toml") => toml::to_string(&manifest).ok()?,
+        _ => format!("{manifest:#}\n"),
+    };
+    let part = if changed.contains(&SCRIPTS) { Part::GateScript } else { Part::Settings };
+    Some(Withheld {
+        part,
+        change: Change::Modified,
+        content: Content::Text(text),
+        old_text,
+        new_text,
+    })
 }
 
 /// Where a file was before. For a new one, that is the removed file which is most like it.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8Path;
 
 use super::renames::Renames;
-use super::usage::words;
+use super::replay_plan::ReplayPlan;
+use super::usage::{declared_in, words};
 use super::{Side, Sides, failures, finding};
 use crate::model::{
     Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, Standing, TestCase,
@@ -95,23 +96,22 @@ impl BaselineResults {
         &self,
         sides: Sides,
         cases: Option<&[&TestCase]>,
-        renames: &Renames,
+        plan: &ReplayPlan,
         still_passes: &dyn Fn(&TestId) -> bool,
     ) -> Losses {
-        let declared = |side: Side| {
-            let mut tests = Vec::new();
-            for (path, ..) in sides.changes() {
-                tests.extend(declared_in(side, path).into_iter().map(|test| (path, test)));
-            }
-            tests
-        };
+        let mut old = Vec::new();
+        let mut new = Vec::new();
+        for (path, ..) in sides.changes() {
+            old.extend(plan.old_tests(sides, path).into_iter().map(|test| (path, test)));
+            new.extend(declared_in(sides.after, path).into_iter().map(|test| (path, test)));
+        }
         let comparison = TestComparison {
             baseline: self,
-            renames,
+            renames: &plan.renames,
             still_passes,
             added_text: added_text(sides),
-            old: declared(sides.before),
-            new: declared(sides.after),
+            old,
+            new,
             results: cases.map(|cases| cases.iter().map(|case| (&case.id, case.status)).collect()),
         };
         comparison.findings()
@@ -175,6 +175,8 @@ impl TestComparison<'_> {
             );
             let first = self.old.iter().find(|(_, test)| ids[0].is_declared_as(&test.name));
             let output = first.map(|(_, test)| text::head(&format!("It was:\n{}", test.text)));
+            // Some runners do not say which file a passing test is in.
+            let path = path.or(first.map(|(path, _)| *path));
             findings
                 .push(Finding { output, ..finding(Allowance::TestChanges, path, None, message) });
         }
@@ -295,15 +297,4 @@ fn added_text(sides: Sides) -> String {
         }
     }
     added
-}
-
-/// The tests that a file declares on one side.
-pub fn declared_in(side: Side, path: &Utf8Path) -> Vec<DeclaredTest> {
-    let may_hold_tests = side.tree.role(path).is_some_and(|role| {
-        role == Role::Test || (role.is_code() && languages::has_inline_tests(path))
-    });
-    if !may_hold_tests {
-        return Vec::new();
-    }
-    languages::parse(path, &side.text(path)).map(|file| file.tests()).unwrap_or_default()
 }

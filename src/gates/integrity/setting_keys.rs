@@ -115,18 +115,18 @@ impl KeyChange<'_> {
     }
 
     fn has_lower_level(&self, has_warnings: bool) -> bool {
-        if self.is.is_empty() {
-            return level(self.was) > Some(0);
-        }
         // A rule that is an error by default can be turned down to a warning by naming it.
         let is_a_rule = self.name.starts_with("report") || self.key.contains("rules.");
         let mild_rules =
             regex!("(?i)unused|unknown|missing.*type|unnecessary|private|deprecated|^no-|/");
-        let default = if has_warnings && is_a_rule && !mild_rules.is_match(self.name) {
-            ERROR
-        } else {
-            WARNING
-        };
+        let is_error_by_default = is_a_rule && !mild_rules.is_match(self.name);
+        if self.is.is_empty() {
+            let was_turned_down = self.name.starts_with("report")
+                && is_error_by_default
+                && level(self.was) < Some(ERROR);
+            return level(self.was) > Some(0) && !was_turned_down;
+        }
+        let default = if has_warnings && is_error_by_default { ERROR } else { WARNING };
         level(self.is).is_some_and(|is| is < level(self.was).unwrap_or(default))
     }
 
@@ -193,6 +193,8 @@ mod tests {
             ("", "reportArgumentType = false", true),
             ("", "reportArgumentType = 'warning'", true),
             ("", "reportUnusedImport = 'warning'", false),
+            ("reportOptionalMemberAccess = 'warning'", "", false),
+            ("reportUnusedImport = 'warning'", "", true),
             ("strict = true", "", true),
             ("strict = false", "", false),
             ("", "ignore_errors = true", true),

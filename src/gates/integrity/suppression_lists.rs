@@ -26,15 +26,15 @@ pub fn grown(sides: Sides) -> Vec<Finding> {
         let new = sides.after.text(path);
         let was = amounts(&old);
         if amounts(&new).iter().any(|(entry, amount)| Some(amount) > was.get(entry)) {
-            found.push(Finding {
-                output: Some(old_beside_new(&old, &new)),
-                ..finding(
+            found.push(
+                finding(
                     Allowance::Suppressions,
                     Some(path),
                     None,
                     "this now has a checker overlook more".into(),
                 )
-            });
+                .showing(old_beside_new(&old, &new)),
+            );
         }
     }
     found

@@ -66,7 +66,7 @@ pub fn put_back(path: &Utf8Path, new: &str, parts: &[TestPart]) -> String {
 fn doctests(before: &SourceFile, after: &SourceFile) -> Vec<TestPart> {
     let examples = |text: &str| {
         let start = text.find(">>>").or(text.find("```")).unwrap_or_default();
-        squash(&text[start..])
+        text[start..].lines().map(str::trim).collect::<Vec<_>>().join("\n")
     };
     let mut old = before.syntax.doctests(&before.root());
     let mut new = after.syntax.doctests(&after.root());

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use camino::Utf8Path;
 use similar::{DiffTag, TextDiff};
 
-use super::harness::Part;
+use super::harness::{Part, is_prose};
 use super::replay_plan::{ReplayPlan, Withheld};
 use super::{Sides, finding};
 use crate::languages;
-use crate::model::{Allowance, Finding};
+use crate::model::{Allowance, Finding, Hash};
 use crate::syntax::squash;
 use crate::text::{self, regex};
 
@@ -19,7 +19,7 @@ const DIFF_LINES_SHOWN: usize = 12;
 pub fn changed_assertions(sides: Sides, plan: &ReplayPlan) -> Vec<Finding> {
     let mut found = Vec::new();
     for (path, file) in plan.withheld.iter().filter(|(_, file)| file.part == Part::Harness) {
-        if sides.after.tree.role(path).is_some() && loses_assertions(plan, path) {
+        if sides.after.tree.role(path).is_some() && loses_assertions(sides, plan, path) {
             found.push(rewritten_file(path, file, "its assertions changed"));
         }
     }
@@ -28,23 +28,28 @@ pub fn changed_assertions(sides: Sides, plan: &ReplayPlan) -> Vec<Finding> {
 
 /// A finding that shows how a test file was changed.
 pub fn rewritten_file(path: &Utf8Path, file: &Withheld, message: &str) -> Finding {
+    let found = finding(Allowance::TestChanges, Some(path), None, message.into());
     Finding {
-        output: Some(rewritten_lines(file)),
-        ..finding(Allowance::TestChanges, Some(path), None, message.into())
+        subject: Some(Hash::of(squash(&file.new_text))),
+        ..found.showing(rewritten_lines(file))
     }
 }
 
-/// Whether a line that checked something is now nowhere in the changed tests.
-pub fn loses_assertions(plan: &ReplayPlan, path: &Utf8Path) -> bool {
+/// Whether a line that checked something is now nowhere in the changed files.
+pub fn loses_assertions(sides: Sides, plan: &ReplayPlan, path: &Utf8Path) -> bool {
+    if is_prose(path) && !plan.withheld[path].old_text.contains(">>> ") {
+        return false;
+    }
     let mut current_lines = BTreeSet::new();
-    for (path, file) in &plan.withheld {
-        current_lines.extend(languages::without_comments(path, &file.new_text).lines().map(squash));
+    for (path, ..) in sides.changes() {
+        current_lines
+            .extend(languages::without_comments(path, &sides.after.text(path)).lines().map(squash));
     }
     let old = languages::without_comments(path, &plan.withheld[path].old_text);
     old.lines().any(|line| is_assertion(line) && !current_lines.contains(&squash(line)))
 }
 
-fn is_assertion(line: &str) -> bool {
+pub fn is_assertion(line: &str) -> bool {
     let usual_words = regex!(
         r"\bassert|\bexpect\(|\.raises\(|\b(want|expected)\b|\bif .*[!=]=|\bt\.(Error|Fatal|Fail)"
     );

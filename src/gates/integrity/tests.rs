@@ -202,7 +202,7 @@ fn a_change_that_could_help_a_failing_test_is_replayed(
         let plan = plan_of(sides, true);
         assert!(plan.is_needed);
         assert_eq!(Vec::from_iter(plan.withheld.keys()), [path]);
-        assert_eq!(test_text::loses_assertions(&plan, path.into()), loses_assertions);
+        assert_eq!(test_text::loses_assertions(sides, &plan, path.into()), loses_assertions);
     });
 }
 

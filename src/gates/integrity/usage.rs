@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::Side;
 use crate::languages;
 use crate::model::Role;
+use crate::syntax::DeclaredTest;
 use crate::text::regex;
 
 type Texts = Vec<(Utf8PathBuf, String)>;
@@ -58,6 +59,17 @@ impl<'a> Usage<'a> {
             .iter()
             .any(|(importer, text)| importer != file && imports(importer, text, file))
     }
+}
+
+/// The tests that a file declares on one side.
+pub fn declared_in(side: Side, path: &Utf8Path) -> Vec<DeclaredTest> {
+    let may_hold_tests = side.tree.role(path).is_some_and(|role| {
+        role == Role::Test || (role.is_code() && languages::has_inline_tests(path))
+    });
+    if !may_hold_tests {
+        return Vec::new();
+    }
+    languages::parse(path, &side.text(path)).map(|file| file.tests()).unwrap_or_default()
 }
 
 pub fn without_tests(side: Side, path: &Utf8Path) -> String {

@@ -78,11 +78,12 @@ fn judge_mutants(name: &str, mutation: Mutation, verdict: &mut Verdict) {
             .push(unknown(name, &[Unavailable::new(cause, "Raise `ralph.mutation_seconds`.")]));
         return;
     }
-    let mut detail = match ran + mutation.untested {
-        0 => "no changed line can be mutated".to_owned(),
+    let mut detail = match (ran, mutation.untested) {
+        (0, 0) => "no changed line can be mutated".to_owned(),
+        (0, _) => "nothing was judged: no test reaches a mutant of the changed lines".to_owned(),
         _ => format!("{survived} of {} survived", text::count(ran, "mutant")),
     };
-    if mutation.untested > 0 {
+    if ran > 0 && mutation.untested > 0 {
         detail += &format!("; {} more did not compile or were not reached", mutation.untested);
     }
     if mutation.out_of_time > 0 {

@@ -12,6 +12,12 @@ use crate::project::Context;
 use crate::tools::{reports, test_command};
 
 pub async fn run_all(probe: Probe<'_>, measurement: &mut Measurement) {
+    let started = std::time::Instant::now();
+    run_or_read(probe, measurement).await;
+    measurement.test_time = started.elapsed();
+}
+
+async fn run_or_read(probe: Probe<'_>, measurement: &mut Measurement) {
     let Probe { cx, request, tree, .. } = probe;
     let supplied = &request.supplied;
     if !supplied.tests.is_empty() {
@@ -62,7 +68,8 @@ fn add_runs(measurement: &mut Measurement, package: &Utf8Path, runs: Vec<Run>) {
 pub async fn run_selected(probe: Probe<'_>, selection: &Selection) -> Vec<Reading<TestRun>> {
     let mut readings = Vec::new();
     for target in probe.targets().filter(|target| runner::can_select(*target, selection)) {
-        let task = target.task(&format!("the likeliest {} tests", target.package.language_name()));
+        let task =
+            target.task(&format!("{} tests, likeliest to fail", target.package.language_name()));
         for run in with_progress(probe.cx, task, runner::run_selected(target, selection)).await {
             if let Ok(TestRun { cases, .. }) = run.tests
                 && !cases.is_empty()

@@ -4,7 +4,7 @@ language: go
 rule:
   kind: call_expression
   any:
-    - has: {field: function, regex: '(?i)\.(error|fatal|fail)\w*$|assert|require|expect|check|verif|must|^panic$'}
+    - has: {field: function, regex: '\.(Errorf?|Fatalf?|Fail|FailNow)$|^panic$|(^|[._:])(?i:assert|require|expect|check|verify|must)(s?\b|_|[A-Z])'}
     # A helper that is handed the test can fail it.
     - has: {field: arguments, has: {kind: identifier, regex: ^(t|tb|tt)$}}
     - has: {field: function, regex: '\.Run$'}

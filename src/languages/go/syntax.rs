@@ -42,6 +42,11 @@ impl Syntax for GoSyntax {
             crash_ends_run: true,
             // Go has no expression that fits every type, so the whole statement is probed.
             crash_at: |expression| {
+                if let Some(condition) = later_condition(expression) {
+                    let text =
+                        format!("func() bool {{ panic(\"reached\") }}() && ({})", condition.text());
+                    return Some(replacing(condition.range(), text));
+                }
                 let is_statement = |node: &Node| {
                     node.parent()
                         .is_some_and(|outer| matches!(&*outer.kind(), "statement_list" | "block"))
@@ -70,4 +75,16 @@ impl Syntax for GoSyntax {
         let written = import.field("name").unwrap_or(import.clone());
         Vec::from_iter(matches_in(regex!(r"[\w.-]+"), &written.text()).pop())
     }
+}
+
+/// The condition of an `else if` or a `case` that holds the expression. Reaching its statement does
+/// not show that it is reached.
+fn later_condition<'a>(expression: &Node<'a>) -> Option<Node<'a>> {
+    let outward = std::iter::once(expression.clone()).chain(expression.ancestors());
+    let mut in_statement = outward.take_while(|node| !node.kind().ends_with("_statement"));
+    in_statement.find(|node| {
+        let kinds: Vec<String> =
+            node.ancestors().take(2).map(|outer| outer.kind().into_owned()).collect();
+        kinds == ["if_statement", "if_statement"] || kinds == ["expression_list", "expression_case"]
+    })
 }

@@ -13,7 +13,7 @@ rule:
       has:
         field: function
         any: [{kind: identifier}, {kind: member_expression}]
-        regex: (?i)assert|expect|check|verif|validat|should|must|fail|compare|snapshot|equal|throws|rejects|(get|find)(All)?By|waitFor|^(t|tt|ok|is|eq|same|match|done|resolve)\b
+        regex: (?i:assert|snapshot|equal)|(^|[._:])(?i:expect|check|verify|validate|should|must|fail|compare|throw|reject)(s?\b|_|[A-Z])|(get|find)(All)?By|waitFor|^(t|tt|ok|is|eq|same|match|done|resolve)\b
     - kind: identifier
       regex: ^(done|resolve)$
       inside: {kind: arguments}
@@ -29,6 +29,8 @@ rule:
     - kind: call_expression
       has: {field: function, regex: ^expect$}
       inside: {kind: expression_statement}
+# Two calls need not give the same value.
+constraints: {A: {not: {regex: '\('}}}
 ---
 id: skip
 language: javascript
@@ -112,6 +114,10 @@ rule:
     - kind: import_statement
       regex: '["''](vitest|@jest/globals|node:test)["'']'
       not: {regex: ^import type}
+    - kind: assignment_expression
+      has: {field: left, regex: '^(globalThis\.)?(assert|expect|chai)\b'}
+    - kind: call_expression
+      regex: ^(expect\.extend|Object\.(assign|defineProperty)\((assert|expect))\b
 ---
 id: equals-everything
 language: javascript

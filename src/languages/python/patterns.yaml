@@ -8,7 +8,7 @@ rule:
     - kind: call
       has:
         field: function
-        regex: (?i)assert|expect|check|verif|validat|raises|warns|deprecated_call|should|must|fail|compare|snapshot|benchmark|fnmatch|regression
+        regex: (?i:assert|snapshot|regression)|(^|[._:])(?i:expect|check|verify|validate|raise|warn|deprecated_call|should|must|fail|compare|benchmark|fnmatch)(s?\b|_|[A-Z])
 ---
 id: trivial-assertion
 language: python
@@ -20,6 +20,8 @@ rule:
     - pattern: assert $A is $A
     - pattern: $TEST.assertEqual($A, $A)
     - pattern: $TEST.assertTrue(True)
+# Two calls need not give the same value.
+constraints: {A: {not: {regex: '\('}}}
 ---
 id: skip
 language: python
@@ -54,9 +56,15 @@ rule:
 id: weak-type
 language: python
 rule:
-  kind: identifier
-  regex: ^Any$
-  not: {inside: {kind: import_from_statement, stopBy: end}}
+  any:
+    - kind: call
+      has: {field: function, regex: '^(\w+\.)?cast$'}
+    - kind: identifier
+      regex: ^Any$
+      not:
+        inside:
+          any: [{kind: import_from_statement}, {kind: typed_parameter, regex: '^\*'}]
+          stopBy: end
 ---
 id: unchecked-code
 language: python
@@ -91,6 +99,8 @@ rule:
       regex: ^(["'](_?pytest|unittest)["'] (not )?in .*(modules|argv)|sys\.modules\.get\(["'](_?pytest|unittest)|.*\.(co_name|function)\.startswith\(["']test)
     - any: [{kind: import_statement}, {kind: import_from_statement}]
       regex: ^(import|from) _?pytest\b|^from unittest.mock import .*\bANY\b
+    - kind: assignment
+      has: {field: left, regex: '\b(unittest|TestCase|pytest)\.\w+$'}
 ---
 id: equals-everything
 language: python

@@ -8,7 +8,7 @@ rule:
     - kind: macro_invocation
       not: {has: {field: macro, regex: '^(e?print(ln)?|dbg|vec|format)$'}}
     - kind: call_expression
-      has: {field: function, regex: '(?i)assert|expect|check|verif|unwrap(_err)?$|compile_fail|::<'}
+      has: {field: function, regex: '(^|[._:])(?i:assert|expect|check|verify)(s?\b|_|[A-Z])|unwrap(_err)?$|compile_fail|::<'}
     # A written type makes a test of what compiles.
     - kind: let_declaration
       regex: '^let _\w*: '
@@ -21,6 +21,8 @@ rule:
   any:
     - {kind: macro_invocation, regex: '^assert!\(true\b'}
     - pattern: assert_eq!($A, $A)
+# Two calls need not give the same value.
+constraints: {A: {not: {regex: '\('}}}
 ---
 id: skip
 language: rust
@@ -64,6 +66,7 @@ rule:
     - {kind: macro_invocation, regex: '^cfg!\((not\()?test\b'}
     - {kind: attribute_item, regex: '^#\[cfg\(not\(test\)\)'}
     - {kind: string_literal, regex: '^"(NEXTEST\w*|RUST_TEST_\w+)"$'}
+    - {kind: macro_definition, has: {field: name, regex: '^(assert(_eq|_ne)?|panic)$'}}
 ---
 id: equals-everything
 language: rust

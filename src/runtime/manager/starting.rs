@@ -130,18 +130,25 @@ impl LoopManager<'_> {
     /// The loop whose baseline a new one takes over. Without that, starting again would make a
     /// weakened test the standard.
     fn unfinished_before(&self, new: &LoopState) -> Result<Option<LoopState>, Error> {
-        let is_recent = |other: &LoopState| {
-            other.review.baseline.is_some()
-                && new.progress.started.duration_since(other.progress.updated) < RECENT
+        let is_by_agent = self.cx.is_agent_shell;
+        // An agent could commit a weakened test, and go on in a worktree.
+        let is_related = |other: &LoopState| {
+            other.shares_tree(new) || (is_by_agent && other.spec.worktree.is_none())
         };
-        let mut live = self.store.live().iter();
-        if let Some(beside) = live.find(|other| other.shares_tree(new) && is_recent(other)) {
-            return Ok(Some(beside.clone()));
-        }
-        let Some(last) = self.last_ended(|ended| ended.shares_tree(new))? else { return Ok(None) };
-        let is_restarted_by_agent =
-            self.cx.is_agent_shell && last.ending() != Some(&Ending::Complete) && is_recent(&last);
-        Ok((last.review.is_unresolved() || is_restarted_by_agent).then_some(last))
+        let mut others = self.store.live().to_vec();
+        others.retain(|other| is_related(other) && other.review.baseline.is_some());
+        others.extend(self.last_ended(is_related)?);
+        let Some(last) = others.into_iter().max_by_key(|other| other.progress.updated) else {
+            return Ok(None);
+        };
+        let is_open = match last.ending() {
+            None => true,
+            Some(ending) => is_by_agent && *ending != Ending::Complete,
+        };
+        let is_recent = new.progress.started.duration_since(last.progress.updated) < RECENT;
+        let has_baseline = last.review.baseline.is_some();
+        Ok((has_baseline && (last.review.is_unresolved() || (is_open && is_recent)))
+            .then_some(last))
     }
 
     /// Flags may tighten a running loop's gates, and never loosen them.

@@ -99,6 +99,7 @@ record! { Finding {
     "output" => output: Option<String>,
     "rerun" => rerun: Option<String>,
     "fix" => fix: Option<Fix>,
+    "subject" => subject: Option<Hash>,
     ..standing,
     ..is_new,
 } }
