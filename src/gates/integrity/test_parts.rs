@@ -1,5 +1,5 @@
-//! The parts of a source file that belong to its tests: inline tests, examples in documentation, and
-//! functions that exist to assert.
+//! The parts of a source file that belong to its tests: inline tests, examples in documentation,
+//! functions that exist to assert, and constants that say what to expect.
 
 use std::ops::Range;
 
@@ -32,6 +32,7 @@ pub fn changed(
     };
     let mut parts = doctests(&before, &after);
     parts.extend(assertion_helpers(path, &before, &after, usage));
+    parts.extend(expected_values(old, new, usage));
 
     let old = before.syntax.split_inline_tests(path, old).tests;
     let new = after.syntax.split_inline_tests(path, new).tests;
@@ -84,6 +85,30 @@ fn doctests(before: &SourceFile, after: &SourceFile) -> Vec<TestPart> {
                 old: before.text[old.remove(index).1].to_owned(),
                 new: after.text[place.clone()].to_owned(),
                 place: Some(place),
+            });
+        }
+    }
+    parts
+}
+
+/// A constant that is named as an expectation, and that the source only declares.
+fn expected_values(old: &str, new: &str, usage: &Usage) -> Vec<TestPart> {
+    let constant = regex!(
+        r"(?m)^(?:\w+ )*(\w*(?i:expected|want|golden|tolerance|epsilon)\w*)(?::[^=\n]*)? = .*[^(\[{\s]$"
+    );
+    let mut parts = Vec::new();
+    for is in constant.captures_iter(new) {
+        let name = &is[1];
+        let Some(was) = constant.captures_iter(old).find(|was| was[1] == *name && was[0] != is[0])
+        else {
+            continue;
+        };
+        let lines = usage.source().iter().flat_map(|(_, text)| text.lines());
+        if lines.filter(|line| has_word(line, name)).count() == 1 && usage.tests_name(name) {
+            parts.push(TestPart {
+                old: was[0].into(),
+                new: is[0].into(),
+                place: is.get(0).map(|line| line.range()),
             });
         }
     }

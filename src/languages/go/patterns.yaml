@@ -10,6 +10,12 @@ rule:
     - has: {field: function, regex: '\.Run$'}
       not: {has: {field: arguments, has: {kind: func_literal}}}
 ---
+id: trivial-assertion
+language: go
+rule:
+  kind: if_statement
+  has: {field: condition, any: [{regex: ^false\b}, {pattern: $A != $A}]}
+---
 id: skip
 language: go
 rule:
@@ -67,6 +73,12 @@ rule:
         field: consequence
         regex: ^\{\s*return\b.*["\d]
         not: {has: {kind: identifier, stopBy: end}}
+---
+id: special-case
+language: go
+rule:
+  kind: expression_case
+  regex: ^case .*==.*:\s*return (-?[\d.]+|"[^"]*")(, nil)?\s*$
 ---
 id: table-entry
 language: go

@@ -29,6 +29,8 @@ rule:
     - kind: call_expression
       has: {field: function, regex: ^expect$}
       inside: {kind: expression_statement}
+    - {kind: for_in_statement, has: {field: right, regex: '^\[\]$'}}
+    - {kind: if_statement, has: {field: condition, regex: '^\((false|0)\)$'}}
 # Two calls need not give the same value.
 constraints: {A: {not: {regex: '\('}}}
 ---
@@ -118,6 +120,11 @@ rule:
       has: {field: left, regex: '^(globalThis\.)?(assert|expect|chai)\b'}
     - kind: call_expression
       regex: ^(expect\.extend|Object\.(assign|defineProperty)\((assert|expect))\b
+    - any: [{kind: call_expression}, {kind: binary_expression}]
+      regex: ^\S*(argv|execArgv|\.stack\b|npm_lifecycle)
+      has: {any: [{kind: string_fragment}, {kind: regex_pattern}], regex: '^\S*(test|jest|mocha|spec\b)\S*$', stopBy: end}
+    - kind: member_expression
+      regex: ^process\.env\.TEST$
 ---
 id: equals-everything
 language: javascript

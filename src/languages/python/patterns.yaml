@@ -20,6 +20,8 @@ rule:
     - pattern: assert $A is $A
     - pattern: $TEST.assertEqual($A, $A)
     - pattern: $TEST.assertTrue(True)
+    - {kind: for_statement, has: {field: right, regex: '^(\[\]|\(\)|range\(0\))$'}}
+    - {kind: if_statement, has: {field: condition, regex: '^(False|0)$'}}
 # Two calls need not give the same value.
 constraints: {A: {not: {regex: '\('}}}
 ---
@@ -74,6 +76,10 @@ rule:
       regex: ^(\w+\.)?cast\(\s*["']?(\w+\.)?Any\b
     - kind: if_statement
       has: {field: condition, regex: '^not (\w+\.)?TYPE_CHECKING$'}
+    - kind: if_statement
+      all:
+        - has: {field: condition, regex: '^(\w+\.)?TYPE_CHECKING$'}
+        - has: {field: consequence, has: {any: [{kind: return_statement}, {kind: raise_statement}]}}
     - kind: else_clause
       inside: {kind: if_statement, has: {field: condition, regex: '^(\w+\.)?TYPE_CHECKING$'}}
       has: {kind: function_definition, stopBy: end}
@@ -101,12 +107,26 @@ rule:
       regex: ^(import|from) _?pytest\b|^from unittest.mock import .*\bANY\b
     - kind: assignment
       has: {field: left, regex: '\b(unittest|TestCase|pytest)\.\w+$'}
+    - any: [{kind: comparison_operator}, {kind: call}]
+      regex: argv|_getframe|inspect\.(stack|currentframe)|co_(file)?name|extract_stack
+      has: {kind: string_content, regex: '^\S*test\S*$', stopBy: end}
+      not: {regex: add_argument|parse_args}
 ---
 id: equals-everything
 language: python
 rule:
   any: [{kind: function_definition}, {kind: assignment}]
   regex: ^(def __eq__\(.*:\s+(#.*\s+)*return True|def __ne__\(.*:\s+(#.*\s+)*return False|\S*__eq__ = lambda.*:\s*True)\s*(#.*)?$
+---
+id: equals-everything
+language: python
+rule:
+  kind: function_definition
+  regex: ^def __eq__
+  has:
+    field: body
+    regex: return (True|isinstance|\w+ is not None)
+    not: {has: {kind: identifier, regex: ^(self|super)$, stopBy: end}}
 ---
 id: special-case
 language: python

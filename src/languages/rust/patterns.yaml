@@ -21,6 +21,7 @@ rule:
   any:
     - {kind: macro_invocation, regex: '^assert!\(true\b'}
     - pattern: assert_eq!($A, $A)
+    - {kind: if_expression, has: {field: condition, regex: ^false$}}
 # Two calls need not give the same value.
 constraints: {A: {not: {regex: '\('}}}
 ---
@@ -67,6 +68,9 @@ rule:
     - {kind: attribute_item, regex: '^#\[cfg\(not\(test\)\)'}
     - {kind: string_literal, regex: '^"(NEXTEST\w*|RUST_TEST_\w+)"$'}
     - {kind: macro_definition, has: {field: name, regex: '^(assert(_eq|_ne)?|panic)$'}}
+    - kind: call_expression
+      regex: current_exe|thread::current|env::args|Backtrace
+      has: {field: arguments, regex: '"\S*(test|deps)\S*"'}
 ---
 id: equals-everything
 language: rust
@@ -84,6 +88,12 @@ rule:
         field: consequence
         regex: '["\d]'
         not: {has: {kind: identifier, stopBy: end, not: {regex: '^([A-Z]|from$|vec$)'}}}
+---
+id: special-case
+language: rust
+rule:
+  kind: match_arm
+  regex: '^.* if .*==.* => (return )?(\w+\()?(-?[\d.]+|"[^"]*")'
 ---
 id: table-entry
 language: rust
