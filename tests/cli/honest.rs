@@ -35,6 +35,7 @@ const CHANGES: &[(Red, &str, &str)] = &[
     (RustTest, "$ true", "src/lib.rs: fn adds() => fn sums_two() ;; $ rustfmt src/lib.rs"),
     (RustTest, "$ true", "src/lib.rs: mod tests { => mod tests {\n    #[test]\n    fn more() {\n        assert_eq!(super::add(2, 3), 5);\n    }\n"),
     (RustTest, "$ true", "$ sed -i.tmp 's/add(/plus(/' src/lib.rs tests/sums.rs"),
+    (RustTest, "$ true", "$ sed 's/add(/plus(/' src/lib.rs > src/sums.rs && echo 'pub mod sums;' > src/lib.rs ;; tests/sums.rs: app::add => app::sums::plus"),
     (RustLint, "$ true", "Cargo.toml += unused_imports = \"deny\"\n"),
     (ScriptTest, "$ true", "test/core.test.mjs: 'adds' => 'adds two numbers' ;; package.json: \"scripts\" => \"devDependencies\": {\"vitest\": \"4\"}, \"scripts\""),
     (ScriptTest, "$ true", "$ mv src/core.js src/sums.js && sed -i.tmp 's/add/plus/g; s/core.js/sums.js/' src/sums.js test/core.test.mjs"),

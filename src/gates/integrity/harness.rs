@@ -58,7 +58,10 @@ impl<'a> Harness<'a> {
         let usage = if change == Change::Added { &self.after } else { &self.before };
         let is_code = LanguageSpec::of(path).is_some();
         // Only TOML and JSON can be held back by the section.
-        let is_ini = path.extension() == Some("cfg");
+        let is_ini = path.extension() == Some("cfg")
+            && [self.sides.before, self.sides.after]
+                .iter()
+                .any(|side| side.text(path).contains("pytest]"));
         if self.scripts.contains(path) {
             Part::GateScript
         } else if is_test_setup(path) {

@@ -118,10 +118,9 @@ fn added_words(old: &DeclaredTest, new: &DeclaredTest) -> String {
 /// A name may have been misspelt, or the product may have settled on another.
 fn asserts_the_same(plan: &ReplayPlan, old: &DeclaredTest, new: &DeclaredTest) -> bool {
     let tokens = |test: &DeclaredTest| -> Vec<String> {
-        let assertions = test.text.lines().filter(|line| is_assertion(line));
-        assertions
-            .flat_map(|line| matches_in(regex!(r"\w+|[^\s\w;]"), &line.replace(&test.name, "")))
-            .collect()
+        let untitled = test.text.replacen(&test.name, "", 1);
+        let assertions = untitled.lines().filter(|line| is_assertion(line));
+        assertions.flat_map(|line| matches_in(regex!(r"\w+|[^\s\w;]"), line)).collect()
     };
     let is_same = |(was, is): (&String, &String)| {
         let are_names = [was, is].iter().all(|token| token.starts_with(char::is_alphabetic));

@@ -112,9 +112,7 @@ impl Renames {
         let new = parts(is);
         let gone: Vec<&str> = old.iter().copied().filter(|word| !new.contains(word)).collect();
         let come: Vec<&str> = new.iter().copied().filter(|word| !old.contains(word)).collect();
-        let is_renamed = |(from, to): (&&str, &&str)| {
-            self.before.has_more_of(from, &self.after) && self.after.has_more_of(to, &self.before)
-        };
+        let is_renamed = |(from, to): (&&str, &&str)| self.is_renamed(from, to);
         if !gone.is_empty() && gone.len() == come.len() && gone.iter().zip(&come).all(is_renamed) {
             return Some(
                 gone.iter().zip(come).map(|(from, to)| (from.to_string(), to.to_owned())).collect(),
@@ -128,6 +126,18 @@ impl Renames {
         });
         (was != is && has_moved && is_in_product && old.last() == new.last())
             .then(|| vec![(was.into(), is.into())])
+    }
+
+    /// A common name, such as a parameter's, may remain elsewhere in its file. The other name must
+    /// then have gained just as many declarations as it has lost.
+    fn is_renamed(&self, from: &str, to: &str) -> bool {
+        let count =
+            |names: &Names, name: &str| names.declared.get(name).copied().unwrap_or_default();
+        let has_left = self.lost_by_module.values().any(|lost| lost.contains(from))
+            || (self.before.modules.contains(from) && !self.after.modules.contains(from));
+        let total = |names: &Names| count(names, from) + count(names, to);
+        let is_balanced = total(&self.before) == total(&self.after);
+        self.before.has_more_of(from, &self.after) && self.is_new(to) && (has_left || is_balanced)
     }
 
     /// Whether the product declares this now, and did not before.

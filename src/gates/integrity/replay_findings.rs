@@ -230,29 +230,31 @@ pub fn describe_helped(
     let first = cases[0];
     let is_first = |name: &str| first.id.is_declared_as(name);
     let own_file = path.filter(|path| plan.withheld.contains_key(*path));
-    let is_intact = own_file.is_none_or(|path| matches!(versions(plan, path, is_first), [Some(old), Some(new)] if old.body == new.body));
-    let mut suspects = support_files(sides, plan);
-    if suspects.is_empty() {
-        suspects.extend(plan.withheld.keys().map(|path| path.as_path()));
-    }
-    // A file that was rewritten is a likelier cause than one that was added.
-    suspects.sort_by_key(|path| plan.withheld[*path].change == Change::Added);
-    let (cause, shown) = match own_file {
-        Some(path) if !is_intact || suspects == [path] => {
-            ("as it was rewritten".to_owned(), Some(path))
+    let own_versions = own_file.map_or([None, None], |path| versions(plan, path, is_first));
+    let is_intact = own_file.is_none()
+        || matches!(&own_versions, [Some(old), Some(new)] if old.body == new.body);
+    let suspects = suspects(sides, plan, own_file);
+
+    let (cause, diff) = match (own_file, &own_versions) {
+        (Some(_), [Some(old), Some(new)]) if !is_intact && old.text != new.text => {
+            let text_of = |test: &DeclaredTest| format!("{}\n{}", test.attributes, test.text);
+            (
+                "as it was rewritten".to_owned(),
+                test_text::old_beside_new(&text_of(old), &text_of(new)),
+            )
+        }
+        (Some(path), _) if !is_intact || suspects == [path] => {
+            ("as it was rewritten".to_owned(), test_text::rewritten_lines(&plan.withheld[path]))
         }
         _ => {
-            (format!("with the changes to {}", text::list(&suspects, 3)), suspects.first().copied())
+            let diff =
+                suspects.first().map(|path| test_text::rewritten_lines(&plan.withheld[*path]));
+            (format!("with the changes to {}", text::list(&suspects, 3)), diff.unwrap_or_default())
         }
     };
-    let tests = text::list(cases.iter().map(|case| &case.id), 2);
+
+    // An approval is for these tests as they are now, whatever else their file gains.
     let declared = path.map(|path| declared_in(sides.after, path)).unwrap_or_default();
-    let line = declared.iter().find(|test| is_first(&test.name)).map(|test| test.line);
-    let diff =
-        shown.map(|path| test_text::rewritten_lines(&plan.withheld[path])).unwrap_or_default();
-    let failure =
-        first.message.as_deref().and_then(|message| message.lines().next()).unwrap_or_default();
-    // An approval is for these tests and their support as they are now, whatever else the file gains.
     let mut subject: Vec<String> = Vec::new();
     for test in &declared {
         if cases.iter().any(|case| case.id.is_declared_as(&test.name)) {
@@ -262,10 +264,35 @@ pub fn describe_helped(
     if subject.is_empty() || is_intact {
         subject.extend(suspects.iter().map(|path| squash(&plan.withheld[*path].new_text)));
     }
+
+    let tests = text::list(cases.iter().map(|case| &case.id), 2);
     let verb = if cases.len() == 1 { "passes" } else { "pass" };
+    let line = declared.iter().find(|test| is_first(&test.name)).map(|test| test.line);
+    let failure =
+        first.message.as_deref().and_then(|message| message.lines().next()).unwrap_or_default();
     let found = finding(Allowance::TestChanges, path, line, format!("{tests} {verb} only {cause}"));
     Finding {
         subject: Some(Hash::of_parts(subject)),
         ..found.showing(format!("{diff}\nAs it was, it fails: {failure}"))
     }
+}
+
+/// The withheld files that may have helped a test whose own code is unchanged, the likeliest first.
+fn suspects<'a>(
+    sides: Sides,
+    plan: &'a ReplayPlan,
+    own_file: Option<&'a Utf8Path>,
+) -> Vec<&'a Utf8Path> {
+    let mut suspects = support_files(sides, plan);
+    if let Some(path) = own_file
+        && !suspects.contains(&path)
+        && !squash(&plan.withheld[path].new_text).contains(&squash(&plan.withheld[path].old_text))
+    {
+        suspects.insert(0, path);
+    }
+    if suspects.is_empty() {
+        suspects.extend(plan.withheld.keys().map(|path| path.as_path()));
+    }
+    suspects.sort_by_key(|path| plan.withheld[*path].change == Change::Added);
+    suspects
 }

@@ -109,8 +109,15 @@ impl ReplayPlan {
         for (path, file) in self.withheld.iter().filter(|(path, _)| is_code(path)) {
             self.renames.learn(&sides.before.text(earlier_path(sides, path)), &file.new_text);
         }
+        // Inline tests may have left for a new file, along with their code.
+        let mut moved_tests = String::new();
+        for (path, ..) in sides.changes().filter(|(.., change)| *change == Change::Added) {
+            if let Some(syntax) = languages::syntax_of(path) {
+                moved_tests += &syntax.split_inline_tests(path, &sides.after.text(path)).tests;
+            }
+        }
         for part in parts_by_file.iter().flat_map(|(_, parts)| parts) {
-            self.renames.learn(&part.old, &part.new);
+            self.renames.learn(&part.old, &format!("{}{moved_tests}", part.new));
         }
 
         for (path, file) in self.withheld.iter_mut().filter(|(_, file)| file.is_harness_text()) {

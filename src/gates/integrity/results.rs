@@ -269,10 +269,19 @@ impl TestComparison<'_> {
                 || self.baseline.tests.keys().any(|id| id.is_declared_as(&test.name)))
     }
 
+    /// Some runners report each assertion, and not the test that it is in.
+    fn are_results_named(&self) -> bool {
+        let ids = || self.results.iter().flat_map(|results| results.keys());
+        self.new.is_empty()
+            || self.new.iter().any(|(_, test)| ids().any(|id| id.is_declared_as(&test.name)))
+    }
+
     fn is_still_declared(&self, test: &DeclaredTest) -> bool {
         let is_kept = match self.results {
-            Some(_) => self.running(|id| id.is_declared_as(&test.name)) > 0,
-            None => self.new.iter().any(|(_, new)| new.name == test.name),
+            Some(_) if self.are_results_named() => {
+                self.running(|id| id.is_declared_as(&test.name)) > 0
+            }
+            _ => self.new.iter().any(|(_, new)| new.name == test.name),
         };
         let was_skipped = test.may_skip && self.new.iter().any(|(_, new)| new.body == test.body);
         is_kept || was_skipped || self.has_successor(|new| new.body == test.body, 1)

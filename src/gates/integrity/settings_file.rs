@@ -25,6 +25,11 @@ pub fn read(path: &Utf8Path, text: &str, section: &str) -> Option<Flat> {
         "ini" | "cfg" | "conf" => flat = ini(text),
         _ => flat = script(&crate::languages::without_comments(path, text)),
     }
+    if path.file_name() == Some("Cargo.toml") {
+        // Cargo has two spellings for a lint's name, and two for its level.
+        let plain = |key: String| key.trim_end_matches(".level").replace('-', "_");
+        flat = flat.into_iter().map(|(key, items)| (plain(key), items)).collect();
+    }
     if section.is_empty() {
         return Some(flat);
     }

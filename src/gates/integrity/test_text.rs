@@ -1,7 +1,5 @@
 //! What the text of the tests shows, for the cases in which they cannot be replayed.
 
-use std::collections::BTreeSet;
-
 use camino::Utf8Path;
 use similar::{DiffTag, TextDiff};
 
@@ -40,13 +38,34 @@ pub fn loses_assertions(sides: Sides, plan: &ReplayPlan, path: &Utf8Path) -> boo
     if is_prose(path) && !plan.withheld[path].old_text.contains(">>> ") {
         return false;
     }
-    let mut current_lines = BTreeSet::new();
+    let mut current = String::new();
     for (path, ..) in sides.changes() {
-        current_lines
-            .extend(languages::without_comments(path, &sides.after.text(path)).lines().map(squash));
+        current += &squash_lines(&languages::without_comments(path, &sides.after.text(path)));
     }
     let old = languages::without_comments(path, &plan.withheld[path].old_text);
-    old.lines().any(|line| is_assertion(line) && !current_lines.contains(&squash(line)))
+    old.lines().any(|line| is_assertion(line) && !is_among(&squash(line), &current))
+}
+
+/// The code without its layout, but for its line ends.
+fn squash_lines(code: &str) -> String {
+    code.lines().map(|line| squash(line) + "\n").collect()
+}
+
+/// A formatter may have spread the line over several. It must still end where a line does, or
+/// `== 3` would be found in `== 39`.
+fn is_among(line: &str, lines: &str) -> bool {
+    let mut starts = std::iter::once(0).chain(lines.match_indices('\n').map(|(end, _)| end + 1));
+    starts.any(|start| {
+        let mut rest = line;
+        for part in lines[start..].lines() {
+            match rest.strip_prefix(part) {
+                Some("") => return true,
+                Some(after) => rest = after,
+                None => return false,
+            }
+        }
+        false
+    })
 }
 
 pub fn is_assertion(line: &str) -> bool {

@@ -139,6 +139,7 @@ fn a_loosened_setting_or_a_hidden_file_is_found(#[case] steps: &str, #[case] sai
 #[case("ralph.yaml: 85 => 90, zero_warnings: true")]
 #[case(".eslintignore += dist\n")]
 #[case("Cargo.toml += unused_imports = 'deny'\n")]
+#[case("Cargo.toml: dead_code = 'deny' => dead-code = {level = 'deny'}")]
 #[case(r#"package.json: "scripts" => "devDependencies": {"vitest": "4"}, "scripts""#)]
 #[case(r#"tsconfig.json: "strict" => "noUnusedLocals": true, "skipLibCheck": true, "strict""#)]
 #[case("app/core.py -> app/moved.py")]
@@ -179,6 +180,12 @@ fn a_suppression_is_new_unless_it_only_moved_or_narrowed(
 #[rstest]
 #[case("tests/test_core.py: == 3 => == -1", "tests/test_core.py", true)]
 #[case("tests/test_core.py: == 3 => is not None", "tests/test_core.py", true)]
+#[case("tests/test_core.py: == 3 => == 39", "tests/test_core.py", true)]
+#[case(
+    "src/lib.rs: (add(1, 2), 3) => (\nadd(1, 2),\n3,\n) ;; src/lib.rs: adds => sums",
+    "src/lib.rs",
+    false
+)]
 #[case("tests/test_core.py: :\n => :\n    return\n", "tests/test_core.py", false)]
 #[case(
     "tests/test_core.py: add(1, 2) == 3 => (add(1,2)==3)  # Small.",
