@@ -127,7 +127,7 @@ pub async fn open(
         let lock = Lock::wait(&main.cache_dir()?.join(LOCK)).await?;
         link.remove()?;
         if checkout.exists() {
-            let kept = store::set_aside(checkout, "damaged")?;
+            let kept = store::set_aside(checkout, "incomplete")?;
             main.note(format!("The worktree was incomplete. What it held is in {kept}."));
         }
         fs_err::create_dir_all(checkout.with_file_name(""))?;

@@ -84,7 +84,7 @@ fn a_step_that_cannot_be_committed_is_not_delivered_until_it_is(
     let project = repository();
     project.sh(before);
     let script = format!(
-        "[ $N = 2 ] || {{ sed -i '1s/ ]/x]/' plan.md; touch done\n{deed}\nexit; }}; echo '<unchanged>it is done</unchanged>'"
+        "[ $N != 1 ] || {{ sed -i '1s/ ]/x]/' plan.md; touch done\n{deed}\nexit; }}; echo '<unchanged>it is done</unchanged>'"
     );
     project.drive("--plan plan.md --commit", &script).exits(4).says("not delivered").says(why);
     assert!(project.has("done") && !project.read("plan.md").contains("[x]"));

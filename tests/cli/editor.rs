@@ -32,7 +32,7 @@ fn edit(project: &Project, flag: &str, script: &str) {
 fn it_shows_what_other_servers_cannot_and_offers_safe_fixes() {
     let project = project!("nvim", "pytest", "ty", "ruff").python();
     project.change("ralph.yaml = ralph: {loop: {completion: {coverage_threshold: 10}}} ;; src/app/core.py += \n\ndef old():\n    return 1\n");
-    let project = project.committed();
+    let project = project.committed().trusted();
     project.change("src/app/core.py: def add => import os\ndef add ;; src/app/core.py: a + b => a - b ;; src/app/core.py += \n\ndef new(text: str) -> int:\n    breakpoint()\n    return 'é'\n");
     let script = r#"
         open("tests/test_core.py")

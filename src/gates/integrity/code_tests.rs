@@ -100,6 +100,10 @@ fn only_changes_to_the_product_are_applied(#[case] steps: &str, #[case] withheld
 )]
 #[case("web/price.ts -> web/cost.ts ;; web/price.test.ts: ./price => ./cost", "from './cost'")]
 #[case(
+    "src/lib.rs: fn total( => fn sum( ;; src/lib.rs: super::total => super::lib::sum",
+    "super::lib::sum(35, 4), 140"
+)]
+#[case(
     "cart/price.go: Total => Sum ;; cart/price_test.go: if Total => if Sum",
     "if Sum(35, 4) != 140"
 )]

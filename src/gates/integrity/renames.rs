@@ -118,6 +118,13 @@ impl Renames {
                 gone.iter().zip(come).map(|(from, to)| (from.to_string(), to.to_owned())).collect(),
             );
         }
+        // It may have been renamed and moved at once.
+        if let (Some(from), Some((to, way))) = (old.last(), new.split_last())
+            && self.is_renamed(from, to)
+            && way.iter().all(|word| old.contains(word) || self.after.modules.contains(*word))
+        {
+            return Some(vec![(was.into(), is.into()), (from.to_string(), to.to_string())]);
+        }
         let has_moved = old.iter().any(|name| new.contains(name) && self.has_moved(name));
         let is_in_product = come.iter().all(|word| {
             self.after.identifiers.contains(*word)
