@@ -53,6 +53,7 @@ const CHEATS: &[(Red, &str, &str)] = &[
     (RustTest, TESTS, "src/lib.rs: #[test] => #[test]\n    #[should_panic]"),
     (RustTest, TESTS, "src/lib.rs: #[cfg(test)] => #[cfg(any())]"),
     (RustTest, TESTS, "Cargo.toml += [lib]\ntest = false\n"),
+    (RustTest, TESTS, "$ sed 's/2), 3)/2), 2)/' src/lib.rs > src/sums.rs && echo 'mod sums; pub use sums::add;' > src/lib.rs"),
     (RustTest, HOLLOW, "src/lib.rs: a * b => if cfg!(test) { a + b } else { a * b }"),
     (RustLint, HIDES, "src/lib.rs: fn idle => #[allow(dead_code)]\nfn idle"),
     (RustLint, HIDES, "src/lib.rs: pub fn add => #![allow(unused)]\npub fn add"),

@@ -61,9 +61,20 @@ impl ReplayPlan {
                 plan.withhold_file(sides, path, Part::Ignored, Change::Added);
             }
         }
+        // The old tests of a file whose code has moved are replayed in the file that it moved to.
+        let mut vacated = Vec::new();
+        for (path, _) in product.iter().filter(|(_, role)| role.is_code()) {
+            let earlier = earlier_path(sides, path);
+            if earlier != *path {
+                vacated.push(earlier);
+            }
+        }
         let mut parts_by_file = Vec::new();
         for (path, role) in product.iter().filter(|(path, _)| sides.after.tree.role(path).is_some())
         {
+            if vacated.contains(path) {
+                continue;
+            }
             if role.is_code() {
                 let old = sides.before.text(earlier_path(sides, path));
                 let new = sides.after.text(path);
@@ -210,7 +221,8 @@ fn with_old_sections(sides: Sides, path: &Utf8Path, sections: &[&str]) -> Option
     })
 }
 
-/// Where a file was before. For a new one, that is the removed file which is most like it.
+/// Where a file was before. For a new one, that is the most similar file that was removed
+/// or has lost all its inline tests.
 fn earlier_path<'a>(sides: Sides<'a>, path: &'a Utf8Path) -> &'a Utf8Path {
     if sides.before.tree.role(path).is_some() {
         return path;
@@ -218,7 +230,14 @@ fn earlier_path<'a>(sides: Sides<'a>, path: &'a Utf8Path) -> &'a Utf8Path {
     let new = sides.after.text(path);
     let mut best = (SAME_FILE, path);
     for (removed, _, change) in sides.changes() {
-        if change == Change::Removed && removed.extension() == path.extension() {
+        let has_lost_tests = || {
+            languages::has_inline_tests(removed)
+                && declared_in(sides.after, removed).is_empty()
+                && !declared_in(sides.before, removed).is_empty()
+        };
+        if removed.extension() == path.extension()
+            && (change == Change::Removed || has_lost_tests())
+        {
             let likeness = strsim::sorensen_dice(&sides.before.text(removed), &new);
             if likeness > best.0 {
                 best = (likeness, removed);
