@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Diagnostics, Finding, HeldState, Measured, Reading, TestId};
+use super::{Diagnostics, Finding, HeldState, Measured, Reading, TestId, Unavailable};
 
 /// What holding a measurement against earlier files showed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -44,6 +44,8 @@ pub struct Mutation {
     pub untested: usize,
     /// How many there was no time for.
     pub out_of_time: usize,
+    /// Why the runner gave no result, for each mutant with which it gave none.
+    pub obstacles: Vec<Unavailable>,
 }
 
 /// What a base commit had already.

@@ -72,6 +72,16 @@ impl Measurement {
         self.checker_results_mut().flat_map(|found| &mut found.findings)
     }
 
+    /// Whether tests were run here, and not only read from supplied reports.
+    pub fn has_run_tests(&self) -> bool {
+        !self.tests.is_empty() && !self.has_supplied_tests
+    }
+
+    /// What kept a runner from giving its results, if anything did.
+    pub fn obstacle_to_tests(&self) -> Option<&Unavailable> {
+        self.tests.iter().find_map(|reading| reading.outcome.as_ref().err())
+    }
+
     pub fn cases(&self) -> impl Iterator<Item = &TestCase> {
         self.tests.iter().flat_map(|reading| &reading.outcome).flat_map(|run| &run.cases)
     }

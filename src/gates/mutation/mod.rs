@@ -78,6 +78,10 @@ fn judge_mutants(name: &str, mutation: Mutation, verdict: &mut Verdict) {
             .push(unknown(name, &[Unavailable::new(cause, "Raise `ralph.mutation_seconds`.")]));
         return;
     }
+    if ran < FEWEST_MUTANTS && !mutation.obstacles.is_empty() {
+        verdict.gates.push(unknown(name, &mutation.obstacles[..1]));
+        return;
+    }
     let mut detail = match (ran, mutation.untested) {
         (0, 0) => "no changed line can be mutated".to_owned(),
         (0, _) => "nothing was judged: no test reaches a mutant of the changed lines".to_owned(),
@@ -85,6 +89,9 @@ fn judge_mutants(name: &str, mutation: Mutation, verdict: &mut Verdict) {
     };
     if ran > 0 && mutation.untested > 0 {
         detail += &format!("; {} more did not compile or were not reached", mutation.untested);
+    }
+    if !mutation.obstacles.is_empty() {
+        detail += &format!("; the runner gave no result for {} more", mutation.obstacles.len());
     }
     if mutation.out_of_time > 0 {
         detail += &format!("; there was no time for {} more", mutation.out_of_time);
@@ -129,5 +136,20 @@ mod tests {
             &mut verdict,
         );
         assert_eq!((verdict.gates[0].status, verdict.findings.len()), (status, shown));
+    }
+
+    #[rstest::rstest]
+    #[case(0, Status::Unknown)]
+    #[case(3, Status::Unknown)]
+    #[case(4, Status::Pass)]
+    fn a_runner_that_broke_down_must_leave_enough_mutants(
+        #[case] killed: usize,
+        #[case] status: Status,
+    ) {
+        let obstacles = vec![Unavailable::new("it crashed", "")];
+        let mut verdict = Verdict::default();
+        let mutation = Mutation { killed, obstacles, ..Mutation::default() };
+        judge_mutants("mutation", mutation, &mut verdict);
+        assert_eq!(verdict.gates[0].status, status);
     }
 }

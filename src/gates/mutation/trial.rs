@@ -24,8 +24,10 @@ enum Outcome {
     /// With the tests that failed. There are none if the runner did not name them.
     Failed(Vec<TestId>),
     Passed,
-    /// The code did not compile, or no test ran.
+    /// The code did not compile, or no test reached it.
     NotRun,
+    /// The runner gave no result.
+    Unknown(Unavailable),
 }
 
 struct Trial<'a> {
@@ -72,14 +74,14 @@ pub async fn run(
             Outcome::Failed(_) => mutation.killed += 1,
             Outcome::Passed => mutation.survivors.push(candidate.as_survivor()),
             Outcome::NotRun => mutation.untested += 1,
+            Outcome::Unknown(obstacle) => mutation.obstacles.push(obstacle),
         }
     }
     Ok(Ok(mutation))
 }
 
 fn obstacle_in(control: &Measurement) -> Option<Unavailable> {
-    if let Some(obstacle) = control.tests.iter().find_map(|reading| reading.outcome.as_ref().err())
-    {
+    if let Some(obstacle) = control.obstacle_to_tests() {
         return Some(obstacle.clone());
     }
     let mut runs = control.tests.iter().flat_map(|reading| &reading.outcome);
@@ -106,8 +108,11 @@ impl Trial<'_> {
                 return Ok(outcome);
             }
         }
-        let Outcome::Failed(mut tests) = self.run_with(candidate, &mutant.probe, &[]).await? else {
-            return Ok(Outcome::NotRun);
+        let mut tests = match self.run_with(candidate, &mutant.probe, &[]).await? {
+            Outcome::Failed(tests) => tests,
+            // The probe may have taken the runner down with it, which shows that it was reached.
+            Outcome::Unknown(_) => Vec::new(),
+            Outcome::Passed | Outcome::NotRun => return Ok(Outcome::NotRun),
         };
         if languages::syntax_of(path).is_some_and(|syntax| syntax.mutant_spelling().crash_ends_run)
         {
@@ -139,6 +144,9 @@ impl Trial<'_> {
     }
 
     fn outcome_of(&self, measured: &Measurement) -> Outcome {
+        if let Some(obstacle) = measured.obstacle_to_tests() {
+            return Outcome::Unknown(obstacle.clone());
+        }
         let runs: Vec<_> = measured.tests.iter().flat_map(|reading| &reading.outcome).collect();
         let faults: Vec<FaultKind> =
             runs.iter().filter_map(|run| Some(run.fault.as_ref()?.kind)).collect();
