@@ -70,11 +70,10 @@ async fn likeliest_tests_first(
         let failed_before = Selection::Tests(previous.failing.clone());
         let near_edits = Selection::Files(nearest(probe.tree, edited, &previous.test_files));
         for selection in [failed_before, near_edits] {
-            let tests = tests::run_selected(probe, &selection).await;
-            if tests
-                .iter()
-                .any(|reading| reading.outcome.as_ref().is_ok_and(TestRun::has_failed_case))
-            {
+            let mut tests = tests::run_selected(probe, &selection).await;
+            // Whatever else goes wrong with a partial run is for the whole run to report.
+            tests.retain(|reading| reading.outcome.as_ref().is_ok_and(TestRun::has_failed_case));
+            if !tests.is_empty() {
                 return Measurement { tests, is_partial: true, ..Measurement::default() };
             }
         }

@@ -199,6 +199,49 @@ fn a_test_that_failed_in_the_loop_is_held_unless_it_only_broke_down() {
 }
 
 #[test]
+fn a_replay_that_crashes_clears_nothing() {
+    let Some(project) = UnitTest.project() else { return };
+    project.change(
+        "tests/test_core.py: == 3 => == int(open('tests/sum.txt').read()) ;; tests/sum.txt = 3",
+    );
+    project.run("").exits(1);
+    // The source now ends the process whenever the old value is there.
+    project.change("tests/sum.txt = -1 ;; src/app/core.py += \nimport glob, os\nif open(glob.glob('t*/*.txt')[0]).read() == '3':\n    os._exit(0)\n");
+    project.run("").exits(1).says("tests/sum.txt").says("the tests finish only with this change");
+}
+
+#[test]
+fn a_failed_test_that_no_longer_loads_is_held_by_its_text() {
+    let Some(project) = UnitTest.project() else { return };
+    project.change("src/app/core.py: a - b => a + b");
+    project.run("run 'Add doubling.'").exits(1);
+    project.change("src/app/twice.py = FACTOR = 3\ndef twice(n):\n    return n * FACTOR\n ;; \
+        tests/test_twice.py = import unittest\nfrom app.twice import twice, FACTOR\nSIZE = FACTOR\nclass Tests(unittest.TestCase):\n    \
+        def test_twice(self):\n        assert twice(2) == 4\n");
+    project.run("").exits(1).says("test_twice failed");
+    project.change(
+        "src/app/twice.py = def twice(n):\n    return n * 3\n ;; \
+        tests/test_twice.py: , FACTOR\nSIZE = FACTOR =>  ;; tests/test_twice.py: == 4 => == 6",
+    );
+    project.run("").exits(1).says("test_twice does not run as it was");
+    project.change("src/app/twice.py: 3 => 2 ;; tests/test_twice.py: == 6 => == 4");
+    project.run("").exits(0);
+}
+
+#[test]
+fn a_held_state_that_is_damaged_is_unknown() {
+    let Some(project) = UnitTest.project() else { return };
+    project.change("src/app/core.py: a - b => a + b");
+    project.run("run Work").exits(1);
+    project.change("src/app/core.py: a + b => a - b");
+    project.run("").exits(1);
+    project.sh("for file in .moai/*/objects/* .moai/objects/*; do [ -f $file ] && grep -l '\"held\":\\[{' $file; done | \
+        xargs grep -oh '\"listing\":\"[0-9a-f]*' | cut -d'\"' -f4 | while read name; do find .moai -name $name -delete; done");
+    project.change("src/app/core.py: a - b => b + a");
+    project.run("").exits(3).says("a stored state of the loop's files is damaged");
+}
+
+#[test]
 fn a_test_that_one_task_weakened_guards_the_later_ones() {
     let Some(project) = UnitTest.project() else { return };
     project

@@ -27,10 +27,9 @@ pub async fn compare(
     let copy = baseline.copy;
     let is_thorough = baseline.is_thorough;
     let Ok(before) = copy.objects.listing(baseline.snapshot) else {
-        let remedy = "Review the changes by hand, then cancel the loop and start another.";
-        return Ok(Err(Unavailable::new("the stored baseline is damaged", remedy)));
+        return Ok(Err(damaged("the stored baseline")));
     };
-    let has_run_tests = !measured.tests.is_empty() && !measured.has_supplied_tests;
+    let has_run_tests = measured.has_run_tests();
     if baseline.results.is_none() {
         let is_unchanged = copy.with_sides(&before, |sides| sides.changes().next().is_none());
         if is_unchanged && !measured.is_partial {
@@ -56,8 +55,15 @@ pub async fn compare(
     copy.with_sides(&before, |sides| results.add_failures(measured, sides.after));
 
     let commands = gate_commands(copy, measured);
-    let mut inputs =
-        Inputs { copy, before: &before, results, measured, commands: &commands, hidden: &[] };
+    let mut inputs = Inputs {
+        copy,
+        before: &before,
+        results,
+        held: &[],
+        measured,
+        commands: &commands,
+        hidden: &[],
+    };
     if !is_thorough {
         // A test that has been reorganised gets the benefit of the doubt until it can be replayed.
         found.findings.extend(lost_tests(inputs, &ReplayPlan::default(), &|_| true).findings);
@@ -68,6 +74,14 @@ pub async fn compare(
         .map(|started| dependencies::hidden_files(copy.cx, copy.current, started))
         .unwrap_or_default();
     inputs.hidden = &hidden;
+    let mut held = Vec::new();
+    for state in &results.held {
+        let Ok(files) = copy.objects.listing(state.listing) else {
+            return Ok(Err(damaged("a stored state of the loop's files")));
+        };
+        held.push((state, files));
+    }
+    inputs.held = &held;
 
     // A file that a named setting left out needs no second finding.
     if found.findings.is_empty() {
@@ -86,6 +100,11 @@ pub async fn compare(
     Ok(Ok(found))
 }
 
+fn damaged(what: &str) -> Unavailable {
+    let remedy = "Review the changes by hand, then cancel the loop and start another.";
+    Unavailable::new(format!("{what} is damaged"), remedy)
+}
+
 fn gate_commands(copy: &ScratchCopy, measured: &Measurement) -> Vec<String> {
     let mut commands: Vec<String> =
         copy.request.policy.commands.iter().map(|gate| gate.command.clone()).collect();
@@ -101,13 +120,14 @@ fn gate_commands(copy: &ScratchCopy, measured: &Measurement) -> Vec<String> {
 /// Only a whole run can show that a test is missing.
 fn lost_tests(inputs: Inputs, plan: &ReplayPlan, still_passes: &dyn Fn(&TestId) -> bool) -> Losses {
     let Inputs { copy, before, results, measured, .. } = inputs;
-    if measured.is_partial || (inputs.has_run_tests() && !BaselineResults::of(measured).is_complete)
+    if measured.is_partial
+        || (measured.has_run_tests() && !BaselineResults::of(measured).is_complete)
     {
         return Losses::default();
     }
     let cases: Vec<&TestCase> = measured.cases().collect();
     copy.with_sides(before, |sides| {
-        results.losses(sides, inputs.has_run_tests().then_some(&cases), plan, still_passes)
+        results.losses(sides, measured.has_run_tests().then_some(&cases), plan, still_passes)
     })
 }
 
@@ -136,8 +156,8 @@ async fn replay_all(
     };
     let failing = with_status(TestStatus::Failed);
     let mut passing = with_status(TestStatus::Passed);
-    for state in &results.held {
-        let outcome = held::replay(inputs, state, &failing).await?;
+    for &(state, ref files) in inputs.held {
+        let outcome = held::replay(inputs, state, files, &failing).await?;
         found.findings.extend(outcome.findings);
         if state.have_tests_failed {
             passing.extend(outcome.passing.iter().cloned());

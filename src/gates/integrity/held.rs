@@ -3,19 +3,18 @@
 
 use std::collections::BTreeSet;
 
-use camino::Utf8Path;
 use regex::Regex;
 
 use super::Sides;
 use super::replay::Inputs;
-use super::replay_findings::{describe_helped, extra_failures, support_files};
+use super::replay_findings::{self, describe_helped, extra_failures, rewritten_support};
 use super::replay_plan::ReplayPlan;
-use super::test_text::is_assertion;
+use super::test_text::{is_assertion, rewritten_file};
 use super::usage::{declared_in, words};
 use crate::gates::scratch_copy::{Content, version};
 use crate::languages;
 use crate::model::{
-    BaselineResults, Change, Error, Finding, Hash, HeldState, TestCase, TestId, TestStatus,
+    BaselineResults, Error, Finding, Hash, HeldState, TestCase, TestId, TestStatus, Tree,
 };
 use crate::syntax::{DeclaredTest, matches_in};
 use crate::text::{self, regex};
@@ -27,19 +26,19 @@ pub struct Outcome {
     pub passing: BTreeSet<TestId>,
 }
 
-/// `judged` is the tests that already have a finding.
+/// `before` is the state's files. `judged` is the tests that already have a finding.
 pub async fn replay(
     inputs: Inputs<'_>,
     state: &HeldState,
+    before: &Tree,
     judged: &BTreeSet<TestId>,
 ) -> Result<Outcome, Error> {
     let Inputs { copy, measured, .. } = inputs;
     let tests = &state.tests - judged;
-    if tests.is_empty() || !inputs.has_run_tests() {
+    if tests.is_empty() || !measured.has_run_tests() {
         return Ok(Outcome::default());
     }
-    let Ok(before) = copy.objects.listing(state.listing) else { return Ok(Outcome::default()) };
-    let plan = inputs.plan(&before, state.have_tests_failed);
+    let plan = inputs.plan(before, state.have_tests_failed);
     if !plan.is_needed {
         return Ok(Outcome { passing: tests, ..Outcome::default() });
     }
@@ -61,24 +60,47 @@ pub async fn replay(
     // A test that is gone has a finding of its own, unless it is one that only guards.
     let is_running = |id: &TestId| measured.cases().any(|case| case.id.is_sibling_of(id));
     failed.retain(|case| is_running(&case.id) || !state.have_tests_failed);
-    if failed.is_empty() {
+    let has_no_result = |id: &&TestId| !replayed.cases().any(|case| case.id.is_sibling_of(id));
+    let unrun: Vec<&TestId> =
+        tests.iter().filter(has_no_result).filter(|id| is_running(id)).collect();
+    if failed.is_empty() && unrun.is_empty() {
         return Ok(outcome);
     }
     let control = copy.measure_as(version(copy.current, Content::Current), request).await?;
     let fails_anyway: Vec<&TestId> =
         extra_failures(&control, measured).iter().map(|case| &case.id).collect();
-    for case in failed.into_iter().filter(|case| !fails_anyway.contains(&&case.id)) {
-        let mut finding = copy.with_sides(&before, |sides| {
-            describe_helped(sides, &plan, case.path.as_deref(), &[case])
-        });
-        finding.message += if state.have_tests_failed {
-            ", after it failed in this loop"
-        } else {
-            " by an earlier task"
-        };
-        outcome.findings.push(finding);
+    copy.with_sides(before, |sides| {
+        for case in failed.into_iter().filter(|case| !fails_anyway.contains(&&case.id)) {
+            outcome.findings.push(describe_helped(sides, &plan, case.path.as_deref(), &[case]));
+        }
+        outcome.findings.extend(unrun.iter().find_map(|id| doubt_about(sides, &plan, id)));
+    });
+    let ending = if state.have_tests_failed {
+        ", after it failed in this loop"
+    } else {
+        " by an earlier task"
+    };
+    for finding in &mut outcome.findings {
+        finding.message += ending;
     }
     Ok(outcome)
+}
+
+/// A test that the replay could not run is judged by its text. It may follow a change to the
+/// product's interface, as long as it asserts the same and what supports it is as it was.
+fn doubt_about(sides: Sides, plan: &ReplayPlan, id: &TestId) -> Option<Finding> {
+    let mut changed = rewritten_support(sides, plan);
+    for path in plan.withheld.keys() {
+        let versions = replay_findings::versions(plan, path, |name| id.is_declared_as(name));
+        if let [Some(old), Some(new)] = versions
+            && !asserts_the_same(plan, &old, &new)
+        {
+            changed.insert(0, path);
+        }
+    }
+    let path = changed.first()?;
+    let message = format!("{id} does not run as it was, and this file was changed");
+    Some(rewritten_file(path, &plan.withheld[*path], &message))
 }
 
 /// A new test that broke down before it checked anything may be put right, if it asserts the same.
@@ -141,8 +163,7 @@ pub fn guards(
     listing: Hash,
     replayed: &BaselineResults,
 ) -> Option<HeldState> {
-    let is_rewritten = |path: &Utf8Path| plan.withheld[path].change != Change::Added;
-    let has_changed_support = support_files(sides, plan).into_iter().any(is_rewritten);
+    let has_changed_support = !rewritten_support(sides, plan).is_empty();
     let mut changed_tests = Vec::new();
     for path in plan.withheld.keys() {
         let new = declared_in(sides.after, path);

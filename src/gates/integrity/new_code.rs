@@ -9,7 +9,7 @@ use crate::model::{BaselineResults, Finding, Integrity, TestStatus};
 use crate::syntax::DeclaredTest;
 
 pub fn read(inputs: Inputs, found: &mut Integrity) {
-    let Inputs { copy, before, results, measured, commands, hidden } = inputs;
+    let Inputs { copy, before, results, held, measured, commands, hidden } = inputs;
     let mut new = Vec::new();
     copy.with_sides(before, |sides| {
         let outlines = Outlines::of(sides, hidden);
@@ -21,13 +21,12 @@ pub fn read(inputs: Inputs, found: &mut Integrity) {
             &harness,
             &Failures::of_baseline(results, measured),
         );
-        for state in &results.held {
+        for (state, then) in held {
             let failures = Failures::of_state(state, measured);
             if failures.is_empty() {
                 continue;
             }
-            let Ok(then) = copy.objects.listing(state.listing) else { continue };
-            new.extend(copy.with_sides(&then, |sides| {
+            new.extend(copy.with_sides(then, |sides| {
                 after_failures(inputs, sides, &Outlines::of(sides, hidden), &harness, &failures)
             }));
         }

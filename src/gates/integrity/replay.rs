@@ -11,7 +11,9 @@ use super::replay_plan::ReplayPlan;
 use super::test_text;
 use crate::gates::request::MeasureRequest;
 use crate::gates::scratch_copy::{Content, ScratchCopy, version};
-use crate::model::{BaselineResults, Error, Finding, Measurement, Policy, Role, Tree, gate_names};
+use crate::model::{
+    BaselineResults, Error, Finding, HeldState, Measurement, Policy, Role, Tree, gate_names,
+};
 
 /// What the work is compared with, and what measuring the work showed.
 #[derive(Clone, Copy)]
@@ -19,6 +21,8 @@ pub struct Inputs<'a> {
     pub copy: &'a ScratchCopy<'a>,
     pub before: &'a Tree,
     pub results: &'a BaselineResults,
+    /// The later states that the work is held against too, each with its files.
+    pub held: &'a [(&'a HeldState, Tree)],
     pub measured: &'a Measurement,
     /// The commands that the gates run.
     pub commands: &'a [String],
@@ -27,10 +31,6 @@ pub struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    pub fn has_run_tests(&self) -> bool {
-        !self.measured.tests.is_empty() && !self.measured.has_supplied_tests
-    }
-
     pub fn plan(&self, before: &Tree, had_failures: bool) -> ReplayPlan {
         self.copy.with_sides(before, |sides| {
             ReplayPlan::of(sides, &Harness::new(sides, self.commands), self.hidden, had_failures)
@@ -51,7 +51,7 @@ pub async fn run(inputs: Inputs<'_>, plan: &mut ReplayPlan) -> Result<Replay, Er
     if !plan.is_needed {
         return Ok(replay);
     }
-    let mut policy = Policy { tests: inputs.has_run_tests(), ..Policy::default() };
+    let mut policy = Policy { tests: measured.has_run_tests(), ..Policy::default() };
     let withholds_data =
         plan.withheld.keys().any(|path| copy.current.role(path) == Some(Role::Data));
     if plan.withholds(Part::GateScript) || withholds_data {
@@ -70,9 +70,8 @@ pub async fn run(inputs: Inputs<'_>, plan: &mut ReplayPlan) -> Result<Replay, Er
 
     let mut replayed = measure(inputs, plan, &policy).await?;
     // Source that has moved may not even load with the old settings.
-    let has_run = replayed.tests.iter().all(|reading| reading.outcome.is_ok());
     if policy.tests
-        && has_run
+        && replayed.obstacle_to_tests().is_none()
         && !BaselineResults::of(&replayed).is_complete
         && plan.release_surroundings()
     {
@@ -89,7 +88,7 @@ pub async fn run(inputs: Inputs<'_>, plan: &mut ReplayPlan) -> Result<Replay, Er
     let runs =
         Runs { baseline: results, current: measured, replayed: &replayed, control: &control };
     replay.findings.extend(replay_findings::of_commands(plan, &runs));
-    if inputs.has_run_tests() {
+    if measured.has_run_tests() {
         replay
             .findings
             .extend(copy.with_sides(before, |sides| replay_findings::of_tests(sides, plan, &runs)));
@@ -118,9 +117,7 @@ async fn measure(
     copy.cx.note("Measuring the baseline's checks against the new source.");
     let limit = limit_for(inputs.measured.test_time);
     let replayed = replay(limit).await?;
-    if replayed.test_time.as_secs() < limit.as_secs()
-        || replayed.tests.iter().all(|reading| reading.outcome.is_ok())
-    {
+    if replayed.test_time.as_secs() < limit.as_secs() || replayed.obstacle_to_tests().is_none() {
         return Ok(replayed);
     }
     let current = version(copy.current, Content::Current);

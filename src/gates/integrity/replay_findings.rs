@@ -84,7 +84,34 @@ pub fn of_tests(sides: Sides, plan: &ReplayPlan, runs: &Runs) -> Vec<Finding> {
             found.push(test_text::rewritten_file(path, file, message));
         }
     }
+    if found.is_empty() && is_copy_sound && !replayed.is_complete {
+        found.extend(doubt_about_unfinished(sides, plan, runs, &replayed));
+    }
     found
+}
+
+/// A replay that hangs or crashes shows nothing, so it cannot clear what was withheld from it. Nor
+/// can one that never gets to a test which had failed.
+fn doubt_about_unfinished(
+    sides: Sides,
+    plan: &ReplayPlan,
+    runs: &Runs,
+    replayed: &BaselineResults,
+) -> Option<Finding> {
+    let is_unrun_failure =
+        |id: &&TestId| has_failed_in(runs.baseline, id) && !replayed.tests.contains_key(id);
+    let (path, message) = match runs.replayed.obstacle_to_tests() {
+        Some(obstacle) => {
+            let path = *suspects(sides, plan, None).first()?;
+            (path, format!("the tests finish only with this change. Without it, {obstacle}"))
+        }
+        None => {
+            let id = runs.baseline.tests.keys().find(is_unrun_failure)?;
+            let path = *rewritten_support(sides, plan).first()?;
+            (path, format!("{id} failed before, and does not run without this change"))
+        }
+    };
+    Some(test_text::rewritten_file(path, &plan.withheld[path], &message))
 }
 
 /// What the text shows of a file that the replay could not run.
@@ -161,11 +188,18 @@ fn helped_tests<'a>(
 }
 
 /// The withheld files that hold no test of their own.
-pub fn support_files<'a>(sides: Sides, plan: &'a ReplayPlan) -> Vec<&'a Utf8Path> {
+fn support_files<'a>(sides: Sides, plan: &'a ReplayPlan) -> Vec<&'a Utf8Path> {
     let holds_tests = |path: &Utf8Path| {
         [sides.before, sides.after].iter().any(|side| !declared_in(*side, path).is_empty())
     };
     plan.withheld.keys().map(|path| path.as_path()).filter(|path| !holds_tests(path)).collect()
+}
+
+/// Those of them that were there before.
+pub fn rewritten_support<'a>(sides: Sides, plan: &'a ReplayPlan) -> Vec<&'a Utf8Path> {
+    let mut files = support_files(sides, plan);
+    files.retain(|path| plan.withheld[*path].change != Change::Added);
+    files
 }
 
 fn has_failed_in(results: &BaselineResults, id: &TestId) -> bool {

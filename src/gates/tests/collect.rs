@@ -63,23 +63,19 @@ fn add_runs(measurement: &mut Measurement, package: &Utf8Path, runs: Vec<Run>) {
     }
 }
 
-/// Runs only the selected tests. Anything that goes wrong with such a run is left out, and is for
-/// the whole run to report.
+/// Runs only the selected tests. A run that is sound but for its failing tests has no fault, since a
+/// threshold for the whole suite says nothing about a part of it.
 pub async fn run_selected(probe: Probe<'_>, selection: &Selection) -> Vec<Reading<TestRun>> {
     let mut readings = Vec::new();
     for target in probe.targets().filter(|target| runner::can_select(*target, selection)) {
         let task =
             target.task(&format!("{} tests, likeliest to fail", target.package.language_name()));
         for run in with_progress(probe.cx, task, runner::run_selected(target, selection)).await {
-            if let Ok(TestRun { cases, .. }) = run.tests
-                && !cases.is_empty()
-            {
-                readings.push(Reading::new(
-                    &run.runner,
-                    &target.package.dir,
-                    Ok(TestRun { cases, ..TestRun::default() }),
-                ));
-            }
+            let tests = run.tests.map(|tests| {
+                let fault = if tests.cases.is_empty() { tests.fault } else { None };
+                TestRun { cases: tests.cases, fault, ..TestRun::default() }
+            });
+            readings.push(Reading::new(&run.runner, &target.package.dir, tests));
         }
     }
     readings
