@@ -10,6 +10,7 @@ use crate::config::catalog::{LAYOUT, LanguageSpec, SettingsPlace, WATCHED};
 use crate::languages;
 use crate::model::{Change, Role};
 use crate::project::is_manifest;
+use crate::syntax::shell;
 use crate::text::regex;
 
 /// The entries of `config/watched.yaml` that are test runners.
@@ -240,19 +241,39 @@ fn gate_scripts(sides: Sides, commands: &[String]) -> BTreeSet<Utf8PathBuf> {
     scripts
 }
 
+/// The files that a script starts, directly or by an interpreter.
 fn scripts_run_by(script: &str) -> Vec<Utf8PathBuf> {
-    let started = regex!(r"(?m)(?:^|[;&|(])\s*@?(?:\./)?([\w./-]+)");
-    let mut paths: Vec<Utf8PathBuf> = Vec::new();
-    for found in started.captures_iter(script) {
-        paths.push(match &found[1] {
-            "make" => "Makefile".into(),
-            "just" => "justfile".into(),
-            path => path.into(),
+    let interpreter = regex!(r"(^|/)(sh|bash|zsh|source|\.|python3?|node|tsx|ruby|perl)$");
+    let mut paths = Vec::new();
+    let commands = shell::commands(script);
+    for command in &commands {
+        // A Makefile's recipe may begin with `@`.
+        let words: Vec<&str> =
+            command.words.iter().map(|word| word.trim_matches(['@', '"', '\''])).collect();
+        let Some(&program) = words.first() else { continue };
+        paths.push(match program {
+            "make" => "Makefile",
+            "just" => "justfile",
+            _ => program,
         });
+        // The interpreter may follow a launcher, such as `uv run`.
+        let mut arguments = words.iter().skip_while(|word| !interpreter.is_match(word)).skip(1);
+        paths.extend(arguments.find(|word| !word.starts_with('-')));
     }
-    let interpreted = regex!(
-        r"\b(?:sh|bash|zsh|source|python3?|node|tsx|ruby|perl)(?: -\w+)*\s+(?:\./)?([\w./-]+)"
-    );
-    paths.extend(interpreted.captures_iter(script).map(|found| found[1].into()));
-    paths
+    paths.into_iter().map(|path| path.trim_start_matches("./").into()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[rstest::rstest]
+    #[case("./check.sh --all", "check.sh")]
+    #[case("make lint", "Makefile")]
+    #[case("A=1 uv run python -B 'tools/verify.py' src", "tools/verify.py")]
+    #[case("check: build\n\t@bash -e ci/gate.sh $(FILES)\n", "ci/gate.sh")]
+    #[case("if true; then . ./inner.sh; fi", "inner.sh")]
+    fn a_script_is_found_however_it_is_started(#[case] script: &str, #[case] path: &str) {
+        assert!(scripts_run_by(script).contains(&path.into()), "{:?}", scripts_run_by(script));
+    }
 }

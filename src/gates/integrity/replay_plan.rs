@@ -62,21 +62,21 @@ impl ReplayPlan {
             }
         }
         // The old tests of a file whose code has moved are replayed in the file that it moved to.
-        let mut vacated = Vec::new();
-        for (path, _) in product.iter().filter(|(_, role)| role.is_code()) {
+        let mut moved_from = BTreeMap::new();
+        for &(path, _) in product.iter().filter(|(_, role)| role.is_code()) {
             let earlier = earlier_path(sides, path);
-            if earlier != *path {
-                vacated.push(earlier);
+            if earlier != path {
+                moved_from.insert(path, earlier);
             }
         }
         let mut parts_by_file = Vec::new();
         for (path, role) in product.iter().filter(|(path, _)| sides.after.tree.role(path).is_some())
         {
-            if vacated.contains(path) {
+            if moved_from.values().any(|earlier| earlier == path) {
                 continue;
             }
             if role.is_code() {
-                let old = sides.before.text(earlier_path(sides, path));
+                let old = sides.before.text(moved_from.get(path).unwrap_or(path));
                 let new = sides.after.text(path);
                 parts_by_file.push((
                     *path,
@@ -120,15 +120,9 @@ impl ReplayPlan {
         for (path, file) in self.withheld.iter().filter(|(path, _)| is_code(path)) {
             self.renames.learn(&sides.before.text(earlier_path(sides, path)), &file.new_text);
         }
-        // Inline tests may have left for a new file, along with their code.
-        let mut moved_tests = String::new();
-        for (path, ..) in sides.changes().filter(|(.., change)| *change == Change::Added) {
-            if let Some(syntax) = languages::syntax_of(path) {
-                moved_tests += &syntax.split_inline_tests(path, &sides.after.text(path)).tests;
-            }
-        }
+
         for part in parts_by_file.iter().flat_map(|(_, parts)| parts) {
-            self.renames.learn(&part.old, &format!("{}{moved_tests}", part.new));
+            self.renames.learn(&part.old, &part.new);
         }
 
         for (path, file) in self.withheld.iter_mut().filter(|(_, file)| file.is_harness_text()) {
