@@ -18,6 +18,7 @@ mod test_id;
 mod testing;
 mod tool;
 
+mod hash;
 mod tree;
 mod unavailable;
 mod verdict;
@@ -45,5 +46,6 @@ pub use testing::{
 pub use tool::{DoneSignal, ToolSpec, Unconfigured};
 pub use unavailable::{Measured, Unavailable};
 
-pub use tree::{Change, Digests, Entry, Hash, Role, Tree};
+pub use hash::Hash;
+pub use tree::{Change, Digests, Entry, Role, Tree};
 pub use verdict::{CheckReport, GateReport, Status, Verdict};

@@ -1,18 +1,22 @@
 //! A project's files at one moment, by their hashes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
+
+use super::Hash;
 
 /// A folder and the hashes of its files, by path from the root.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tree {
     pub root: Utf8PathBuf,
+    #[serde(with = "as_pairs")]
     pub files: BTreeMap<Utf8PathBuf, Entry>,
     /// Code that git ignores or a build wrote. It is no part of the project, but may be imported.
     pub unlisted: BTreeMap<Utf8PathBuf, Entry>,
+    /// The listed paths that are links, programs, private files or other repositories.
+    pub special: BTreeSet<Utf8PathBuf>,
     /// Why some of the project's own code cannot be measured, a sentence for each file.
     pub unreadable: Vec<String>,
     pub digests: Digests,
@@ -32,7 +36,7 @@ pub struct Digests {
     /// A digest of the paths and roles alone.
     pub names: Hash,
     /// It changes when code or configuration is written, even if it is then put back as it was.
-    pub touches: Hash,
+    pub touches: u128,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +70,10 @@ impl Role {
     pub fn is_work(self) -> bool {
         self.is_code() || self == Self::Config
     }
+
+    fn as_bytes(self) -> &'static [u8] {
+        std::slice::from_ref(&b"012345"[self as usize])
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,32 +86,39 @@ pub enum Change {
 
 impl Tree {
     pub fn new(root: &Utf8Path, files: BTreeMap<Utf8PathBuf, Entry>) -> Self {
-        let names =
-            Hash::of_parts(files.iter().map(|(path, entry)| format!("{path}{}", entry.role as u8)));
-        let listed = digest(&files, |_| true);
-        let digests = Digests {
-            all: listed,
-            listed,
-            work: digest(&files, Role::is_work),
-            config: digest(&files, |role| role == Role::Config),
-            names,
-            ..Digests::default()
-        };
-        Self { root: root.to_owned(), files, digests, ..Self::default() }
+        let names = files
+            .iter()
+            .flat_map(|(path, entry)| [path.as_str().as_bytes(), entry.role.as_bytes()]);
+        let digests = Digests { names: Hash::of_parts(names), ..Digests::default() };
+        let mut tree = Self { root: root.to_owned(), files, digests, ..Self::default() };
+        tree.digest_contents();
+        tree
+    }
+
+    /// Brings the digests up to date after a file's hash has been changed.
+    pub fn digest_contents(&mut self) {
+        self.digests.listed = digest(&self.files, |_| true);
+        self.digests.work = digest(&self.files, Role::is_work);
+        self.digests.config = digest(&self.files, |role| role == Role::Config);
+        self.digest_all();
+    }
+
+    fn digest_all(&mut self) {
+        let unlisted = digest(&self.unlisted, |_| true);
+        self.digests.all = Hash::of_parts([self.digests.listed.0, unlisted.0]);
     }
 
     /// Adds the files that git ignores. `is_code` tells their code from their configuration.
     pub fn with_unlisted(
         mut self,
         unlisted: BTreeMap<Utf8PathBuf, Entry>,
-        touches: Hash,
+
         is_code: impl Fn(&Utf8Path) -> bool,
     ) -> Self {
         let settings = unlisted.iter().filter(|(path, _)| !is_code(path));
         self.digests.surrounding_config = Hash::of_parts(settings.map(|(_, entry)| entry.hash.0));
-        self.digests.all = Hash::of_parts([self.digests.all.0, digest(&unlisted, |_| true).0]);
-        self.digests.touches = touches;
         self.unlisted = unlisted;
+        self.digest_all();
         self
     }
 
@@ -161,20 +176,47 @@ impl Tree {
 
 type Files = BTreeMap<Utf8PathBuf, Entry>;
 
+/// The added and modified files in order, and then the removed ones.
 fn changes<'a>(
     before: &'a Files,
     after: &'a Files,
 ) -> impl Iterator<Item = (&'a Utf8Path, Role, Change)> {
-    let present = after.iter().filter_map(|(path, entry)| {
-        let change = match before.get(path) {
-            None => Change::Added,
-            Some(old) if old.hash != entry.hash => Change::Modified,
-            Some(_) => return None,
-        };
-        Some((path.as_path(), entry.role, change))
-    });
-    let removed = before.iter().filter(|(path, _)| !after.contains_key(*path));
-    present.chain(removed.map(|(path, entry)| (path.as_path(), entry.role, Change::Removed)))
+    let mut present = Vec::new();
+    let mut removed = Vec::new();
+    // Both are in order, so they are walked side by side. Equal text is far quicker to tell than
+    // the order of two paths.
+    let mut old_files = before.iter().peekable();
+    for (path, entry) in after {
+        let is_same = |old: &Utf8PathBuf| old.as_str() == path.as_str() || old == path;
+        while let Some(gone) = old_files.next_if(|(old, _)| !is_same(old) && *old < path) {
+            removed.push(gone);
+        }
+        match old_files.next_if(|(old, _)| is_same(old)) {
+            None => present.push((path.as_path(), entry.role, Change::Added)),
+            Some((_, old)) if old.hash == entry.hash => {}
+            Some(_) => present.push((path.as_path(), entry.role, Change::Modified)),
+        }
+    }
+    let removed = removed.into_iter().chain(old_files);
+    present
+        .into_iter()
+        .chain(removed.map(|(path, old)| (path.as_path(), old.role, Change::Removed)))
+}
+
+/// A map is built from pairs that are in order far more quickly than by one key at a time.
+mod as_pairs {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::{Entry, Files, Hash, Role, Utf8PathBuf};
+
+    pub fn serialize<S: Serializer>(files: &Files, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(files.iter().map(|(path, entry)| (path, entry.hash, entry.role)))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Files, D::Error> {
+        let rows = Vec::<(Utf8PathBuf, Hash, Role)>::deserialize(deserializer)?;
+        Ok(rows.into_iter().map(|(path, hash, role)| (path, Entry { hash, role })).collect())
+    }
 }
 
 fn digest(files: &Files, keep: impl Fn(Role) -> bool) -> Hash {
@@ -182,55 +224,33 @@ fn digest(files: &Files, keep: impl Fn(Role) -> bool) -> Hash {
     Hash::of_parts(kept.flat_map(|(path, entry)| [path.as_str().as_bytes(), &entry.hash.0]))
 }
 
-/// The first 128 bits of a BLAKE3 hash.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct Hash(pub [u8; 16]);
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
 
-impl Hash {
-    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        blake3::hash(bytes.as_ref()).into()
+    use super::*;
+
+    fn files() -> impl Strategy<Value = Files> {
+        let entry = (0..2u8).prop_map(|byte| Entry { hash: Hash::of([byte]), role: Role::Source });
+        let path = "[ab](/[ab]|[.-]a){0,2}".prop_map(Utf8PathBuf::from);
+        proptest::collection::btree_map(path, entry, 0..12)
     }
 
-    /// Hashes each part with its length, so that no two sequences run together.
-    pub fn of_parts<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
-        let mut hasher = blake3::Hasher::new();
-        for part in parts {
-            let bytes = part.as_ref();
-            hasher.update(&(bytes.len() as u64).to_le_bytes()).update(bytes);
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_changes_turn_one_tree_into_the_other(before in files(), after in files()) {
+            let mut rebuilt = before.clone();
+            for (path, _, change) in changes(&before, &after) {
+                let old = match change {
+                    Change::Removed => rebuilt.remove(path),
+                    _ => rebuilt.insert(path.to_owned(), after[path]),
+                };
+                prop_assert_eq!(old.is_none(), change == Change::Added);
+                prop_assert_ne!(old.as_ref(), after.get(path));
+            }
+            prop_assert_eq!(rebuilt, after);
         }
-        hasher.finalize().into()
-    }
-}
-
-impl From<blake3::Hash> for Hash {
-    fn from(hash: blake3::Hash) -> Self {
-        Self(std::array::from_fn(|index| hash.as_bytes()[index]))
-    }
-}
-
-impl fmt::Display for Hash {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:032x}", u128::from_be_bytes(self.0))
-    }
-}
-
-impl fmt::Debug for Hash {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl From<Hash> for String {
-    fn from(hash: Hash) -> Self {
-        hash.to_string()
-    }
-}
-
-impl TryFrom<String> for Hash {
-    type Error = std::num::ParseIntError;
-
-    fn try_from(hex: String) -> Result<Self, Self::Error> {
-        u128::from_str_radix(&hex, 16).map(|number| Self(number.to_be_bytes()))
     }
 }

@@ -8,6 +8,7 @@ mod packages;
 mod roles;
 pub mod root;
 mod scan;
+mod survey;
 mod unlisted;
 
 pub use context::Context;

@@ -1,22 +1,17 @@
 //! From a folder to a `Tree`. A file is read again only if its stamp has changed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::index::{Index, Known};
+use super::survey::{Survey, can_matter, survey};
 use super::{Context, Roles};
 use crate::config::catalog::{LAYOUT, LanguageSpec};
 use crate::model::{Entry, Hash, Role, ToolSettings, Tree};
 use crate::sys::fs::{self, Stamp};
-use crate::{project, sys, text};
-
-/// File systems round their times, so a file this young could be written again and keep its stamp.
-const YOUNG_NANOSECONDS: i128 = 2_000_000_000;
-
-/// Enough of a large file to tell whether it was generated.
-const HEAD_BYTES: u64 = 4096;
+use crate::text;
 
 /// Scans the project, trusting what earlier commands read from files whose stamp is the same.
 pub async fn scan(cx: &Context, tool_settings: &ToolSettings) -> Rc<Tree> {
@@ -41,8 +36,16 @@ pub async fn excluding_submodules(cx: &Context, tool_settings: &ToolSettings) ->
 #[derive(Default)]
 pub struct Scanner {
     index: Index,
-    /// The last tree, with the digest of the survey that it came from.
-    last: Option<(Hash, Rc<Tree>)>,
+    last: Option<LastScan>,
+}
+
+struct LastScan {
+    /// A digest of what decides which files are listed, apart from the files themselves.
+    rules: Hash,
+    survey: Survey,
+    tree: Rc<Tree>,
+    /// The files that must be read again, whatever their stamps say.
+    young: Vec<String>,
 }
 
 impl Scanner {
@@ -53,117 +56,152 @@ impl Scanner {
 
     /// Lists and hashes the files that git does not ignore.
     pub async fn scan(&mut self, cx: &Context, tool_settings: &ToolSettings) -> Rc<Tree> {
-        let root = cx.root.as_path();
-        let settled = sys::now().as_nanosecond() - YOUNG_NANOSECONDS;
-        let survey = self.survey(root);
-        let digest = digest(root, tool_settings, &survey);
-        if let Some((_, tree)) = self.last.as_ref().filter(|(known, _)| *known == digest) {
-            return tree.clone();
+        let rules = rules_digest(&cx.root, tool_settings);
+        let last = self.last.take().filter(|last| last.rules == rules);
+        let is_first = last.is_none();
+        let index = &self.index;
+        let needs_stamp = |path: &str| is_first || index.get(path).is_some() || can_matter(path);
+        let survey = survey(&cx.root, &needs_stamp);
+        let mut young = Vec::new();
+        let tree = match last.and_then(|last| self.update(last, &survey, &mut young)) {
+            Some(tree) => tree,
+            None => Rc::new(self.list(cx, tool_settings, &survey, &mut young).await),
+        };
+        self.index.save_if_due();
+        self.last = Some(LastScan { rules, survey, tree: tree.clone(), young });
+        tree
+    }
+
+    /// Brings the last tree up to date, if nothing has changed but the content of listed files.
+    fn update(
+        &mut self,
+        last: LastScan,
+        survey: &Survey,
+        young: &mut Vec<String>,
+    ) -> Option<Rc<Tree>> {
+        if survey.len() != last.survey.len() {
+            return None;
         }
+        let mut stale = BTreeSet::from_iter(last.young);
+        for ((path, stamp), (old_path, old_stamp)) in survey.iter().zip(&last.survey) {
+            if path != old_path {
+                return None;
+            }
+            if stamp != old_stamp && (self.index.get(path).is_some() || can_matter(path)) {
+                stale.insert(path.clone());
+            }
+        }
+        let mut tree = last.tree;
+        let mut has_changed = false;
+        for path in stale {
+            let old = self.index.get(&path)?;
+            let new =
+                self.index.refresh(&tree.root, &path, Stamp::of_file(&tree.root.join(&path))?);
+            if new.is_young {
+                young.push(path.clone());
+            }
+            if (old.stamp, old.hash) == (new.stamp, new.hash) {
+                continue;
+            }
+            if changes_the_listing(&path, old, new) {
+                return None;
+            }
+            let tree = Rc::make_mut(&mut tree);
+            let entry = tree.files.get_mut(Utf8Path::new(&path))?;
+            entry.hash = new.hash;
+            if entry.role.is_work() {
+                tree.digests.touches ^= touch(&path, old) ^ touch(&path, new);
+            }
+            has_changed = true;
+        }
+        if has_changed {
+            Rc::make_mut(&mut tree).digest_contents();
+        }
+        Some(tree)
+    }
+
+    async fn list(
+        &mut self,
+        cx: &Context,
+        tool_settings: &ToolSettings,
+        survey: &Survey,
+        young: &mut Vec<String>,
+    ) -> Tree {
+        let root = cx.root.as_path();
         let mut stamps: HashMap<&str, Stamp> =
             survey.iter().filter_map(|(path, stamp)| Some((path.as_str(), (*stamp)?))).collect();
-        let paths = cx.git().files().await.unwrap_or_else(|| unignored(root));
-        let roles = Roles::new(&paths, &excluding_submodules(cx, tool_settings).await);
-        let submodules = cx.git().submodules().await;
+        let git = cx.git();
+        let (paths, submodules, tool_settings) =
+            tokio::join!(git.files(), git.submodules(), excluding_submodules(cx, tool_settings));
+        let paths = paths.unwrap_or_else(|| unignored(root));
+        let roles = Roles::new(&paths, &tool_settings);
         let mut files = Vec::new();
-        let mut known = HashMap::new();
-        let mut touches = blake3::Hasher::new();
-        let mut is_settled = true;
+        let mut special = BTreeSet::new();
+        let mut touches = 0;
         let mut unreadable = Vec::new();
         for (path, role) in paths.iter().filter_map(|path| Some((path, roles.of(path)?))) {
-            let file = root.join(path);
-            let Some(stamp) = stamps.remove(path.as_str()).or_else(|| Stamp::of_file(&file)) else {
+            let stamp = stamps.remove(path.as_str()).or_else(|| Stamp::of_file(&root.join(path)));
+            let Some(stamp) = stamp else {
                 if role.is_code() && path.as_str().contains(char::REPLACEMENT_CHARACTER) {
                     unreadable.push(format!("{path} has a name that is not UTF-8"));
                 }
                 // Another repository is another project. It is listed so that reports can name it.
-                if file.join(".git").exists() && !submodules.iter().any(|dir| path.starts_with(dir))
+                if root.join(path).join(".git").exists()
+                    && !submodules.iter().any(|dir| path.starts_with(dir))
                 {
                     files.push((path.join(""), Entry { hash: Hash::of(""), role: Role::Foreign }));
+                    special.insert(path.join(""));
                 }
                 continue;
             };
-            let content =
-                self.index.get(path.as_str(), stamp).unwrap_or_else(|| read(&file, stamp));
-            if stamp.changed < settled {
-                known.insert(path.to_string(), content);
-            } else {
-                is_settled = false;
+            let known = self.index.refresh(root, path.as_str(), stamp);
+            if known.is_young {
+                young.push(path.to_string());
             }
+            if !known.is_plain {
+                special.insert(path.clone());
+            }
+            let role = if known.is_generated && role.is_code() { Role::Foreign } else { role };
             if role.is_work() {
-                touches.update(&stamp.to_bytes());
+                touches ^= touch(path.as_str(), known);
             }
-            let role = if content.is_generated && role.is_code() { Role::Foreign } else { role };
             if role.is_code() && stamp.size > fs::MAX_READ_BYTES {
                 unreadable.push(format!("{path} is larger than 16 MB"));
             }
-            files.push((path.clone(), Entry { hash: content.hash, role }));
+            files.push((path.clone(), Entry { hash: known.hash, role }));
         }
-        let unlisted = stamps.into_iter().filter(|(path, _)| can_matter(path));
-        let unlisted = unlisted.map(|(path, stamp)| {
-            (path.into(), Entry { hash: Hash::of(stamp.to_bytes()), role: Role::Foreign })
-        });
-        let tree = Tree { unreadable, ..Tree::new(root, files.into_iter().collect()) };
-        let is_code = |path: &Utf8Path| LanguageSpec::of(path).is_some();
-        let tree =
-            Rc::new(tree.with_unlisted(unlisted.collect(), touches.finalize().into(), is_code));
-        self.index.replace(known);
-        self.last = is_settled.then(|| (digest, tree.clone()));
-        tree
-    }
+        let listed: HashSet<&str> = files.iter().map(|(path, _)| path.as_str()).collect();
+        self.index.retain(|path| listed.contains(path));
 
-    /// Lists every file outside environments and build caches, whether git ignores it or not.
-    /// Ignored data is listed without its stamp, since there may be a great deal of it.
-    fn survey(&self, root: &Utf8Path) -> Vec<(String, Option<Stamp>)> {
-        let mut found = Vec::new();
-        let mut dirs = vec![String::new()];
-        while let Some(dir) = dirs.pop() {
-            let (entries, odd): (Vec<_>, Vec<_>) =
-                root.join(&dir).read_dir_utf8().into_iter().flatten().partition(Result::is_ok);
-            let entries: Vec<_> = entries.into_iter().flatten().collect();
-            // Names that are not UTF-8 can only be counted.
-            found.extend(odd.iter().map(|_| (dir.clone(), None)));
-            let is_mark = |name: &str| LAYOUT.skipped_if_holding.iter().any(|mark| mark == name);
-            if !dir.is_empty() && entries.iter().any(|entry| is_mark(entry.file_name())) {
-                continue;
-            }
-            for entry in entries {
-                let path = [&dir, entry.file_name()].concat();
-                if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    let matters = self.last.is_none() || self.index.has(&path) || can_matter(&path);
-                    found.push((path, matters.then(|| Stamp::of_entry(&entry)).flatten()));
-                } else if !LAYOUT.skipped_folders.matches(entry.file_name()) {
-                    dirs.push(path + "/");
-                }
-            }
+        let mut unlisted = BTreeMap::new();
+        for (path, stamp) in stamps.into_iter().filter(|(path, _)| can_matter(path)) {
+            let entry = Entry { hash: Hash::of(stamp.to_bytes()), role: Role::Foreign };
+            unlisted.insert(path.into(), entry);
         }
-        found
+        let mut tree = Tree { unreadable, special, ..Tree::new(root, files.into_iter().collect()) };
+        tree.digests.touches = touches;
+        tree.with_unlisted(unlisted, |path| LanguageSpec::of(path).is_some())
     }
 }
 
-/// Whether a tool may read this file though the project does not list it.
-fn can_matter(path: &str) -> bool {
-    LanguageSpec::of(Utf8Path::new(path)).is_some()
-        || LAYOUT.config_files.matches(path.rsplit('/').next().unwrap_or(path))
+/// Whether this change to a file can change more of the tree than the file's own hash.
+fn changes_the_listing(path: &str, old: Known, new: Known) -> bool {
+    path.ends_with(".gitignore")
+        || path.ends_with(".gitmodules")
+        || (old.is_generated, old.is_plain) != (new.is_generated, new.is_plain)
+        || old.stamp.size.max(new.stamp.size) > fs::MAX_READ_BYTES
 }
 
-fn digest(
-    root: &Utf8Path,
-    tool_settings: &ToolSettings,
-    survey: &[(String, Option<Stamp>)],
-) -> Hash {
+/// One file's share in `Digests::touches`.
+fn touch(path: &str, known: Known) -> u128 {
+    u128::from_le_bytes(Hash::of([path.as_bytes(), &known.stamp.to_bytes()].concat()).0)
+}
+
+fn rules_digest(root: &Utf8Path, tool_settings: &ToolSettings) -> Hash {
     let git =
         root.ancestors().map(|dir| dir.join(".git")).find(|dir| dir.exists()).unwrap_or_default();
-    let mut bytes = format!(
-        "{tool_settings:?} {:?}",
-        ["index", "info/exclude"].map(|name| fs::Stamp::of_file(&git.join(name)))
-    )
-    .into_bytes();
-    for (path, stamp) in survey {
-        bytes.extend(path.as_bytes());
-        bytes.extend(stamp.map(Stamp::to_bytes).unwrap_or([0; Stamp::BYTES]));
-    }
-    Hash::of(bytes)
+    let stamps = ["index", "info/exclude"].map(|name| Stamp::of_file(&git.join(name)));
+    Hash::of(format!("{root} {tool_settings:?} {stamps:?}"))
 }
 
 /// What git would list, where there is no repository.
@@ -193,17 +231,37 @@ fn walk(root: &Utf8Path) -> impl Iterator<Item = ignore::DirEntry> {
     walker.filter_entry(move |entry| !is_skipped(entry)).build().flatten()
 }
 
-fn read(file: &Utf8Path, stamp: Stamp) -> Known {
-    match (stamp.size <= fs::MAX_READ_BYTES).then(|| std::fs::read(file).ok()).flatten() {
-        Some(content) => {
-            Known { stamp, is_generated: project::is_generated(&content), hash: Hash::of(content) }
-        }
-        None => {
-            let head = fs::read_head(file, HEAD_BYTES).unwrap_or_default();
-            Known {
-                stamp,
-                is_generated: project::is_generated(&head),
-                hash: Hash::of(stamp.to_bytes()),
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::sys::env::Env;
+    use crate::sys::fs::{FileKind, Scratch};
+
+    const FILES: [&str; 5] = ["a.py", "src/b.py", "src/data.json", "hidden.py", ".gitignore"];
+    const CONTENTS: [&str; 4] = ["one", "two", "# @generated", "hidden.py"];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
+
+        #[test]
+        fn an_updated_tree_equals_a_new_one(edits in prop::collection::vec((0..5usize, 0..6usize), 12)) {
+            let root = Scratch::new().unwrap();
+            let cx = Context::new(&root, Env::default());
+            let settings = ToolSettings::default();
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            let mut scanner = Scanner::default();
+            fs_err::create_dir(root.join("src")).unwrap();
+            for (file, edit) in edits {
+                let file = root.join(FILES[file]);
+                match edit {
+                    4 => _ = std::fs::remove_file(file),
+                    5 => _ = FileKind::Executable.apply(&file),
+                    _ => fs_err::write(file, CONTENTS[edit]).unwrap(),
+                }
+                let updated = runtime.block_on(scanner.scan(&cx, &settings));
+                prop_assert_eq!(updated, runtime.block_on(scan_afresh(&cx, &settings)));
             }
         }
     }
