@@ -1,7 +1,6 @@
 //! A loop's past: the checkpoints of its files, and its memory of what cleared each failure.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
@@ -85,17 +84,9 @@ pub fn remember(
     round: &Round,
 ) -> Result<Vec<String>, Error> {
     let objects = Objects::open(&cx.root)?;
-    // Most rounds describe no change, and a listing can be large, so each is read on demand.
-    let mut listings: BTreeMap<Hash, Rc<Tree>> = BTreeMap::new();
     let change_since = |earlier: Hash, first: Option<&Utf8Path>| {
-        let mut listing = |hash| {
-            listings
-                .entry(hash)
-                .or_insert_with(|| Rc::new(objects.listing(hash).unwrap_or_default()))
-                .clone()
-        };
-        let (files, diff) =
-            describe_change(&objects, &listing(earlier), &listing(round.tree), first);
+        let (before, after) = objects.where_different(earlier, round.tree).unwrap_or_default();
+        let (files, diff) = describe_change(&objects, &before, &after, first);
         RememberedChange { iteration: round.iterations_done(), files, diff }
     };
     let verdict = &round.verdict;

@@ -118,12 +118,13 @@ impl Assessment {
         } = self;
         let objects = Objects::open(&cx.root)?;
         let tree = measurement.tree.clone();
-        let checkpoint = Checkpoint::take(&objects, &tree)?;
+        let latest = store.checkpoint_records(&state.id)?.pop();
+        let latest = latest.and_then(|record| Checkpoint::load(&objects, record.checkpoint).ok());
+        let checkpoint = Checkpoint::take_after(&objects, &tree, latest)?;
         let changed_since = |listing: Hash| {
-            if listing == checkpoint.tree {
-                return Vec::new();
-            }
-            objects.listing(listing).map(|earlier| tree.changed_files(&earlier)).unwrap_or_default()
+            let (earlier, now) =
+                objects.where_different(listing, checkpoint.tree).unwrap_or_default();
+            now.changed_files(&earlier)
         };
         let previous = store.round(&state.id, state.progress.rounds)?;
 

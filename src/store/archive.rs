@@ -71,7 +71,7 @@ impl LoopStore {
 
     /// Finds the objects that are in use. Anything that looks like a hash in a stored file counts,
     /// so that a new field cannot be overlooked. A record names a checkpoint, which names a
-    /// listing, which names the files.
+    /// listing, which names the files, or the parts that do.
     fn named_objects(&self) -> std::io::Result<BTreeSet<String>> {
         let objects = self.dir.join("objects");
         let hashes_in = |file: &Utf8Path| -> std::io::Result<Vec<String>> {
@@ -85,7 +85,7 @@ impl LoopStore {
             .filter(|file| file.extension() == Some("json"))
             .collect();
         let mut named = BTreeSet::new();
-        for _ in ["records", "checkpoints", "listings"] {
+        for _ in ["records", "checkpoints", "listings", "parts"] {
             let found: Vec<Vec<String>> =
                 files.iter().map(|file| hashes_in(file)).collect::<Result<_, _>>()?;
             files = found

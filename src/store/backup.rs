@@ -8,9 +8,10 @@ use super::place;
 use crate::sys::fs::Lock;
 use crate::sys::mirror::{Extras, mirror};
 
+const OBJECTS: &str = "objects";
 /// What cannot be made again. A record comes after the objects that it names.
 const ENTRIES: [&str; 10] = [
-    "objects",
+    OBJECTS,
     "parked",
     "originals",
     "tasks",
@@ -24,6 +25,32 @@ const ENTRIES: [&str; 10] = [
 
 /// It is there while the store is being brought back, so that a kill halfway does no harm.
 const RESTORING: &str = "restoring";
+
+/// It is in the store while the backup may lack some of the objects.
+const BEHIND: &str = "backup-is-behind";
+
+/// Backs up each object as it is stored. A project may have so many that comparing the two folders
+/// would take longer than the rest of a round.
+#[derive(Clone)]
+pub struct ObjectBackup {
+    dir: Utf8PathBuf,
+    behind: Utf8PathBuf,
+}
+
+impl ObjectBackup {
+    pub fn of(root: &Utf8Path) -> Option<Self> {
+        let dir = separate_backup(root)?.join(OBJECTS);
+        Some(Self { dir, behind: place::store_dir(root).join(BEHIND) })
+    }
+
+    /// A sandbox may keep git's folder read-only. The next `update` outside it catches up.
+    pub fn add(&self, object: &Utf8Path) {
+        let copy = self.dir.join(object.file_name().unwrap_or_default());
+        if mirror(object.as_ref(), copy.as_ref(), Extras::Keep).is_err() {
+            _ = std::fs::write(&self.behind, "");
+        }
+    }
+}
 
 /// `None` outside git, and where the backup is itself the store.
 fn separate_backup(root: &Utf8Path) -> Option<Utf8PathBuf> {
@@ -39,11 +66,15 @@ pub fn update(root: &Utf8Path, extras: Extras) -> io::Result<()> {
     let Some(backup) = separate_backup(root) else { return Ok(()) };
     fs_err::create_dir_all(&backup)?;
     let store = place::store_dir(root);
-    for name in ENTRIES {
+    // When a loop ends, there is time to make sure.
+    let has_all_objects =
+        extras == Extras::Keep && backup.join(OBJECTS).exists() && !store.join(BEHIND).exists();
+    for name in ENTRIES.into_iter().filter(|name| *name != OBJECTS || !has_all_objects) {
         // Only loops are moved and removed as a matter of course. Pruning removes objects by name.
         let extras = if ["loops", "archive"].contains(&name) { extras } else { Extras::Keep };
         mirror(store.join(name).as_ref(), backup.join(name).as_ref(), extras)?;
     }
+    _ = std::fs::remove_file(store.join(BEHIND));
     mirror(place::state_file(root).as_ref(), backup.join(place::STATE_FILE_BACKUP).as_ref(), extras)
 }
 

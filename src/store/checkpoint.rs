@@ -6,6 +6,7 @@ use std::io;
 use camino::Utf8PathBuf;
 
 use super::Objects;
+use super::listing::Snapshot;
 use crate::model::{Hash, Tree};
 use crate::sys::fs::{self, FileKind};
 
@@ -36,21 +37,28 @@ pub struct Difference {
 
 impl Checkpoint {
     pub fn take(objects: &Objects, tree: &Tree) -> io::Result<Self> {
-        let mut checkpoint = Self { tree: objects.snapshot(tree)?, ..Self::default() };
-        for (path, entry) in &tree.files {
+        Self::take_after(objects, tree, None)
+    }
+
+    /// Like `take`, and quicker in a large project, given an earlier checkpoint of it.
+    pub fn take_after(objects: &Objects, tree: &Tree, earlier: Option<Self>) -> io::Result<Self> {
+        let earlier = earlier.map(|known| Snapshot { listing: known.tree, unsaved: known.unsaved });
+        let Snapshot { listing, unsaved } = objects.snapshot_after(tree, earlier)?;
+        let mut checkpoint = Self { tree: listing, unsaved, ..Self::default() };
+        for path in &tree.special {
             let file = tree.root.join(path);
-            let saved = match FileKind::of(&file) {
+            match FileKind::of(&file) {
                 Some(kind @ FileKind::Link) => {
-                    Saved { hash: objects.put(&kind.read(&file)?)?, kind }
+                    let hash = objects.put(&kind.read(&file)?)?;
+                    checkpoint.special.insert(path.clone(), Saved { hash, kind });
+                    checkpoint.unsaved.remove(path);
                 }
-                Some(kind) if objects.has(entry.hash) => Saved { hash: entry.hash, kind },
-                _ => {
-                    checkpoint.unsaved.insert(path.clone());
-                    continue;
+                Some(FileKind::Plain) => {}
+                Some(kind) if !checkpoint.unsaved.contains(path) => {
+                    let saved = Saved { hash: tree.files[path].hash, kind };
+                    checkpoint.special.insert(path.clone(), saved);
                 }
-            };
-            if saved.kind != FileKind::Plain {
-                checkpoint.special.insert(path.clone(), saved);
+                _ => _ = checkpoint.unsaved.insert(path.clone()),
             }
         }
         Ok(checkpoint)

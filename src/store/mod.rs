@@ -9,6 +9,7 @@ pub mod dispatch;
 pub mod events;
 pub mod legacy;
 mod link;
+mod listing;
 mod loop_store;
 pub mod migration;
 mod objects;

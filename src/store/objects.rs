@@ -1,9 +1,10 @@
-//! File contents and listings, stored by their hash.
+//! File contents and records, stored by their hash.
 
 use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::backup::ObjectBackup;
 use super::stored::Stored;
 use crate::model::{Hash, Tree};
 use crate::sys::fs;
@@ -13,19 +14,29 @@ use crate::sys::fs;
 pub struct Objects {
     root: Utf8PathBuf,
     dir: Utf8PathBuf,
+    backup: Option<ObjectBackup>,
 }
 
 impl Objects {
     pub fn open(root: &Utf8Path) -> io::Result<Self> {
-        Ok(Self {
-            root: root.to_owned(),
-            dir: super::open(&super::main_root(root))?.join("objects"),
-        })
+        let main = super::main_root(root);
+        let dir = super::open(&main)?.join("objects");
+        Ok(Self { root: root.to_owned(), dir, backup: ObjectBackup::of(&main) })
     }
 
     /// In a folder of the caller's, for a command that leaves no trace in the project.
     pub fn outside(root: &Utf8Path, dir: &Utf8Path) -> Self {
-        Self { root: root.to_owned(), dir: dir.to_owned() }
+        Self { root: root.to_owned(), dir: dir.to_owned(), backup: None }
+    }
+
+    pub fn root(&self) -> &Utf8Path {
+        &self.root
+    }
+
+    fn back_up(&self, hash: Hash) {
+        if let Some(backup) = &self.backup {
+            backup.add(&self.path(hash));
+        }
     }
 
     fn path(&self, hash: Hash) -> Utf8PathBuf {
@@ -48,6 +59,7 @@ impl Objects {
         if self.get(hash).is_err() {
             fs::write_atomic(&self.path(hash), content)?;
         }
+        self.back_up(hash);
         Ok(hash)
     }
 
@@ -59,6 +71,7 @@ impl Objects {
         let mut draft = tempfile::NamedTempFile::new_in(&self.dir)?;
         io::Write::write_all(&mut draft, content)?;
         draft.persist(self.path(hash))?;
+        self.back_up(hash);
         Ok(hash)
     }
 
@@ -79,31 +92,8 @@ impl Objects {
         Ok(T::from_form(serde_json::from_slice(&self.get(hash)?)?))
     }
 
-    /// Stores a tree's files and its listing.
-    pub fn snapshot(&self, tree: &Tree) -> io::Result<Hash> {
-        for (path, entry) in tree.files.iter().filter(|(_, entry)| !self.has(entry.hash)) {
-            let file = tree.root.join(path);
-            let is_small =
-                fs::Stamp::of_file(&file).is_some_and(|stamp| stamp.size <= fs::MAX_READ_BYTES);
-            if let Some(content) = is_small
-                .then(|| std::fs::read(file).ok())
-                .flatten()
-                .filter(|content| Hash::of(content) == entry.hash)
-            {
-                self.put_quickly(&content)?;
-            }
-        }
-        self.put_record(&tree.files)
-    }
-
     /// What `path` held in a stored tree.
     pub fn content(&self, tree: &Tree, path: &Utf8Path) -> Option<Vec<u8>> {
         self.get(tree.files.get(path)?.hash).ok()
-    }
-
-    pub fn listing(&self, hash: Hash) -> io::Result<Tree> {
-        let tree = Tree::new(&self.root, self.record(hash)?);
-        super::confine::check_paths(tree.files.keys())?;
-        Ok(tree)
     }
 }

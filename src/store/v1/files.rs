@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::loops::{CheckpointRecord, Worktree};
 use crate::model::{Entry, Hash, Role};
 use crate::store::dispatch::{Part, Record, Synced};
+use crate::store::listing::Parts;
 use crate::store::migration::{Migration, MigrationEntry, MigrationStage};
 use crate::store::protected::{ProtectedWork, ProtectedWorks};
 use crate::store::registry::{ListedLoop, Registry};
@@ -20,6 +21,10 @@ use crate::workspace::AttemptOutcome;
 record! { Entry {
     "hash" => hash: Hash,
     "role" => role: Role,
+} }
+
+record! { Parts {
+    "parts" => parts: Vec<Hash>,
 } }
 
 variants! { Role {
