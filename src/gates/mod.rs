@@ -12,6 +12,7 @@ mod diagnostics;
 mod evidence;
 mod fail_fast;
 mod gate;
+mod imports;
 mod integrity;
 mod left_out;
 mod matching;

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Sides;
-use super::usage::{Usage, declared_in, has_word};
+use super::usage::{Usage, declared_in};
 use crate::config::catalog::{LAYOUT, LanguageSpec, SettingsPlace, WATCHED};
+use crate::gates::imports::has_word;
 use crate::languages;
 use crate::model::{Change, Role};
 use crate::project::is_manifest;

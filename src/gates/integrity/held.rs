@@ -10,7 +10,8 @@ use super::replay::Inputs;
 use super::replay_findings::{self, describe_helped, extra_failures, rewritten_support};
 use super::replay_plan::ReplayPlan;
 use super::test_text::{is_assertion, rewritten_file};
-use super::usage::{declared_in, words};
+use super::usage::declared_in;
+use crate::gates::imports::words;
 use crate::gates::scratch_copy::{Content, version};
 use crate::languages;
 use crate::model::{

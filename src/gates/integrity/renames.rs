@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use camino::Utf8Path;
 use similar::{Algorithm, DiffOp, DiffTag};
 
-use super::usage::{module_path, without_tests, words};
+use super::usage::without_tests;
 use super::{Side, Sides};
+use crate::gates::imports::{module_path, words};
 use crate::languages;
 use crate::syntax::squash;
 use crate::text::{Edit, apply_edits, regex};

@@ -6,8 +6,9 @@ use camino::Utf8Path;
 
 use super::renames::Renames;
 use super::replay_plan::ReplayPlan;
-use super::usage::{declared_in, words};
+use super::usage::declared_in;
 use super::{Side, Sides, failures, finding};
+use crate::gates::imports::words;
 use crate::model::{
     Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, Standing, TestCase,
     TestId, TestKind, TestStatus,

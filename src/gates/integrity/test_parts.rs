@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use camino::Utf8Path;
 
-use super::usage::{Usage, has_word};
+use super::usage::Usage;
+use crate::gates::imports::has_word;
 use crate::languages;
 use crate::syntax::{Function, Pattern, SourceFile, squash};
 use crate::text::regex;
