@@ -16,17 +16,27 @@ pub fn loosenings(old: &Flat, new: &Flat, has_warnings: bool) -> Vec<String> {
     let mut found = Vec::new();
     for key in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
         let name = key.trim_end_matches(".level").rsplit('.').next().unwrap_or_default();
-        let change = KeyChange {
-            key,
-            name,
-            was: old.get(key).unwrap_or(&none),
-            is: new.get(key).unwrap_or(&none),
-        };
+        let mut is = new.get(key).unwrap_or(&none).clone();
+        if regex!(r"\b(extend-)?ignore$|per-file-ignores\.").is_match(key) {
+            is.retain(|rule| !is_newly_selected(rule, old, new));
+        }
+        let change = KeyChange { key, name, was: old.get(key).unwrap_or(&none), is: &is };
         if change.was != change.is {
             found.extend(change.loosening(has_warnings));
         }
     }
     found
+}
+
+/// Whether a rule was off before. Turning on its group, less this rule, asks for more and not less.
+fn is_newly_selected(rule: &str, old: &Flat, new: &Flat) -> bool {
+    let selects_it = |settings: &Flat| {
+        let lists = settings.iter().filter(|(key, _)| key.ends_with("select"));
+        let mut groups = lists.flat_map(|(_, groups)| groups);
+        groups.any(|group| group == "ALL" || rule.starts_with(group) || group.starts_with(rule))
+    };
+    let has_own_list = old.keys().any(|key| key.rsplit('.').next() == Some("select"));
+    has_own_list && selects_it(new) && !selects_it(old)
 }
 
 struct KeyChange<'a> {
@@ -81,7 +91,7 @@ impl KeyChange<'_> {
         let harmless = regex!(
             r"(?x)^( -[qvxlsW]+ | -r\w+ | -D\w* | warnings | -?W?error\S*
             | --( strict | tb | color | durations | showlocals | verbose | quiet | doctest
-                | import-mode | maxfail | cov= | cov-(report|branch) | cov$ )\S* )$"
+                | import-mode | maxfail | cov= | cov-(report|branch|append) | cov$ )\S* )$"
         );
         let words = |items: &Items| {
             items.iter().flat_map(|item| item.split_whitespace()).map(str::to_owned).collect()
@@ -204,6 +214,10 @@ mod tests {
             ("", "exclude = ['node_modules']", false),
             ("select = ['E4', 'F']", "select = ['E', 'F', 'I']", false),
             ("select = ['E', 'F']", "select = ['E']", true),
+            ("select = ['F']", "select = ['F', 'RUF']\nignore = ['RUF001']", false),
+            ("select = ['F']", "select = ['F', 'RUF']\nignore = ['F401']", true),
+            ("select = ['F8']", "select = ['F']\nignore = ['F']", true),
+            ("", "select = ['F']\nignore = ['F401']", true),
             ("fail_under = 90", "fail_under = 80", true),
             ("line-length = 88", "line-length = 200", true),
             ("addopts = '-q'", "addopts = '-q --strict-markers'", false),
