@@ -9,6 +9,8 @@ mod test_log;
 use crate::declared::Invocation;
 use crate::model::{Diagnostics, Reading};
 use crate::syntax::Syntax;
+use crate::sys::fs;
+use crate::text::regex;
 use std::rc::Rc;
 
 use async_trait::async_trait;
@@ -46,7 +48,13 @@ impl Language for Go {
 
     /// `go list` reads the imports and the build constraints in the code itself.
     fn inputs(&self, tree: &Tree) -> Hash {
-        tree.digests.work
+        let mut inputs = vec![tree.digests.names, tree.digests.config];
+        let declaration = regex!(r"(?m)^(func|var|const|type)\b");
+        for (path, _) in tree.under("".into()).filter(|(path, _)| path.extension() == Some("go")) {
+            let text = fs::read_text(&tree.root.join(path)).unwrap_or_default();
+            inputs.extend(declaration.split(&text).next().map(Hash::of));
+        }
+        Hash::of_parts(inputs.iter().map(|input| input.0))
     }
 }
 
