@@ -3,10 +3,11 @@
 
 use async_trait::async_trait;
 use camino::Utf8Path;
+use std::collections::BTreeSet;
 
 use super::libtest::Transcript;
 use super::messages::{self, Stop};
-use super::results::ResultReader;
+use super::results::{ResultReader, program_flag, program_id};
 use super::workspace::Workspace;
 use super::{coverage, features};
 use crate::languages::Target;
@@ -50,11 +51,14 @@ impl TestRunner for CargoTest<'_> {
         ]
     }
 
-    /// Returns the name that libtest knows the test by.
+    /// Returns cargo's flag for the test's program and the name that libtest knows the test by, with
+    /// a space between them.
     fn select_test(&self, _target: Target, id: &TestId) -> Option<String> {
-        let crate_name = id.container.split("::").next()?;
-        self.workspace.members.iter().find(|member| member.name == crate_name)?;
-        Some(id.title.strip_prefix(&id.container)?.trim_start().to_owned())
+        let mut programs = self.workspace.targets();
+        let (_, built) =
+            programs.find(|(member, built)| program_id(member, built) == id.container)?;
+        let name = id.title.strip_prefix(&id.container)?.trim_start();
+        Some(format!("{} {name}", program_flag(built)))
     }
 
     /// libtest cannot select tests by file.
@@ -64,7 +68,10 @@ impl TestRunner for CargoTest<'_> {
 
     async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {
         if !request.only.is_empty() {
-            let tests = self.libtest(target, &["test", "--tests"], request.only).await;
+            let (programs, names): (BTreeSet<&str>, Vec<&str>) =
+                request.only.iter().filter_map(|selected| selected.split_once(' ')).unzip();
+            let args = Vec::from_iter(["test"].into_iter().chain(programs));
+            let tests = self.libtest(target, &args, &names).await;
             return Ok(Run { runner: self.name().into(), tests, coverage: None });
         }
 
@@ -105,12 +112,7 @@ impl TestRunner for CargoTest<'_> {
 }
 
 impl CargoTest<'_> {
-    async fn libtest(
-        &self,
-        target: Target<'_>,
-        args: &[&str],
-        only: &[String],
-    ) -> Measured<TestRun> {
+    async fn libtest(&self, target: Target<'_>, args: &[&str], only: &[&str]) -> Measured<TestRun> {
         let mut command = cargo(target, args)
             .args(["--workspace", "--no-fail-fast"])
             .args(features::of_tests(target))

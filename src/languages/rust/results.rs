@@ -156,10 +156,18 @@ fn kind(built: &CrateTarget) -> &str {
 }
 
 /// nextest's name for a test program.
-fn program_id(member: &Crate, built: &CrateTarget) -> String {
+pub fn program_id(member: &Crate, built: &CrateTarget) -> String {
     match kind(built) {
         "lib" => member.name.clone(),
         "test" => format!("{}::{}", member.name, built.name),
         kind => format!("{}::{kind}/{}", member.name, built.name),
+    }
+}
+
+/// The flag with which cargo builds and runs one test program.
+pub fn program_flag(built: &CrateTarget) -> String {
+    match kind(built) {
+        "lib" => "--lib".into(),
+        kind => format!("--{kind}={}", built.name),
     }
 }
