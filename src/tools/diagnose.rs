@@ -10,7 +10,7 @@ use crate::languages::{PreparedPackage, SelectedTool, Target};
 use crate::model::{Diagnostics, Reading, ToolSettings, Tree, Unavailable};
 use crate::project::Context;
 
-/// Runs the checkers of each package, then the project's own tools, then the ast-grep rules.
+/// Runs the checkers of each package, then the project's own tools, and meanwhile the ast-grep rules.
 pub async fn all(
     runner: CheckRunner<'_>,
     cx: &Context,
@@ -18,19 +18,29 @@ pub async fn all(
     packages: &[PreparedPackage],
     tool_settings: &ToolSettings,
 ) -> Vec<Reading<Diagnostics>> {
-    let mut readings = Vec::new();
-    for prepared in packages.iter().chain([&PreparedPackage::whole_project()]) {
-        readings.extend(package(runner, prepared.target(cx, tree, tool_settings)).await);
-    }
-    // Rules alone would make a folder with no project look measured.
-    if let Some(rules) = &tool_settings.rules
-        && !readings.is_empty()
-        && cx.env.flag("MOAI_DISABLE_AST_GREP_SCAN") != Some(true)
-    {
-        let outcome = runner.rules(tree, rules).await;
-        if outcome != Ok(Diagnostics::default()) {
-            readings.push(Reading::whole("ast-grep", outcome));
+    let checking = async {
+        let mut readings = Vec::new();
+        for prepared in packages.iter().chain([&PreparedPackage::whole_project()]) {
+            readings.extend(package(runner, prepared.target(cx, tree, tool_settings)).await);
         }
+        readings
+    };
+    let scanning = async {
+        let rules = tool_settings.rules.as_ref()?;
+        if cx.env.flag("MOAI_DISABLE_AST_GREP_SCAN") == Some(true) {
+            return None;
+        }
+        // The scan keeps this thread busy, so the servers are sent their questions first.
+        tokio::task::yield_now().await;
+        Some(runner.rules(tree, rules).await)
+    };
+    let (mut readings, scanned) = tokio::join!(checking, scanning);
+    // Rules alone would make a folder with no project look measured.
+    if let Some(outcome) = scanned
+        && !readings.is_empty()
+        && outcome != Ok(Diagnostics::default())
+    {
+        readings.push(Reading::whole("ast-grep", outcome));
     }
     readings
 }
