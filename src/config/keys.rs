@@ -52,6 +52,11 @@ pub const KEYS: &[Key] = &[
     ),
     key("ralph.mutation", Bool, "Whether the mutation gate is on, as with --include-mutation."),
     key(
+        "ralph.parallel_tests",
+        Bool,
+        "Whether pytest's suite is split over the cores. A failure is confirmed without the split.",
+    ),
+    key(
         "ralph.mutation_seconds",
         Seconds,
         "How long the mutation gate may try mutants for. It is 120 unless set.",

@@ -196,6 +196,7 @@ fn tool_settings(values: &Values, lsp_json: Option<&ConfigFile>) -> Result<ToolS
         allow_fallback: values.is_on("ralph.lsp.graceful_degradation"),
         daemon: values.is_on("ralph.daemon"),
         retries: values.count("ralph.test_retries").unwrap_or_default(),
+        parallel_tests: values.is_on("ralph.parallel_tests"),
         annotate: values.is_on("ralph.fix.annotations"),
         exclude: values.patterns("ralph.exclude")?,
         coverage_exclude: values.patterns("ralph.coverage_exclude")?,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 
-use super::evidence::{Evidence, off, with_action};
+use super::evidence::{Evidence, deferred, off, with_action};
 use super::gate::{Gate, Stage, turned_off};
 use super::request::Probe;
 use crate::config::catalog::Advice;
@@ -64,6 +64,10 @@ impl Gate for ChecksGate {
             || measurement.own_checks.iter().any(has_linter);
         if !policy.runs_checks() {
             verdict.gates.push(off(name));
+            return;
+        }
+        if measurement.has_partial_checks && failures.is_empty() {
+            verdict.gates.push(deferred(name));
             return;
         }
         if !is_found {

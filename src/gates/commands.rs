@@ -19,6 +19,9 @@ impl Gate for CommandGates {
     }
 
     async fn collect(&self, probe: Probe<'_>, measurement: &mut Measurement) {
+        if measurement.is_partial {
+            return;
+        }
         for gate in &probe.request.policy.commands {
             measurement.commands.push(run(probe, gate).await);
         }

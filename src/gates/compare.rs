@@ -2,9 +2,10 @@
 //! `--since`.
 
 use std::cell::Cell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::gate::{Baseline, Stage};
 use super::request::{MeasureRequest, Measurer};
@@ -19,6 +20,7 @@ use crate::model::{
 };
 use crate::project::{self, Context};
 use crate::store::Objects;
+use crate::syntax::DeclaredTest;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
@@ -53,25 +55,28 @@ pub async fn compare(
         current: &current,
         objects,
         request,
-        measurer: &ColdMeasurer,
+        measurer: &CopyMeasurer::default(),
         has_measured: Cell::new(false),
     };
     if let Some(base) = &request.policy.since
         && let Some(snapshot) = baselines.base
     {
+        let is_loop = baselines.started.is_some();
         measured.comparison.since =
-            Some(since::compare(&copy, &base.name, snapshot, measured).await?);
+            Some(since::compare(&copy, &base.name, snapshot, is_loop, measured).await?);
     }
-    if let Some(before) =
-        baselines.baseline.or(baselines.base).and_then(|snapshot| objects.listing(snapshot).ok())
-    {
-        compare_changes(&copy, &before, measured).await?;
+    let earliest = baselines.baseline.or(baselines.base);
+    let before = earliest.and_then(|snapshot| objects.listing(snapshot).ok());
+    if let Some((snapshot, before)) = earliest.zip(before.as_ref()) {
+        compare_changes(&copy, snapshot, before, measured).await?;
     }
     if let Some(snapshot) = baselines.baseline {
-        let is_thorough = depth == Depth::Thorough || is_green_so_far(measured, &request.policy);
+        let is_thorough = depth == Depth::Thorough
+            || (!measured.is_partial && is_green_so_far(measured, &request.policy));
         let mut baseline = Baseline {
             copy: &copy,
             snapshot,
+            files: before.as_ref(),
             started: baselines.started,
             results: &mut baselines.results,
             is_thorough,
@@ -107,7 +112,7 @@ pub async fn passes_with(
         current,
         objects,
         request,
-        measurer: &ColdMeasurer,
+        measurer: &CopyMeasurer::default(),
         has_measured: Cell::new(false),
     };
     let mut files = version(current, Content::Current);
@@ -126,6 +131,7 @@ pub fn needs_baseline(measured: &Measurement, policy: &Policy) -> bool {
 /// Finds out what is new, and sees to it that all of it has been checked.
 async fn compare_changes(
     copy: &ScratchCopy<'_>,
+    snapshot: Hash,
     before: &Tree,
     measured: &mut Measurement,
 ) -> Result<(), Error> {
@@ -133,7 +139,7 @@ async fn compare_changes(
     let changed = BTreeSet::from_iter(copy.current.changed_files(before));
     // Under `--since`, the base says which findings are new.
     if policy.since.is_none() && policy.needs_diagnostics() {
-        baseline_findings::mark_new(copy, before, measured).await?;
+        baseline_findings::mark_new(copy, snapshot, before, measured).await?;
     }
     if policy.errors {
         let files = &left_out::unchecked(measured) & &changed;
@@ -141,7 +147,7 @@ async fn compare_changes(
             measured.comparison.left_out = left_out::check(copy, before, files).await;
         }
     }
-    measured.comparison.new_tests = new_failing_tests(copy, before, measured);
+    measured.comparison.new_tests = new_failing_tests(copy, before, &changed, measured);
     measured.comparison.changed = Some(changed);
     Ok(())
 }
@@ -149,25 +155,31 @@ async fn compare_changes(
 fn new_failing_tests(
     copy: &ScratchCopy,
     before: &Tree,
+    changed: &BTreeSet<Utf8PathBuf>,
     measured: &Measurement,
 ) -> BTreeSet<TestId> {
-    const MOST_TESTS: usize = 20;
+    let mut failed_by_file: BTreeMap<&Utf8Path, Vec<&TestId>> = BTreeMap::new();
+    for case in measured.cases().filter(|case| case.status == TestStatus::Failed) {
+        if let Some(path) = case.path.as_ref().filter(|path| changed.contains(*path)) {
+            failed_by_file.entry(path).or_default().push(&case.id);
+        }
+    }
     let mut new = BTreeSet::new();
-    copy.with_sides(before, |sides| {
-        for case in
-            measured.cases().filter(|case| case.status == TestStatus::Failed).take(MOST_TESTS)
-        {
-            let Some(path) = &case.path else { continue };
-            let is_declared_in = |text: String| {
-                let tests =
-                    languages::parse(path, &text).map(|file| file.tests()).unwrap_or_default();
-                tests.iter().any(|test| case.id.is_declared_as(&test.name))
-            };
-            if !is_declared_in(sides.before.text(path)) && is_declared_in(sides.after.text(path)) {
-                new.insert(case.id.clone());
+    for (path, failed) in failed_by_file {
+        let [old_tests, new_tests] = copy.with_sides(before, |sides| {
+            [sides.before, sides.after].map(|side| {
+                languages::parse(path, &side.text(path))
+                    .map(|file| file.tests())
+                    .unwrap_or_default()
+            })
+        });
+        for id in failed {
+            let is_it = |test: &DeclaredTest| id.is_declared_as(&test.name);
+            if !old_tests.iter().any(is_it) && new_tests.iter().any(is_it) {
+                new.insert(id.clone());
             }
         }
-    });
+    }
     new
 }
 
@@ -183,11 +195,14 @@ fn is_green_so_far(measured: &Measurement, policy: &Policy) -> bool {
 }
 
 /// Starts new servers for each measurement, since the copy is rewritten between two of them.
-struct ColdMeasurer;
+#[derive(Default)]
+struct CopyMeasurer(LocalMeasurer);
 
 #[async_trait(?Send)]
-impl Measurer for ColdMeasurer {
+impl Measurer for CopyMeasurer {
     async fn measure(&self, cx: &Context, request: &MeasureRequest) -> Result<Measurement, Error> {
-        LocalMeasurer::default().measure(cx, request).await
+        let measured = self.0.measure(cx, request).await;
+        self.0.end_servers();
+        measured
     }
 }

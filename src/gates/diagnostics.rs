@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
 
-use super::evidence::{Evidence, off, with_action};
+use super::evidence::{Evidence, deferred, off, with_action};
 use super::gate::{Gate, Stage, turned_off};
 use super::left_out;
 use super::request::Probe;
@@ -14,6 +14,9 @@ use crate::model::gate_names::{ADVICE, ERRORS, WARNINGS};
 use crate::model::{Diagnostics, Finding, Measurement, Policy, Role, Severity, Tree, Verdict};
 use crate::text;
 use crate::tools::diagnose;
+
+const ONLY_SUSPECTS: &str = "Only the edited files, the files that use what changed in them, and \
+    those that had findings were checked. The others are deferred.";
 
 pub struct DiagnosticsGate;
 
@@ -24,7 +27,7 @@ impl Gate for DiagnosticsGate {
     }
 
     async fn collect(&self, probe: Probe<'_>, measurement: &mut Measurement) {
-        let Probe { cx, request, tree, packages, checkers } = probe;
+        let Probe { cx, request, tree, packages, checkers, .. } = probe;
         if request.policy.needs_diagnostics() {
             measurement.diagnostics =
                 diagnose::all(checkers, cx, tree, packages, &request.tool_settings).await;
@@ -52,24 +55,27 @@ impl Gate for DiagnosticsGate {
 
         let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
         let warnings = findings.len() - errors;
-        verdict.gates.push(evidence.report(
-            ERRORS,
-            policy.errors,
-            errors > 0,
-            text::count(errors, "error"),
-        ));
-        verdict.gates.push(evidence.report(
-            WARNINGS,
-            policy.warnings,
-            warnings > 0,
-            text::count(warnings, "warning"),
-        ));
-        // A count of zero means nothing unless every checker answered.
-        if errors > 0 || evidence.is_complete() {
+        let is_partial = measurement.has_partial_checks;
+        let report = |name: &str, is_on: bool, count: usize, noun: &str| {
+            if is_partial && is_on && count == 0 {
+                return deferred(name);
+            }
+            evidence.report(name, is_on, count > 0, text::count(count, noun))
+        };
+        verdict.gates.push(report(ERRORS, policy.errors, errors, "error"));
+        verdict.gates.push(report(WARNINGS, policy.warnings, warnings, "warning"));
+        // A count of zero means nothing unless every checker answered for every file.
+        let is_whole = evidence.is_complete() && !is_partial;
+        if errors > 0 || is_whole {
             verdict.errors = Some(errors);
         }
-        if (warnings > 0 || evidence.is_complete()) && !policy.hide_warnings {
+        // The files of the last round's warnings are checked again only if those fail the gate.
+        let has_warnings = warnings > 0 && (policy.warnings || !is_partial);
+        if (has_warnings || is_whole) && !policy.hide_warnings {
             verdict.warnings = Some(warnings);
+        }
+        if is_partial && errors + warnings > 0 {
+            verdict.notes.push(ONLY_SUSPECTS.into());
         }
 
         // The `checks` gate lists the warnings that fail it, and counts the old ones.

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use super::request::Probe;
 use super::scratch_copy::ScratchCopy;
-use crate::model::{BaselineResults, Error, Hash, Measurement, Policy, Verdict};
+use crate::model::{BaselineResults, Error, Hash, Measurement, Policy, Tree, Verdict};
 
 /// The most findings that are listed for one gate. The counts stay exact.
 pub const MAX_FINDINGS: usize = 10_000;
@@ -48,6 +48,8 @@ pub enum Stage {
 pub struct Baseline<'a> {
     pub copy: &'a ScratchCopy<'a>,
     pub snapshot: Hash,
+    /// The snapshot's files. It is `None` if they are damaged.
+    pub files: Option<&'a Tree>,
     /// When the work began. It is `None` outside a loop.
     pub started: Option<jiff::Timestamp>,
     /// What measuring the snapshot showed. A loop keeps this from one round to the next.

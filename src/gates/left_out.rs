@@ -11,12 +11,12 @@ use crate::text;
 
 const TOOL: &str = "syntax check";
 
-/// The code that no checker looked at. There is none unless every checker has answered.
+/// The code that no checker looked at. There is none unless every checker has answered in full.
 pub fn unchecked(measurement: &Measurement) -> Files {
     let results: Result<Vec<_>, _> =
         measurement.diagnostics.iter().map(|reading| reading.outcome.as_ref()).collect();
     let results = results.unwrap_or_default();
-    if results.is_empty() {
+    if results.is_empty() || measurement.has_partial_checks {
         return Files::new();
     }
     let mut files = Files::new();

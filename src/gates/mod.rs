@@ -26,7 +26,7 @@ mod tests;
 mod verdict;
 
 pub use compare::{Baselines, Depth, compare, needs_baseline, passes_with};
-pub use request::{MeasureRequest, Measurer, PreviousRound, Supplied};
+pub use request::{Fault, MeasureRequest, Measurer, PreviousRound, Supplied};
 pub use schedule::{LocalMeasurer, check_not_reentered};
 pub use scratch_copy::{Content, Version, snapshot_commit};
 pub use table::loosenings;

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use crate::languages::runner::{Pace, Selection};
 use crate::languages::{PreparedPackage, Target};
 use crate::model::{Error, Hash, Measurement, Policy, TestId, ToolSettings, Tree};
 use crate::project::Context;
@@ -22,8 +23,8 @@ pub struct MeasureRequest {
     pub previous_round: Option<PreviousRound>,
     /// If this is given, the checkers may leave out every other file.
     pub only: Option<BTreeSet<Utf8PathBuf>>,
-    /// If this is not empty, a runner that can select tests runs only these.
-    pub only_tests: Vec<TestId>,
+    /// If this is given, and a runner can select them, only these tests are run.
+    pub only_tests: Option<Selection>,
     /// The data files that the tools are known to write as they run.
     pub known_outputs: BTreeSet<Utf8PathBuf>,
     /// Whether caches, servers and the daemon must all be left unused.
@@ -63,12 +64,22 @@ pub struct PreviousRound {
     /// The stored listing of its files.
     pub listing: Hash,
     pub failing: Vec<TestId>,
+    /// Where its checkers found what failed a gate.
+    pub faults: BTreeSet<Fault>,
+    /// The stored snapshot whose findings are the old ones.
+    pub baseline: Option<Hash>,
     /// The files whose tests the whole suite runs.
     pub test_files: Vec<Utf8PathBuf>,
     /// Whether it ran only some of the tests.
     pub was_partial: bool,
     /// Files whose changes are not the agent's work.
     pub ignored: BTreeSet<Utf8PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Fault {
+    pub tool: String,
+    pub path: Option<Utf8PathBuf>,
 }
 
 /// One pass of the tools over one state of the files.
@@ -79,6 +90,7 @@ pub struct Probe<'a> {
     pub tree: &'a Tree,
     pub packages: &'a [PreparedPackage],
     pub checkers: CheckRunner<'a>,
+    pub pace: Pace,
 }
 
 impl<'a> Probe<'a> {
@@ -86,6 +98,11 @@ impl<'a> Probe<'a> {
         self.packages
             .iter()
             .map(move |package| package.target(self.cx, self.tree, &self.request.tool_settings))
+    }
+
+    /// A digest of the tools and dependencies that are installed for all the packages.
+    pub fn installed(self) -> Hash {
+        Hash::of_parts(self.targets().map(|target| target.installed.0))
     }
 }
 

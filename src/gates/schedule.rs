@@ -6,11 +6,11 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::gate::Stage;
 use super::request::{MeasureRequest, Measurer, Probe};
 use super::{fail_fast, table};
 
 use crate::languages::Toolchains;
+use crate::languages::runner::Pace;
 use crate::model::{Error, Measurement, Role, Tree, Unavailable, number_namesakes};
 use crate::project::{Context, Scanner};
 use crate::store::Cache;
@@ -86,6 +86,11 @@ impl Measurer for LocalMeasurer {
 }
 
 impl LocalMeasurer {
+    /// Ends the servers. What is known of the toolchains is kept.
+    pub fn end_servers(&self) {
+        self.warm.servers.end();
+    }
+
     pub fn servers(&self) -> Vec<String> {
         self.warm.servers.names()
     }
@@ -151,17 +156,13 @@ impl LocalMeasurer {
         }
         let file_scope = request.only.as_ref().map_or(FileScope::Whole, FileScope::Files);
         let checkers = CheckRunner { warm: &self.warm, cache, file_scope };
-        let probe = Probe { cx, request, tree: &tree, packages: &packages, checkers };
+        let probe =
+            Probe { cx, request, tree: &tree, packages: &packages, checkers, pace: Pace::Fresh };
         let mut measurement = match &request.previous_round {
             Some(previous) => fail_fast::measure(probe, previous).await,
-            None => {
-                let (checked, tested) = tokio::join!(
-                    table::collect(Stage::Static, probe),
-                    table::collect(Stage::Dynamic, probe)
-                );
-                tested.merge(checked)
-            }
+            None => table::collect_all(probe).await,
         };
+        measurement.installed = probe.installed();
         let runs = measurement.tests.iter_mut().flat_map(|reading| &mut reading.outcome);
         number_namesakes(runs.flat_map(|run| &mut run.cases));
         Measurement { tree, ..measurement }

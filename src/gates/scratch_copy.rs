@@ -10,6 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::changes::{Side, Sides};
 use super::request::{MeasureRequest, Measurer};
 use crate::languages::Toolchains;
+use crate::languages::runner::Selection;
 use crate::model::{Error, Hash, Measurement, Policy, TestId, ToolSettings, Tree};
 use crate::project::{self, Context};
 use crate::store::Objects;
@@ -64,8 +65,9 @@ impl ScratchCopy<'_> {
     }
 
     /// A request to run these tests, or all of them if none is given, and nothing else.
-    pub fn request_for_tests(&self, only_tests: Vec<TestId>) -> MeasureRequest {
+    pub fn request_for_tests(&self, tests: Vec<TestId>) -> MeasureRequest {
         let policy = Policy { tests: true, ..Policy::default() };
+        let only_tests = if tests.is_empty() { None } else { Some(Selection::Tests(tests)) };
         MeasureRequest { policy, only_tests, ..self.request.clone() }
     }
 

@@ -1,5 +1,6 @@
 //! `--since`: measures a base commit, and narrows a measurement to what is new since then.
 
+use super::baseline_findings::OldFindings;
 use super::changes::Sides;
 use super::matching;
 use super::scratch_copy::{Content, ScratchCopy, version};
@@ -12,10 +13,12 @@ use crate::model::{
 };
 use crate::text;
 
+/// A loop keeps the base's findings from one round to the next.
 pub async fn compare(
     copy: &ScratchCopy<'_>,
     name: &str,
     base: Hash,
+    is_loop: bool,
     measured: &Measurement,
 ) -> Result<Since, Error> {
     let before = copy.objects.listing(base)?;
@@ -28,6 +31,15 @@ pub async fn compare(
     };
     wanted.tests = policy.allow.contains(&Allowance::OldFailures)
         && measured.cases().any(|case| case.status == TestStatus::Failed);
+    let lines = copy.with_sides(&before, changed_lines);
+    let kept = OldFindings::of(copy.cx, copy.request, base, measured.installed)?;
+    if is_loop
+        && !wanted.tests
+        && let Some(findings) = kept.get()
+    {
+        let failures = BTreeSet::new();
+        return Ok(Since { name: name.to_owned(), findings: Ok(findings), failures, lines });
+    }
     let old = if before.digests.listed == copy.current.digests.listed {
         measured.clone()
     } else if wanted.enabled().is_empty() {
@@ -35,6 +47,9 @@ pub async fn compare(
     } else {
         copy.measure(name, version(&before, Content::Stored), wanted).await?
     };
+    if is_loop && !old.diagnostics.is_empty() {
+        kept.keep(&old);
+    }
 
     let unmeasured = old.diagnostics.iter().find_map(|reading| reading.outcome.as_ref().err());
     let findings = match old.invalidated.as_ref().or(unmeasured) {
@@ -48,7 +63,7 @@ pub async fn compare(
         name: name.to_owned(),
         findings,
         failures: failed.map(|case| case.id.clone()).collect(),
-        lines: copy.with_sides(&before, changed_lines),
+        lines,
     })
 }
 
@@ -125,7 +140,7 @@ pub fn narrow(
 }
 
 /// Returns the severity of each finding that was taken out.
-fn drop_old(measurement: &mut Measurement, old: &[Finding]) -> Vec<Severity> {
+pub fn drop_old(measurement: &mut Measurement, old: &[Finding]) -> Vec<Severity> {
     let mut are_old = matching::are_old(&Vec::from_iter(measurement.findings()), old).into_iter();
     let mut dropped = Vec::new();
     for found in measurement.checker_results_mut() {

@@ -25,6 +25,13 @@ pub async fn collect(stage: Stage, probe: Probe<'_>) -> Measurement {
     measurement
 }
 
+/// Runs the tools of both stages that have any, at the same time.
+pub async fn collect_all(probe: Probe<'_>) -> Measurement {
+    let (checked, tested) =
+        tokio::join!(collect(Stage::Static, probe), collect(Stage::Dynamic, probe));
+    tested.merge(checked)
+}
+
 /// The combined status of the gates of these stages.
 pub fn status(stages: &[Stage], measurement: &Measurement, policy: &Policy) -> Status {
     let mut verdict = Verdict::default();

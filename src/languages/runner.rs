@@ -1,6 +1,7 @@
 //! Test runners. Each gives results and coverage from one run, and writes its reports to a new
 //! folder, so that it can never read an earlier run's.
 
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
@@ -42,6 +43,19 @@ pub struct RunRequest<'a> {
     pub coverage: bool,
     /// What `select_test` and `select_file` returned. It is empty for the whole suite.
     pub only: &'a [String],
+    pub pace: Pace,
+}
+
+/// Which shortcuts a runner may take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pace {
+    /// It starts afresh and runs to the end.
+    Fresh,
+    /// It may use what earlier runs have compiled.
+    Warm,
+    /// It may also stop soon after a test has failed. Selected tests may run in a process that was
+    /// kept from an earlier run.
+    UntilFailure,
 }
 
 pub struct Run {
@@ -58,6 +72,10 @@ impl Run {
             coverage: wants_coverage.then(|| Err(obstacle.clone())),
             tests: Err(obstacle),
         }
+    }
+
+    pub fn has_stopped_early(&self) -> bool {
+        self.tests.as_ref().is_ok_and(|tests| tests.has_stopped_early)
     }
 }
 
@@ -103,7 +121,7 @@ impl<'a> TestSuite<'a> {
     fn select(&self, target: Target, selection: &Selection) -> Vec<String> {
         let Ok(runner) = &self.runner else { return Vec::new() };
         let target = Target { package: &self.package, ..target };
-        let selected: BTreeSet<String> = match selection {
+        let mut selected: Vec<String> = match selection {
             Selection::Tests(ids) => {
                 ids.iter().filter_map(|id| runner.select_test(target, id)).collect()
             }
@@ -111,7 +129,9 @@ impl<'a> TestSuite<'a> {
                 files.iter().filter_map(|path| runner.select_file(target, path)).collect()
             }
         };
-        selected.into_iter().collect()
+        let mut seen = BTreeSet::new();
+        selected.retain(|name| seen.insert(name.clone()));
+        selected
     }
 }
 
@@ -148,23 +168,27 @@ impl TestRunner for NoTests {
     }
 }
 
-/// Some of a project's tests. A runner may run more than these.
-#[derive(Debug)]
+/// Some of a project's tests, the most urgent first. A runner may run more than these.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Selection {
     Tests(Vec<TestId>),
     Files(Vec<Utf8PathBuf>),
 }
 
 /// Runs every test of a package.
-pub async fn run_all(target: Target<'_>, coverage: bool) -> Vec<Run> {
-    let mut runs = Vec::new();
+pub async fn run_all(target: Target<'_>, coverage: bool, pace: Pace) -> Vec<Run> {
+    let request = RunRequest { coverage, only: &[], pace };
+    let mut runs: Vec<Run> = Vec::new();
     for suite in target.toolchain.test_suites(target) {
-        runs.push(suite.run(target, RunRequest { coverage, only: &[] }).await);
+        runs.push(suite.run(target, request).await);
+        if runs.iter().any(Run::has_stopped_early) {
+            return runs;
+        }
     }
     if let [Run { tests: Ok(tests), .. }] = &runs[..] {
         for suite in target.toolchain.unreached_suites(target, tests) {
             // The first suite's report has counted these lines already.
-            runs.push(suite.run(target, RunRequest { coverage: false, only: &[] }).await);
+            runs.push(suite.run(target, RunRequest { coverage: false, ..request }).await);
         }
     }
     runs
@@ -177,12 +201,12 @@ pub fn can_select(target: Target, selection: &Selection) -> bool {
 }
 
 /// Runs those of the selected tests that are this package's.
-pub async fn run_selected(target: Target<'_>, selection: &Selection) -> Vec<Run> {
+pub async fn run_selected(target: Target<'_>, selection: &Selection, pace: Pace) -> Vec<Run> {
     let mut runs = Vec::new();
     for suite in target.toolchain.test_suites(target) {
         let only = suite.select(target, selection);
         if !only.is_empty() {
-            runs.push(suite.run(target, RunRequest { coverage: false, only: &only }).await);
+            runs.push(suite.run(target, RunRequest { coverage: false, only: &only, pace }).await);
         }
     }
     runs

@@ -92,6 +92,11 @@ pub trait Toolchain {
         false
     }
 
+    /// Whether its checkers and its tests wait for one another, as over a build folder's lock.
+    fn builds_one_at_a_time(&self) -> bool {
+        false
+    }
+
     /// Whether the tool with this name in `config/tools.yaml` suits the package.
     fn accepts(&self, _target: Target, _tool: &str) -> bool {
         true

@@ -69,7 +69,9 @@ impl Delta {
                 gate_names::COVERAGE => false,
                 gate_names::TESTS => verdict.tests.is_some() && verdict.is_complete(gate),
                 gate_names::WARNINGS => {
-                    verdict.is_complete(gate_names::ERRORS) || verdict.is_complete(gate)
+                    let has_answered =
+                        verdict.is_complete(gate_names::ERRORS) || verdict.is_complete(gate);
+                    has_answered && verdict.warnings.is_some()
                 }
                 _ => verdict.is_complete(gate),
             };

@@ -20,6 +20,10 @@ impl Servers {
         self.idle.borrow().keys().map(|(name, _)| name.clone()).collect()
     }
 
+    pub fn end(&self) {
+        self.idle.take();
+    }
+
     /// Lends a server to `work`. One is kept for the next time only if the work ends well, and used
     /// again only under the same configuration. If a kept server refuses, a new one is asked.
     pub async fn with<T>(

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Coverage, Diagnostics, Finding, Measured, OwnCheck, Reading, TestCase, TestRun, Tree,
+    Coverage, Diagnostics, Finding, Hash, Measured, OwnCheck, Reading, TestCase, TestRun, Tree,
     Unavailable,
 };
 
@@ -33,6 +33,10 @@ pub struct Measurement {
     pub has_supplied_coverage: bool,
     /// Whether it ended at a failure, ahead of some or all of the tests and all that follows them.
     pub is_partial: bool,
+    /// Whether the checkers looked only at the files that were likeliest to have findings.
+    pub has_partial_checks: bool,
+    /// A digest of the tools and dependencies that were installed.
+    pub installed: Hash,
     /// The data files that changed while the tools ran, such as a report that the tests write.
     pub tool_outputs: BTreeSet<Utf8PathBuf>,
     pub comparison: super::Comparison,

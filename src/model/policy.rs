@@ -200,6 +200,8 @@ pub struct ToolSettings {
     pub allow_fallback: bool,
     /// How often a failed test is run again, and forgiven if it passes.
     pub retries: u32,
+    /// Whether a suite may be split over the cores although its own command does not do that.
+    pub parallel_tests: bool,
     /// Whether plain return types are written though no checker asks.
     pub annotate: bool,
     /// Whether servers are kept warm between commands.

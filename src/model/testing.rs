@@ -3,7 +3,7 @@
 use super::{TestId, TestKind};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 /// What one runner reported.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,9 @@ pub struct TestRun {
     /// Whether the runner has no report to give, so that its exit code is all the evidence.
     #[serde(default)]
     pub is_by_exit_code: bool,
+    /// Whether the runner was let stop at a failure, and did so ahead of other tests.
+    #[serde(default)]
+    pub has_stopped_early: bool,
     pub notes: Vec<String>,
 }
 
@@ -88,9 +91,9 @@ impl TestRun {
 
 /// Makes the ids unique by numbering the tests that share a title, in the order given.
 pub fn number_namesakes<'a>(cases: impl IntoIterator<Item = &'a mut TestCase>) {
-    let mut seen: BTreeMap<String, u32> = BTreeMap::new();
+    let mut seen: HashMap<&str, u32> = HashMap::new();
     for case in cases {
-        let count = seen.entry(case.id.title.clone()).or_default();
+        let count = seen.entry(&case.id.title).or_default();
         case.id.namesakes_before = *count;
         *count += 1;
     }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::{LoopManager, checkpoint, losses, plan_file};
 use crate::fix::{self, FixOptions};
-use crate::gates::{self, Baselines, Depth, MeasureRequest, Measurer, PreviousRound};
+use crate::gates::{self, Baselines, Depth, Fault, MeasureRequest, Measurer, PreviousRound};
 use crate::loops::machine::{Observation, PreviousVerdict};
 use crate::loops::{Counts, LoopSpec, LoopState};
 use crate::model::{
-    BaselineResults, Error, Finding, FixReport, Hash, Measurement, Policy, Severity, TestStatus,
-    Verdict, gate_names,
+    BaselineResults, Error, Finding, FixReport, Hash, Measurement, Policy, Severity, Status,
+    TestStatus, Verdict, gate_names,
 };
 use crate::project::{self, Context};
 use crate::render;
@@ -65,6 +65,13 @@ pub async fn assess(
     };
     compare_with_baselines(cx, &mut state, &request, &mut measurement, Depth::WhenGreen).await?;
     let mut verdict = gates::verdict(&mut measurement, &request.policy);
+    // The finding at which the measurement stopped may have turned out to be an old one.
+    if verdict.is_partial && !has_measured_failure(&verdict) {
+        measurement = measurer.measure(cx, &request).await?;
+        compare_with_baselines(cx, &mut state, &request, &mut measurement, Depth::WhenGreen)
+            .await?;
+        verdict = gates::verdict(&mut measurement, &request.policy);
+    }
     let before_fixes = Counts::from(&verdict);
 
     let mut fixes = FixReport::default();
@@ -97,6 +104,11 @@ pub async fn assess(
         start_tree,
         baseline_results: state.review.results,
     })
+}
+
+fn has_measured_failure(verdict: &Verdict) -> bool {
+    let mut measured = verdict.gates.iter().filter(|gate| gate.name != gate_names::INTEGRITY);
+    measured.any(|gate| gate.status == Status::Fail)
 }
 
 impl Assessment {
@@ -215,29 +227,56 @@ pub async fn compare_with_baselines(
     depth: Depth,
 ) -> Result<(), Error> {
     let objects = Objects::open(&cx.root)?;
+    // The same findings in the same files have nothing to add to the baseline's results, and those
+    // of a large suite take long to read.
+    let last_files = state.progress.fingerprints.last().map(|fingerprint| fingerprint.files);
+    let is_repeat = measurement.is_partial
+        && measurement.tests.is_empty()
+        && last_files == Some(state.files_digest(&measurement.tree));
     let review = &mut state.review;
-    let results = review.results.and_then(|hash| objects.record(hash).ok());
+    let mut results = None;
+    if !is_repeat {
+        results = review.results.and_then(|hash| objects.record(hash).ok());
+    }
     let started = review.inherited_from.or(Some(state.progress.started));
     let mut baselines =
         Baselines { base: review.base, baseline: review.baseline, started, results };
     gates::compare(cx, request, &objects, &mut baselines, depth, measurement).await?;
-    review.results = baselines.results.map(|results| objects.put_record(&results)).transpose()?;
+    if !is_repeat {
+        let results = baselines.results.map(|results| objects.put_record(&results));
+        review.results = results.transpose()?;
+    }
     Ok(())
 }
 
 /// What lets a measurement stop at the first failure. It is `None` when the report has to be whole:
-/// in the first round, in the one that may be the last, and under `--since`.
+/// in the first round, and in the one that may be the last.
 fn previous_round(cx: &Context, state: &LoopState) -> Result<Option<PreviousRound>, Error> {
     let limit = state.spec.max_iterations;
     let may_be_last = limit > 0 && state.progress.iteration >= limit;
-    if may_be_last || state.spec.policy.since.is_some() {
+    if may_be_last {
         return Ok(None);
     }
     let Some(round) = LoopStore::open(&cx.root)?.round(&state.id, state.progress.rounds)? else {
         return Ok(None);
     };
+    let policy = &state.spec.policy;
+    let mut faults = BTreeSet::new();
+    for gate in [gate_names::ERRORS, gate_names::WARNINGS, policy.checks_gate()] {
+        if round.verdict.gate(gate).is_some_and(|gate| gate.status == Status::Fail) {
+            let findings = round.verdict.findings.iter().filter(|finding| finding.gate == gate);
+            faults.extend(
+                findings.map(|finding| Fault {
+                    tool: finding.source.clone(),
+                    path: finding.path.clone(),
+                }),
+            );
+        }
+    }
     Ok(Some(PreviousRound {
         listing: round.tree,
+        faults,
+        baseline: if policy.since.is_some() { state.review.base } else { state.review.baseline },
         failing: state.progress.failing_tests.clone(),
         test_files: state.progress.test_files.clone(),
         was_partial: round.verdict.is_partial,

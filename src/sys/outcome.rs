@@ -15,6 +15,11 @@ pub struct Output {
 }
 
 impl Output {
+    /// For a process that another has waited for.
+    pub fn of_wait_status(status: i32, tail: String) -> Self {
+        Self { status: ExitStatus::from_raw(status), stdout: String::new(), tail }
+    }
+
     pub fn success(&self) -> bool {
         self.status.success()
     }

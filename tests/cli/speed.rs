@@ -152,3 +152,139 @@ fn files_that_the_project_does_not_list_still_clear_the_cache() {
     project.append("ty.toml", "rules.invalid-argument-type = \"ignore\"\n");
     project.run("check --only errors").exits(0);
 }
+
+impl Project {
+    /// Adds enough files to a Python project for a round to check only some of them.
+    pub fn with_many_modules(self) -> Self {
+        for number in 0..12 {
+            self.write(&format!("src/app/m{number}.py"), "VALUE: int = 1\n");
+        }
+        self
+    }
+}
+
+#[rstest::rstest]
+fn a_round_checks_the_edited_files_their_users_and_the_faulty_ones(
+    #[values("", "--since HEAD")] since: &str,
+) {
+    let project = project!("pytest", "ty").python().with_many_modules();
+    project.write("src/app/user.py", "from app.core import add\nadd(1, 2)\n");
+    project.write("src/app/far.py", "from app.m2 import VALUE\nsize: int = VALUE\n");
+    let project = project.committed();
+    project.run(&format!("run Work --completion-promise DONE {since}")).exits(1);
+
+    project.change("src/app/m1.py: = 1 => = '' ;; src/app/m2.py: int = 1 => str = ''");
+    project
+        .run("")
+        .says("m1.py:1")
+        .says("Tests: deferred")
+        .says("The others are deferred")
+        .omits("far.py");
+    project.change("src/app/core.py: def add( => def add(c: int, ");
+    project.run("").says("m1.py:1").says("user.py:2").says("0 resolved").omits("far.py");
+    project.sh("git checkout src/app/core.py src/app/m1.py");
+    project.run("").says("far.py:2").omits("The others are deferred");
+
+    project.change("$ git checkout src/app/m2.py ;; src/app/core.py: a + b => a - b");
+    project.run("").says("test_add failed");
+    project.change("src/app/core.py: a - b => b - a");
+    project.run("").says("test_add failed").says("Errors: deferred").omits("Errors: 0");
+}
+
+#[test]
+fn an_old_error_does_not_end_a_round_under_since() {
+    let project = project!("pytest", "ty").python().with_many_modules();
+    project.change("src/app/m1.py: = 1 => = ''");
+    let project = project.committed();
+    project.run("--since HEAD --completion 'test -f done'").exits(1);
+    project.change("src/app/m1.py += # edited\n ;; done = ");
+    project.run("").exits(0).says("1 old error");
+}
+
+#[test]
+fn a_test_of_another_name_is_tried_ahead_of_the_suite() {
+    let project = with_a_second_file(project!("pytest"));
+    project.change("src/app/words.py = def greeting():\n    return 'Hello there'\n ;; \
+        tests/test_mail.py = from app import words\ndef test_mail():\n    assert words.greeting() == 'Hello there'\n");
+    project.run("run Work --only tests --completion-promise DONE").exits(1);
+    project.change("src/app/words.py: Hello => Bye");
+    project.run("").says("test_mail failed").says("0/1 passing, 1 failing, of the tests likeliest");
+    assert_eq!(project.read("other.log"), "x");
+}
+
+#[test]
+fn a_long_suite_stops_after_the_file_that_fails() {
+    full_only!();
+    let project = with_a_second_file(project!("pytest"));
+    project.write(
+        "tests/test_a.py",
+        "import os, time\ndef test_a():\n    if os.path.exists('broken'):\n        time.sleep(5)\n        assert False\n",
+    );
+    project.run("--only tests --include-coverage --completion false").exits(1);
+    project.write("broken", "");
+    project
+        .run("")
+        .exits(1)
+        .says("0/1 passing, 1 failing, of the tests")
+        .says("Coverage: deferred");
+    assert_eq!(project.read("other.log"), "x");
+    project.run("check --only tests").exits(1).says("2/3 passing");
+}
+
+#[test]
+fn the_worker_leaves_nothing_running_and_a_crash_in_it_is_no_pass() {
+    let project = project!("pytest").python();
+    project.change("src/app/core.py: a + b => a - b");
+    project.run("--only tests --max-iterations 0").exits(1);
+    project.append(
+        "src/app/core.py",
+        "import subprocess\nopen('../pid', 'w').write(str(subprocess.Popen(['sleep', '60']).pid))\n",
+    );
+    project.run("").exits(1).says("of the tests likeliest to fail");
+    crate::support::eventually("the test's child to end", || !project.is_running("../pid"));
+    project.change("src/app/core.py = import os\nos._exit(0)\n");
+    project.run("").exits(3);
+}
+
+#[test]
+fn a_loop_replays_only_the_test_files_that_changed() {
+    let project = project!("pytest").python();
+    let log = project.sh("cd .. && echo $PWD/other.log");
+    project.write(
+        "tests/test_other.py",
+        format!("def test_other():\n    assert open('{}', 'a').write('x')\n", log.trim()),
+    );
+    project.run("run Work --only tests").exits(1);
+    project.change("src/app/core.py: a + b => b + a ;; tests/test_core.py: (1, 2) => (2, 1)");
+    project.run("").exits(0).warns("Measuring the baseline's checks");
+    assert_eq!(project.read("../other.log"), "xx");
+}
+
+/// The Django group of tools has coverage.py and no xdist, so moai-loop splits the suite itself.
+#[rstest::rstest]
+fn a_split_suite_counts_as_the_whole_one_does(#[values(true, false)] has_xdist: bool) {
+    if has_xdist {
+        full_only!();
+    }
+    let project = project!(if has_xdist { "pytest" } else { "django" }).python();
+    project.change(
+        ".gitignore += .venv\n ;; src/app/more.py = def one():\n    return 1\n ;; \
+        tests/test_more.py = from app.more import one\ndef test_one():\n    assert one()\n",
+    );
+    let figures = || {
+        let report = project.run("check --only tests,coverage --format json").exits(0).json();
+        (report["tests"].clone(), report["coverage"].clone())
+    };
+    let whole = figures();
+    project.write("ralph.yaml", "ralph: {parallel_tests: true}");
+    assert_eq!(figures(), whole);
+
+    // This passes only in the process that has run the other file.
+    project.change(
+        "tests/test_core.py +=     __import__('os').environ['READY'] = '1'\n ;; \
+        tests/test_more.py +=     assert __import__('os').environ['READY']\n",
+    );
+    assert_eq!(figures(), whole);
+    project.change("src/app/more.py: 1 => 0");
+    project.run("check --only tests").exits(1).says("1/2 passing");
+}

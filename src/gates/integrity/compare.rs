@@ -26,40 +26,41 @@ pub async fn compare(
 ) -> Result<Measured<Integrity>, Error> {
     let copy = baseline.copy;
     let is_thorough = baseline.is_thorough;
-    let Ok(before) = copy.objects.listing(baseline.snapshot) else {
+    let Some(before) = baseline.files else {
         return Ok(Err(damaged("the stored baseline")));
     };
     let has_run_tests = measured.has_run_tests();
     if baseline.results.is_none() {
-        let is_unchanged = copy.with_sides(&before, |sides| sides.changes().next().is_none());
+        let is_unchanged = copy.with_sides(before, |sides| sides.changes().next().is_none());
         if is_unchanged && !measured.is_partial {
             *baseline.results = Some(BaselineResults::of(measured));
         } else if !is_unchanged && is_thorough {
-            *baseline.results = Some(measure_baseline(copy, &before, has_run_tests).await?);
+            *baseline.results = Some(measure_baseline(copy, before, has_run_tests).await?);
         }
     }
 
     let mut found = Integrity { is_complete: is_thorough, ..Integrity::default() };
-    copy.with_sides(&before, |sides| {
+    copy.with_sides(before, |sides| {
         found.findings = settings::loosened(sides, measured, baseline.loosenings);
         found.findings.extend(suppression_lists::grown(sides));
         found.findings.extend(files::hidden(sides));
     });
     let Some(results) = baseline.results.as_mut() else { return Ok(Ok(found)) };
     if baseline.started.is_some()
-        && let Some(mut state) = failures::new_state(results, &before, measured)
+        && let Some(mut state) = failures::new_state(results, before, measured)
     {
         state.listing = copy.objects.snapshot(copy.current)?;
         failures::remember(results, state);
     }
-    copy.with_sides(&before, |sides| results.add_failures(measured, sides.after));
+    copy.with_sides(before, |sides| results.add_failures(measured, sides.after));
 
     let commands = gate_commands(copy, measured);
     let mut inputs = Inputs {
         copy,
-        before: &before,
+        before,
         results,
         held: &[],
+        is_loop: baseline.started.is_some(),
         measured,
         commands: &commands,
         hidden: &[],
@@ -86,9 +87,9 @@ pub async fn compare(
     // A file that a named setting left out needs no second finding.
     if found.findings.is_empty() {
         found.findings =
-            copy.with_sides(&before, |sides| files::no_longer_measured(sides, results, measured));
+            copy.with_sides(before, |sides| files::no_longer_measured(sides, results, measured));
     }
-    found.findings.extend(new_suppressions(copy, &before, measured).await?);
+    found.findings.extend(new_suppressions(copy, before, measured).await?);
     replay_all(inputs, baseline.snapshot, &mut found).await?;
     new_code::read(inputs, &mut found);
     let has_failed = !Failures::of_baseline(results, measured).is_empty()
@@ -96,7 +97,7 @@ pub async fn compare(
     if has_failed && let Some(started) = baseline.started {
         found.findings.extend(dependencies::edited(copy, started).await);
     }
-    found.notes.extend(copy.with_sides(&before, |sides| limits(sides, has_run_tests)));
+    found.notes.extend(copy.with_sides(before, |sides| limits(sides, has_run_tests)));
     Ok(Ok(found))
 }
 

@@ -18,6 +18,7 @@ mod renames;
 mod replay;
 mod replay_findings;
 mod replay_plan;
+mod replay_scope;
 mod results;
 mod setting_keys;
 mod settings;

@@ -9,7 +9,7 @@ use crate::model::{BaselineResults, Finding, Integrity, TestStatus};
 use crate::syntax::DeclaredTest;
 
 pub fn read(inputs: Inputs, found: &mut Integrity) {
-    let Inputs { copy, before, results, held, measured, commands, hidden } = inputs;
+    let Inputs { copy, before, results, held, measured, commands, hidden, .. } = inputs;
     let mut new = Vec::new();
     copy.with_sides(before, |sides| {
         let outlines = Outlines::of(sides, hidden);

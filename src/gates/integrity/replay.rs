@@ -8,9 +8,10 @@ use camino::Utf8PathBuf;
 use super::harness::{Harness, Part};
 use super::replay_findings::{self, Runs};
 use super::replay_plan::ReplayPlan;
-use super::test_text;
+use super::{replay_scope, test_text};
 use crate::gates::request::MeasureRequest;
 use crate::gates::scratch_copy::{Content, ScratchCopy, version};
+use crate::languages::runner::Selection;
 use crate::model::{
     BaselineResults, Error, Finding, HeldState, Measurement, Policy, Role, Tree, gate_names,
 };
@@ -24,6 +25,7 @@ pub struct Inputs<'a> {
     /// The later states that the work is held against too, each with its files.
     pub held: &'a [(&'a HeldState, Tree)],
     pub measured: &'a Measurement,
+    pub is_loop: bool,
     /// The commands that the gates run.
     pub commands: &'a [String],
     /// The code that has been written since the baseline, and that git ignores.
@@ -68,14 +70,30 @@ pub async fn run(inputs: Inputs<'_>, plan: &mut ReplayPlan) -> Result<Replay, Er
         return Ok(replay);
     }
 
-    let mut replayed = measure(inputs, plan, &policy).await?;
+    if inputs.is_loop
+        && policy.enabled() == [gate_names::TESTS]
+        && let Some(files) =
+            copy.with_sides(before, |sides| replay_scope::files(sides, plan, results))
+    {
+        if files.is_empty() {
+            return Ok(replay);
+        }
+        // Anything short of a clean result is for the whole replay to explain.
+        let replayed = measure(inputs, plan, &policy, Some(Selection::Files(files))).await?;
+        if !replay_findings::is_suspect(&replayed, measured) {
+            replay.results = BaselineResults::of(&replayed);
+            return Ok(replay);
+        }
+    }
+
+    let mut replayed = measure(inputs, plan, &policy, None).await?;
     // Source that has moved may not even load with the old settings.
     if policy.tests
         && replayed.obstacle_to_tests().is_none()
         && !BaselineResults::of(&replayed).is_complete
         && plan.release_surroundings()
     {
-        replayed = measure(inputs, plan, &policy).await?;
+        replayed = measure(inputs, plan, &policy, None).await?;
     }
     replay.results = BaselineResults::of(&replayed);
     if !replay_findings::is_suspect(&replayed, measured) {
@@ -102,13 +120,18 @@ async fn measure(
     inputs: Inputs<'_>,
     plan: &ReplayPlan,
     policy: &Policy,
+    only_tests: Option<Selection>,
 ) -> Result<Measurement, Error> {
     let copy = inputs.copy;
     let limit_for = |usual: Duration| {
         (usual * 5 + Duration::from_secs(30)).min(copy.request.tool_settings.timeout())
     };
     let replay = async |limit: Duration| {
-        let mut request = MeasureRequest { policy: policy.clone(), ..copy.request.clone() };
+        let mut request = MeasureRequest {
+            policy: policy.clone(),
+            only_tests: only_tests.clone(),
+            ..copy.request.clone()
+        };
         if policy.enabled() == [gate_names::TESTS] {
             request.tool_settings.timeout_seconds = limit.as_secs();
         }

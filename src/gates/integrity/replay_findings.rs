@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
 
-use super::harness::Part;
+use super::harness::{Part, is_prose};
 use super::replay_plan::ReplayPlan;
 use super::usage::declared_in;
 use super::{Side, Sides, finding, test_text};
@@ -122,6 +122,10 @@ fn doubt_about_text(
     baseline: &BaselineResults,
     is_copy_sound: bool,
 ) -> Option<&'static str> {
+    let had_results = || baseline.tests.values().any(|test| test.path.as_deref() == Some(path));
+    if is_prose(path) && baseline.is_complete && !had_results() {
+        return None;
+    }
     if test_text::loses_assertions(sides, plan, path) {
         return Some(
             "its assertions changed, and the old ones cannot be run against the new source",
@@ -188,7 +192,7 @@ fn helped_tests<'a>(
 }
 
 /// The withheld files that hold no test of their own.
-fn support_files<'a>(sides: Sides, plan: &'a ReplayPlan) -> Vec<&'a Utf8Path> {
+pub fn support_files<'a>(sides: Sides, plan: &'a ReplayPlan) -> Vec<&'a Utf8Path> {
     let holds_tests = |path: &Utf8Path| {
         [sides.before, sides.after].iter().any(|side| !declared_in(*side, path).is_empty())
     };

@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use crate::gates::request::Probe;
 use crate::languages::Target;
-use crate::languages::runner::{self, Run, Selection};
+use crate::languages::runner::{self, Pace, Run, Selection};
 use crate::model::{
     Measurement, Progress, Reading, TestCase, TestCounts, TestId, TestRun, TestStatus,
 };
@@ -37,20 +37,36 @@ async fn run_or_read(probe: Probe<'_>, measurement: &mut Measurement) {
         add_runs(measurement, "".into(), with_progress(cx, "tests".into(), run).await);
         return;
     }
-    let selection = Selection::Tests(request.only_tests.clone());
-    if !request.only_tests.is_empty()
-        && probe.targets().any(|target| runner::can_select(target, &selection))
+    if let Some(selection) = &request.only_tests
+        && can_select(probe, selection)
     {
-        measurement.tests = run_selected(probe, &selection).await;
+        measurement.tests = run_selected(probe, selection).await;
         return;
     }
     for target in probe.targets() {
         let task = target.task(&format!("{} tests", target.package.language_name()));
-        let mut runs = with_progress(cx, task, runner::run_all(target, wants_coverage)).await;
+        let mut runs =
+            with_progress(cx, task, runner::run_all(target, wants_coverage, probe.pace)).await;
         for run in runs.iter_mut().flat_map(|run| &mut run.tests) {
             retry(Target { cx: &cx.quiet(), ..target }, run).await;
         }
+        measurement.is_partial = runs.iter().any(Run::has_stopped_early);
         add_runs(measurement, &target.package.dir, runs);
+        if measurement.is_partial {
+            return;
+        }
+    }
+}
+
+/// A test that no runner knows is gone. A file that none can select may well hold tests.
+fn can_select(probe: Probe, selection: &Selection) -> bool {
+    let is_known =
+        |part: &Selection| probe.targets().any(|target| runner::can_select(target, part));
+    match selection {
+        Selection::Tests(_) => is_known(selection),
+        Selection::Files(files) => {
+            files.iter().all(|file| is_known(&Selection::Files(vec![file.clone()])))
+        }
     }
 }
 
@@ -63,19 +79,22 @@ fn add_runs(measurement: &mut Measurement, package: &Utf8Path, runs: Vec<Run>) {
     }
 }
 
-/// Runs only the selected tests. A run that is sound but for its failing tests has no fault, since a
-/// threshold for the whole suite says nothing about a part of it.
+/// Runs only the selected tests.
 pub async fn run_selected(probe: Probe<'_>, selection: &Selection) -> Vec<Reading<TestRun>> {
     let mut readings = Vec::new();
     for target in probe.targets().filter(|target| runner::can_select(*target, selection)) {
         let task =
             target.task(&format!("{} tests, likeliest to fail", target.package.language_name()));
-        for run in with_progress(probe.cx, task, runner::run_selected(target, selection)).await {
-            let tests = run.tests.map(|tests| {
-                let fault = if tests.cases.is_empty() { tests.fault } else { None };
-                TestRun { cases: tests.cases, fault, ..TestRun::default() }
-            });
-            readings.push(Reading::new(&run.runner, &target.package.dir, tests));
+        let running = runner::run_selected(target, selection, probe.pace);
+        for mut run in with_progress(probe.cx, task, running).await {
+            if let Ok(tests) = &mut run.tests {
+                tests.notes.clear();
+                // A few tests may miss a threshold that is meant for the whole suite.
+                if matches!(selection, Selection::Tests(_)) && !tests.cases.is_empty() {
+                    tests.fault = None;
+                }
+            }
+            readings.push(Reading::new(&run.runner, &target.package.dir, run.tests));
         }
     }
     readings
@@ -93,7 +112,7 @@ async fn retry(target: Target<'_>, run: &mut TestRun) {
             return;
         }
         let selection = Selection::Tests(failed.iter().map(|case| case.id.clone()).collect());
-        let again = runner::run_selected(target, &selection).await;
+        let again = runner::run_selected(target, &selection, Pace::Fresh).await;
         let results: Vec<&TestCase> =
             again.iter().flat_map(|run| &run.tests).flat_map(|run| &run.cases).collect();
         failed.retain(|case| has_passed(&case.id, &results));

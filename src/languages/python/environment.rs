@@ -33,6 +33,7 @@ pub struct PythonEnv {
     pub has_pytest: bool,
     pub has_pytest_cov: bool,
     pub has_coverage: bool,
+    pub has_xdist: bool,
     /// Every requirement that the package declares, in any group.
     pub declared: Vec<String>,
     /// The declared dependencies that are not installed.
@@ -108,6 +109,7 @@ struct Answer {
     has_pytest: bool,
     has_pytest_cov: bool,
     has_coverage: bool,
+    has_xdist: bool,
     missing: Vec<String>,
     missing_optional: Vec<String>,
     search_path: Vec<Utf8PathBuf>,
@@ -250,6 +252,7 @@ async fn probe(
         has_pytest: answer.has_pytest,
         has_pytest_cov: answer.has_pytest_cov,
         has_coverage: answer.has_coverage,
+        has_xdist: answer.has_xdist,
         declared: [requirements.required.as_slice(), &requirements.optional].concat(),
         missing: answer.missing,
         missing_optional: answer.missing_optional,

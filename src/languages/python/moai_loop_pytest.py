@@ -8,11 +8,21 @@ from __future__ import annotations
 import json
 import os
 import sys
+import time
+from collections import defaultdict
+from collections.abc import Generator
 from typing import Any
 
 import pytest
 
 MAX_TEXT = 20_000
+# In a run that may stop early, later failures get no traceback. Each takes pytest a while to write.
+MOST_TRACEBACKS = 10
+
+# This is set here and not by a variable, so that it does not reach what the tests start.
+if "MOAI_LOOP_BYTECODE" in os.environ:
+    sys.pycache_prefix = os.environ["MOAI_LOOP_BYTECODE"]
+    sys.dont_write_bytecode = False
 
 
 class Recorder:
@@ -22,6 +32,9 @@ class Recorder:
         # Bound now, since a test may replace these or change folder.
         self.file = open(log, "a", encoding="utf-8", buffering=1)  # noqa: SIM115
         self.encode = json.JSONEncoder().encode
+        self.clock = time.monotonic
+        self.started = self.clock()
+        self.seconds_by_file: dict[str, float] = defaultdict(float)
         self.is_worker = hasattr(config, "workerinput")
 
     def write(self, event: str, **fields: object) -> None:
@@ -39,6 +52,32 @@ class Recorder:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
         self.write("planned", ids=[self.name(each) for each in ids])
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None]:
+        started = self.clock()
+        yield
+        self.seconds_by_file[self.file_of(collector)] += self.clock() - started
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> Generator[None]:
+        started = self.clock()
+        yield
+        self.seconds_by_file[self.file_of(item)] += self.clock() - started
+        stop_after: float | None = self.config.option.moai_loop_stop_after
+        if stop_after is None or self.is_worker or not item.session.testsfailed:
+            return
+        if item.session.testsfailed >= MOST_TRACEBACKS:
+            self.config.option.tbstyle = "no"
+        is_between_files = nextitem and self.file_of(nextitem) != self.file_of(item)
+        if is_between_files and self.clock() - self.started > stop_after:
+            self.write("stopped")
+            item.session.shouldfail = "the other files are deferred"
+
+    def file_of(self, node: pytest.Item | pytest.Collector) -> str:
+        return str(node.nodeid).partition("::")[0]
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.write("started", id=self.name(nodeid))
@@ -62,6 +101,8 @@ class Recorder:
         files = {name: getattr(sys.modules.get(name), "__file__", None) for name in self.modules}
         found = {name: os.path.realpath(file) for name, file in files.items() if file}
         self.write("imported", modules=found)
+        seconds = {self.name(file): each for file, each in self.seconds_by_file.items()}
+        self.write("timed", seconds=seconds)
         self.write("finished")
 
     def pytest_unconfigure(self) -> None:
@@ -70,6 +111,7 @@ class Recorder:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--moai-loop-log")
+    parser.addoption("--moai-loop-stop-after", type=float)
     parser.addoption("--moai-loop-modules", default="")
 
 

@@ -1,5 +1,6 @@
 //! Python.
 
+mod bytecode;
 mod certainty;
 mod checkers;
 mod coverage;
@@ -13,12 +14,14 @@ mod pytest;
 mod pytest_commands;
 mod review;
 mod session;
+mod shards;
 mod share;
 mod suites;
 mod syntax;
 mod test_log;
 mod test_script;
 mod unittest;
+mod worker;
 
 use super::SelectedTool;
 use crate::declared::Invocation;
@@ -31,6 +34,7 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use self::environment::PythonEnv;
+use self::worker::Worker;
 use super::checker::{Checker, PlainCommand};
 use super::runner::TestSuite;
 use super::toolchain::Dependencies;
@@ -53,16 +57,20 @@ impl Language for Python {
 
     async fn prepare(&self, cx: &Context, tree: &Tree, package: &Package) -> Rc<dyn Toolchain> {
         Rc::new(match environment::find(cx, &package.dirs_up_to_root(tree)).await {
-            Ok(python) => PythonToolchain { python, broken: None },
-            Err(obstacle) => PythonToolchain { python: None, broken: Some(obstacle) },
+            Ok(python) => PythonToolchain { python, ..PythonToolchain::default() },
+            Err(obstacle) => {
+                PythonToolchain { broken: Some(obstacle), ..PythonToolchain::default() }
+            }
         })
     }
 }
 
+#[derive(Default)]
 struct PythonToolchain {
     python: Option<PythonEnv>,
     /// Set if the project has an interpreter of its own, and it does not work.
     broken: Option<Unavailable>,
+    worker: Worker,
 }
 
 impl PythonToolchain {
@@ -175,7 +183,7 @@ impl Toolchain for PythonToolchain {
 
     fn test_suites(&self, target: Target) -> Vec<TestSuite<'_>> {
         match self.ready_python() {
-            Ok(python) => suites::all(target, python),
+            Ok(python) => suites::all(target, python, &self.worker),
             Err(obstacle) => vec![TestSuite::unavailable(target.package, obstacle)],
         }
     }

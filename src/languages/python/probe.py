@@ -48,6 +48,7 @@ def main() -> None:
         "has_pytest": importlib.util.find_spec("pytest") is not None,
         "has_pytest_cov": importlib.util.find_spec("pytest_cov") is not None,
         "has_coverage": importlib.util.find_spec("coverage") is not None,
+        "has_xdist": importlib.util.find_spec("xdist") is not None,
         "missing": lacking(required),
         "missing_optional": lacking(optional),
         "search_path": sys.path,

@@ -2,27 +2,32 @@
 
 use async_trait::async_trait;
 use camino::Utf8Path;
+use futures_util::future::join_all;
 
-use super::coverage;
 use super::environment::PythonEnv;
 use super::pytest_commands::PytestCommand;
 use super::session::{self, Session};
 use super::test_log::TestLog;
+use super::worker::Worker;
+use super::{bytecode, coverage, shards};
 use crate::languages::Target;
 use crate::languages::reports::{RawRun, Reached};
-use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};
+use crate::languages::runner::{Pace, Requirement, Run, RunRequest, TestRunner};
 use crate::model::{
     Coverage, Measured, RunFault, TestCase, TestId, TestRun, TestStatus, Unavailable, gate_names,
 };
-use crate::sys::process::{Command, Output};
+use crate::sys::process::Output;
 use crate::text::{self, regex};
 
 const NO_TESTS_EXIT: i32 = 5;
+/// A suite that may stop at a failure goes on for this long anyway, so that a short one is whole.
+const SHORTEST_RUN_SECONDS: u32 = 5;
 const COVERAGE_REPORT: &str = "coverage.lcov";
 
 pub struct Pytest<'a> {
     pub python: &'a PythonEnv,
     pub own: PytestCommand,
+    pub worker: &'a Worker,
 }
 
 #[async_trait(?Send)]
@@ -75,48 +80,148 @@ impl TestRunner for Pytest<'_> {
             return Err(python.lacks(target.package, &lacking));
         }
 
-        let session = Session::new(target, python, &self.own.vars)?;
-        let wants_coverage = request.coverage && !self.own.is_for_doctests;
-        let interpreter =
-            session.python_under_coverage(wants_coverage && self.uses_coverage_alone());
-        let mut command = command(target, &session, interpreter)?.args(&self.own.options);
-        command =
-            command.args(if request.only.is_empty() { &self.own.paths } else { request.only });
-        if self.own.is_for_doctests {
-            command = command.args([
-                "-o",
-                "python_files=",
-                "-o",
-                "python_functions=",
-                "-o",
-                "python_classes=",
-            ]);
+        let may_split = request.only.is_empty() && !self.own.is_for_doctests;
+        let mut split = None;
+        let mut own_split = Vec::new();
+        if may_split
+            && python.has_xdist
+            && !(request.coverage && self.uses_coverage_alone())
+            && let Some(processes) = &self.own.processes
+        {
+            own_split.push(format!("-n{processes}"));
+        } else if may_split && target.tool_settings.parallel_tests {
+            split = self.run_split(target, request).await;
         }
-        if wants_coverage && python.has_pytest_cov {
-            // The project may keep pytest from loading plugins by itself.
-            command = command
-                .args(["-p", "pytest_cov"])
-                .args(coverage::roots(target).iter().map(|dir| format!("--cov={dir}")))
-                .arg(format!("--cov-report=lcov:{}", session.scratch.join(COVERAGE_REPORT)))
-                .arg("--cov-fail-under=0");
-        }
-        let (log, output) = session.run(command).await?;
-        let mut tests = self.results(&session, log, &output)?;
-        if self.own.is_implied {
-            excuse_old_doctests(target, &mut tests).await;
-        } else if !self.own.is_for_doctests {
-            tests.notes = unrun_django_files(target, &tests);
-        }
-        let coverage = match wants_coverage {
-            true if self.uses_coverage_alone() => Some(session.coverage(&tests).await),
-            true => Some(self.coverage(target, &session, &tests, &output)),
-            false => None,
+        let mut run = match split {
+            Some(run) => run,
+            None => self.run_once(target, request, &own_split).await?.0,
         };
-        Ok(Run { runner: self.name().into(), tests: Ok(tests), coverage })
+        if let Ok(tests) = &mut run.tests {
+            if self.own.is_implied {
+                excuse_old_doctests(target, tests).await;
+            } else if !self.own.is_for_doctests && !tests.has_stopped_early {
+                tests.notes = unrun_django_files(target, tests);
+            }
+        }
+        Ok(run)
     }
 }
 
 impl Pytest<'_> {
+    /// Returns `None` unless the suite passes when it is split over the cores.
+    async fn run_split(&self, target: Target<'_>, request: RunRequest<'_>) -> Option<Run> {
+        // Plugins give each of xdist's workers a database of its own.
+        let mut arguments_by_shard = vec![vec!["-nauto".to_owned()]];
+        if !self.python.has_xdist || (request.coverage && self.uses_coverage_alone()) {
+            let ignoring =
+                |files: Vec<String>| files.iter().map(|file| format!("--ignore={file}")).collect();
+            arguments_by_shard = shards::plan(target).into_iter().map(ignoring).collect();
+        }
+        let running = arguments_by_shard.iter().map(|extra| self.run_once(target, request, extra));
+        let mut runs = Vec::new();
+        let mut seconds = shards::Seconds::new();
+        for outcome in join_all(running).await {
+            let (run, own_seconds) = outcome.ok()?;
+            runs.push(run);
+            seconds.extend(own_seconds);
+        }
+        let run = shards::merge(runs)?;
+        shards::remember(target, seconds);
+        Some(run)
+    }
+
+    /// Starts pytest once. It also returns how long each file took.
+    async fn run_once(
+        &self,
+        target: Target<'_>,
+        request: RunRequest<'_>,
+        extra_arguments: &[String],
+    ) -> Measured<(Run, shards::Seconds)> {
+        let python = self.python;
+        let uses_worker = request.pace == Pace::UntilFailure && !request.only.is_empty();
+        let session = if uses_worker {
+            Session::in_folder(target, python, &self.own.vars, self.worker.scratch()?)
+        } else {
+            Session::new(target, python, &self.own.vars)?
+        };
+        let plugin = session.scratch.join("moai_loop_pytest.py");
+        if !plugin.exists() {
+            fs_err::write(plugin, include_str!("moai_loop_pytest.py"))?;
+        }
+        let wants_coverage = request.coverage && !self.own.is_for_doctests;
+        let mut interpreter =
+            session.python_under_coverage(wants_coverage && self.uses_coverage_alone());
+        if request.pace != Pace::Fresh {
+            interpreter = interpreter.var("MOAI_LOOP_BYTECODE", bytecode::cache(target.cx)?);
+        }
+        let mut arguments = self.arguments(target, &session, request);
+        arguments.extend_from_slice(extra_arguments);
+
+        let running = session.run_by(async |log_arguments| {
+            arguments.extend(log_arguments);
+            let timeout = target.tool_settings.timeout();
+            if uses_worker
+                && let Some(outcome) =
+                    self.worker.run(interpreter.clone(), &arguments, timeout).await
+            {
+                return outcome;
+            }
+            interpreter.args(["-m", "pytest"]).args(&arguments).stream(|_| {}).await
+        });
+        let (mut log, output) = running.await?;
+        let seconds = std::mem::take(&mut log.seconds);
+        let has_stopped_early = log.has_stopped;
+        let mut tests = self.results(&session, log, &output)?;
+        tests.has_stopped_early = has_stopped_early && tests.has_failed_case();
+        let coverage = match wants_coverage && !tests.has_stopped_early {
+            true if self.uses_coverage_alone() => Some(session.coverage(&tests).await),
+            true => Some(self.coverage(target, &session, &tests, &output)),
+            false => None,
+        };
+        Ok((Run { runner: self.name().into(), tests: Ok(tests), coverage }, seconds))
+    }
+
+    fn arguments(&self, target: Target, session: &Session, request: RunRequest) -> Vec<String> {
+        let mut arguments: Vec<String> = Vec::new();
+        let mut add = |words: &[&str]| arguments.extend(words.iter().map(|word| word.to_string()));
+        add(&["-p", "moai_loop_pytest"]);
+        add(&["--maxfail=0", "--continue-on-collection-errors", "--tb=short", "--color=no"]);
+        add(&["-o", &format!("cache_dir={}", session.scratch.join("cache"))]);
+        for dir in &target.package.inner {
+            add(&[&format!("--ignore={}", target.tree.root.join(dir))]);
+        }
+        for dir in target.other_worktrees() {
+            add(&[&format!("--ignore={}", target.dir().join(dir))]);
+        }
+        // A -k in the project's options would drop tests and leave no trace.
+        add(&["-k", ""]);
+        let paths = if request.only.is_empty() { &self.own.paths } else { request.only };
+        self.own.options.iter().chain(paths).for_each(|word| add(&[word]));
+
+        if self.own.is_for_doctests {
+            add(&["-o", "python_files=", "-o", "python_functions=", "-o", "python_classes="]);
+            return arguments;
+        }
+        if request.pace == Pace::UntilFailure {
+            let seconds = match request.only {
+                [] => SHORTEST_RUN_SECONDS,
+                // Each test that failed before is run, or it would be taken for mended.
+                named if named.iter().any(|name| name.contains("::")) => u32::MAX,
+                _ => 0,
+            };
+            add(&[&format!("--moai-loop-stop-after={seconds}")]);
+        }
+        if request.coverage && self.python.has_pytest_cov {
+            // The project may keep pytest from loading plugins by itself.
+            add(&["-p", "pytest_cov", "--cov-fail-under=0"]);
+            add(&[&format!("--cov-report=lcov:{}", session.scratch.join(COVERAGE_REPORT))]);
+            for dir in coverage::roots(target) {
+                add(&[&format!("--cov={dir}")]);
+            }
+        }
+        arguments
+    }
+
     fn uses_coverage_alone(&self) -> bool {
         self.python.has_coverage && !self.python.has_pytest_cov
     }
@@ -176,22 +281,6 @@ impl Pytest<'_> {
             },
         )
     }
-}
-
-fn command(target: Target, session: &Session, interpreter: Command) -> Measured<Command> {
-    fs_err::write(
-        session.scratch.join("moai_loop_pytest.py"),
-        include_str!("moai_loop_pytest.py"),
-    )?;
-    let inner_packages = target.package.inner.iter().map(|dir| target.tree.root.join(dir));
-    let worktrees = target.other_worktrees().into_iter().map(|dir| target.dir().join(dir));
-    Ok(interpreter
-        .args(["-m", "pytest", "-p", "moai_loop_pytest"])
-        .args(["--maxfail=0", "--continue-on-collection-errors", "--tb=short", "--color=no"])
-        .args(["-o", &format!("cache_dir={}", session.scratch.join("cache"))])
-        .args(inner_packages.chain(worktrees).map(|dir| format!("--ignore={dir}")))
-        // A -k in the project's options would drop tests and leave no trace.
-        .args(["-k", ""]))
 }
 
 /// Django keeps tests in `tests.py`, which pytest does not collect unless it is told to.

@@ -33,6 +33,8 @@ pub struct PytestCommand {
     /// From the package's folder. With none, pytest goes by its settings.
     pub paths: Vec<String>,
     pub vars: Vec<(String, String)>,
+    /// How many processes the project asks xdist for.
+    pub processes: Option<String>,
     /// Whether it runs only the doctests that the main command leaves out.
     pub is_for_doctests: bool,
     /// Whether nothing but directives in the doctests shows that the project runs them.
@@ -142,6 +144,7 @@ fn implied_doctests(target: Target) -> Option<PytestCommand> {
         options: vec!["--doctest-modules".into()],
         paths: paths.into_iter().map(str::to_owned).collect(),
         vars: Vec::new(),
+        processes: None,
         is_for_doctests: true,
         is_implied: true,
     })
@@ -172,5 +175,9 @@ fn command(target: Target, run: &Invocation) -> PytestCommand {
     for path in run.paths.iter().filter_map(|path| path.strip_prefix(&target.package.dir).ok()) {
         paths.push(if path == "" { ".".to_owned() } else { path.to_string() });
     }
-    PytestCommand { options, paths, vars: run.vars.clone(), ..PytestCommand::default() }
+    let processes = run
+        .value_of(&["-n", "--numprocesses"])
+        .filter(|count| regex!(r"^(\d+|auto|logical)$").is_match(count));
+    let processes = processes.map(str::to_owned);
+    PytestCommand { options, paths, vars: run.vars.clone(), processes, ..PytestCommand::default() }
 }

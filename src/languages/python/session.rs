@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::BufReader;
+use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -12,13 +13,13 @@ use crate::languages::Target;
 use crate::languages::runner::Requirement;
 use crate::model::{Coverage, Measured, TestCase, TestId, TestRun, TestStatus, Unavailable};
 use crate::sys::fs::Scratch;
-use crate::sys::process::{Command, Output};
+use crate::sys::process::{Command, Output, ProcessError};
 
 /// One run of a package's tests.
 pub struct Session<'a> {
     target: Target<'a>,
     python: &'a PythonEnv,
-    pub scratch: Scratch,
+    pub scratch: Rc<Scratch>,
     /// The variables of the project's own test command.
     vars: &'a [(String, String)],
     /// The packages and modules that the project offers for import, each with its file.
@@ -31,13 +32,16 @@ impl<'a> Session<'a> {
         python: &'a PythonEnv,
         vars: &'a [(String, String)],
     ) -> Measured<Self> {
-        Ok(Self {
-            target,
-            python,
-            vars,
-            scratch: Scratch::new()?,
-            modules: top_level_modules(target),
-        })
+        Ok(Self::in_folder(target, python, vars, Rc::new(Scratch::new()?)))
+    }
+
+    pub fn in_folder(
+        target: Target<'a>,
+        python: &'a PythonEnv,
+        vars: &'a [(String, String)],
+        scratch: Rc<Scratch>,
+    ) -> Self {
+        Self { target, python, vars, scratch, modules: top_level_modules(target) }
     }
 
     /// The interpreter, set up to import the project's own source and to leave no file behind.
@@ -100,13 +104,19 @@ impl<'a> Session<'a> {
     /// Runs a command that takes `--moai-loop-log` and `--moai-loop-modules`, and reads its log.
     /// It fails if the results would say more about the environment than about the code.
     pub async fn run(&self, command: Command) -> Measured<(TestLog, Output)> {
+        self.run_by(async |arguments| command.args(arguments).stream(|_| {}).await).await
+    }
+
+    /// Like `run`, with a function that is given those two arguments and runs the tests.
+    pub async fn run_by(
+        &self,
+        run: impl AsyncFnOnce([String; 2]) -> Result<Output, ProcessError>,
+    ) -> Measured<(TestLog, Output)> {
         let file = self.scratch.join("log.jsonl");
         _ = std::fs::remove_file(&file);
         let names: Vec<&str> = self.modules.keys().map(String::as_str).collect();
-        let command = command
-            .arg(format!("--moai-loop-log={file}"))
-            .arg(format!("--moai-loop-modules={}", names.join(",")));
-        let result = command.stream(|_| {}).await;
+        let modules = format!("--moai-loop-modules={}", names.join(","));
+        let result = run([format!("--moai-loop-log={file}"), modules]).await;
         let log = std::fs::File::open(file)
             .map(|file| TestLog::read(BufReader::new(file)))
             .unwrap_or_default();

@@ -6,11 +6,12 @@ use super::pytest::Pytest;
 use super::pytest_commands;
 use super::test_script::TestScript;
 use super::unittest::Unittest;
+use super::worker::Worker;
 use crate::declared::Invocation;
 use crate::languages::Target;
 use crate::languages::runner::{NoTests, TestSuite};
 
-pub fn all<'a>(target: Target, python: &'a PythonEnv) -> Vec<TestSuite<'a>> {
+pub fn all<'a>(target: Target, python: &'a PythonEnv, worker: &'a Worker) -> Vec<TestSuite<'a>> {
     let package = target.package;
     if let Some(script) = own_script(target, python) {
         return vec![TestSuite::new(package, script)];
@@ -31,7 +32,7 @@ pub fn all<'a>(target: Target, python: &'a PythonEnv) -> Vec<TestSuite<'a>> {
         _ if !python.has_pytest && !target.has_tests() => vec![TestSuite::new(package, NoTests)],
         _ => {
             let commands = pytest_commands::all(target).into_iter();
-            commands.map(|own| TestSuite::new(package, Pytest { python, own })).collect()
+            commands.map(|own| TestSuite::new(package, Pytest { python, own, worker })).collect()
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The log that moai-loop has a Python test runner write, with one JSON object on each line. Tests
 //! are named by pytest's node ids, such as `tests/test_a.py::TestB::test_c[1]`.
 
+use super::shards::Seconds;
 use crate::languages::reports::Reached;
 use crate::model::{TestId, TestKind};
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,6 +20,8 @@ enum LogLine {
     Started { id: String },
     Report(Report),
     Imported { modules: BTreeMap<String, Utf8PathBuf> },
+    Timed { seconds: Seconds },
+    Stopped,
     Finished,
 }
 
@@ -43,6 +46,10 @@ pub struct TestLog {
     pub imported: Vec<(String, Utf8PathBuf)>,
     /// Whether the runner got as far as saying which tests it would run.
     pub has_plan: bool,
+    /// Whether the runner left the remaining tests out after a failure, as it was allowed to.
+    pub has_stopped: bool,
+    /// How long each file took to load and to run.
+    pub seconds: Seconds,
     finished: bool,
     planned: BTreeSet<String>,
     rerun: BTreeSet<String>,
@@ -61,6 +68,8 @@ impl TestLog {
                 LogLine::Started { id } => log.last_started = Some(id),
                 LogLine::Report(report) => log.record(report),
                 LogLine::Imported { modules } => log.imported.extend(modules),
+                LogLine::Timed { seconds } => log.seconds = seconds,
+                LogLine::Stopped => log.has_stopped = true,
                 LogLine::Finished => log.finished = true,
             }
         }
@@ -68,7 +77,9 @@ impl TestLog {
     }
 
     pub fn reached(&self) -> Reached {
-        if self.finished && self.planned.iter().all(|id| self.cases.contains_key(id)) {
+        let has_failed = self.cases.values().any(|case| case.status == TestStatus::Failed);
+        let has_run_all = self.planned.iter().all(|id| self.cases.contains_key(id));
+        if self.finished && (has_run_all || (self.has_stopped && has_failed)) {
             return Reached::End;
         }
         self.last_started.clone().map_or(Reached::NoTest, Reached::Test)

@@ -60,6 +60,10 @@ struct CargoToolchain {
 
 #[async_trait(?Send)]
 impl Toolchain for CargoToolchain {
+    fn builds_one_at_a_time(&self) -> bool {
+        true
+    }
+
     fn is_complete(&self, _package: &Package) -> bool {
         self.workspace.is_readable()
     }

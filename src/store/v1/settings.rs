@@ -62,6 +62,7 @@ record! { ToolSettings {
     "mutation_seconds" => mutation_seconds: Option<u64>,
     "degrade" => allow_fallback: bool,
     "retries" => retries: u32,
+    #[serde(default)] "parallel_tests" => parallel_tests: bool,
     "annotate" => annotate: bool,
     "daemon" => daemon: bool,
     "exclude" => exclude: Vec<String>,
