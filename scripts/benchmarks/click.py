@@ -1,0 +1,169 @@
+"""Rounds on click, a Python project with about 2,400 tests."""
+
+from __future__ import annotations
+
+import json
+import time
+from pathlib import Path
+
+from .timing import HOOK, WORK, commit, edit, megabytes, replace, reset, row, run, timed
+
+PYTEST = ".venv/bin/python -m pytest -q -p no:cacheprovider --cov=src/click"
+BY_HAND = f"pyright --pythonpath .venv/bin/python; ruff check --no-fix --no-cache; {PYTEST}"
+EDITED = "src/click/formatting.py"
+SETTINGS = "ralph: {loop: {completion: {coverage_threshold: 85}}}\n"
+TYPE_ERROR = 'wrong: int = "text"\n'
+NEW_TEST = 'def test_short_text():\n    assert click.wrap_text("one") == "one"\n'
+# No test file is named after this one.
+FAR_EDIT = ("src/click/exceptions.py", '_("Missing option")', '_("Absent option")')
+
+# click's five errors under pyright, each mended without changing what the code does.
+MENDS = [
+    ("_compat.py", "not isatty(stream) and", "not isatty(t.cast(t.Any, stream)) and"),
+    (
+        "_compat.py",
+        "kernel_output(stream)\n    return",
+        "kernel_output(t.cast(t.Any, stream))\n    return",
+    ),
+    (
+        "_compat.py",
+        "    from ._winconsole import _get_windows_console_stream\n",
+        '    _get_windows_console_stream = __import__("click._winconsole")._get_windows_console_stream\n',
+    ),
+    ("core.py", "required=required, help=help", "required=t.cast(bool, required), help=help"),
+    ("testing.py", "io.BytesIO(input)", "io.BytesIO(t.cast(bytes, input))"),
+]
+
+
+def fresh_click() -> Path:
+    click = WORK / "click-8.5.1"
+    if not (click / ".git").exists():
+        run(
+            "python3 -m pip download -q --no-deps --no-binary :all: click==8.5.1 && tar xf click-8.5.1.tar.gz",
+            WORK,
+        )
+        run(
+            "python3 -m venv .venv && .venv/bin/pip install -q -e . pytest==9.2.0 pytest-cov==7.1.0",
+            click,
+        )
+        for name, old, new in MENDS:
+            replace(click / "src/click" / name, old, new)
+        (click / "ralph.yaml").write_text(SETTINGS)
+        (click / ".gitignore").write_text(".venv\n__pycache__\n.coverage\n")
+        commit(click)
+    reset(click)
+    return click
+
+
+def rounds() -> None:
+    click = fresh_click()
+    by_hand = timed(BY_HAND, click)
+    cold = timed("moai-loop check", click, before=lambda _: fresh_click())
+    row("The first, cold `check`", cold, by_hand, faster=1)
+    red_rounds(by_hand, "", "")
+    red_rounds(by_hand, "--since HEAD", ", under `--since`")
+
+    nothing_changed = timed(HOOK, click, 1, before=lambda _: run(HOOK, edited(TYPE_ERROR), 1))
+    row("A round with a type error and nothing changed", nothing_changed, by_hand, faster=1000)
+    reset(click)
+    run("moai-loop --only completion --completion true", click)
+    idle = timed(HOOK, click, times=51)
+    row("A hook with no active loop", idle, timed("git status", click, times=51), at_most=2)
+    reset(click)
+
+
+def edited(tail: str = "", old: str = "", new: str = "", file: str = EDITED) -> Path:
+    """Puts click back as it was committed, but for one edit."""
+    click = WORK / "click-8.5.1"
+    for changed in run("git diff --name-only", click).split():
+        (click / changed).write_text(run(f"git show HEAD:{changed}", click))
+    text = (click / file).read_text()
+    assert old in text, f"{file} does not hold {old!r}"
+    edit(click / file, text.replace(old, new) + tail)
+    return click
+
+
+def red_rounds(by_hand: list[float], flags: str, condition: str) -> None:
+    click = fresh_click()
+    run(f"moai-loop run Work --completion-promise DONE --max-iterations 0 {flags}", click, 1)
+    fails_a_test = f"{HOOK} | grep -q TEST"
+
+    def break_a_test(_turn: int) -> None:
+        edited(old='_("Usage:")', new='_("Usage;")')
+
+    break_a_test(0)
+    run(fails_a_test, click)
+    seconds = timed(fails_a_test, click, before=break_a_test)
+    row(f"A round with last round's test still failing{condition}", seconds, by_hand, faster=30)
+
+    seconds = timed(f"{HOOK} | grep -q ERROR", click, before=lambda _: edited(TYPE_ERROR))
+    row(f"A round after a type error{condition}", seconds, by_hand, faster=30)
+
+    def break_a_far_test(_turn: int) -> None:
+        # This round leaves the loop with no failing test to try first.
+        run(HOOK, edited(TYPE_ERROR), 1)
+        file, old, new = FAR_EDIT
+        edited(old=old, new=new, file=file)
+
+    seconds = timed(fails_a_test, click, before=break_a_far_test)
+    what = f"A round after an edit that breaks a test of another name{condition}"
+    row(what, seconds, by_hand, faster=10)
+
+
+def green_rounds() -> None:
+    click = fresh_click()
+    pytest = timed(PYTEST, click)
+
+    def timed_green(changes_tests: bool, flags: str = "") -> list[float]:
+        def finish_the_work(_turn: int) -> None:
+            run(HOOK, edited(TYPE_ERROR), 1)
+            edited()
+            if changes_tests:
+                tests = click / "tests/test_formatting.py"
+                edit(tests, tests.read_text() + NEW_TEST)
+
+        edited()
+        run(f"moai-loop run Work --completion-promise DONE --max-iterations 0 {flags}", click, 1)
+        seconds = timed(f"{HOOK} | grep -q 'no gate was weakened'", click, before=finish_the_work)
+        run("moai-loop cancel", click)
+        return seconds
+
+    row("A green round", timed_green(False), pytest, at_most=1.05)
+    row("A green round that also changed tests", timed_green(True), pytest, at_most=1.2)
+    (WORK / "parallel.yaml").write_text(SETTINGS.replace("{loop", "{parallel_tests: true, loop"))
+    flags = f"--config '{WORK}/parallel.yaml'"
+    row(
+        "A green round with `ralph.parallel_tests`", timed_green(False, flags), pytest, at_most=0.75
+    )
+    reset(click)
+
+
+def after_an_edit() -> None:
+    click = fresh_click()
+    payload = json.dumps({"tool_name": "Edit", "tool_input": {"file_path": EDITED}})
+
+    def add_an_error(_turn: int) -> None:
+        edited(TYPE_ERROR)
+        time.sleep(0.5)
+
+    run("moai-loop --only errors", click)
+    ours = timed("moai-loop hook post-edit", click, 2, 9, add_an_error, payload)
+    pyright = timed(f"pyright --pythonpath .venv/bin/python {EDITED}", click, 1)
+    row("`hook post-edit`, beside a cold pyright on that file", ours, pyright, faster=8)
+    reset(click)
+
+
+def memory() -> None:
+    """Rounds with a type error take turns with rounds in which a test fails."""
+    click = fresh_click()
+    edited(old='_("Usage:")', new='_("Usage;")')
+    run("moai-loop --max-iterations 0", click, 1)
+    for turn in range(1, 501):
+        edited(TYPE_ERROR if turn % 10 == 1 else "", '_("Usage:")', '_("Usage;")')
+        run(HOOK, click, 1)
+        if turn in (100, 300, 500):
+            daemon, workers = megabytes(click)
+            print(
+                f"After {turn} rounds: daemon {daemon:.1f} MB, worker {workers:.1f} MB", flush=True
+            )
+    reset(click)

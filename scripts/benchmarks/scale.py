@@ -1,0 +1,65 @@
+"""Large projects and large reports, all generated."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import time
+
+from .timing import BINARY, HOOK, RUNS, WORK, commit, edit, megabytes, reset, row, run, show, timed
+
+
+def many_files() -> None:
+    for count in (5_000, 50_000):
+        folder = WORK / f"files-{count}"
+        if not (folder / ".git").exists():
+            for number in range(count):
+                file = folder / f"src/p{number // 100}/m{number}.py"
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text(f"value = {number}\n")
+            commit(folder)
+        reset(folder)
+        # A file is read again until its stamp is two seconds old, by git as by moai-loop.
+        time.sleep(2)
+        run("git status", folder)
+        status = timed("git status", folder, times=9)
+        run("moai-loop --only completion --completion false --max-iterations 0", folder, 1)
+        stored = int(run("du -sb .moai", folder).split()[0])
+        edited = folder / "src/p7/m700.py"
+        rounds = timed(HOOK, folder, 1, 9, lambda _, file=edited: edit(file, "value = 0\n"))
+        added = (int(run("du -sb .moai", folder).split()[0]) - stored) / len(rounds)
+        row(
+            f"A round on {count:,} files with one edit, beside `git status`",
+            rounds,
+            status,
+            at_most=4,
+        )
+        print(f"  It stores {added / 1000:.0f} KB. The daemon has {megabytes(folder)[0]:.0f} MB.")
+        reset(folder)
+
+
+def reports() -> None:
+    folder = WORK / "reports"
+    run("mkdir -p reports && git init -q reports", WORK)
+    lines = "".join(f"DA:{line},{line % 7}\n" for line in range(1, 1001))
+    for share in (10, 1):
+        with open(folder / "big.lcov", "w") as file:
+            file.writelines(
+                f"SF:src/f{n}.c\n{lines}end_of_record\n" for n in range(23_500 // share)
+            )
+        case = '<testcase classname="suite.Case{0}" name="test_{0}"><system-out>ok</system-out></testcase>\n'
+        cases = "".join(case.format(n) for n in range(200_000 // share))
+        (folder / "big.xml").write_text(f"<testsuite>{cases}</testsuite>")
+        for gate, name in (("coverage", "big.lcov"), ("tests", "big.xml")):
+            command = [BINARY, "check", "--only", gate, f"--{gate}-report", name]
+            seconds: list[float] = []
+            peak = 0.0
+            for _ in range(RUNS):
+                started = time.perf_counter()
+                child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+                peak = max(peak, os.wait4(child.pid, 0)[2].ru_maxrss / 1024)
+                seconds.append(time.perf_counter() - started)
+            size = (folder / name).stat().st_size / 1e6
+            print(f"{name}, {size:.0f} MB: {show(seconds)}, {peak:.0f} MB of memory", flush=True)
+    shutil.rmtree(folder)
