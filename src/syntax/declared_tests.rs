@@ -44,19 +44,31 @@ impl SourceFile<'_> {
         self.root().dfs().filter_map(|node| self.test_at(&node)).collect()
     }
 
+    /// The first test whose name is wanted. It is far cheaper than listing them all.
+    pub fn find_test(&self, is_wanted: impl Fn(&str) -> bool) -> Option<DeclaredTest> {
+        let has_wanted_name = |node: &Node| {
+            self.syntax.test_name(node).is_some_and(|name| is_wanted(&unquoted(&name)))
+        };
+        self.test_at(&self.root().dfs().find(has_wanted_name)?)
+    }
+
     fn test_at(&self, declaration: &Node) -> Option<DeclaredTest> {
         let name = self.syntax.test_name(declaration)?;
         let whole = self.syntax.whole_test(declaration);
         let attributes = self.syntax.test_attributes(declaration);
         let mut code = attributes.clone();
-        for leaf in whole.dfs().filter(Node::is_leaf) {
-            let is_in_name = name.range().contains(&leaf.range().start);
-            let is_in_comment = leaf.is_extra() || leaf.ancestors().any(|node| node.is_extra());
-            if !is_in_name && !is_in_comment {
-                code += &leaf.text();
+        // Asking a node for its ancestors takes as long as the file has tests, so it is avoided.
+        let mut end_of_comment = 0;
+        for node in whole.dfs() {
+            let Range { start, end } = node.range();
+            if node.is_extra() {
+                end_of_comment = end_of_comment.max(end);
+            }
+            if node.is_leaf() && start >= end_of_comment && !name.range().contains(&start) {
+                code += &node.text();
             }
         }
-        let name = name.text().trim_matches(['"', '\'', '`']).to_owned();
+        let name = unquoted(&name);
         let mut literals = literals_in(&whole);
         literals.remove(&name);
         Some(DeclaredTest {
@@ -72,4 +84,7 @@ impl SourceFile<'_> {
             attributes,
         })
     }
+}
+fn unquoted(name: &Node) -> String {
+    name.text().trim_matches(['"', '\'', '`']).to_owned()
 }

@@ -223,9 +223,7 @@ pub fn versions(
     is_it: impl Fn(&str) -> bool,
 ) -> [Option<DeclaredTest>; 2] {
     let Some(file) = plan.withheld.get(path) else { return [None, None] };
-    [&file.old_text, &file.new_text].map(|text| {
-        languages::parse(path, text)?.tests().into_iter().find(|test| is_it(&test.name))
-    })
+    [&file.old_text, &file.new_text].map(|text| languages::parse(path, text)?.find_test(&is_it))
 }
 
 fn is_rewritten(plan: &ReplayPlan, path: &Utf8Path, name: &str) -> bool {
