@@ -6,6 +6,9 @@
 #   allow_exact  the same, with none. Where a client cannot tell them apart, `allow` serves.
 #   unattended   what --unattended passes in place of those three
 #   persona      the words for a hat's `agent`
+#   model        the words for --model
+#   own_folders  what the client writes to, from the home folder or in a variable. --sandbox allows it.
+#   reply_prefix what it prints ahead of a reply
 #   budget       the words that cap a turn at the money that is left
 #   add_folder   the words that let it write to a folder outside its tree
 #   prompt       with {prompt} for the text or {file} for its path. With neither, it goes to
@@ -15,6 +18,8 @@
 
 claude:
   command: [claude, -p, --output-format, stream-json, --verbose]
+  model: [--model, "{}"]
+  own_folders: [.claude/, .claude.json, $CLAUDE_CONFIG_DIR]
   guarded: [--permission-mode, acceptEdits]
   allow: [--allowedTools, "Bash({}:*)"]
   allow_exact: [--allowedTools, "Bash({})"]
@@ -26,6 +31,8 @@ claude:
 
 codex:
   command: [codex, exec, --json, --skip-git-repo-check]
+  model: [--model, "{}"]
+  own_folders: [.codex/, $CODEX_HOME]
   guarded: [-s, workspace-write]
   unattended: [--dangerously-bypass-approvals-and-sandbox]
   add_folder: [--add-dir, "{}"]
@@ -35,6 +42,8 @@ codex:
 
 gemini:
   command: [gemini, --output-format, stream-json]
+  model: [--model, "{}"]
+  own_folders: [.gemini/]
   guarded: [--approval-mode, auto_edit]
   allow: [--allowed-tools, "run_shell_command({})"]
   unattended: [--approval-mode, yolo]
@@ -43,6 +52,9 @@ gemini:
 
 kiro:
   command: [kiro-cli, chat, --no-interactive]
+  model: [--model, "{}"]
+  reply_prefix: "> "
+  own_folders: [.kiro/, .local/share/kiro-cli/, .aws/sso/cache]
   guarded: ["--trust-tools=fs_read,fs_write"]
   unattended: [--trust-all-tools]
   persona: [--agent, "{}"]
@@ -50,12 +62,16 @@ kiro:
 
 devin:
   command: [devin, -p]
+  model: [--model, "{}"]
+  own_folders: [.config/devin/, .local/share/devin/]
   guarded: [--permission-mode, accept-edits]
   unattended: [--permission-mode, dangerous]
   prompt: [--prompt-file, "{file}"]
 
 opencode:
   command: [opencode, run, --format, json]
+  model: [--model, "{}"]
+  own_folders: [.config/opencode/, .local/share/opencode/, .local/state/opencode/]
   unattended: [--dangerously-skip-permissions]
   persona: [--agent, "{}"]
   prompt: ["{prompt}"]
@@ -64,15 +80,20 @@ opencode:
 
 aider:
   command: [aider, --yes-always, --no-auto-commits, --no-gitignore]
+  model: [--model, "{}"]
+  own_folders: [.aider/]
   prompt: [--message-file, "{file}"]
 
 amp:
   command: [amp]
+  own_folders: [.config/amp/, .local/share/amp/]
   unattended: [--dangerously-allow-all]
   prompt: [-x, "{prompt}"]
 
 copilot:
   command: [copilot, -s]
+  model: [--model, "{}"]
+  own_folders: [.copilot/, $COPILOT_HOME]
   guarded: [--allow-tool, write]
   allow: [--allow-tool, "shell({}:*)"]
   allow_exact: [--allow-tool, "shell({})"]
@@ -81,5 +102,7 @@ copilot:
 
 pi:
   command: [pi, -p, --mode, json, --no-session]
+  model: [--model, "{}"]
+  own_folders: [.pi/]
   prompt: ["{prompt}"]
   dialect: pi

@@ -75,6 +75,7 @@ fn read_event(event: &Value, transcript: &mut Transcript) {
 
 /// The result has the totals of the whole turn.
 fn read_result(event: &Value, transcript: &mut Transcript) {
+    transcript.has_result = true;
     let usage = &event["usage"];
     let cost_usd = event["total_cost_usd"].as_f64();
     if usage.is_object() || cost_usd.is_some() {

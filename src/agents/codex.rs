@@ -29,6 +29,7 @@ impl AgentClient for Codex {
 
 fn read_event(event: &Value, transcript: &mut Transcript) {
     let item = &event["item"];
+    transcript.has_result = matches!(string(&event["type"]), "turn.completed" | "turn.failed");
     match (string(&event["type"]), string(&item["type"])) {
         ("item.completed", "agent_message") => transcript.add_message(string(&item["text"])),
         ("item.started", "command_execution") => transcript.add_tool_call("run", item),

@@ -35,6 +35,7 @@ fn read_event(event: &Value, transcript: &mut Transcript) {
         }
         "tool_use" => transcript.add_tool_call(string(&event["tool_name"]), &event["parameters"]),
         "result" => {
+            transcript.has_result = true;
             transcript.end_message();
             transcript.add_tokens(&event["stats"]);
             let has_failed = event["status"] == "error";

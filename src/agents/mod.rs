@@ -8,13 +8,16 @@ mod client;
 mod codex;
 mod cursor;
 mod gemini;
+mod limits;
 mod opencode;
 mod pi;
 mod process;
 mod reply;
+pub mod sandbox;
 mod transcript;
 
 pub use client::AgentClient;
+pub use limits::reset_time;
 pub use process::{AgentInvocation, check_installed, run};
 pub use reply::{HookOutput, Reply};
 pub use transcript::Transcript;

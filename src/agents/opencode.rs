@@ -35,6 +35,7 @@ fn read_event(event: &Value, transcript: &mut Transcript) {
         "text" => transcript.add_message(string(&part["text"])),
         "tool_use" => transcript.add_tool_call(string(&part["tool"]), &part["state"]["input"]),
         "step_finish" => {
+            transcript.has_result = event["part"]["reason"] == "stop";
             let tokens = &part["tokens"];
             let cached = count(&tokens["cache"]["read"]) + count(&tokens["cache"]["write"]);
             transcript.add_usage(Usage {

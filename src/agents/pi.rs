@@ -27,6 +27,7 @@ impl AgentClient for Pi {
 }
 
 fn read_event(event: &Value, transcript: &mut Transcript) {
+    transcript.has_result = event["type"] == "agent_end";
     let message = &event["message"];
     if event["type"] != "message_end" || message["role"] != "assistant" {
         return;

@@ -1,23 +1,26 @@
 //! One turn of an agent that moai-loop starts.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::sandbox;
 use super::transcript::Transcript;
 use crate::config::backend::Backend;
 use crate::model::{AgentRun, Error, Progress, RunEnd};
 use crate::project::Context;
-use crate::sys::process::{ProcessError, Stream};
+use crate::sys::process::{Output, ProcessError, Stream};
 use crate::sys::{self, fs};
 use crate::text;
 
 /// How long to wait after a signal has ended the agent. The same signal may be on its way to this
 /// process, and then the turn was interrupted and did not fail.
 const SIGNAL_DELAY: Duration = Duration::from_millis(500);
+/// A client that has given its result, and is silent for this long, is taken to hang.
+const AFTER_RESULT: Duration = Duration::from_secs(20);
 const LOG_BYTES: usize = 64 << 20;
 const SAID_CHARACTERS: usize = 300;
 
@@ -32,6 +35,7 @@ pub struct AgentInvocation<'a> {
     pub log: &'a Utf8Path,
     /// A file to touch if moai-loop is killed, once the agent has been ended.
     pub heartbeat: Option<&'a Utf8Path>,
+    pub is_sandboxed: bool,
 }
 
 pub fn check_installed(cx: &Context, backend: &Backend) -> Result<(), Error> {
@@ -49,11 +53,17 @@ pub async fn run(
     cx: &Context,
     invocation: AgentInvocation<'_>,
 ) -> io::Result<(AgentRun, Transcript)> {
-    let AgentInvocation { backend, command_line, prompt, vars, timeout, log, heartbeat } =
-        invocation;
+    let AgentInvocation {
+        backend, mut command_line, prompt, vars, timeout, log, heartbeat, ..
+    } = invocation;
+    let scratch = invocation.is_sandboxed.then(fs::Scratch::new).transpose()?;
+    if let Some(scratch) = &scratch {
+        command_line.splice(..0, sandbox::command_prefix(cx, backend, scratch)?);
+    }
+    let own_dir = scratch.as_deref().map_or_else(|| cx.cache_dir(), |dir| Ok(dir.to_owned()))?;
     let (program, args) = command_line.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = cx.command(program).args(args).vars(&vars).timeout(timeout);
-    command = command.first_on_path(own_names(cx)?).killed_with_parent(heartbeat);
+    command = command.first_on_path(own_names(&own_dir)?).killed_with_parent(heartbeat);
     if backend.takes_stdin() {
         command = command.input(prompt);
     }
@@ -61,11 +71,16 @@ pub async fn run(
     let mut room = LOG_BYTES;
     let read_event = super::client(&backend.dialect).and_then(|client| client.event_reader());
     let transcript = RefCell::new(Transcript::new(read_event));
+    transcript.borrow_mut().reply_prefix.clone_from(&backend.reply_prefix);
     let started = Instant::now();
+    let last_line_at = Cell::new(started);
     let mask = |text: &str| sys::secrets::known().mask(text);
     let on_line = |stream, line: &str| {
         let shown = match stream {
-            Stream::Out => transcript.borrow_mut().push(line),
+            Stream::Out => {
+                last_line_at.set(Instant::now());
+                transcript.borrow_mut().push(line)
+            }
             Stream::Err => vec![line.to_owned()],
         };
         if room > 0 {
@@ -81,7 +96,18 @@ pub async fn run(
             }
         }
     };
-    let outcome = command.follow(on_line).await;
+    let hanging = async {
+        while !transcript.borrow().has_result || last_line_at.get().elapsed() < AFTER_RESULT {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    };
+    let outcome = tokio::select! {
+        outcome = command.follow(on_line) => outcome,
+        () = hanging => {
+            cx.note("The agent gave its result and did not exit, so it was ended.");
+            Ok(Output::of_wait_status(0, String::new()))
+        }
+    };
     if outcome.as_ref().is_ok_and(|output| output.status.code().is_none_or(|code| code > 128)) {
         tokio::time::sleep(SIGNAL_DELAY).await;
     }
@@ -94,6 +120,7 @@ pub async fn run(
                 end => end,
             }
         }
+        Err(ProcessError::TimedOut { .. }) if transcript.has_result => transcript.end(None, ""),
         Err(ProcessError::TimedOut { .. }) => RunEnd::TimedOut,
         Err(error) => RunEnd::Failed(format!("did not start: {error}")),
     };
@@ -117,8 +144,8 @@ fn last_words(message: &str) -> String {
 }
 
 /// A folder in which this binary is both `moai-loop` and `ralph`.
-fn own_names(cx: &Context) -> io::Result<Utf8PathBuf> {
-    let dir = cx.cache_dir()?.join("bin");
+fn own_names(parent: &Utf8Path) -> io::Result<Utf8PathBuf> {
+    let dir = parent.join("bin");
     for name in ["moai-loop", "ralph"] {
         fs::link(&sys::own_path()?, &dir.join(name))?;
     }

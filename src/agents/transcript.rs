@@ -1,5 +1,6 @@
 //! What a headless agent prints in one turn.
 
+use super::limits::is_limit;
 use serde_json::Value;
 
 use crate::model::{RunEnd, Usage};
@@ -25,6 +26,10 @@ pub struct Transcript {
     pub usage: Option<Usage>,
     /// The client's own report that the turn failed.
     pub error: Option<String>,
+    /// Whether the latest event is the one with which the client ends its turn.
+    pub has_result: bool,
+    /// What the client prints ahead of a reply in plain text.
+    pub reply_prefix: String,
 }
 
 impl Transcript {
@@ -39,12 +44,17 @@ impl Transcript {
             && event["type"].is_string()
         {
             self.has_events = true;
+            self.has_result = false;
             read_event(&event, self);
             let whole_lines = self.unshown.rfind('\n').map_or(0, |at| at + 1);
             return self.unshown.drain(..whole_lines).as_str().lines().map(str::to_owned).collect();
         }
         if !self.has_events {
-            self.keep(&format!("{line}\n"));
+            let plain = text::plain(line);
+            // The agent's own quotations have the same prefix, but no colour.
+            let is_reply = self.prose.trim().is_empty() || line.starts_with('\x1b');
+            let words = plain.strip_prefix(&self.reply_prefix).filter(|_| is_reply);
+            self.keep(&format!("{}\n", words.unwrap_or(&plain)));
         }
         vec![line.to_owned()]
     }
@@ -69,7 +79,7 @@ impl Transcript {
                 reasons.extend(last_line(&self.prose));
             }
         }
-        if let Some(reason) = reasons.iter().find(|reason| is_rate_limit(reason)) {
+        if let Some(reason) = reasons.iter().find(|reason| is_limit(reason)) {
             return RunEnd::RateLimited(reason.clone());
         }
         let how = exit.unwrap_or("reported an error".into());
@@ -146,16 +156,6 @@ impl Transcript {
     }
 }
 
-fn is_rate_limit(message: &str) -> bool {
-    let words = regex!(
-        r"(?ix)
-        (status|code|error|http)\W+429\b | \(429\) | too\ many\ requests
-        | RESOURCE_EXHAUSTED | rate_?limit_?error | quota\ exceeded | exhausted\ your\ .*quota
-        | (rate|usage|hour|weekly)\ limit\ (reached|exceeded) | hit\ your\ (\w+\ )?limit"
-    );
-    words.is_match(message)
-}
-
 /// A JSON string, or an empty one.
 pub fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
@@ -194,6 +194,15 @@ mod tests {
     #[test]
     fn all_of_plain_output_is_the_last_message() {
         assert_eq!(plain("a\n{\"type\": \"b\"}").last_message(), "a\n{\"type\": \"b\"}\n");
+    }
+
+    #[test]
+    fn colour_and_the_prefix_of_a_reply_are_dropped() {
+        let mut transcript = Transcript { reply_prefix: "> ".into(), ..Transcript::default() };
+        for line in ["> One", "> quoted", "\x1b[38;5;141m> \x1b[0m<blocked>no</blocked>\x1b[0m"] {
+            transcript.push(line);
+        }
+        assert_eq!(transcript.last_message(), "One\n> quoted\n<blocked>no</blocked>\n");
     }
 
     #[rstest]

@@ -135,6 +135,10 @@ fn loop_of_calling_agent(cx: &Context, flags: &GateFlags) -> Result<Option<LoopS
     if inherited.is_restricted && (!flags.completion.is_empty() || cx.config_file.is_some()) {
         return Err(Error::for_people("--completion or --config"));
     }
+    // Opening the store takes a lock in it.
+    if inherited.is_sandboxed {
+        return Ok(None);
+    }
     let current = LoopManager::with(cx, |manager| manager.current(None))?;
     Ok(current.filter(|state| !state.spec.task.is_ungated && flags.since.is_none()))
 }
@@ -151,7 +155,7 @@ pub async fn check_loop(
     let request = MeasureRequest {
         supplied: asked.supplied,
         is_cold: asked.is_cold,
-        ..runtime::request_for(cx, &state)
+        ..runtime::request_for_round(cx, &state)
     };
     let mut measurement = measurer.measure(cx, &request).await?;
     runtime::compare_with_baselines(cx, &mut state, &request, &mut measurement, Depth::Thorough)

@@ -34,6 +34,7 @@ pub fn under_review(cx: &Context, id: Option<&str>) -> Result<(LoopState, Vec<Fi
         let round = manager.store.round(&state.id, state.progress.rounds)?;
         let mut findings = round.map(|round| round.verdict.findings).unwrap_or_default();
         findings.retain(|finding| finding.gate == gate_names::INTEGRITY);
+        findings.extend(state.parked_findings().cloned());
         Ok(Some((state, findings)))
     })?;
     found.flatten().ok_or_else(|| {

@@ -6,6 +6,7 @@ pub mod lookup;
 mod options;
 mod output;
 mod run;
+pub mod tools;
 pub mod workspace;
 
 use std::ffi::OsString;
@@ -25,7 +26,7 @@ pub use self::options::{
     CheckArgs, EmitArgs, FixArgs, InstallArgs, MigrateArgs, ReportArgs, StatusArgs, WhichLoop,
 };
 pub use self::output::{OutputFile, OutputFormat};
-pub use self::run::RunArgs;
+pub use self::run::{PlanArgs, RunArgs};
 
 /// Measures a project with its real tools, and tells an agent what is left until every gate passes.
 #[derive(Debug, Parser)]
@@ -71,8 +72,12 @@ pub struct Global {
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
 pub enum Format {
     #[default]
+    #[value(alias = "table", alias = "markdown")]
     Text,
     Json,
+    /// Only the ids, for `tools`. Elsewhere it is text.
+    #[value(hide = true)]
+    Quiet,
 }
 
 #[derive(Debug, Subcommand)]
@@ -106,6 +111,48 @@ pub enum Command {
         after_help = "Example:\n  moai-loop emit build.done \"added the parser, with tests\""
     )]
     Emit(EmitArgs),
+    /// Write several events at once, for a hat whose agents work side by side
+    #[command(
+        subcommand,
+        after_help = "Example:\n  moai-loop wave emit review.file --payloads a.rs b.rs"
+    )]
+    Wave(tools::WaveCommand),
+    /// An agent's own tasks and memories, as ralph-orchestrator has them
+    #[command(subcommand, after_help = "Example:\n  moai-loop tools task list")]
+    Tools(tools::ToolsCommand),
+    /// Have an agent write or refresh a plan, with a check for each task, for you to read
+    #[command(after_help = "Example:\n  moai-loop plan \"Add refunds\" --agent claude")]
+    Plan(Box<PlanArgs>),
+    /// Reply to an agent's question
+    #[command(after_help = "Example:\n  moai-loop answer \"Keep the old table\"")]
+    Answer {
+        /// The reply
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// Words from the title of the task that asked [default: the first that did]
+        #[arg(long, value_name = "WORDS")]
+        task: Option<String>,
+        #[command(flatten)]
+        which: WhichLoop,
+    },
+    /// Add guidance to the agent's next turn
+    #[command(after_help = "Example:\n  moai-loop steer \"Use the existing parser\"")]
+    Steer {
+        /// The guidance
+        #[arg(required = true)]
+        text: Vec<String>,
+        #[command(flatten)]
+        which: WhichLoop,
+    },
+    /// Open a plan's parked tasks again
+    #[command(after_help = "Examples:\n  moai-loop retry\n  moai-loop retry T012")]
+    Retry {
+        /// Words from one task's title [default: every parked task]
+        #[arg(value_name = "WORDS")]
+        task: Option<String>,
+        #[command(flatten)]
+        which: WhichLoop,
+    },
     /// Prepare a folder of repositories, route documents to them, or plan their work
     #[command(subcommand, after_help = "Example:\n  moai-loop workspace enable")]
     Workspace(workspace::WorkspaceCommand),

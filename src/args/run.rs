@@ -4,13 +4,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 use clap::{Args, value_parser};
 
 use super::{GateArgs, WhichLoop, lookup};
+use crate::agents;
 use crate::config::backend::Backend;
 use crate::config::catalog::PRESETS;
 use crate::loops::Task;
 use crate::model::Error;
 use crate::project::Context;
 use crate::runtime::worktree::WorktreeOrigin;
-use crate::runtime::{AgentOptions, LoopOptions, commit};
+use crate::runtime::{AgentOptions, LoopOptions, commit, pull_request};
 use crate::sys::fs;
 
 #[derive(Debug, Default, PartialEq, Args)]
@@ -27,7 +28,7 @@ pub struct RunArgs {
     /// Take the prompt from this file
     #[arg(long, value_name = "FILE")]
     prompt_file: Option<Utf8PathBuf>,
-    /// Work through this Markdown task list, one task at a time
+    /// Work through this task list, prd.json or tasks.json, one task at a time
     #[arg(long, value_name = "FILE")]
     plan: Option<Utf8PathBuf>,
     /// Commit each green step, and none of the changes from before the loop
@@ -36,6 +37,9 @@ pub struct RunArgs {
     /// Work in a git worktree and on a branch of the loop's own, and commit there
     #[arg(long)]
     worktree: bool,
+    /// Work as with --worktree, then push the branch and open a pull request
+    #[arg(long, conflicts_with = "no_gates")]
+    pr: bool,
     /// Do the work yourself: saving a file starts the next round
     #[arg(long, conflicts_with_all = ["agent", "agent_command", "preset", "completion_promise", "no_gates", "message"])]
     pub watch: bool,
@@ -68,6 +72,15 @@ pub struct AgentArgs {
     /// Start this shell command each round, with the prompt on its standard input
     #[arg(long, value_name = "CMD", conflicts_with = "agent")]
     agent_command: Option<String>,
+    /// The model for the agent to use
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The name or the shell command of an agent that works while the main one cannot
+    #[arg(long, value_name = "AGENT")]
+    fallback: Option<String>,
+    /// Let the agent write only to the project's files and its own folders. It needs bubblewrap
+    #[arg(long)]
+    sandbox: bool,
     /// Work with a ready-made set of hats
     #[arg(long, value_name = "NAME", value_parser = PRESETS.map(|(name, _)| name))]
     preset: Option<String>,
@@ -91,18 +104,39 @@ pub struct AgentArgs {
     max_tokens: Option<u64>,
 }
 
+#[derive(Debug, Args)]
+pub struct PlanArgs {
+    /// What the plan is to achieve
+    pub goal: String,
+    /// The plan to write or refresh [default: PLAN.md, or IMPLEMENTATION_PLAN.md if there is one]
+    #[arg(long, value_name = "FILE")]
+    pub plan: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    pub agent: AgentArgs,
+}
+
 pub fn dollars(text: &str) -> Result<f64, &'static str> {
     crate::config::amount(text).ok_or("give a number of dollars above 0")
 }
 
 impl AgentArgs {
-    async fn options(self, cx: &Context) -> Result<AgentOptions, Error> {
+    pub async fn options(self, cx: &Context) -> Result<AgentOptions, Error> {
+        if self.sandbox {
+            agents::sandbox::check_available(cx).await?;
+        }
+        if let Some(command) = self.fallback.as_ref().filter(|words| Backend::named(words).is_err())
+        {
+            lookup::check_agent_command(cx, command).await?;
+        }
         if let Some(command) = &self.agent_command {
             lookup::check_agent_command(cx, command).await?;
         }
         Ok(AgentOptions {
             backend: self.agent.or(self.agent_command.as_deref().map(Backend::shell)),
             preset: self.preset,
+            model: self.model,
+            fallback: self.fallback.as_deref().map(Backend::named_or_shell),
+            is_sandboxed: self.sandbox,
             may_drive: false,
             is_unattended: self.unattended,
             run_seconds: self.max_runtime,
@@ -152,7 +186,12 @@ impl RunArgs {
             owner: cx.env.conversation(),
             agent: self.agent.options(cx).await?,
             plan: self.plan.map(real),
-            worktree: if self.worktree { Some(WorktreeOrigin::of(cx).await?) } else { None },
+            pull_request: if self.pr { Some(pull_request::prepare(cx).await?) } else { None },
+            worktree: if self.worktree || self.pr {
+                Some(WorktreeOrigin::of(cx).await?)
+            } else {
+                None
+            },
             is_forced: self.force,
             is_watched: self.watch,
             ..LoopOptions::default()

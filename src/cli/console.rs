@@ -28,6 +28,11 @@ impl Console {
         Self { format, spinners: MultiProgress::new(), running: RefCell::default() }
     }
 
+    /// Whether only ids are wanted.
+    pub fn is_quiet(&self) -> bool {
+        self.format == Format::Quiet
+    }
+
     pub fn progress(&self, event: Progress) {
         match event {
             Progress::Started { task } => {
@@ -84,8 +89,10 @@ impl Console {
         self.running.take().into_values().for_each(|(_, spinner)| spinner.finish_and_clear());
         let report = match self.format {
             Format::Json => render::json::text(&json()),
-            Format::Text if std::io::stdout().is_terminal() => text(Audience::Terminal),
-            Format::Text => text(piped),
+            Format::Text | Format::Quiet if std::io::stdout().is_terminal() => {
+                text(Audience::Terminal)
+            }
+            Format::Text | Format::Quiet => text(piped),
         };
         // A reader that has gone away changes nothing about the verdict.
         if let Err(error) = anstream::stdout().write_all(report.as_bytes())

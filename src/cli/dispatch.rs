@@ -28,7 +28,7 @@ pub async fn dispatch(
     let workspace = &Workspace::find(start)?;
     console.notes(&strays(workspace)?);
     if args.status {
-        let tasks = dispatch::overview(workspace)?;
+        let tasks = dispatch::overview_with_pull_requests(workspace).await?;
         console.report(
             Audience::File,
             |audience| render::workspace::tasks(&tasks, audience),
@@ -73,6 +73,7 @@ pub async fn dispatch(
         attempts: Some(attempts),
         branches: outcome.branches,
         detail: outcome.detail,
+        pull_requests: Vec::new(),
     };
     let mut tasks: Vec<Line> = results.into_iter().map(line).collect();
     tasks.sort_by(|a, b| a.repo.cmp(&b.repo));
@@ -90,7 +91,7 @@ fn strays(workspace: &Workspace) -> Result<Vec<String>, Error> {
     let items = Markdown.tasks(&fs::read_text(&workspace.plan_file())?);
     let names = workspace.names();
     let strays = items.iter().filter(|item| {
-        !item.is_done() && !item.is_optional() && queue::section(item, &names).is_none()
+        !item.is_done() && !item.is_optional && queue::section(item, &names).is_none()
     });
     let warning = |item: &Item| {
         format!(

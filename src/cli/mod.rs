@@ -12,12 +12,14 @@ mod init;
 mod install;
 mod migrate;
 mod outputs;
+mod plan;
 mod report;
 mod restore;
 mod review;
 mod run;
 mod status;
 mod steer;
+mod tools;
 mod validate;
 mod workspace;
 
@@ -27,7 +29,7 @@ use self::console::Console;
 use crate::app::install::InstallAction;
 use crate::args::{Cli, Command};
 use crate::loops::machine::Input;
-use crate::model::{Error, Exit};
+use crate::model::{Error, Exit, HatEvent};
 use crate::project::{self, Context};
 use crate::store;
 
@@ -48,10 +50,30 @@ pub async fn run(cli: Cli, start: &Context) -> Result<Exit, Error> {
     let Some(command) = cli.command else {
         return run::run(cx, console, None, cli.run, run::Spelling::Bare, dir).await;
     };
+    let is_sandboxed = cx.inherited().is_sandboxed;
     match command {
+        Command::Blocked { reason, .. } if is_sandboxed => {
+            emit::from_sandbox(cx, console, HatEvent::BLOCKED, &reason.join(" ")).await
+        }
+        Command::Justify { reason, .. } if is_sandboxed => {
+            emit::from_sandbox(cx, console, HatEvent::JUSTIFY, &reason.join(" ")).await
+        }
+        Command::Status(_) | Command::Cancel(_) | Command::Pause(_) | Command::Restore { .. }
+            if is_sandboxed =>
+        {
+            Err(Error::for_people("in the sandbox, this command"))
+        }
+        Command::Wave(command) => emit::wave(cx, console, command).await,
+        Command::Tools(command) => tools::tools(cx, console, command),
+        Command::Plan(args) => Box::pin(plan::plan(cx, console, *args, dir)).await,
+        Command::Answer { text, task, which } => {
+            plan::answer(cx, console, &which, &text.join(" "), task.as_deref())
+        }
+        Command::Steer { text, which } => plan::steer(cx, console, &which, &text.join(" ")),
+        Command::Retry { task, which } => plan::retry(cx, console, &which, task.as_deref()),
         Command::Run { prompt, named_prompt, args } => {
-            run::run(cx, console, prompt.or(named_prompt), *args, run::Spelling::Explicit, dir)
-                .await
+            let prompt = prompt.or(named_prompt);
+            Box::pin(run::run(cx, console, prompt, *args, run::Spelling::Explicit, dir)).await
         }
         Command::Check(args) => check::check(cx, console, args, dir).await,
         Command::Fix(args) => fix::fix(cx, console, args, dir).await,
@@ -78,16 +100,21 @@ pub async fn run(cli: Cli, start: &Context) -> Result<Exit, Error> {
         }
         Command::Migrate(args) => migrate::migrate(cx, console, &args),
         Command::RebuildRegistry => migrate::rebuild_registry(cx, console),
-        Command::Pause(which) => steer::steer(cx, console, which.loop_id.as_deref(), Input::Pause),
+        Command::Pause(which) => {
+            steer::steer(cx, console, which.loop_id.as_deref(), Input::Pause).await
+        }
         Command::Resume(which) => steer::resume(cx, console, &which).await,
-        Command::Cancel(which) => steer::steer(
-            cx,
-            console,
-            which.loop_id.as_deref(),
-            Input::Cancel("by `moai-loop cancel`".into()),
-        ),
+        Command::Cancel(which) => {
+            steer::steer(
+                cx,
+                console,
+                which.loop_id.as_deref(),
+                Input::Cancel("by `moai-loop cancel`".into()),
+            )
+            .await
+        }
         Command::Blocked { reason, which } => {
-            steer::blocked(cx, console, &which, &reason.join(" "))
+            steer::blocked(cx, console, &which, &reason.join(" ")).await
         }
         Command::Justify { reason, which } => {
             review::justify(cx, console, &which, &reason.join(" "))
@@ -111,6 +138,8 @@ async fn open_project(
     match command {
         // It reads no stored file, so it also works in a checkout that cannot be written to.
         Some(Command::Check(_)) if !cx.inherited().is_agent => {}
+        // In the sandbox no stored file is read, and none can be written.
+        _ if cx.inherited().is_sandboxed => {}
         _ => screened?,
     }
     match command {

@@ -124,10 +124,10 @@ fn dry_run(cx: &Context, console: &Console, options: &LoopOptions) -> Result<Exi
         plan.take_next("");
     }
     let prompt =
-        render::prompt(LoopView { state: &state, round: None, report_path: "".into() }, &[]);
+        render::prompt(LoopView { state: &state, round: None, report_path: "".into() }, &[], &[]);
     let driver = state.driver();
-    let command = driver
-        .map(|driver| runtime::agent_command_line(driver, "PROMPT", "PROMPT_FILE".into(), None));
+    let command =
+        driver.map(|driver| runtime::agent_command_line(driver, "PROMPT", "PROMPT_FILE".into()));
     let uses_stdin = driver.map(|driver| driver.next_backend().takes_stdin());
     let line = match &command {
         None => "none; no agent is named".to_owned(),

@@ -8,10 +8,10 @@ use crate::loops::machine::Input;
 use crate::model::{Error, Exit};
 use crate::project::Context;
 use crate::render::{self, Audience};
-use crate::runtime::{AgentOptions, LoopManager, LoopOptions, RoundOutcome};
+use crate::runtime::{self, AgentOptions, LoopManager, LoopOptions, RoundOutcome};
 use crate::sys::secrets;
 
-pub fn blocked(
+pub async fn blocked(
     cx: &Context,
     console: &Console,
     which: &WhichLoop,
@@ -26,7 +26,7 @@ pub fn blocked(
     }
     secrets::redact(&mut reason);
     let input = Input::Blocked { reason, is_from_driven_agent: cx.inherited().is_agent };
-    steer(cx, console, which.loop_id.as_deref(), input)
+    steer(cx, console, which.loop_id.as_deref(), input).await
 }
 
 /// If the loop starts its own agent and has lost its driver, this process becomes its driver.
@@ -50,12 +50,12 @@ pub async fn resume(cx: &Context, console: &Console, which: &WhichLoop) -> Resul
         }
         (found, _) => {
             let id = found.map(|state| state.id);
-            steer(cx, console, id.as_deref(), Input::Resume { owner: cx.env.conversation() })
+            steer(cx, console, id.as_deref(), Input::Resume { owner: cx.env.conversation() }).await
         }
     }
 }
 
-pub fn steer(
+pub async fn steer(
     cx: &Context,
     console: &Console,
     id: Option<&str>,
@@ -78,7 +78,12 @@ pub fn steer(
     })?;
     match steered.flatten() {
         None => console.no_loop(),
-        Some(outcome) if outcome.state.ending().is_some() => console.round(&outcome),
+        Some(mut outcome) if outcome.state.ending().is_some() => {
+            if !outcome.state.is_driven() {
+                runtime::wind_up(cx, &mut outcome).await?;
+            }
+            console.round(&outcome);
+        }
         Some(outcome) => console.report(
             Audience::Agent,
             |_| what_follows(&outcome.state),

@@ -27,6 +27,9 @@ pub struct Backend {
     pub persona: Vec<String>,
     pub budget: Vec<String>,
     pub add_folder: Vec<String>,
+    pub model: Vec<String>,
+    pub reply_prefix: String,
+    pub own_folders: Vec<String>,
     /// The arguments that the user adds.
     pub args: Vec<String>,
     pub prompt: Vec<String>,
@@ -69,6 +72,7 @@ pub struct TurnArguments<'a> {
     pub prompt_file: &'a str,
     pub allowed_commands: &'a AllowedCommands,
     pub dollars_left: Option<f64>,
+    pub model: Option<&'a str>,
     /// The loop's store, where it lies outside the agent's tree.
     pub store: Option<&'a str>,
 }
@@ -88,6 +92,11 @@ impl Backend {
     pub fn shell(script: &str) -> Self {
         let command = ["/bin/sh", "-c", script].map(String::from).into();
         Self { name: CUSTOM.into(), command, ..Self::default() }
+    }
+
+    /// One of the known agents, or else a shell command.
+    pub fn named_or_shell(words: &str) -> Self {
+        Self::named(words).unwrap_or_else(|_| Self::shell(words))
     }
 
     pub fn chosen(choice: Choice) -> Result<Self, Error> {
@@ -138,6 +147,12 @@ impl Backend {
         words.extend(self.permissions(turn));
         if let Some(dollars) = turn.dollars_left {
             words.extend(fill(&self.budget, &format!("{:.4}", dollars.max(0.0001))));
+        }
+        // A hat's own arguments may name its model.
+        if let Some(model) = turn.model
+            && !self.args.iter().any(|word| word.starts_with("--model") || word == "-m")
+        {
+            words.extend(fill(&self.model, model));
         }
         words.extend(self.args.iter().cloned());
         words.extend(self.prompt.iter().map(|word| match word.as_str() {

@@ -262,3 +262,12 @@ mod tests {
         }
     }
 }
+
+/// `config/limits.yaml`, which explains the fields.
+#[derive(Deserialize)]
+pub struct LimitWordings {
+    pub limits: Vec<String>,
+    pub resets: Vec<String>,
+}
+
+pub static LIMIT_WORDINGS: LazyLock<LimitWordings> = embedded!("limits.yaml");

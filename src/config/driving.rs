@@ -14,6 +14,8 @@ use crate::model::{Error, HatEvent};
 const FINISH: &str = "LOOP_COMPLETE";
 const ITERATIONS: u32 = 100;
 const SCRATCHPAD: &str = ".ralph/agent/scratchpad.md";
+const MEMORY_TOKENS: u32 = 2000;
+const ANSWER_SECONDS: u32 = 300;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Driving {
@@ -24,6 +26,12 @@ pub struct Driving {
     pub limits: Limits,
     /// It is `None` if the limit under `ralph:` applies.
     pub max_iterations: Option<u32>,
+    /// Whether the configuration sets a limit on iterations, and one on run time.
+    pub has_iteration_limit: bool,
+    pub has_time_limit: bool,
+    /// The agent that takes a turn while the main one cannot.
+    pub fallback: Option<Backend>,
+    pub model: Option<String>,
     pub prompt: Option<String>,
     pub prompt_file: Option<String>,
     pub allowed_commands: Vec<String>,
@@ -40,6 +48,9 @@ pub struct Limits {
     pub tokens: Option<u64>,
     pub cooldown_seconds: u32,
     pub backoff_seconds: u32,
+    /// How long a question waits for its answer.
+    pub answer_seconds: u32,
+    pub goes_on_unanswered: bool,
 }
 
 impl Driving {
@@ -59,9 +70,12 @@ impl Driving {
             guardrails: values.texts("core.guardrails"),
             scratchpad: values.text("core.scratchpad"),
             specs_dir: values.text("core.specs_dir"),
+            memory_tokens: memory_tokens(values),
+            waits_for_tasks: !values.is_off("tasks.enabled"),
             hats: hats.iter().map(|(hat, _)| hat.clone()).collect(),
         };
         let mut max_iterations = values.count("event_loop.max_iterations");
+        let has_iteration_limit = has_own_limit || max_iterations.is_some();
         if is_orchestrated {
             hat_config.finish.get_or_insert(FINISH.into());
             hat_config.scratchpad.get_or_insert(SCRATCHPAD.into());
@@ -82,6 +96,10 @@ impl Driving {
             takes_any_backend,
             hat_config,
             limits: limits(values),
+            has_iteration_limit,
+            has_time_limit: values.is_set_by_user("event_loop.max_runtime_seconds"),
+            fallback: values.text("ralph.agent.fallback").as_deref().map(Backend::named_or_shell),
+            model: values.text("ralph.agent.model"),
             max_iterations,
             prompt: values.text("event_loop.prompt"),
             prompt_file: values.text("event_loop.prompt_file"),
@@ -116,6 +134,19 @@ fn limits(values: &Values) -> Limits {
         cooldown_seconds: (values.count("event_loop.cooldown_delay_seconds"))
             .unwrap_or_else(|| count("ralph.loop.cooldown_seconds")),
         backoff_seconds: count("ralph.agent.backoff_seconds"),
+        answer_seconds: (values.count("ralph.agent.answer_seconds"))
+            .or(values.count("RObot.timeout_seconds"))
+            .unwrap_or(ANSWER_SECONDS),
+        goes_on_unanswered: values.is_on("RObot.enabled"),
+    }
+}
+
+fn memory_tokens(values: &Values) -> u32 {
+    let is_injected = values.text("memories.inject").is_none_or(|mode| mode == "auto");
+    match values.count("memories.budget") {
+        _ if values.is_off("memories.enabled") || !is_injected => 0,
+        Some(0) => u32::MAX,
+        budget => budget.unwrap_or(MEMORY_TOKENS),
     }
 }
 
@@ -175,6 +206,8 @@ fn hat(values: &Values, key: &str) -> Result<Hat, Error> {
             format!("Give `{id}` another trigger, and name that in `event_loop.starting_event`"),
         ));
     }
+    let args = [texts("backend_args"), texts("args")].concat();
+    let main_backend = values.text("cli.backend").filter(|name| name != "auto" && !args.is_empty());
     Ok(Hat {
         name: text("name").unwrap_or_else(|| id.clone()),
         description: text("description"),
@@ -184,12 +217,23 @@ fn hat(values: &Values, key: &str) -> Result<Hat, Error> {
         default_publishes: text("default_publishes"),
         max_activations: count("max_activations"),
         timeout_seconds: count("timeout"),
+        concurrency: count("concurrency").unwrap_or(1),
+        aggregate_seconds: count("aggregate.timeout"),
         backend: match field("backend") {
             Some(Value::Json(json)) => Some(
-                hat_backend(json, texts("backend_args"))
+                hat_backend(json, args)
                     .map_err(|error| error.about(format!("the backend of `{id}`")))?,
             ),
-            _ => None,
+            _ if args.is_empty() => None,
+            _ if main_backend.is_some() || values.text("cli.command").is_some() => {
+                let mut own = backend(values, main_backend)?;
+                own.iter_mut().for_each(|backend| backend.args.extend(args.clone()));
+                own
+            }
+            _ => {
+                let cause = format!("`{id}` has arguments for an agent that nothing names");
+                return Err(Error::configuration(cause, "Give the hat a `backend`"));
+            }
         },
         id,
     })

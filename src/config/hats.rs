@@ -16,6 +16,10 @@ pub struct HatConfig {
     pub guardrails: Vec<String>,
     pub scratchpad: Option<String>,
     pub specs_dir: Option<String>,
+    /// How much of `ralph tools memory` each prompt holds.
+    pub memory_tokens: u32,
+    /// Whether an open task of `ralph tools task` keeps the loop from completing.
+    pub waits_for_tasks: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +33,10 @@ pub struct Hat {
     pub default_publishes: Option<String>,
     pub max_activations: Option<u32>,
     pub timeout_seconds: Option<u32>,
+    /// With more than one, each of the hat's events gets an agent of its own, so many at a time.
+    pub concurrency: u32,
+    /// How long each of the agents may take whose events this hat gathers.
+    pub aggregate_seconds: Option<u32>,
     pub backend: Option<Backend>,
 }
 

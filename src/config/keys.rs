@@ -24,7 +24,7 @@ const fn inert(path: &'static str, why: &'static str) -> Key {
 }
 
 const NO_TERMINAL: &str = "agents run headless, and `ralph.agent.turn_seconds` bounds a turn";
-const IN_TURN: &str = "hats work one at a time, each on all the events that wait for it";
+const NO_TELEGRAM: &str = "a person is reached through `ralph.notify`";
 const ELSEWHERE: &str = "moai-loop has no such feature";
 
 pub const KEYS: &[Key] = &[
@@ -51,6 +51,29 @@ pub const KEYS: &[Key] = &[
          takes a vendored folder in.",
     ),
     key("ralph.mutation", Bool, "Whether the mutation gate is on, as with --include-mutation."),
+    key(
+        "ralph.notify",
+        Text,
+        "A shell command that gets a JSON object when a loop ends, parks a task, waits or has a \
+         question.",
+    ),
+    key(
+        "ralph.plan.task_iterations",
+        Count,
+        "How many iterations a plan's task may take before it is parked. It is 5 unless set, or 20 \
+         with hats, and 0 means no limit.",
+    ),
+    key("ralph.agent.model", Text, "The agent's model, as with --model."),
+    key(
+        "ralph.agent.fallback",
+        Text,
+        "The name or the shell command of an agent that works while the main one cannot.",
+    ),
+    key(
+        "ralph.agent.answer_seconds",
+        Seconds,
+        "How long an agent's question waits for `moai-loop answer`. It is 300 unless set.",
+    ),
     key(
         "ralph.parallel_tests",
         Bool,
@@ -379,14 +402,51 @@ pub const KEYS: &[Key] = &[
          prompt_flag}`.",
     ),
     key("hats.*.backend_args", Texts, "More arguments for the hat's agent."),
-    inert("hats.*.concurrency", IN_TURN),
-    inert("hats.*.aggregate", IN_TURN),
+    key("hats.*.args", Texts, "Another name for `backend_args`."),
+    key(
+        "hats.*.concurrency",
+        Count,
+        "With more than 1, each of the hat's events gets an agent of its own, so many at a time.",
+    ),
+    key("hats.*.aggregate.mode", OneOf(&["wait_for_all"]), "The hat gets a whole wave's events."),
+    key(
+        "hats.*.aggregate.timeout",
+        Seconds,
+        "How long each agent of that wave may take, unless its own hat has a `timeout`.",
+    ),
+    key("hooks.enabled", Bool, "With false, no lifecycle hook runs."),
+    key(
+        "hooks.events",
+        Json,
+        "For each event, such as `pre.loop.complete`, a list of `{name, command, on_error}`.",
+    ),
+    key("hooks.defaults.timeout_seconds", Seconds, "How long a hook may run. It is 30 unless set."),
+    inert("hooks.defaults.max_output_bytes", "the end of a hook's output is shown"),
+    inert("hooks.defaults.suspend_mode", "`moai-loop resume` goes on with a suspended loop"),
     inert("hats.*.disallowed_tools", "every hat has the same permissions"),
     inert("skills", ELSEWHERE),
-    inert("memories", ELSEWHERE),
-    inert("tasks", ELSEWHERE),
+    key("memories.enabled", Bool, "With false, no memory goes into a prompt."),
+    key(
+        "memories.inject",
+        OneOf(&["auto", "manual", "none"]),
+        "Only with `auto`, the default, do memories go into each prompt.",
+    ),
+    key(
+        "memories.budget",
+        Count,
+        "How many tokens of memories a prompt may hold. It is 2000 unless set, and 0 means all.",
+    ),
+    inert("memories.filter", "the newest memories are taken"),
+    key(
+        "tasks.enabled",
+        Bool,
+        "With false, an open task of `ralph tools task` holds no loop back.",
+    ),
     inert("features", ELSEWHERE),
-    inert("RObot", ELSEWHERE),
+    key("RObot.enabled", Bool, "Whether a loop goes on when a question gets no answer in time."),
+    key("RObot.timeout_seconds", Seconds, "Another name for `ralph.agent.answer_seconds`."),
+    inert("RObot.checkin_interval_seconds", NO_TELEGRAM),
+    inert("RObot.telegram", NO_TELEGRAM),
 ];
 
 impl Key {

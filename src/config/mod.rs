@@ -8,6 +8,7 @@ mod hat_warnings;
 pub mod hats;
 pub mod hook_config;
 mod keys;
+pub mod lifecycle;
 mod overrides;
 mod own_tools;
 #[cfg(test)]

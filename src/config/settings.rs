@@ -24,6 +24,11 @@ pub struct Settings {
     pub edit_hook: Option<EditHook>,
     /// The public SSH keys of the people whose approvals `check` accepts.
     pub approvers: Vec<String>,
+    /// The shell command that is told when a loop needs a person.
+    pub notify: Option<String>,
+    pub hooks: Vec<super::lifecycle::Hook>,
+    /// How many rounds one task of a plan may take, if the configuration says.
+    pub rounds_for_a_task: Option<u32>,
     /// A sentence for each key that is not known.
     pub warnings: Vec<String>,
     /// A sentence for each known key that changes nothing here.
@@ -105,6 +110,9 @@ impl Settings {
         Ok(Self {
             edit_hook,
             approvers: values.texts("ralph.approvers"),
+            notify: values.text("ralph.notify"),
+            hooks: super::lifecycle::read(&values)?,
+            rounds_for_a_task: values.count("ralph.plan.task_iterations"),
             driving,
             policy,
             tool_settings,

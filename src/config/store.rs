@@ -16,6 +16,8 @@ pub struct Values {
     pub inert: Vec<String>,
 }
 
+const DEFAULTS: &str = "defaults.yaml";
+
 fn split(key: &str) -> Vec<String> {
     key.split('.').map(str::to_owned).collect()
 }
@@ -28,7 +30,7 @@ impl Values {
 
     pub fn fill_with_defaults(&mut self) -> Result<(), Error> {
         let mut defaults = Self::default();
-        defaults.add("defaults.yaml", include_str!("../../config/defaults.yaml"))?;
+        defaults.add(DEFAULTS, include_str!("../../config/defaults.yaml"))?;
         for (path, value) in defaults.set {
             self.set.entry(path).or_insert(value);
         }
@@ -130,6 +132,10 @@ impl Values {
         self.set.get(&split(key)).map(|(_, place)| place)
     }
 
+    pub fn is_set_by_user(&self, key: &str) -> bool {
+        self.place(key).is_some_and(|place| place.file != DEFAULTS)
+    }
+
     /// Notes that a key which is set has no effect, given the others.
     pub fn disregard(&mut self, key: &str, why: &str) {
         let note = self.place(key).map(|at| format!("{at}: `{key}` has no effect: {why}"));
@@ -138,6 +144,10 @@ impl Values {
 
     pub fn is_on(&self, key: &str) -> bool {
         self.get(key) == Some(&Value::Bool(true))
+    }
+
+    pub fn is_off(&self, key: &str) -> bool {
+        self.get(key) == Some(&Value::Bool(false))
     }
 
     pub fn text(&self, key: &str) -> Option<String> {
@@ -179,6 +189,7 @@ impl Values {
 fn decides_completion(path: &[String]) -> bool {
     let is_below = |section: &str| path.starts_with(&split(section));
     is_below("ralph.loop.completion")
+        || (is_below("hooks") && path.len() == 2 && path[1] != "defaults")
         || is_below("ralph.commands")
         || (is_below("backpressure.gates") && path.last().is_some_and(|key| key == "command"))
 }

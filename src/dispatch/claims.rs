@@ -7,7 +7,9 @@ use super::DispatchOptions;
 use super::workspace::Workspace;
 use crate::formats::plans::{Item, Mark, Markdown, PlanFormat};
 use crate::model::Error;
+use crate::render::workspace::PullRequestLine;
 use crate::render::workspace::{Line, TICKED, result};
+use crate::runtime::pull_request;
 use crate::store::dispatch::{DispatchStore, Record};
 use crate::sys::fs::Lock;
 use crate::text::{self, SavedAs};
@@ -24,7 +26,7 @@ pub struct Claim<'a> {
 fn listed(workspace: &Workspace) -> Result<Vec<(Task, Item)>, Error> {
     let (_, text) = SavedAs::decode(&fs_err::read(workspace.plan_file())?);
     let mut tasks = queue::tasks(&text, &workspace.names());
-    tasks.retain(|(_, item)| !item.is_optional());
+    tasks.retain(|(_, item)| !item.is_optional);
     Ok(tasks)
 }
 
@@ -141,6 +143,8 @@ pub fn overview(workspace: &Workspace) -> Result<Vec<Line>, Error> {
             _ => ("open".into(), None),
         };
         let branches = outcome.map(|outcome| outcome.branches).unwrap_or_default();
+        let addresses =
+            record.into_iter().flat_map(|record| record.parts).filter_map(|part| part.pull_request);
         lines.push(Line {
             repo: task.section,
             task: task.title,
@@ -148,7 +152,24 @@ pub fn overview(workspace: &Workspace) -> Result<Vec<Line>, Error> {
             attempts: None,
             branches,
             detail: detail.unwrap_or_default(),
+            pull_requests: addresses
+                .map(|address| PullRequestLine { address, state: None })
+                .collect(),
         });
+    }
+    Ok(lines)
+}
+
+/// The same, with what `gh` says has become of each pull request.
+pub async fn overview_with_pull_requests(workspace: &Workspace) -> Result<Vec<Line>, Error> {
+    let mut lines = overview(workspace)?;
+    for line in &mut lines {
+        for request in &mut line.pull_requests {
+            request.state = pull_request::state_of(&workspace.cx, &request.address).await;
+            let state = request.state.as_deref().unwrap_or("of unknown state");
+            line.detail =
+                line.detail.replace(&request.address, &format!("{} ({state})", request.address));
+        }
     }
     Ok(lines)
 }

@@ -7,6 +7,7 @@ use crate::gates::{self, LocalMeasurer, Measurer};
 use crate::loops::{LoopState, Worktree};
 use crate::model::{Error, Status, Verdict};
 use crate::project::Context;
+use crate::runtime::pull_request::{self, Request};
 use crate::runtime::{self, worktree};
 use crate::store::LoopStore;
 use crate::store::dispatch::Part;
@@ -120,7 +121,16 @@ pub async fn hand_over(
             let body = render::workspace::pull_request(&job.task, &report, &footer);
             let address = match part.pull_request.clone() {
                 Some(address) => Ok(address),
-                None => open_pull_request(cx, own, commit, &target, &job.task.title, &body).await,
+                None => {
+                    let request = Request {
+                        branch: &own.branch,
+                        target: &target,
+                        title: &job.task.title,
+                        body: &body,
+                        is_draft: false,
+                    };
+                    pull_request::open(cx, commit, request).await
+                }
             };
             part.pull_request = address.clone().ok();
             address.map(|address| format!("Green. Pull request: {address}"))
@@ -128,52 +138,4 @@ pub async fn hand_over(
     };
     Ok(result
         .map_or_else(|why| AttemptOutcome::failure(UNDELIVERED, why), AttemptOutcome::delivered))
-}
-
-/// Returns the pull request's address.
-async fn open_pull_request(
-    cx: &Context,
-    worktree: &Worktree,
-    commit: &str,
-    target: &str,
-    title: &str,
-    body: &str,
-) -> Result<String, String> {
-    cx.git()
-        .push(commit, &worktree.branch)
-        .await
-        .map_err(|why| format!("Green, and not pushed, since git said: {why}"))?;
-    let title = text::clip(title, 200);
-    let args = [
-        "pr",
-        "create",
-        "--head",
-        &worktree.branch,
-        "--base",
-        target,
-        "--title",
-        &title,
-        "--body",
-        body,
-    ];
-    let output = cx
-        .command("gh")
-        .args(args)
-        .var("GH_PROMPT_DISABLED", "1")
-        .run()
-        .await
-        .map_err(|error| error.to_string())?;
-    let printed = output.printed();
-    // An earlier worker may have been killed just after it opened one.
-    if output.success() || printed.contains("already exists") {
-        return Ok(text::regex!(r"https?://\S+")
-            .find(&printed)
-            .map_or("opened", |address| address.as_str())
-            .into());
-    }
-    Err(format!(
-        "Green and pushed, with no pull request, since gh {}: {}",
-        output.ending(),
-        text::excerpt(&printed)
-    ))
 }

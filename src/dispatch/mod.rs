@@ -25,7 +25,7 @@ use crate::{render, runtime, sys, text};
 
 pub use self::options::{Job, Message};
 
-pub use self::claims::{overview, waiting};
+pub use self::claims::{overview, overview_with_pull_requests, waiting};
 pub use self::options::{Delivery, DispatchOptions, WorkerOptions};
 
 /// A worker needs no time limit here, because its loop has limits of its own.

@@ -14,15 +14,19 @@ pub fn is_topic(word: &str) -> bool {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Author {
+pub enum Author<'a> {
     Agent,
+    /// An agent, as a part of the wave with this id.
+    Wave(&'a str),
     Loop,
 }
 
 pub fn line(topic: &str, payload: Value, at: jiff::Timestamp, author: Author) -> String {
     let mut event = json!({"topic": topic, "payload": payload, "ts": at});
-    if author == Author::Loop {
-        event["source"] = OWN_SOURCE.into();
+    match author {
+        Author::Agent => {}
+        Author::Wave(id) => event["wave_id"] = id.into(),
+        Author::Loop => event["source"] = OWN_SOURCE.into(),
     }
     format!("{event}\n")
 }
@@ -39,7 +43,8 @@ pub fn from_lines(lines: &str) -> Vec<HatEvent> {
             Value::String(text) => text.clone(),
             other => other.to_string(),
         };
-        (json["source"] != OWN_SOURCE).then(|| HatEvent::new(topic, payload))
+        let wave = json["wave_id"].as_str().map(str::to_owned);
+        (json["source"] != OWN_SOURCE).then(|| HatEvent { wave, ..HatEvent::new(topic, payload) })
     };
     lines.lines().map(str::trim).filter(|line| !line.is_empty()).filter_map(event).collect()
 }

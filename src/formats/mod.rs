@@ -1,5 +1,7 @@
 //! Readers for what other tools write.
 
+pub mod agent_memories;
+pub mod agent_tasks;
 pub mod coverage;
 pub mod coverage_json;
 pub mod coverage_report;

@@ -16,7 +16,7 @@ use super::{baseline_findings, left_out, since};
 use crate::languages;
 use crate::model::{
     BaselineResults, Error, Hash, Measurement, Policy, Status, TestId, TestStatus, Tree,
-    Unavailable,
+    Unavailable, Verdict,
 };
 use crate::project::{self, Context};
 use crate::store::Objects;
@@ -119,7 +119,7 @@ pub async fn passes_with(
     files.extend(changes);
     let policy = Policy { integrity: false, since: None, ..request.policy.clone() };
     let measured = copy.measure("what the commit would hold", files, policy.clone()).await?;
-    Ok(table::status(&[Stage::Static, Stage::Dynamic], &measured, &policy) == Status::Pass)
+    Ok(is_green_so_far(&measured, &policy))
 }
 
 /// Whether the verdict could depend on what has changed.
@@ -175,7 +175,9 @@ fn new_failing_tests(
         });
         for id in failed {
             let is_it = |test: &DeclaredTest| id.is_declared_as(&test.name);
-            if !old_tests.iter().any(is_it) && new_tests.iter().any(is_it) {
+            let is_declared_anew = !old_tests.iter().any(is_it) && new_tests.iter().any(is_it);
+            if is_declared_anew || (before.role(path).is_none() && id.title.contains(path.as_str()))
+            {
                 new.insert(id.clone());
             }
         }
@@ -185,13 +187,10 @@ fn new_failing_tests(
 
 /// Whether every gate of an earlier stage passes.
 fn is_green_so_far(measured: &Measurement, policy: &Policy) -> bool {
-    let narrowed = measured
-        .comparison
-        .since
-        .as_ref()
-        .map(|base| since::narrow(measured, base, policy, &mut Vec::new()));
-    let measured = narrowed.as_ref().unwrap_or(measured);
-    table::status(&[Stage::Static, Stage::Dynamic], measured, policy) == Status::Pass
+    let mut verdict = Verdict::default();
+    let counted = super::verdict::without_excused(measured, policy, &mut verdict);
+    table::judge(&[Stage::Static, Stage::Dynamic], &counted, policy, &mut verdict);
+    verdict.status() == Status::Pass
 }
 
 /// Starts new servers for each measurement, since the copy is rewritten between two of them.

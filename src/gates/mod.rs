@@ -17,6 +17,7 @@ mod integrity;
 mod left_out;
 mod matching;
 mod mutation;
+mod pending;
 mod request;
 mod schedule;
 mod scratch_copy;

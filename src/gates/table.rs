@@ -32,12 +32,16 @@ pub async fn collect_all(probe: Probe<'_>) -> Measurement {
     tested.merge(checked)
 }
 
+pub fn judge(stages: &[Stage], measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) {
+    for gate in GATES.iter().filter(|gate| stages.contains(&gate.stage())) {
+        gate.judge(measurement, policy, verdict);
+    }
+}
+
 /// The combined status of the gates of these stages.
 pub fn status(stages: &[Stage], measurement: &Measurement, policy: &Policy) -> Status {
     let mut verdict = Verdict::default();
-    for gate in GATES.iter().filter(|gate| stages.contains(&gate.stage())) {
-        gate.judge(measurement, policy, &mut verdict);
-    }
+    judge(stages, measurement, policy, &mut verdict);
     verdict.status()
 }
 

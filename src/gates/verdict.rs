@@ -1,10 +1,11 @@
 //! From a measurement to a verdict.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::gate::MAX_FINDINGS;
-use super::since;
 use super::table::GATES;
+use super::{pending, since};
 use crate::model::{Measurement, Policy, Role, Status, Tree, Verdict, gate_names};
 use crate::sys::secrets;
 
@@ -25,13 +26,9 @@ pub fn verdict(measurement: &mut Measurement, policy: &Policy) -> Verdict {
 /// This is a pure function: the same measurement and policy always give the same verdict.
 pub fn judge(measurement: &Measurement, policy: &Policy) -> Verdict {
     let mut verdict = Verdict { is_partial: measurement.is_partial, ..Verdict::default() };
-    let narrowed = measurement
-        .comparison
-        .since
-        .as_ref()
-        .map(|since| since::narrow(measurement, since, policy, &mut verdict.excused));
+    let counted = without_excused(measurement, policy, &mut verdict);
     for gate in GATES {
-        gate.judge(narrowed.as_ref().unwrap_or(measurement), policy, &mut verdict);
+        gate.judge(&counted, policy, &mut verdict);
     }
     if verdict.gates.iter().all(|gate| gate.status == Status::Off) {
         verdict.notes.push(
@@ -48,6 +45,22 @@ pub fn judge(measurement: &Measurement, policy: &Policy) -> Verdict {
     let mut seen = BTreeSet::new();
     verdict.tools.retain(|tool| seen.insert(tool.clone()));
     verdict
+}
+
+/// Takes out what the base of `--since` had and what a plan lets fail, and says so in `verdict`.
+pub fn without_excused<'a>(
+    measurement: &'a Measurement,
+    policy: &Policy,
+    verdict: &mut Verdict,
+) -> Cow<'a, Measurement> {
+    let mut counted = Cow::Borrowed(measurement);
+    if let Some(since) = &measurement.comparison.since {
+        counted = Cow::Owned(since::narrow(measurement, since, policy, &mut verdict.excused));
+    }
+    if !policy.pending.is_empty() {
+        pending::excuse(counted.to_mut(), &policy.pending, verdict);
+    }
+    counted
 }
 
 /// A package may have a `.env` of its own, and the agent may have written one just now.

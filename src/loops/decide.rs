@@ -70,35 +70,37 @@ pub fn decide(
         && state.progress.iteration + u32::from(!is_resumed) > state.spec.max_iterations
     {
         Ending::Limit
-    } else if is_resumed || turn.has_failed() {
+    } else if is_resumed || turn.has_failed() || turn.question.is_some() {
         return Decision::Continue;
     } else if let Some(cause) =
         fingerprint.obstacles.iter().find(|cause| earlier_obstacles.contains(cause))
     {
         Ending::Unmeasurable(cause.clone())
-    } else if state
-        .progress
-        .fingerprints
-        .iter()
-        .rev()
-        .take_while(|old| old.repeats(fingerprint))
-        .count()
-        >= IDLE_ROUNDS
-    {
-        Ending::Stalled
-    } else if count_revisits(state.progress.fingerprints.iter().chain([fingerprint])) >= RETURNS {
-        Ending::Cycling
+    } else if let Some(ending) = stall(state, fingerprint) {
+        ending
     } else {
         return Decision::Continue;
     };
     Decision::End(ending)
 }
 
+/// How the work has stopped getting anywhere, if it has.
+pub fn stall(state: &LoopState, fingerprint: &RoundFingerprint) -> Option<Ending> {
+    let earlier = &state.progress.fingerprints;
+    if earlier.iter().rev().take_while(|old| old.repeats(fingerprint)).count() >= IDLE_ROUNDS {
+        Some(Ending::Stalled)
+    } else if count_revisits(earlier.iter().chain([fingerprint])) >= RETURNS {
+        Some(Ending::Cycling)
+    } else {
+        None
+    }
+}
+
 /// Whether the loop's task, if it has one, is said to be done.
 fn is_claimed(state: &LoopState, turn: &Turn) -> bool {
     let task = &state.spec.task;
     match (&state.plan, &task.promise, &task.prompt) {
-        _ if state.progress.lacks_work => false,
+        _ if state.progress.lacks_work || state.progress.mailbox.question.is_some() => false,
         (Some(plan), ..) => plan.remaining().next().is_none(),
         (None, None, None) => true,
         (None, None, Some(_)) if state.driver().is_none() => {

@@ -12,9 +12,16 @@ use crate::config::hats::{Hat, HatConfig};
 use crate::model::{AgentRun, Error, RunEnd, Usage, Verdict};
 use crate::text;
 
+const FAILURES_BEFORE_FALLBACK: u32 = 2;
+const WAVE_SECONDS: u32 = 300;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Driver {
     pub backend: Backend,
+    /// The agent that takes a turn while the main one cannot.
+    pub fallback: Option<Backend>,
+    pub model: Option<String>,
+    pub is_sandboxed: bool,
     pub hat_config: HatConfig,
     pub limits: Limits,
     pub allowed_commands: AllowedCommands,
@@ -63,8 +70,23 @@ impl Driver {
         self.hat().and_then(|hat| hat.backend.as_ref()).unwrap_or(&self.backend)
     }
 
+    /// The fallback, if the main agent is at a limit or keeps failing.
+    pub fn fallback_if(&self, is_limited: bool) -> Option<&Backend> {
+        let keeps_failing =
+            self.failures.as_ref().is_some_and(|(count, _)| *count >= FAILURES_BEFORE_FALLBACK);
+        if is_limited || keeps_failing { self.fallback.as_ref() } else { None }
+    }
+
     pub fn backends(&self) -> impl Iterator<Item = &Backend> {
-        [&self.backend].into_iter().chain(self.hat_config.hats.iter().flat_map(|hat| &hat.backend))
+        let of_hats = self.hat_config.hats.iter().flat_map(|hat| &hat.backend);
+        [&self.backend].into_iter().chain(&self.fallback).chain(of_hats)
+    }
+
+    /// Whether each of the turn's events gets an agent of its own.
+    pub fn is_wave(&self) -> bool {
+        let events = &self.queue.hat_turn.events;
+        self.hat().is_some_and(|hat| hat.concurrency > 1)
+            && (events.len() > 1 || events.iter().any(|event| event.wave.is_some()))
     }
 
     pub fn time_left(&self) -> Duration {
@@ -72,7 +94,12 @@ impl Driver {
     }
 
     pub fn turn_time(&self) -> Duration {
-        let own = self.hat().and_then(|hat| hat.timeout_seconds);
+        let mut own = self.hat().and_then(|hat| hat.timeout_seconds);
+        if self.is_wave() {
+            let topics = self.hat().into_iter().flat_map(Hat::topics);
+            let mut gatherers = topics.filter_map(|topic| self.hat_config.taker(topic));
+            own = own.or(gatherers.find_map(|hat| hat.aggregate_seconds)).or(Some(WAVE_SECONDS));
+        }
         Duration::from_secs(own.unwrap_or(self.limits.turn_seconds).into()).min(self.time_left())
     }
 

@@ -64,6 +64,7 @@ impl EventQueue {
         if turn.events.is_empty() && !turn.has_promised {
             if turn.run.as_ref().is_none_or(|run| run.end != RunEnd::Finished)
                 || turn.blocked.is_some()
+                || turn.question.is_some()
             {
                 return;
             }
@@ -89,7 +90,7 @@ impl EventQueue {
         turn.has_promised &=
             !self.waiting.iter().any(|(taker, event)| self.is_owed(taker.as_ref(), event));
         if turn.has_promised
-            && let Some(why) = self.objection(hat_config)
+            && let Some(why) = self.objection(hat_config, &turn.open_tasks)
         {
             turn.has_promised = false;
             self.publish(hat_config, HatEvent::new(HatEvent::RESUME, why), None);
@@ -111,7 +112,13 @@ impl EventQueue {
     }
 
     /// Why the task cannot be done yet, whatever the gates say.
-    fn objection(&self, hat_config: &HatConfig) -> Option<String> {
+    fn objection(&self, hat_config: &HatConfig, open_tasks: &[String]) -> Option<String> {
+        if hat_config.waits_for_tasks && !open_tasks.is_empty() {
+            let open = text::list(open_tasks, 10);
+            return Some(format!(
+                "The task is not done while `ralph tools task` has these open: {open}."
+            ));
+        }
         let missing =
             hat_config.required_events.iter().filter(|topic| !self.accepted.contains(*topic));
         match text::list(missing, usize::MAX) {

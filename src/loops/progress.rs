@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 
-use super::{Best, Counts, RoundFingerprint, Turn};
+use super::{Best, Counts, Mailbox, RoundFingerprint, Turn};
 use crate::model::{FixStep, Hash};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,6 +51,11 @@ pub struct LoopProgress {
     /// never committed or parked.
     pub user_edits: BTreeSet<Utf8PathBuf>,
     pub best: Option<Best>,
+    pub mailbox: Mailbox,
+    /// Set for a loop that opens a pull request when it ends.
+    pub pull_request: Option<PullRequest>,
+    /// Whether all that follows the loop's end has been done, such as telling a person.
+    pub has_wound_up: bool,
 }
 
 /// For a loop that commits each green step.
@@ -70,4 +75,13 @@ pub struct Commits {
     pub left_in_folder: Vec<Utf8PathBuf>,
     /// The user's changes in the rest of the repository, by path from its top.
     pub changed_outside: BTreeSet<Utf8PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PullRequest {
+    /// The branch that it is to be merged into.
+    pub target: String,
+    pub address: Option<String>,
+    /// Why it could not be opened.
+    pub failure: Option<String>,
 }

@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 
 use crate::config::Settings;
+use crate::config::lifecycle::Hook;
 use crate::model::{Imported, Policy, ToolSettings};
 
 /// This is fixed when the loop starts. Resuming may tighten it, and a person's approval may change
@@ -28,6 +29,9 @@ pub struct LoopSpec {
     pub is_dispatched: bool,
     /// Set for a loop that was brought in from another tool.
     pub imported: Option<Imported>,
+    /// The shell command that is told when the loop needs a person.
+    pub notify: Option<String>,
+    pub hooks: Vec<Hook>,
 }
 
 impl LoopSpec {
@@ -36,6 +40,8 @@ impl LoopSpec {
             max_iterations: settings.max_iterations,
             auto_fix: settings.auto_fix,
             stop_hook: settings.stop_hook,
+            notify: settings.notify.clone(),
+            hooks: settings.hooks.clone(),
             policy: settings.policy.clone(),
             tool_settings: settings.tool_settings.clone(),
             configured_policy: settings.policy.clone(),

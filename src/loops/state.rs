@@ -12,7 +12,7 @@ use super::{
 };
 use crate::config::Settings;
 use crate::config::backend::CUSTOM;
-use crate::model::{AgentRun, Allowance, Hash, RunEnd, Status, Tree, Verdict};
+use crate::model::{AgentRun, Allowance, Finding, Hash, HatEvent, RunEnd, Status, Tree, Verdict};
 
 const SLUG_LENGTH: usize = 30;
 
@@ -217,7 +217,8 @@ impl LoopState {
 
     /// Whether nothing that this loop measures stands in the way.
     pub fn is_green(&self, verdict: &Verdict) -> bool {
-        verdict.status() == Status::Pass || self.spec.task.is_ungated
+        verdict.status() == Status::Pass
+            || (self.spec.task.is_ungated && verdict.status() != Status::Fail)
     }
 
     /// Works out what the agent's turn claims, given the verdict after it. `was_red` is about the
@@ -246,7 +247,7 @@ impl LoopState {
                 turn.has_promised =
                     task.prompt.is_some() && turn.run.as_ref().is_some_and(is_finished);
             }
-            turn.has_promised &= turn.blocked.is_none();
+            turn.has_promised &= turn.blocked.is_none() && turn.question.is_none();
             let verdict = if task.is_ungated { None } else { Some(verdict) };
             driver.apply_turn(turn, verdict, has_changed);
         }
@@ -254,8 +255,30 @@ impl LoopState {
         turn.has_promised |= turn.is_approval && self.progress.had_promised;
     }
 
+    /// Whether a green round could complete the loop now, as far as that is known ahead of it.
+    pub fn may_complete_next(&self) -> bool {
+        if let Some(plan) = &self.plan {
+            return plan.remaining().count() <= usize::from(plan.current.is_some());
+        }
+        let Some(driver) = self.driver().filter(|_| self.spec.task.promise.is_some()) else {
+            return true;
+        };
+        let is_finish = |event: &HatEvent| Some(&event.topic) == driver.hat_config.finish.as_ref();
+        let claims = |turn: &Turn| {
+            turn.has_promised || turn.unchanged.is_some() || turn.events.iter().any(is_finish)
+        };
+        self.progress.had_promised || self.progress.pending_turn.as_ref().is_some_and(claims)
+    }
+
     pub fn can_be_approved(&self) -> bool {
+        let has_parked_findings = self.parked_findings().next().is_some();
         matches!(self.ending(), None | Some(Ending::Review(_)))
+            || (has_parked_findings && self.can_go_on())
+    }
+
+    /// The findings for which tasks of the plan were parked.
+    pub fn parked_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.plan.iter().flat_map(|plan| &plan.tasks).flat_map(|task| &task.findings)
     }
 
     /// Accepts the findings, adopts the configuration as it is now, and makes the loop active.
@@ -264,8 +287,8 @@ impl LoopState {
         self.spec.policy.approved.extend(findings);
         self.spec.configured_policy = settings.policy;
         self.spec.tool_settings = settings.tool_settings;
+        self.reopen_approved(now);
         self.phase = Phase::Active;
-        self.progress.updated = now;
         // The rounds spent waiting for a person are not a stall.
         self.progress.fingerprints.clear();
     }
@@ -283,6 +306,11 @@ impl LoopState {
         if !self.is_resumed(turn) && !turn.has_failed() {
             self.progress.fingerprints.push(fingerprint);
         }
+        // A turn that never took place has not read its messages.
+        if !self.is_resumed(turn) && !turn.has_failed() {
+            self.progress.mailbox.shown.clear();
+        }
+        self.progress.mailbox.show_unsent();
         self.progress.had_promised = turn.has_promised;
         self.review.advance(&round.verdict, turn.justification.as_ref());
         self.progress.rounds = round.number;

@@ -13,6 +13,10 @@ pub struct Turn {
     pub justification: Option<String>,
     /// Why the task needs no change to any file, if it said so.
     pub unchanged: Option<String>,
+    /// What it asks a person.
+    pub question: Option<String>,
+    /// The titles of the tasks that it has left open in `ralph tools task`.
+    pub open_tasks: Vec<String>,
     /// Whether this is a person's approval, and no turn of the agent's.
     pub is_approval: bool,
     pub events: Vec<HatEvent>,
@@ -27,6 +31,7 @@ impl Turn {
 
     pub fn from_message(message: &str, task: &Task) -> Self {
         let promise = task.promise.as_deref();
+        let message = &crate::text::plain(message);
         // An agent that repeats its prompt has said nothing of its own.
         let echo = task.prompt.as_deref().map(str::trim).filter(|prompt| prompt.contains('<'));
         let message = &echo.map_or(message.to_owned(), |prompt| message.replace(prompt, "…"));
@@ -37,6 +42,7 @@ impl Turn {
             blocked: reason("blocked"),
             justification: reason("justify"),
             unchanged: reason("unchanged"),
+            question: reason("question").filter(|question| question != "what"),
             has_promised: is_kept("promise") || is_kept("moai"),
             ..Self::default()
         }
@@ -45,7 +51,8 @@ impl Turn {
     /// Applies `change` to each text from the agent that is stored.
     pub fn rewrite(&mut self, change: &impl Fn(&mut String)) {
         let payloads = self.events.iter_mut().map(|event| &mut event.payload);
-        let reasons = [&mut self.blocked, &mut self.justification, &mut self.unchanged];
+        let reasons =
+            [&mut self.blocked, &mut self.justification, &mut self.unchanged, &mut self.question];
         payloads.chain(reasons.into_iter().flatten()).for_each(change);
     }
 

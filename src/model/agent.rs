@@ -64,14 +64,22 @@ impl Usage {
 pub struct HatEvent {
     pub topic: String,
     pub payload: String,
+    /// The id that it shares with the other events of one `ralph wave emit`.
+    pub wave: Option<String>,
 }
 
 impl HatEvent {
     pub const START: &str = "task.start";
     pub const RESUME: &str = "task.resume";
     pub const MALFORMED: &str = "event.malformed";
+    pub const QUESTION: &str = "human.interact";
+    pub const ANSWER: &str = "human.response";
+    pub const GUIDANCE: &str = "human.guidance";
+    /// What `blocked` and `justify` write where they cannot reach the loop's store.
+    pub const BLOCKED: &str = "moai-loop.blocked";
+    pub const JUSTIFY: &str = "moai-loop.justify";
 
     pub fn new(topic: impl Into<String>, payload: impl Into<String>) -> Self {
-        Self { topic: topic.into(), payload: payload.into() }
+        Self { topic: topic.into(), payload: payload.into(), wave: None }
     }
 }

@@ -15,7 +15,7 @@ pub struct Comparison {
     pub since: Option<Since>,
     /// The files that differ from the baseline. It is `None` if there is no baseline.
     pub changed: Option<BTreeSet<Utf8PathBuf>>,
-    /// The failing tests that the baseline did not declare.
+    /// The failing tests that the baseline did not declare, and the new files that do not load.
     pub new_tests: BTreeSet<TestId>,
     /// What checking the changed files that every checker had left out showed.
     pub left_out: Vec<Reading<Diagnostics>>,

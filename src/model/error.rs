@@ -28,6 +28,8 @@ pub enum ErrorKind {
     /// A loop's agent asked for something that only a person may.
     NotPermitted,
     Git,
+    /// An agent did not do what it was started for.
+    Agent,
     /// A file could not be read or written.
     Storage,
     /// A later release stored the file.
@@ -54,6 +56,7 @@ impl ErrorKind {
             Self::Busy => "busy",
             Self::NotPermitted => "not_permitted",
             Self::Git => "git",
+            Self::Agent => "agent",
             Self::Storage => "storage",
             Self::NewerFormat => "newer_format",
             Self::StillMeasuring => "still_measuring",
@@ -103,6 +106,7 @@ impl Error {
     pub fn exit(&self) -> Exit {
         match self.kind {
             ErrorKind::Storage | ErrorKind::StillMeasuring => Exit::Unmeasured,
+            ErrorKind::Agent => Exit::Stopped,
             _ => Exit::Usage,
         }
     }

@@ -11,6 +11,7 @@ mod fix;
 mod imported;
 mod measurement;
 mod own_check;
+mod pending;
 mod policy;
 mod progress;
 mod reading;
@@ -34,6 +35,7 @@ pub use fix::{FixKind, FixReport, FixStep, Undone};
 pub use imported::{Imported, PastIteration};
 pub use measurement::{CommandRun, Measurement, ToolStatus};
 pub use own_check::{Means, OwnCheck};
+pub use pending::PendingTests;
 pub use policy::{
     Base, CommandGate, OwnCheckRules, Policy, RuleSettings, TestCommand, ToolSettings, gate_names,
 };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Allowance, Finding, Hash, Percent, Severity, Standing, ToolSpec};
+use super::{Allowance, Finding, Hash, PendingTests, Percent, Severity, Standing, ToolSpec};
 
 /// The names of the built-in gates.
 pub mod gate_names {
@@ -22,6 +22,8 @@ pub mod gate_names {
     pub const MUTATION_TESTING: &str = "mutation-testing";
     /// Stands in a finding that no gate can count.
     pub const ADVICE: &str = "advice";
+    /// The gate of the check that a plan's current task names.
+    pub const TASK: &str = "task-check";
     pub const BUILT_IN: [&str; 7] =
         [ERRORS, WARNINGS, TESTS, COVERAGE, INTEGRITY, CHECKS, MUTATION];
 }
@@ -45,6 +47,8 @@ pub struct Policy {
     /// It is `None` in a loop that an earlier release started. Every error counts there, and the
     /// `checks` gate is off.
     pub own_checks: Option<OwnCheckRules>,
+    /// What a plan lets fail for now. It is set for each measurement, and not stored.
+    pub pending: PendingTests,
 }
 
 /// How much say the project's own choice of tools has.

@@ -39,6 +39,9 @@ pub struct Verdict {
     /// How many findings are only the advice of a checker that the project never chose.
     #[serde(default)]
     pub advice: usize,
+    /// What fails on purpose and was not counted. It is not stored.
+    #[serde(skip)]
+    pub pending: super::PendingTests,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

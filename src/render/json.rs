@@ -88,7 +88,7 @@ fn agent(driver: &Driver) -> Value {
     })
 }
 
-fn plan(plan: &Plan) -> Value {
+pub fn plan(plan: &Plan) -> Value {
     let tasks = plan.tasks.iter().map(|task| {
         let (status, reason) = match &task.status {
             TaskStatus::Open => ("open", None),
@@ -96,7 +96,17 @@ fn plan(plan: &Plan) -> Value {
             TaskStatus::Done => ("done", None),
             TaskStatus::Parked(why) => ("parked", Some(why)),
         };
-        json!({"title": task.title, "status": status, "reason": reason})
+        json!({
+            "title": task.title,
+            "status": status,
+            "reason": reason,
+            "check": task.details.check,
+            "question": task.question,
+            "rounds": task.effort.rounds,
+            "seconds": task.effort.seconds.round() as u64,
+            "cost_usd": task.effort.cost_usd,
+            "commit": task.effort.commit,
+        })
     });
     json!({"file": plan.file, "current": plan.current().map(|task| &task.title), "tasks": tasks.collect::<Value>()})
 }
@@ -119,6 +129,8 @@ pub fn summary(state: &LoopState) -> Value {
     json!({
         "id": state.id,
         "unchanged": state.progress.unchanged,
+        "question": state.progress.mailbox.question,
+        "pull_request": state.progress.pull_request.as_ref().and_then(|own| own.address.as_ref()),
         "status": state.status(),
         "active": state.is_active(),
         "prompt": state.spec.task.prompt,

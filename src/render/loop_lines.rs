@@ -1,6 +1,6 @@
 //! The lines of a report that are about the loop, and not about the code.
 
-use crate::loops::{Best, Counts, Delta, Ending, LoopState, Plan, TaskStatus, Worktree};
+use crate::loops::{Best, Counts, Delta, Ending, LoopState, Worktree};
 use crate::model::{FixStep, Usage};
 use crate::text::{self, count};
 
@@ -25,6 +25,10 @@ pub fn worktree(state: &LoopState) -> Vec<String> {
         return Vec::new();
     };
     let mut lines = vec![format!("Folder: {root}"), format!("Branch: {branch}")];
+    if let Some(address) = state.progress.pull_request.as_ref().and_then(|own| own.address.as_ref())
+    {
+        lines.push(format!("Pull request: {address}"));
+    }
     let Some(ending) = state.ending() else { return lines };
     if state.own_worktree().is_none() {
         return lines;
@@ -185,25 +189,6 @@ pub fn agent(state: &LoopState) -> Vec<String> {
     if !claims.is_empty() {
         lines
             .push(format!("Unverified claims, which no gate measures: {}", text::list(claims, 10)));
-    }
-    lines
-}
-
-/// How many tasks are done, and then each task that remains.
-pub fn plan(plan: &Plan) -> Vec<String> {
-    const SHOWN: usize = 30;
-    let done = plan.count(&TaskStatus::Done);
-    let left = plan.remaining().count();
-    let mut lines = vec![format!("{done} of {} done in {}", count(done + left, "task"), plan.file)];
-    for task in plan.remaining().take(SHOWN) {
-        let title = text::clip(&task.title, 160);
-        lines.push(match &task.status {
-            TaskStatus::Parked(why) => format!("Parked: {}. {why}", title.trim_end_matches('.')),
-            _ => format!("Remains: {title}"),
-        });
-    }
-    if left > SHOWN {
-        lines.push(format!("and {} more", left - SHOWN));
     }
     lines
 }

@@ -1,8 +1,8 @@
 //! Reports as Markdown, which reads as well in a terminal as in an agent's context.
 
 use super::page::Page;
-use super::{Audience, LoopView, gate_lines, issues, loop_lines};
-use crate::loops::{Ending, LoopState, Round, TaskStatus};
+use super::{Audience, LoopView, gate_lines, issues, loop_lines, plan};
+use crate::loops::{Ending, LoopState, Round};
 use crate::model::{Finding, FixReport, Status, Verdict};
 use crate::text;
 
@@ -25,6 +25,9 @@ pub fn check(verdict: &Verdict, audience: Audience) -> String {
     page.finish()
 }
 
+const ASKING: &str =
+    "If only a person can decide something, end your message with <question>what</question>.";
+
 /// Guidance for a loop that goes on, or the summary of one that has ended.
 pub fn round(view: LoopView, audience: Audience) -> String {
     let LoopView { state, round, .. } = view;
@@ -44,7 +47,8 @@ pub fn round(view: LoopView, audience: Audience) -> String {
         round.map(|round| gate_lines::all(&round.verdict, audience)).unwrap_or_default();
     if let Some(ending) = state.ending() {
         explain_ending(&mut page, state, ending);
-        add_summary(&mut page, state, figures);
+        page.list("For You", plan::needs_a_person(state));
+        add_summary(&mut page, state, figures, audience);
     } else {
         figures.extend(round.and_then(|round| round.delta.as_ref()).map(loop_lines::delta));
         page.list("Current Status", figures);
@@ -86,7 +90,11 @@ pub fn round(view: LoopView, audience: Audience) -> String {
             worktree.root
         ));
     }
-    page.paragraph(WAY_OUT);
+    page.paragraph(&if state.driver().is_some() {
+        format!("{WAY_OUT} {ASKING}")
+    } else {
+        WAY_OUT.into()
+    });
     assignment + &page.finish()
 }
 
@@ -97,7 +105,7 @@ fn undelivered(state: &LoopState, why: &str, audience: Audience) -> String {
         text::clip(why, 2000)
     ));
     page.paragraph("The work is in the files, and the loop is paused. `moai-loop resume` measures it and tries again.");
-    page.list("Plan", state.plan.iter().flat_map(loop_lines::plan));
+    page.list("Plan", state.plan.iter().flat_map(|own| plan::lines(own, audience)));
     page.list("Worktree", loop_lines::worktree(state));
     page.finish()
 }
@@ -146,13 +154,13 @@ fn had_task_and_changed_nothing(state: &LoopState) -> bool {
         && state.progress.files_modified.iter().all(|path| Some(path) == plan_file)
 }
 
-fn add_summary(page: &mut Page, state: &LoopState, figures: Vec<String>) {
+fn add_summary(page: &mut Page, state: &LoopState, figures: Vec<String>, audience: Audience) {
     let mut status = vec![format!("Iterations: {}", state.progress.iteration)];
     status.extend(figures);
     status.extend(loop_lines::best(state));
     page.list("Final Status", status);
     page.list("Changes Made", loop_lines::changes(state));
-    page.list("Plan", state.plan.iter().flat_map(loop_lines::plan));
+    page.list("Plan", state.plan.iter().flat_map(|own| plan::lines(own, audience)));
     page.list("Agent", loop_lines::agent(state));
     page.list("Duration", loop_lines::duration(state));
 }
@@ -200,20 +208,16 @@ fn how_to_finish(state: &LoopState, is_green: bool) -> Option<String> {
     Some(format!("Once the task is truly done, and not before, end your message with {tag}."))
 }
 
-/// The user's prompt, unchanged, and the plan's current task.
+/// The user's prompt, unchanged, the plan's current task, and what a person has said since.
 fn assignment(state: &LoopState) -> String {
     let mut assignment = String::new();
     if let Some(prompt) = &state.spec.task.prompt {
         assignment += &format!("{prompt}\n\n");
     }
-    if let Some(plan) = &state.plan
-        && let Some(task) = plan.current()
-    {
-        let done = plan.count(&TaskStatus::Done);
-        let total = done + plan.remaining().count();
-        let source = super::escape_markers(&text::clip(task.source.trim_end(), 3000));
-        assignment +=
-            &format!("Your task, from {} ({done} of {total} are done):\n\n{source}\n\n", plan.file);
+    assignment.extend(state.plan.as_ref().and_then(plan::assignment));
+    for message in &state.progress.mailbox.shown {
+        let message = super::escape_markers(&text::clip(message, 3000));
+        assignment += &format!("From the person who runs this loop:\n\n{message}\n\n");
     }
     assignment
 }
@@ -254,8 +258,9 @@ pub fn status(view: LoopView, audience: Audience) -> String {
 
     let mut page =
         Page::new(audience, Status::Off, &format!("Loop {}: {}", state.id, state.status()));
+    page.list("For You", plan::needs_a_person(state));
     page.list("Loop", facts);
-    page.list("Plan", state.plan.iter().flat_map(loop_lines::plan));
+    page.list("Plan", state.plan.iter().flat_map(|own| plan::lines(own, audience)));
     page.list("Agent", loop_lines::agent(state));
     page.list("Worktree", loop_lines::worktree(state));
     page.list("Before It Was Brought In", loop_lines::imported(state, usize::MAX));
@@ -314,4 +319,22 @@ pub fn one_line(state: &LoopState) -> String {
             loop_lines::iteration(state)
         ),
     }
+}
+
+/// What `ralph.notify` is told about a loop that has ended.
+pub fn ending_notice(state: &LoopState) -> String {
+    let mut lines = vec![one_line(state)];
+    lines.extend(
+        state.plan.iter().flat_map(|own| plan::lines(own, Audience::Agent).into_iter().next()),
+    );
+    lines.extend(state.progress.pull_request.iter().filter_map(|request| request.address.clone()));
+    lines.extend(plan::needs_a_person(state));
+    lines.join("\n")
+}
+
+/// A loop's last report, less what is only for this machine or for scripts.
+pub fn for_pull_request(report: &str) -> String {
+    let report = text::regex!(r"(?s)\n### Worktree\n\n.*?\n(\n|\z)").replace(report, "\n");
+    let report = text::regex!("█RALPH_[A-Z]+█").replace(&report, "");
+    text::clip(&report, 60_000).into_owned()
 }

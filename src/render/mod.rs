@@ -9,6 +9,7 @@ pub mod json;
 mod loop_lines;
 mod markdown;
 mod page;
+mod plan;
 mod prompt;
 pub mod setup;
 mod table;
@@ -18,8 +19,11 @@ use camino::Utf8Path;
 
 pub use audience::Audience;
 pub use gate_lines::figures;
-pub use markdown::{after_edit, check, fixes, for_review, one_line, round, status};
+pub use markdown::{
+    after_edit, check, ending_notice, fixes, for_pull_request, for_review, one_line, round, status,
+};
 pub use page::escape_markers;
+pub use plan::{new_plan, planning_prompt};
 pub use prompt::{commit_message, outcome, prompt, turn_ending, turn_heading};
 pub use table::{loops, table};
 

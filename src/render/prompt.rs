@@ -1,7 +1,9 @@
 //! What an agent that starts afresh must be told, and what a person sees of its turn.
 
 use super::{Audience, LoopView, gate_lines, loop_lines};
+use crate::config::backend::Backend;
 use crate::config::hats::{Hat, HatConfig};
+use crate::formats::agent_memories::Memory;
 use crate::loops::{Driver, HatTurn, LoopState, Round};
 use crate::model::{AgentRun, HatEvent, Status, Verdict};
 use crate::text;
@@ -11,18 +13,27 @@ const EMIT: &str = "`ralph emit TOPIC \"what the next hat must know\"`";
 
 /// The round's guidance, followed by what a fresh agent needs to know. `recalled` are the latest
 /// rounds, oldest first.
-pub fn prompt(view: LoopView, recalled: &[Round]) -> String {
+pub fn prompt(view: LoopView, recalled: &[Round], memories: &[Memory]) -> String {
     let guidance = super::round(view, Audience::Agent);
     let Some(driver) = &view.state.driver() else { return guidance };
     let hat_config = &driver.hat_config;
     let role = match driver.hat() {
-        Some(hat) => (format!("Your Hat: {}", hat.name), hat_lines(hat_config, hat)),
+        Some(hat) => (format!("Your Hat: {}", hat.name), hat_lines(hat)),
         None => ("You Are the Coordinator".into(), coordinator_lines(hat_config)),
     };
     let sections = [
         ("Earlier Iterations".into(), recalled.iter().filter_map(recollection).collect()),
         role,
         ("Events for You".into(), event_lines(&driver.queue.hat_turn)),
+        (
+            "Memories".into(),
+            memories
+                .iter()
+                .map(|memory| {
+                    format!("- {}: {}", memory.kind, memory.content.replace('\n', "\n  "))
+                })
+                .collect(),
+        ),
         ("Standing Rules".into(), standing_rules(hat_config)),
     ];
     let filled = sections.into_iter().filter(|(_, lines)| !lines.is_empty());
@@ -67,23 +78,22 @@ pub fn outcome(verdict: &Verdict) -> String {
     }
 }
 
-fn hat_lines(hat_config: &HatConfig, hat: &Hat) -> Vec<String> {
+fn hat_lines(hat: &Hat) -> Vec<String> {
     let ending = match &hat.publishes[..] {
         [] => format!("Do only this hat's part. To pass something on, run {EMIT}."),
         topics => {
             format!("Do only this hat's part, then run {EMIT} with one of: {}.", topics.join(", "))
         }
     };
-    let lacking = text::regex!(r"\bralph (tools|wave)\b").is_match(&hat.instructions).then(|| {
-        let notes = hat_config.scratchpad.as_deref().unwrap_or("a file");
-        format!("`ralph tools` and `ralph wave` do not exist here. Keep tasks and notes in {notes}, and emit events one by one.")
+    let help = hat.instructions.contains("ralph tools").then(|| {
+        "`ralph tools task --help` and `ralph tools memory --help` list those commands.".to_owned()
     });
     let measured =
         "An event that claims success is measured first, and comes back if a gate does not pass.";
     let own =
         hat.description.iter().chain([&hat.instructions]).filter(|text| !text.trim().is_empty());
     own.map(|text| format!("{}\n", text.trim_end()))
-        .chain(lacking)
+        .chain(help)
         .chain([ending, measured.into()])
         .collect()
 }
@@ -134,15 +144,15 @@ fn standing_rules(hat_config: &HatConfig) -> Vec<String> {
         .collect()
 }
 
-pub fn turn_heading(view: LoopView, driver: &Driver) -> String {
+pub fn turn_heading(view: LoopView, driver: &Driver, backend: &Backend) -> String {
     let task = view.state.plan.as_ref().and_then(|plan| plan.current());
     let parts = [
         Some(format!("Iteration {}", loop_lines::iteration(view.state))),
         view.round.map(|round| gate_lines::figures(&round.verdict)),
         task.map(|task| format!("task: {}", text::clip(&task.title, 80))),
         Some(match driver.hat() {
-            Some(hat) => format!("{} as {}", driver.next_backend().name, hat.id),
-            None => format!("agent: {}", driver.next_backend().name),
+            Some(hat) => format!("{} as {}", backend.name, hat.id),
+            None => format!("agent: {}", backend.name),
         }),
     ];
     format!("\n{}", parts.into_iter().flatten().collect::<Vec<_>>().join(" | "))

@@ -20,6 +20,8 @@ pub struct Line {
     pub attempts: Option<u32>,
     pub branches: Vec<String>,
     pub detail: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pull_requests: Vec<PullRequestLine>,
 }
 
 pub fn label(task: &Task) -> String {
@@ -115,10 +117,15 @@ pub fn part_prompt(task: &Task, repo: &str, earlier: &[(String, LoopState)]) -> 
     })
 }
 
+#[derive(Serialize)]
+pub struct PullRequestLine {
+    pub address: String,
+    /// "open", "merged" or "closed", if that is known.
+    pub state: Option<String>,
+}
+
 pub fn pull_request(task: &Task, report: &str, footer: &str) -> String {
-    // That section names folders on this machine.
-    let report = text::regex!(r"(?s)\n### Worktree\n\n.*?\n(\n|\z)").replace(report, "\n");
-    let report = report.replace("█RALPH_COMPLETE█", "");
+    let report = super::for_pull_request(report);
     let ticked = task.source.replacen("[ ]", "[x]", 1);
     let parts = [&ticked, &*report, footer].map(|part| text::clip(part.trim(), 20_000));
     parts.join("\n\n").trim_end().to_owned() + "\n"

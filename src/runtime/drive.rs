@@ -3,24 +3,23 @@
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{LoopManager, RoundOutcome, WhatNext, commit, effects, measure, worktree};
-use crate::agents::{self, AgentInvocation, Transcript};
-use crate::config::backend::TurnArguments;
-use crate::formats::{events, tags};
+use super::agent_turn::{self, TakenTurn};
+use super::{
+    LoopManager, RoundOutcome, WhatNext, commit, effects, lifecycle, measure, notify, worktree,
+};
 use crate::gates::Measurer;
 use crate::loops::machine::Input;
-use crate::loops::{Driver, LoopState, Turn};
-use crate::model::{AgentRun, Error, HatEvent, RunEnd};
+use crate::loops::{LoopState, Notice, Turn};
+use crate::model::{Error, RunEnd};
 use crate::project::{self, Context};
 use crate::store::{self, LoopStore, Objects};
 use crate::sys::fs::{self, Lock};
-use crate::sys::{self, env, secrets};
-use crate::{render, text};
+use crate::{agents, sys, text};
 
-/// How many earlier rounds the agent's prompt tells of.
-const ROUNDS_RECALLED: u32 = 6;
-/// After this many in a row, a rate limit counts as a failed turn.
+/// After this many in a row, a limit that names no time counts as a failed turn.
 const MOST_BACKOFFS: u32 = 8;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -34,11 +33,20 @@ pub async fn drive(
     _driver_lock: Lock,
 ) -> Result<RoundOutcome, Error> {
     let cx = &worktree::enter(cx, &state).await?;
-    let mut session = Session { cx, id: state.id.clone(), charged_until: Instant::now() };
+    if state.driver().is_some_and(|driver| driver.is_sandboxed) {
+        agents::sandbox::check_available(cx).await?;
+    }
+    let mut session = Session {
+        cx,
+        id: state.id.clone(),
+        charged_until: Instant::now(),
+        is_waiting: false,
+        limited_until: Timestamp::MIN,
+    };
     let state = session.take_over(state).await?;
     let heartbeat = LoopStore::open(&cx.root)?.heartbeat_file(&state.id);
     tokio::select! {
-        outcome = play_rounds(session, measurer, state) => outcome,
+        outcome = Box::pin(play_rounds(session, measurer, state)) => outcome,
         never = keep_touching(&heartbeat) => match never {},
     }
 }
@@ -70,7 +78,7 @@ async fn play_rounds(
         tokio::select! {
             biased;
             () = wait_until_ended(cx, &state.id) => {}
-            result = session.run_agent(&outcome) => result?,
+            result = Box::pin(session.run_agent(outcome)) => result?,
         }
         state = session.update(|_| {})?;
     }
@@ -103,12 +111,17 @@ struct Session<'a> {
     id: String,
     /// The time up to here has been added to the loop's run time.
     charged_until: Instant,
+    /// Whether it is waiting for a limit to end or for a person, which is not run time.
+    is_waiting: bool,
+    /// When the main agent's last limit ends.
+    limited_until: Timestamp,
 }
 
 impl Session<'_> {
     /// Changes the stored loop, and charges it for the time that has passed.
     fn update(&mut self, change: impl FnOnce(&mut LoopState)) -> Result<LoopState, Error> {
         let passed = std::mem::replace(&mut self.charged_until, Instant::now()).elapsed();
+        let passed = if self.is_waiting { Duration::ZERO } else { passed };
         LoopManager::update(self.cx, &self.id, |state| {
             change(state);
             if let Some(driver) = state.driver_mut() {
@@ -139,67 +152,136 @@ impl Session<'_> {
     }
 
     /// Has the agent take a turn, and stores that as the loop's pending turn.
-    async fn run_agent(&mut self, outcome: &RoundOutcome) -> Result<(), Error> {
+    async fn run_agent(&mut self, mut outcome: RoundOutcome) -> Result<(), Error> {
         let cx = self.cx;
-        let prompt = Prompt::write(cx, outcome)?;
-        let limits = outcome.state.driver().map(|driver| driver.limits).unwrap_or_default();
-        let follows_a_turn = outcome.round.as_ref().is_some_and(|round| round.agent.is_some());
-        let mut pause = if follows_a_turn { limits.cooldown_seconds } else { 0 };
-        for backoffs in 0.. {
-            let time_left =
-                self.update(|_| {})?.driver().map(Driver::time_left).unwrap_or_default();
-            tokio::time::sleep(Duration::from_secs(pause.into()).min(time_left)).await;
-            let state = self.update(|_| {})?;
-            let Some(driver) = state.driver() else { break };
+        if outcome.state.progress.mailbox.question.is_some() {
+            self.wait_for_answer(&outcome.state).await?;
+        }
+        outcome.state = self.update(|state| state.progress.mailbox.show_unsent())?;
+        let Some(driver) = outcome.state.driver().filter(|_| outcome.state.is_active()) else {
+            return Ok(());
+        };
+        if outcome.round.as_ref().is_some_and(|round| round.agent.is_some()) {
+            let cooldown = Duration::from_secs(driver.limits.cooldown_seconds.into());
+            tokio::time::sleep(cooldown.min(driver.time_left())).await;
+        }
+        if !lifecycle::before_turn(cx, &outcome.state).await? {
+            return Ok(());
+        }
+        let mut backoffs = 0;
+        let mut is_fallback_limited = false;
+        loop {
+            outcome.state = self.update(|_| {})?;
+            let state = &outcome.state;
+            let Some(driver) = state.driver() else { return Ok(()) };
             if !state.is_active() || driver.exhaustion().is_some() {
-                break;
+                return Ok(());
             }
+            let is_limited = self.limited_until > sys::now();
+            let fallback = if is_fallback_limited { None } else { driver.fallback_if(is_limited) };
+            let files_before = measure::files_digest(cx, state).await;
+            let taken = Box::pin(agent_turn::take(cx, &outcome, driver, fallback)).await?;
+            let Some(RunEnd::RateLimited(said)) = taken.turn.run.as_ref().map(|run| &run.end)
+            else {
+                return self.store_turn(taken);
+            };
 
-            cx.note(render::turn_heading(outcome.view(), driver));
-            let files_before = measure::files_digest(cx, &state).await;
-            let (mut run, transcript) =
-                agents::run(cx, invocation(cx, &state, driver, &prompt)).await?;
-            run.hat.clone_from(&driver.queue.hat_turn.hat);
-            cx.note(render::turn_ending(&run));
-
+            let named = agents::reset_time(said, &sys::now().to_zoned_datetime(TimeZone::system()));
+            let backoff = i64::from(driver.limits.backoff_seconds) << backoffs;
+            let until = named.unwrap_or(sys::now() + SignedDuration::from_secs(backoff));
+            if fallback.is_none() {
+                self.limited_until = until;
+            }
             // If the agent changed files before it met a limit, that work is measured first. A
             // limit that is real stops the next turn too.
-            let is_limited = matches!(run.end, RunEnd::RateLimited(_)) && backoffs < MOST_BACKOFFS;
-            if !is_limited || files_before != measure::files_digest(cx, &state).await {
-                return self.store_turn(&state, driver, run, &transcript, &prompt);
+            if backoffs == MOST_BACKOFFS || files_before != measure::files_digest(cx, state).await {
+                return self.store_turn(taken);
             }
-            self.update(|state| {
-                if let Some(driver) = state.driver_mut() {
-                    driver.spent.add(&run);
-                }
-            })?;
-            pause = limits.backoff_seconds.saturating_mul(1 << backoffs);
-            cx.note(format!(
-                "Waiting {}. That was not an iteration.",
-                text::duration(pause.into())
-            ));
+            self.charge_for(&taken)?;
+            is_fallback_limited |= fallback.is_some();
+            if driver.fallback.is_some() && !is_fallback_limited {
+                continue;
+            }
+            backoffs += u32::from(named.is_none());
+            self.wait_out_limit(
+                state,
+                if is_limited { until.min(self.limited_until) } else { until },
+            )
+            .await?;
+            is_fallback_limited = false;
         }
+    }
+
+    async fn wait_out_limit(&mut self, state: &LoopState, until: Timestamp) -> Result<(), Error> {
+        let seconds = until.duration_since(sys::now()).as_secs_f64().max(0.0).round() as u64;
+        let wait = text::duration(seconds);
+        self.cx.note(format!("Waiting {wait}. That was not an iteration."));
+        let message =
+            format!("The agent has met a limit. It goes on at {}.", until.strftime("%F %T UTC"));
+        notify::send(self.cx, state, Notice::Waiting, &message).await;
+        self.wait(until, |_| false).await
+    }
+
+    /// If no answer comes in time, the loop goes on without one or ends, as its settings say.
+    async fn wait_for_answer(&mut self, state: &LoopState) -> Result<(), Error> {
+        let limits = state.driver().map(|driver| driver.limits).unwrap_or_default();
+        self.cx.note(format!(
+            "The agent asks: {}\nWaiting up to {} for `moai-loop answer \"...\"`.",
+            state.progress.mailbox.question.as_deref().unwrap_or_default(),
+            text::duration(limits.answer_seconds.into())
+        ));
+        lifecycle::run(self.cx, state, "pre.human.interact").await;
+        let until = sys::now() + SignedDuration::from_secs(limits.answer_seconds.into());
+        self.wait(until, |state| state.progress.mailbox.question.is_none()).await?;
+        lifecycle::run(self.cx, state, "post.human.interact").await;
+        LoopManager::with(self.cx, |manager| {
+            let state = manager.reread(&self.id)?;
+            manager.steer(state, Input::Unanswered).map(drop)
+        })
+    }
+
+    /// Waits by the wall clock, which goes on while the machine sleeps. The time is not charged.
+    async fn wait(
+        &mut self,
+        until: Timestamp,
+        is_over: fn(&LoopState) -> bool,
+    ) -> Result<(), Error> {
+        self.update(|_| {})?;
+        self.is_waiting = true;
+        let mut seen = None;
+        while sys::now() < until {
+            let revision = store::loop_revision(&self.cx.root, &self.id);
+            if seen.replace(revision) != Some(revision) && !store::is_being_cleaned(&self.cx.root) {
+                let state = LoopManager::with(self.cx, |manager| manager.reread(&self.id))?;
+                if is_over(&state) || !state.is_active() {
+                    break;
+                }
+            }
+            tokio::time::sleep(POLL).await;
+        }
+        self.update(|_| {})?;
+        self.is_waiting = false;
         Ok(())
     }
 
-    fn store_turn(
-        &mut self,
-        state: &LoopState,
-        driver: &Driver,
-        run: AgentRun,
-        transcript: &Transcript,
-        prompt: &Prompt,
-    ) -> Result<(), Error> {
-        let (file, mut bytes_read) = driver.events_file.clone().unwrap_or_default();
-        let emitted = store::events::read_from(&self.cx.root.join(&file), &mut bytes_read)?;
-        let mut turn = read_turn(state, transcript, &prompt.text, emitted);
-        turn.rewrite(&secrets::redact);
+    /// Counts the usage of a turn that is not stored.
+    fn charge_for(&mut self, taken: &TakenTurn) -> Result<LoopState, Error> {
         self.update(|state| {
-            if let Some(driver) = state.driver_mut() {
-                driver.spent.add(&run);
-                driver.events_file = Some((file, bytes_read));
+            if let (Some(driver), Some(run)) = (state.driver_mut(), &taken.turn.run) {
+                driver.spent.add(run);
             }
-            state.progress.pending_turn = Some(Turn { run: Some(run), ..turn });
+        })
+    }
+
+    fn store_turn(&mut self, taken: TakenTurn) -> Result<(), Error> {
+        let TakenTurn { turn, guidance, events_read } = taken;
+        self.update(|state| {
+            if let (Some(driver), Some(run)) = (state.driver_mut(), &turn.run) {
+                driver.spent.add(run);
+                driver.events_file.iter_mut().for_each(|(_, bytes)| *bytes = events_read);
+            }
+            state.progress.mailbox.unsent.extend(guidance);
+            state.progress.pending_turn = Some(turn);
         })?;
         Ok(())
     }
@@ -209,29 +291,6 @@ impl Drop for Session<'_> {
     fn drop(&mut self) {
         // Even after an interrupt, the time is charged and the driver's last moment is noted.
         _ = self.update(|_| {});
-    }
-}
-
-/// The prompt of one iteration, with the files that keep it and the agent's output.
-struct Prompt {
-    text: String,
-    file: Utf8PathBuf,
-    log: Utf8PathBuf,
-    heartbeat: Utf8PathBuf,
-}
-
-impl Prompt {
-    fn write(cx: &Context, outcome: &RoundOutcome) -> Result<Self, Error> {
-        let LoopState { id, progress, .. } = &outcome.state;
-        let store = LoopStore::open(&cx.root)?;
-        let mut recalled = Vec::new();
-        for number in progress.rounds.saturating_sub(ROUNDS_RECALLED) + 1..=progress.rounds {
-            recalled.extend(store.round(id, number)?);
-        }
-        let text = render::prompt(outcome.view(), &recalled);
-        let [file, log] = store.turn_files(id, progress.iteration);
-        fs::write_atomic(&file, text.as_bytes())?;
-        Ok(Self { text, file, log, heartbeat: store.heartbeat_file(id) })
     }
 }
 
@@ -274,80 +333,4 @@ async fn edited_since_last_driven(
         }
     }
     Ok(edited)
-}
-
-/// `store` is the loop's store, if that lies outside the agent's tree.
-pub fn agent_command_line(
-    driver: &Driver,
-    prompt: &str,
-    prompt_file: &Utf8Path,
-    store: Option<&str>,
-) -> Vec<String> {
-    driver.next_backend().command_line(&TurnArguments {
-        prompt,
-        prompt_file: prompt_file.as_str(),
-        allowed_commands: &driver.allowed_commands,
-        dollars_left: driver.dollars_left(),
-        store,
-    })
-}
-
-fn invocation<'a>(
-    cx: &Context,
-    state: &LoopState,
-    driver: &'a Driver,
-    prompt: &'a Prompt,
-) -> AgentInvocation<'a> {
-    let backend = driver.next_backend();
-    let (events_file, _) = driver.events_file.clone().unwrap_or_default();
-    let mut vars = env::loop_vars(&cx.root, &state.id, state.progress.iteration);
-    vars.extend(env::agent_vars(
-        backend.is_restricted(&driver.allowed_commands),
-        &cx.root.join(events_file),
-    ));
-    let main_store = store::main_root(&cx.root).join(".moai");
-    let store = state.spec.worktree.is_some().then_some(main_store.as_str());
-    let command_line = agent_command_line(driver, &prompt.text, &prompt.file, store);
-    AgentInvocation {
-        backend,
-        command_line,
-        prompt: &prompt.text,
-        vars,
-        timeout: driver.turn_time(),
-        log: &prompt.log,
-        heartbeat: Some(&prompt.heartbeat),
-    }
-}
-
-/// What the agent said and emitted. Tags in a prompt that it only repeats do not count.
-fn read_turn(
-    state: &LoopState,
-    transcript: &Transcript,
-    prompt: &str,
-    mut events: Vec<HatEvent>,
-) -> Turn {
-    let finish = state.driver().and_then(|driver| driver.hat_config.finish.as_deref());
-    let mut echoes = vec![prompt.trim().lines().collect::<Vec<_>>().join("\n")];
-    if let Some(task) = state.spec.task.prompt.as_deref().map(str::trim)
-        && Some(task) != finish
-        && task.contains(['<', '\n'])
-    {
-        echoes.push(task.to_owned());
-    }
-    let without_echoes =
-        |said: &str| echoes.iter().fold(said.to_owned(), |said, echo| said.replace(echo, "…"));
-
-    let message = without_echoes(transcript.last_message());
-    let mut stated = events::from_message(&without_echoes(&transcript.prose));
-    if let Some(topic) = finish
-        && tags::last_line(&message).as_deref() == finish
-    {
-        stated.push(HatEvent::new(topic, ""));
-    }
-    for event in stated {
-        if !events.contains(&event) {
-            events.push(event);
-        }
-    }
-    Turn { events, ..Turn::from_message(&message, &state.spec.task) }
 }

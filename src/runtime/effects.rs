@@ -3,10 +3,13 @@
 
 use camino::Utf8PathBuf;
 
-use super::{LoopManager, checkpoint, commit, losses, measure, plan_file, worktree};
+use super::{
+    LoopManager, checkpoint, commit, lifecycle, losses, measure, notify, plan_file, pull_request,
+    worktree,
+};
 use crate::gates::Measurer;
 use crate::loops::machine::{CommitRequest, Effect, Input, Stage, Transition};
-use crate::loops::{CheckpointRecord, LoopState, Phase, Round};
+use crate::loops::{CheckpointRecord, Ending, LoopState, Notice, Phase, Round};
 use crate::model::{Error, ErrorKind, Exit, HatEvent};
 use crate::project::Context;
 use crate::render::{self, Audience, LoopView};
@@ -56,7 +59,11 @@ impl RoundOutcome {
     }
 
     pub fn exit(&self) -> Exit {
+        let pull_request = self.state.progress.pull_request.as_ref();
         match &self.state.phase {
+            Phase::Ended(_) if pull_request.is_some_and(|request| request.failure.is_some()) => {
+                Exit::Stopped
+            }
             Phase::Ended(ending) => ending.exit(),
             Phase::Paused => Exit::Stopped,
             Phase::Active => self.round.as_ref().map_or(Exit::Continue, Round::exit),
@@ -82,12 +89,19 @@ pub async fn play(
         turn.rewrite(&secrets::redact);
     }
     let cx = &worktree::enter(cx, state).await?;
-    let mut machine = Machine { cx, id: &state.id, stage: Stage::AwaitingTurn };
+    let mut machine =
+        Machine { cx, id: &state.id, stage: Stage::AwaitingTurn, notices: Vec::new() };
     let mut waiting = machine.feed(|_, _| Ok(input))?;
     let mut measured_at = crate::sys::now();
     loop {
+        for (state, notice, message) in std::mem::take(&mut machine.notices) {
+            notify::send(cx, &state, notice, &message).await;
+        }
         waiting = match waiting {
-            Waiting::Done(outcome) => return Ok(*outcome),
+            Waiting::Done(mut outcome) => {
+                wind_up(cx, &mut outcome).await?;
+                return Ok(*outcome);
+            }
             Waiting::Measure(state) => {
                 measured_at = crate::sys::now();
                 match Box::pin(measure::assess(cx, measurer, *state)).await {
@@ -128,10 +142,33 @@ pub async fn play(
     }
 }
 
+/// Does what follows a loop's end, once: its pull request, its hooks and the word to a person.
+pub async fn wind_up(cx: &Context, outcome: &mut RoundOutcome) -> Result<(), Error> {
+    let state = &outcome.state;
+    let has_any = state.spec.notify.is_some()
+        || !state.spec.hooks.is_empty()
+        || state.progress.pull_request.is_some();
+    if state.ending().is_none() || state.progress.has_wound_up || !has_any {
+        return Ok(());
+    }
+    if state.ending() != Some(&Ending::Complete) {
+        lifecycle::run_around(cx, state, "loop.error").await;
+    }
+    let pull_request = Box::pin(pull_request::deliver(cx, outcome.view())).await;
+    outcome.state = LoopManager::update(cx, &state.id, |state| {
+        state.progress.has_wound_up = true;
+        state.progress.pull_request = pull_request.or(state.progress.pull_request.take());
+    })?;
+    notify::send(cx, &outcome.state, Notice::Ended, &render::ending_notice(&outcome.state)).await;
+    Ok(())
+}
+
 struct Machine<'a> {
     cx: &'a Context,
     id: &'a str,
     stage: Stage,
+    /// What `ralph.notify` is to be told once the lock is released.
+    notices: Vec<(LoopState, Notice, String)>,
 }
 
 impl Machine<'_> {
@@ -167,6 +204,9 @@ impl Machine<'_> {
                 Effect::WritePlan(bytes) => plan_file::write(cx, &state, &bytes)?,
                 Effect::LogEvents(published) => log_events(cx, &state, published)?,
                 Effect::Note(note) => cx.note(note),
+                Effect::Notify(notice, message) => {
+                    self.notices.push((state.clone(), notice, message))
+                }
                 Effect::StoreRound(mut round, checkpoint) => {
                     store_round(cx, &mut manager.store, &state, &mut round, &checkpoint)?;
                     stored_round = Some(*round);

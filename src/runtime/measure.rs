@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::{LoopManager, checkpoint, losses, plan_file};
+use super::{LoopManager, checkpoint, lifecycle, losses, plan_file};
 use crate::fix::{self, FixOptions};
 use crate::gates::{self, Baselines, Depth, Fault, MeasureRequest, Measurer, PreviousRound};
 use crate::loops::machine::{Observation, PreviousVerdict};
 use crate::loops::{Counts, LoopSpec, LoopState};
 use crate::model::{
-    BaselineResults, Error, Finding, FixReport, Hash, Measurement, Policy, Severity, Status,
-    TestStatus, Verdict, gate_names,
+    BaselineResults, CommandGate, Error, Finding, FixReport, Hash, Measurement, Policy, Severity,
+    Status, TestStatus, Verdict, gate_names,
 };
 use crate::project::{self, Context};
 use crate::render;
 use crate::store::{Checkpoint, LoopStore, Objects};
-use crate::sys::{env, fs, secrets};
+use crate::sys::{self, env, fs, secrets};
 
 /// The most failing tests that the next round runs first.
 const MOST_TESTS_FIRST: usize = 100;
@@ -40,6 +40,21 @@ pub fn request_for(cx: &Context, state: &LoopState) -> MeasureRequest {
     }
 }
 
+/// The same, with what a plan adds for its current task: that task's own check, and the tests that
+/// may still fail.
+pub fn request_for_round(cx: &Context, state: &LoopState) -> MeasureRequest {
+    let mut request = request_for(cx, state);
+    let Some(plan) = &state.plan else { return request };
+    request.policy.pending = plan.excused_failures();
+    if let Some(command) = plan.current().and_then(|task| task.details.check.clone())
+        && !state.spec.task.is_ungated
+    {
+        let check = CommandGate { name: gate_names::TASK.into(), command, on_fail: None };
+        request.policy.commands.push(check);
+    }
+    request
+}
+
 /// A digest of the loop's files as they are now. It changes whenever the agent changes one.
 pub async fn files_digest(cx: &Context, state: &LoopState) -> Hash {
     let tree = project::scan(&cx.for_loop(state), &state.spec.tool_settings).await;
@@ -55,7 +70,7 @@ pub async fn assess(
     if state.progress.start_tree.is_none() {
         losses::protect_users_work(cx, &state).await?;
     }
-    let request = request_for(cx, &state);
+    let request = request_for_round(cx, &state);
     let fail_fast =
         MeasureRequest { previous_round: previous_round(cx, &state)?, ..request.clone() };
     let mut measurement = measurer.measure(cx, &fail_fast).await?;
@@ -63,13 +78,20 @@ pub async fn assess(
         Some(listing) => listing,
         None => checkpoint::record_start(cx, &state, &measurement.tree)?,
     };
-    compare_with_baselines(cx, &mut state, &request, &mut measurement, Depth::WhenGreen).await?;
+    Box::pin(compare_with_baselines(cx, &mut state, &request, &mut measurement, Depth::WhenGreen))
+        .await?;
     let mut verdict = gates::verdict(&mut measurement, &request.policy);
     // The finding at which the measurement stopped may have turned out to be an old one.
     if verdict.is_partial && !has_measured_failure(&verdict) {
         measurement = measurer.measure(cx, &request).await?;
-        compare_with_baselines(cx, &mut state, &request, &mut measurement, Depth::WhenGreen)
-            .await?;
+        Box::pin(compare_with_baselines(
+            cx,
+            &mut state,
+            &request,
+            &mut measurement,
+            Depth::WhenGreen,
+        ))
+        .await?;
         verdict = gates::verdict(&mut measurement, &request.policy);
     }
     let before_fixes = Counts::from(&verdict);
@@ -84,19 +106,26 @@ pub async fn assess(
         }
         (measurement, fixes) = fix::apply(cx, measurer, &request, measurement, &options).await?;
         if measurement.comparison.integrity.is_none() {
-            compare_with_baselines(cx, &mut state, &request, &mut measurement, Depth::WhenGreen)
-                .await?;
+            Box::pin(compare_with_baselines(
+                cx,
+                &mut state,
+                &request,
+                &mut measurement,
+                Depth::WhenGreen,
+            ))
+            .await?;
         }
         verdict = gates::verdict(&mut measurement, &request.policy);
     }
     if state.spec.task.is_ungated {
         verdict = Verdict::default();
     }
+    lifecycle::judge_completion(cx, &state, &mut verdict).await;
     verdict.notes.extend(losses::notes(cx, &state, &measurement.tree)?);
     verdict.notes.extend(note_on_old_findings(cx, &state, &verdict).await);
     verdict.notes.extend(note_on_configuration(cx, &state));
     Ok(Assessment {
-        policy: request.policy,
+        policy: state.spec.policy,
         measurement,
         verdict,
         before_fixes,
@@ -179,6 +208,7 @@ impl Assessment {
             }),
             test_files: test_files.into_iter().collect(),
             tool_outputs: measurement.tool_outputs,
+            at: sys::now(),
             events_end: events_stamp.map_or(0, |stamp| stamp.size),
             policy,
             verdict,
@@ -254,7 +284,9 @@ pub async fn compare_with_baselines(
 fn previous_round(cx: &Context, state: &LoopState) -> Result<Option<PreviousRound>, Error> {
     let limit = state.spec.max_iterations;
     let may_be_last = limit > 0 && state.progress.iteration >= limit;
-    if may_be_last {
+    // A failure that is excused must not end the round.
+    let has_excuses = state.plan.as_ref().is_some_and(|plan| !plan.excused_failures().is_empty());
+    if may_be_last || has_excuses {
         return Ok(None);
     }
     let Some(round) = LoopStore::open(&cx.root)?.round(&state.id, state.progress.rounds)? else {

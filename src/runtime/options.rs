@@ -5,11 +5,12 @@ use jiff::Timestamp;
 
 use super::plan_file;
 use super::worktree::WorktreeOrigin;
-use crate::config::backend::{AllowedCommands, Backend};
+use crate::config::backend::{AllowedCommands, Backend, CUSTOM};
 use crate::config::catalog::{self, LanguageSpec};
 use crate::config::{self, Driving, GateFlags, Settings};
 use crate::loops::{
-    Commits, Conversation, Driver, LoopProgress, LoopSpec, LoopState, Task, Worker,
+    Commits, Conversation, Driver, LoopProgress, LoopSpec, LoopState, PullRequest, Task,
+    TaskStatus, Worker,
 };
 use crate::model::{Error, Hash, Policy};
 use crate::project::Context;
@@ -24,6 +25,12 @@ const USUAL_AGENTS: [&str; 8] =
 
 /// The default limit under `--watch`. A person saves far more often than an agent stops.
 const WATCHED_ITERATIONS: u32 = 1000;
+
+/// How many iterations a plan's task may take by default. Each hat takes one for its part.
+const TASK_ITERATIONS: u32 = 5;
+const TASK_ITERATIONS_WITH_HATS: u32 = 20;
+/// What each task of a plan adds to the default limit on run time.
+const TASK_SECONDS: u32 = 30 * 60;
 
 /// What the command line asks of a loop.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +48,7 @@ pub struct LoopOptions {
     pub plan: Option<Utf8PathBuf>,
     pub commits: Option<Commits>,
     pub worktree: Option<WorktreeOrigin>,
+    pub pull_request: Option<PullRequest>,
     /// Whether it may exceed the limit on loops.
     pub is_forced: bool,
     /// Whether a person's saves start its rounds.
@@ -65,6 +73,9 @@ pub enum BaselineSource {
 pub struct AgentOptions {
     pub backend: Option<Backend>,
     pub preset: Option<String>,
+    pub model: Option<String>,
+    pub fallback: Option<Backend>,
+    pub is_sandboxed: bool,
     /// Whether a file, or an earlier command, may choose an agent to start.
     pub may_drive: bool,
     pub is_unattended: bool,
@@ -105,6 +116,8 @@ impl LoopOptions {
         if self.is_watched {
             state.spec.max_iterations = WATCHED_ITERATIONS;
         }
+        fit_limits_to_plan(&mut state, settings);
+        state.progress.pull_request.clone_from(&self.pull_request);
         self.adjust(&mut state)?;
         if self.id.is_none()
             && let Some(prompt) = &state.spec.task.prompt
@@ -174,6 +187,8 @@ impl LoopOptions {
             backend,
             hat_config,
             limits: driving.limits,
+            fallback: driving.fallback,
+            model: driving.model,
             allowed_commands,
             ..Driver::default()
         };
@@ -220,6 +235,17 @@ impl LoopOptions {
             driver.backend = backend.clone();
         }
         driver.allowed_commands.everything |= agent.is_unattended;
+        driver.is_sandboxed |= agent.is_sandboxed;
+        driver.fallback = agent.fallback.clone().or(driver.fallback.take());
+        driver.model = agent.model.clone().or(driver.model.take());
+        let backend = &driver.backend;
+        if driver.model.is_some() && backend.model.is_empty() && backend.name != CUSTOM {
+            let cause = format!("the {} agent cannot be told its model", backend.name);
+            return Err(Error::usage(
+                cause,
+                "Drop --model, and choose one in the client's own settings",
+            ));
+        }
         let limits = &mut driver.limits;
         limits.run_seconds = agent.run_seconds.unwrap_or(limits.run_seconds);
         limits.turn_seconds = agent.turn_seconds.unwrap_or(limits.turn_seconds);
@@ -227,6 +253,23 @@ impl LoopOptions {
         limits.cost_usd = agent.cost_usd.or(limits.cost_usd);
         limits.tokens = agent.tokens.or(limits.tokens);
         driver.check_limits_can_be_kept()
+    }
+}
+
+/// Gives each task its budget, and raises the limits that nobody has set until all the tasks fit.
+fn fit_limits_to_plan(state: &mut LoopState, settings: &Settings) {
+    let has_hats = state.driver().is_some_and(|driver| !driver.hat_config.hats.is_empty());
+    let usual = if has_hats { TASK_ITERATIONS_WITH_HATS } else { TASK_ITERATIONS };
+    let Some(plan) = &mut state.plan else { return };
+    plan.rounds_for_a_task = settings.rounds_for_a_task.unwrap_or(usual);
+    let tasks = plan.count(&TaskStatus::Open) as u32;
+    if !settings.driving.has_iteration_limit && state.spec.max_iterations > 0 {
+        let needed = tasks.saturating_mul(plan.rounds_for_a_task.max(usual));
+        state.spec.max_iterations = state.spec.max_iterations.max(needed);
+    }
+    if let Some(driver) = state.driver_mut().filter(|_| !settings.driving.has_time_limit) {
+        driver.limits.run_seconds =
+            driver.limits.run_seconds.max(tasks.saturating_mul(TASK_SECONDS));
     }
 }
 
@@ -272,10 +315,13 @@ fn allowed_commands(cx: &Context, state: &LoopState, driving: &Driving) -> Allow
         |language: &&LanguageSpec| is_bare || paths.iter().any(|path| language.owns(path));
     let tests =
         catalog::LANGUAGES.iter().filter(is_used).flat_map(|language| &language.test_commands);
-    let gates = state.spec.policy.commands.iter().map(|gate| &gate.command);
+    let checks =
+        state.plan.iter().flat_map(|plan| &plan.tasks).flat_map(|task| &task.details.check);
+    let checks: std::collections::BTreeSet<&String> = checks.collect();
+    let gates = state.spec.policy.commands.iter().map(|gate| &gate.command).chain(checks);
     AllowedCommands {
         everything: false,
-        with_arguments: own(&["emit", "status", "blocked", "justify"])
+        with_arguments: own(&["emit", "status", "blocked", "justify", "tools", "wave"])
             .chain(tests.chain(&driving.allowed_commands).cloned())
             .collect(),
         exactly: own(&["check"])

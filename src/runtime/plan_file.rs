@@ -3,6 +3,7 @@
 use camino::Utf8Path;
 
 use super::checkpoint;
+use crate::formats::plans::{self, PlanFormat, Problem};
 use crate::loops::{LoopState, Plan};
 use crate::model::{Error, Hash};
 use crate::project::Context;
@@ -17,14 +18,53 @@ pub fn open(root: &Utf8Path, file: &Utf8Path) -> Result<Plan, Error> {
     })?;
     let (_, text) = SavedAs::decode(&bytes);
     check_size(file, &text)?;
-    let plan = Plan::new(file.strip_prefix(root).unwrap_or(file).into(), &text);
-    if plan.tasks.is_empty() {
+    let from_root = |path: &Utf8Path| path.strip_prefix(root).unwrap_or(path).to_owned();
+    let has_tags = plans::format_of(file, &text).name() == plans::TaskMaster.name();
+    let mut plan = Plan::new(from_root(file), &text, has_tags.then(|| current_tag(file)));
+    check(&plan, &text)?;
+    let companions = plan.format().companions().iter().map(|name| file.with_file_name(name));
+    plan.companions = companions
+        .filter(|path| path.exists() && path != file)
+        .map(|path| from_root(&path))
+        .collect();
+    Ok(plan)
+}
+
+/// task-master keeps its `state.json` in the folder above that of its tasks.
+fn current_tag(tasks: &Utf8Path) -> String {
+    let state = fs::read_text(&tasks.with_file_name("../state.json")).unwrap_or_default();
+    let state: serde_json::Value = serde_json::from_str(&state).unwrap_or_default();
+    state["currentTag"].as_str().unwrap_or(plans::DEFAULT_TAG).to_owned()
+}
+
+/// Refuses a plan that could not be worked through to its end.
+fn check(plan: &Plan, text: &str) -> Result<(), Error> {
+    let file = &plan.file;
+    if let Some(Problem { line, cause, remedy }) = plan.format().problems(text).into_iter().next() {
+        return Err(Error::configuration(format!("{file}:{line}: {cause}"), remedy));
+    }
+    if let Some(tag) = plan.tag.as_ref().filter(|_| plan.tasks.is_empty()) {
+        let remedy = "Choose another with `task-master use-tag`";
         return Err(Error::configuration(
-            format!("{} has no tasks", plan.file),
-            "Write each at the start of a line, as `- [ ] Do this`",
+            format!("{file} has no tasks under the tag `{tag}`"),
+            remedy,
         ));
     }
-    Ok(plan)
+    if plan.tasks.is_empty() {
+        let remedy = if file.extension() == Some("json") {
+            "List them under `userStories` or `tasks`"
+        } else {
+            "Write each at the start of a line, as `- [ ] Do this`"
+        };
+        return Err(Error::configuration(format!("{file} has no tasks"), remedy));
+    }
+    let circular = plan.circular();
+    if !circular.is_empty() {
+        let titles = text::list(circular.iter().map(|task| text::clip(&task.title, 60)), 4);
+        let cause = format!("in {file}, these tasks wait for one another: {titles}");
+        return Err(Error::configuration(cause, "Take out one of their dependencies"));
+    }
+    Ok(())
 }
 
 /// Returns the file's encoding and text. If the file is gone or empty, its last version stands in

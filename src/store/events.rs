@@ -73,6 +73,12 @@ async fn hide(env: &Env, root: &Utf8Path) -> io::Result<()> {
 }
 
 pub fn append(file: &Utf8Path, topic: &str, payload: Value, author: Author) -> io::Result<()> {
+    // A confined agent could point the file at one that it may not write itself.
+    if author == Author::Loop
+        && (file.is_symlink() || file.with_file_name("").components().as_path().is_symlink())
+    {
+        return Ok(());
+    }
     fs_err::create_dir_all(file.with_file_name(""))?;
     let opened = fs_err::OpenOptions::new().read(true).append(true).create(true).open(file)?;
     let mut file = std::fs::File::from(opened);

@@ -1,5 +1,6 @@
 //! What moai-loop keeps under `.moai/`: loops, their rounds, and the contents of files.
 
+pub mod agent_notes;
 mod archive;
 mod backup;
 mod cache;
@@ -70,6 +71,11 @@ pub fn exists(root: &Utf8Path) -> bool {
 /// Changes when a loop starts, moves on or ends, and when someone edits the state file.
 pub fn revision(root: &Utf8Path) -> [Option<fs::Stamp>; 2] {
     [fs::Stamp::of(&dir(root).join(REGISTRY)), fs::Stamp::of(&place::state_file(&main_root(root)))]
+}
+
+/// Changes whenever one loop is saved.
+pub fn loop_revision(root: &Utf8Path, id: &str) -> Option<fs::Stamp> {
+    fs::Stamp::of(&dir(root).join("loops").join(id).join(loop_store::STATE))
 }
 
 /// Whether a `git clean` may be under way. It takes the state file's folder first, and whatever

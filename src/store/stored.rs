@@ -21,6 +21,11 @@ pub trait Stored: Sized {
     fn from_form(form: Self::Form) -> Self;
 }
 
+/// What a key that an earlier release did not write is read as.
+pub fn absent<T: Stored + Default>() -> T::Form {
+    T::default().to_form()
+}
+
 pub enum Found<T> {
     Intact(T),
     Absent,

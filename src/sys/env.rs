@@ -18,6 +18,12 @@ const AGENT: &str = "MOAI_LOOP_AGENT";
 /// The value of `AGENT` when the agent's client allows it only a list of commands.
 const RESTRICTED: &str = "fenced";
 pub const EVENTS_FILE: &str = "RALPH_EVENTS_FILE";
+/// What `--model` names, for an agent that is a command of the user's own.
+pub const MODEL: &str = "MOAI_LOOP_MODEL";
+/// Set for an agent under `--sandbox`, which cannot write to the loop's store.
+pub const SANDBOX: &str = "MOAI_LOOP_SANDBOX";
+/// Set for each of the agents that work on a wave of events at once.
+pub const WAVE_WORKER: &str = "RALPH_WAVE_WORKER";
 /// The root that the variables above were set for. In any other project they mean nothing.
 const ROOT: &str = "MOAI_LOOP_ROOT";
 /// The roots whose measurement started this process, one on a line.
@@ -81,6 +87,7 @@ impl Env {
             active: self.flag(ACTIVE),
             loop_id: self.var(LOOP_ID).map(str::to_owned),
             is_agent: self.var(AGENT).is_some(),
+            is_sandboxed: self.var(SANDBOX).is_some(),
             is_restricted: self.var(AGENT) == Some(RESTRICTED),
         }
     }
@@ -138,6 +145,7 @@ pub struct Inherited {
     pub loop_id: Option<String>,
     /// Whether this process is the agent of a loop, or was started by one.
     pub is_agent: bool,
+    pub is_sandboxed: bool,
     /// Whether that agent's client allows it only a list of commands.
     pub is_restricted: bool,
 }

@@ -22,12 +22,12 @@ pub fn faults(before: &str, after: &str, repos: &[String], only: Option<&str>) -
                 "had its box changed. Only a measurement ticks a task".into()
             }
             (Some(was), _)
-                if was.is_optional() != item.is_optional()
+                if was.is_optional != item.is_optional
                     || !body(after, &item).starts_with(&body(before, was)) =>
             {
                 "was moved, or lost some of its lines. Put it back".into()
             }
-            (None, None) if !item.is_optional() => format!(
+            (None, None) if !item.is_optional => format!(
                 "is under no repository's heading. Use `## NAME`, with one of: {}",
                 repos.join(", ")
             ),
@@ -35,7 +35,7 @@ pub fn faults(before: &str, after: &str, repos: &[String], only: Option<&str>) -
                 format!("is outside the section of {}", only.unwrap_or_default())
             }
             _ => {
-                has_work |= !item.is_done() && !item.is_optional() && section(&item).is_some();
+                has_work |= !item.is_done() && !item.is_optional && section(&item).is_some();
                 continue;
             }
         };

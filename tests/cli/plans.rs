@@ -14,6 +14,9 @@ fn planned() -> Project {
 }
 
 fn ticked(titles: &[&str]) -> String {
+    // The first task's step is ticked along with it.
+    let titles =
+        if titles.contains(&"[a]") { [titles, &["detail"]].concat() } else { titles.into() };
     titles.iter().fold(PLAN.into(), |plan: String, title| {
         plan.replace(&format!("[ ] {title}"), &format!("[x] {title}"))
     })

@@ -65,6 +65,11 @@ fn leaves(value: &Value, path: &str) -> BTreeSet<String> {
             .iter()
             .flat_map(|(key, member)| leaves(member, &format!("{path}.{key}")))
             .collect(),
+        Value::Array(items) if items.iter().any(Value::is_object) => items
+            .iter()
+            .enumerate()
+            .flat_map(|(index, item)| leaves(item, &format!("{path}[{index}]")))
+            .collect(),
         leaf => [format!("{path} = {leaf}")].into(),
     }
 }

@@ -55,6 +55,7 @@ impl Planner<'_> {
             allowed_commands,
             dollars_left: None,
             store: None,
+            model: None,
         })
     }
 
@@ -139,6 +140,7 @@ impl Planner<'_> {
                 timeout: TURN,
                 log: &log,
                 heartbeat: None,
+                is_sandboxed: false,
             };
             let (run, _) = agents::run(cx, invocation).await?;
             let after =

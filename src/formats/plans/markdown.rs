@@ -1,146 +1,114 @@
-//! A Markdown task list. Each top-level list item with a box is a task.
+//! A Markdown task list. Each list item with a box is a task, and the boxes in an open one are its
+//! steps.
 
-use super::format::{Item, Mark, PlanFormat};
 use camino::Utf8Path;
-use std::ops::Range;
 
-use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
-
-use crate::text::{BOM, regex};
+use super::boxes::{self, Checkbox, Outline};
+use super::format::{Item, Mark, PlanFormat, Problem};
 
 pub struct Markdown;
 
 impl PlanFormat for Markdown {
-    fn detect(&self, path: &Utf8Path, _text: &str) -> bool {
-        matches!(path.extension(), Some("md" | "markdown"))
+    fn name(&self) -> &'static str {
+        "Markdown"
+    }
+
+    fn detect(&self, _path: &Utf8Path, _text: &str) -> bool {
+        true
     }
 
     fn tasks(&self, text: &str) -> Vec<Item> {
-        items(text)
+        tasks_among(&Outline::of(text).boxes).map(|found| found.to_item(text)).collect()
     }
 
+    /// Ticking a task ticks its steps.
     fn set_mark(&self, text: &mut String, item: &Item, mark: Mark) {
-        let Some(bracket) = text[item.span.clone()].find('[') else { return };
-        let at = item.span.start + bracket + 1;
-        let symbol = match mark {
-            Mark::Open => " ",
-            Mark::Claimed => "~",
-            Mark::Done => "x",
-        };
-        text.replace_range(at..=at, symbol);
+        let outline = Outline::of(text);
+        let mut own: Vec<&Checkbox> = outline.within(&item.span).collect();
+        own.retain(|found| {
+            found.span == item.span || (mark == Mark::Done && found.is_required_and_open())
+        });
+        boxes::set_marks(text, own.into_iter(), mark);
     }
 
     fn reinsert(&self, text: &mut String, at: usize, source: &str) {
-        let newline = line_end(text).map_or("\n", |found| found.as_str()).to_owned();
-        let before = text[..at].trim_start_matches(BOM);
-        let lead = if before.is_empty() || before.ends_with(['\n', '\r']) { "" } else { &newline };
-        let lines = source.trim_end_matches(['\r', '\n']);
-        text.insert_str(at, &format!("{lead}{lines}{newline}"));
+        boxes::insert_lines(text, at, source);
     }
 
-    fn warnings(&self, text: &str) -> Vec<String> {
-        let tasks = items(text);
-        let is_in_open_task =
-            |at: usize| tasks.iter().any(|task| !task.is_done() && task.span.contains(&at));
-        let nested_boxes = regex!(r"(?m)^[ \t]+(?:[-*+]|\d+[.)])[ \t]+\[ \]").find_iter(text);
-        match nested_boxes.filter(|found| !is_in_open_task(found.start())).count() {
-            0 => Vec::new(),
-            count => vec![format!(
-                "has open boxes that are no tasks ({count}): only a top-level box is one"
-            )],
-        }
+    fn problems(&self, text: &str) -> Vec<Problem> {
+        Outline::of(text).near_misses(text)
     }
 
     #[cfg(test)]
     fn sample(&self) -> (&'static str, &'static str) {
-        ("plan.md", "- [x] one\n- [ ] two\n  - [ ] a step\n\n## Later\n\n1. [ ] three\n")
+        ("plan.md", "- [x] one\n- [ ] two\n  - [x] a step\n\n## Later\n\n1. [ ] three\n")
     }
 }
 
-fn items(text: &str) -> Vec<Item> {
-    let start = if text.starts_with(BOM) { BOM.len() } else { 0 };
-    let mut headings: Vec<(HeadingLevel, String)> = Vec::new();
-    let mut items = Vec::new();
-    let mut depth = 0;
-    let mut is_heading = false;
-    for (event, span) in Parser::new(&text[start..]).into_offset_iter() {
-        match event {
-            Event::Start(Tag::Heading { level, .. }) if depth == 0 => {
-                headings.retain(|(outer, _)| *outer < level);
-                headings.push((level, String::new()));
-                is_heading = true;
-            }
-            Event::End(TagEnd::Heading(_)) => is_heading = false,
-            Event::Text(words) | Event::Code(words) if is_heading => {
-                if let Some((_, name)) = headings.last_mut() {
-                    name.push_str(&words);
-                }
-            }
-            Event::Start(tag @ (Tag::Item | Tag::BlockQuote(_))) => {
-                if depth == 0 && tag == Tag::Item {
-                    items.extend(item(text, start + span.start..start + span.end, &headings));
-                }
-                depth += 1;
-            }
-            Event::End(TagEnd::Item | TagEnd::BlockQuote(_)) => depth -= 1,
-            _ => {}
+/// The outermost boxes, and the open steps of those that are ticked.
+pub fn tasks_among(boxes: &[Checkbox]) -> impl Iterator<Item = &Checkbox> {
+    let mut end_of_open = 0;
+    let mut end_of_any = 0;
+    boxes.iter().filter(move |found| {
+        let start = found.span.start;
+        let is_task = start >= end_of_any || (start >= end_of_open && found.is_required_and_open());
+        end_of_any = end_of_any.max(found.span.end);
+        if is_task && found.mark != Mark::Done {
+            end_of_open = found.span.end;
         }
-    }
-    items
-}
-
-fn item(text: &str, span: Range<usize>, headings: &[(HeadingLevel, String)]) -> Option<Item> {
-    let source = &text[span.clone()];
-    let found = regex!(r"^\s*(?:[-*+]|\d+[.)])[ \t]+\[([ xX~])\][ \t]*([^\s(][^\r\n]*|\([^\r\n]*)")
-        .captures(source)?;
-    let mark = found.get(1)?;
-    // `[x](url)` is a link.
-    if source[mark.end()..].starts_with("](") {
-        return None;
-    }
-    let last_word = span.start + source.trim_end().len();
-    let end = line_end(&text[last_word..]).map_or(text.len(), |found| last_word + found.end());
-    Some(Item {
-        headings: headings.iter().map(|(_, name)| name.trim().to_owned()).collect(),
-        title: found[2].trim().to_owned(),
-        mark: match mark.as_str() {
-            " " => Mark::Open,
-            "~" => Mark::Claimed,
-            _ => Mark::Done,
-        },
-        span: text[..span.start].trim_end_matches([' ', '\t']).len()..end,
+        is_task
     })
-}
-
-fn line_end(text: &str) -> Option<regex::Match<'_>> {
-    regex!(r"\r\n?|\n").find(text)
 }
 
 #[cfg(test)]
 mod tests {
+    use rstest::rstest;
+
     use super::*;
+    use crate::formats::plans::tests::summary;
+
+    #[rstest]
+    #[case("- [ ] a\n* [x] b\n1. [X] c\n+ [~] d", " a|xb|xc|~d")]
+    #[case("\u{feff}- [ ] a\r\n  - [ ] inner\r\n- [ ] b\r\n", " a| b")]
+    #[case("```\n- [ ] code\n```\n<!--\n- [ ] hidden\n-->\n", "")]
+    #[case("- plain\n- [x](link)\n- [ ]\n- [1] note\n- [ ] [t-1] a", " [t-1] a")]
+    #[case("## Future\n### Soon\n- [ ] a\n## Future-proofing\n- [ ] b", "?a| b")]
+    #[case(
+        "- [-] a\n- [/] b\n- [!] c\n- [] d\n- [ ]\u{a0}e\n- [x ] f\n- [ ]* g",
+        " a| b| c| d| e|xf|?g"
+    )]
+    #[case("- [x] a\n  - [x] b\n  - [ ] c\n    - [ ] d\n- group\n  - [ ] e", "xa| c| e")]
+    #[case("- [ ]**bold**", " **bold**")]
+    fn every_box_is_a_task_or_a_step(#[case] text: &str, #[case] expected: &str) {
+        assert_eq!(summary(&Markdown.tasks(text)), expected);
+        assert_eq!(Markdown.problems(text), []);
+    }
+
+    #[rstest]
+    #[case("- [ ] a\n-[ ] b\n", 2)]
+    #[case("- [ ] a\r\r```sh\rmake\r\r- [ ] b\r", 6)]
+    #[case("# Plan\n\n    - [ ] a\n", 3)]
+    #[case("[ ] a\n", 1)]
+    #[case("- [ ] a\n\n> - [ ] b\n", 3)]
+    #[case("<!--\n- [ ] a\n", 2)]
+    fn a_near_miss_is_named_by_its_line(#[case] text: &str, #[case] line: usize) {
+        assert_eq!(Vec::from_iter(Markdown.problems(text).iter().map(|found| found.line)), [line]);
+    }
 
     #[test]
-    fn only_top_level_boxes_are_tasks() {
-        let table = [
-            ("- [ ] a\n* [x] b\n1. [X] c\n+ [~] d", " a|xb|xc|~d"),
-            ("\u{feff}- [ ] a\r\n  - [ ] inner\r\n- [ ] b\r\n", " a| b"),
-            ("```\n- [ ] code\n```\n> - [ ] quoted\n\n<!--\n- [ ] hidden\n-->\n", ""),
-            ("- plain\n- [x](link)\n- [ ]\n- [ ] [t-1] a", " [t-1] a"),
-            ("## Future\n### Soon\n- [ ] a\n## Future-proofing\n- [ ] b", "?a| b"),
-            ("# Nice to Have (later)\n- [ ] a", "?a"),
-        ];
-        for (text, expected) in table {
-            let shown = |item: &Item| {
-                let mark = match item.mark {
-                    _ if item.is_optional() => '?',
-                    Mark::Open => ' ',
-                    Mark::Claimed => '~',
-                    Mark::Done => 'x',
-                };
-                format!("{mark}{}", item.title)
-            };
-            assert_eq!(items(text).iter().map(shown).collect::<Vec<_>>().join("|"), expected);
-        }
+    fn a_task_names_its_check_and_what_it_needs() {
+        let text =
+            "- [ ] [b] Sum (depends on a)\n  - **Check:** `make one`\n  Check: `` echo `two` ``\n";
+        let details = Markdown.tasks(text).remove(0).details;
+        assert_eq!(details.check.unwrap(), "(make one) && (echo `two`)");
+        assert_eq!((details.id.unwrap(), details.needs), ("b".into(), vec!["a".to_owned()]));
+    }
+
+    #[test]
+    fn a_tick_reaches_the_steps_that_are_required() {
+        let mut text = "- [-] a\n  - [] b\n  - [ ]* c\n- [ ] d\n".to_owned();
+        let item = Markdown.tasks(&text).remove(0);
+        Markdown.set_mark(&mut text, &item, Mark::Done);
+        assert_eq!(text, "- [x] a\n  - [x] b\n  - [ ]* c\n- [ ] d\n");
     }
 }

@@ -61,7 +61,11 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
     if findings.is_empty() && by_exit_code {
         let passed = if counts.total > 0 { detail } else { "passing".into() };
         detail = format!("{passed}, by the exit code alone (weaker evidence)");
-    } else if findings.is_empty() && evidence.is_complete() && counts.passed == 0 {
+    } else if findings.is_empty()
+        && evidence.is_complete()
+        && counts.passed == 0
+        && verdict.pending.is_empty()
+    {
         let (message, action) = why_none_ran(counts);
         detail = format!("{message}. {action}");
         findings.push(finding(gate_names::TESTS, "moai-loop", message, &action));

@@ -14,7 +14,7 @@ use std::rc::Rc;
 use jiff::Timestamp;
 
 use self::round::{Evaluation, PlanStep};
-use super::{CheckpointRecord, Commits, Ending, LoopState, Phase, Round, Turn};
+use super::{CheckpointRecord, Commits, Ending, LoopState, Notice, Phase, Round, Turn};
 use crate::config::Settings;
 use crate::model::{Hash, HatEvent, Tree, Verdict};
 
@@ -83,6 +83,10 @@ pub enum Input {
         reason: String,
         is_from_driven_agent: bool,
     },
+    /// The time for an answer to the agent's question has run out.
+    Unanswered,
+    /// A lifecycle hook forbids the next turn, for this reason.
+    Refused(String),
     /// A person accepts these findings, and the configuration as it is now.
     Approve {
         findings: Vec<Hash>,
@@ -101,6 +105,8 @@ pub enum Effect {
     LogEvents(Vec<HatEvent>),
     /// Tells the person something while they wait.
     Note(String),
+    /// Tells the person something through `ralph.notify`.
+    Notify(Notice, String),
     /// Stores the round and its checkpoint, and then saves the state.
     StoreRound(Box<Round>, CheckpointRecord),
     /// Answered by `Measured` or `DeadlinePassed`.
@@ -156,8 +162,12 @@ pub fn step(mut state: LoopState, mut stage: Stage, input: Input, now: Timestamp
         (_, _) if state.ending().is_some() => Stage::AwaitingTurn,
         (
             _,
-            input
-            @ (Input::Pause | Input::Resume { .. } | Input::Cancel(_) | Input::Blocked { .. }),
+            input @ (Input::Pause
+            | Input::Resume { .. }
+            | Input::Cancel(_)
+            | Input::Blocked { .. }
+            | Input::Unanswered
+            | Input::Refused(_)),
         ) => {
             steer(&mut state, input, now);
             effects.push(Effect::Save);
@@ -198,6 +208,7 @@ fn steer(state: &mut LoopState, input: Input, now: Timestamp) {
     state.progress.updated = now;
     match input {
         Input::Pause => state.phase = Phase::Paused,
+        Input::Unanswered => state.give_up_on_answer(now),
         Input::Resume { .. } if state.driver().is_some() => state.phase = Phase::Active,
         Input::Resume { owner } => state.hand_to(owner),
         Input::Cancel(how) => state.end(Ending::Cancelled(how), now),
@@ -208,7 +219,9 @@ fn steer(state: &mut LoopState, input: Input, now: Timestamp) {
         {
             state.progress.blocked = Some(reason)
         }
-        Input::Blocked { reason, .. } => state.end(Ending::Blocked(reason), now),
+        Input::Blocked { reason, .. } | Input::Refused(reason) => {
+            state.end(Ending::Blocked(reason), now)
+        }
         _ => {}
     }
 }
@@ -286,7 +299,8 @@ fn after_parking(
     *state = parked.state;
     effects.extend(parked.plan_file.map(Effect::WritePlan));
     log_events(state, effects);
-    effects.extend([Effect::Save, Effect::Note(parked.notice)]);
+    let (kind, message) = parked.notice;
+    effects.extend([Effect::Save, Effect::Note(message.clone()), Effect::Notify(kind, message)]);
     // Parking changed the files, so what was measured no longer holds.
     measure(Attempt { turn: parked.turn, is_turn_applied: true, ..attempt }, effects)
 }
@@ -366,6 +380,7 @@ fn pause_undelivered(
     }
     // The round's own notes may say that work was lost, and no report will show them.
     effects.extend(decided.round.verdict.notes.into_iter().map(Effect::Note));
+    effects.extend(state.undelivered().map(|why| Effect::Notify(Notice::Waiting, why.to_owned())));
     Stage::AwaitingTurn
 }
 
@@ -382,6 +397,7 @@ fn store(
     }
     log_events(state, effects);
     effects.push(Effect::StoreRound(Box::new(decided.round), decided.checkpoint));
+    effects.extend(decided.question.map(|question| Effect::Notify(Notice::Question, question)));
     if state.is_active() && state.driver().is_some() {
         effects.push(Effect::RunAgent);
     }
@@ -416,6 +432,8 @@ impl Input {
             Self::TaskParked(_) => "TaskParked",
             Self::Committed { .. } => "Committed",
             Self::Pause => "Pause",
+            Self::Unanswered => "Unanswered",
+            Self::Refused(_) => "Refused",
             Self::Resume { .. } => "Resume",
             Self::Cancel(_) => "Cancel",
             Self::Blocked { .. } => "Blocked",
@@ -432,6 +450,7 @@ impl Effect {
             Self::WritePlan(_) => "WritePlan",
             Self::LogEvents(_) => "LogEvents",
             Self::Note(_) => "Note",
+            Self::Notify(..) => "Notify",
             Self::StoreRound(..) => "StoreRound",
             Self::Measure => "Measure",
             Self::ParkTask { .. } => "ParkTask",

@@ -1,5 +1,7 @@
 //! What a turn and the measurement after it mean for a loop: for its hats, its plan and its end.
 
+use crate::loops::decide::stall;
+use crate::loops::person::unanswered;
 use crate::model::TestId;
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -8,10 +10,10 @@ use camino::Utf8PathBuf;
 use jiff::Timestamp;
 
 use crate::loops::{
-    Best, CheckpointRecord, Counts, Decision, Delta, Ending, LoopState, Rank, Round,
+    Best, CheckpointRecord, Counts, Decision, Delta, Ending, LoopState, Notice, Rank, Round,
     RoundFingerprint, TaskStatus, Turn, decide,
 };
-use crate::model::{FixReport, Hash, Policy, Status, Tree, Verdict};
+use crate::model::{FixReport, Hash, Policy, Status, Tree, Verdict, gate_names};
 use crate::text::{self, SavedAs};
 
 /// Everything that the machine needs to know about one measurement. Each hash names an object that
@@ -44,6 +46,8 @@ pub struct Observation {
     pub plan_file: Option<(SavedAs, String)>,
     /// The length of the events file.
     pub events_end: u64,
+    /// When the measurement ended.
+    pub at: Timestamp,
 }
 
 impl Observation {
@@ -93,6 +97,8 @@ pub struct DecidedRound {
     pub checkpoint: CheckpointRecord,
     pub plan_file: Option<Vec<u8>>,
     pub ticked_task: Option<String>,
+    /// What the agent has asked in this turn, if the loop waits for the answer.
+    pub question: Option<String>,
     /// Whether the work is a step that `--commit` commits.
     pub is_green_step: bool,
 }
@@ -101,7 +107,7 @@ pub struct ParkedTask {
     pub state: LoopState,
     pub turn: Turn,
     pub plan_file: Option<Vec<u8>>,
-    pub notice: String,
+    pub notice: (Notice, String),
 }
 
 impl Evaluation {
@@ -151,6 +157,15 @@ impl Evaluation {
             state.apply_turn(&mut turn, &verdict, was_red, !changed.is_empty());
         }
 
+        turn.has_promised &= turn.question.is_none();
+        let is_attempt = !is_turn_applied && !state.is_resumed(&turn) && !turn.is_approval;
+        let seconds = observation.at.duration_since(state.progress.updated).as_secs_f64().max(0.0);
+        if let Some(task) = state.plan.as_mut().and_then(|plan| plan.current_mut())
+            && is_attempt
+        {
+            task.effort.add_round(turn.run.as_ref(), seconds);
+        }
+
         let mut evaluation =
             Self { state, turn, verdict, changed, plan_text, plan_step: PlanStep::Stay };
         evaluation.plan_step = evaluation.step_plan(observation);
@@ -159,7 +174,8 @@ impl Evaluation {
 
     fn step_plan(&mut self, observation: &Observation) -> PlanStep {
         let is_green = self.state.is_green(&self.verdict);
-        let reason_to_park = self.reason_to_park();
+        let reason_to_park = self.reason_to_park(observation);
+        let last_commit = self.state.commits.as_ref().and_then(|commits| commits.made.last());
         let Some(plan) = &mut self.state.plan else { return PlanStep::Stay };
         let Some(title) = plan.current().map(|task| task.title.clone()) else {
             return PlanStep::Stay;
@@ -167,7 +183,12 @@ impl Evaluation {
 
         let is_claimed = self.turn.has_promised && self.turn.blocked.is_none();
         let is_done = is_claimed && is_green && !self.state.progress.lacks_work;
+        let index = plan.current.unwrap_or_default();
         if is_done && plan.tick(&mut self.plan_text) {
+            plan.pending = self.verdict.pending.clone();
+            if plan.tasks.iter().all(|task| task.effort.commit.as_ref() != last_commit) {
+                plan.tasks[index].effort.commit = last_commit.cloned();
+            }
             if let Some(why) = &self.turn.unchanged {
                 self.state.progress.unchanged.push(format!("{title}: {why}"));
             }
@@ -189,16 +210,30 @@ impl Evaluation {
         PlanStep::Stay
     }
 
-    fn reason_to_park(&self) -> Option<String> {
-        if let Some(why) = &self.turn.blocked {
-            return Some(text::sentence(&format!("blocked: {}", text::clip(why, 300))));
+    fn reason_to_park(&self, observation: &Observation) -> Option<String> {
+        let Self { state, turn, verdict, .. } = self;
+        if let Some(why) = turn.blocked.clone().or(turn.question.as_deref().map(unanswered)) {
+            return Some(text::sentence(&format!("blocked: {}", text::clip(&why, 300))));
         }
-        let reasons = self.state.review.is_due(&self.verdict, self.turn.justification.as_ref())?;
-        let mut reason = "Awaiting review: it changed tests or gates. To accept that, bring its work back and run the plan again.".to_owned();
-        for why in reasons {
-            reason += &format!(" {}", text::sentence(&text::clip(&why, 300)));
+        if let Some(reasons) = state.review.is_due(verdict, turn.justification.as_ref()) {
+            let mut reason = "Awaiting review: it changed tests or gates.".to_owned();
+            for why in reasons {
+                reason += &format!(" {}", text::sentence(&text::clip(&why, 300)));
+            }
+            return Some(reason);
         }
-        Some(reason)
+        // A failure of the agent itself would park one task after another.
+        if turn.has_failed() || state.is_resumed(turn) {
+            return None;
+        }
+        let plan = state.plan.as_ref()?;
+        let effort = &plan.current()?.effort;
+        let rounds = effort.rounds - effort.earlier_rounds;
+        if plan.rounds_for_a_task > 0 && rounds >= plan.rounds_for_a_task {
+            return Some(format!("It was not done in {}.", text::count(rounds, "iteration")));
+        }
+        let fingerprint = RoundFingerprint::of(&observation.tree, verdict, state, turn);
+        Some(text::sentence(&stall(state, &fingerprint)?.reason()))
     }
 
     /// Forgets what the agent said about a task that has just been ticked or parked, so that none
@@ -227,11 +262,23 @@ impl Evaluation {
 
     /// `whereabouts` is a sentence that says where the task's work is now.
     pub fn park(mut self, observation: &Observation, whereabouts: &str) -> ParkedTask {
-        let mut notice = String::new();
+        let mut notice = (Notice::Parked, String::new());
+        let is_for_review = self.turn.blocked.is_none()
+            && self.turn.question.is_none()
+            && self.state.review.is_due(&self.verdict, self.turn.justification.as_ref()).is_some();
         if let (PlanStep::Park { title, reason, .. }, Some(plan)) =
             (&self.plan_step, &mut self.state.plan)
         {
-            notice = format!("Parked \"{title}\": {reason} {whereabouts}");
+            let kind = if self.turn.question.is_some() { Notice::Question } else { Notice::Parked };
+            notice = (kind, format!("Parked \"{title}\": {reason} {whereabouts}"));
+            if let Some(task) = plan.current_mut() {
+                task.question = self.turn.question.clone();
+                task.findings = self.verdict.findings.clone();
+                task.findings
+                    .retain(|finding| is_for_review && finding.gate == gate_names::INTEGRITY);
+            }
+            // The tests that the task wrote have gone with its work, and must not be missed.
+            self.state.review.results = plan.results_at_start;
             plan.park(format!("{reason} {whereabouts}"));
             self.state.review.forget_findings();
             self.leave_task(observation);
@@ -242,11 +289,19 @@ impl Evaluation {
 
     pub fn decide(mut self, observation: &Observation, now: Timestamp) -> DecidedRound {
         let plan_file = self.finish_plan(observation);
-        let Self { mut state, turn, verdict, changed, plan_text, plan_step } = self;
+        let Self { mut state, mut turn, verdict, changed, plan_text, plan_step } = self;
+        if let Some(question) = &turn.question {
+            state.progress.mailbox.question = Some(question.clone());
+            // Only a driver can wait. In a conversation, the person is there.
+            if state.driver().is_none() {
+                turn.blocked.get_or_insert(unanswered(question));
+            }
+        }
         if let Some(plan) = &mut state.plan
             && plan.take_next(&plan_text)
         {
             plan.task_start = Some((observation.checkpoint, now));
+            plan.results_at_start = state.review.results;
         }
 
         let fingerprint = RoundFingerprint::of(&observation.tree, &verdict, &state, &turn);
@@ -277,7 +332,9 @@ impl Evaluation {
         let is_plain_step = state.plan.is_none() && turn.blocked.is_none() && !turn.has_failed();
         let is_step =
             ticked_task.is_some() || is_plain_step || decision == Decision::End(Ending::Complete);
-        let is_green_step = is_step && verdict.status() == Status::Pass;
+        // A test that fails on purpose is committed along with the code that makes it pass.
+        let is_green_step =
+            is_step && verdict.status() == Status::Pass && verdict.pending.is_empty();
 
         let is_counted = decision == Decision::Continue && !state.is_resumed(&turn);
         let previous = observation.previous.as_ref();
@@ -297,7 +354,15 @@ impl Evaluation {
         state.progress.start_tree = Some(observation.start_tree);
         state.progress.files_modified.clone_from(&observation.changed_since_start);
         state.advance(&round, fingerprint, &turn);
-        DecidedRound { state, round, checkpoint, plan_file, ticked_task, is_green_step }
+        DecidedRound {
+            state,
+            round,
+            checkpoint,
+            plan_file,
+            ticked_task,
+            question: turn.question,
+            is_green_step,
+        }
     }
 }
 

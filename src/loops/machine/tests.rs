@@ -41,7 +41,7 @@ impl World {
             stored.commits = Some(Commits::default());
         }
         if kind.contains("plan") {
-            let mut plan = Plan::new("plan.md".into(), &plan_file);
+            let mut plan = Plan::new("plan.md".into(), &plan_file, None);
             plan.take_next(&plan_file);
             stored.plan = Some(plan);
         }
@@ -182,7 +182,7 @@ fn turn(kind: &str) -> Input {
     "plan",
     false,
     "blocked",
-    "Measure ParkTask WritePlan Save Note Measure WritePlan StoreRound",
+    "Measure ParkTask WritePlan Save Note Notify Measure WritePlan StoreRound",
     "active"
 )]
 fn a_turn_has_these_effects(

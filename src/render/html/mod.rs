@@ -71,7 +71,7 @@ pub fn page(html_data: &HtmlReportData) -> String {
                 (code::uncovered(html_data))
                 @if let Some(state) = state {
                     (list("changes", "Changed and fixed", loop_lines::changes(state)))
-                    (list("plan", "Plan", state.plan.iter().flat_map(loop_lines::plan).collect()))
+                    (list("plan", "Plan", state.plan.iter().flat_map(|plan| super::plan::lines(plan, super::Audience::Terminal)).collect()))
                 }
                 (list("excused", "Allowed and approved", verdict.excused.clone()))
                 (list("notes", "Notes", verdict.notes.clone()))

@@ -232,6 +232,8 @@ impl LoopManager<'_> {
             _ => {}
         }
         state.commits = state.commits.take().or(options.commits.clone());
+        state.progress.pull_request =
+            state.progress.pull_request.take().or(options.pull_request.clone());
         options.adjust(state)?;
         self.check_no_other_driver(state)
     }

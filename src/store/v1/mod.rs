@@ -5,6 +5,7 @@
 
 mod baseline;
 mod files;
+mod plan;
 mod round;
 mod settings;
 mod state;

@@ -53,6 +53,7 @@ record! { Verdict {
     "checks" => checks: Vec<CheckReport>,
     #[serde(default)]
     "advice" => advice: usize,
+    ..pending,
 } }
 
 record! { CheckReport {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::config::Limits;
 use crate::config::backend::{AllowedCommands, Backend, UsageReporting};
 use crate::config::hats::{Hat, HatConfig};
+use crate::config::lifecycle::{Hook, OnError};
 use crate::model::{
     Allowance, Base, CommandGate, DoneSignal, Hash, OwnCheckRules, Percent, Policy, RuleSettings,
     TestCommand, ToolSettings, ToolSpec,
@@ -27,6 +28,7 @@ record! { Policy {
     "approved" => approved: BTreeSet<Hash>,
     "since" => since: Option<Base>,
     "own_checks" => own_checks: Option<OwnCheckRules>,
+    ..pending,
 } }
 
 record! { OwnCheckRules {
@@ -137,6 +139,9 @@ record! { Backend {
     "prompt" => prompt: Vec<String>,
     "dialect" => dialect: String,
     "meters" => usage_reporting: UsageReporting,
+    #[serde(default)] "model" => model: Vec<String>,
+    #[serde(default)] "reply_prefix" => reply_prefix: String,
+    #[serde(default)] "own_folders" => own_folders: Vec<String>,
 } }
 
 variants! { UsageReporting {
@@ -159,6 +164,8 @@ record! { Limits {
     "tokens" => tokens: Option<u64>,
     "cooldown_seconds" => cooldown_seconds: u32,
     "backoff_seconds" => backoff_seconds: u32,
+    #[serde(default)] "answer_seconds" => answer_seconds: u32,
+    #[serde(default)] "goes_on_unanswered" => goes_on_unanswered: bool,
 } }
 
 record! { HatConfig {
@@ -170,6 +177,8 @@ record! { HatConfig {
     "guardrails" => guardrails: Vec<String>,
     "scratchpad" => scratchpad: Option<String>,
     "specs_dir" => specs_dir: Option<String>,
+    #[serde(default)] "memory_tokens" => memory_tokens: u32,
+    #[serde(default)] "waits_for_tasks" => waits_for_tasks: bool,
 } }
 
 record! { Hat {
@@ -182,5 +191,23 @@ record! { Hat {
     "default_publishes" => default_publishes: Option<String>,
     "max_activations" => max_activations: Option<u32>,
     "timeout_seconds" => timeout_seconds: Option<u32>,
+    #[serde(default)] "concurrency" => concurrency: u32,
+    "aggregate_seconds" => aggregate_seconds: Option<u32>,
     "backend" => backend: Option<Backend>,
+} }
+
+record! { Hook {
+    "event" => event: String,
+    "name" => name: String,
+    "command" => command: Vec<String>,
+    "cwd" => dir: Option<String>,
+    "env" => vars: BTreeMap<String, String>,
+    "on_error" => on_error: OnError,
+    "timeout_seconds" => timeout_seconds: u32,
+} }
+
+variants! { OnError {
+    "warn" => Warn,
+    "block" => Block,
+    "suspend" => Suspend,
 } }

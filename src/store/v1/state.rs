@@ -1,5 +1,6 @@
 //! A loop's `state.json`.
 
+use crate::config::lifecycle::Hook;
 use crate::model::TestId;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,13 +13,13 @@ use crate::config::backend::{AllowedCommands, Backend};
 use crate::config::hats::HatConfig;
 use crate::loops::{
     Best, Commits, Conversation, Counts, Driver, Ending, EventQueue, HatTurn, LoopProgress,
-    LoopSpec, LoopState, Phase, Plan, PlanTask, Rank, Review, RoundFingerprint, Spent, Task,
-    TaskStatus, Turn, Worker, Worktree,
+    LoopSpec, LoopState, Mailbox, Phase, Plan, PullRequest, Rank, Review, RoundFingerprint, Spent,
+    Task, Turn, Worker, Worktree,
 };
 use crate::model::{
     AgentRun, FixStep, Hash, HatEvent, Imported, PastIteration, Policy, ToolSettings, Usage,
 };
-use crate::store::stored::{Stored, record, variants};
+use crate::store::stored::{Stored, absent, record, variants};
 
 /// The parts of a loop share one flat JSON object.
 #[derive(Serialize, Deserialize)]
@@ -118,6 +119,8 @@ record! { LoopSpec {
     "worktree" => worktree: Option<Worktree>,
     #[serde(default)] "is_worker" => is_dispatched: bool,
     "imported" => imported: Option<Imported>,
+    "notify" => notify: Option<String>,
+    #[serde(default)] "hooks" => hooks: Vec<Hook>,
 } }
 
 record! { Task {
@@ -177,7 +180,22 @@ record! { LoopProgress {
     "blocked" => blocked: Option<String>,
     #[serde(default)] "users_edits" => user_edits: BTreeSet<Utf8PathBuf>,
     "best" => best: Option<Best>,
+    #[serde(default = "absent::<Mailbox>")] "mailbox" => mailbox: Mailbox,
+    "pull_request" => pull_request: Option<PullRequest>,
+    #[serde(default)] "has_wound_up" => has_wound_up: bool,
     ..pending_turn,
+} }
+
+record! { Mailbox {
+    "question" => question: Option<String>,
+    "unsent" => unsent: Vec<String>,
+    "shown" => shown: Vec<String>,
+} }
+
+record! { PullRequest {
+    "target" => target: String,
+    "address" => address: Option<String>,
+    "failure" => failure: Option<String>,
 } }
 
 record! { RoundFingerprint {
@@ -214,6 +232,8 @@ record! { Turn {
     "has_promised" => has_promised: bool,
     "justification" => justification: Option<String>,
     "unchanged" => unchanged: Option<String>,
+    "question" => question: Option<String>,
+    #[serde(default)] "open_tasks" => open_tasks: Vec<String>,
     "is_approval" => is_approval: bool,
     "events" => events: Vec<HatEvent>,
     "run" => run: Option<AgentRun>,
@@ -221,6 +241,9 @@ record! { Turn {
 
 record! { Driver {
     "backend" => backend: Backend,
+    "fallback" => fallback: Option<Backend>,
+    "model" => model: Option<String>,
+    #[serde(default)] "is_sandboxed" => is_sandboxed: bool,
     "team" => hat_config: HatConfig,
     "limits" => limits: Limits,
     "permits" => allowed_commands: AllowedCommands,
@@ -260,6 +283,7 @@ record! { HatTurn {
 record! { HatEvent {
     "topic" => topic: String,
     "payload" => payload: String,
+    #[serde(skip_serializing_if = "Option::is_none")] "wave" => wave: Option<String>,
 } }
 
 record! { Review {
@@ -272,29 +296,6 @@ record! { Review {
     "is_carried" => is_carried: bool,
     "reasons" => reasons: BTreeMap<Hash, String>,
     "offered" => offered: Option<String>,
-} }
-
-record! { Plan {
-    "file" => file: Utf8PathBuf,
-    "tasks" => tasks: Vec<PlanTask>,
-    "current" => current: Option<usize>,
-    "task_start" => task_start: Option<(Hash, Timestamp)>,
-    "last_seen" => last_seen: Option<Hash>,
-    "has_just_ticked" => has_just_ticked: bool,
-} }
-
-record! { PlanTask {
-    "title" => title: String,
-    "source" => source: String,
-    "headings" => headings: Vec<String>,
-    "status" => status: TaskStatus,
-} }
-
-variants! { TaskStatus {
-    "open" => Open,
-    "optional" => Optional,
-    "done" => Done,
-    "parked" => Parked(why: String),
 } }
 
 record! { Commits {
