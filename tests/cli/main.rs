@@ -53,6 +53,7 @@ mod no_work_is_lost;
 mod oldest_versions;
 mod own_checks;
 mod own_tools;
+mod plan_formats;
 mod plans;
 mod processes;
 mod prompt_loop;
