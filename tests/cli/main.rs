@@ -54,6 +54,7 @@ mod oldest_versions;
 mod own_checks;
 mod own_tools;
 mod plan_formats;
+mod planning;
 mod plans;
 mod processes;
 mod prompt_loop;
