@@ -51,6 +51,7 @@ mod mutation;
 mod no_change;
 mod no_work_is_lost;
 mod oldest_versions;
+mod orchestrator;
 mod overnight;
 mod own_checks;
 mod own_tools;
