@@ -68,6 +68,7 @@ mod rules;
 mod runner_contract;
 mod runners;
 mod rust;
+mod sandbox;
 mod servers;
 mod setup;
 mod since;
