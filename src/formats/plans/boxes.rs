@@ -182,7 +182,7 @@ impl Checkbox {
 pub fn details_in(source: &str) -> Details {
     let source = source.replace('\r', "\n");
     let check =
-        regex!(r"(?im)^[ \t]*(?:[-*+] +)?[*_]*check[*_]*:[*_]* *(?:`` ?(.+?) ?``|`([^`\n]+)`)");
+        regex!(r"(?im)^[ \t\xa0]*(?:[-*+]\s+)?[*_]*check[*_]*:[*_]*\s*(?:`` ?(.+?) ?``|`([^`\n]+)`)");
     let commands = check.captures_iter(&source).filter_map(|found| found.get(1).or(found.get(2)));
     let mut needs = Vec::new();
     for list in regex!(r"(?i)\b(?:depends on|blocked by)\b\W*([^\n)]+)").captures_iter(&source) {

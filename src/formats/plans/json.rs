@@ -30,11 +30,11 @@ pub fn span(object: &Object) -> Range<usize> {
     object.range.start..object.range.end
 }
 
-/// A string or a number, as text.
+/// A string or a number, as text. `3.0` is the same id as `3`.
 pub fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::StringLit(text) => Some(text.value.to_string()),
-        Value::NumberLit(number) => Some(number.value.to_owned()),
+        Value::NumberLit(number) => Some(number.value.trim_end_matches(".0").to_owned()),
         _ => None,
     }
 }

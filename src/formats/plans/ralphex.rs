@@ -101,7 +101,7 @@ impl PlanFormat for Ralphex {
 }
 
 fn number(heading: &Heading) -> Option<&str> {
-    let task = regex!(r"^\s*(?:Task|Iteration) (\d+(?:\.\d+)?[a-z]?)\s*[:.–—-]");
+    let task = regex!(r"^\s*(?:Task|Iteration)\s+(\d+(?:\.\d+)?[a-z]?)\s*[:.–—-]");
     Some(task.captures(&heading.name)?.get(1)?.as_str())
 }
 
@@ -140,11 +140,11 @@ mod tests {
     #[test]
     fn a_heading_with_its_boxes_is_one_task() {
         let mut text =
-            "## Validation Commands\n- `make test`\n- `make lint`\n\n### Task 1: Store\n\
+            "## Validation Commands\n- `make test`\n- `make lint`\n\n### Task\u{a0}1: Store\n\
             - [ ] a\n- [ ] b\n\n## Afterwards\n- [ ] Tell the team\n"
                 .to_owned();
         let items = Ralphex.tasks(&text);
-        assert_eq!(summary(&items), " Task 1: Store| Tell the team");
+        assert_eq!(summary(&items), " Task\u{a0}1: Store| Tell the team");
         assert_eq!(items[0].details.check.as_deref(), Some("(make test) && (make lint)"));
         Ralphex.set_mark(&mut text, &items[0], Mark::Done);
         assert!(text.contains("- [x] a\n- [x] b\n"));

@@ -177,7 +177,7 @@ mod tests {
     #[test]
     fn subtasks_are_the_tasks_and_the_last_one_finishes_its_parent() {
         let mut text =
-            r#"{"tasks": [{"id": 4, "title": "Pay", "status": "pending", "dependencies": [3],
+            r#"{"tasks": [{"id": 4, "title": "Pay", "status": "pending", "dependencies": [3.0],
             "check": "make pay", "subtasks": [
             {"id": 1, "title": "a", "status": "done"},
             {"id": 2, "title": "b", "status": "in-progress", "dependencies": [1, "2.5"]},
