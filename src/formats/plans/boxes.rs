@@ -41,11 +41,13 @@ impl Outline {
         // The parser does not end a code block's lines at a lone carriage return.
         let with_newlines =
             regex!(r"\r([^\n]|$)").replace_all(&text[start..], "\n$1").replace("\n\r", "\n\n");
+        // Nor does it take a no-break space after a heading's signs. Two spaces have as many bytes.
+        let parsable = with_newlines.replace("#\u{a0}", "#  ");
         let mut outline = Self::default();
         let mut above: Vec<(HeadingLevel, String)> = Vec::new();
         let mut quotes = 0;
         let mut is_in_heading = false;
-        for (event, span) in Parser::new(&with_newlines).into_offset_iter() {
+        for (event, span) in Parser::new(&parsable).into_offset_iter() {
             let span = start + span.start..start + span.end;
             match event {
                 Event::Start(Tag::Heading { level, .. }) if quotes == 0 => {
@@ -181,8 +183,9 @@ impl Checkbox {
 /// The checks and the dependencies that the lines of a task name.
 pub fn details_in(source: &str) -> Details {
     let source = source.replace('\r', "\n");
-    let check =
-        regex!(r"(?im)^[ \t\xa0]*(?:[-*+]\s+)?[*_]*check[*_]*:[*_]*\s*(?:`` ?(.+?) ?``|`([^`\n]+)`)");
+    let check = regex!(
+        r"(?im)^[ \t\xa0]*(?:[-*+]\s+)?[*_]*check[*_]*:[*_]*\s*(?:`` ?(.+?) ?``|`([^`\n]+)`)"
+    );
     let commands = check.captures_iter(&source).filter_map(|found| found.get(1).or(found.get(2)));
     let mut needs = Vec::new();
     for list in regex!(r"(?i)\b(?:depends on|blocked by)\b\W*([^\n)]+)").captures_iter(&source) {

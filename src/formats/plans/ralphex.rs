@@ -140,7 +140,7 @@ mod tests {
     #[test]
     fn a_heading_with_its_boxes_is_one_task() {
         let mut text =
-            "## Validation Commands\n- `make test`\n- `make lint`\n\n### Task\u{a0}1: Store\n\
+            "## Validation Commands\n- `make test`\n- `make lint`\n\n###\u{a0}Task\u{a0}1: Store\n\
             - [ ] a\n- [ ] b\n\n## Afterwards\n- [ ] Tell the team\n"
                 .to_owned();
         let items = Ralphex.tasks(&text);
