@@ -110,6 +110,25 @@ impl Outline {
                 ));
             }
         }
+        problems.extend(self.unquoted_checks(text));
+        problems
+    }
+
+    /// Each `Check:` line of an open task that holds no command. It would prove nothing.
+    fn unquoted_checks(&self, text: &str) -> Vec<Problem> {
+        let check =
+            regex!(r"(?imR)^[ \t\xa0]*(?:[-*+] +)?[*_]*(check)[*_]*:[*_]* *[^`\s*_][^`\r\n]*$");
+        let mut problems = Vec::new();
+        for found in check.captures_iter(text).filter_map(|found| found.get(1)) {
+            let at = found.start();
+            let is_in_task =
+                |task: &Checkbox| task.is_required_and_open() && task.span.contains(&at);
+            let is_example = self.examples.iter().any(|example| example.contains(&at));
+            if self.boxes.iter().any(is_in_task) && !is_example {
+                let remedy = "Put the command in backticks, or start the line with another word";
+                problems.push(Problem::at(text, at, "this check names no command", remedy));
+            }
+        }
         problems
     }
 

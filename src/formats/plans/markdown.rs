@@ -89,6 +89,7 @@ mod tests {
     #[case("- [ ] a\r\r```sh\rmake\r\r- [ ] b\r", 6)]
     #[case("# Plan\n\n    - [ ] a\n", 3)]
     #[case("[ ] a\n", 1)]
+    #[case("- [ ] a\r\n  Check: make test\r\n", 2)]
     #[case("- [ ] a\n\n> - [ ] b\n", 3)]
     #[case("<!--\n- [ ] a\n", 2)]
     fn a_near_miss_is_named_by_its_line(#[case] text: &str, #[case] line: usize) {
