@@ -210,6 +210,7 @@ pub fn details_in(source: &str) -> Details {
     for list in regex!(r"(?i)\b(?:depends on|blocked by)\b\W*([^\n)]+)").captures_iter(&source) {
         let ids = regex!(r"[\w-]+(?:\.\d+)*").find_iter(&list[1]);
         needs.extend(ids.map(|id| id.as_str().to_owned()));
+        needs.extend(ids_in_ranges(&list[1]));
     }
     Details {
         check: all_of(commands.map(|command| command.as_str())),
@@ -217,6 +218,18 @@ pub fn details_in(source: &str) -> Details {
         is_test_first: asks_for_failing_test(&source),
         ..Details::default()
     }
+}
+
+/// T010, T011 and T012 for "T010-T012".
+fn ids_in_ranges(list: &str) -> Vec<String> {
+    let mut ids = Vec::new();
+    for range in regex!(r"\bT(\d{3,4}) ?(?:-|–|\.\.|to|through) ?T?(\d{3,4})\b").captures_iter(list)
+    {
+        let digits = range[1].len();
+        let [first, last] = [1, 2].map(|end| range[end].parse().unwrap_or(0u32));
+        ids.extend((first..=last).map(|number| format!("T{number:0digits$}")));
+    }
+    ids
 }
 
 /// One command that passes if each of these does.

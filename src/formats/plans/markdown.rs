@@ -106,6 +106,12 @@ mod tests {
     }
 
     #[test]
+    fn a_range_of_dependencies_holds_each_id_in_it() {
+        let details = Markdown.tasks("- [ ] T020 Sum (depends on T009-T011)").remove(0).details;
+        assert!(details.needs.ends_with(&["T009", "T010", "T011"].map(String::from)));
+    }
+
+    #[test]
     fn a_tick_reaches_the_steps_that_are_required() {
         let mut text = "- [-] a\n  - [] b\n  - [ ]* c\n- [ ] d\n".to_owned();
         let item = Markdown.tasks(&text).remove(0);
