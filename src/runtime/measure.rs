@@ -202,6 +202,7 @@ impl Assessment {
             checkpoint: checkpoint.store(&objects)?,
             changed_since_start,
             has_task_changes: task_changes.iter().any(|path| !ignored.contains(path)),
+            has_test_changes: task_changes.iter().any(|path| may_hold_tests(path)),
             previous: previous.map(|round| PreviousVerdict {
                 changed_since: changed_since(round.tree),
                 verdict: round.verdict,
@@ -363,4 +364,9 @@ fn note_on_configuration(cx: &Context, state: &LoopState) -> Option<String> {
         return Some(format!("The configuration's gates have changed. {KEPT}"));
     }
     Some(format!("The configuration now {}. {KEPT}", loosenings.join(", and ")))
+}
+/// This goes by the name, so that it serves for languages that are not built in.
+fn may_hold_tests(path: &camino::Utf8Path) -> bool {
+    crate::text::regex!(r"(?i)test|spec|e2e|\.feature$").is_match(path.as_str())
+        || crate::languages::has_inline_tests(path)
 }

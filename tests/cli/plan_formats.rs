@@ -106,3 +106,10 @@ fn a_task_that_uses_up_its_rounds_costs_only_itself_and_its_dependants() {
     project.run("retry alpha").exits(0);
     project.run("resume").exits(0).says("3 of 3 tasks done");
 }
+#[test]
+fn a_task_that_is_to_write_a_test_needs_one() {
+    let project = with_plan("plan.md", "- [ ] Write a failing test for neg\n");
+    let script = format!("if [ $N = 2 ]; then touch neg_test.sh; fi; {DONE}");
+    project.drive("--plan plan.md", &script).exits(0).says("Iterations: 2");
+    project.prompt(2).says("no test file has changed");
+}

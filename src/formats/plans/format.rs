@@ -112,7 +112,7 @@ pub fn id_in(title: &str) -> Option<&str> {
 pub fn asks_for_failing_test(words: &str) -> bool {
     let asks = regex!(
         r"(?ix) \b(write|add|create)\b [^.\n]* \b(failing|red)\ (\w+\ )?(test|spec)
-        | \b(see|watch|ensure|confirm|verify)\b [^.\n]{0,30} \b(it|they|them|tests?)\ fails?\b
+        | \b(see|watch|ensure|confirm|verify)\b [^.\n]{0,30} \b(it|they|them|tests?)\ fails?\b \s* ([^\w\s] | $ | first | before | initially | until | for\ now)
         | \btests?\b .* \b(must|should|will|expected\ to)\ fail \s* (\W*$ | first | before | initially | until | for\ now)
         | \btests?[\ -]first\b | \bred\ phase\b"
     );
@@ -125,7 +125,9 @@ mod tests {
     #[case("Write a test of sub() in sub.test.js, and see it fail", true)]
     #[case("Add a failing unit test for refunds", true)]
     #[case("These tests MUST FAIL before any implementation", true)]
+    #[case("Write these FIRST, ensure they FAIL before implementation", true)]
     #[case("Fix the failing tests", false)]
+    #[case("Add validation and verify it fails on bad input", false)]
     #[case("Test that a login should fail with a wrong password", false)]
     fn a_task_says_when_its_test_is_meant_to_fail(#[case] words: &str, #[case] expected: bool) {
         assert_eq!(super::asks_for_failing_test(words), expected);

@@ -38,6 +38,8 @@ pub struct Observation {
     pub changed_since_start: Vec<Utf8PathBuf>,
     /// Whether the agent has changed a file since its task began.
     pub has_task_changes: bool,
+    /// Whether one of those files may hold tests.
+    pub has_test_changes: bool,
     pub tool_outputs: BTreeSet<Utf8PathBuf>,
     pub test_files: Vec<Utf8PathBuf>,
     pub failing_tests: Vec<TestId>,
@@ -157,6 +159,14 @@ impl Evaluation {
             state.apply_turn(&mut turn, &verdict, was_red, !changed.is_empty());
         }
 
+        let task = state.plan.as_ref().and_then(|plan| plan.current());
+        let owes_test = task.is_some_and(|task| task.details.is_test_first)
+            && observation.has_task_changes
+            && !observation.has_test_changes;
+        if turn.has_promised && owes_test {
+            turn.has_promised = false;
+            verdict.notes.push("The task is to write a test, and no test file has changed.".into());
+        }
         turn.has_promised &= turn.question.is_none();
         let is_attempt = !is_turn_applied && !state.is_resumed(&turn) && !turn.is_approval;
         let seconds = observation.at.duration_since(state.progress.updated).as_secs_f64().max(0.0);
