@@ -113,3 +113,10 @@ fn a_task_that_is_to_write_a_test_needs_one() {
     project.drive("--plan plan.md", &script).exits(0).says("Iterations: 2");
     project.prompt(2).says("no test file has changed");
 }
+#[test]
+fn an_open_step_of_a_ticked_item_can_be_ticked() {
+    let project = with_plan("plan.md", "- [x] parent\n  - [x] old\n  - [ ] alpha\n  - [ ] beta\n");
+    let script = "echo $N > work.txt; sed -i '0,/\\[ \\]/s//[x]/' plan.md";
+    project.drive("--plan plan.md", script).exits(0).says("Iterations: 2");
+    assert_eq!(project.read("plan.md"), "- [x] parent\n  - [x] old\n  - [x] alpha\n  - [x] beta\n");
+}

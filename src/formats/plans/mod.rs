@@ -29,6 +29,12 @@ pub fn format_named(name: &str) -> &'static dyn PlanFormat {
     FORMATS.iter().copied().find(|format| format.name() == name).unwrap_or(&Markdown)
 }
 
+/// Every ticked box of a Markdown text, nested ones too.
+pub fn ticked_boxes(text: &str) -> Vec<Item> {
+    let boxes = boxes::Outline::of(text).boxes;
+    boxes.iter().filter(|found| found.mark == Mark::Done).map(|found| found.to_item(text)).collect()
+}
+
 /// What every plan format must do, however its file was saved.
 #[cfg(test)]
 mod tests {

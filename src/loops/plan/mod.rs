@@ -54,6 +54,15 @@ impl Plan {
     fn items(&self, text: &str) -> Vec<Item> {
         let mut items = self.format().tasks(text);
         items.retain(|item| self.tag.is_none() || item.headings.first() == self.tag.as_ref());
+        // An open step of a ticked item is a task, and stays one once it is ticked too.
+        for step in plans::ticked_boxes(text).into_iter().rev() {
+            let known = self.tasks.iter().filter(|task| step.title.starts_with(&task.title));
+            let listed = items.iter().filter(|item| step.title.starts_with(&item.title));
+            if listed.count() < known.count() && items.iter().all(|item| item.span != step.span) {
+                items.push(step);
+            }
+        }
+        items.sort_by_key(|item| item.span.start);
         items
     }
 
