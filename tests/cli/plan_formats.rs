@@ -120,3 +120,14 @@ fn an_open_step_of_a_ticked_item_can_be_ticked() {
     project.drive("--plan plan.md", script).exits(0).says("Iterations: 2");
     assert_eq!(project.read("plan.md"), "- [x] parent\n  - [x] old\n  - [x] alpha\n  - [x] beta\n");
 }
+#[rstest::rstest]
+#[case::unreadable("printf -- '-[ ] more\\n' >> plan.md", "looks like a task")]
+#[case::new_step("sed -i '1a \\  - [ ] follow up' plan.md", "Remains: alpha")]
+#[case::now_required("sed -i 's/]\\*/]/' plan.md", "Remains: frill")]
+fn work_that_is_added_to_the_plan_holds_it_open(#[case] edit: &str, #[case] said: &str) {
+    let project = with_plan("plan.md", "- [ ] alpha\n- [ ]* frill\n\n");
+    project
+        .drive("--plan plan.md --max-iterations 1", &format!("{edit}; {DONE}"))
+        .exits(4)
+        .says(said);
+}

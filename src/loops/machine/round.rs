@@ -141,12 +141,14 @@ impl Evaluation {
             changed_since.filter(|path| !ignored.contains(*path)).cloned().collect();
 
         let mut plan_text = String::new();
+        let mut is_plan_unsettled = false;
         if let (Some(plan), Some((_, text))) = (&mut state.plan, &observation.plan_file) {
             plan_text.clone_from(text);
             let edits = plan.reconcile(&mut plan_text);
             verdict.notes.extend(edits.notes);
             // Ticking the box is only a claim. The gates decide whether the tick stays.
             turn.has_promised |= edits.ticked_current;
+            is_plan_unsettled = edits.has_new_step || edits.has_problem;
         }
         let is_idle = state.needs_change() && !observation.has_task_changes;
         if !is_idle || turn.has_failed() {
@@ -167,7 +169,7 @@ impl Evaluation {
             turn.has_promised = false;
             verdict.notes.push("The task is to write a test, and no test file has changed.".into());
         }
-        turn.has_promised &= turn.question.is_none();
+        turn.has_promised &= turn.question.is_none() && !is_plan_unsettled;
         let is_attempt = !is_turn_applied && !state.is_resumed(&turn) && !turn.is_approval;
         let seconds = observation.at.duration_since(state.progress.updated).as_secs_f64().max(0.0);
         if let Some(task) = state.plan.as_mut().and_then(|plan| plan.current_mut())

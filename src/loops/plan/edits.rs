@@ -10,6 +10,10 @@ use crate::text;
 #[derive(Debug, Default, PartialEq)]
 pub struct Edits {
     pub ticked_current: bool,
+    /// Whether the current task has gained an open step, which ticking it would pass over.
+    pub has_new_step: bool,
+    /// Whether a line may be an open task and cannot be read as one. A note names it.
+    pub has_problem: bool,
     pub notes: Vec<String>,
 }
 
@@ -32,9 +36,10 @@ impl Plan {
             ));
         }
         for Problem { line, cause, remedy } in self.format().problems(text).into_iter().take(3) {
+            edits.has_problem = true;
             edits.notes.push(format!("{}:{line}: {cause}. {remedy}.", self.file));
         }
-        self.take_in(text, &mut edits.notes);
+        self.take_in(text, &mut edits);
         edits
     }
 
@@ -92,7 +97,8 @@ impl Plan {
     }
 
     /// A check is a command that moai-loop runs, so only the plan as a person started it may name one.
-    fn take_in(&mut self, text: &str, notes: &mut Vec<String>) {
+    fn take_in(&mut self, text: &str, edits: &mut Edits) {
+        let notes = &mut edits.notes;
         let items = self.items(text);
         let places = matching::places(&self.tasks, &items);
         for (place, item) in items.iter().enumerate() {
@@ -114,12 +120,24 @@ impl Plan {
             if task.remains() && !seen.title.contains(&task.title) {
                 task.first_title.get_or_insert(task.title.clone());
             }
+            if self.current == Some(index) && has_new_step(&task.source, &seen.source) {
+                edits.has_new_step = true;
+                notes.push(note(task, "has a new open step, so it is not done yet"));
+            }
+            if task.status == TaskStatus::Optional && seen.status == TaskStatus::Open {
+                task.status = TaskStatus::Open;
+            }
             task.title = seen.title;
             task.source = seen.source;
             let Details { brief, context, priority, .. } = seen.details;
             task.details = Details { brief, context, priority, ..task.details.clone() };
         }
     }
+}
+
+fn has_new_step(old_source: &str, new_source: &str) -> bool {
+    let step = text::regex!(r"[\r\n]\s*(?:[-*+]|\d+[.)]) +\[ \] +([^\r\n]*\S)");
+    step.captures_iter(new_source).any(|found| !old_source.contains(&found[1]))
 }
 
 fn note(task: &PlanTask, what: &str) -> String {
