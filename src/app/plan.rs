@@ -10,7 +10,8 @@ use crate::model::{Error, ErrorKind, Tree};
 use crate::project::{self, Context};
 use crate::runtime::{self, AgentOptions, LoopOptions, lifecycle, plan_file};
 use crate::sys::fs::{self, Scratch};
-use crate::{render, text};
+use crate::text::{self, SavedAs};
+use crate::{render, store, sys};
 
 const USUAL_FILES: [&str; 2] = ["IMPLEMENTATION_PLAN.md", "PLAN.md"];
 const MOST_TURNS: usize = 3;
@@ -47,7 +48,9 @@ pub async fn write_plan(
     copy_files(&tree, &copy.root)?;
     before.iter().try_for_each(|bytes| fs::write_atomic(&copy.root.join(&path), bytes))?;
     let planner = Planner { cx, copy: &copy, driver, goal, path: &path, scratch: &scratch };
-    let plan = planner.until_sound(plan_file::open(&cx.root, &cx.root.join(&path)).ok()).await?;
+    let old =
+        before.as_ref().map(|bytes| plan_file::parse(&cx.root, &path, &SavedAs::decode(bytes).1));
+    let plan = planner.until_sound(old).await?;
 
     if let Some(refusal) = lifecycle::run(cx, &state, "pre.plan.created").await {
         return Err(Error::new(ErrorKind::NotPermitted, refusal.message, "Mend what it reports"));
@@ -58,6 +61,9 @@ pub async fn write_plan(
             "Run `plan` again",
         ));
     }
+    if let Some(bytes) = &before {
+        keep_copy(cx, &path, bytes)?;
+    }
     fs::write_atomic(&cx.root.join(&path), &fs::read(&copy.root.join(&path))?)?;
     lifecycle::run(cx, &state, "post.plan.created").await;
     let mut others =
@@ -67,6 +73,19 @@ pub async fn write_plan(
         cx.note(format!("The agent's changes to {} were not kept.", text::list(others, 5)));
     }
     Ok(plan)
+}
+
+/// The old plan may hold a person's own notes, which git has never seen.
+fn keep_copy(cx: &Context, path: &Utf8Path, bytes: &[u8]) -> Result<(), Error> {
+    let name = format!(
+        "{}-{}",
+        sys::now().strftime("%Y%m%d-%H%M%S"),
+        path.file_name().unwrap_or_default()
+    );
+    let copy = store::open(&cx.root)?.join("parked/plans").join(name);
+    fs::write_atomic(&copy, bytes)?;
+    cx.note(format!("The plan as it was is kept in {copy}."));
+    Ok(())
 }
 
 fn plan_path(cx: &Context, file: Option<Utf8PathBuf>) -> Result<Utf8PathBuf, Error> {
@@ -142,8 +161,7 @@ impl Planner<'_> {
         );
         let prompt_file = self.scratch.join("prompt.md");
         fs::write_atomic(&prompt_file, prompt.as_bytes())?;
-        let model =
-            driver.model.iter().map(|model| (crate::sys::env::MODEL.to_owned(), model.clone()));
+        let model = driver.model.iter().map(|model| (sys::env::MODEL.to_owned(), model.clone()));
         let invocation = AgentInvocation {
             backend: &driver.backend,
             command_line: runtime::agent_command_line(driver, &prompt, &prompt_file),

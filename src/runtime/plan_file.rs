@@ -19,8 +19,7 @@ pub fn open(root: &Utf8Path, file: &Utf8Path) -> Result<Plan, Error> {
     let (_, text) = SavedAs::decode(&bytes);
     check_size(file, &text)?;
     let from_root = |path: &Utf8Path| path.strip_prefix(root).unwrap_or(path).to_owned();
-    let has_tags = plans::format_of(file, &text).name() == plans::TaskMaster.name();
-    let mut plan = Plan::new(from_root(file), &text, has_tags.then(|| current_tag(file)));
+    let mut plan = parse(root, &from_root(file), &text);
     check(&plan, &text)?;
     let companions = plan.format().companions().iter().map(|name| file.with_file_name(name));
     plan.companions = companions
@@ -28,6 +27,13 @@ pub fn open(root: &Utf8Path, file: &Utf8Path) -> Result<Plan, Error> {
         .map(|path| from_root(&path))
         .collect();
     Ok(plan)
+}
+
+/// Reads what it can of a plan, whatever its faults. `path` is from the root.
+pub fn parse(root: &Utf8Path, path: &Utf8Path, text: &str) -> Plan {
+    let file = root.join(path);
+    let has_tags = plans::format_of(&file, text).name() == plans::TaskMaster.name();
+    Plan::new(path.to_owned(), text, has_tags.then(|| current_tag(&file)))
 }
 
 /// task-master keeps its `state.json` in the folder above that of its tasks.

@@ -59,3 +59,11 @@ fn a_pull_request_has_the_proof_and_is_a_draft_if_tasks_remain(
     project.sh("cd ../remote; git show $(git branch):it");
     assert!(!project.has("it"));
 }
+#[test]
+fn a_refreshed_plan_keeps_its_ticks_and_the_old_one_is_kept() {
+    let project = project();
+    project.write("PLAN.md", "- [x] old\n\n-[ ] my own idea\n");
+    project.agent("agent", &format!("printf -- '- [x] old\\n{PLAN}' > PLAN.md"));
+    project.run("plan 'A thing' --agent-command agent").exits(0).warns("is kept in");
+    project.sh("grep -q 'my own idea' .moai/ralph/parked/plans/*-PLAN.md");
+}
