@@ -77,12 +77,30 @@ pub async fn open(cx: &Context, commit: &str, request: Request<'_>) -> Result<St
     let unopened = |why: String| format!("Green and pushed, with no pull request, since {why}");
     let output = command.run().await.map_err(|error| unopened(error.to_string()))?;
     let printed = output.printed();
-    // An earlier attempt may have been killed just after it opened one.
-    if output.success() || printed.contains("already exists") {
+    // The loop may have stopped short before, or have been killed just after it opened one.
+    let exists = printed.contains("already exists");
+    if exists {
+        update(cx, branch, body, is_draft).await;
+    }
+    if output.success() || exists {
         let address = text::regex!(r"https?://\S+").find(&printed);
         return Ok(address.map_or("opened", |address| address.as_str()).into());
     }
     Err(unopened(format!("gh {}: {}", output.ending(), text::excerpt(&printed))))
+}
+
+async fn update(cx: &Context, branch: &str, body: &str, is_draft: bool) {
+    let mut commands = vec![gh(cx).args(["pr", "edit", branch, "--body", body])];
+    if !is_draft {
+        commands.push(gh(cx).args(["pr", "ready", branch]));
+    }
+    for command in commands {
+        if !command.run().await.is_ok_and(|output| output.success()) {
+            cx.note(
+                "warning: the commits were pushed, and `gh` did not update their pull request.",
+            );
+        }
+    }
 }
 
 /// "open", "merged" or "closed". It is `None` if `gh` cannot tell.

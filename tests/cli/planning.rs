@@ -58,6 +58,16 @@ fn a_pull_request_has_the_proof_and_is_a_draft_if_tasks_remain(
     assert_eq!(asked.contains("--draft"), code != 0);
     project.sh("cd ../remote; git show $(git branch):it");
     assert!(!project.has("it"));
+
+    if code != 0 {
+        let gh =
+            "echo $2 >> $HOME/later; [ $2 != create ] || { echo 'it already exists'; exit 1; }";
+        project.program("gh", gh);
+        project.agent("agent", "touch more; echo '<promise>DONE</promise>'");
+        project.run("retry").exits(0);
+        project.run("resume").exits(0);
+        assert_eq!(project.read("../home/later"), "create\nedit\nready\n");
+    }
 }
 #[test]
 fn a_refreshed_plan_keeps_its_ticks_and_the_old_one_is_kept() {
