@@ -51,17 +51,28 @@ pub fn files(
 }
 
 /// Whether a line that was added or removed could leave something behind for the tests of other
-/// files. It may if it assigns to a member, calls something outside any test, or writes a file.
+/// files. It may if it assigns to a member, calls something for its effect alone, or writes a file.
 fn may_reach_other_tests(old: &str, new: &str) -> bool {
     let has_effect = regex!(
         r"(?x) ^\s*(del\s+)?[\w.()]+(\.\w+|\[.*\])\s*([-+|]?=[^=]|$)
-        | ^[\w.]+\.\w+\(
+
         | \b(global|globalThis|setattr|exec|eval|environ|modules|builtins|autouse|pytest_plugins)\b
         | \b(vars|open|init|TestMain|update|assign|defineProperty)\( | __dict__ | \.write | \.start\("
     );
-    let old: BTreeSet<&str> = old.lines().collect();
-    let new: BTreeSet<&str> = new.lines().collect();
-    old.symmetric_difference(&new).any(|line| has_effect.is_match(line))
+    let call = regex!(r"^\s*(await\s+)?[\w.]+\(");
+    let is_test_or_assertion =
+        regex!(r"^\s*(await\s+)?((self\.)?assert|expect\b|require\.|t\.|(test|it|describe)\b)");
+    let diff = similar::TextDiff::from_lines(old, new);
+    for change in diff.iter_all_changes().filter(|change| change.tag() != similar::ChangeTag::Equal)
+    {
+        let line = change.value().trim_end();
+        if has_effect.is_match(line)
+            || (call.is_match(line) && !is_test_or_assertion.is_match(line))
+        {
+            return true;
+        }
+    }
+    false
 }
 
 #[cfg(test)]
@@ -75,7 +86,10 @@ mod tests {
     #[case("    app.core.add = operator.add", true)]
     #[case("    app.RATES['eur'] = 2", true)]
     #[case("    mock.patch('app.add').start()", true)]
+    #[case("    self.assertEqual(add(1, 2), 3)", false)]
     #[case("app.configure(strict=False)", true)]
+    #[case("configure(False)", true)]
+    #[case("    app.RATES.clear()", true)]
     #[case("    Path('expected.txt').write_text('1')", true)]
     fn a_change_that_may_outlast_its_test_is_seen(#[case] added: &str, #[case] expected: bool) {
         assert_eq!(may_reach_other_tests("", added), expected);
