@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 
-use super::format::{Details, Item, Mark, Problem, asks_for_failing_test, id_in};
+use super::details::details_in;
+use super::format::{Details, Item, Mark, Problem, id_in};
 use crate::text::{self, BOM, regex};
 
 #[derive(Default)]
@@ -195,50 +196,6 @@ impl Checkbox {
             span: self.span.clone(),
             is_optional: self.is_optional,
             details: Details { id, ..details_in(&text[self.span.clone()]) },
-        }
-    }
-}
-
-/// The checks and the dependencies that the lines of a task name.
-pub fn details_in(source: &str) -> Details {
-    let source = source.replace('\r', "\n");
-    let check = regex!(
-        r"(?im)^[ \t\xa0]*(?:[-*+]\s+)?[*_]*check[*_]*:[*_]*\s*(?:`` ?(.+?) ?``|`([^`\n]+)`)"
-    );
-    let commands = check.captures_iter(&source).filter_map(|found| found.get(1).or(found.get(2)));
-    let mut needs = Vec::new();
-    for list in regex!(r"(?i)\b(?:depends on|blocked by)\b\W*([^\n)]+)").captures_iter(&source) {
-        let ids = regex!(r"[\w-]+(?:\.\d+)*").find_iter(&list[1]);
-        needs.extend(ids.map(|id| id.as_str().to_owned()));
-        needs.extend(ids_in_ranges(&list[1]));
-    }
-    Details {
-        check: all_of(commands.map(|command| command.as_str())),
-        needs,
-        is_test_first: asks_for_failing_test(&source),
-        ..Details::default()
-    }
-}
-
-/// T010, T011 and T012 for "T010-T012".
-fn ids_in_ranges(list: &str) -> Vec<String> {
-    let mut ids = Vec::new();
-    for range in regex!(r"\bT(\d{3,4}) ?(?:-|–|\.\.|to|through) ?T?(\d{3,4})\b").captures_iter(list)
-    {
-        let digits = range[1].len();
-        let [first, last] = [1, 2].map(|end| range[end].parse().unwrap_or(0u32));
-        ids.extend((first..=last).map(|number| format!("T{number:0digits$}")));
-    }
-    ids
-}
-
-/// One command that passes if each of these does.
-pub fn all_of<'a>(commands: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    match Vec::from_iter(commands)[..] {
-        [] => None,
-        [command] => Some(command.to_owned()),
-        ref several => {
-            Some(Vec::from_iter(several.iter().map(|command| format!("({command})"))).join(" && "))
         }
     }
 }

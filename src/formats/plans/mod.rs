@@ -1,6 +1,7 @@
 //! Plan files: the lists of tasks that a loop or a workspace works through.
 
 mod boxes;
+mod details;
 mod format;
 mod json;
 mod kiro;

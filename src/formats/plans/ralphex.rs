@@ -6,7 +6,8 @@ use std::ops::Range;
 use camino::Utf8Path;
 use pulldown_cmark::HeadingLevel;
 
-use super::boxes::{self, Checkbox, Heading, Outline, all_of, details_in};
+use super::boxes::{self, Checkbox, Heading, Outline};
+use super::details::{all_of, details_in};
 use super::format::{Details, Item, Mark, PlanFormat, Problem};
 use super::markdown::{Markdown, tasks_among};
 use crate::text::regex;

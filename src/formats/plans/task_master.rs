@@ -42,7 +42,7 @@ impl PlanFormat for TaskMaster {
             } else if let Some(last) = parts.iter_mut().rfind(|part| !part.is_optional) {
                 let checks = [&last.details.check, &whole.details.check];
                 last.details.check =
-                    super::boxes::all_of(checks.into_iter().flat_map(Option::as_deref));
+                    super::details::all_of(checks.into_iter().flat_map(Option::as_deref));
             }
             items.extend(parts);
         }
