@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 
-use super::details::details_in;
+use super::details::{checks_in, details_in};
 use super::format::{Details, Item, Mark, Problem, id_in};
 use crate::text::{self, BOM, regex};
 
@@ -117,11 +117,9 @@ impl Outline {
 
     /// Each `Check:` line of an open task that holds no command. It would prove nothing.
     fn unquoted_checks(&self, text: &str) -> Vec<Problem> {
-        let check =
-            regex!(r"(?imR)^[ \t\xa0]*(?:[-*+] +)?[*_]*(check)[*_]*:[*_]* *[^`\s*_][^`\r\n]*$");
         let mut problems = Vec::new();
-        for found in check.captures_iter(text).filter_map(|found| found.get(1)) {
-            let at = found.start();
+        for check in checks_in(text).iter().filter(|check| check.commands.is_empty()) {
+            let at = check.at;
             let is_in_task =
                 |task: &Checkbox| task.is_required_and_open() && task.span.contains(&at);
             let is_example = self.examples.iter().any(|example| example.contains(&at));
