@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::claims;
 use super::hats::{Hat, HatConfig, fits, vagueness};
 use crate::model::HatEvent;
-use crate::text::regex;
 
 /// Each remark, with the hat that it is about.
 pub fn review(hat_config: &HatConfig) -> Vec<(Option<&Hat>, String)> {
@@ -17,7 +16,6 @@ pub fn review(hat_config: &HatConfig) -> Vec<(Option<&Hat>, String)> {
             own.extend(ambiguity(earlier, hat));
         }
         own.extend(untaken(hat_config, hat));
-        own.extend(missing_commands(hat));
         remarks.extend(own.into_iter().map(|remark| (Some(hat), remark)));
     }
     if hat_config.hats.is_empty() {
@@ -105,9 +103,4 @@ fn untaken(hat_config: &HatConfig, hat: &Hat) -> Option<String> {
         let list = crate::text::list(topics, usize::MAX);
         format!("no hat takes {list} from `{}`, so the coordinator does", hat.id)
     })
-}
-
-fn missing_commands(hat: &Hat) -> Option<String> {
-    let command = regex!(r"\bralph (tools|wave)\b").find(&hat.instructions)?.as_str();
-    Some(format!("hat `{}` is told to run `{command}`, which does not exist here", hat.id))
 }
