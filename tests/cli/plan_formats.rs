@@ -34,6 +34,13 @@ fn with_plan(name: &str, text: &str) -> Project {
     r#"{"userStories": [{"title": "beta", "priority": 2, "passes": true},
         {"title": "alpha", "priority": 1,   "passes":true}]}"#
 )]
+#[case::prd_with_two_lists(
+    "prd.json",
+    r#"{"userStories": [{"title": "alpha"}], "links": [{"title": "docs"}],
+        "more": {"integrationTests": [{"description": "beta", "passes": false}]}}"#,
+    r#"{"userStories": [{"title": "alpha", "passes": true}], "links": [{"title": "docs"}],
+        "more": {"integrationTests": [{"description": "beta", "passes": true}]}}"#
+)]
 #[case::task_master(
     "tasks.json",
     r#"{"master": {"tasks": [{"id": 1, "title": "beta", "status": "pending", "dependencies": [2]},

@@ -35,14 +35,14 @@ impl PlanFormat for Prd {
         let Some(root) = json::parse(&readable) else { return Vec::new() };
         let about = [("project", "Project"), ("description", "Description")];
         let context = root.as_object().map(|top| json::describe(top, &about)).unwrap_or_default();
-        let objects = stories(&root).iter().filter_map(Value::as_object);
+        let objects = story_lists(&root).into_iter().flatten().filter_map(Value::as_object);
         objects.filter_map(|story| item(story, &context)).collect()
     }
 
     fn set_mark(&self, text: &mut String, item: &Item, mark: Mark) {
         let readable = json::readable(text);
         let Some(root) = json::parse(&readable) else { return };
-        let mut objects = stories(&root).iter().filter_map(Value::as_object);
+        let mut objects = story_lists(&root).into_iter().flatten().filter_map(Value::as_object);
         if let Some(story) = objects.find(|story| json::span(story) == item.span) {
             let (range, value) = json::setting(story, "passes", &(mark == Mark::Done).to_string());
             text.replace_range(range, &value);
@@ -55,7 +55,10 @@ impl PlanFormat for Prd {
 
     fn problems(&self, text: &str) -> Vec<Problem> {
         match json::parse(&json::readable(text)) {
-            Some(root) => json::untitled(text, stories(&root), &TITLES),
+            Some(root) => story_lists(&root)
+                .into_iter()
+                .flat_map(|list| json::untitled(text, list, &TITLES))
+                .collect(),
             None => Vec::from_iter(json::syntax_problem(text)),
         }
     }
@@ -72,14 +75,37 @@ impl PlanFormat for Prd {
     }
 }
 
-fn stories<'a>(root: &'a Value<'a>) -> &'a [Value<'a>] {
-    match root {
-        Value::Array(list) => &list.elements,
-        Value::Object(top) => {
-            let mut lists = LISTS.iter().map(|key| json::elements_of(top, key));
-            lists.find(|list| !list.is_empty()).unwrap_or_default()
+/// The list with one of the usual names, and each other whose items say whether they pass.
+fn story_lists<'a>(root: &'a Value<'a>) -> Vec<&'a [Value<'a>]> {
+    let top = match root {
+        Value::Array(list) => return vec![&list.elements],
+        Value::Object(top) => top,
+        _ => return Vec::new(),
+    };
+    let usual = LISTS.into_iter().find(|key| !json::elements_of(top, key).is_empty());
+    let mut lists = Vec::new();
+    for member in &top.properties {
+        if Some(member.name.as_str()) == usual {
+            lists.push(json::elements_of(top, member.name.as_str()));
+        } else {
+            add_lists_with_passes(&member.value, &mut lists);
         }
-        _ => &[],
+    }
+    lists
+}
+
+fn add_lists_with_passes<'a>(value: &'a Value<'a>, lists: &mut Vec<&'a [Value<'a>]>) {
+    let has_passes =
+        |item: &Value| item.as_object().is_some_and(|item| item.get("passes").is_some());
+    match value {
+        Value::Array(list) if list.elements.iter().any(has_passes) => lists.push(&list.elements),
+        Value::Array(list) => {
+            list.elements.iter().for_each(|item| add_lists_with_passes(item, lists))
+        }
+        Value::Object(object) => {
+            object.properties.iter().for_each(|member| add_lists_with_passes(&member.value, lists));
+        }
+        _ => {}
     }
 }
 
