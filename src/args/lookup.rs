@@ -27,6 +27,10 @@ pub async fn check_completion(cx: &Context, command: &str) -> Result<(), Error> 
 
 pub async fn check_agent_command(cx: &Context, command: &str) -> Result<(), Error> {
     let Some(program) = unknown_program(cx, command).await else { return Ok(()) };
+    // The loop puts this one on its agent's PATH.
+    if program == "ralph" {
+        return Ok(());
+    }
     Err(Error::usage(
         format!("--agent-command takes a shell command, and `{program}` was not found"),
         "Install it, or give another command",
