@@ -199,7 +199,13 @@ fn how_to_finish(state: &LoopState, is_green: bool) -> Option<String> {
         ));
     }
     let has_hats = state.driver().is_some_and(|driver| !driver.hat_config.hats.is_empty());
-    if is_green && state.progress.rounds > 1 && !has_hats {
+    // An event says why a promise was refused.
+    let was_refused = state.driver().is_some_and(|driver| {
+        let mut events = driver.queue.hat_turn.events.iter();
+        events
+            .any(|event| event.topic == crate::model::HatEvent::RESUME && !event.payload.is_empty())
+    });
+    if is_green && state.progress.rounds > 1 && !has_hats && !was_refused {
         return Some(format!(
             "The gates pass, and no promise was heard. If the task is truly done, write {tag} on a \
              line of its own, with no quotes or markup."

@@ -11,15 +11,17 @@ fn configured(yaml: &str) -> Project {
 
 #[test]
 fn an_open_task_holds_the_loop_and_a_memory_reaches_the_next_turn() {
-    let project = configured("hats: {builder: {triggers: [build.task]}}\n");
+    let project =
+        configured("cli: {backend: claude}\nevent_loop: {completion_promise: LOOP_COMPLETE}\n");
     let script = "echo $N > work.txt
         ID=$(ralph tools task ensure Parser --key parser --format quiet)
         if [ $N = 1 ]; then ralph tools memory add 'Tests need a DB' -t fix; else ralph tools task close $ID; fi
         echo LOOP_COMPLETE";
     project.drive("Build", script).exits(0).says("Iterations: 2");
-    project.prompt(2).says("Parser").says("Tests need a DB");
+    project.prompt(2).says("Parser").says("Tests need a DB").omits("no promise was heard");
     project.run("tools memory search db").exits(0).says("Tests need a DB");
     project.run("tools task close nothing").exits(2);
+    project.run("run Build --dry-run --agent-command 'ralph emit x'").exits(0);
 }
 
 #[test]
