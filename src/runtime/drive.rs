@@ -168,6 +168,13 @@ impl Session<'_> {
         if !lifecycle::before_turn(cx, &outcome.state).await? {
             return Ok(());
         }
+        self.take_turn(outcome).await
+    }
+
+    /// Tries until a turn ends in something other than a limit. After the main agent's limit the
+    /// fallback is tried, and after the fallback's too it waits for whichever ends first.
+    async fn take_turn(&mut self, mut outcome: RoundOutcome) -> Result<(), Error> {
+        let cx = self.cx;
         let mut backoffs = 0;
         let mut is_fallback_limited = false;
         loop {
@@ -203,11 +210,8 @@ impl Session<'_> {
                 continue;
             }
             backoffs += u32::from(named.is_none());
-            self.wait_out_limit(
-                state,
-                if is_limited { until.min(self.limited_until) } else { until },
-            )
-            .await?;
+            let first_free = if is_limited { until.min(self.limited_until) } else { until };
+            self.wait_out_limit(state, first_free).await?;
             is_fallback_limited = false;
         }
     }
