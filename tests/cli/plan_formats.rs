@@ -22,6 +22,11 @@ fn with_plan(name: &str, text: &str) -> Project {
     "- [ ] 1. Both\n  - [ ] 1.1 alpha\n  - [ ]* 1.2 frill\n  - [ ] 1.3 beta\n",
     "- [x] 1. Both\n  - [x] 1.1 alpha\n  - [ ]* 1.2 frill\n  - [x] 1.3 beta\n"
 )]
+#[case::kiro_with_work_in_a_parent(
+    "tasks.md",
+    "- [ ] 1. Both\n  - Write alpha\n  - [ ] 1.1 beta\n",
+    "- [x] 1. Both\n  - Write alpha\n  - [x] 1.1 beta\n"
+)]
 #[case::ralphex(
     "plan.md",
     "### Task 1: alpha\n- [ ] a\n- [ ] b\n### Task 2: beta\n- [ ] c\n",

@@ -1,10 +1,14 @@
 //! Kiro's `tasks.md`. Its boxes are numbered, and 2.1 is a part of 2 whether or not it is indented.
-//! The parts are the tasks, and their parent is ticked with the last of them.
+//! The parts are the tasks, and their parent is ticked with the last of them. A parent that lists work
+//! of its own is a task too, ahead of its parts.
+
+use std::ops::Range;
 
 use camino::Utf8Path;
 
 use super::boxes::{self, Checkbox, Outline};
-use super::format::{Item, Mark, PlanFormat, Problem};
+use super::details::details_in;
+use super::format::{Details, Item, Mark, PlanFormat, Problem};
 use super::markdown::{Markdown, tasks_among};
 use crate::text::regex;
 
@@ -30,19 +34,19 @@ impl PlanFormat for Kiro {
                 parts_of(&outline, found).filter(|part| !part.is_optional).collect();
             let is_left_open =
                 found.mark != Mark::Done && parts.iter().all(|part| part.mark == Mark::Done);
-            if !parts.is_empty() && !is_left_open {
+            let mut item = found.to_item(text);
+            if !parts.is_empty() && has_own_work(&outline, found, text) {
+                item.span = own_lines(&outline, found);
+                item.details =
+                    Details { id: item.details.id, ..details_in(&text[item.span.clone()]) };
+            } else if !parts.is_empty() && !is_left_open {
                 continue;
             }
-            let mut item = found.to_item(text);
             for parent in outline.boxes.iter().filter(|other| is_part_of(found, other)) {
                 item.headings.push(parent.title.clone());
                 item.is_optional |= parent.is_optional;
-                let first_part =
-                    parts_of(&outline, parent).next().map_or(0, |part| part.span.start);
-                let own_lines =
-                    parent.span.start..first_part.clamp(parent.span.start, parent.span.end);
                 item.details.context +=
-                    text[own_lines].split_once('\n').map_or("", |(_, rest)| rest);
+                    text[own_lines(&outline, parent)].split_once('\n').map_or("", |(_, rest)| rest);
             }
             items.push(item);
         }
@@ -60,18 +64,24 @@ impl PlanFormat for Kiro {
     }
 
     fn set_mark(&self, text: &mut String, item: &Item, mark: Mark) {
-        Markdown.set_mark(text, item, mark);
         let outline = Outline::of(text);
-        let Some(own) = outline.within(&item.span).next() else { return };
-        let mut finished: Vec<&Checkbox> = Vec::new();
+        let mut within = outline.within(&item.span);
+        let Some(own) = within.next() else { return };
+        let mut marked: Vec<&Checkbox> = vec![own];
+        marked.extend(within.filter(|step| mark == Mark::Done && step.is_required_and_open()));
         for parent in outline.boxes.iter().filter(|other| is_part_of(own, other)) {
-            let is_finished =
-                |part: &Checkbox| !part.is_required_and_open() || is_part_of(own, part);
-            if mark == Mark::Done && parts_of(&outline, parent).all(is_finished) {
-                finished.push(parent);
+            let is_finished = |part: &Checkbox| {
+                !part.is_required_and_open() || part.span == own.span || is_part_of(own, part)
+            };
+            if mark == Mark::Done
+                && parts_of(&outline, parent).all(is_finished)
+                && !has_own_work(&outline, parent, text)
+            {
+                marked.push(parent);
             }
         }
-        boxes::set_marks(text, finished.into_iter(), Mark::Done);
+        marked.sort_by_key(|found| found.symbol.start);
+        boxes::set_marks(text, marked.into_iter(), mark);
     }
 
     fn reinsert(&self, text: &mut String, at: usize, source: &str) {
@@ -94,6 +104,16 @@ impl PlanFormat for Kiro {
 
 fn number(found: &Checkbox) -> Option<&str> {
     Some(regex!(r"^\**(\d+(?:\.\d+)*)\.?\**\s").captures(&found.title)?.get(1)?.as_str())
+}
+
+/// A box's lines, up to its first part.
+fn own_lines(outline: &Outline, whole: &Checkbox) -> Range<usize> {
+    let first_part = parts_of(outline, whole).next().map_or(usize::MAX, |part| part.span.start);
+    whole.span.start..first_part.clamp(whole.span.start, whole.span.end)
+}
+
+fn has_own_work(outline: &Outline, whole: &Checkbox, text: &str) -> bool {
+    regex!(r"[\r\n]\s*[-*+] +[^_\s]").is_match(&text[own_lines(outline, whole)])
 }
 
 fn is_part_of(part: &Checkbox, whole: &Checkbox) -> bool {
