@@ -46,6 +46,11 @@ fn with_plan(name: &str, text: &str) -> Project {
     r#"{"userStories": [{"title": "alpha", "passes": true}], "links": [{"title": "docs"}],
         "more": {"integrationTests": [{"description": "beta", "passes": true}]}}"#
 )]
+#[case::prd_with_other_marks(
+    "prd.json",
+    r#"[{"title": "alpha", "status": "todo"}, {"title": "beta", "complete": false}]"#,
+    r#"[{"title": "alpha", "status": "done"}, {"title": "beta", "complete": true}]"#
+)]
 #[case::task_master(
     "tasks.json",
     r#"{"master": {"tasks": [{"id": 1, "title": "beta", "status": "pending", "dependencies": [2]},

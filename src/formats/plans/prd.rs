@@ -8,6 +8,7 @@ use super::json::{self, text_of, texts_of};
 use crate::text::{self, BOM};
 
 const LISTS: [&str; 5] = ["userStories", "user_stories", "stories", "features", "tasks"];
+const MARKS: [&str; 5] = ["passes", "complete", "completed", "done", "status"];
 const TITLES: [&str; 3] = ["title", "name", "description"];
 const LABELS: [(&str, &str); 5] = [
     ("description", "Description"),
@@ -44,7 +45,14 @@ impl PlanFormat for Prd {
         let Some(root) = json::parse(&readable) else { return };
         let mut objects = story_lists(&root).into_iter().flatten().filter_map(Value::as_object);
         if let Some(story) = objects.find(|story| json::span(story) == item.span) {
-            let (range, value) = json::setting(story, "passes", &(mark == Mark::Done).to_string());
+            let key = mark_key(story);
+            let value = match (key, mark) {
+                ("status", Mark::Done) => "\"done\"",
+                ("status", _) => "\"pending\"",
+                (_, Mark::Done) => "true",
+                _ => "false",
+            };
+            let (range, value) = json::setting(story, key, value);
             text.replace_range(range, &value);
         }
     }
@@ -109,11 +117,19 @@ fn add_lists_with_passes<'a>(value: &'a Value<'a>, lists: &mut Vec<&'a [Value<'a
     }
 }
 
+/// The member that says whether a story is done.
+fn mark_key(story: &Object) -> &'static str {
+    MARKS.into_iter().find(|key| story.get(key).is_some()).unwrap_or(MARKS[0])
+}
+
 fn item(story: &Object, context: &str) -> Option<Item> {
     let name = TITLES.iter().map(|key| text_of(story, key)).find(|name| !name.is_empty())?;
     let id = text_of(story, "id");
     let title = format!("{id} {name}").split_whitespace().collect::<Vec<_>>().join(" ");
-    let passes = story.get_boolean("passes").is_some_and(|passes| passes.value);
+    let passes = match mark_key(story) {
+        "status" => matches!(text_of(story, "status").as_str(), "done" | "complete" | "completed"),
+        key => story.get_boolean(key).is_some_and(|flag| flag.value),
+    };
     Some(Item {
         mark: if passes { Mark::Done } else { Mark::Open },
         span: json::span(story),
