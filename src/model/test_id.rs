@@ -38,7 +38,7 @@ impl TestId {
             title: if container.is_empty() {
                 name.to_owned()
             } else {
-                format!("{container}{separator}{name}")
+                [container, separator, name].concat()
             },
             container: container.to_owned(),
             name: name.to_owned(),

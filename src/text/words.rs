@@ -47,6 +47,9 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
 
 /// Drops colour codes and every other control character that a terminal would obey.
 pub fn plain(text: &str) -> String {
+    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+        return text.to_owned();
+    }
     let stripped = anstream::adapter::strip_str(text).flat_map(str::chars);
     stripped
         .map(|c| if c == '\u{a0}' { ' ' } else { c })

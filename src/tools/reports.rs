@@ -19,6 +19,9 @@ pub const SUPPLIED: &str = "supplied reports";
 
 const MAX_BYTES: u64 = 1 << 30;
 
+const SAME_TESTS: &str =
+    "Two reports hold the same tests. If they are shards, other tests may not have run.";
+
 /// The files that the patterns match. A shard that is missing must not look like a smaller suite.
 pub fn find(dir: &Utf8Path, patterns: &[String], expected: usize) -> Measured<Vec<Utf8PathBuf>> {
     let mut files = BTreeSet::new();
@@ -80,11 +83,18 @@ pub fn tests(tree: &Tree, files: &[Utf8PathBuf]) -> Measured<TestRun> {
     let matcher = PathMatcher::new(tree);
     for file in files {
         let run = read(tree, file, formats::test_report::read)?;
-        let ids: BTreeSet<&String> = run.cases.iter().map(|case| &case.id.title).collect();
-        if !ids.is_empty() && !seen.insert(Hash::of_parts(ids)) && all.notes.is_empty() {
-            all.notes.push("Two reports hold the same tests. If they are shards, other tests may not have run.".into());
+        if files.len() > 1 && all.notes.is_empty() {
+            let ids: BTreeSet<&String> = run.cases.iter().map(|case| &case.id.title).collect();
+            if !ids.is_empty() && !seen.insert(Hash::of_parts(ids)) {
+                all.notes.push(SAME_TESTS.into());
+            }
         }
-        all.cases.extend(run.cases);
+        // Copying the cases of a large report would double their memory.
+        if all.cases.is_empty() {
+            all.cases = run.cases;
+        } else {
+            all.cases.extend(run.cases);
+        }
         all.fault = all.fault.or(run.fault);
     }
     for case in &mut all.cases {
