@@ -145,6 +145,7 @@ pub fn lines(tool: &str, output: &str) -> Vec<Finding> {
         if findings.len() > MOST_FINDINGS_OF_A_TOOL {
             break;
         }
+        let line = in_usual_order(&line);
         if let Some(finding) = workflow_command(tool, &line).or_else(|| placed(tool, &line)) {
             may_continue = finding.code.as_ref().is_some_and(|code| code.starts_with("TS"));
             findings.push(finding);
@@ -156,6 +157,12 @@ pub fn lines(tool: &str, output: &str) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// Dart's analyzer prints `error - path:3:7 - message - code`.
+fn in_usual_order(line: &str) -> std::borrow::Cow<'_, str> {
+    regex!(r"^\s*(error|warning|info) - (\S+:\d+:\d+) - (.*) - (\w+)$")
+        .replace(line, "$2: $1: $3 [$4]")
 }
 
 /// Many linters print a file's name once, with a line for each finding indented below it. This puts
@@ -180,12 +187,12 @@ pub fn with_paths_on_each_line(output: &str) -> String {
 /// Reads `path:3:7: error: message [code]`, or `path(3,7): error TS2304: message`.
 fn placed(tool: &str, line: &str) -> Option<Finding> {
     let form = regex!(
-        r"(?x) ^(?:vet:\ )?
+        r"(?x) ^(?: vet:\  | \[(?<level_ahead>error|warn|info)\]\ (?:--\ [^:]*:\ )? | \*\*\ \(\w+Error\)\ )?
         (?<path> [^\s:] (?: [^:]*?[^\d\s:] | [^\s:]*? ) )
         (?: :(?<line>\d+) (?: :(?<column>\d+) (?::\d+:\d+)? : | :\s )
           | \( (?<line_in_brackets>\d+) , (?<column_in_brackets>\d+) \): )
         \s* (?: (?<level>(?i:fatal\ error|error|warning|note|info|hint|style))
-                (?:\ (?<typescript_code>TS\d+))? :\  )?
+                (?:\ (?<code_ahead>[A-Z]+\d+))? :\  )?
         (?<message>.+?)
         (?: \s+\[ (?<code>[\w./=@-]+) \] )? $"
     );
@@ -194,8 +201,8 @@ fn placed(tool: &str, line: &str) -> Option<Finding> {
     let leading_code = regex!(r"^[A-Z]+\d+\b").find(&found["message"]).map(|code| code.as_str());
     let column = field("column").or(field("column_in_brackets"));
     Some(Finding {
-        severity: severity(field("level").unwrap_or("error"))?,
-        code: field("typescript_code").or(field("code")).or(leading_code).map(str::to_owned),
+        severity: severity(field("level").or(field("level_ahead")).unwrap_or("error"))?,
+        code: field("code_ahead").or(field("code")).or(leading_code).map(str::to_owned),
         path: Some(found["path"].into()),
         line: field("line").or(field("line_in_brackets"))?.parse().ok(),
         column: column.and_then(|column| column.parse().ok()),
@@ -252,6 +259,13 @@ mod tests {
                 "Error a.js:3 syntax No",
             ),
             (sarif, "Error a b.c:3 R bad"),
+            ("A.cs(3,7): warning CS0168: Unused", "Warning A.cs:3 CS0168 Unused"),
+            ("[warn] /p/A.scala:3:7: Unused", "Warning /p/A.scala:3  Unused"),
+            ("** (CompileError) lib/a.ex:3: undefined x/0", "Error lib/a.ex:3  undefined x/0"),
+            (
+                "  error - a.dart:3:7 - No - name. - undefined",
+                "Error a.dart:3 undefined No - name.",
+            ),
             ("Started at 12:30:05 today\nAll is well", ""),
         ];
         for (output, expected) in table {
