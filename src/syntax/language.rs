@@ -42,6 +42,11 @@ pub trait Syntax: Sync {
         regex!(r"(?i)\b(skip|xfail|todo)").is_match(test)
     }
 
+    /// Whether a runner may give one result for a whole program, and none for the tests in it.
+    fn has_unreported_tests(&self) -> bool {
+        false
+    }
+
     /// Whether tests may stand in the same file as the code that they test.
     fn has_inline_tests(&self) -> bool {
         false
@@ -66,7 +71,10 @@ pub trait Syntax: Sync {
     /// The rules of the language's `patterns.yaml`.
     fn patterns(&self) -> &'static Patterns;
 
-    fn mutant_spelling(&self) -> &'static MutantSpelling;
+    /// It is `None` for a language that the mutation gate leaves alone.
+    fn mutant_spelling(&self) -> Option<&'static MutantSpelling> {
+        None
+    }
 
     /// What a comment, an attribute or a decorator tells the language's tools to overlook.
     fn marker(&self, node: &Node) -> Marker;
@@ -76,10 +84,15 @@ pub trait Syntax: Sync {
         false
     }
 
-    fn is_import(&self, node: &Node) -> bool;
+    /// Only a language whose imports auto-fix may remove has to know them.
+    fn is_import(&self, _node: &Node) -> bool {
+        false
+    }
 
     /// The names that an import brings into scope.
-    fn bound_names(&self, import: &Node) -> Vec<String>;
+    fn bound_names(&self, _import: &Node) -> Vec<String> {
+        Vec::new()
+    }
 
     /// The words that may use an imported name although the syntax tree does not show it.
     fn hidden_uses(&self, _text: &str) -> Vec<String> {

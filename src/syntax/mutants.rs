@@ -46,7 +46,7 @@ pub struct Mutant {
 impl SourceFile<'_> {
     /// The mutants on these lines. Code outside functions, and code that only reports, is left alone.
     pub fn mutants(&self, lines: &BTreeSet<u32>) -> Vec<Mutant> {
-        let spelling = self.syntax.mutant_spelling();
+        let Some(spelling) = self.syntax.mutant_spelling() else { return Vec::new() };
         let mut reporting = self.matches();
         reporting.retain(|found| found.pattern == Pattern::Reporting);
         let mut mutants = Vec::new();

@@ -114,8 +114,8 @@ impl Trial<'_> {
             Outcome::Unknown(_) => Vec::new(),
             Outcome::Passed | Outcome::NotRun => return Ok(Outcome::NotRun),
         };
-        if languages::syntax_of(path).is_some_and(|syntax| syntax.mutant_spelling().crash_ends_run)
-        {
+        let spelling = languages::syntax_of(path).and_then(|syntax| syntax.mutant_spelling());
+        if spelling.is_some_and(|spelling| spelling.crash_ends_run) {
             tests.clear();
         }
         if covering.insert(path, tests.clone()).as_ref() == Some(&tests) {

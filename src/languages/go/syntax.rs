@@ -34,8 +34,8 @@ impl Syntax for GoSyntax {
         &PATTERNS
     }
 
-    fn mutant_spelling(&self) -> &'static MutantSpelling {
-        &MutantSpelling {
+    fn mutant_spelling(&self) -> Option<&'static MutantSpelling> {
+        Some(&MutantSpelling {
             not: "!",
             empty_statement: "{}",
             nothing: None,
@@ -54,7 +54,7 @@ impl Syntax for GoSyntax {
                 let start = expression.ancestors().find(is_statement)?.range().start;
                 Some(replacing(start..start, "if true { panic(\"reached\") }; "))
             },
-        }
+        })
     }
 
     fn marker(&self, node: &Node) -> Marker {

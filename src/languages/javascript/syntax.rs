@@ -55,15 +55,15 @@ impl Syntax for JavaScriptSyntax {
         &PATTERNS
     }
 
-    fn mutant_spelling(&self) -> &'static MutantSpelling {
-        &MutantSpelling {
+    fn mutant_spelling(&self) -> Option<&'static MutantSpelling> {
+        Some(&MutantSpelling {
             not: "!",
             empty_statement: ";",
             nothing: Some("undefined"),
             crash_ends_run: false,
             // Its result has any type, so a runner that checks types still runs it.
             crash_at: |expression| Some(replacing(expression.range(), "JSON.parse('reached')")),
-        }
+        })
     }
 
     fn marker(&self, node: &Node) -> Marker {

@@ -56,14 +56,14 @@ impl Syntax for PythonSyntax {
         &PATTERNS
     }
 
-    fn mutant_spelling(&self) -> &'static MutantSpelling {
-        &MutantSpelling {
+    fn mutant_spelling(&self) -> Option<&'static MutantSpelling> {
+        Some(&MutantSpelling {
             not: "not ",
             empty_statement: "pass",
             nothing: Some("None"),
             crash_ends_run: false,
             crash_at: |expression| Some(replacing(expression.range(), "(1 / 0)")),
-        }
+        })
     }
 
     fn marker(&self, node: &Node) -> Marker {

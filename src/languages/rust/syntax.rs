@@ -81,8 +81,8 @@ impl Syntax for RustSyntax {
         &PATTERNS
     }
 
-    fn mutant_spelling(&self) -> &'static MutantSpelling {
-        &MutantSpelling {
+    fn mutant_spelling(&self) -> Option<&'static MutantSpelling> {
+        Some(&MutantSpelling {
             not: "!",
             empty_statement: "",
             nothing: None,
@@ -95,7 +95,7 @@ impl Syntax for RustSyntax {
                 );
                 Some(replacing(expression.range(), text))
             },
-        }
+        })
     }
 
     fn marker(&self, node: &Node) -> Marker {
