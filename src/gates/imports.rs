@@ -24,7 +24,7 @@ pub fn imports(importer: &Utf8Path, text: &str, file: &Utf8Path) -> bool {
     let folder = module.parent().and_then(Utf8Path::file_name);
     let is_beside = importer.parent() == module.parent();
     let import = regex!(
-        r#"^\s*(import|from|(pub\S* )?(use|mod))\b|\b(require|import)\(|\bfrom ["']|^\s*"[\w./-]+"$"#
+        r#"^\s*(import|from|(pub\S* )?(use|mod)|#\s*include|require(_relative|_once)?)\b|\b(require|import)\(|\bfrom ["']|^\s*"[\w./-]+"$"#
     );
     text.lines().filter(|line| import.is_match(line) && has_word(line, name)).any(|line| {
         let is_from_tests = regex!(r"\b(tests?|fixtures)[./]").is_match(line);

@@ -31,8 +31,10 @@ impl SourceFile<'_> {
 
     fn function_at(&self, node: &Node) -> Option<Function> {
         let body = node.field("body")?;
-        let parameters = node.field("parameters").or(node.field("parameter"));
-        let is_parameter = |word: regex::Match| !["self", "cls", "mut"].contains(&word.as_str());
+        let head = function_declarator(node).unwrap_or(node.clone());
+        let parameters = head.field("parameters").or(head.field("parameter"));
+        let is_parameter =
+            |word: regex::Match| !["self", "cls", "mut", "void"].contains(&word.as_str());
         let returns = |inner: &Node| {
             inner.kind().starts_with("return_") && inner.named_children().next().is_some()
         };
@@ -53,7 +55,7 @@ impl SourceFile<'_> {
 
     fn statements_of(&self, body: &Node) -> Vec<Range<usize>> {
         // The body of an arrow function may be a bare expression.
-        if !body.kind().ends_with("block") {
+        if !regex!("block$|^(compound|body)_statement$").is_match(&body.kind()) {
             return vec![body.range()];
         }
         let list = body.named_children().find(|child| child.kind() == "statement_list");
@@ -76,7 +78,8 @@ impl SourceFile<'_> {
 
     pub fn identifiers(&self) -> BTreeSet<String> {
         let root = self.root();
-        let leaves = root.dfs().filter(|node| node.is_leaf() && node.kind().contains("identifier"));
+        let kinds = regex!("identifier|^(name|constant)$");
+        let leaves = root.dfs().filter(|node| node.is_leaf() && kinds.is_match(&node.kind()));
         leaves.map(|leaf| leaf.text().into_owned()).collect()
     }
 
@@ -103,13 +106,27 @@ fn function_name(function: &Node) -> Option<String> {
     if let Some(name) = function.field("name") {
         return Some(name.text().into_owned());
     }
+    if let Some(declarator) = function_declarator(function) {
+        return declared_name(&declarator);
+    }
     let holder = function.parent()?;
     last_word(&holder.field("name").or(holder.field("left")).or(holder.field("key"))?.text())
 }
 
+/// In C, the node that has a function's name and parameters.
+fn function_declarator<'a>(function: &Node<'a>) -> Option<Node<'a>> {
+    function.field("declarator")?.dfs().find(|node| node.kind() == "function_declarator")
+}
+
 fn declared_name(node: &Node) -> Option<String> {
     let kind = node.kind();
-    if regex!("_(definition|declaration|declarator|item|spec|variant|signature)$").is_match(&kind) {
+    if kind == "function_declarator" {
+        return last_word(&node.field("declarator")?.text());
+    }
+    let declaring = regex!(
+        "_(definition|declaration|declarator|item|spec|variant|signature)$|^((singleton_)?method|class|module|class_specifier)$"
+    );
+    if declaring.is_match(&kind) {
         return Some(node.field("name")?.text().into_owned());
     }
     if !kind.starts_with("assignment") {

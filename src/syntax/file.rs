@@ -41,8 +41,15 @@ impl<'a> SourceFile<'a> {
     /// The lines on which statements start. They stand in for the executable lines of a file that
     /// no coverage tool saw.
     pub fn statement_lines(&self) -> BTreeSet<u32> {
-        const BODIES: [&str; 5] =
-            ["block", "statement_block", "statement_list", "module", "program"];
+        const BODIES: [&str; 7] = [
+            "block",
+            "statement_block",
+            "statement_list",
+            "compound_statement",
+            "body_statement",
+            "module",
+            "program",
+        ];
         let mut lines = BTreeSet::new();
         for body in self.root().dfs().filter(|node| BODIES.contains(&&*node.kind())) {
             for statement in body.named_children() {
@@ -75,7 +82,11 @@ impl<'a> SourceFile<'a> {
         let mut ranges = Vec::new();
         for node in self.root().dfs().filter(Node::is_named) {
             let kind = node.kind();
-            if kind.contains("string") || kind.ends_with("_text") || kind == "doc_comment" {
+            if crate::text::regex!(
+                "string|heredoc|nowdoc|(^|_)text$|^(doc_comment|uninterpreted|regex|subshell)$"
+            )
+            .is_match(&kind)
+            {
                 ranges.push(node.range());
             }
         }

@@ -37,7 +37,7 @@ pub fn matches_in(pattern: &Regex, text: &str) -> Vec<String> {
 
 /// The numbers and strings at or below a node, without their quotes.
 pub fn literals_in(node: &Node) -> BTreeSet<String> {
-    const KINDS: [&str; 11] = [
+    const KINDS: [&str; 15] = [
         "integer",
         "float",
         "number",
@@ -49,6 +49,10 @@ pub fn literals_in(node: &Node) -> BTreeSet<String> {
         "raw_string_literal",
         "interpreted_string_literal",
         "template_string",
+        "number_literal",
+        "decimal_integer_literal",
+        "decimal_floating_point_literal",
+        "encapsed_string",
     ];
     let literals = node.dfs().filter(|node| node.is_named() && KINDS.contains(&&*node.kind()));
     literals.map(|literal| literal.text().trim_matches(['"', '\'', '`']).to_owned()).collect()
@@ -56,8 +60,17 @@ pub fn literals_in(node: &Node) -> BTreeSet<String> {
 
 /// The names of the functions and methods that are called at or below a node.
 pub fn calls_in(node: &Node) -> BTreeSet<String> {
-    let callees = node.dfs().filter_map(|node| node.field("function"));
+    let callees = node.dfs().filter_map(|node| callee(&node));
     callees.filter_map(|callee| last_word(&callee.text())).collect()
+}
+
+fn callee<'a>(node: &Node<'a>) -> Option<Node<'a>> {
+    match &*node.kind() {
+        "method_invocation" | "member_call_expression" | "scoped_call_expression" => {
+            node.field("name")
+        }
+        _ => node.field("function").or_else(|| node.field("method")),
+    }
 }
 
 /// `b` for `a.b`, `a::b` and `a::b::<T>`.
