@@ -74,6 +74,20 @@ impl Run {
         }
     }
 
+    /// Coverage is read only if it was asked for, and the run reached its end.
+    pub fn new(
+        runner: &str,
+        tests: TestRun,
+        request: RunRequest,
+        read_coverage: impl FnOnce() -> Measured<Coverage>,
+    ) -> Self {
+        let coverage = request.coverage.then(|| match tests.fault {
+            Some(_) => Err(Unavailable::needs_whole_run()),
+            None => read_coverage(),
+        });
+        Self { runner: runner.into(), tests: Ok(tests), coverage }
+    }
+
     pub fn has_stopped_early(&self) -> bool {
         self.tests.as_ref().is_ok_and(|tests| tests.has_stopped_early)
     }

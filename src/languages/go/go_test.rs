@@ -11,8 +11,7 @@ use crate::languages::Target;
 use crate::languages::reports::{RawRun, Reached, add_unseen, read_report};
 use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};
 use crate::model::{
-    Coverage, FaultKind, Measured, Role, RunFault, TestCase, TestId, TestStatus, Unavailable,
-    gate_names,
+    Coverage, FaultKind, Measured, Role, RunFault, TestCase, TestId, TestStatus, gate_names,
 };
 use crate::sys::fs::{self, Scratch};
 use crate::text::{self, regex};
@@ -88,11 +87,7 @@ impl TestRunner for GoTest<'_> {
             run.fault = Some(RunFault { rerun, ..fault });
         }
 
-        let coverage = request.coverage.then(|| match run.fault {
-            Some(_) => Err(Unavailable::needs_whole_run()),
-            None => self.coverage(target, &profile),
-        });
-        Ok(Run { runner: self.name().into(), tests: Ok(run), coverage })
+        Ok(Run::new(self.name(), run, request, || self.coverage(target, &profile)))
     }
 }
 
