@@ -4,12 +4,16 @@
 #   manifests   files that make their folder a package
 #   weak_manifests  those of them that do not speak for the packages below
 #   manifest_optional  whether loose files are a package too
+#   loose_if_alone  whether they are one only in a project that has no other package
 #   workspaces  files that make their folder a workspace. FILE#TEXT needs the text in the file.
 #   module_marker  the file that makes its folder a module, which is then never a package
 #   importable  files that make their folder source, even if it has the name of a build folder
 #   toolchain   the key of its code in src/languages, which finds its programs and runs its tests
 #   variables   the starts of the environment variables that its tools read
 #   tests       names of test files, wherever they are
+#   test_folders  names of folders of tests that lie beside a manifest, or in its `src`
+#   tests_need_listing  whether a new test file must be named in a build file
+#   installs_into  the folder in which its package manager keeps other people's code
 #   test_setup  names of files that a test runner loads without any test asking for them
 #   auxiliary   names of code files that coverage leaves out
 #   auxiliary_at_home  the same, for files that must lie beside a manifest or at the root
@@ -21,6 +25,8 @@
 #   install     how to get one of its tools, which stands for {program}
 #   syntax_check  for an extension, a command that fails if the file that it is given does not parse
 #   test_commands  what an agent that moai-loop starts may run, with any arguments
+#   yields_to_own_tools  whether a checker in ralph.yaml or .lsp.json takes the place of the built-in ones
+#   usual_commands  what `init` writes for a package that no built-in tool can check or test
 #
 # A package in a language with no checker is reported as unknown.
 
@@ -101,46 +107,106 @@
   fixers: [gofmt, gopls]
 
 - name: C
-  extensions: {c: c, h: c, cc: cpp, cpp: cpp, cxx: cpp, hh: cpp, hpp: cpp}
+  extensions: {c: c, h: c, cc: cpp, cpp: cpp, cxx: cpp, hh: cpp, hpp: cpp, hxx: cpp}
   manifests: [CMakeLists.txt, meson.build, compile_commands.json, compile_flags.txt]
-  tests: ["test_*", "*_test.*"]
+  loose_if_alone: true
+  workspaces: ["CMakeLists.txt#add_subdirectory", "meson.build#subdir("]
+  toolchain: c
+  variables: [CC, CXX, CFLAGS, CPPFLAGS, LDFLAGS, CMAKE_, CPATH, LIBRARY_PATH, PKG_CONFIG]
+  tests: ["test_*", "*[-_]{,unit}test{,s}.*", "*Test{,s}.*", "{,xml,unit}test{,s}.*"]
+  test_folders: ["unit{,_,-}test{,s}", "Test{,s}", testing, testsuite]
+  tests_need_listing: true
+  checkers: [cmake, meson, clangd]
+  fixers: [clang-format]
+  test_commands: [cmake --build, ctest, meson test]
+  yields_to_own_tools: true
+  usual_commands: {check: make, test: make check}
 
 - name: Java
-  extensions: {java: java, kt: kotlin, scala: scala}
-  manifests: [pom.xml, build.gradle, build.gradle.kts, build.sbt]
+  extensions: {java: java, kt: kotlin}
+  manifests: [pom.xml, "{build,settings}.gradle{,.kts}"]
+  loose_if_alone: true
+  workspaces: ["pom.xml#<modules>", settings.gradle, settings.gradle.kts]
+  toolchain: jvm
+  variables: [JAVA_, JDK_, MAVEN_, M2_, GRADLE_]
+  test_folders: ["*Test", testFixtures]
+  auxiliary: ["{module,package}-info.java"]
+  checkers: [maven, gradle]
+  fixers: [google-java-format]
+  test_commands: [mvn test, ./mvnw test, gradle test, ./gradlew test]
+  yields_to_own_tools: true
+  usual_commands: {check: ant -emacs compile, test: ant test}
+
+- name: Ruby
+  extensions: {rb: ruby}
+  manifests: [Gemfile, "*.gemspec", .rspec]
+  loose_if_alone: true
+  toolchain: ruby
+  variables: [RUBY, GEM_, BUNDLE_]
+  tests: ["*_spec.rb", "*_test.rb"]
+  test_folders: [spec, features]
+  test_setup: ["{spec,rails,test}_helper.rb"]
+  installs_into: vendor
+  checkers: [ruby]
+  linters: [rubocop]
+  fixers: [rubocop]
+  install: Add {program} to the Gemfile, and run `bundle install`.
+  test_commands: [bundle exec rspec, rspec, bundle exec rake test, rake test, bundle exec ruby -Itest, ruby -Itest]
+  yields_to_own_tools: true
+
+- name: PHP
+  extensions: {php: php}
+  manifests: [composer.json, "phpunit{.xml,.xml.dist,.dist.xml}"]
+  loose_if_alone: true
+  toolchain: php
+  variables: [PHP, XDEBUG_, COMPOSER]
+  tests: ["*Test.php"]
+  test_folders: [Tests]
+  auxiliary: [".*"]
+  auxiliary_at_home: [rector.php]
+  installs_into: vendor
+  checkers: [php]
+  linters: [phpstan, psalm, phpcs]
+  fixers: [phpcs]
+  install: Run `composer install`.
+  test_commands: [vendor/bin/phpunit, phpunit, composer test]
+  yields_to_own_tools: true
 
 - name: C#
   extensions: {cs: csharp}
   manifests: ["*.sln", "*.csproj"]
+  usual_commands: {check: "dotnet build --nologo --no-incremental -clp:NoSummary", test: dotnet test --nologo}
 
-- name: Ruby
-  extensions: {rb: ruby}
-  manifests: [Gemfile]
-  tests: ["*_spec.rb", "*_test.rb"]
-
-- name: PHP
-  extensions: {php: php}
-  manifests: [composer.json]
+- name: Scala
+  extensions: {scala: scala}
+  manifests: [build.sbt]
+  usual_commands: {check: sbt -batch Test/compile, test: sbt -batch test}
 
 - name: Swift
   extensions: {swift: swift}
   manifests: [Package.swift]
+  test_folders: [Tests]
+  usual_commands: {check: swift build --build-tests, test: swift test}
 
 - name: Elixir
   extensions: {ex: elixir, exs: elixir}
   manifests: [mix.exs]
+  usual_commands: {check: mix compile --force, test: mix test}
 
 - name: Dart
   extensions: {dart: dart}
   manifests: [pubspec.yaml]
+  usual_commands: {check: dart analyze, test: dart test}
 
 - name: Zig
   extensions: {zig: zig}
   manifests: [build.zig]
+  usual_commands: {check: zig build, test: zig build test}
 
 - name: Haskell
   extensions: {hs: haskell}
   manifests: ["*.cabal", stack.yaml]
+  usual_commands: {check: cabal build all --enable-tests, test: cabal test all}
 
 - name: Other
   extensions: {sh: shellscript, bash: shellscript, lua: lua, pl: perl, vue: vue, svelte: svelte}

@@ -131,6 +131,42 @@ golangci-lint:
 go mod: {purpose: checks, toolchain: go, starts: [go mod tidy -diff]}
 staticcheck: {purpose: checks, toolchain: go}
 
+# C and C++
+ctest: {purpose: tests, toolchain: c, starts: [ctest, meson test, ninja test]}
+C builds: {purpose: helps, writes: true, toolchain: c, starts: [cmake, meson, ninja, gcovr, lcov, genhtml]}
+clang-format:
+  {purpose: formats, toolchain: c, check_flag: --dry-run, add: [--Werror], drop: [-i, -n, -Werror]}
+cppcheck: {purpose: checks, toolchain: c, add: [--template=gcc], drop: [--template=, --xml, --output-file=]}
+clang-tidy: {purpose: checks, writes: true, toolchain: c, starts: [clang-tidy, run-clang-tidy]}
+
+# Java. The goals and tasks of a command tell whether the built-in tools do all that it does.
+Java builds: {purpose: tests, toolchain: jvm, starts: [mvn, mvnw, gradle, gradlew], unless: [--version, -v]}
+
+# Ruby
+Ruby tests: {purpose: tests, toolchain: ruby, starts: [rspec, rake, rails test, cucumber], unless: [release, build, install]}
+rubocop:
+  {purpose: checks, toolchain: ruby, starts: [rubocop, rake rubocop], unless: [--auto-gen-config, --version, -V],
+   drop: [-a, -A, -x, --autocorrect, --autocorrect-all, --auto-correct, --auto-correct-all, --fix-layout, --format=, -f=,
+          --out=, -o=]}
+standardrb: {purpose: checks, toolchain: ruby, add: [--format, emacs], drop: [--fix, --fix-unsafely, --format=]}
+Ruby's packages: {purpose: acts, toolchain: ruby, starts: [bundle, gem]}
+
+# PHP
+phpunit: {purpose: tests, toolchain: php, starts: [phpunit, simple-phpunit, paratest]}
+other PHP tests: {purpose: tests, toolchain: php, starts: [pest, behat, phpspec, codecept, artisan test]}
+phpstan:
+  {purpose: checks, checks_types: true, toolchain: php, starts: [phpstan analyse, phpstan analyze, phpstan],
+   drop: [--error-format=, --ansi, --no-progress, --memory-limit=], unless: [--generate-baseline, -b, --version]}
+psalm:
+  {purpose: checks, checks_types: true, toolchain: php, drop: [--output-format=, --report=, --shepherd, --stats],
+   unless: [--alter, --set-baseline, --update-baseline, --version]}
+phpcs: {purpose: checks, toolchain: php, drop: [--report=, --report-file=, --cache, -p, -s, --colors], unless: [--version]}
+php-cs-fixer:
+  {purpose: formats, toolchain: php, starts: [php-cs-fixer fix], check_flag: --dry-run, add: [--using-cache=no],
+   drop: [--diff, --using-cache=, --format=]}
+pint: {purpose: formats, toolchain: php, check_flag: --test}
+PHP's packages: {purpose: acts, toolchain: php, starts: [composer, phpcbf]}
+
 # Any language
 shellcheck: {purpose: checks, add: [--format=gcc], drop: [--format=, -f=]}
 yamllint: {purpose: checks, add: [--format=parsable], drop: [--format=, -f=]}

@@ -29,6 +29,7 @@
 #   hints                         whether its inlay hints carry return types
 #   formats                       whether the server formats, where the project configures it
 #   sort_command, format_command  filters from standard input to standard output
+#   changed_status                what such a filter exits with, if not 0, when it has changed something
 
 pyright:
   server: pull
@@ -250,3 +251,79 @@ go-vet:
   needs_dependencies: true
   version: [go, version]
   install: Install Go from https://go.dev/dl.
+
+cmake:
+  command: [cmake]
+  configured_by: [CMakeLists.txt]
+  install: Install CMake 3.21 or later.
+
+meson:
+  command: [meson]
+  configured_by: [meson.build]
+  install: Install Meson and Ninja.
+
+# Never the only judge of a project that has a build: it does not link, and may not know GCC's flags.
+clangd:
+  server: strongest
+  command: [clangd, --background-index=false, "{compile-commands}"]
+  configured_by: [.clangd, compile_flags.txt]
+  only_if_configured: true
+  needs_dependencies: true
+  install: Install clangd.
+
+clang-format:
+  configured_by: [.clang-format, _clang-format]
+  only_if_configured: true
+  format_command: [clang-format, "--assume-filename={file}"]
+
+maven:
+  command: ["{build-tool}"]
+  configured_by: [pom.xml]
+  install: Install Maven and a JDK.
+
+gradle:
+  command: ["{build-tool}"]
+  configured_by: [settings.gradle, settings.gradle.kts, build.gradle, build.gradle.kts]
+  install: Install Gradle and a JDK.
+
+google-java-format:
+  configured_by: ["pom.xml#<googleJavaFormat/>", "pom.xml#<googleJavaFormat />", "pom.xml#fmt-maven-plugin"]
+  only_if_configured: true
+  format_command: [google-java-format, "-"]
+
+ruby:
+  command: [ruby]
+  install: Install Ruby.
+
+rubocop:
+  command: ["{rubocop}", --format, json, --force-exclusion]
+  configured_by: [.rubocop.yml]
+  only_if_configured: true
+  warnings_fail: true
+  install: Add rubocop to the Gemfile, and run `bundle install`.
+  format_command: ["{rubocop}", --fix-layout, --force-exclusion, --stderr, --fail-level, E, --stdin, "{file}"]
+
+php:
+  command: [php]
+  install: Install PHP.
+
+phpstan:
+  command: [phpstan, analyse, --error-format=github, --no-progress, --memory-limit=-1]
+  configured_by: [phpstan.neon, phpstan.neon.dist, phpstan.dist.neon]
+  needs_dependencies: true
+  install: Run `composer require --dev phpstan/phpstan`.
+
+psalm:
+  command: [psalm, --output-format=github, --no-progress]
+  configured_by: [psalm.xml, psalm.xml.dist]
+  needs_dependencies: true
+  install: Run `composer require --dev vimeo/psalm`.
+
+phpcs:
+  command: [phpcs, -q, --report=json]
+  configured_by: [phpcs.xml, .phpcs.xml, phpcs.xml.dist, .phpcs.xml.dist]
+  only_if_configured: true
+  warnings_fail: true
+  install: Run `composer require --dev squizlabs/php_codesniffer`.
+  format_command: [phpcbf, -q, "--stdin-path={file}", "-"]
+  changed_status: 1

@@ -1,6 +1,6 @@
 //! The `init` command.
 
-use crate::languages;
+use crate::languages::{self, Toolchains};
 use serde_json::json;
 
 use super::console::Console;
@@ -28,13 +28,16 @@ pub async fn init(cx: &Context, console: &Console) -> Result<Exit, Error> {
     let has_tests = tree
         .under("".into())
         .any(|(path, role)| role == Role::Test || languages::has_inline_tests(path));
-    let needs_own_tools = packages
-        .iter()
-        .any(|package| package.language.is_none_or(|language| language.checkers.is_empty()));
+    let mut own_tools = Vec::new();
+    for prepared in Toolchains::default().prepare(cx, &tree, &tool_settings).await {
+        if prepared.target(cx, &tree, &tool_settings).toolchain.needs_own_tools() {
+            own_tools.extend(prepared.package.usual_commands());
+        }
+    }
     let checks = crate::app::find_own_checks(cx, &tree, &tool_settings).await;
     fs::write_atomic(
         &cx.root.join(FILE),
-        render::setup::starter_file(&found, has_tests, needs_own_tools, &checks).as_bytes(),
+        render::setup::starter_file(&found, has_tests, &own_tools, &checks).as_bytes(),
     )?;
     let text = format!("Wrote {}. `moai-loop doctor` shows what will run.\n", cx.root.join(FILE));
     console.report(

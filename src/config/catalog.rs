@@ -30,6 +30,7 @@ pub static CLIENTS: LazyLock<BTreeMap<String, super::hook_config::HookConfig>> =
 
 pub static WATCHED: LazyLock<BTreeMap<String, Vec<SettingsPlace>>> = embedded!("watched.yaml");
 pub static PROGRAMS: LazyLock<BTreeMap<String, ProgramSpec>> = embedded!("programs.yaml");
+pub static LOOSENING_PHRASES: LazyLock<Vec<LooseningPhrases>> = embedded!("loosening_phrases.yaml");
 pub static ADVICE: LazyLock<Vec<Advice>> = embedded!("advice.yaml");
 
 pub const PRESETS: [(&str, &str); 5] = [
@@ -71,12 +72,16 @@ pub struct LanguageSpec {
     pub manifests: Names,
     pub weak_manifests: Names,
     pub manifest_optional: bool,
+    pub loose_if_alone: bool,
     pub workspaces: Vec<String>,
     pub module_marker: Option<String>,
     pub importable: Names,
     pub toolchain: Option<String>,
     pub variables: Vec<String>,
     pub tests: Names,
+    pub test_folders: Names,
+    pub tests_need_listing: bool,
+    pub installs_into: Option<String>,
     pub test_setup: Names,
     pub auxiliary: Names,
     pub auxiliary_at_home: Names,
@@ -87,6 +92,15 @@ pub struct LanguageSpec {
     pub test_commands: Vec<String>,
     pub install: String,
     pub syntax_check: BTreeMap<String, Vec<String>>,
+    pub yields_to_own_tools: bool,
+    pub usual_commands: Option<UsualCommands>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UsualCommands {
+    pub check: String,
+    pub test: String,
 }
 
 impl LanguageSpec {
@@ -96,6 +110,11 @@ impl LanguageSpec {
 
     pub fn of_extension(extension: &str) -> Option<&'static Self> {
         LANGUAGES.iter().find(|language| language.extensions.contains_key(extension))
+    }
+
+    /// Whether a checker that the project adds is used in place of the built-in ones.
+    pub fn is_open_to_own_tools(&self) -> bool {
+        self.checkers.is_empty() || self.yields_to_own_tools
     }
 
     pub fn owns(&self, path: &Utf8Path) -> bool {
@@ -178,6 +197,19 @@ impl Advice {
         let code = code?;
         ADVICE.iter().enumerate().find(|(_, advice)| advice.codes.iter().any(|known| known == code))
     }
+}
+
+/// An entry of `config/loosening_phrases.yaml`, which explains the fields.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LooseningPhrases {
+    pub tool: String,
+    pub files: Names,
+    pub runs_tests: bool,
+    pub added: Option<String>,
+    pub removed: Option<String>,
+    pub lowered: Option<String>,
+    pub raised: Option<String>,
 }
 
 /// Where a tool keeps its settings: `FILE` or `FILE#SECTION`.

@@ -103,7 +103,7 @@ pub fn from_lsp_json(file: &ConfigFile) -> Result<BTreeMap<String, ToolSpec>, Er
         let is_open = |(extension, _): &(String, String)| {
             !DATA_EXTENSIONS.contains(&extension.as_str())
                 && LanguageSpec::of_extension(extension)
-                    .is_none_or(|language| language.checkers.is_empty())
+                    .is_none_or(|language| language.is_open_to_own_tools())
         };
         let tool = ToolSpec {
             server: Some(DoneSignal::Strongest),

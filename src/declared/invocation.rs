@@ -109,6 +109,7 @@ impl Invocation {
         match self.file.file_name() {
             _ if self.command.is_for_python => Some("python"),
             Some("package.json") => Some("node"),
+            Some("composer.json") => Some("php"),
             Some(
                 "tox.ini" | "tox.toml" | "pyproject.toml" | "hatch.toml" | "noxfile.py" | "Pipfile",
             ) => Some("python"),
@@ -214,6 +215,7 @@ impl Invocation {
     pub fn turn_on_command(&self, script_runner: &str) -> String {
         let runner = match self.file.file_name() {
             Some("package.json") => format!("{script_runner} run"),
+            Some("composer.json") => "composer run-script".into(),
             Some("Makefile" | "GNUmakefile" | "makefile") => "make".into(),
             Some("justfile" | "Justfile" | ".justfile") => "just".into(),
             _ => return self.pasteable(),

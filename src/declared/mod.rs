@@ -31,8 +31,9 @@ type Source = fn(&str) -> Vec<Script>;
 
 /// Each kind of file, by its name. Where two kinds run one tool differently, the earlier is
 /// believed.
-const SOURCES: [(&[&str], Source); 11] = [
+const SOURCES: [(&[&str], Source); 12] = [
     (&["package.json"], task_tables::package_scripts),
+    (&["composer.json"], task_tables::composer_scripts),
     (&["tox.ini", "setup.cfg"], tox::from_ini),
     (&["tox.toml"], tox::from_toml),
     (&["pyproject.toml"], task_tables::pyproject_scripts),

@@ -18,7 +18,7 @@ const ISTANBUL_FLAGS: &[&str] = &[
 ];
 
 /// The words that run another command, each with its own flags that take a value.
-const WRAPPERS: [(&str, &[&str]); 21] = [
+const WRAPPERS: [(&str, &[&str]); 24] = [
     (
         "uv run",
         &[
@@ -57,6 +57,9 @@ const WRAPPERS: [(&str, &[&str]); 21] = [
     ("pnpm exec", &[]),
     ("yarn exec", &[]),
     ("bunx", &[]),
+    ("bundle exec", &[]),
+    ("composer exec", &[]),
+    ("php", &["-d"]),
     ("nyc", ISTANBUL_FLAGS),
     ("c8", ISTANBUL_FLAGS),
     ("cross-env", &[]),

@@ -1,4 +1,4 @@
-//! Scripts that are listed by name in a manifest: npm's, and those of hatch, PDM, poe and taskipy.
+//! Scripts that are listed by name in a manifest: those of npm, Composer, hatch, PDM, poe and taskipy.
 
 use serde_json::Value;
 
@@ -9,6 +9,16 @@ use crate::text::{self, regex};
 pub fn package_scripts(text: &str) -> Vec<Script> {
     let manifest: Value = serde_json::from_str(text).unwrap_or_default();
     in_table(&manifest["scripts"])
+}
+
+/// A line that starts with `@` runs another script, and one with `::` calls a PHP method.
+pub fn composer_scripts(text: &str) -> Vec<Script> {
+    let mut scripts = package_scripts(text);
+    for script in &mut scripts {
+        let with_php = script.text.replace("@php ", "php ");
+        script.text = regex!(r"(?m)^(@|\S+::).*$").replace_all(&with_php, "").into_owned();
+    }
+    scripts
 }
 
 pub fn pyproject_scripts(text: &str) -> Vec<Script> {

@@ -136,7 +136,14 @@ impl<'a> Fixers<'a> {
         let sorted = match &fixer.tool.sort_action {
             Some(action) => self.run_code_action(fixer, draft, action).await?,
             None => {
-                format::format(self.target, &fixer.tool.sort_command, path, &draft.text).await?
+                format::format(
+                    self.target,
+                    &fixer.tool,
+                    &fixer.tool.sort_command,
+                    path,
+                    &draft.text,
+                )
+                .await?
             }
         };
         let names = imported_names(path, &draft.text);
@@ -153,7 +160,8 @@ impl<'a> Fixers<'a> {
                     .await
             }
             Some(fixer) => {
-                format::format(self.target, &fixer.tool.format_command, path, text).await
+                format::format(self.target, &fixer.tool, &fixer.tool.format_command, path, text)
+                    .await
             }
             None => Ok(None),
         }

@@ -3,11 +3,12 @@
 use camino::Utf8Path;
 
 use crate::languages::Target;
-use crate::model::Measured;
+use crate::model::{Measured, ToolSpec};
 
 /// `text` as the formatter lays it out, or `None` if it declines. No file is touched.
 pub async fn format(
     target: Target<'_>,
+    tool: &ToolSpec,
     line: &[String],
     path: &Utf8Path,
     text: &str,
@@ -22,5 +23,7 @@ pub async fn format(
     // upward.
     let dir = if is_told_the_file { target.dir() } else { file.with_file_name("") };
     let output = target.command_line(&line).dir(&dir).input(text).run().await?;
-    Ok((output.success() && !output.stdout.trim().is_empty()).then_some(output.stdout))
+    let has_worked = output.success()
+        || tool.changed_status.is_some_and(|code| output.status.code() == Some(code));
+    Ok((has_worked && !output.stdout.trim().is_empty()).then_some(output.stdout))
 }

@@ -21,6 +21,8 @@ pub struct Case {
     /// node:test does not count the failure of such a test.
     pub is_todo: bool,
     pub message: String,
+    /// The type of its failure, such as an exception's class.
+    pub kind: String,
     /// The body of its failure.
     pub body: Kept,
     pub stdout: Kept,
@@ -125,6 +127,7 @@ fn note_child(case: &mut Case, child: &Element) {
             case.status = TestStatus::Failed;
             if case.message.is_empty() {
                 case.message = child.get("message").unwrap_or_default();
+                case.kind = child.get("type").unwrap_or_default();
             }
         }
         // This is how CTest says that a test was not built.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::de::DeserializeOwned;
 
 use super::toolchain::{Files, SelectedTool, Target};
 use crate::declared::Invocation;
@@ -192,6 +193,23 @@ pub fn read_output(
     Ok(Diagnostics { findings, checked, ..Diagnostics::default() })
 }
 
+/// Reads a report in a tool's own JSON. A deprecation notice may come ahead of it.
+pub fn read_json<T: DeserializeOwned>(checker: &SelectedTool, output: &Output) -> Measured<T> {
+    let start = regex!(r#"(?m)^\{""#).find(&output.stdout).map_or(0, |start| start.start());
+    let report = serde_json::Deserializer::from_str(&output.stdout[start..]).into_iter().next();
+    report.and_then(Result::ok).ok_or_else(|| {
+        tool_failure(checker, output, &format!("{} without a report", output.ending()))
+    })
+}
+
+/// Whether this is a template, or a sample for the tests that may be wrong on purpose.
+pub fn is_sample(path: &Utf8Path) -> bool {
+    let folders = regex!(
+        r"(?ix) (^|/)(_?fixtures?|_files|templates|stubs)/ | (^|/)(tests?|spec)/(.*/)?(data|files|samples|resources)/"
+    );
+    folders.is_match(path.as_str())
+}
+
 /// A failing exit status that no finding accounts for is a failure of the tool itself.
 fn is_exit_explained(checker: &SelectedTool, output: &Output, printed: &ParsedFindings) -> bool {
     let has_error = printed.findings.iter().any(|finding| finding.severity == Severity::Error);
@@ -216,7 +234,7 @@ fn is_project_tool(checker: &SelectedTool) -> bool {
     checker.tool.install.is_empty()
 }
 
-fn tool_failure(checker: &SelectedTool, output: &Output, what: &str) -> Unavailable {
+pub fn tool_failure(checker: &SelectedTool, output: &Output, what: &str) -> Unavailable {
     let name = &checker.name;
     let remedy = if is_project_tool(checker) {
         format!(
@@ -236,7 +254,7 @@ fn own_path(target: Target, written: &Utf8Path) -> Option<Utf8PathBuf> {
 
 /// Gives a finding its path from the root. One in a file that the project leaves out is dropped,
 /// and one whose file cannot be found is kept as it is.
-fn place(target: Target, finding: Finding) -> Option<Finding> {
+pub fn place(target: Target, finding: Finding) -> Option<Finding> {
     let Some(written) = &finding.path else { return Some(finding) };
     if let Some(path) = own_path(target, written) {
         return Some(Finding { path: Some(path), ..finding });

@@ -3,14 +3,19 @@
 //! `config/languages.yaml` says which files are in a language. The code here finds a package's
 //! tools, runs its checkers and runs its tests. The rest of the program sees only the traits.
 
+mod build_folder;
+mod c;
 pub mod checker;
 mod declarations;
 pub mod exit_code;
 mod go;
+mod java;
 mod javascript;
 mod packages;
+mod php;
 mod python;
 pub mod reports;
+mod ruby;
 pub mod runner;
 mod rust;
 mod share;
@@ -34,8 +39,16 @@ pub use share::{ProjectCopy, RECEIPT};
 pub use toolchain::{BuildStep, Files, SelectedTool, Target, Toolchain};
 
 /// The languages that have code here.
-static SUPPORTED: [&dyn Language; 4] =
-    [&python::Python, &rust::Rust, &javascript::JavaScript, &go::Go];
+static SUPPORTED: [&dyn Language; 8] = [
+    &python::Python,
+    &rust::Rust,
+    &javascript::JavaScript,
+    &go::Go,
+    &c::C,
+    &java::Java,
+    &ruby::Ruby,
+    &php::Php,
+];
 
 #[async_trait(?Send)]
 trait Language: Sync {

@@ -97,6 +97,16 @@ pub trait Toolchain {
         false
     }
 
+    /// Whether its checkers and its tests take turns in a `BuildFolder`.
+    fn has_build_folder(&self) -> bool {
+        false
+    }
+
+    /// Whether the package is laid out in a way that no built-in tool can test.
+    fn needs_own_tools(&self) -> bool {
+        false
+    }
+
     /// Whether the tool with this name in `config/tools.yaml` suits the package.
     fn accepts(&self, _target: Target, _tool: &str) -> bool {
         true
@@ -125,10 +135,8 @@ pub trait Toolchain {
     /// The test suites of the package, each with its runner.
     fn test_suites(&self, target: Target) -> Vec<TestSuite<'_>> {
         let cause = format!("no test runner is known for {}", target.package);
-        vec![TestSuite::unavailable(
-            target.package,
-            Unavailable::new(cause, runner::NAME_A_COMMAND),
-        )]
+        let remedy = target.package.how_to_name_tools().unwrap_or(runner::NAME_A_COMMAND.into());
+        vec![TestSuite::unavailable(target.package, Unavailable::new(cause, remedy))]
     }
 
     /// Whether `test_suites` runs the tests that this command of the project's would run.
@@ -176,7 +184,11 @@ pub trait Toolchain {
 /// The toolchain of a language that has no code here, and of the tools that a project adds.
 pub struct NoToolchain;
 
-impl Toolchain for NoToolchain {}
+impl Toolchain for NoToolchain {
+    fn needs_own_tools(&self) -> bool {
+        true
+    }
+}
 
 /// What a package's tools read outside the project's own files.
 #[derive(Default)]
@@ -427,8 +439,8 @@ impl<'a> Target<'a> {
 
     /// Changes whenever anything but the code could change what `checker` finds.
     pub fn setup_digest(&self, checker: &SelectedTool) -> Hash {
-        let program =
-            self.command_line(&checker.tool.command).find().and_then(|path| fs::utf8(path).ok());
+        let line = self.expand_line(&checker.tool.command, None);
+        let program = self.command_line(&line).find().and_then(|path| fs::utf8(path).ok());
         let setup = (
             checker,
             program.as_deref().map(fs::Stamp::of),

@@ -34,7 +34,8 @@ struct Document {
 impl Session {
     pub async fn start(target: Target<'_>, checker: &SelectedTool) -> Result<Self, ServerError> {
         let home = checker.home(target);
-        let transport = Transport::start(&target.command_line(&checker.tool.command).dir(&home))?;
+        let line = target.expand_line(&checker.tool.command, None);
+        let transport = Transport::start(&target.command_line(&line).dir(&home))?;
         let folders = json!([{"uri": uri(&home), "name": home.file_name().unwrap_or("root")}]);
         let settings = target.expand_value(&checker.tool.settings);
         let mut client =

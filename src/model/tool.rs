@@ -34,6 +34,7 @@ pub struct ToolSpec {
     pub sort_action: Option<String>,
     pub formats: bool,
     pub format_command: Vec<String>,
+    pub changed_status: Option<i32>,
     pub unused_action: Option<String>,
     pub sort_command: Vec<String>,
     pub hints: bool,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::roles::{Roles, is_manifest};
-use crate::config::catalog::{LANGUAGES, LanguageSpec};
+use crate::config::catalog::{LANGUAGES, LanguageSpec, UsualCommands};
 use crate::model::{Role, ToolSettings, Tree};
 use crate::text;
 
@@ -58,6 +58,26 @@ impl Package {
         self.language.map_or("", |language| &language.name)
     }
 
+    /// The usual commands of the package's language, in a form that can be run at the root.
+    pub fn usual_commands(&self) -> Option<UsualCommands> {
+        let usual = self.language?.usual_commands.as_ref()?;
+        Some(UsualCommands {
+            check: self.pasteable(&usual.check),
+            test: self.pasteable(&usual.test),
+        })
+    }
+
+    /// The remedy for a package that no built-in tool can measure.
+    pub fn how_to_name_tools(&self) -> Option<String> {
+        let UsualCommands { check, test } = self.usual_commands()?;
+        let [check, test] = [check, test].map(serde_json::Value::from);
+        Some(format!(
+            "Run `moai-loop init`, or put `ralph: {{checkers: {{build: {{command: {check}}}}}, \
+             tests: {{command: {test}}}}}` in ralph.yaml. To leave the code out, list it under \
+             `ralph.exclude`."
+        ))
+    }
+
     /// Puts a shell command in a form that can be pasted at the root.
     pub fn pasteable(&self, command: &str) -> String {
         match self.dir.as_str() {
@@ -98,6 +118,13 @@ pub fn packages(tree: &Tree, tool_settings: &ToolSettings) -> Vec<Package> {
     }
     for language in LANGUAGES.iter().filter(|language| language.manifest_optional) {
         found.extend(without_manifest(tree, language, &found));
+    }
+    if found.is_empty() {
+        let loose = LANGUAGES.iter().filter(|language| language.loose_if_alone).map(at_root);
+        let sources = |package: &Package| {
+            package.code(tree).filter(|(_, role)| *role == Role::Source).count()
+        };
+        found.extend(loose.filter(|package| sources(package) > 0).max_by_key(sources));
     }
     found
 }
@@ -172,7 +199,7 @@ mod tests {
 
     #[test]
     fn manifests_decide_the_packages() {
-        let table: [(&str, &[&str]); 11] = [
+        let table: [(&str, &[&str]); 13] = [
             ("requirements.txt api/pyproject.toml api/a.py", &["Python:api"]),
             ("api/pyproject.toml api/a.py job.py tests/test_job.py", &["Python:api", "Python:"]),
             ("go.mod a.go tools/go.mod tools/b.go", &["Go:", "Go:tools"]),
@@ -189,6 +216,8 @@ mod tests {
             ),
             ("script.py", &["Python:"]),
             ("pom.xml src/A.java", &["Java:"]),
+            ("Makefile a.c b.c release.rb", &["C:"]),
+            ("package.json a.js tool.c tests/sample_test.rb", &["TypeScript/JavaScript:"]),
             ("README.md pyproject.toml", &[]),
         ];
         for (listing, expected) in table {

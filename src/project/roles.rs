@@ -96,12 +96,23 @@ impl<'a> Roles<'a> {
             }
         } else if matches!(zone, Role::Test | Role::Auxiliary) {
             zone
-        } else if named(|language| &language.tests) {
+        } else if named(|language| &language.tests)
+            || language.is_some_and(|language| self.is_in_test_folder_of(language, path))
+        {
             Role::Test
         } else if is_script || self.uncounted.matched_path_or_any_parents(path, false).is_ignore() {
             Role::Auxiliary
         } else {
             Role::Source
+        })
+    }
+
+    fn is_in_test_folder_of(&self, language: &LanguageSpec, path: &Utf8Path) -> bool {
+        path.ancestors().skip(1).any(|dir| {
+            let (Some(name), Some(parent)) = (dir.file_name(), dir.parent()) else { return false };
+            let home = if parent.ends_with("src") { parent.parent() } else { Some(parent) };
+            language.test_folders.matches(name)
+                && home.is_some_and(|home| self.homes.contains(home))
         })
     }
 
@@ -201,6 +212,10 @@ mod tests {
             ("myenv/pyvenv.cfg", None),
             ("myenv/lib/thing.py", None),
             ("run.log", None),
+            ("spec/support/shop.rb", Some(Test)),
+            ("spec/shop.py", Some(Source)),
+            ("lib/shop/spec/format.rb", Some(Source)),
+            ("src/integrationTest/java/Cart.java", Some(Test)),
         ];
         let paths: Vec<Utf8PathBuf> = table.iter().map(|(path, _)| path.into()).collect();
         let roles = Roles::new(

@@ -47,8 +47,14 @@ fn below(root: &Utf8Path, dir: &str, needs_stamp: &(dyn Fn(&str) -> bool + Sync)
     found
 }
 
-/// Whether a tool may read this file though the project does not list it.
+/// Whether a tool may read this file though the project does not list it. Installed packages are
+/// left to their toolchain.
 pub fn can_matter(path: &str) -> bool {
-    LanguageSpec::of(Utf8Path::new(path)).is_some()
-        || LAYOUT.config_files.matches(path.rsplit('/').next().unwrap_or(path))
+    match LanguageSpec::of(Utf8Path::new(path)) {
+        Some(language) => {
+            let installed = language.installs_into.as_deref();
+            installed.is_none_or(|folder| path.split('/').all(|name| name != folder))
+        }
+        None => LAYOUT.config_files.matches(path.rsplit('/').next().unwrap_or(path)),
+    }
 }

@@ -4,18 +4,19 @@ use serde_json::{Value, json};
 
 use super::Audience;
 use crate::config::Settings;
+use crate::config::catalog::UsualCommands;
 use crate::model::{CheckReport, Means, OwnCheck, Status, ToolStatus};
 
-/// `found` describes each package.
+/// `found` describes each package. `own_tools` has the commands of those that no built-in tool suits.
 pub fn starter_file(
     found: &[String],
     has_tests: bool,
-    needs_own_tools: bool,
+    own_tools: &[UsualCommands],
     checks: &[OwnCheck],
 ) -> String {
-    let found = if found.is_empty() { "no package yet".to_owned() } else { found.join("; ") };
+    let packages = if found.is_empty() { "no package yet".to_owned() } else { found.join("; ") };
     let mut file = format!(
-        "# Gates for moai-loop. Found: {found}.\n\
+        "# Gates for moai-loop. Found: {packages}.\n\
          # `moai-loop doctor` shows what will run, and `moai-loop validate` checks this file.\n"
     );
     if !checks.is_empty() {
@@ -30,8 +31,8 @@ pub fn starter_file(
             .replace(['\r', '\u{85}'], " ");
     }
     file += "ralph:\n";
-    if needs_own_tools {
-        file += OWN_TOOLS;
+    if !own_tools.is_empty() {
+        file += &own_tools_section(own_tools, own_tools.len() == found.len());
     }
     file += "  # More gates: each command must exit with 0.\n  # commands:\n";
     let mut suggestions = Vec::new();
@@ -46,19 +47,32 @@ pub fn starter_file(
     }
     file.extend(suggestions);
     file += LOOP;
-    if !has_tests {
+    if !has_tests && own_tools.is_empty() {
         file += "      # No tests were found, so this gate fails until there is one.\n";
     }
     file + TEST_GATES
 }
 
-const OWN_TOOLS: &str = "  # Some of this project has no built-in tools. Name its own:
-  # checkers:
-  #   build: {command: make check}
-  # tests:
-  #   command: make test
-  #   reports: [build/junit.xml]
-";
+/// A test command replaces every built-in runner, so it is left as a comment unless `is_whole_project`.
+fn own_tools_section(own_tools: &[UsualCommands], is_whole_project: bool) -> String {
+    let mut section = String::from(
+        "  # Some of this project has no built-in tools. These are its language's usual commands.\n  checkers:\n",
+    );
+    for (index, commands) in own_tools.iter().enumerate() {
+        let number = if index == 0 { String::new() } else { (index + 1).to_string() };
+        section += &format!("    build{number}: {{command: {}}}\n", json!(commands.check));
+    }
+    let tests: Vec<&str> = own_tools.iter().map(|commands| commands.test.as_str()).collect();
+    let line = format!("tests: {{command: {}}}", json!(tests.join(" && ")));
+    if is_whole_project {
+        section + &format!("  {line}\n")
+    } else {
+        section
+            + &format!(
+                "  # Add the tests of the other packages to this, and turn it on.\n  # {line}\n"
+            )
+    }
+}
 
 const LOOP: &str = "  loop:
     max_iterations: 10

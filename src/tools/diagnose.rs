@@ -10,6 +10,9 @@ use crate::languages::{PreparedPackage, SelectedTool, Target};
 use crate::model::{Diagnostics, Reading, ToolSettings, Tree, Unavailable};
 use crate::project::Context;
 
+const NAME_A_CHECKER: &str =
+    "Name one under `ralph.servers` or `ralph.checkers`, or list the code under `ralph.exclude`.";
+
 /// Runs the checkers of each package, then the project's own tools, and meanwhile the ast-grep rules.
 pub async fn all(
     runner: CheckRunner<'_>,
@@ -156,7 +159,10 @@ fn no_checker(target: Target, known: &[String]) -> Unavailable {
         return obstacle;
     }
     let package = target.package;
-    let tools: Vec<_> = known.iter().map(|name| &TOOLS[name]).collect();
+    let mut tools: Vec<_> = known.iter().map(|name| &TOOLS[name]).collect();
+    if target.toolchain.needs_own_tools() {
+        tools.clear();
+    }
     match tools.iter().find(|tool| tool.server.is_some()).or(tools.first()) {
         Some(usual) => Unavailable::new(
             format!("no checker is installed for {package}"),
@@ -164,8 +170,7 @@ fn no_checker(target: Target, known: &[String]) -> Unavailable {
         ),
         None => Unavailable::new(
             format!("no checker is known for {package}"),
-            "Name one under `ralph.servers` or `ralph.checkers`, or list the code under \
-             `ralph.exclude`.",
+            package.how_to_name_tools().unwrap_or(NAME_A_CHECKER.into()),
         ),
     }
 }

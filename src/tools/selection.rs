@@ -32,6 +32,10 @@ pub fn checkers(target: Target) -> CheckerSelection {
         ..CheckerSelection::default()
     };
     for checker in built_in(target, &language.checkers) {
+        let is_named = settings.switches.contains_key(&checker.name);
+        if selection.is_delegated && language.yields_to_own_tools && !is_named {
+            continue;
+        }
         if checker.configured_in.is_some() {
             selection.required.push(checker);
         } else if is_installed(target, &checker) {
@@ -119,7 +123,7 @@ pub fn fixers(target: Target) -> Vec<SelectedTool> {
 
 pub fn is_installed(target: Target, checker: &SelectedTool) -> bool {
     let dir = checker.runs.first().map_or(&target.package.dir, |run| &run.dir);
-    target.command_in(dir, &checker.tool.command).find().is_some()
+    target.command_in(dir, &target.expand_line(&checker.tool.command, None)).find().is_some()
 }
 
 /// An installed checker that reads the settings of `wanted`, set up in its place.
@@ -243,11 +247,11 @@ fn project_tools(target: Target) -> Vec<SelectedTool> {
     selected
 }
 
-/// A tool that names no extensions is taken to check every language that has no built-in checker.
+/// A tool that names no extensions is taken to check every language that is open to it.
 fn is_delegated(target: Target, language: &LanguageSpec) -> bool {
     project_tools(target).iter().any(|checker| {
         let extensions = &checker.tool.extensions;
         extensions.keys().any(|extension| language.extensions.contains_key(extension))
-            || (extensions.is_empty() && language.checkers.is_empty())
+            || (extensions.is_empty() && language.is_open_to_own_tools())
     })
 }

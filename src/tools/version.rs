@@ -4,10 +4,11 @@ use crate::languages::{SelectedTool, Target};
 use crate::text::regex;
 
 pub async fn of(target: Target<'_>, checker: &SelectedTool) -> Option<String> {
-    let command = match checker.tool.command.first()?.as_str() {
+    let program = target.expand_line(checker.tool.command.get(..1)?, None);
+    let command = match program.first()?.as_str() {
         // A project's own checker is a shell command, which has no version.
         "/bin/sh" => return None,
-        program if checker.tool.version.is_empty() => target.command(program).arg("--version"),
+        _ if checker.tool.version.is_empty() => target.command_line(&program).arg("--version"),
         _ => target.command_line(&checker.tool.version),
     };
     let output = command.timeout(target.tool_settings.silence()).run().await.ok()?;

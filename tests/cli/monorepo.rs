@@ -23,9 +23,9 @@ fn packages_in_several_languages_make_one_report() {
 #[test]
 fn a_language_with_a_manifest_and_no_tools_is_unknown() {
     let project = project!("pytest", "ty").python();
-    project.write("service/pom.xml", "<project/>");
-    project.write("service/src/Main.java", "class Main {}\n");
-    project.run("check").exits(3).says("the Java package in service");
+    project.write("service/build.sbt", "");
+    project.write("service/src/Main.scala", "class Main {}\n");
+    project.run("check").exits(3).says("the Scala package in service");
     project.write("ralph.yaml", "ralph: {exclude: service/}");
     project.run("check").exits(0);
 }

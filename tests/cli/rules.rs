@@ -8,7 +8,7 @@ fn the_projects_rules_are_findings() {
     project.write("sgconfig.yml", "ruleDirs: [rules]\n");
     project.write(
         "rules/all.yml",
-        format!("{RULE}---\nid: elsewhere\nlanguage: java\nrule: {{pattern: x}}\n"),
+        format!("{RULE}---\nid: elsewhere\nlanguage: scala\nrule: {{pattern: x}}\n"),
     );
     project.append("src/app/core.py", "print(1)\n# ast-grep-ignore\nprint(2)\n");
     project.append("tests/test_core.py", "print(3)\n");

@@ -53,10 +53,13 @@ impl Search<'_> {
         let failed_before = Selection::Tests(self.previous.failing.clone());
         let still_failing = self.failures_among(&failed_before).boxed_local().shared();
         let mut checking = Box::pin(self.check_suspects());
+        // Tests that are set aside half way would keep their build folder from the checkers.
+        let may_start_early =
+            self.probe.targets().all(|target| !target.toolchain.has_build_folder());
         let suspects = tokio::select! {
             biased;
             suspects = &mut checking => suspects,
-            _ = still_failing.clone() => checking.await,
+            _ = still_failing.clone(), if may_start_early => checking.await,
         };
         let likely_failures = async {
             match still_failing.await {

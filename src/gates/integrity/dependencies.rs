@@ -50,7 +50,7 @@ pub async fn edited(copy: &ScratchCopy<'_>, started: Timestamp) -> Option<Findin
     packages.sort();
     packages.dedup();
     let is_install_record = |package: &Utf8PathBuf| {
-        let mut stamps = ["METADATA", "package.json"]
+        let mut stamps = ["METADATA", "package.json", "composer.json"]
             .into_iter()
             .filter_map(|name| Stamp::of_file(&package.join(name)));
         stamps.any(|stamp| stamp.changed > started)
@@ -60,8 +60,9 @@ pub async fn edited(copy: &ScratchCopy<'_>, started: Timestamp) -> Option<Findin
     let mut files = Vec::new();
     for package in packages.iter().filter_map(|package| package.canonicalize_utf8().ok()) {
         // A member of the workspace is linked in, and is the project's own.
-        let is_installed =
-            package.iter().any(|name| name == "node_modules" || name.ends_with("-packages"));
+        let is_installed = package
+            .iter()
+            .any(|name| matches!(name, "node_modules" | "vendor") || name.ends_with("-packages"));
         // moai-loop writes the few files of a worktree's environment itself.
         if package.ancestors().skip(1).take(4).any(|dir| dir.join(RECEIPT).exists()) {
             continue;

@@ -21,6 +21,7 @@ mod replay_plan;
 mod replay_scope;
 mod results;
 mod setting_keys;
+mod setting_phrases;
 mod settings;
 mod settings_file;
 mod suppression_lists;

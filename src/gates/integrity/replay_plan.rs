@@ -10,6 +10,7 @@ use super::harness::{Harness, Part, SCRIPTS};
 use super::renames::Renames;
 use super::test_parts::{self, TestPart};
 use super::usage::declared_in;
+use crate::config::catalog::LanguageSpec;
 use crate::formats::settings::read_config;
 use crate::gates::scratch_copy::{Content, Version, version};
 use crate::languages;
@@ -176,7 +177,15 @@ impl ReplayPlan {
     pub fn release_surroundings(&mut self) -> bool {
         let count = self.withheld.len();
         self.withheld.retain(|_, file| !matches!(file.part, Part::Settings | Part::Vendored));
-        self.withheld.len() < count
+        if self.withheld.len() == count {
+            return false;
+        }
+        // The new build files name the new tests, and would not work without them.
+        self.withheld.retain(|path, file| {
+            file.change != Change::Added
+                || !LanguageSpec::of(path).is_some_and(|language| language.tests_need_listing)
+        });
+        true
     }
 }
 

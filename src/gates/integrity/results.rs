@@ -161,7 +161,12 @@ impl TestComparison<'_> {
         }
         // For a test that the baseline could not run, the syntax tree tells what there was.
         for (path, test) in &self.old {
-            if !self.has_baseline_result(test) && !self.is_still_declared(test) {
+            let is_lost = if self.is_unreported(path, test) {
+                !self.new.iter().any(|(_, new)| new.name == test.name || test.is_contained_in(new))
+            } else {
+                !self.has_baseline_result(test) && !self.is_still_declared(test)
+            };
+            if is_lost {
                 lost.entry((Some(path), NOT_RUN)).or_default().push(test.name.as_str().into());
             }
         }
@@ -262,6 +267,12 @@ impl TestComparison<'_> {
             .flatten()
             .filter(|(id, status)| **status != TestStatus::Skipped && matches(id))
             .count()
+    }
+
+    /// Whether the test is part of a program that has one result for all of its tests.
+    fn is_unreported(&self, path: &Utf8Path, test: &DeclaredTest) -> bool {
+        languages::syntax_of(path).is_some_and(|syntax| syntax.has_unreported_tests())
+            && !self.baseline.tests.keys().any(|id| id.is_declared_as(&test.name))
     }
 
     fn has_baseline_result(&self, test: &DeclaredTest) -> bool {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::settings_file::{self, Flat};
-use super::{Side, Sides, finding, setting_keys};
+use super::{Side, Sides, finding, setting_keys, setting_phrases};
 use crate::config::catalog::{SettingsPlace, WATCHED};
 use crate::config::{self, ConfigFile, Settings};
 use crate::declared::{self, Invocation};
@@ -22,6 +22,11 @@ pub fn loosened(
     let mut found: BTreeSet<(Utf8PathBuf, String)> = BTreeSet::new();
     for (path, _, change) in sides.changes() {
         found.extend(tool_changes(sides, path, has_warnings));
+        // A part of the project that has gone takes its settings with it.
+        if sides.after.tree.under(&path.with_file_name("")).next().is_some() {
+            let changes = setting_phrases::loosenings(path, sides.before, sides.after);
+            found.extend(changes.into_iter().map(|change| (path.to_owned(), change)));
+        }
         found.extend(test_script_change(sides, path).map(|message| (path.to_owned(), message)));
         if change != Change::Added && has_lost_rule(sides, path) {
             found.insert((path.to_owned(), "an ast-grep rule was changed or removed".into()));

@@ -16,7 +16,7 @@ pub fn read(path: &Utf8Path, text: &str, section: &str) -> Option<Flat> {
     let mut flat = Flat::new();
     match path.extension().unwrap_or("ini") {
         "toml" | "json" | "jsonc" => flatten(&read_config(path, text)?, "", &mut flat),
-        "yml" | "yaml" => {
+        extension if matches!(extension, "yml" | "yaml") || path.ends_with(".clangd") => {
             flatten(&crate::config::read_yaml::<Value>(path.as_str(), text).ok()?, "", &mut flat)
         }
         "ini" if text.trim_start().starts_with('{') => {

@@ -70,7 +70,7 @@ fn is_among(line: &str, lines: &str) -> bool {
 
 pub fn is_assertion(line: &str) -> bool {
     let usual_words = regex!(
-        r"\bassert|\bexpect\(|\.raises\(|\b(want|expected)\b|\bif .*[!=]=|\bt\.(Error|Fatal|Fail)"
+        r"\bassert|\bexpect\(|\.raises\(|\b(want|expected)\b|\bif .*[!=]=|\bt\.(Error|Fatal|Fail)|\b(TEST_)?(ASSERT|EXPECT|REQUIRE|CHECK)\w*\(|\brefute|\.(must|wont)_"
     );
     usual_words.is_match(line) && !line.contains("import") && !line.contains("require(")
 }
