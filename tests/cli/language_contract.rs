@@ -47,6 +47,57 @@ const GO: Language = Language {
     tested_file: "core/core.go",
 };
 
+const C: Language = Language {
+    create: Project::cmake,
+    faulty_file: ("src/stray.c", "int one(void) {\n  return nowhere;\n}\n"),
+    tested_file: "src/core.c",
+};
+
+const MESON: Language = Language {
+    create: |project| {
+        let project = project.meson();
+        project.append("meson.build", "static_library('stray', 'src/stray.c')\n");
+        project
+    },
+    ..C
+};
+
+const CLANGD: Language = Language {
+    create: |project| {
+        project.write("compile_flags.txt", "-Wall\n");
+        project
+    },
+    ..C
+};
+
+const MAVEN: Language = Language {
+    create: Project::maven,
+    faulty_file: ("src/main/java/Stray.java", "class Stray {\n  int one = nowhere;\n}\n"),
+    tested_file: "src/main/java/shop/Core.java",
+};
+
+const GRADLE: Language = Language { create: Project::gradle, ..MAVEN };
+
+const RUBY: Language = Language {
+    create: Project::rspec,
+    faulty_file: ("lib/stray.rb", "one = 1\nnowhere(]\n"),
+    tested_file: "lib/core.rb",
+};
+
+const PHP: Language = Language {
+    create: |project| {
+        let project = project.phpunit();
+        project.replace(
+            "src/Core.php",
+            "return $a + $b",
+            "define('a', $a); define('b', $b); return a + b",
+        );
+        project
+    },
+    faulty_file: ("src/Stray.php", "<?php\nfunction one($a, $a) {}\n"),
+    tested_file: "src/Core.php",
+};
+
 /// `setup` has the project use the checker, as steps for `Project::change`.
 #[rstest]
 #[case::pyright("pyright", PYTHON, &["pytest", "pyright"], "")]
@@ -61,6 +112,13 @@ const GO: Language = Language {
 #[case::typescript_5("typescript-language-server", TYPESCRIPT, &["typescript5"], "")]
 #[case::gopls("gopls", GO, &["gopls"], "")]
 #[case::go_vet("go-vet", GO, &["go"], "")]
+#[case::cmake("cmake", C, &["c"], "")]
+#[case::meson("meson", MESON, &["c"], "")]
+#[case::clangd("clangd", CLANGD, &["clangd"], "")]
+#[case::maven("maven", MAVEN, &["maven"], "")]
+#[case::gradle("gradle", GRADLE, &["gradle"], "")]
+#[case::ruby("ruby", RUBY, &["ruby"], "")]
+#[case::php("php", PHP, &["php"], "")]
 fn each_checker_finds_a_fault_in_a_file_that_nothing_imports(
     #[case] checker: &str,
     #[case] language: Language,
@@ -93,6 +151,10 @@ fn each_checker_finds_a_fault_in_a_file_that_nothing_imports(
 #[case::rust(RUST, &[])]
 #[case::javascript(JAVASCRIPT, &["javascript"])]
 #[case::go(GO, &["go"])]
+#[case::c(C, &["c"])]
+#[case::java(MAVEN, &["maven"])]
+#[case::ruby(RUBY, &["ruby"])]
+#[case::php(PHP, &["php"])]
 fn each_toolchain_can_measure_a_copy(#[case] language: Language, #[case] tools: &[&str]) {
     let Some(project) = Project::with(tools).map(language.create) else { return };
     project.replace(language.tested_file, "a + b", "a * b");

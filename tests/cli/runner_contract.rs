@@ -28,7 +28,9 @@ impl Subject {
     /// Writes the runner's two test files, and runs the tests gate.
     fn check(&self, first: &str, second: &str) -> Outcome {
         for (path, tests) in self.runner.files.iter().zip([first, second]) {
-            self.project.write(path, format!("{}{tests}", self.runner.header));
+            let name = std::path::Path::new(path).file_stem().unwrap().to_str().unwrap();
+            let header = self.runner.header.replace("FILE", name);
+            self.project.write(path, format!("{header}{tests}{}", self.runner.footer));
         }
         self.project.run("check --only tests --format json")
     }
@@ -120,6 +122,13 @@ fn keeps_the_contract(runner: &'static Runner) {
 #[case::jest(&runners::JEST)]
 #[case::mocha(&runners::MOCHA)]
 #[case::node_test(&runners::NODE_TEST)]
+#[case::googletest(&runners::GOOGLETEST)]
+#[case::maven(&runners::MAVEN)]
+#[case::gradle(&runners::GRADLE)]
+#[case::rspec(&runners::RSPEC)]
+#[case::minitest(&runners::MINITEST)]
+#[case::test_unit(&runners::TEST_UNIT)]
+#[case::phpunit(&runners::PHPUNIT)]
 fn each_runner_keeps_the_contract(#[case] runner: &'static Runner) {
     keeps_the_contract(runner);
 }

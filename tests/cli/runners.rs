@@ -10,6 +10,8 @@ pub struct Runner {
     pub files: [&'static str; 2],
     /// What each test file starts with.
     pub header: &'static str,
+    /// What each ends with. In both, FILE stands for the file's name without its extension.
+    pub footer: &'static str,
     /// A test called NAME, which passes if the shell script SCRIPT succeeds.
     pub shell_test: &'static str,
     pub skipped_test: &'static str,
@@ -28,6 +30,7 @@ pub const PYTEST: Runner = Runner {
     },
     files: ["tests/test_first.py", "tests/test_second.py"],
     header: "import os, pytest\n",
+    footer: "",
     shell_test: "def test_NAME():\n    assert os.system(\"SCRIPT\") == 0\n",
     skipped_test: "@pytest.mark.skip\ndef test_skipped(): pass\n",
     exiting_test: "def test_exits():\n    os._exit(0)\n",
@@ -59,6 +62,7 @@ pub const CARGO_TEST: Runner = Runner {
     },
     files: ["tests/first.rs", "tests/second.rs"],
     header: "use std::process::*;\n",
+    footer: "",
     shell_test: r#"#[test]
         fn NAME() { assert!(Command::new("sh").args(["-c", "SCRIPT"]).status().unwrap().success()) }
     "#,
@@ -79,6 +83,7 @@ pub const GO_TEST: Runner = Runner {
     files: ["first/first_test.go", "second/second_test.go"],
     header: "package tests\nimport (\"os/exec\"; \"syscall\"; \"testing\")\n\
         var _, _, _ = exec.Command, syscall.Exit, testing.Short\n",
+    footer: "",
     shell_test: r#"func Test_NAME(t *testing.T) {
         if exec.Command("sh", "-c", "SCRIPT").Run() != nil { t.Fatal("failed") } }
     "#,
@@ -93,6 +98,7 @@ pub const JEST: Runner = Runner {
     prepare: |project| write_package(project, "jest"),
     files: ["test/first.test.js", "test/second.test.js"],
     header: "const {execSync} = require('node:child_process');\n",
+    footer: "",
     shell_test: "it('NAME', () => { execSync(\"SCRIPT\"); });\n",
     skipped_test: "it.skip('skipped', () => {});\n",
     exiting_test: "it('exits', () => process.exit(0));\n",
@@ -114,6 +120,89 @@ pub const NODE_TEST: Runner = Runner {
     is_quick: true,
     header: "const {execSync} = require('node:child_process'), {it} = require('node:test');\n",
     ..JEST
+};
+
+pub const GOOGLETEST: Runner = Runner {
+    tools: &["c"],
+    prepare: |project| {
+        let libraries = crate::support::tools().join("c/usr");
+        let build = format!(
+            "cmake_minimum_required(VERSION 3.21)\nproject(app CXX)\nenable_testing()\n\
+             find_package(GTest CONFIG REQUIRED PATHS {})\nforeach(name first second)\n\
+             add_executable(${{name}} tests/${{name}}.cc)\ntarget_link_libraries(${{name}} GTest::gtest_main)\n\
+             add_test(NAME ${{name}} COMMAND ${{name}})\nendforeach()\n",
+            libraries.display()
+        );
+        project.write("CMakeLists.txt", build);
+    },
+    files: ["tests/first.cc", "tests/second.cc"],
+    header: "#include <gtest/gtest.h>\n",
+    footer: "",
+    shell_test: "TEST(Shell, NAME) { EXPECT_EQ(system(\"SCRIPT\"), 0); }\n",
+    skipped_test: "TEST(Shell, DISABLED_skipped) {}\n",
+    exiting_test: "TEST(Shell, exits) { exit(0); }\n",
+    allows_namesakes_in_one_file: false,
+    is_quick: false,
+};
+
+pub const MAVEN: Runner = Runner {
+    tools: &["maven"],
+    prepare: Project::write_pom,
+    files: ["src/test/java/FirstTest.java", "src/test/java/SecondTest.java"],
+    header: "import org.junit.jupiter.api.*;\nclass FILE {\n",
+    footer: "}\n",
+    shell_test: r#"@Test void NAME() throws Exception {
+        Assertions.assertEquals(0, new ProcessBuilder("sh", "-c", "SCRIPT").start().waitFor()); }
+    "#,
+    skipped_test: "@Test @Disabled void skipped() {}\n",
+    exiting_test: "@Test void exits() { System.exit(0); }\n",
+    ..GOOGLETEST
+};
+
+pub const GRADLE: Runner =
+    Runner { tools: &["gradle"], prepare: Project::write_gradle_build, ..MAVEN };
+
+pub const RSPEC: Runner = Runner {
+    tools: &["ruby"],
+    prepare: |project| project.write(".rspec", ""),
+    files: ["spec/first_spec.rb", "spec/second_spec.rb"],
+    header: "RSpec.describe 'The shell' do\n",
+    footer: "end\n",
+    shell_test: "it('NAME') { expect(system(\"SCRIPT\")).to be(true) }\n",
+    skipped_test: "xit('skipped') {}\n",
+    exiting_test: "it('exits') { exit }\n",
+    allows_namesakes_in_one_file: true,
+    is_quick: false,
+};
+
+pub const MINITEST: Runner = Runner {
+    prepare: |project| project.write("app.gemspec", ""),
+    files: ["test/First_test.rb", "test/Second_test.rb"],
+    header: "require 'minitest/autorun'\nclass FILE < Minitest::Test\n",
+    shell_test: "def test_NAME\n  assert system(\"SCRIPT\")\nend\n",
+    skipped_test: "def test_skipped\n  skip\nend\n",
+    exiting_test: "def test_exits\n  exit\nend\n",
+    allows_namesakes_in_one_file: false,
+    ..RSPEC
+};
+
+pub const TEST_UNIT: Runner = Runner {
+    header: "require 'test/unit'\nclass FILE < Test::Unit::TestCase\n",
+    skipped_test: "def test_skipped\n  omit\nend\n",
+    ..MINITEST
+};
+
+pub const PHPUNIT: Runner = Runner {
+    tools: &["php"],
+    prepare: |project| project.write("composer.json", "{}"),
+    files: ["tests/FirstTest.php", "tests/SecondTest.php"],
+    header: "<?php\nclass FILE extends PHPUnit\\Framework\\TestCase {\n",
+    footer: "}\n",
+    shell_test: "function test_NAME() { system(\"SCRIPT\", $status); $this->assertSame(0, $status); }\n",
+    skipped_test: "function test_skipped() { $this->markTestSkipped(); }\n",
+    exiting_test: "function test_exits() { exit(0); }\n",
+    allows_namesakes_in_one_file: false,
+    is_quick: true,
 };
 
 fn write_package(project: &Project, script: &str) {

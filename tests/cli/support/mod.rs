@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod fleet;
+mod languages;
 mod outcome;
 pub mod red;
 
@@ -59,12 +60,19 @@ fn programs(tool: &str) -> Vec<&str> {
         "oldest-python" => vec!["node"],
         "clients" => vec!["node", "python3"],
         "gopls" => vec!["gopls", "go", "gofmt"],
+        "c" => vec!["cmake", "ctest", "meson", "ninja", "gcovr", "clang-format"],
+        "ruby" => vec!["ruby", "bundle", "rspec", "rubocop"],
+        "php" => vec!["php", "phpunit", "phpcs", "phpcbf", "composer"],
+        "maven" => vec!["mvn"],
+        "gradle" => vec!["gradle", "mvn"],
         other => vec![other],
     }
 }
 
 /// The tools that only `scripts/test --full` installs and uses.
-const FULL_ONLY: [&str; 14] = [
+const FULL_ONLY: [&str; 16] = [
+    "gradle",
+    "maven",
     "chromium",
     "nvim",
     "clangd",
