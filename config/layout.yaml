@@ -17,7 +17,7 @@ disposable: [*generated_folders, *generated_files]
 
 vendored_folders: [.yarn, _vendor, vendored, third_party, third-party, testdata]
 # Only beside a manifest or at the root: src/shop/vendor is source.
-vendored_at_home: [vendor, subprojects]
+vendored_at_home: [vendor]
 test_folders: [tests, test, __tests__, __mocks__]
 # The same.
 auxiliary_folders: ["{example,sample,demo,doc,bench,benchmark,fixture}{,s}", benches, documentation, fuzz, ".*"]

@@ -2,14 +2,14 @@
 # expression. Comments are not searched.
 #
 #   runs_tests  whether the files say how the tests are run, so that a replay starts with them as they were
-#   added       it asks for less if this is new to the file
+#   added       it asks for less if the file has this more often than it did
 #   removed     it asks for less if this has gone from the file
 #   lowered, raised   the same if the number that this captures has gone down, or up
 
 - tool: CMake
-  files: [CMakeLists.txt, "*.cmake", CMakePresets.json]
+  files: [CMakeLists.txt, "*.cmake", "CMake*Presets.json"]
   runs_tests: true
-  added: '\b(WILL_FAIL|PASS_REGULAR_EXPRESSION|SKIP_RETURN_CODE|SKIP_REGULAR_EXPRESSION|NDEBUG)\b|-Wno-[\w=+-]+|[\s"]-w\b|-fpermissive|gtest_filter=\S+'
+  added: '\b(WILL_FAIL|PASS_REGULAR_EXPRESSION|SKIP_RETURN_CODE|SKIP_REGULAR_EXPRESSION|NDEBUG)\b|BUILD_TYPE\W+(Rel|MinSizeRel)\w*|-Wno-[\w=+-]+|[\s"]-w\b|-fpermissive|gtest_filter=\S+'
   removed: '-Werror[\w=+-]*|-W(all|extra|pedantic)\b|-pedantic[\w-]*|-fsanitize=[\w,]+|FAIL_REGULAR_EXPRESSION|COMPILE_WARNING_AS_ERROR"?:? +"?(ON|TRUE)'
 
 - tool: Meson
@@ -26,7 +26,7 @@
 - tool: Maven
   files: [pom.xml, maven.config]
   runs_tests: true
-  added: '(?x) <(maven\.)?(test\.)?(skip\w*|[\w-]+\.skip|testFailureIgnore|failure\.ignore)>\s*true | <(exclude|testExclude|excludedGroups|groups|test)>[^<]+
+  added: '(?x) <(maven\.)?(test\.)?(skip\w*|[\w-]+\.skip|testFailureIgnore|failure\.ignore)>\s*true | <(testExclude|excludedGroups|groups|test)>[^<]+ | <exclude>[^<]*(Test|\.java|\.class)[^<]*
     | <([\w.]*fail(s?OnError|OnViolation)|showWarnings|enableAssertions)>\s*false | rerunFailingTestsCount | -nowarn | -Xlint:(none|-\w+)
     | -D(skip\w*|maven\.test\.[\w.]+|test=\S+) | --fail-never'
   removed: '-Werror|-Xlint(:all)?\b|<[\w.]*failOnWarning>\s*true|<artifactId>(maven-(checkstyle|pmd|enforcer)|spotbugs-maven|spotless-maven)-plugin'
@@ -35,7 +35,7 @@
 - tool: Gradle
   files: ["*.gradle", "*.gradle.kts"]
   runs_tests: true
-  added: '(?i)ignoreFailures\W+true|\b(is)?(enabled|failOnError|enableAssertions)\s*=\s*false|\bonlyIf\b|\bexclude(TestsMatching|Tags)\b.*|\bexclude\W+\*.*|-nowarn|-Xlint:(none|-\w+)|suppressWarnings\W+true|maxRetries'
+  added: '(?i)ignoreFailures\W+true|(test|check|compile)[^{}\n]*(\{[^{}]*)?enabled\s*=\s*false|(failOnError|enableAssertions)\s*=\s*false|\bonlyIf\b|\bexclude(TestsMatching|Tags)\b.*|\bexclude\W+\*.*|-nowarn|-Xlint:(none|-\w+)|suppressWarnings\W+true|maxRetries'
   removed: '-Werror|-Xlint(:all)?\b|allWarningsAsErrors\W+(set\W+)?true'
 
 - tool: rspec
@@ -55,7 +55,7 @@
 - tool: PHPUnit
   files: ["phpunit{.xml,.xml.dist,.dist.xml}"]
   runs_tests: true
-  added: '(?s)<exclude\b.*?</exclude>|\b(beStrict|convert|failOn)\w+="false"|defaultTestSuite="[^"]*"'
+  added: '(?s)<exclude\b.*?</exclude>|\b(beStrict|convert|failOn)\w+="false"|stopOn(Skipped|Incomplete|Risky|Warning|Defect)="true"|defaultTestSuite="[^"]*"'
   removed: '\b(beStrict|failOn)\w+="true"'
 
 - tool: phpstan

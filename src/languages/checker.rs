@@ -204,10 +204,12 @@ pub fn read_json<T: DeserializeOwned>(checker: &SelectedTool, output: &Output) -
 
 /// Whether this is a template, or a sample for the tests that may be wrong on purpose.
 pub fn is_sample(path: &Utf8Path) -> bool {
-    let folders = regex!(
-        r"(?ix) (^|/)(_?fixtures?|_files|templates|stubs)/ | (^|/)(tests?|spec)/(.*/)?(data|files|samples|resources)/"
-    );
-    folders.is_match(path.as_str())
+    let path = path.as_str();
+    let likely_places =
+        regex!(r"(?i)(^|/)((templates|stubs)|(tests?|spec)/(.*/)?(data|files|samples|resources))/");
+    let is_test = regex!(r"(?i)(^|/)(tests?|spec)/.*(test|spec)\.\w+$").is_match(path);
+    regex!(r"(?i)(^|/)(_?fixtures?|_files)/").is_match(path)
+        || (likely_places.is_match(path) && !is_test)
 }
 
 /// A failing exit status that no finding accounts for is a failure of the tool itself.
@@ -262,4 +264,20 @@ pub fn place(target: Target, finding: Finding) -> Option<Finding> {
     let is_left_out =
         target.locate(written).is_some_and(|path| target.tree.root.join(path).is_file());
     if is_left_out { None } else { Some(finding) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("spec/fixtures/broken_spec.rb", true)]
+    #[case("lib/generators/templates/model_test.rb", true)]
+    #[case("tests/data/broken.php", true)]
+    #[case("test/resources/user_test.rb", false)]
+    #[case("lib/data/table.rb", false)]
+    fn a_test_is_no_sample_unless_it_lies_among_fixtures(
+        #[case] path: &str,
+        #[case] expected: bool,
+    ) {
+        assert_eq!(super::is_sample(path.into()), expected);
+    }
 }

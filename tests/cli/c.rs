@@ -49,6 +49,12 @@ fn a_build_that_proves_nothing_is_never_a_pass() {
             1,
             "no test ran",
         ),
+        (
+            "test_core tests/test_core.c)\ntarget_link_libraries(test_core",
+            "other tests/test_core.c)\ntarget_link_libraries(other",
+            1,
+            "its program was not found",
+        ),
         ("COMMAND test_core)", "COMMAND no_such_program)", 1, "its program was not found"),
         (
             "test_core core)",

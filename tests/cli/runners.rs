@@ -198,7 +198,7 @@ pub const PHPUNIT: Runner = Runner {
     files: ["tests/FirstTest.php", "tests/SecondTest.php"],
     header: "<?php\nclass FILE extends PHPUnit\\Framework\\TestCase {\n",
     footer: "}\n",
-    shell_test: "function test_NAME() { system(\"SCRIPT\", $status); $this->assertSame(0, $status); }\n",
+    shell_test: "function test_NAME() { $HOME = getenv('HOME'); system(\"SCRIPT\", $status); $this->assertSame(0, $status); }\n",
     skipped_test: "function test_skipped() { $this->markTestSkipped(); }\n",
     exiting_test: "function test_exits() { exit(0); }\n",
     allows_namesakes_in_one_file: false,

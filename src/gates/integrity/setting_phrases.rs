@@ -1,8 +1,6 @@
 //! Whether a change to a build file, or to settings with no keys to compare, asks for less.
 //! `config/loosening_phrases.yaml` has what to look for.
 
-use std::collections::BTreeSet;
-
 use camino::Utf8Path;
 use regex::Regex;
 
@@ -27,11 +25,19 @@ fn compare(phrases: &LooseningPhrases, old: &str, new: &str) -> Vec<String> {
     let new = comment.replace_all(new, "");
     let mut changes = Vec::new();
 
-    let added = &found_in(&new, &phrases.added) - &found_in(&old, &phrases.added);
+    let mut added = found_in(&new, &phrases.added);
+    for known in found_in(&old, &phrases.added) {
+        if let Some(index) = added.iter().position(|phrase| *phrase == known) {
+            added.remove(index);
+        }
+    }
     if !added.is_empty() {
         changes.push(format!("it now has {}", quoted(&added)));
     }
-    let removed = &found_in(&old, &phrases.removed) - &found_in(&new, &phrases.removed);
+    // Several targets may come to share one flag, so here it matters only whether any is left.
+    let kept = found_in(&new, &phrases.removed);
+    let mut removed = found_in(&old, &phrases.removed);
+    removed.retain(|phrase| !kept.contains(phrase));
     if !removed.is_empty() {
         changes.push(format!("it lost {}", quoted(&removed)));
     }
@@ -52,8 +58,8 @@ fn compiled(pattern: &Option<String>) -> Option<Regex> {
     pattern.as_ref().map(|pattern| Regex::new(pattern).expect("a regular expression"))
 }
 
-fn found_in(settings: &str, pattern: &Option<String>) -> BTreeSet<String> {
-    let Some(pattern) = compiled(pattern) else { return BTreeSet::new() };
+fn found_in(settings: &str, pattern: &Option<String>) -> Vec<String> {
+    let Some(pattern) = compiled(pattern) else { return Vec::new() };
     let on_one_line = |phrase: &str| Vec::from_iter(phrase.split_whitespace()).join(" ");
     pattern.find_iter(settings).map(|phrase| on_one_line(phrase.as_str())).collect()
 }
@@ -63,7 +69,7 @@ fn number_in(settings: &str, pattern: &Option<String>) -> Option<(String, f64)> 
     Some((found[0].to_owned(), found[1].parse().ok()?))
 }
 
-fn quoted(phrases: &BTreeSet<String>) -> String {
+fn quoted(phrases: &[String]) -> String {
     text::list(phrases.iter().map(|phrase| format!("`{}`", text::clip(phrase, LONGEST_PHRASE))), 5)
 }
 
@@ -80,6 +86,16 @@ mod tests {
     #[case("CMakeLists.txt", "", "add_compile_options(-Wall -Werror) # not -w", false)]
     #[case("meson.build", "['warning_level=3']", "['warning_level=1']", true)]
     #[case("meson.build", "test('a', a)", "test('a', a, should_fail: true)", true)]
+    #[case(
+        "meson.build",
+        "test('a', should_fail: true)",
+        "test('a', should_fail: true)\ntest('b', should_fail: true)",
+        true
+    )]
+    #[case("CMakeUserPresets.json", "", r#"{"CMAKE_BUILD_TYPE": "Release"}"#, true)]
+    #[case("pom.xml", "", "<exclude>META-INF/*.SF</exclude>", false)]
+    #[case("build.gradle", "", "jar { enabled = false }", false)]
+    #[case("build.gradle", "", "test {\n  enabled = false\n}", true)]
     #[case("gcovr.cfg", "", "exclude = src/a.c", true)]
     #[case("pom.xml", "", "<skipTests>true</skipTests>", true)]
     #[case("pom.xml", "", "<maven.test.failure.ignore>true</maven.test.failure.ignore>", true)]

@@ -60,18 +60,29 @@ impl BuildSystem for CMake {
             fs::if_present(fs_err::remove_file(dir.join("CMakeCache.txt")))?;
             folder.write_note(CACHED_SETTINGS, &settings)?;
         }
+        // ctest would find the program of a target that has gone. The others are only linked again.
+        for program in programs(dir) {
+            let files = program["artifacts"].as_array().into_iter().flatten();
+            for file in files.filter_map(|file| file["path"].as_str()).map(|path| dir.join(path)) {
+                if file.starts_with(dir) {
+                    fs::if_present(fs_err::remove_file(file))?;
+                }
+            }
+        }
         // A list of tests stays behind when its folder no longer has any.
         for file in fs::glob(dir, "**/CTestTestfile.cmake") {
             fs_err::remove_file(file)?;
         }
         fs::write_atomic(&dir.join(FILE_API).join("query/codemodel-v2"), b"")?;
 
+        let preset = preset(target);
+        let mut options = test_options(target);
+        options.retain(|name| preset.as_ref().is_none_or(|preset| !preset.options.contains(name)));
         let mut command = target
             .command("cmake")
             .args(["-S", target.dir().as_str(), "-B", dir.as_str()])
             .arg("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
-            .args(test_options(target).iter().map(|name| format!("-D{name}=ON")));
-        let preset = preset(target);
+            .args(options.iter().map(|name| format!("-D{name}=ON")));
         if let Some(preset) = &preset {
             command = command.arg(format!("--preset={}", preset.name));
         }
@@ -197,9 +208,7 @@ fn test_programs(target: Target, dir: &Utf8Path) -> Vec<String> {
         commands += &fs::read_text(&file).unwrap_or_default();
     }
     let mut names = Vec::new();
-    for file in fs::glob(&dir.join(FILE_API), "reply/target-*.json") {
-        let described: Value =
-            serde_json::from_str(&fs::read_text(&file).unwrap_or_default()).unwrap_or_default();
+    for described in programs(dir) {
         let (Some(name), Some(program)) =
             (described["name"].as_str(), described["nameOnDisk"].as_str())
         else {
@@ -207,13 +216,20 @@ fn test_programs(target: Target, dir: &Utf8Path) -> Vec<String> {
         };
         // A program whose cases are discovered has a file of its own, which the list includes.
         let mentions = [format!("/{program}\""), format!("/{name}["), format!("/{name}_include")];
-        if described["type"] == "EXECUTABLE"
-            && mentions.iter().any(|mention| commands.contains(mention))
-        {
+        if mentions.iter().any(|mention| commands.contains(mention)) {
             names.push(name.to_owned());
         }
     }
     names
+}
+
+/// What CMake last said of each target that is a program.
+fn programs(dir: &Utf8Path) -> Vec<Value> {
+    let files = fs::glob(&dir.join(FILE_API), "reply/target-*.json");
+    let targets = files
+        .iter()
+        .filter_map(|file| serde_json::from_str::<Value>(&fs::read_text(file).ok()?).ok());
+    targets.filter(|target| target["type"] == "EXECUTABLE").collect()
 }
 
 fn pattern_for(names: &[&str]) -> String {

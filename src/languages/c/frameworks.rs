@@ -69,6 +69,12 @@ fn of_unity(output: &str) -> Vec<Case> {
         };
         cases.push(Case::new(name, status, &format!("{place}:{message}")));
     }
+    if let Some(last) = cases.last()
+        && !regex!(r"(?m)^\d+ Tests \d+ Failures").is_match(output)
+    {
+        let text = format!("the process ended after {}, before Unity's summary", last.name);
+        cases.push(Case::new("the remaining tests", TestStatus::Failed, &text));
+    }
     cases
 }
 
@@ -140,9 +146,10 @@ mod tests {
         "A.b Passed"
     )]
     #[case(
-        "t.c:3:adds:PASS\nt.c:9:halves:FAIL: Expected 1 Was 2\nt.c:12:x:IGNORE\n",
+        "t.c:3:adds:PASS\nt.c:9:halves:FAIL: Expected 1 Was 2\nt.c:12:x:IGNORE\n3 Tests 1 Failures",
         "adds Passed, halves Failed, x Skipped"
     )]
+    #[case("t.c:3:adds:PASS\n", "adds Passed, the remaining tests Failed")]
     #[case("all is well\n", "")]
     fn each_case_has_its_status(#[case] output: &str, #[case] expected: &str) {
         assert_eq!(summary(&named_cases(output)), expected);

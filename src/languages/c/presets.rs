@@ -14,12 +14,14 @@ const MOST_ANCESTORS: usize = 16;
 pub struct Preset {
     pub name: String,
     pub has_generator: bool,
+    /// The names of the options that it sets.
+    pub options: Vec<String>,
     /// The flags of ctest that select what its test preset does.
     pub test_filter: Vec<String>,
     pub test_variables: Vec<(String, String)>,
 }
 
-/// Takes the texts of the preset files. Returns `None` if no preset is plainly meant for everyday work.
+/// Takes the texts of the preset files. Returns `None` if none suits this machine.
 pub fn choose(files: &[String]) -> Option<Preset> {
     let files: Vec<Value> =
         files.iter().filter_map(|text| serde_json::from_str(text).ok()).collect();
@@ -31,7 +33,10 @@ pub fn choose(files: &[String]) -> Option<Preset> {
         let name = preset["name"].as_str().unwrap_or_default().to_lowercase();
         let usual =
             ["moai-loop", "default", "dev", "debug"].iter().position(|word| name.contains(word));
-        (usual != Some(0), tests_of(preset).is_none(), usual.unwrap_or(usize::MAX))
+        // A release build turns `assert` off.
+        let is_release = name.contains("rel")
+            || preset["cacheVariables"]["CMAKE_BUILD_TYPE"].to_string().contains("Rel");
+        (usual != Some(0), is_release, tests_of(preset).is_none(), usual.unwrap_or(usize::MAX))
     };
     let chosen = configure.iter().filter(|preset| suits_this_machine(preset)).min_by_key(rank)?;
 
@@ -58,6 +63,12 @@ pub fn choose(files: &[String]) -> Option<Preset> {
     Some(Preset {
         name: chosen["name"].as_str()?.to_owned(),
         has_generator: chosen["generator"].is_string(),
+        options: chosen["cacheVariables"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| name.clone())
+            .collect(),
         test_filter,
         test_variables,
     })
@@ -115,6 +126,7 @@ mod tests {
     #[case(json!([{"name": "debug"}, {"name": "tested"}]), Some("tested"))]
     #[case(json!([{"name": "tested"}, {"name": "moai-loop"}]), Some("moai-loop"))]
     #[case(json!([{"name": "default", "hidden": true}, {"name": "msvc-debug"}, {"name": "asan"}]), None)]
+    #[case(json!([{"name": "tested", "cacheVariables": {"CMAKE_BUILD_TYPE": "Release"}}, {"name": "a"}]), Some("a"))]
     #[case(json!([{"name": "a", "inherits": "a"}]), Some("a"))]
     #[case(json!([
         {"name": "base", "hidden": true, "condition": {"type": "equals", "lhs": "${hostSystemName}", "rhs": "Windows"}},

@@ -35,7 +35,7 @@ pub struct Outcome {
 
 impl<'a> Build<'a> {
     pub async fn open(target: Target<'a>, tool: &'static dyn BuildTool) -> Measured<Self> {
-        let folder = BuildFolder::open(target, tool.name(), tool.fixed_inputs(target)).await?;
+        let folder = BuildFolder::open(target, tool.name(), tool.fixed_settings(target)).await?;
         // Gradle names a project after its folder.
         let root = folder.dir.join(target.tree.root.file_name().unwrap_or("project"));
         let real_folders = linked_tree::real_folders(target.tree, tool.manifests());
@@ -93,7 +93,14 @@ impl<'a> Build<'a> {
         found
     }
 
-    pub fn output_folder(&self, module: &Utf8Path) -> Utf8PathBuf {
+    /// The folders that have a module's own classes.
+    pub fn class_folders(&self, module: &Utf8Path) -> Vec<Utf8PathBuf> {
+        let folders =
+            self.tool.class_folders().iter().map(|name| self.output_folder(module).join(name));
+        folders.filter(|folder| folder.is_dir()).collect()
+    }
+
+    fn output_folder(&self, module: &Utf8Path) -> Utf8PathBuf {
         self.root.join(module).join(self.tool.output_folders()[0])
     }
 

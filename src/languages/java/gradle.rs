@@ -5,10 +5,11 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::tool::{BuildTool, Counting, Launch, Module, build_files, words};
+use super::tool::{BuildTool, Counting, Launch, Module, build_files, folders_with, words};
 use crate::languages::Target;
 use crate::languages::build_folder::BuildFolder;
-use crate::model::Hash;
+use crate::model::{Hash, Tree};
+use crate::project::Package;
 use crate::text::regex;
 
 const INIT_SCRIPT: &str = include_str!("moai_loop.gradle");
@@ -36,8 +37,19 @@ impl BuildTool for Gradle {
         &["build", ".gradle", ".kotlin"]
     }
 
+    fn class_folders(&self) -> &'static [&'static str] {
+        &["classes/java/main", "classes/kotlin/main"]
+    }
+
+    /// `gradle test` does not reach the tests of an included build. These two hold the build's own plugins.
+    fn other_builds(&self, tree: &Tree, package: &Package) -> Vec<Utf8PathBuf> {
+        let mut others = folders_with(tree, package, &["settings.gradle", "settings.gradle.kts"]);
+        others.retain(|dir| !dir.ends_with("buildSrc") && !dir.ends_with("build-logic"));
+        others
+    }
+
     /// Gradle goes by the content of all that a task reads.
-    fn fixed_inputs(&self, _target: Target) -> Hash {
+    fn fixed_settings(&self, _target: Target) -> Hash {
         Hash::default()
     }
 
@@ -95,7 +107,7 @@ impl BuildTool for Gradle {
         }
     }
 
-    fn includes(&self, target: Target, goals: &[&str]) -> bool {
+    fn covers_goals(&self, target: Target, goals: &[&str]) -> bool {
         let other_checks = regex!(
             "(?i)checkstyle|pmd|spotbugs|spotless|ktlint|detekt|integrationTest|CoverageVerification"
         );

@@ -30,9 +30,6 @@ const LIBRARIES: [&str; 6] = [
     "org/ow2/asm/asm-analysis/debian/asm-analysis-debian.jar",
 ];
 
-/// Where Maven and Gradle put a module's own classes, in its output folder.
-const CLASS_FOLDERS: [&str; 3] = ["classes/java/main", "classes/kotlin/main", "classes"];
-
 pub struct Jacoco {
     /// It runs the helper. It is `None` if the plugin does the work.
     helper: Option<Command>,
@@ -117,14 +114,10 @@ impl Jacoco {
         let mut helper = helper.args(["report", self.scratch.join("counts").as_str()]);
         let mut reports = Vec::new();
         for module in modules {
-            let output = build.output_folder(&module.dir);
-            let is_gradles = output.ends_with("build");
-            for name in CLASS_FOLDERS.iter().filter(|name| name.ends_with("main") == is_gradles) {
-                if output.join(name).is_dir() {
-                    let report = self.scratch.join(format!("{}.lcov", reports.len()));
-                    helper = helper.args([output.join(name), report.clone()]);
-                    reports.push((module.dir.as_path(), report));
-                }
+            for classes in build.class_folders(&module.dir) {
+                let report = self.scratch.join(format!("{}.lcov", reports.len()));
+                helper = helper.args([classes, report.clone()]);
+                reports.push((module.dir.as_path(), report));
             }
         }
         run(helper).await?;

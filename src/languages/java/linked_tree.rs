@@ -8,16 +8,19 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::Tree;
 use crate::sys::fs;
+use crate::text::regex;
 
 /// The folders that may be modules, and those above them, by their paths from the root.
 pub fn real_folders(tree: &Tree, manifests: &[&str]) -> BTreeSet<Utf8PathBuf> {
     let mut folders = BTreeSet::from([Utf8PathBuf::new()]);
     for path in tree.files.keys() {
-        let is_marker = |name: &str| name == "src" || manifests.contains(&name);
-        if path.iter().any(is_marker) {
-            let module: Utf8PathBuf = path.iter().take_while(|name| !is_marker(name)).collect();
-            folders.extend(module.ancestors().map(Utf8Path::to_owned));
-        }
+        // A module of Gradle's needs no manifest, and a manifest among resources is only a sample.
+        let module = match regex!("(^|/)src/(main|test|it)/").find(path.as_str()) {
+            Some(source) => Some(Utf8Path::new(&path.as_str()[..source.start()])),
+            None if manifests.iter().any(|name| path.ends_with(name)) => path.parent(),
+            None => None,
+        };
+        folders.extend(module.into_iter().flat_map(Utf8Path::ancestors).map(Utf8Path::to_owned));
     }
     folders
 }
@@ -61,6 +64,24 @@ pub fn update(
 mod tests {
     use super::*;
     use crate::sys::fs::Scratch;
+
+    #[test]
+    fn a_module_is_real_wherever_it_lies() {
+        let entry =
+            crate::model::Entry { hash: Default::default(), role: crate::model::Role::Data };
+        let paths = [
+            "src/core/pom.xml",
+            "a/b/src/main/A.java",
+            "a/b/src/test/resources/x/pom.xml",
+            "docs/a.md",
+        ];
+        let tree =
+            Tree::new("/p".into(), paths.iter().map(|path| (path.into(), entry)).collect());
+        assert_eq!(
+            Vec::from_iter(real_folders(&tree, &["pom.xml"])),
+            ["", "a", "a/b", "src", "src/core"]
+        );
+    }
 
     #[test]
     fn it_follows_the_project_and_never_deletes_through_a_link() {

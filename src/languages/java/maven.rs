@@ -5,11 +5,11 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::tool::{BuildTool, Counting, Launch, Module, build_files, words};
+use super::tool::{BuildTool, Counting, Launch, Module, build_files, folders_with, words};
 use crate::formats::xml::{self, XmlEvent};
 use crate::languages::Target;
 use crate::languages::build_folder::BuildFolder;
-use crate::model::{Hash, Role, Tree};
+use crate::model::{Hash, Tree};
 use crate::project::Package;
 use crate::sys::fs;
 use crate::text::{self, regex};
@@ -47,8 +47,12 @@ impl BuildTool for Maven {
         &["target"]
     }
 
+    fn class_folders(&self) -> &'static [&'static str] {
+        &["classes"]
+    }
+
     /// Maven keeps the output of a file that has gone, and does not compile again for new options.
-    fn fixed_inputs(&self, target: Target) -> Hash {
+    fn fixed_settings(&self, target: Target) -> Hash {
         let built = target.tree.files.keys().filter(|path| path.iter().any(|name| name == "src"));
         Hash::of_parts([
             target.tree.digests.config.0,
@@ -58,23 +62,11 @@ impl BuildTool for Maven {
 
     fn other_builds(&self, tree: &Tree, package: &Package) -> Vec<Utf8PathBuf> {
         let modules = listed_modules(tree, &package.dir);
-        let mut others: Vec<Utf8PathBuf> = Vec::new();
-        for (path, role) in tree.under(&package.dir) {
-            let dir = path.with_file_name("");
-            let is_other =
-                role == Role::Config && path.ends_with(POM) && !modules.contains_key(&dir);
-            // A sample for the tests is no build of its own.
-            if is_other
-                && !dir.iter().any(|name| name == "src")
-                && tree.under(&dir).any(|(file, role)| role == Role::Source && package.holds(file))
-            {
-                others.push(dir.components().collect());
-            }
-        }
-        let outermost = others
-            .iter()
-            .filter(|dir| others.iter().all(|other| other == *dir || !dir.starts_with(other)));
-        outermost.cloned().collect()
+        let mut others = folders_with(tree, package, &[POM]);
+        others.retain(|dir| {
+            !modules.contains_key(dir) && !regex!("(^|/)src/(main|test|it)/").is_match(dir.as_str())
+        });
+        others
     }
 
     fn compile(&self, _target: Target, _folder: &BuildFolder) -> io::Result<Launch> {
@@ -169,7 +161,7 @@ impl BuildTool for Maven {
         args
     }
 
-    fn includes(&self, target: Target, goals: &[&str]) -> bool {
+    fn covers_goals(&self, target: Target, goals: &[&str]) -> bool {
         let later_checks = regex!(
             "failsafe|invoker|checkstyle|pmd-plugin|spotbugs|spotless|japicmp|rat-plugin|<goal>check<"
         );

@@ -23,7 +23,7 @@ use super::runner::TestSuite;
 use super::toolchain::NoToolchain;
 use super::{Files, Language, SelectedTool, Target, Toolchain};
 use crate::declared::Invocation;
-use crate::model::{Diagnostics, Measured, Tree};
+use crate::model::{Diagnostics, Measured, Role, Tree};
 use crate::project::{Context, Package};
 use crate::syntax::Syntax;
 use crate::text;
@@ -77,7 +77,13 @@ impl Toolchain for JavaToolchain {
     }
 
     fn nested_packages(&self, tree: &Tree, package: &Package) -> Vec<Package> {
-        let dirs = self.tool.map(|tool| tool.other_builds(tree, package)).unwrap_or_default();
+        let mut dirs = self.tool.map(|tool| tool.other_builds(tree, package)).unwrap_or_default();
+        // One with no source is a sample for the tests.
+        dirs.retain(|dir| {
+            tree.under(dir).any(|(file, role)| role == Role::Source && package.holds(file))
+        });
+        let all = dirs.clone();
+        dirs.retain(|dir| all.iter().all(|other| other == dir || !dir.starts_with(other)));
         dirs.iter()
             .map(|dir| package.beside(dir, dirs.iter().map(|other| other.as_path())))
             .collect()
@@ -105,8 +111,11 @@ impl Toolchain for JavaToolchain {
     fn runs_tests_of(&self, target: Target, invocation: &Invocation) -> bool {
         let goals = invocation.command.args.iter().filter(|word| !word.starts_with('-'));
         let goals: Vec<&str> = goals.map(String::as_str).collect();
+        let selects_others =
+            |word: &String| text::regex!("^-(P|D(test|groups|it.test)=)").is_match(word);
         invocation.is_of("Java builds")
-            && self.tool.is_some_and(|tool| tool.includes(target, &goals))
+            && !invocation.command.args.iter().any(selects_others)
+            && self.tool.is_some_and(|tool| tool.covers_goals(target, &goals))
     }
 }
 

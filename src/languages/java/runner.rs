@@ -103,9 +103,9 @@ impl JavaTests {
         if cases.iter().all(|case| case.status != TestStatus::Failed) {
             outcome.check_environment(self.tool, target)?;
         }
-        // Surefire can be told to overlook this along with the failures.
+        // Either tool may exit with 0 after this.
         let crash = regex!(
-            r"The forked VM terminated|Test process encountered an unexpected|finished with non-zero exit"
+            r"The forked VM terminated|moai-loop: a test process ended early|Test process encountered an unexpected|finished with non-zero exit"
         );
         let reached = if crash.is_match(&outcome.printed) {
             Reached::Test("a test".into())
@@ -126,7 +126,8 @@ impl JavaTests {
         for module in modules {
             let is_its_test = |path: &&Utf8Path| {
                 module.tests.iter().any(|dir| path.starts_with(dir))
-                    && !regex!(r"IT(Case)?\.\w+$").is_match(path.as_str())
+                    && !regex!(r"(/IT[A-Z]\w*|IT|ITCase|IntegrationTests?)\.\w+$")
+                        .is_match(path.as_str())
             };
             let declares_tests = |text: &String| {
                 regex!(r"(?m)^\s*@(\w+\.)*(Parameterized|Repeated)?Test\b|public void test\w*\(\)")

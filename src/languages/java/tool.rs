@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::languages::Target;
 use crate::languages::build_folder::BuildFolder;
-use crate::model::{Hash, Tree};
+use crate::model::{Hash, Role, Tree};
 use crate::project::Package;
 
 pub trait BuildTool: Sync {
@@ -23,13 +23,14 @@ pub trait BuildTool: Sync {
     /// The folders that it writes in each module. The first has the classes and the reports.
     fn output_folders(&self) -> &'static [&'static str];
 
+    /// Where a module's own classes are, in the first of those.
+    fn class_folders(&self) -> &'static [&'static str];
+
     /// A digest of what it does not notice a change to, once it has built.
-    fn fixed_inputs(&self, target: Target) -> Hash;
+    fn fixed_settings(&self, target: Target) -> Hash;
 
     /// The folders below the package that have a build which the package's own does not include.
-    fn other_builds(&self, _tree: &Tree, _package: &Package) -> Vec<Utf8PathBuf> {
-        Vec::new()
-    }
+    fn other_builds(&self, tree: &Tree, package: &Package) -> Vec<Utf8PathBuf>;
 
     /// Compiles the source and the tests.
     fn compile(&self, target: Target, folder: &BuildFolder) -> io::Result<Launch>;
@@ -50,7 +51,7 @@ pub trait BuildTool: Sync {
     fn rerun(&self, target: Target, test: Option<(&Utf8Path, &str)>) -> Vec<String>;
 
     /// Whether compiling and testing does all that these goals of the project's own command do.
-    fn includes(&self, target: Target, goals: &[&str]) -> bool;
+    fn covers_goals(&self, target: Target, goals: &[&str]) -> bool;
 }
 
 /// How to start a build tool.
@@ -88,6 +89,17 @@ pub fn program(tool: &dyn BuildTool, dir: &Utf8Path) -> Vec<String> {
     } else {
         vec!["sh".into(), wrapper]
     }
+}
+
+/// The folders below the package that hold a file with one of these names.
+pub fn folders_with(tree: &Tree, package: &Package, names: &[&str]) -> Vec<Utf8PathBuf> {
+    let mut folders = Vec::new();
+    for (path, role) in tree.under(&package.dir) {
+        if role == Role::Config && names.iter().any(|name| path.ends_with(name)) {
+            folders.extend(path.parent().filter(|dir| *dir != package.dir).map(Utf8Path::to_owned));
+        }
+    }
+    folders
 }
 
 /// The text of the package's files that have one of these names.

@@ -108,7 +108,9 @@ impl Toolchain for PhpToolchain {
         let has_other_settings = invocation
             .value_of(&["-c", "--configuration"])
             .is_some_and(|file| !phpunit::SETTINGS.contains(&file));
-        invocation.is_of("phpunit") && !has_other_settings
+        invocation.is_of("phpunit")
+            && !has_other_settings
+            && invocation.value_of(&["--testsuite", "--group"]).is_none()
     }
 
     /// PHP follows links when it says where a file is, so a linked autoloader would load the

@@ -1,5 +1,7 @@
 //! PHPUnit, with coverage by pcov or Xdebug.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -65,6 +67,13 @@ impl TestRunner for PhpUnit {
 
     async fn run(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {
         target.ready()?;
+        if !settings(target).contains("<testsuite") && test_folders(target).len() > 1 {
+            let cause = format!(
+                "the tests lie in {}, and PHPUnit takes only one folder",
+                text::list(test_folders(target), 3)
+            );
+            return Err(Unavailable::new(cause, "List them under `<testsuite>` in phpunit.xml."));
+        }
         let scratch = Scratch::new()?;
         let report = scratch.join("tests.xml");
         let mut command = target.command("phpunit").args([
@@ -123,8 +132,7 @@ impl PhpUnit {
             arguments.push(format!("--bootstrap={autoloader}"));
         }
         if !settings.contains("<testsuite") {
-            let first = target.test_files().find_map(|path| target.own_file(path)?.iter().next());
-            arguments.push(first.filter(|name| !name.ends_with(".php")).unwrap_or(".").into());
+            arguments.push(test_folders(target).pop_first().unwrap_or(".").into());
         }
         arguments
     }
@@ -180,6 +188,13 @@ impl PhpUnit {
         case.rerun = Some(self.rerun(target, &["--filter".into(), format!("{class}::{name}")]));
         case
     }
+}
+
+/// The folders, directly in the package's, that hold tests.
+fn test_folders<'a>(target: Target<'a>) -> BTreeSet<&'a str> {
+    let tests = target.test_files().filter(|path| path.as_str().ends_with("Test.php"));
+    let tops = tests.filter_map(|path| target.own_file(path)?.iter().next());
+    tops.map(|name| if name.ends_with(".php") { "." } else { name }).collect()
 }
 
 fn settings(target: Target) -> String {

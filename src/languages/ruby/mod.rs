@@ -83,11 +83,19 @@ impl Toolchain for RubyToolchain {
         vec![TestSuite::new(target.package, RubyTests { gems: &self.gems, suites })]
     }
 
-    fn runs_tests_of(&self, _target: Target, invocation: &Invocation) -> bool {
-        let is_usual_task = |word: &String| matches!(word.as_str(), "test" | "spec" | "default");
+    fn runs_tests_of(&self, target: Target, invocation: &Invocation) -> bool {
+        let mut tasks = invocation.command.args.join(" ");
+        if tasks.is_empty() {
+            let rakefile = target.read("Rakefile");
+            let default = text::regex!(r"task\W+default\b(.*)").captures_iter(&rakefile);
+            tasks = default.map(|found| found[1].replace("%i", "").replace("%w", "")).collect();
+        }
+        let mut tasks = text::regex!(r"\w+").find_iter(&tasks).map(|task| task.as_str());
         match invocation.command.typed_start()[0].as_str() {
-            "rspec" | "rails" => !invocation.needs_services,
-            "rake" => invocation.command.args.iter().all(is_usual_task),
+            "rspec" | "rails" => {
+                !invocation.needs_services && invocation.value_of(&["--tag", "-t"]).is_none()
+            }
+            "rake" => tasks.all(|task| matches!(task, "test" | "spec" | "rubocop")),
             _ => false,
         }
     }

@@ -40,7 +40,7 @@ pub fn find(target: Target) -> Vec<Suite> {
     if has_rspec_specs {
         specs.extend(files.extract_if(.., |path| is_spec(path) && !path.starts_with("test")));
     }
-    let listed = in_rakefile(target);
+    let listed = in_rakefile(target).unwrap_or_default();
     let usual_name = regex!(r"(^|/)(test_\w+|tc_\w+|[\w.-]+_test|test)\.rb$");
     // Rails leaves these to a task of their own.
     files.retain(|path| !regex!("^test/(system|dummy)/").is_match(path.as_str()));
@@ -65,24 +65,54 @@ fn is_helper(path: &Utf8PathBuf) -> bool {
     regex!(r"(^|/)(spec|test)_helper\.rb$").is_match(path.as_str())
 }
 
-/// The files that the patterns of the Rakefile's test tasks match.
-fn in_rakefile(target: Target) -> Vec<Utf8PathBuf> {
-    let rakefile = target.read("Rakefile");
+/// The files of the Rakefile's `test` task, if its patterns are written out.
+fn in_rakefile(target: Target) -> Option<Vec<Utf8PathBuf>> {
+    let (included, excluded) = test_patterns(&target.read("Rakefile"))?;
     let dir = target.dir();
-    let mut files = Vec::new();
-    for task in regex!(r"(?ms)TestTask\.(?:new|create)\b(.*?)^\s*end\b").captures_iter(&rakefile) {
-        for setting in
-            regex!(r"(?m)^[^#\n]*\.(pattern|test_files|test_globs)\b.*").find_iter(&task[1])
-        {
-            let (included, excluded) =
-                setting.as_str().split_once(".exclude").unwrap_or((setting.as_str(), ""));
-            let matching = |patterns: &str| -> Vec<Utf8PathBuf> {
-                let quoted = regex!(r#"["'](?:\./)?([^"']+\.rb)["']"#).captures_iter(patterns);
-                quoted.flat_map(|pattern| fs::glob(&dir, &pattern[1])).collect()
-            };
-            let excluded = matching(excluded);
-            files.extend(matching(included).into_iter().filter(|file| !excluded.contains(file)));
-        }
+    let matching = |patterns: Vec<String>| {
+        Vec::from_iter(patterns.iter().flat_map(|pattern| fs::glob(&dir, pattern)))
+    };
+    let excluded = matching(excluded);
+    let files = matching(included).into_iter().filter(|file| !excluded.contains(file));
+    Some(files.filter_map(|file| Some(file.strip_prefix(&dir).ok()?.to_owned())).collect())
+}
+
+/// The patterns that the task includes, and those that it excludes.
+fn test_patterns(rakefile: &str) -> Option<(Vec<String>, Vec<String>)> {
+    let code = regex!(r"(?m)^\s*#.*").replace_all(rakefile, "");
+    let task =
+        regex!(r#"(?ms)TestTask\.(?:new|create)(?:[ (][:"']test["']?\)?)? do\b(.*?)^\s*end\b"#);
+    let body = task.captures(&code)?.get(1)?.as_str();
+    if regex!(r"#\{|File\.|%w").is_match(&regex!(r".*\.libs\b.*").replace_all(body, "")) {
+        return None;
     }
-    files.iter().filter_map(|file| Some(file.strip_prefix(&dir).ok()?.to_owned())).collect()
+    let quoted = |text: &str| {
+        let patterns = regex!(r#"["'](?:\./)?([^"'\n]+\.rb)["']"#).captures_iter(text);
+        Vec::from_iter(patterns.map(|pattern| pattern[1].to_owned()))
+    };
+    let (included, excluded) = body.split_once(".exclude").unwrap_or((body, ""));
+    Some((quoted(included), quoted(excluded)))
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case(
+        "Rake::TestTask.new do |t|\n  t.test_files = FileList['a/*.rb',\n    'b/*.rb']\nend",
+        Some("a/*.rb b/*.rb -")
+    )]
+    #[case(
+        "Rake::TestTask.new(:test) do |t|\n  t.test_files = FileList['*.rb'].exclude('a.rb')\nend",
+        Some("*.rb -a.rb")
+    )]
+    #[case("Rake::TestTask.new(:bench) do |t|\n  t.pattern = 'bench/*.rb'\nend", None)]
+    #[case("Rake::TestTask.new do |t|\n  t.test_files = ['a.rb', \"#{dir}/*.rb\"]\nend", None)]
+    fn only_patterns_that_are_written_out_are_believed(
+        #[case] rakefile: &str,
+        #[case] expected: Option<&str>,
+    ) {
+        let found = super::test_patterns(rakefile)
+            .map(|(included, excluded)| format!("{} -{}", included.join(" "), excluded.join(" ")));
+        assert_eq!(found.as_deref(), expected);
+    }
 }
