@@ -7,6 +7,7 @@ mod daemon;
 mod dispatch;
 mod doctor;
 mod emit;
+mod entry;
 mod fix;
 mod init;
 mod install;
@@ -26,6 +27,7 @@ mod workspace;
 use std::rc::Rc;
 
 use self::console::Console;
+pub use self::entry::main;
 use crate::app::install::InstallAction;
 use crate::args::{Cli, Command};
 use crate::loops::machine::Input;

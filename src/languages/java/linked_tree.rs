@@ -75,8 +75,7 @@ mod tests {
             "a/b/src/test/resources/x/pom.xml",
             "docs/a.md",
         ];
-        let tree =
-            Tree::new("/p".into(), paths.iter().map(|path| (path.into(), entry)).collect());
+        let tree = Tree::new("/p".into(), paths.iter().map(|path| (path.into(), entry)).collect());
         assert_eq!(
             Vec::from_iter(real_folders(&tree, &["pom.xml"])),
             ["", "a", "a/b", "src", "src/core"]
