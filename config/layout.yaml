@@ -28,7 +28,7 @@ config_files:
   - "{pyrightconfig,tsconfig*,jsconfig*,biome,.biome,.oxlintrc,.lsp}.{json,jsonc}"
   - "{requirements*.txt,.coveragerc,.flake8,.pylintrc,pylintrc,.gitignore,.eslintrc*,.prettierrc*,.clangd,Makefile,go.sum}"
   - "{*.cmake,CMake*Presets.json,meson.options,meson_options.txt,.clang-format,*.gradle,*.gradle.kts,gradle.properties}"
-  - "{maven.config,jvm.config,Gemfile.lock,Rakefile,.simplecov,.rubocop*.yml,composer.lock,phpstan*.neon*}"
+  - "{maven.config,jvm.config,Gemfile.lock,Rakefile,.rspec-local,.simplecov,.rubocop*.yml,composer.lock,phpstan*.neon*}"
   - "{psalm,phpcs,.phpcs}.xml{,.dist}"
 # Hand-written, though no checker reads them.
 other_work: ["*.{sql,css,scss,proto,graphql,jinja,j2,tf}"]

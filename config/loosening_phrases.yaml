@@ -2,6 +2,7 @@
 # expression. Comments are not searched.
 #
 #   runs_tests  whether the files say how the tests are run, so that a replay starts with them as they were
+#   overrides   whether a new one of these files takes the place of another beside it
 #   added       it asks for less if the file has this more often than it did
 #   removed     it asks for less if this has gone from the file
 #   lowered, raised   the same if the number that this captures has gone down, or up
@@ -39,7 +40,8 @@
   removed: '-Werror|-Xlint(:all)?\b|allWarningsAsErrors\W+(set\W+)?true'
 
 - tool: rspec
-  files: [.rspec]
+  files: [.rspec, .rspec-local]
+  overrides: true
   runs_tests: true
   added: '(?m)(^|\s)(--(tag|pattern|exclude-pattern|example|dry-run|failure-exit-code|default-path)|-[tPe])\b.*'
 
@@ -54,22 +56,26 @@
 
 - tool: PHPUnit
   files: ["phpunit{.xml,.xml.dist,.dist.xml}"]
+  overrides: true
   runs_tests: true
   added: '(?s)<exclude\b.*?</exclude>|\b(beStrict|convert|failOn)\w+="false"|stopOn(Skipped|Incomplete|Risky|Warning|Defect)="true"|defaultTestSuite="[^"]*"'
   removed: '\b(beStrict|failOn)\w+="true"'
 
 - tool: phpstan
   files: ["phpstan{.neon,.neon.dist,.dist.neon}"]
+  overrides: true
   added: '\b(ignoreErrors|excludePaths)\b|(?m)^\s*-\s*([''"]#|message:|identifier:).*|\b(check|report)\w+:\s*false'
   removed: 'level:\s*max|strict-rules'
   lowered: 'level:\s*(\d+)'
 
 - tool: psalm
   files: ["psalm.xml{,.dist}"]
+  overrides: true
   added: '<\w+\s+errorLevel="(suppress|info)"|errorBaseline=|(?s)<ignoreFiles\b.*?</ignoreFiles>'
   raised: 'errorLevel="(\d)"'
 
 - tool: phpcs
   files: ["{,.}phpcs.xml{,.dist}"]
+  overrides: true
   added: '<exclude\b[^>]*>[^<\n]*|<severity>\s*0|<type>warning'
   removed: '<rule\s+ref="[^"]*"|<file>[^<]*'

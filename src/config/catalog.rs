@@ -206,10 +206,19 @@ pub struct LooseningPhrases {
     pub tool: String,
     pub files: Names,
     pub runs_tests: bool,
+    pub overrides: bool,
     pub added: Option<String>,
     pub removed: Option<String>,
     pub lowered: Option<String>,
     pub raised: Option<String>,
+}
+
+impl LooseningPhrases {
+    /// The entry for a build file or a runner's settings, if the file is one.
+    pub fn of_test_settings(path: &Utf8Path) -> Option<&'static Self> {
+        let name = path.file_name()?;
+        LOOSENING_PHRASES.iter().find(|phrases| phrases.runs_tests && phrases.files.matches(name))
+    }
 }
 
 /// Where a tool keeps its settings: `FILE` or `FILE#SECTION`.

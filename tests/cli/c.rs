@@ -142,6 +142,10 @@ fn new_source_and_new_tests_need_no_person_and_a_changed_rule_does() {
     project.run("check --integrity").exits(0).says("2/2 passing");
 
     project.sh("git add -A && git commit -qm sum");
+    project.replace("CMakeLists.txt", "NAME core", "NAME adds");
+    project.run("check --integrity").exits(0).says("renamed or reorganised");
+
+    project.sh("git checkout .");
     project.replace("src/sum.c", "a + b", "a * b");
     project.replace("CMakeLists.txt", "COMMAND test_core", "COMMAND true");
     project.run("check --integrity").exits(1).says("CMakeLists.txt");

@@ -33,6 +33,10 @@ fn phpcs_judges_new_findings_and_phpcbf_mends_them() {
     let project = project.committed();
     project.replace("src/Core.php", "$a + $b", "$a+$b");
     project.run("check").exits(1).says("src/Core.php:9").says("OperatorSpacing");
+    project
+        .write(".phpcs.xml", "<ruleset name=\"a\"><file>src</file><rule ref=\"PSR1\"/></ruleset>");
+    project.run("check --integrity").exits(1).says("it lost `<rule ref=\"PSR12\"`");
+    project.sh("rm .phpcs.xml");
     project.run("fix").exits(0);
     assert_eq!(project.sh("git diff"), "");
 }

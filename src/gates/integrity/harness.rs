@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Sides;
 use super::usage::{Usage, declared_in};
-use crate::config::catalog::{LAYOUT, LOOSENING_PHRASES, LanguageSpec, SettingsPlace, WATCHED};
+use crate::config::catalog::{LAYOUT, LanguageSpec, LooseningPhrases, SettingsPlace, WATCHED};
 use crate::gates::imports::has_word;
 use crate::languages;
 use crate::model::{Change, Role};
@@ -68,8 +68,15 @@ impl<'a> Harness<'a> {
             Part::GateScript
         } else if is_test_setup(path) {
             Part::Harness
-        } else if says_how_tests_run(path) && role == Role::Config {
-            if change == Change::Added { Part::Product } else { Part::Settings }
+        } else if let Some(settings) = LooseningPhrases::of_test_settings(path)
+            && role == Role::Config
+        {
+            // A new build file does nothing until an old one names it.
+            if change == Change::Added && !settings.overrides {
+                Part::Product
+            } else {
+                Part::Settings
+            }
         } else if is_manifest(path.file_name().unwrap_or_default())
             && !is_in_test_data(path)
             && !is_ini
@@ -161,12 +168,6 @@ pub const SCRIPTS: &str = "scripts";
 fn runner_places(path: &Utf8Path) -> impl Iterator<Item = &'static SettingsPlace> {
     let name = path.file_name().unwrap_or_default();
     RUNNERS.iter().flat_map(|runner| &WATCHED[*runner]).filter(move |place| place.is_in(name))
-}
-
-/// Whether this is a build file or a runner's settings, with no part that is the product's alone.
-fn says_how_tests_run(path: &Utf8Path) -> bool {
-    let name = path.file_name().unwrap_or_default();
-    LOOSENING_PHRASES.iter().any(|phrases| phrases.runs_tests && phrases.files.matches(name))
 }
 
 /// Whether a test runner loads this file without any test asking for it.

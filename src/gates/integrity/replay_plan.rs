@@ -10,7 +10,7 @@ use super::harness::{Harness, Part, SCRIPTS};
 use super::renames::Renames;
 use super::test_parts::{self, TestPart};
 use super::usage::declared_in;
-use crate::config::catalog::LanguageSpec;
+use crate::config::catalog::{LanguageSpec, LooseningPhrases};
 use crate::formats::settings::read_config;
 use crate::gates::scratch_copy::{Content, Version, version};
 use crate::languages;
@@ -95,7 +95,8 @@ impl ReplayPlan {
         let is_rewritten =
             |file: &Withheld| file.change != Change::Added && file.part != Part::Settings;
         plan.is_needed = !parts_by_file.is_empty()
-            || plan.withheld.values().any(|file| may_need_help || is_rewritten(file));
+            || plan.withheld.values().any(|file| may_need_help || is_rewritten(file))
+            || plan.withheld.keys().any(|path| LooseningPhrases::of_test_settings(path).is_some());
         if plan.is_needed {
             plan.renames =
                 Renames::of(sides, &Vec::from_iter(product.iter().map(|(path, _)| *path)));

@@ -8,6 +8,7 @@ use super::renames::Renames;
 use super::replay_plan::ReplayPlan;
 use super::usage::declared_in;
 use super::{Side, Sides, failures, finding};
+use crate::config::catalog::LooseningPhrases;
 use crate::gates::imports::words;
 use crate::model::{
     Allowance, BaselineResults, BaselineTest, Finding, Measurement, Role, Standing, TestCase,
@@ -133,7 +134,7 @@ struct TestComparison<'a> {
     baseline: &'a BaselineResults,
     renames: &'a Renames,
     still_passes: &'a dyn Fn(&TestId) -> bool,
-    /// The lines that were added to files which hold tests.
+    /// The lines that were added to files which hold or list tests.
     added_text: String,
     /// The tests that the changed files declared in the baseline.
     old: Vec<(&'a Utf8Path, DeclaredTest)>,
@@ -304,7 +305,9 @@ fn added_text(sides: Sides) -> String {
     let mut added = String::new();
     for (path, role, _) in sides.changes() {
         let tests_of = |side: Side| match languages::syntax_of(path) {
-            _ if role == Role::Test => side.text(path),
+            _ if role == Role::Test || LooseningPhrases::of_test_settings(path).is_some() => {
+                side.text(path)
+            }
             Some(syntax) => syntax.split_inline_tests(path, &side.text(path)).tests,
             None => String::new(),
         };

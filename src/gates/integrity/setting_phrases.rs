@@ -14,7 +14,15 @@ pub fn loosenings(path: &Utf8Path, before: Side, after: Side) -> Vec<String> {
     let name = path.file_name().unwrap_or_default();
     let mut found = Vec::new();
     for phrases in LOOSENING_PHRASES.iter().filter(|phrases| phrases.files.matches(name)) {
-        found.extend(compare(phrases, &before.text(path), &after.text(path)));
+        let mut earlier = path;
+        if phrases.overrides && before.tree.role(path).is_none() {
+            let mut beside =
+                before.tree.files.keys().filter(|other| other.parent() == path.parent());
+            let replaced =
+                beside.find(|other| phrases.files.matches(other.file_name().unwrap_or_default()));
+            earlier = replaced.map_or(path, |other| other.as_path());
+        }
+        found.extend(compare(phrases, &before.text(earlier), &after.text(path)));
     }
     found
 }

@@ -36,7 +36,7 @@ impl TestRunner for RubyTests<'_> {
         let version_command = self.ready(target).map(|()| target.command("ruby").arg("--version"));
         vec![Requirement {
             gate: gate_names::TESTS,
-            tool: self.name(),
+            tool: "ruby",
             version_command,
             remedy: INSTALL_RUBY.into(),
         }]

@@ -119,7 +119,6 @@ module MoaiLoop
     test_classes.each { |owner| FILE_OF_CLASS[owner] ||= file }
   end
 
-
   FILES = orders('files')
   # A class can be told by its identity even if a test gives it a name that another has.
   FILE_OF_CLASS = {}.compare_by_identity
