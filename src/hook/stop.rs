@@ -140,10 +140,10 @@ fn update_conversation(
 ) -> Result<(), Error> {
     LoopManager::with(cx, |manager| {
         let Some(mut state) = manager.store.get(id).cloned() else { return Ok(()) };
-        if let Some(conversation) = state.conversation_mut() {
-            change(conversation);
-        }
-        manager.store.save(&state)
+        let Some(conversation) = state.conversation_mut() else { return Ok(()) };
+        let before = conversation.clone();
+        change(conversation);
+        if *conversation == before { Ok(()) } else { manager.store.save(&state) }
     })
 }
 

@@ -39,6 +39,6 @@ impl Cache {
     /// Writes the results to the disk. Call this only once it is known that no file changed while
     /// they were measured.
     pub fn commit(self) {
-        self.pending.take().iter().for_each(|(file, bytes)| _ = fs::write_atomic(file, bytes));
+        self.pending.take().iter().for_each(|(file, bytes)| _ = fs::write_derived(file, bytes));
     }
 }

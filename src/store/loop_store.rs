@@ -201,7 +201,7 @@ impl LoopStore {
             fs_err::create_dir_all(folder.join(name))?;
         }
         stored::write(&folder.join(STATE), state)?;
-        stored::write(&folder.join(BACKUP), state)?;
+        stored::write_derived(&folder.join(BACKUP), state)?;
         if state
             .spec
             .imported
@@ -281,7 +281,7 @@ impl LoopStore {
     fn write_registry(&mut self) -> Result<(), Error> {
         self.registry.active_loops = self.live.iter().map(ListedLoop::of).collect();
         if self.written.as_ref() != Some(&self.registry) {
-            stored::write(&self.dir.join(REGISTRY), &self.registry)?;
+            stored::write_derived(&self.dir.join(REGISTRY), &self.registry)?;
             self.written = Some(self.registry.clone());
             self.back_up(Extras::Keep);
         }

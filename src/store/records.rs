@@ -37,7 +37,7 @@ impl LoopStore {
     /// Stores a round and its whole text. It counts once the loop's state is saved.
     pub fn record(&self, id: &str, round: &Round, report: &str) -> Result<(), Error> {
         stored::write(&self.round_file(id, round.number), round)?;
-        Ok(fs::write_atomic(&self.folder(id).join(REPORT), report.as_bytes())?)
+        Ok(fs::write_derived(&self.folder(id).join(REPORT), report.as_bytes())?)
     }
 
     /// Where the whole text of the last round is, from `root` if it is below that.

@@ -68,6 +68,11 @@ pub fn write<T: Stored>(path: &Utf8Path, value: &T) -> Result<(), Error> {
     Ok(fs::write_atomic(path, &encode(value)?)?)
 }
 
+/// For a file that is rebuilt from others if it is found damaged.
+pub fn write_derived<T: Stored>(path: &Utf8Path, value: &T) -> Result<(), Error> {
+    Ok(fs::write_derived(path, &encode(value)?)?)
+}
+
 pub fn encode<T: Stored>(value: &T) -> io::Result<Vec<u8>> {
     with_version(&value.to_form())
 }

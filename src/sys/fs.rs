@@ -98,6 +98,20 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// Replaces a file in one step, so that a kill or a full disk leaves the old one or the new.
 pub fn write_atomic(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
+    replace(path, bytes, std::fs::File::sync_data)
+}
+
+/// The same for a file that can be made again. It does not wait for the disk, so a power cut may
+/// leave the file empty.
+pub fn write_derived(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
+    replace(path, bytes, |_| Ok(()))
+}
+
+fn replace(
+    path: &Utf8Path,
+    bytes: &[u8],
+    finish: fn(&std::fs::File) -> io::Result<()>,
+) -> io::Result<()> {
     let write = || {
         let dir = path.parent().unwrap_or(path);
         std::fs::create_dir_all(dir)?;
@@ -108,7 +122,7 @@ pub fn write_atomic(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
             draft.as_file().set_permissions(old.permissions())?;
         }
         draft.write_all(bytes)?;
-        draft.as_file().sync_data()?;
+        finish(draft.as_file())?;
         draft.persist(path).map(drop).map_err(|error| error.error)
     };
     write().map_err(|error| io::Error::new(error.kind(), format!("cannot write {path}: {error}")))
