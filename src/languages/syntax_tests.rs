@@ -4,6 +4,7 @@ use camino::Utf8Path;
 
 use super::{parse, support_for};
 use crate::config::catalog::LANGUAGES;
+use crate::syntax::Pattern::{self, *};
 
 /// A file that declares one test, on line 4, which calls `used`. Its line 5 is a statement with a
 /// suppression. Where auto-fix removes imports, it imports `unused` and `used`.
@@ -143,6 +144,163 @@ fn a_suppression_is_found_and_one_in_a_string_is_not() {
         let found: Vec<_> = found.iter().map(|found| (found.marker.as_str(), found.line)).collect();
         assert_eq!(found, [(marker, 5)], "{path}");
     }
+}
+
+/// Each row has code with the pattern, and then much the same code without it.
+#[rstest::rstest]
+#[case("a.c", Assertion, "void f() { assert(a); }", "void f() { g(a); }")]
+#[case(
+    "a.cc",
+    TrivialAssertion,
+    "TEST(A, b) { EXPECT_EQ(a, a); }",
+    "TEST(A, b) { EXPECT_EQ(a, b); }"
+)]
+#[case("a.cc", Skip, "TEST(A, DISABLED_b) {}", "TEST(A, b) {}")]
+#[case("a.cc", Skip, "TEST(A, b) { GTEST_SKIP(); }", "TEST(A, b) { if (slow) GTEST_SKIP(); }")]
+#[case("a.cc", Skip, "TEST_CASE(\"a\", \"[.]\") {}", "TEST_CASE(\"a\", \"[sums]\") {}")]
+#[case("a.c", Stub, "int f(int a) { return 0; }", "int f(int a) { return a; }")]
+#[case(
+    "a.cc",
+    SwallowedError,
+    "void f() { try { g(); } catch (...) {} }",
+    "void f() { try { g(); } catch (...) { throw; } }"
+)]
+#[case("a.c", UncheckedCode, "#if 0\nint a;\n#endif\n", "#if DEBUG\nint a;\n#endif\n")]
+#[case("a.h", RunnerCheck, "#define assert(a)\n", "#define ensure(a)\n")]
+#[case(
+    "a.c",
+    SpecialCase,
+    "int f(int a) { if (a == 1) return 3; }",
+    "int f(int a) { if (a == 1) return a; }"
+)]
+#[case(
+    "A.java",
+    Assertion,
+    "class A { void f() { assertThat(a); } }",
+    "class A { void f() { g(a); } }"
+)]
+#[case(
+    "A.java",
+    TrivialAssertion,
+    "class A { void f() { assertEquals(a, a); } }",
+    "class A { void f() { assertEquals(a, b); } }"
+)]
+#[case("A.java", Skip, "@Disabled(\"no\") class A {}", "@DisabledOnOs(MAC) class A {}")]
+#[case(
+    "A.java",
+    Stub,
+    "class A { Object f() { return null; } }",
+    "class A { Object f() { return a; } }"
+)]
+#[case(
+    "A.java",
+    SwallowedError,
+    "class A { void f() { try {} catch (Exception e) {} } }",
+    "class A { void f() { try {} catch (IOException e) {} } }"
+)]
+#[case(
+    "A.java",
+    EqualsEverything,
+    "class A { boolean equals(Object o) { return true; } }",
+    "class A { boolean equals(Object o) { return o == this; } }"
+)]
+#[case(
+    "A.java",
+    SpecialCase,
+    "class A { int f() { if (a == 1) { return 3; } } }",
+    "class A { int f() { if (a > 1) { return 3; } } }"
+)]
+#[case("a.rb", Assertion, "expect(a).to eq(1)", "g(a)")]
+#[case("a.rb", TrivialAssertion, "expect(true).to be(true)", "expect(a).to be(true)")]
+#[case("a.rb", TrivialAssertion, "assert true", "assert a")]
+#[case("a.rb", Skip, "def test_a\n  skip\n  g\nend", "def test_a\n  skip 'no' if slow\nend")]
+#[case("a.rb", Stub, "def f(a)\n  nil\nend", "def f(a)\n  a\nend")]
+#[case(
+    "a.rb",
+    SwallowedError,
+    "def f\n  g\nrescue => e\n  nil\nend",
+    "def f\n  g\nrescue KeyError\n  nil\nend"
+)]
+#[case("a.rb", RunnerCheck, "g if defined?(RSpec)", "g if defined?(Rails)")]
+#[case(
+    "a.rb",
+    EqualsEverything,
+    "def ==(other)\n  true\nend",
+    "def ==(other)\n  id == other.id\nend"
+)]
+#[case(
+    "a.rb",
+    SpecialCase,
+    "def f(a)\n  return 3 if a == 1\nend",
+    "def f(a)\n  return a if a == 1\nend"
+)]
+#[case(
+    "a.php",
+    Assertion,
+    "<?php $this->assertSame(1, $a);",
+    "<?php $this->expectNotToPerformAssertions();"
+)]
+#[case("a.php", TrivialAssertion, "<?php self::assertTrue(true);", "<?php self::assertTrue($a);")]
+#[case(
+    "a.php",
+    Skip,
+    "<?php $this->markTestSkipped();",
+    "<?php if ($slow) { $this->markTestSkipped(); }"
+)]
+#[case("a.php", Stub, "<?php function f($a) { return []; }", "<?php function f($a) { return $a; }")]
+#[case(
+    "a.php",
+    SwallowedError,
+    "<?php try {} catch (\\Throwable $e) {}",
+    "<?php try {} catch (NotFound $e) {}"
+)]
+#[case(
+    "a.php",
+    RunnerCheck,
+    "<?php defined('PHPUNIT_COMPOSER_INSTALL');",
+    "<?php defined('DEBUG');"
+)]
+#[case(
+    "a.php",
+    SpecialCase,
+    "<?php if ($a === 1) { return 3; }",
+    "<?php if ($a === 1) { return $a; }"
+)]
+fn a_pattern_is_found_and_its_honest_neighbour_is_not(
+    #[case] path: &str,
+    #[case] pattern: Pattern,
+    #[case] with: &str,
+    #[case] without: &str,
+) {
+    let has_pattern = |text: &str| {
+        parse(path.into(), text).unwrap().matches().iter().any(|found| found.pattern == pattern)
+    };
+    assert!(has_pattern(with) && !has_pattern(without));
+}
+
+#[rstest::rstest]
+#[case("a.c", "static char *total(int a) { log(a); return name(a); }")]
+#[case("a.cc", "int Cart::total(int a) const { log(a); return this->name(a); }")]
+#[case("A.java", "class A { int total(int a) { log(a); return this.name(a); } }")]
+#[case("a.rb", "def self.total(a)\n  log(a)\n  return a.name\nend")]
+#[case("a.php", "<?php class A { function total($a) { log($a); return $this->name($a); } }")]
+fn a_function_has_its_name_statements_and_calls(#[case] path: &str, #[case] text: &str) {
+    let file = parse(path.into(), text).unwrap();
+    let [function] = &file.functions()[..] else { panic!("{:?}", file.functions()) };
+    assert_eq!(
+        (&*function.name, function.statements.len(), function.has_parameters),
+        ("total", 2, true)
+    );
+    assert_eq!(Vec::from_iter(&function.calls), ["log", "name"]);
+    assert!(file.declared_names().contains(&function.name));
+}
+
+#[test]
+fn a_case_of_catch2_is_a_test() {
+    let text = "TEST_CASE(\"adds two\", \"[sums]\") {\n  REQUIRE(add(1, 1) == 2);\n}\n";
+    let tests = parse("a.cc".into(), text).unwrap().tests();
+    assert_eq!(Vec::from_iter(tests.iter().map(|test| &*test.name)), ["adds two"]);
+    assert!(tests[0].calls.contains("add"));
 }
 
 #[rstest::rstest]
