@@ -43,8 +43,9 @@ impl Jacoco {
         for (_, old) in build.outputs(|name| is_report(name) || name.ends_with(".exec")) {
             fs_err::remove_file(old)?;
         }
-        let is_declared = build_files(target, |name| name == "pom.xml" || name.contains(".gradle"))
-            .contains("jacoco");
+        let is_declared = build_files(target, |name| name == "pom.xml")
+            .contains("jacoco-maven-plugin")
+            || build_files(target, |name| name.contains(".gradle")).contains("jacoco");
         let Some(libraries) = find_libraries(target).filter(|_| !is_declared) else {
             return Ok(Self { helper: None, scratch, counting: Counting::ByPlugin });
         };
