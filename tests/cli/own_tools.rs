@@ -15,9 +15,9 @@ fn a_c_project_goes_from_red_to_complete_with_clangd() {
     let project = in_c(project!("clangd"));
     project
         .run("check")
-        .exits(3)
-        .says("no checker is known for the C project")
-        .says("ralph.servers");
+        .exits(1)
+        .says("main.c:2")
+        .says("no test runner is known for the C project");
     project.write("ralph.yaml", "ralph:\n  servers:\n    clangd: {command: clangd --background-index=false, extensions: [c, h]}\n  tests: {command: sh run.sh}\n");
     project.write("run.sh", "cc *.c -o \"$TMPDIR/sum\" && \"$TMPDIR/sum\" || fault='<failure/>'\necho \"<testsuite><testcase name='sum'>$fault</testcase></testsuite>\" > \"$MOAI_LOOP_OUT/r.xml\"\n");
     project.run("").exits(1).says("[ERROR] main.c:2 - Too few arguments").says("sum failed");
