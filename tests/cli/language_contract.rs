@@ -156,6 +156,9 @@ fn each_checker_finds_a_fault_in_a_file_that_nothing_imports(
 #[case::ruby(RUBY, &["ruby"])]
 #[case::php(PHP, &["php"])]
 fn each_toolchain_can_measure_a_copy(#[case] language: Language, #[case] tools: &[&str]) {
+    if matches!(tools, ["c" | "ruby"]) {
+        full_only!();
+    }
     let Some(project) = Project::with(tools).map(language.create) else { return };
     project.replace(language.tested_file, "a + b", "a * b");
     let project = project.committed();

@@ -58,7 +58,6 @@ const MINITEST: Language = Language {
     test: "test/core_test.rb",
     skip: ("    assert_equal", "    skip\n    assert_equal"),
     failure: ("test/core_test.rb:6", "Actual: 2"),
-    is_quick: true,
     ..RSPEC
 };
 

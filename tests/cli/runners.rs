@@ -123,7 +123,7 @@ pub const NODE_TEST: Runner = Runner {
 };
 
 pub const GOOGLETEST: Runner = Runner {
-    tools: &["c"],
+    tools: &["googletest"],
     prepare: |project| {
         let libraries = crate::support::tools().join("c/usr");
         let build = format!(

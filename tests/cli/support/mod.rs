@@ -60,7 +60,7 @@ fn programs(tool: &str) -> Vec<&str> {
         "oldest-python" => vec!["node"],
         "clients" => vec!["node", "python3"],
         "gopls" => vec!["gopls", "go", "gofmt"],
-        "c" => vec!["cmake", "ctest", "meson", "ninja", "gcovr", "clang-format"],
+        "c" | "googletest" => vec!["cmake", "ctest", "meson", "ninja", "gcovr", "clang-format"],
         "ruby" => vec!["ruby", "bundle", "rspec", "rubocop"],
         "php" => vec!["php", "phpunit", "phpcs", "phpcbf", "composer"],
         "maven" => vec!["mvn"],
@@ -70,7 +70,8 @@ fn programs(tool: &str) -> Vec<&str> {
 }
 
 /// The tools that only `scripts/test --full` installs and uses.
-const FULL_ONLY: [&str; 16] = [
+const FULL_ONLY: [&str; 17] = [
+    "googletest",
     "gradle",
     "maven",
     "chromium",
