@@ -6,3 +6,7 @@ AllCops:
 
 Metrics/AbcSize:
   Max: 35
+
+# The longer names need a library, which would then be loaded for the code under test too.
+Style/SpecialGlobalVars:
+  Enabled: false

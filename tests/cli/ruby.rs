@@ -22,6 +22,14 @@ fn coverage_is_simplecovs_own_figure_with_the_projects_filters() {
 }
 
 #[test]
+fn the_runner_loads_no_library_that_the_code_forgot_to_require() {
+    let project = project!("ruby").rspec();
+    project.sh("rm Gemfile");
+    project.append("lib/core.rb", "$PID.succ\n");
+    project.run("check --only tests").exits(1).says("succ");
+}
+
+#[test]
 fn a_gem_that_is_not_installed_is_unknown() {
     let project = project!("ruby").rspec();
     project.append("Gemfile", "gem 'absent'\n");

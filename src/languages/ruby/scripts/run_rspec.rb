@@ -49,7 +49,7 @@ module MoaiLoop
     def dump_summary(summary)
       is_whole = summary.examples.count(&:execution_result) >= @expected &&
                  summary.examples.all? { |example| example.execution_result.status }
-      MoaiLoop.log('ended') if is_whole && !$ERROR_INFO.is_a?(SystemExit)
+      MoaiLoop.log('ended') if is_whole && !$!.is_a?(SystemExit)
     end
 
     private
@@ -62,7 +62,7 @@ module MoaiLoop
   end
 end
 
-require 'English'
+
 
 unless MoaiLoop::ONLY.empty?
   is_left_out = lambda do |name, metadata|
