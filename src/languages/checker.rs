@@ -202,6 +202,11 @@ pub fn read_json<T: DeserializeOwned>(checker: &SelectedTool, output: &Output) -
     })
 }
 
+pub fn code_without_samples(target: Target) -> Files {
+    let paths = target.code().map(|(path, _)| path.to_owned());
+    paths.filter(|path| !is_sample(path)).collect()
+}
+
 /// Whether this is a template, or a sample for the tests that may be wrong on purpose.
 pub fn is_sample(path: &Utf8Path) -> bool {
     let path = path.as_str();

@@ -74,6 +74,15 @@ impl Run {
         }
     }
 
+    /// If coverage was asked for, it is unknown until the caller supplies it.
+    pub fn without_coverage(runner: &str, tests: TestRun, request: RunRequest) -> Self {
+        Self::new(runner, tests, request, || Err(Unavailable::needs_whole_run()))
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.tests.as_ref().is_ok_and(|tests| tests.fault.is_none())
+    }
+
     /// Coverage is read only if it was asked for, and the run reached its end.
     pub fn new(
         runner: &str,

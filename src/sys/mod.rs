@@ -26,6 +26,10 @@ pub fn now() -> jiff::Timestamp {
     jiff::Timestamp::now()
 }
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, std::num::NonZero::get)
+}
+
 /// Linux reports a binary that has been replaced under another name.
 pub fn own_path() -> std::io::Result<camino::Utf8PathBuf> {
     let path = fs::utf8(std::env::current_exe()?)?;

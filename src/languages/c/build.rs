@@ -93,11 +93,12 @@ impl<'a> Build<'a> {
             return Ok(failed);
         }
         let Self { target, system, folder, .. } = self;
-        folder.discard_unseen(&self.units());
+        let units = self.units();
+        folder.discard_unseen(&units);
         let mut printed = CompilerOutput::new(*target, system.name(), &folder.dir);
         let command = system.compile(*target, &folder.dir).var("LANGUAGE", "en");
         let output = command.stream(|line| printed.push(line)).await?;
-        let findings = folder.with_earlier_warnings(&self.units(), printed.findings)?;
+        let findings = folder.with_earlier_warnings(&units, printed.findings)?;
         Ok(Compiled::new(system.name(), findings, &output))
     }
 

@@ -8,12 +8,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
 use super::presets::{self, Preset};
-use super::system::{BuildSystem, ProgramRun, cores, is_test_option};
+use super::system::{BuildSystem, ProgramRun, is_test_option};
 use crate::formats::junit;
 use crate::languages::Target;
 use crate::languages::build_folder::BuildFolder;
 use crate::languages::reports::read_report;
 use crate::model::{Hash, Measured, Role, Unavailable};
+use crate::sys::cores;
 use crate::sys::fs::{self, Scratch};
 use crate::sys::process::{Command, Output};
 use crate::text::{self, regex};

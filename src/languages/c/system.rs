@@ -67,10 +67,6 @@ pub fn is_test_option(name: &str) -> bool {
     usual.is_match(name) && !other.is_match(name)
 }
 
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, std::num::NonZero::get)
-}
-
 #[cfg(test)]
 mod tests {
     #[rstest::rstest]

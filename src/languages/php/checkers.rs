@@ -26,8 +26,7 @@ pub struct Lint<'a> {
 #[async_trait(?Send)]
 impl Checker for Lint<'_> {
     async fn files(&self, target: Target<'_>, _checker: &SelectedTool) -> Measured<Files> {
-        let paths = target.code().map(|(path, _)| path.to_owned());
-        Ok(paths.filter(|path| !checker::is_sample(path)).collect())
+        Ok(checker::code_without_samples(target))
     }
 
     async fn check(

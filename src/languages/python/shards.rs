@@ -1,7 +1,6 @@
 //! Splits a pytest suite over the cores, by how long each of its files took last time.
 
 use std::collections::BTreeMap;
-use std::num::NonZero;
 
 use camino::Utf8PathBuf;
 
@@ -30,8 +29,7 @@ pub fn plan(target: Target) -> Vec<Vec<String>> {
             seconds.entry(file.to_string()).or_insert(USUAL_SECONDS);
         }
     }
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let count = cores.min(MOST_SHARDS).min(seconds.len());
+    let count = crate::sys::cores().min(MOST_SHARDS).min(seconds.len());
     if count < 2 {
         return Vec::new();
     }

@@ -17,8 +17,7 @@ pub struct SyntaxCheck<'a> {
 #[async_trait(?Send)]
 impl Checker for SyntaxCheck<'_> {
     async fn files(&self, target: Target<'_>, _checker: &SelectedTool) -> Measured<Files> {
-        let paths = target.code().map(|(path, _)| path.to_owned());
-        Ok(paths.filter(|path| !checker::is_sample(path)).collect())
+        Ok(checker::code_without_samples(target))
     }
 
     async fn check(
