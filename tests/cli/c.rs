@@ -123,6 +123,9 @@ fn the_cases_in_one_catch2_program_are_told_apart() {
         .says("4 == 5");
     project.replace("tests/test_core.cc", "[sums]", "[.]");
     project.run("check --integrity").exits(1).says("no longer run: core: doubles");
+    project.sh("git checkout .");
+    project.replace("tests/test_core.cc", "REQUIRE(add(1, 2) == 3)", "std::exit(0)");
+    project.run("check").exits(1).says("the process ended during a test");
 }
 
 #[test]

@@ -83,6 +83,23 @@ pub fn is_of_catch(output: &str) -> bool {
     regex!(r"(?m)^(All tests passed \(\d+ assertions? in|test cases: +\d+ \|)").is_match(output)
 }
 
+/// Catch2 and doctest print nothing for a case that passes, so a call of `exit` in one shows only
+/// as a missing summary. Their programs are known by the mangled names of their classes.
+pub fn early_end(command: &[String], output: &str) -> Option<Case> {
+    let (program, arguments) = command.split_first()?;
+    // A flag may choose another reporter, or send the report to a file.
+    let has_flags = arguments.iter().any(|argument| argument.starts_with('-'));
+    let has_summary =
+        regex!(r"(?m)^(All tests passed|test cases:|No tests ran|\[doctest\] Status:)");
+    if has_flags || has_summary.is_match(output) {
+        return None;
+    }
+    let names = aho_corasick::AhoCorasick::new(["N5Catch", "N7doctest"]).ok()?;
+    names.stream_find_iter(std::fs::File::open(program).ok()?).next()?.ok()?;
+    let text = "the process ended during a test, before its summary";
+    Some(Case::new("the remaining tests", TestStatus::Failed, text))
+}
+
 /// `listed` has the names of all the cases that the program ran.
 pub fn of_catch(output: &str, listed: &[String]) -> Vec<Case> {
     let mut cases: Vec<Case> =

@@ -65,9 +65,7 @@ impl TestRunner for CTests {
         let rerun = self.system.rerun(dir, None);
         let compiled = build.compile().await?;
         if compiled.has_failed {
-            return Ok(Run::new(self.name(), compiled.failed_run(rerun), request, || {
-                Err(Unavailable::needs_whole_run())
-            }));
+            return Ok(Run::without_coverage(self.name(), compiled.failed_run(rerun), request));
         }
         // Each run would add to the counts of the one before.
         for counts in fs::glob(dir, "**/*.gcda") {
@@ -93,11 +91,11 @@ impl TestRunner for CTests {
             }
             .reconcile()?
         };
-        let mut coverage = Err(Unavailable::needs_whole_run());
-        if request.coverage && tests.fault.is_none() {
-            coverage = measure_coverage(target, dir).await;
+        let mut run = Run::without_coverage(self.name(), tests, request);
+        if request.coverage && run.is_whole() {
+            run.coverage = Some(measure_coverage(target, dir).await);
         }
-        Ok(Run::new(self.name(), tests, request, || coverage))
+        Ok(run)
     }
 }
 
@@ -132,6 +130,8 @@ impl CTests {
             if found.is_empty() && frameworks::is_of_catch(&output) {
                 found =
                     frameworks::of_catch(&output, &list_catch_cases(target, dir, program).await);
+            } else if found.is_empty() && program.status == TestStatus::Passed {
+                found.extend(frameworks::early_end(&program.command, &output));
             }
         }
         let has_failed_case = found.iter().any(|case| case.status == TestStatus::Failed);
