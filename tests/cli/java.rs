@@ -68,6 +68,34 @@ fn a_dependency_that_cannot_be_had_is_unknown_and_a_wrapper_comes_first() {
 }
 
 #[test]
+fn a_compile_error_counts_though_the_build_is_set_to_go_on() {
+    let project = project!("maven").maven();
+    project.replace(
+        "pom.xml",
+        "<properties>",
+        "<properties><maven.compiler.failOnError>false</maven.compiler.failOnError>",
+    );
+    project.append("src/main/java/shop/Core.java", "class Wrong { int a = \"text\"; }\n");
+    project.run("check --only errors").exits(1).says("incompatible types");
+}
+
+#[test]
+fn an_exit_in_a_test_is_seen_after_any_amount_of_output() {
+    let project = project!("gradle").gradle();
+    project.append("build.gradle", "40.times { println(('x' * 999 + '\\n') * 1000) }\n");
+    let test = "src/test/java/shop/CoreTest.java";
+    project.write(
+        &test.replace("Core", "Exit"),
+        project
+            .read(test)
+            .replace("CoreTest", "ExitTest")
+            .replace("    Assertions", "    System.exit(0);\n    Assertions"),
+    );
+    let outcome = project.run("check --only tests");
+    assert!(matches!(outcome.code, Some(1 | 3)), "{outcome}");
+}
+
+#[test]
 fn a_resource_that_was_deleted_does_not_stay_in_the_build() {
     let project = project!("maven").maven();
     project.write("src/main/resources/rates.txt", "20\n");
@@ -96,6 +124,12 @@ fn every_gradle_project_is_tested_afresh_and_a_disabled_task_is_no_pass() {
 
     project.append("build.gradle", "project(':cart').test.enabled = false\n");
     project.run("check --only tests").exits(1).says("ran none of the tests of the module cart");
+    project.write("gradle.properties", "org.gradle.logging.level=quiet\n");
+    project.run("check --only tests").exits(1).says("ran none of the tests of the module cart");
+    project.write("build.gradle", format!("project(':core') {{\n{shared}}}\n"));
+    project.run("check --only tests").exits(1).says("ran none of the tests of the module cart");
+    project.write("gradlew", "gradle \"$@\" >/dev/null\n");
+    project.run("check --only tests").exits(3).says("gradle lists no module");
 }
 
 #[test]

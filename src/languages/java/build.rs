@@ -13,7 +13,7 @@ use crate::sys::fs;
 use crate::sys::process::Output;
 use crate::text::{self, regex};
 
-/// Tests may log without end, and what matters of a build's own output is far shorter.
+/// Tests may log without end. A build that fails after this much output still fails by its exit status.
 const MOST_BYTES_KEPT: usize = 32 << 20;
 
 pub struct Build<'a> {
@@ -28,7 +28,8 @@ pub struct Build<'a> {
 /// How one start of the build tool went.
 pub struct Outcome {
     pub output: Output,
-    pub printed: String,
+    /// A test process exited in a test. Either tool may exit with 0 after that.
+    pub has_ended_early: bool,
     pub modules: Vec<Module>,
     findings: Vec<Finding>,
 }
@@ -45,15 +46,16 @@ impl<'a> Build<'a> {
 
     pub async fn run(&self, launch: Launch) -> Measured<Outcome> {
         let Self { target, tool, folder, root, .. } = self;
-        let program = target.expand_line(&["{build-tool}".into()], None);
         let dir = text::normalize_path(&root.join(&target.package.dir));
-        let mut command = target.command_line(&program).dir(&dir).args(launch.args);
+        let mut command = target.command_line(&program(*target)).dir(&dir).args(launch.args);
         for (name, value) in launch.vars {
             command = command.var(name, value);
         }
         folder.discard_unseen(&self.units());
         let mut printed = String::new();
+        let mut has_ended_early = false;
         let keep = |line: &str| {
+            has_ended_early |= tells_of_early_end(line);
             if printed.len() < MOST_BYTES_KEPT {
                 printed.extend([&text::plain(line), "\n"]);
             }
@@ -73,13 +75,25 @@ impl<'a> Build<'a> {
                 None => findings.push((Utf8PathBuf::new(), finding)),
             }
         }
-        // Maven prints some lines as errors, and then goes on.
-        findings.retain(|(_, finding)| finding.severity == Severity::Warning || !output.success());
-        let findings = folder.with_earlier_warnings(&self.units(), findings)?;
         let modules = tool.modules(*target, root, &printed);
+        if output.success() {
+            // Plugins and tests print errors that stop nothing. Those of the compiler in a module's
+            // own code count even so, since a build can be set to go on after them.
+            findings.retain(|(path, finding)| {
+                let mut sources = modules.iter().flat_map(|module| &module.sources);
+                finding.severity == Severity::Warning
+                    || (sources.any(|dir| path.starts_with(dir)) && messages::is_of_compiler(finding, &printed))
+            });
+        }
+        let findings = folder.with_earlier_warnings(&self.units(), findings)?;
+        if modules.is_empty() && output.success() {
+            let cause = format!("{} lists no module in {}", tool.name(), target.package);
+            let remedy = "Check that the build has the code in a module, and that its wrapper passes its output on.";
+            return Err(Unavailable::new(cause, remedy));
+        }
         let output =
             Output { tail: messages::complaint(&printed).unwrap_or(output.tail), ..output };
-        Ok(Outcome { output, printed, modules, findings })
+        Ok(Outcome { output, has_ended_early, modules, findings })
     }
 
     /// The files that the build has written whose names pass the test, each with its module's folder.
@@ -134,6 +148,18 @@ impl<'a> Build<'a> {
         }
         units
     }
+}
+
+/// The words that start the build tool, through its wrapper if the project has one.
+pub fn program(target: Target) -> Vec<String> {
+    target.expand_line(&["{build-tool}".into()], None)
+}
+
+fn tells_of_early_end(line: &str) -> bool {
+    let signs = regex!(
+        r"The forked VM terminated|moai-loop: a test process ended early|Test process encountered an unexpected|finished with non-zero exit"
+    );
+    signs.is_match(line)
 }
 
 impl Outcome {

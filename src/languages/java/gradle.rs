@@ -79,20 +79,23 @@ impl BuildTool for Gradle {
 
     fn modules(&self, target: Target, _root: &Utf8Path, printed: &str) -> Vec<Module> {
         let mut modules: BTreeMap<Utf8PathBuf, Module> = BTreeMap::new();
+        for found in regex!(r"(?m)^moai-loop project\t(.*)").captures_iter(printed) {
+            if let Some(dir) = target.locate(&found[1]) {
+                modules.insert(dir.clone(), Module { dir, sources: Vec::new(), tests: Vec::new() });
+            }
+        }
         for found in regex!(r"(?m)^moai-loop folder\t(.*)\t(.*)\t(.*)").captures_iter(printed) {
             let (_, [project, source_set, folder]) = found.extract();
-            let (Some(dir), Some(folder)) = (target.locate(project), target.locate(folder)) else {
-                continue;
-            };
-            let module = modules.entry(dir.clone()).or_insert(Module {
-                dir,
-                sources: Vec::new(),
-                tests: Vec::new(),
-            });
+            let module = target.locate(project).and_then(|dir| modules.get_mut(&dir));
+            let (Some(module), Some(folder)) = (module, target.locate(folder)) else { continue };
             if source_set == "test" {
                 module.tests.push(folder.clone());
             }
             module.sources.push(folder);
+        }
+        // A project without the Java plugin has no source sets, though it may have tests.
+        for module in modules.values_mut().filter(|module| module.sources.is_empty()) {
+            module.tests.push(module.dir.join("src/test"));
         }
         modules.into_values().collect()
     }

@@ -46,7 +46,8 @@ impl Jacoco {
         let is_declared = build_files(target, |name| name == "pom.xml")
             .contains("jacoco-maven-plugin")
             || build_files(target, |name| name.contains(".gradle")).contains("jacoco");
-        let Some(libraries) = find_libraries(target).filter(|_| !is_declared) else {
+        let libraries = if is_declared { None } else { find_libraries(target) };
+        let Some(libraries) = libraries else {
             return Ok(Self { helper: None, scratch, counting: Counting::ByPlugin });
         };
         let source = build.folder.provide("MoaiLoopJacoco.java", HELPER)?;

@@ -42,6 +42,14 @@ pub fn read(tool: &str, printed: &str) -> Vec<Finding> {
     findings
 }
 
+/// Whether the error was printed in a form that only javac's messages have.
+pub fn is_of_compiler(error: &Finding, printed: &str) -> bool {
+    let (Some(name), Some(line)) = (error.path.as_ref().and_then(|path| path.file_name()), error.line) else {
+        return false;
+    };
+    printed.contains(&format!("{name}:[{line},")) || printed.contains(&format!("{name}:{line}: error:"))
+}
+
 /// javac gives no codes. These are the ones that `config/advice.yaml` knows.
 fn kind_of(message: &str) -> Option<&'static str> {
     if regex!(r"^(.* expected$|illegal start|reached end of file|not a statement|unclosed )")

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::build::{Build, Outcome};
+use super::build::{Build, Outcome, program};
 use super::jacoco::Jacoco;
 use super::tool::{BuildTool, Counting, Module};
 use crate::formats::junit;
@@ -11,7 +11,7 @@ use crate::languages::Target;
 use crate::languages::reports::{RawRun, Reached, read_report};
 use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};
 use crate::model::{
-    Measured, Role, RunFault, TestCase, TestId, TestRun, TestStatus, Unavailable, gate_names,
+    Measured, Role, RunFault, TestCase, TestId, TestRun, TestStatus, gate_names,
 };
 use crate::sys::fs;
 use crate::text::{self, regex};
@@ -59,9 +59,7 @@ impl TestRunner for JavaTests {
             build.run(self.tool.test(target, &build.folder, request.only, counting)?).await?;
         if outcome.has_compile_errors() {
             let tests = outcome.compiled(self.tool, target)?.failed_run(self.rerun(target, None));
-            return Ok(Run::new(self.name(), tests, request, || {
-                Err(Unavailable::needs_whole_run())
-            }));
+            return Ok(Run::without_coverage(self.name(), tests, request));
         }
 
         let mut cases = Vec::new();
@@ -82,14 +80,16 @@ impl TestRunner for JavaTests {
             tests.fault = self.fault_of_skipped(target, skipped);
         }
 
-        let mut coverage = Err(Unavailable::needs_whole_run());
+        // A plugin writes its report only after a build that succeeds.
+        let has_counts = outcome.output.success() || matches!(counting, Counting::ByAgent(_));
+        let mut run = Run::without_coverage(self.name(), tests, request);
         if let Some(jacoco) = &jacoco
-            && tests.fault.is_none()
-            && (outcome.output.success() || matches!(counting, Counting::ByAgent(_)))
+            && run.is_whole()
+            && has_counts
         {
-            coverage = jacoco.read(target, &build, &outcome.modules).await;
+            run.coverage = Some(jacoco.read(target, &build, &outcome.modules).await);
         }
-        Ok(Run::new(self.name(), tests, request, || coverage))
+        Ok(run)
     }
 }
 
@@ -103,15 +103,8 @@ impl JavaTests {
         if cases.iter().all(|case| case.status != TestStatus::Failed) {
             outcome.check_environment(self.tool, target)?;
         }
-        // Either tool may exit with 0 after this.
-        let crash = regex!(
-            r"The forked VM terminated|moai-loop: a test process ended early|Test process encountered an unexpected|finished with non-zero exit"
-        );
-        let reached = if crash.is_match(&outcome.printed) {
-            Reached::Test("a test".into())
-        } else {
-            Reached::End
-        };
+        let reached =
+            if outcome.has_ended_early { Reached::Test("a test".into()) } else { Reached::End };
         let rerun = Some(self.rerun(target, None));
         RawRun { program: self.name(), cases, reached, output: &outcome.output, rerun }.reconcile()
     }
@@ -197,10 +190,6 @@ impl JavaTests {
     }
 }
 
-fn program(target: Target) -> Vec<String> {
-    target.expand_line(&["{build-tool}".into()], None)
-}
-
 fn is_report(name: &str) -> bool {
     name.starts_with("TEST-") && name.ends_with(".xml")
 }
@@ -208,11 +197,9 @@ fn is_report(name: &str) -> bool {
 /// The file of a class, from its full name. One in `module` is preferred.
 fn file_of(target: Target, module: &Utf8Path, class: &str) -> Option<Utf8PathBuf> {
     let outermost = class.split('$').next()?.replace('.', "/");
-    let files = target
-        .code()
-        .map(|(path, _)| path)
-        .filter(|path| path.with_extension("").ends_with(&outermost));
-    files
-        .min_by_key(|path| (!path.starts_with(module), path.as_str().len()))
-        .map(Utf8Path::to_owned)
+    let name = outermost.rsplit('/').next();
+    let namesakes = target.code().map(|(path, _)| path).filter(|path| path.file_stem() == name);
+    let files = namesakes.filter(|path| path.with_extension("").ends_with(&outermost));
+    let nearest = files.min_by_key(|path| (!path.starts_with(module), path.as_str().len()));
+    nearest.map(Utf8Path::to_owned)
 }
