@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::protocol;
 use crate::project::Context;
 use crate::sys::fs::{Attempt, Lock};
-use crate::sys::{process, procfs};
+use crate::sys::{process, process_table};
 
 const SILENCE: Duration = Duration::from_secs(3);
 /// Where the system does not tell whether the daemon is working, it is given this many silences.
@@ -20,7 +20,7 @@ pub async fn unless_frozen<T>(cx: &Context, word: impl Future<Output = T>) -> Op
         if let Ok(word) = tokio::time::timeout(SILENCE, &mut word).await {
             return Some(word);
         }
-        let ticks = pid(cx).and_then(procfs::read).map(|process| process.ticks);
+        let ticks = pid(cx).and_then(process_table::read).map(|process| process.ticks);
         silences_in_doubt += u32::from(ticks.is_none());
         if (ticks.is_some() && ticks == last_ticks) || silences_in_doubt == SILENCES_IN_DOUBT {
             return None;

@@ -15,7 +15,7 @@ use crate::model::{Error, Measurement, Role, Tree, Unavailable, number_namesakes
 use crate::project::{Context, Scanner};
 use crate::store::Cache;
 use crate::sys::fs::{Attempt, Lock};
-use crate::sys::procfs;
+use crate::sys::process_table;
 use crate::text;
 use crate::tools::build_steps::{self, BuildSteps, FailedStep};
 use crate::tools::checks::{CheckRunner, FileScope, WarmTools};
@@ -183,7 +183,8 @@ async fn lock(cx: &Context) -> Result<Lock, Error> {
 pub fn check_not_reentered(cx: &Context) -> Result<(), Error> {
     // A runner such as tox clears the variable that marks a measurement, so the lock is asked too.
     let holder = cx.cache_dir().and_then(|dir| Lock::attempt(&dir.join(LOCK)));
-    let is_own = matches!(holder, Ok(Attempt::Held(Some(holder))) if procfs::is_ancestor(holder));
+    let is_own =
+        matches!(holder, Ok(Attempt::Held(Some(holder))) if process_table::is_ancestor(holder));
     if is_own || cx.env.is_inside_measurement_of(&cx.root) {
         Err(reentry(&cx.root))
     } else {

@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 
 use super::env::Env;
-use super::procfs;
+use super::process_table;
 
 /// What the clients set for the commands that their agent runs.
 const VARIABLES: [&str; 7] = [
@@ -25,19 +25,19 @@ pub fn is_agent_shell(env: &Env, root: &Utf8Path) -> bool {
         return true;
     }
     let is_client = |pid: i32| {
-        let mut words = procfs::list_of(pid, "cmdline").into_iter().take(2);
+        let mut words = process_table::list_of(pid, "cmdline").into_iter().take(2);
         // A client that is a script comes second, after its interpreter.
         words.any(|word| {
             Utf8Path::new(&word).file_stem().is_some_and(|name| PROGRAMS.contains(&name))
         })
     };
     let is_marked = |pid: i32| {
-        let variables = procfs::list_of(pid, "environ");
+        let variables = process_table::list_of(pid, "environ");
         let mut set = variables.iter().filter_map(|variable| variable.split_once('='));
         set.any(|(name, value)| VARIABLES.contains(&name) && !value.is_empty())
     };
-    procfs::ancestors().any(|pid| {
-        procfs::folder_of(pid).is_some_and(|dir| dir.starts_with(root))
+    process_table::ancestors().any(|pid| {
+        process_table::folder_of(pid).is_some_and(|dir| dir.starts_with(root))
             && (is_client(pid) || is_marked(pid))
     })
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 use tokio::process::Child;
 
-use super::procfs;
+use super::process_table;
 
 /// How a group is ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,7 +55,8 @@ impl Group {
 
     /// The processor time that the group has used, where the system tells.
     pub fn ticks(&self) -> u64 {
-        let family = self.leader.into_iter().flat_map(|pid| procfs::family(pid.as_raw_pid(), None));
+        let family =
+            self.leader.into_iter().flat_map(|pid| process_table::family(pid.as_raw_pid(), None));
         family.map(|process| process.ticks).sum()
     }
 
@@ -98,7 +99,7 @@ impl Group {
     }
 
     /// The processes to end. Returns `None` if the group has ended already.
-    fn family(&mut self) -> Option<Vec<procfs::Process>> {
+    fn family(&mut self) -> Option<Vec<process_table::Process>> {
         let leader = self.leader?;
         if let Some(watchdog) = &mut self.watchdog {
             _ = watchdog.start_kill();
@@ -107,10 +108,10 @@ impl Group {
             self.leader = None;
             return None;
         }
-        Some(procfs::family(leader.as_raw_pid(), self.mark.as_deref()))
+        Some(process_table::family(leader.as_raw_pid(), self.mark.as_deref()))
     }
 
-    fn send(&self, signal: Signal, family: &[procfs::Process]) {
+    fn send(&self, signal: Signal, family: &[process_table::Process]) {
         let Some(leader) = self.leader else { return };
         _ = kill_process_group(leader, signal);
         let outside_group = family.iter().filter(|process| process.group != leader.as_raw_pid());
@@ -119,7 +120,7 @@ impl Group {
         }
         // Such a child leads no group, and without /proc it is the only process that is known.
         if self.shutdown == Shutdown::PatientAtTerminal
-            && !procfs::is_available()
+            && !process_table::is_available()
             && self.child.id().is_some()
         {
             _ = kill_process(leader, signal);
@@ -127,10 +128,10 @@ impl Group {
     }
 
     /// Nothing signals the end of a process that is not our own child, so this has to be polled.
-    fn should_wait(&mut self, family: &[procfs::Process], deadline: Instant) -> bool {
+    fn should_wait(&mut self, family: &[process_table::Process], deadline: Instant) -> bool {
         _ = self.child.try_wait();
-        let is_alive = if procfs::is_available() {
-            family.iter().any(|process| procfs::read(process.pid).is_some())
+        let is_alive = if process_table::is_available() {
+            family.iter().any(|process| process_table::read(process.pid).is_some())
         } else {
             self.leader.is_some_and(|leader| test_kill_process_group(leader).is_ok())
         };
@@ -146,7 +147,7 @@ impl Drop for Group {
 
 /// Kills a process that is no child of this one, with everything that it has started.
 pub fn kill_family(pid: i32) {
-    let family = procfs::family(pid, None).into_iter().map(|process| process.pid);
+    let family = process_table::family(pid, None).into_iter().map(|process| process.pid);
     for pid in family.chain([pid]).filter_map(Pid::from_raw) {
         _ = kill_process(pid, Signal::KILL);
     }

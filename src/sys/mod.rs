@@ -13,7 +13,7 @@ pub mod mirror;
 mod outcome;
 mod output;
 pub mod process;
-pub mod procfs;
+pub mod process_table;
 pub mod secrets;
 pub mod signal;
 mod terminal;

@@ -27,7 +27,7 @@ pub async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Option<T> {
 /// Whether this process was started by `nohup` or the like.
 fn ignores_hang_ups() -> bool {
     const HANG_UP: u64 = 1;
-    if let Some(ignored) = super::procfs::ignored_signals() {
+    if let Some(ignored) = super::process_table::ignored_signals() {
         return ignored & HANG_UP != 0;
     }
     // A child inherits the setting, so a shell that survives its own hang-up shows it.

@@ -82,7 +82,8 @@ impl<'a> Build<'a> {
             findings.retain(|(path, finding)| {
                 let mut sources = modules.iter().flat_map(|module| &module.sources);
                 finding.severity == Severity::Warning
-                    || (sources.any(|dir| path.starts_with(dir)) && messages::is_of_compiler(finding, &printed))
+                    || (sources.any(|dir| path.starts_with(dir))
+                        && messages::is_of_compiler(finding, &printed))
             });
         }
         let findings = folder.with_earlier_warnings(&self.units(), findings)?;

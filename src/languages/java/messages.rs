@@ -44,10 +44,13 @@ pub fn read(tool: &str, printed: &str) -> Vec<Finding> {
 
 /// Whether the error was printed in a form that only javac's messages have.
 pub fn is_of_compiler(error: &Finding, printed: &str) -> bool {
-    let (Some(name), Some(line)) = (error.path.as_ref().and_then(|path| path.file_name()), error.line) else {
+    let (Some(name), Some(line)) =
+        (error.path.as_ref().and_then(|path| path.file_name()), error.line)
+    else {
         return false;
     };
-    printed.contains(&format!("{name}:[{line},")) || printed.contains(&format!("{name}:{line}: error:"))
+    printed.contains(&format!("{name}:[{line},"))
+        || printed.contains(&format!("{name}:{line}: error:"))
 }
 
 /// javac gives no codes. These are the ones that `config/advice.yaml` knows.

@@ -10,9 +10,7 @@ use crate::formats::junit;
 use crate::languages::Target;
 use crate::languages::reports::{RawRun, Reached, read_report};
 use crate::languages::runner::{Requirement, Run, RunRequest, TestRunner};
-use crate::model::{
-    Measured, Role, RunFault, TestCase, TestId, TestRun, TestStatus, gate_names,
-};
+use crate::model::{Measured, Role, RunFault, TestCase, TestId, TestRun, TestStatus, gate_names};
 use crate::sys::fs;
 use crate::text::{self, regex};
 
