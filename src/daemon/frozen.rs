@@ -14,18 +14,18 @@ const SILENCES_IN_DOUBT: u32 = 10;
 /// Waits for the daemon's next word. Returns `None` if it stays silent and uses no processor time.
 pub async fn unless_frozen<T>(cx: &Context, word: impl Future<Output = T>) -> Option<T> {
     let mut word = std::pin::pin!(word);
-    let mut last_ticks = None;
+    let mut last_used = None;
     let mut silences_in_doubt = 0;
     loop {
         if let Ok(word) = tokio::time::timeout(SILENCE, &mut word).await {
             return Some(word);
         }
-        let ticks = pid(cx).and_then(process_table::read).map(|process| process.ticks);
-        silences_in_doubt += u32::from(ticks.is_none());
-        if (ticks.is_some() && ticks == last_ticks) || silences_in_doubt == SILENCES_IN_DOUBT {
+        let used = pid(cx).and_then(process_table::read).map(|process| process.processor_time);
+        silences_in_doubt += u32::from(used.is_none());
+        if (used.is_some() && used == last_used) || silences_in_doubt == SILENCES_IN_DOUBT {
             return None;
         }
-        last_ticks = ticks;
+        last_used = used;
     }
 }
 

@@ -14,8 +14,10 @@ use super::transport::{Message, Transport};
 const IN_FLIGHT: usize = 32;
 const RETRIES: u32 = 20;
 const METHOD_NOT_FOUND: i64 = -32601;
-/// The share of one processor, in ticks a second, above which a quiet server counts as working.
-const BUSY_TICKS: u64 = 5;
+/// A quiet server counts as working if it uses this share of one processor.
+const BUSY_SHARE: f64 = 0.05;
+/// Where the system does not tell whether a server is working, it is given this many silences.
+const SILENCES_IN_DOUBT: u32 = 10;
 
 pub struct Client {
     transport: Transport,
@@ -100,12 +102,18 @@ impl Client {
     /// as progress, and a log message does not.
     async fn next(&mut self) -> Result<Option<Message>, ServerError> {
         let mut deadline = Instant::now() + self.silence / 2;
-        let mut ticks = None;
+        let started = Instant::now();
+        let mut last_used = None;
         loop {
             let Ok(message) = timeout_at(deadline, self.transport.receive()).await else {
-                let now = self.transport.ticks();
-                let busy = BUSY_TICKS * self.silence.as_secs().div_ceil(2);
-                if ticks.replace(now).is_some_and(|before| now < before + busy) {
+                let is_idle = match self.transport.processor_time() {
+                    Some(used) => {
+                        let busy = (self.silence / 2).mul_f64(BUSY_SHARE);
+                        last_used.replace(used).is_some_and(|before| used < before + busy)
+                    }
+                    None => started.elapsed() >= SILENCES_IN_DOUBT * self.silence,
+                };
+                if is_idle {
                     return Err(ServerError::Silent {
                         seconds: self.silence.as_secs(),
                         output: self.printed(),

@@ -113,8 +113,8 @@ impl Transport {
         self.printed.lock().map(|tail| tail.text()).unwrap_or_default()
     }
 
-    pub fn ticks(&self) -> u64 {
-        self.group.ticks()
+    pub fn processor_time(&self) -> Option<std::time::Duration> {
+        self.group.processor_time()
     }
 }
 

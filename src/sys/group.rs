@@ -53,11 +53,10 @@ impl Group {
         Self { leader, child, shutdown: Shutdown::Prompt, mark: None, watchdog: None }
     }
 
-    /// The processor time that the group has used, where the system tells.
-    pub fn ticks(&self) -> u64 {
-        let family =
-            self.leader.into_iter().flat_map(|pid| process_table::family(pid.as_raw_pid(), None));
-        family.map(|process| process.ticks).sum()
+    /// The processor time that the group has used. It is `None` if the system does not tell.
+    pub fn processor_time(&self) -> Option<Duration> {
+        let family = process_table::family(self.leader?.as_raw_pid(), None);
+        family.iter().map(|process| process.processor_time).reduce(|sum, time| sum + time)
     }
 
     /// Waits for the child to exit. It fails with `WouldBlock` if the child waits for the terminal,
@@ -114,11 +113,12 @@ impl Group {
     fn send(&self, signal: Signal, family: &[process_table::Process]) {
         let Some(leader) = self.leader else { return };
         _ = kill_process_group(leader, signal);
-        let outside_group = family.iter().filter(|process| process.group != leader.as_raw_pid());
+        let outside_group =
+            family.iter().filter(|process| process.group != Some(leader.as_raw_pid()));
         for pid in outside_group.filter_map(|process| Pid::from_raw(process.pid)) {
             _ = kill_process(pid, signal);
         }
-        // Such a child leads no group, and without /proc it is the only process that is known.
+        // Such a child leads no group, and with no process table it is the only process that is known.
         if self.shutdown == Shutdown::PatientAtTerminal
             && !process_table::is_available()
             && self.child.id().is_some()

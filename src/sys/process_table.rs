@@ -1,50 +1,54 @@
-//! What `/proc` knows about other processes. Where there is no `/proc`, it knows of none.
+//! What the system knows about other processes. A sandbox may hide all of them, even this one.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use nix::unistd::{getpgid, getppid};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+/// A process that has not ended.
 pub struct Process {
     pub pid: i32,
-    pub parent: i32,
-    pub group: i32,
-    /// Processor time so far, in clock ticks.
-    pub ticks: u64,
+    pub parent: Option<i32>,
+    pub group: Option<i32>,
+    pub processor_time: Duration,
+    /// These three are empty unless they were asked for.
+    pub words: Vec<String>,
+    pub variables: Vec<String>,
+    pub folder: Option<PathBuf>,
 }
 
 pub fn is_available() -> bool {
     read(std::process::id() as i32).is_some()
 }
 
-/// A process that has not ended.
 pub fn read(pid: i32) -> Option<Process> {
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    // The program's name comes second, in parentheses, and may hold anything.
-    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-    let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
-    if matches!(fields[0], "Z" | "X") {
-        return None;
-    }
-    Some(Process {
-        pid,
-        parent: number(1)? as i32,
-        group: number(2)? as i32,
-        ticks: number(11)? + number(12)?,
-    })
+    read_with(pid, basics())
+}
+
+/// The process with its command line, its variables and the folder that it works in.
+pub fn read_in_detail(pid: i32) -> Option<Process> {
+    let always = UpdateKind::Always;
+    read_with(pid, basics().with_cmd(always).with_environ(always).with_cwd(always))
 }
 
 /// The members of a process group, every process with `mark` in its environment, and all their
 /// descendants, in whatever group.
 pub fn family(group: i32, mark: Option<&str>) -> Vec<Process> {
-    let is_marked = |process: &Process, mark: &str| {
-        list_of(process.pid, "environ").iter().any(|variable| variable == mark)
+    let variables = if mark.is_some() { UpdateKind::Always } else { UpdateKind::Never };
+    let mut others = list(ProcessesToUpdate::All, basics().with_environ(variables));
+    let is_member = |process: &mut Process| {
+        process.group == Some(group)
+            || process.variables.iter().any(|variable| Some(variable.as_str()) == mark)
     };
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let all = entries.filter_map(|entry| read(entry.file_name().to_str()?.parse().ok()?));
-    let (mut family, mut others): (Vec<_>, Vec<_>) = all.partition(|process| {
-        process.group == group || mark.is_some_and(|mark| is_marked(process, mark))
-    });
+    let mut family: Vec<Process> = others.extract_if(.., is_member).collect();
     loop {
         let pids: BTreeSet<i32> = family.iter().map(|process| process.pid).collect();
-        family.extend(others.extract_if(.., |process| pids.contains(&process.parent)));
+        let is_child =
+            |process: &mut Process| process.parent.is_some_and(|pid| pids.contains(&pid));
+        family.extend(others.extract_if(.., is_child));
         if family.len() == pids.len() {
             return family;
         }
@@ -53,28 +57,42 @@ pub fn family(group: i32, mark: Option<&str>) -> Vec<Process> {
 
 /// The process that started this one, the one that started that, and so on.
 pub fn ancestors() -> impl Iterator<Item = i32> {
-    let own = read(std::process::id() as i32);
-    std::iter::successors(own, |process| read(process.parent)).map(|process| process.parent)
+    std::iter::successors(Some(getppid().as_raw()), |pid| read(*pid)?.parent)
 }
 
 pub fn is_ancestor(pid: i32) -> bool {
     ancestors().any(|ancestor| ancestor == pid)
 }
 
-/// The folder that a process works in.
-pub fn folder_of(pid: i32) -> Option<std::path::PathBuf> {
-    std::fs::read_link(format!("/proc/{pid}/cwd")).ok()
+fn basics() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().without_tasks().with_cpu()
 }
 
-/// The items of a process's `cmdline` or `environ`.
-pub fn list_of(pid: i32, file: &str) -> Vec<String> {
-    let bytes = std::fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).split('\0').map(str::to_owned).collect()
+fn read_with(pid: i32, wanted: ProcessRefreshKind) -> Option<Process> {
+    list(ProcessesToUpdate::Some(&[Pid::from_u32(pid as u32)]), wanted).pop()
 }
 
-/// A bit for each signal that this process ignores, with signal 1 as the lowest.
-pub fn ignored_signals() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
-    u64::from_str_radix(mask.trim(), 16).ok()
+fn list(which: ProcessesToUpdate, wanted: ProcessRefreshKind) -> Vec<Process> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    system.refresh_processes_specifics(which, false, wanted);
+    let texts = |words: &[OsString]| -> Vec<String> {
+        words.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+    };
+    let mut processes = Vec::new();
+    for (pid, process) in system.processes() {
+        if matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead) {
+            continue;
+        }
+        let pid = pid.as_u32() as i32;
+        processes.push(Process {
+            pid,
+            parent: process.parent().map(|parent| parent.as_u32() as i32),
+            group: getpgid(Some(nix::unistd::Pid::from_raw(pid))).ok().map(|group| group.as_raw()),
+            processor_time: Duration::from_millis(process.accumulated_cpu_time()),
+            words: texts(process.cmd()),
+            variables: texts(process.environ()),
+            folder: process.cwd().map(Path::to_owned),
+        });
+    }
+    processes
 }

@@ -27,10 +27,17 @@ pub async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Option<T> {
 /// Whether this process was started by `nohup` or the like.
 fn ignores_hang_ups() -> bool {
     const HANG_UP: u64 = 1;
-    if let Some(ignored) = super::process_table::ignored_signals() {
+    if let Some(ignored) = ignored_signals_on_linux() {
         return ignored & HANG_UP != 0;
     }
     // A child inherits the setting, so a shell that survives its own hang-up shows it.
     let probe = std::process::Command::new("/bin/sh").args(["-c", "kill -s HUP $$"]).output();
     probe.is_ok_and(|output| output.status.success())
+}
+
+/// A bit for each signal, with signal 1 as the lowest. Reading it saves starting a shell.
+fn ignored_signals_on_linux() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+    u64::from_str_radix(mask.trim(), 16).ok()
 }

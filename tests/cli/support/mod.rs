@@ -58,7 +58,7 @@ fn programs(tool: &str) -> Vec<&str> {
         _ if NODE_MODULES.contains(&tool) => vec!["node", "npm"],
         "django" => Vec::new(),
         "oldest-python" => vec!["node"],
-        "clients" => vec!["node", "python3"],
+        "clients" | "other-clients" | "mcp-sdk" => vec!["node", "python3"],
         "gopls" => vec!["gopls", "go", "gofmt"],
         "c" | "googletest" => vec!["cmake", "ctest", "meson", "ninja", "gcovr", "clang-format"],
         "ruby" => vec!["ruby", "bundle", "rspec", "rubocop"],
@@ -70,7 +70,8 @@ fn programs(tool: &str) -> Vec<&str> {
 }
 
 /// The tools that only `scripts/test --full` installs and uses.
-const FULL_ONLY: [&str; 17] = [
+const FULL_ONLY: [&str; 18] = [
+    "other-clients",
     "googletest",
     "gradle",
     "maven",
@@ -158,7 +159,9 @@ impl Project {
             _ = symlink(installed, outside.join("bin").join(program));
         }
         let is_group = |tool: &&&str| {
-            **tool == "clients" || NODE_MODULES.contains(tool) || ENVIRONMENTS.contains(tool)
+            ["clients", "other-clients", "mcp-sdk"].contains(tool)
+                || NODE_MODULES.contains(tool)
+                || ENVIRONMENTS.contains(tool)
         };
         for packages in wanted.iter().filter(is_group) {
             if !tools().join(format!("{packages}.installed")).exists() {
@@ -385,10 +388,7 @@ impl Project {
     /// Whether the process whose id is in this file still runs.
     pub fn is_running(&self, pid_file: &str) -> bool {
         let pid = self.read(pid_file);
-        match fs::read_to_string(format!("/proc/{}/stat", pid.trim())) {
-            Ok(stat) => !stat.contains(") Z "),
-            Err(_) => self.try_sh(&format!("kill -0 {pid}")).code == Some(0),
-        }
+        moai_loop::sys::process_table::read(pid.trim().parse().unwrap()).is_some()
     }
 }
 
