@@ -105,6 +105,10 @@ impl ScratchCopy<'_> {
             version.entry(path.clone()).or_insert(Content::Current(Hash::default()));
         }
         let there = project::scan_afresh(&self.cx.in_copy(root), &ToolSettings::default()).await;
+        // Files go before any is written, since on macOS two names that differ in case are one file.
+        for (path, _) in version.iter().filter(|(_, content)| matches!(content, Content::Absent)) {
+            _ = std::fs::remove_file(root.join(path));
+        }
         for path in there
             .files
             .keys()
@@ -123,10 +127,7 @@ impl ScratchCopy<'_> {
             let original = self.current.root.join(&path);
             let copy = root.join(&path);
             let bytes = match content {
-                Content::Absent => {
-                    _ = std::fs::remove_file(&copy);
-                    continue;
-                }
+                Content::Absent => continue,
                 Content::Stored(hash) | Content::Current(hash)
                     if there.files.get(&path).is_some_and(|entry| entry.hash == hash) =>
                 {

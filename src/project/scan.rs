@@ -134,6 +134,9 @@ impl Scanner {
         let (paths, submodules, tool_settings) =
             tokio::join!(git.files(), git.submodules(), excluding_submodules(cx, tool_settings));
         let paths = paths.unwrap_or_else(|| unignored(root));
+        let stamp_of = |path: &str| Stamp::of_file(&root.join(path));
+        let paths =
+            spelled_as_on_disk(paths, survey, |one, other| stamp_of(one) == stamp_of(other));
         let roles = Roles::new(&paths, &tool_settings);
         let mut files = Vec::new();
         let mut special = BTreeSet::new();
@@ -182,6 +185,34 @@ impl Scanner {
         tree.digests.touches = touches;
         tree.with_unlisted(unlisted, |path| LanguageSpec::of(path).is_some())
     }
+}
+
+/// Where names ignore case, as on macOS, git goes on listing a renamed file under its old name.
+fn spelled_as_on_disk(
+    mut paths: Vec<Utf8PathBuf>,
+    survey: &Survey,
+    are_one_file: impl Fn(&str, &str) -> bool,
+) -> Vec<Utf8PathBuf> {
+    let on_disk: HashSet<&str> = survey.iter().map(|(path, _)| path.as_str()).collect();
+    let mut doubtful = HashMap::new();
+    for (position, path) in paths.iter().enumerate() {
+        if !on_disk.contains(path.as_str()) {
+            doubtful.insert(path.as_str().to_lowercase(), position);
+        }
+    }
+    if doubtful.is_empty() {
+        return paths;
+    }
+    for name in on_disk {
+        if let Some(position) = doubtful.get(&name.to_lowercase())
+            && are_one_file(paths[*position].as_str(), name)
+        {
+            paths[*position] = name.into();
+        }
+    }
+    paths.sort();
+    paths.dedup();
+    paths
 }
 
 /// Whether this change to a file can change more of the tree than the file's own hash.
@@ -241,6 +272,19 @@ mod tests {
 
     const FILES: [&str; 5] = ["a.py", "src/b.py", "src/data.json", "hidden.py", ".gitignore"];
     const CONTENTS: [&str; 4] = ["one", "two", "# @generated", "hidden.py"];
+
+    #[rstest::rstest]
+    #[case(true, "a.py gone.py src/util.py")]
+    #[case(false, "Src/Util.py a.py gone.py")]
+    fn a_file_renamed_in_case_has_its_new_name_where_both_names_find_it(
+        #[case] ignores_case: bool,
+        #[case] expected: &str,
+    ) {
+        let listed = ["Src/Util.py", "a.py", "gone.py"].map(Utf8PathBuf::from).to_vec();
+        let survey = vec![("a.py".to_owned(), None), ("src/util.py".to_owned(), None)];
+        let paths = spelled_as_on_disk(listed, &survey, |_, _| ignores_case);
+        assert_eq!(paths, Vec::from_iter(expected.split(' ')));
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]

@@ -117,7 +117,9 @@ impl Transaction {
         for change @ Difference { path, before, after } in changes {
             after.iter().try_for_each(|saved| self.objects.get(saved.hash).map(drop))?;
             match self.on_disk(path)? {
-                found if found == *before => needed.push(change.clone()),
+                found if found == *before || is_renamed_in_case(change, found, changes) => {
+                    needed.push(change.clone())
+                }
                 found if found == *after => {}
                 _ => return Err(in_the_way(path)),
             }
@@ -233,6 +235,18 @@ impl Drop for Transaction {
         // On failure the journal stays, and the next command tries again.
         _ = self.roll_back();
     }
+}
+
+/// Where names ignore case, as on macOS, a file that is about to be removed is also found under
+/// the name that takes its place.
+fn is_renamed_in_case(made: &Difference, found: Option<Saved>, changes: &[Difference]) -> bool {
+    let name = made.path.as_str().to_lowercase();
+    let is_old_name = |removed: &Difference| {
+        removed.after.is_none()
+            && removed.before == found
+            && removed.path.as_str().to_lowercase() == name
+    };
+    made.before.is_none() && changes.iter().any(is_old_name)
 }
 
 fn in_the_way(path: &Utf8Path) -> Error {

@@ -94,6 +94,17 @@ impl LoopManager<'_> {
         self.check_no_other_driver(&state)?;
         self.check_loop_limit(options)?;
         if self.store.find(&state.id)?.is_some() {
+            // Where names ignore case, as on macOS, two such loops would share one folder.
+            let mut unfinished = self.store.live().iter().map(|other| &other.id);
+            if let Some(other) =
+                unfinished.find(|id| id.eq_ignore_ascii_case(&state.id) && **id != state.id)
+            {
+                let cause = format!("loop {other} has the same id but for its case");
+                return Err(Error::usage(
+                    cause,
+                    "Spell it the same way to go on with it, or choose another id",
+                ));
+            }
             self.store.add_notice(format!("An ended loop has this id. It stays in the archive, and becomes {}.earlier-N when this one ends.", state.id));
         }
         if let Some(origin) = &options.worktree
