@@ -12,9 +12,25 @@ use crate::text::regex;
 
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
+/// GitHub refuses a file with more results than this, or one that is larger than 10 MB compressed.
+const MOST_RESULTS: usize = 25_000;
+const MOST_BYTES: usize = 9_000_000;
+
 pub fn sarif(verdict: &Verdict, prefix: &Utf8Path) -> Value {
     let entries = entries(verdict, prefix);
-    let rules: BTreeSet<&String> = entries.iter().map(|entry| &entry.rule).collect();
+    let mut results = Vec::new();
+    let mut rules = BTreeSet::new();
+    let mut bytes = 0;
+    for entry in entries.iter().take(MOST_RESULTS) {
+        let result = result(entry);
+        bytes += result.to_string().len();
+        if bytes > MOST_BYTES {
+            break;
+        }
+        results.push(result);
+        rules.insert(&entry.rule);
+    }
+    let left_out = verdict.left_out + entries.len() - results.len();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -26,8 +42,8 @@ pub fn sarif(verdict: &Verdict, prefix: &Utf8Path) -> Value {
             }},
             "invocations": [{"executionSuccessful": verdict.status() != Status::Unknown}],
             "columnKind": "unicodeCodePoints",
-            "results": entries.iter().map(result).collect::<Value>(),
-            "properties": {"verdict": verdict.status(), "findingsLeftOut": verdict.left_out},
+            "results": results,
+            "properties": {"verdict": verdict.status(), "findingsLeftOut": left_out},
         }],
     })
 }
@@ -54,4 +70,26 @@ fn result(entry: &Entry) -> Value {
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}, "region": region}}],
         "partialFingerprints": {"moaiLoop/v1": entry.fingerprint},
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Finding;
+
+    #[rstest::rstest]
+    #[case(26_000, 1)]
+    #[case(1_000, 20_000)]
+    fn what_github_would_refuse_is_left_out_and_counted(
+        #[case] count: usize,
+        #[case] length: usize,
+    ) {
+        let findings = vec![Finding::error("t", "x".repeat(length)); count];
+        let verdict = Verdict { findings, ..Verdict::default() };
+        let report = sarif(&verdict, "".into());
+        let run = &report["runs"][0];
+        let kept = run["results"].as_array().unwrap().len();
+        assert!(kept <= 25_000 && report.to_string().len() < 10_000_000);
+        assert_eq!(run["properties"]["findingsLeftOut"], entries(&verdict, "".into()).len() - kept);
+    }
 }
