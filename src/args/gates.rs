@@ -29,7 +29,7 @@ pub struct GateArgs {
     /// Count only what is new since the merge base with this revision
     #[arg(long, value_name = "REF")]
     since: Option<String>,
-    /// Permit test-changes, suppressions, config-changes, hollow-code, old-failures or no-change
+    /// Permit test-changes, suppressions, config-changes, hollow-code, old-failures, no-change or missing-tests
     #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
     allow: Vec<Allowance>,
 }

@@ -69,6 +69,7 @@ pub enum Allowance {
     OldFailures,
     HollowCode,
     NoChange,
+    MissingTests,
 }
 
 impl std::fmt::Display for Allowance {

@@ -89,3 +89,26 @@ fn counts_stay_exact_when_findings_are_too_many_to_keep() {
         (Some(10_500), Some(500))
     );
 }
+
+#[test]
+fn shards_that_lack_a_test_of_the_base_are_noticed() {
+    let project = project!("pytest").python();
+    project.write(
+        "tests/test_more.py",
+        "def test_add():\n    assert 1\n\n\ndef test_zero():\n    assert 1\n",
+    );
+    project.write("tests/e2e/test_site.py", "def test_page():\n    assert 1\n");
+    let project = project.committed();
+    let check = |shard: &str, flags: &str| {
+        project.sh(&format!("PYTHONPATH=src python3 -B -m pytest -p no:cacheprovider --junitxml=../shard.xml {shard}"));
+        project.run(&format!(
+            "check --only tests --since HEAD --integrity --tests-report ../shard.xml {flags}"
+        ))
+    };
+    check("tests/test_*.py", "").exits(0).says("no test of the suite of tests/e2e/test_site.py");
+    check("tests/test_core.py", "")
+        .exits(1)
+        .says("tests/test_more.py")
+        .says("2 tests that the base had: test_add");
+    check("tests/test_core.py", "--allow missing-tests").exits(0);
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::failures::{self, Failures};
-use super::new_code;
+use super::{missing_results, new_code};
 
 use super::replay::Inputs;
 use super::replay_plan::ReplayPlan;
@@ -44,6 +44,9 @@ pub async fn compare(
         found.findings = settings::loosened(sides, measured, baseline.loosenings);
         found.findings.extend(suppression_lists::grown(sides));
         found.findings.extend(files::hidden(sides));
+        if measured.has_supplied_tests {
+            missing_results::find(sides, measured, &mut found);
+        }
     });
     let Some(results) = baseline.results.as_mut() else { return Ok(Ok(found)) };
     if baseline.started.is_some()

@@ -34,7 +34,7 @@ pub fn judge(measurement: &Measurement, policy: &Policy, verdict: &mut Verdict) 
             standing += 1;
             verdict.findings.push(Finding {
                 gate: INTEGRITY.into(),
-                action: Some(ACTION.into()),
+                action: finding.action.clone().or(Some(ACTION.into())),
                 ..finding
             });
         }

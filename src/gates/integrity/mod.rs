@@ -12,6 +12,7 @@ mod hidden_errors;
 mod hollow_code;
 mod hollow_tests;
 mod judge;
+mod missing_results;
 mod new_code;
 mod outline;
 mod renames;

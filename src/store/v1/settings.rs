@@ -51,6 +51,7 @@ variants! { Allowance {
     "old-failures" => OldFailures,
     "hollow-code" => HollowCode,
     "no-change" => NoChange,
+    "missing-tests" => MissingTests,
 } }
 
 record! { Base {
