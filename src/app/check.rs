@@ -20,10 +20,13 @@ impl Checked {
     fn of(mut measurement: Measurement, policy: &Policy) -> Self {
         let verdict = gates::verdict(&mut measurement, policy);
         let mut tests = Vec::new();
-        for case in measurement.cases() {
-            let mut id = case.id.to_string();
-            secrets::redact(&mut id);
-            tests.push((id, case.status));
+        // Each case is dropped as it is read, since a report may have hundreds of thousands.
+        for run in measurement.tests.into_iter().flat_map(|reading| reading.outcome) {
+            for case in run.cases {
+                let mut id = case.id.to_string();
+                secrets::redact(&mut id);
+                tests.push((id, case.status));
+            }
         }
         Self { verdict, tests }
     }

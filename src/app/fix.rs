@@ -4,6 +4,8 @@ use crate::fix::{self, FixOptions};
 use crate::gates::{self, MeasureRequest, Measurer};
 use crate::model::{Error, FixReport, FixStep, Measurement, Policy, ToolSettings, Verdict};
 use crate::project::Context;
+use crate::sys::secrets;
+use crate::text;
 
 /// A measured project, whose fixes can be previewed or applied.
 pub struct FixSession<'a> {
@@ -41,6 +43,15 @@ impl<'a> FixSession<'a> {
             fix::apply(self.cx, self.measurer, &self.request, measurement, options).await?;
         self.measurement = after;
         Ok(report)
+    }
+
+    /// Adds a note on whatever could not be measured, and so could not be fixed.
+    pub fn with_obstacles(&self, mut report: FixReport) -> FixReport {
+        for obstacle in self.verdict().obstacles() {
+            report.notes.push(format!("{} {}", text::sentence(&obstacle.cause), obstacle.remedy));
+        }
+        report.notes.iter_mut().for_each(secrets::redact);
+        report
     }
 
     pub fn verdict(&self) -> Verdict {

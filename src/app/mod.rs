@@ -2,6 +2,7 @@
 
 mod approvals;
 mod check;
+mod diagnostics;
 mod doctor;
 pub mod editor_diagnostics;
 mod fix;
@@ -10,13 +11,16 @@ pub mod install;
 mod plan;
 mod restore;
 mod review;
+mod steer;
 pub mod turns;
 mod watch;
 
-pub use check::{Checked, check, find_base};
+pub use check::{Checked, check, check_loop, find_base};
+pub use diagnostics::{FileDiagnostics, diagnose};
 pub use doctor::{examine, find_own_checks};
 pub use fix::FixSession;
 pub use plan::write_plan;
 pub use restore::{Restored, restore};
 pub use review::{approve, justify, under_review};
+pub use steer::{blocked_input, steer};
 pub use watch::watch;

@@ -15,7 +15,7 @@ use crate::model::{Error, Exit, FixStep, Policy};
 use crate::project::Context;
 use crate::render::{self, Audience};
 use crate::store::Transaction;
-use crate::sys::secrets;
+
 use crate::text;
 
 pub async fn fix(
@@ -45,11 +45,7 @@ pub async fn fix(
         report = session.apply(&options).await?;
     }
 
-    let verdict = session.verdict();
-    for obstacle in verdict.obstacles() {
-        report.notes.push(format!("{} {}", text::sentence(&obstacle.cause), obstacle.remedy));
-    }
-    report.notes.iter_mut().for_each(secrets::redact);
+    let mut report = session.with_obstacles(report);
     if !args.offer_unsafe && !suggestions.is_empty() {
         report.notes.push(format!(
             "`moai-loop fix --unsafe` offers {}.",
@@ -61,7 +57,7 @@ pub async fn fix(
         |audience| render::fixes(&report, args.diff, audience),
         || json!({"schema": 1, "preview": args.diff, "fixes": report}),
     );
-    let is_unmeasured = report.diff.is_empty() && verdict.exit() == Exit::Unmeasured;
+    let is_unmeasured = report.diff.is_empty() && session.verdict().exit() == Exit::Unmeasured;
     Ok(if is_unmeasured { Exit::Unmeasured } else { Exit::Complete })
 }
 
@@ -72,14 +68,7 @@ fn paths(cx: &Context, args: &FixArgs, dir: &Utf8Path) -> Result<Option<Vec<Utf8
         paths.push(Utf8PathBuf::new());
     }
     for path in &args.paths {
-        let real = dir.join(path).canonicalize_utf8().unwrap_or_default();
-        let Ok(inside) = real.strip_prefix(&cx.root) else {
-            return Err(Error::not_found(
-                format!("{path} does not exist, or is not in {}", cx.root),
-                "Name a file or a folder of this project",
-            ));
-        };
-        paths.push(inside.to_owned());
+        paths.push(cx.path_from_root(dir, path)?);
     }
     Ok(if paths.is_empty() { None } else { Some(paths) })
 }

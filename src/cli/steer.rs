@@ -2,14 +2,14 @@
 
 use super::console::Console;
 use super::run::{self, Work};
+use crate::app;
 use crate::args::WhichLoop;
 use crate::loops::LoopState;
 use crate::loops::machine::Input;
 use crate::model::{Error, Exit};
 use crate::project::Context;
 use crate::render::{self, Audience};
-use crate::runtime::{self, AgentOptions, LoopManager, LoopOptions, RoundOutcome};
-use crate::sys::secrets;
+use crate::runtime::{AgentOptions, LoopManager, LoopOptions};
 
 pub async fn blocked(
     cx: &Context,
@@ -17,16 +17,7 @@ pub async fn blocked(
     which: &WhichLoop,
     reason: &str,
 ) -> Result<Exit, Error> {
-    let mut reason = reason.trim().to_owned();
-    if reason.is_empty() {
-        return Err(Error::usage(
-            "no reason was given",
-            "Say what stands in the way: moai-loop blocked \"why\"",
-        ));
-    }
-    secrets::redact(&mut reason);
-    let input = Input::Blocked { reason, is_from_driven_agent: cx.inherited().is_agent };
-    steer(cx, console, which.loop_id.as_deref(), input).await
+    steer(cx, console, which.loop_id.as_deref(), app::blocked_input(cx, reason)?).await
 }
 
 /// If the loop starts its own agent and has lost its driver, this process becomes its driver.
@@ -61,29 +52,9 @@ pub async fn steer(
     id: Option<&str>,
     input: Input,
 ) -> Result<Exit, Error> {
-    let steered = LoopManager::with_existing(cx, id, |manager| {
-        console.notes(&manager.store.take_notices()?);
-        let Some(mut state) = manager.current(id)? else { return Ok(None) };
-        // An agent that ends a loop may have weakened a test since the last round.
-        if cx.is_agent_shell && matches!(input, Input::Cancel(_) | Input::Blocked { .. }) {
-            state.review.is_carried = true;
-        }
-        let state = manager.steer(state, input)?;
-        let outcome = RoundOutcome::as_stored(manager, state)?;
-        if outcome.state.ending().is_some() {
-            // An agent may have run this command, so the next hook tells the person.
-            manager.announce_end(&outcome.state)?;
-        }
-        Ok(Some(outcome))
-    })?;
-    match steered.flatten() {
+    match app::steer(cx, id, input).await? {
         None => console.no_loop(),
-        Some(mut outcome) if outcome.state.ending().is_some() => {
-            if !outcome.state.is_driven() {
-                runtime::wind_up(cx, &mut outcome).await?;
-            }
-            console.round(&outcome);
-        }
+        Some(outcome) if outcome.state.ending().is_some() => console.round(&outcome),
         Some(outcome) => console.report(
             Audience::Agent,
             |_| what_follows(&outcome.state),

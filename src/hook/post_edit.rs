@@ -6,10 +6,10 @@ use camino::Utf8PathBuf;
 
 use super::{Call, Reply};
 
+use crate::app::{self, FileDiagnostics};
 use crate::daemon::{DaemonMeasurer, Start};
-use crate::gates::{MeasureRequest, Measurer};
 use crate::loops::{LoopState, Ownership};
-use crate::model::{Error, Finding, Hash, OwnCheckRules, Policy, Severity, ToolSettings};
+use crate::model::{Error, Finding, Hash, ToolSettings};
 use crate::runtime::LoopManager;
 use crate::sys::{self, fs};
 use crate::{render, text};
@@ -40,38 +40,16 @@ pub async fn post_edit(call: &Call) -> Result<Reply, Error> {
         return Ok(Reply::Silence);
     };
     home.require_trust()?;
-    // There is no baseline here. The report itself says which findings came with the edit.
-    let own_checks = settings.policy.own_checks.map(|rules| OwnCheckRules {
-        is_on: false,
-        counts_old_findings: true,
-        ..rules
-    });
-    let policy = Policy {
-        errors: true,
-        own_checks,
-        warnings: wanted.threshold == Severity::Warning,
-        ..Policy::default()
-    };
-    let request = MeasureRequest {
-        policy,
-        tool_settings: tool_settings.unwrap_or(settings.tool_settings),
-        only: Some(files.clone()),
-        ..MeasureRequest::default()
-    };
-    let mut measurement = DaemonMeasurer::new(Start::IfNeeded).measure(cx, &request).await?;
-    let mut verdict = crate::gates::verdict(&mut measurement, &request.policy);
-    verdict.findings.retain(|finding| {
-        finding.gate != crate::model::gate_names::ADVICE
-            && finding.severity <= wanted.threshold
-            && finding.path.as_ref().is_some_and(|path| files.contains(path))
-    });
+    let measurer = DaemonMeasurer::new(Start::IfNeeded);
+    let tool_settings = tool_settings.unwrap_or(settings.tool_settings);
+    let FileDiagnostics { mut verdict, unchecked_code, .. } =
+        app::diagnose(cx, &measurer, &files, &settings.policy, tool_settings, wanted.threshold)
+            .await?;
     let seen = swap_seen(call, &files, &verdict.findings)
         .unwrap_or_else(|| known.iter().map(Finding::identity).collect());
     if verdict.findings.is_empty() {
-        let is_code =
-            files.iter().any(|path| measurement.tree.role(path).is_some_and(|role| role.is_code()));
         return Ok(match verdict.obstacles().first() {
-            Some(obstacle) if is_code => {
+            Some(obstacle) if !unchecked_code.is_empty() => {
                 Reply::unverified(&format!("{obstacle}. {}", obstacle.remedy))
             }
             _ => Reply::Silence,

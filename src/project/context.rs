@@ -152,6 +152,18 @@ impl Context {
         self.env.inherited(&self.root)
     }
 
+    /// The path from the root of a file or a folder that was named from `dir`.
+    pub fn path_from_root(&self, dir: &Utf8Path, path: &Utf8Path) -> Result<Utf8PathBuf, Error> {
+        let real = dir.join(path).canonicalize_utf8().unwrap_or_default();
+        let inside = real.strip_prefix(&self.root).map_err(|_| {
+            Error::not_found(
+                format!("{path} does not exist, or is not in {}", self.root),
+                "Name a file or a folder of this project",
+            )
+        })?;
+        Ok(inside.to_owned())
+    }
+
     pub fn cache_dir(&self) -> io::Result<Utf8PathBuf> {
         self.env.cache_dir(&self.root)
     }
