@@ -9,7 +9,7 @@ use crate::daemon::{DaemonMeasurer, Start};
 use crate::loops::machine::Input;
 use crate::loops::{LoopState, Turn};
 use crate::model::Error;
-use crate::render::{self, Audience};
+use crate::render;
 use crate::runtime::{self, LoopManager, LoopOptions, RoundOutcome};
 
 #[derive(Parser)]
@@ -21,6 +21,10 @@ struct Line<T: clap::Args> {
 
 pub async fn prompt(call: &Call) -> Result<Reply, Error> {
     let Some(name) = call.payload.command_name.as_deref() else {
+        // Qwen Code also calls this hook after each tool, with no prompt. The turn goes on.
+        if call.payload.prompt.as_deref() == Some("") {
+            return Ok(Reply::Silence);
+        }
         call.note_turn_start().await?;
         // With no loop running, notices are given now. At the Stop hook they would take the place
         // of this turn's judgement.
@@ -104,7 +108,7 @@ async fn approve(call: &Call, words: &[String]) -> Result<Told, Error> {
 
 fn describe(mut outcome: RoundOutcome) -> Told {
     outcome.notices.push(render::one_line(&outcome.state));
-    (render::round(outcome.view(), Audience::Agent), outcome.notices)
+    (render::round_for_hook(outcome.view()), outcome.notices)
 }
 
 fn steer(call: &Call, words: &[String], input: Input) -> Result<Told, Error> {
@@ -125,7 +129,7 @@ fn steer(call: &Call, words: &[String], input: Input) -> Result<Told, Error> {
     };
     let line = render::one_line(&outcome.state);
     if outcome.state.is_active() {
-        Ok((render::round(outcome.view(), Audience::Agent), vec![line]))
+        Ok((render::round_for_hook(outcome.view()), vec![line]))
     } else {
         Ok((line.clone(), vec![line]))
     }

@@ -3,7 +3,7 @@
 use super::{Call, Reply};
 use crate::loops::{LoopState, Ownership};
 use crate::model::Error;
-use crate::render::{self, Audience};
+use crate::render;
 use crate::runtime::{LoopManager, RoundOutcome};
 use crate::sys;
 
@@ -42,7 +42,7 @@ fn describe_loops(call: &Call, manager: &mut LoopManager) -> Result<Reply, Error
     let text = format!(
         "{} Its last report:\n\n{}",
         render::one_line(state),
-        render::round(outcome.view(), Audience::Agent)
+        render::round_for_hook(outcome.view())
     );
     Ok(Reply::Context { event: "SessionStart".into(), text, notices: outcome.notices })
 }

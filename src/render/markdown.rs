@@ -25,11 +25,24 @@ pub fn check(verdict: &Verdict, audience: Audience) -> String {
     page.finish()
 }
 
+/// Claude Code and Copilot CLI take 10,000 characters, and a hook may add a line of its own.
+const HOOK_BYTES: usize = 9_500;
+
 const ASKING: &str =
     "If only a person can decide something, end your message with <question>what</question>.";
 
 /// Guidance for a loop that goes on, or the summary of one that has ended.
 pub fn round(view: LoopView, audience: Audience) -> String {
+    round_within(view, audience, usize::MAX)
+}
+
+/// The same for a hook's answer. A client cuts a long one short, so a long task gives way to the
+/// findings.
+pub fn round_for_hook(view: LoopView) -> String {
+    round_within(view, Audience::Agent, HOOK_BYTES)
+}
+
+fn round_within(view: LoopView, audience: Audience, most_bytes: usize) -> String {
     let LoopView { state, round, .. } = view;
     if let Some(why) = state.undelivered() {
         return undelivered(state, why, audience);
@@ -95,7 +108,14 @@ pub fn round(view: LoopView, audience: Audience) -> String {
     } else {
         WAY_OUT.into()
     });
-    assignment + &page.finish()
+    let report = page.finish();
+    if assignment.len() + report.len() <= most_bytes {
+        return assignment + &report;
+    }
+    let pointer =
+        format!("…\n\nThe task is cut short here. Read all of it in {}.\n\n", view.report_path);
+    let room = most_bytes.saturating_sub(report.len() + pointer.len());
+    [&assignment[..assignment.floor_char_boundary(room)], &pointer, &report].concat()
 }
 
 fn undelivered(state: &LoopState, why: &str, audience: Audience) -> String {
@@ -285,6 +305,25 @@ pub fn after_edit(verdict: &Verdict, new: usize) -> String {
     // Whatever reaches the hook's threshold is to be addressed, whether or not its gate is on.
     let verdict = &Verdict { gates: Vec::new(), ..verdict.clone() };
     page.issues("Issues to Address", verdict, "`moai-loop check` lists them all");
+    page.finish()
+}
+
+/// The findings in a few files, of which no tool has checked those in `unchecked`.
+pub fn diagnostics(verdict: &Verdict, status: Status, unchecked: &[camino::Utf8PathBuf]) -> String {
+    let title = format!("Diagnostics: {}", status.to_string().to_uppercase());
+    let mut page = Page::new(Audience::Agent, status, &title);
+    if !unchecked.is_empty() {
+        page.paragraph(&format!(
+            "Not checked by every tool that is due, or by any: {}.",
+            text::list(unchecked, 10)
+        ));
+    }
+    page.list(
+        "Could Not Measure",
+        verdict.obstacles().iter().map(|obstacle| format!("{obstacle}. {}", obstacle.remedy)),
+    );
+    let verdict = &Verdict { gates: Vec::new(), ..verdict.clone() };
+    page.issues("Issues to Address", verdict, "`check` lists them all");
     page.finish()
 }
 

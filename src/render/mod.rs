@@ -20,7 +20,8 @@ use camino::Utf8Path;
 pub use audience::Audience;
 pub use gate_lines::figures;
 pub use markdown::{
-    after_edit, check, ending_notice, fixes, for_pull_request, for_review, one_line, round, status,
+    after_edit, check, diagnostics, ending_notice, fixes, for_pull_request, for_review, one_line,
+    round, round_for_hook, status,
 };
 pub use page::escape_markers;
 pub use plan::{new_plan, planning_prompt};

@@ -235,3 +235,16 @@ fn a_promise_is_remembered_while_the_agent_waits() {
         .exits(0)
         .says("COMPLETE");
 }
+
+#[test]
+fn a_long_task_gives_way_to_the_findings() {
+    let project = project!().gated_by_a_file();
+    project.write("task.md", format!("First {}Last", "é word ".repeat(2000)));
+    project.run("run --prompt-file task.md --completion-promise DONE").exits(1).says("Last");
+    let reply = project.run("hook stop --client claude").field("/reason");
+    let guidance =
+        reply.says("First").says("test -f done").says("<promise>DONE").omits("Last").stdout;
+    assert!(guidance.len() < 10_000);
+    let (_, pointer) = guidance.split_once("Read all of it in ").unwrap();
+    assert!(project.read(pointer.lines().next().unwrap().trim_end_matches('.')).contains("Last"));
+}
