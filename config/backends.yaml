@@ -50,6 +50,26 @@ gemini:
   dialect: gemini
   usage_reporting: tokens
 
+qwen:
+  command: [qwen, --output-format, stream-json]
+  model: [--model, "{}"]
+  own_folders: [.qwen/]
+  guarded: [--approval-mode, auto-edit]
+  allow: [--allowed-tools, "run_shell_command({})"]
+  unattended: [--approval-mode, yolo]
+  dialect: qwen
+  usage_reporting: tokens
+
+# Without --force it only proposes edits, so the guard is its own sandbox.
+cursor:
+  command: [cursor-agent, -p, --output-format, stream-json, --trust, --force]
+  model: [--model, "{}"]
+  own_folders: [.cursor/, .config/cursor/, .local/share/cursor-agent/]
+  guarded: [--sandbox, enabled]
+  unattended: [--sandbox, disabled]
+  prompt: ["{prompt}"]
+  dialect: cursor
+
 kiro:
   command: [kiro-cli, chat, --no-interactive]
   model: [--model, "{}"]

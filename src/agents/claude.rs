@@ -56,7 +56,7 @@ impl AgentClient for Claude {
     }
 }
 
-fn read_event(event: &Value, transcript: &mut Transcript) {
+pub fn read_event(event: &Value, transcript: &mut Transcript) {
     match string(&event["type"]) {
         // A message with a parent is a subagent's.
         "assistant" if event["parent_tool_use_id"].is_null() => {

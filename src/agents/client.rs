@@ -28,6 +28,11 @@ pub trait AgentClient: Sync {
         reply.into_json()
     }
 
+    /// The variables that it needs to run headless.
+    fn headless_variables(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
     /// Reads the JSON events that it prints when it runs headless, if it prints any.
     fn event_reader(&self) -> Option<EventReader> {
         None

@@ -1,9 +1,10 @@
 //! Cursor.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::client::AgentClient;
 use super::reply::{HookOutput, Reply};
+use super::transcript::{EventReader, Transcript, string};
 use crate::model::Exit;
 
 pub struct Cursor;
@@ -28,9 +29,43 @@ impl AgentClient for Cursor {
         HookOutput { stdout, stderr, exit: Exit::Complete }
     }
 
-    /// moai-loop does not start Cursor.
+    fn event_reader(&self) -> Option<EventReader> {
+        Some(read_event)
+    }
+
     #[cfg(test)]
-    fn sample_output(&self) -> Vec<serde_json::Value> {
-        Vec::new()
+    fn sample_output(&self) -> Vec<Value> {
+        let message = |text| json!({"content": [{"type": "text", "text": text}]});
+        let call = json!({"shellToolCall": {"args": {"command": "ls"}, "result": "output"}});
+        vec![
+            json!({"type": "user", "message": message("output")}),
+            json!({"type": "assistant", "message": message("first")}),
+            json!({"type": "tool_call", "subtype": "started", "tool_call": call}),
+            json!({"type": "assistant", "message": message("done")}),
+            json!({"type": "result", "subtype": "success", "result": "firstdone"}),
+        ]
+    }
+}
+
+fn read_event(event: &Value, transcript: &mut Transcript) {
+    match string(&event["type"]) {
+        "assistant" => {
+            for block in event["message"]["content"].as_array().into_iter().flatten() {
+                transcript.add_message(string(&block["text"]));
+            }
+        }
+        "tool_call" if event["subtype"] == "started" => {
+            for (kind, call) in event["tool_call"].as_object().into_iter().flatten() {
+                if let Some(tool) = kind.strip_suffix("ToolCall") {
+                    transcript.add_tool_call(tool, &call["args"]);
+                }
+            }
+        }
+        // Its text is all of the turn's messages in a row, which have been read already.
+        "result" => {
+            transcript.has_result = true;
+            transcript.error = (event["is_error"] == true).then(|| string(&event["result"]).into());
+        }
+        _ => {}
     }
 }

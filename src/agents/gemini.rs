@@ -12,6 +12,12 @@ impl AgentClient for Gemini {
         "gemini"
     }
 
+    /// It refuses a folder that nobody has trusted in it, as every new worktree is. Older releases
+    /// would refuse the flag for this, and ignore the variable.
+    fn headless_variables(&self) -> &'static [(&'static str, &'static str)] {
+        &[("GEMINI_CLI_TRUST_WORKSPACE", "true")]
+    }
+
     fn event_reader(&self) -> Option<EventReader> {
         Some(read_event)
     }

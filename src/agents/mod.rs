@@ -6,12 +6,14 @@
 mod claude;
 mod client;
 mod codex;
+mod copilot;
 mod cursor;
 mod gemini;
 mod limits;
 mod opencode;
 mod pi;
 mod process;
+mod qwen;
 mod reply;
 pub mod sandbox;
 mod transcript;
@@ -27,6 +29,8 @@ static CLIENTS: &[&dyn AgentClient] = &[
     &codex::Codex,
     &gemini::Gemini,
     &cursor::Cursor,
+    &copilot::Copilot,
+    &qwen::Qwen,
     &opencode::OpenCode,
     &pi::Pi,
 ];

@@ -13,6 +13,10 @@ impl AgentClient for OpenCode {
         "opencode"
     }
 
+    fn extra_files(&self) -> &'static [(&'static str, &'static str)] {
+        &[(".opencode/plugins/moai-loop.js", include_str!("opencode_plugin.mjs"))]
+    }
+
     fn event_reader(&self) -> Option<EventReader> {
         Some(read_event)
     }

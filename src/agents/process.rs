@@ -64,12 +64,16 @@ pub async fn run(
     let (program, args) = command_line.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = cx.command(program).args(args).vars(&vars).timeout(timeout);
     command = command.first_on_path(own_names(&own_dir)?).killed_with_parent(heartbeat);
+    let client = super::client(&backend.dialect);
+    for (name, value) in client.map_or(&[][..], |client| client.headless_variables()) {
+        command = command.var(name, cx.env.var(name).unwrap_or(value));
+    }
     if backend.takes_stdin() {
         command = command.input(prompt);
     }
     let mut file = fs_err::OpenOptions::new().append(true).create(true).open(log)?;
     let mut room = LOG_BYTES;
-    let read_event = super::client(&backend.dialect).and_then(|client| client.event_reader());
+    let read_event = client.and_then(|client| client.event_reader());
     let transcript = RefCell::new(Transcript::new(read_event));
     transcript.borrow_mut().reply_prefix.clone_from(&backend.reply_prefix);
     let started = Instant::now();

@@ -48,7 +48,7 @@ impl EditHook {
         let names: &[&str] = match tool {
             None => return true,
             Some("write_file") => &["Write"],
-            Some("replace" | "MultiEdit") => &["Edit"],
+            Some("replace" | "edit" | "MultiEdit") => &["Edit"],
             Some("apply_patch") => &["Write", "Edit"],
             Some(_) => &[],
         };

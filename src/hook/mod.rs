@@ -10,6 +10,7 @@ mod repeated_stop;
 mod session_start;
 mod slash;
 mod stop;
+mod transcript;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! What a client writes to a hook's standard input. The fields of all clients are read together,
 //! because one client may run hooks that were installed for another, and `--client` is optional.
 
-use std::io::{BufReader, IsTerminal, Read, Seek, SeekFrom};
+use std::io::{BufReader, IsTerminal, Read};
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -12,7 +12,6 @@ use crate::model::Hash;
 use crate::text::regex;
 
 const MAX_BYTES: u64 = 128 << 20;
-const TRANSCRIPT_TAIL: u64 = 1 << 20;
 /// A script may leave standard input open and never write to it.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -28,6 +27,7 @@ pub struct Payload {
     /// Gemini's reply so far. It grows with each round of a turn.
     pub prompt_response: Option<String>,
     transcript_path: Option<Utf8PathBuf>,
+    timestamp: Value,
     stop_hook_active: Option<bool>,
     loop_count: Option<u32>,
     pub status: Option<String>,
@@ -35,6 +35,7 @@ pub struct Payload {
     pub tool_name: Option<String>,
     tool_input: Value,
     file_path: Option<Utf8PathBuf>,
+    pub prompt: Option<String>,
     pub command_name: Option<String>,
     pub command_args: Option<String>,
     /// Whether there was input that could not be read.
@@ -95,35 +96,14 @@ impl Payload {
         })
     }
 
-    pub fn last_message(&self) -> Option<String> {
-        self.last_assistant_message
-            .clone()
-            .or_else(|| self.prompt_response.clone())
-            .or_else(|| self.last_in_transcript())
-    }
-
-    fn last_in_transcript(&self) -> Option<String> {
-        let path = self.transcript_path.as_ref().filter(|path| path.is_file())?;
-        let mut file = std::fs::File::open(path).ok()?;
-        let mut tail = Vec::new();
-        file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TRANSCRIPT_TAIL)))
-            .ok()?;
-        file.read_to_end(&mut tail).ok()?;
-        let role = |entry: &Value| {
-            entry["message"]["role"].as_str().or(entry["role"].as_str()).map(str::to_owned)
-        };
-        let mut entries = tail
-            .rsplit(|byte| *byte == b'\n')
-            .filter_map(|line| serde_json::from_slice::<Value>(line).ok());
-        // If the last word is not the agent's, its message has not been written yet.
-        let last = entries
-            .find(|entry| role(entry).is_some())
-            .filter(|entry| role(entry).as_deref() == Some("assistant"))?;
-        let blocks = last["message"]["content"]
-            .as_array()?
-            .iter()
-            .filter_map(|block| block["text"].as_str());
-        Some(blocks.collect::<Vec<_>>().join("\n"))
+    pub async fn last_message(&self) -> Option<String> {
+        if let Some(message) =
+            self.last_assistant_message.as_ref().or(self.prompt_response.as_ref())
+        {
+            return Some(message.clone());
+        }
+        super::transcript::last_message(self.transcript_path.as_ref()?, self.timestamp.as_str())
+            .await
     }
 
     /// As the client wrote them. Codex names them only inside its patch.

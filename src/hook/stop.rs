@@ -8,9 +8,9 @@ use crate::loops::machine::Input;
 use crate::loops::{Conversation, LoopState, Ownership, Turn};
 use crate::model::{Error, Hash};
 use crate::project::Context;
-use crate::render::{self, Audience};
+
 use crate::runtime::{self, BaselineSource, LoopManager, LoopOptions, WhatNext};
-use crate::{gates, store, sys};
+use crate::{gates, render, store, sys};
 
 pub async fn stop(call: &Call) -> Result<Reply, Error> {
     let Call { cx, payload, .. } = call;
@@ -53,7 +53,7 @@ pub async fn stop(call: &Call) -> Result<Reply, Error> {
     }
 
     let conversation = state.conversation().cloned().unwrap_or_default();
-    let message = payload.last_message().unwrap_or_default();
+    let message = payload.last_message().await.unwrap_or_default();
     let mut turn = Turn::from_message(conversation.new_part_of(&message), &state.spec.task);
     let is_claim = turn.has_promised || turn.unchanged.is_some();
     if is_claim && is_about_the_last_task(cx, &state, &conversation).await {
@@ -105,7 +105,7 @@ async fn play_round(
         }
         WhatNext::Nothing | WhatNext::RunAgent => {}
     }
-    let text = render::round(outcome.view(), Audience::Agent);
+    let text = render::round_for_hook(outcome.view());
     if outcome.state.is_active() {
         if let Some((record, files)) = record.zip(judged_files) {
             record.note(&text, files);

@@ -75,7 +75,8 @@ impl Env {
 
     /// The conversation whose agent ran this command, if its client says.
     pub fn conversation(&self) -> Option<String> {
-        self.var("CLAUDE_CODE_SESSION_ID").map(str::to_owned)
+        let names = ["CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID", "QWEN_CODE_SESSION_ID"];
+        names.iter().find_map(|name| self.var(name)).map(str::to_owned)
     }
 
     /// What the variables say about the loops in `root`.

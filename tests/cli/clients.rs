@@ -1,4 +1,4 @@
-//! The real Claude Code, Codex and Gemini CLI, with the hooks that `install` writes.
+//! The real agent clients, with the hooks that `install` writes.
 
 use crate::support::agents::say;
 use crate::support::{Project, REPOSITORY};
@@ -18,8 +18,13 @@ pub fn red(project: Project, client: &str) -> Project {
     project
 }
 
+/// The group of tools that has this client.
+pub fn group_of(client: &str) -> &'static str {
+    if ["claude", "codex", "gemini"].contains(&client) { "clients" } else { "other-clients" }
+}
+
 fn is_sent_back_until_it_is_done(client: &str) {
-    let project = red(project!("clients", "ty"), client);
+    let project = red(project!(group_of(client), "ty"), client);
     project.run("").exits(1);
     let script = [
         say("All done."),
@@ -39,13 +44,14 @@ fn is_sent_back_until_it_is_done(client: &str) {
 
 fn is_let_go_at_the_limit(client: &str) {
     full_only!();
-    let project = red(project!("clients", "ty"), client);
+    let project = red(project!(group_of(client), "ty"), client);
     project.run("--max-iterations 2").exits(1);
     let talk = project.converse(client, "Finish the work.", &[]);
     assert_eq!(talk.shown.len(), 2, "{}", talk.outcome);
     assert_eq!(project.state()["completion_reason"], "Max iterations reached");
-    // `codex exec` prints no hook's message.
-    let told = if client == "codex" { project.run("status") } else { talk.outcome };
+    // When they run headless, the other clients print no hook's message.
+    let told =
+        if ["claude", "gemini"].contains(&client) { talk.outcome } else { project.run("status") };
     assert!(told.to_string().contains("Max iterations reached"), "{told}");
 }
 
@@ -66,6 +72,28 @@ fn gemini_cli() {
     full_only!();
     is_sent_back_until_it_is_done("gemini");
     is_let_go_at_the_limit("gemini");
+}
+
+#[rstest::rstest]
+fn each_other_client_is_sent_back(#[values("copilot", "qwen", "opencode")] client: &str) {
+    is_sent_back_until_it_is_done(client);
+    is_let_go_at_the_limit(client);
+}
+
+#[test]
+fn copilot_plays_one_round_a_stop_though_it_also_runs_claude_codes_hooks() {
+    let project = red(project!("other-clients", "ty"), "copilot");
+    project.run("install claude").exits(0);
+    project.run("--max-iterations 3").exits(1);
+    assert_eq!(project.converse("copilot", "Finish the work.", &[]).shown.len(), 2);
+}
+
+#[test]
+fn opencode_run_says_that_it_did_not_wait() {
+    let project = red(project!("other-clients", "ty"), "opencode");
+    project.run("").exits(1);
+    let talk = project.with_model(&["opencode", "run", "Finish the work."], &[]);
+    talk.outcome.warns("moai-loop run --agent opencode");
 }
 
 #[test]
@@ -113,19 +141,19 @@ fn a_hostile_looking_prompt_arrives_unchanged_and_runs_nothing() {
     assert!(["a", "b", "c", "d"].iter().all(|name| !project.has(name)));
 }
 
-#[test]
-fn always_gates_a_turn_that_changed_a_file_and_no_other() {
+#[rstest::rstest]
+fn always_gates_a_turn_that_changed_a_file_and_no_other(
+    #[values("claude", "codex", "gemini", "copilot", "qwen")] client: &str,
+) {
     full_only!();
-    for client in ["claude", "codex", "gemini"] {
-        let project = red(project!("clients", "ty"), &format!("{client} --always"));
-        project.write("src/app/earlier.py", "");
-        assert_eq!(project.converse(client, "What is this?", &[]).shown.len(), 1, "{client}");
-        let script = [
-            project.writes("src/app/extra.py", "x = 1\n"),
-            say("Done."),
-            say("<blocked>no idea</blocked>"),
-        ];
-        project.converse(client, "Add a module.", &script).showed(2, "Iteration 1/10");
-        assert_eq!(project.state()["completion_reason"], "Blocked: no idea");
-    }
+    let project = red(project!(group_of(client), "ty"), &format!("{client} --always"));
+    project.write("src/app/earlier.py", "");
+    assert_eq!(project.converse(client, "What is this?", &[]).shown.len(), 1, "{client}");
+    let script = [
+        project.writes("src/app/extra.py", "x = 1\n"),
+        say("Done."),
+        say("<blocked>no idea</blocked>"),
+    ];
+    project.converse(client, "Add a module.", &script).showed(2, "Iteration 1/10");
+    assert_eq!(project.state()["completion_reason"], "Blocked: no idea");
 }

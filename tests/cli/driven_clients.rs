@@ -1,8 +1,8 @@
-//! The real Claude Code, Codex and Gemini CLI, started by the loop.
+//! The real agent clients, started by the loop.
 
 use serde_json::json;
 
-use crate::clients::{MENDED, red};
+use crate::clients::{MENDED, group_of, red};
 use crate::support::agents::{runs, say};
 
 fn takes_a_red_project_to_complete(client: &str) {
@@ -10,7 +10,7 @@ fn takes_a_red_project_to_complete(client: &str) {
         return;
     }
     // Its hooks are installed, and must leave the counting to the driver.
-    let project = red(project!("clients", "ty"), client);
+    let project = red(project!(group_of(client), "ty"), client);
     let script = [
         runs("python3 -m pytest -q"),
         runs("moai-loop check"),
@@ -23,14 +23,15 @@ fn takes_a_red_project_to_complete(client: &str) {
     let talk = project.with_model(&command, &script);
     talk.showed(0, "Iteration 1/10").showed(1, "1 failed").showed(2, "Ralph Check: FAIL");
     talk.showed(4, "Iteration 2/10").showed(4, "It said: \"All done.\"");
-    // Codex has a sandbox in place of a list of commands.
-    assert_eq!(project.has("ralph.yaml"), client == "codex");
+    // Codex has a sandbox in place of a list of commands, and opencode goes by its own settings.
+    assert_eq!(project.has("ralph.yaml"), ["codex", "opencode"].contains(&client));
     let report = talk.outcome.exits(0).json();
     let agent = &report["loop"]["agent"];
-    assert_eq!(
-        [&report["loop"]["iteration"], &agent["input_tokens"], &agent["output_tokens"]],
-        [2, 600, 30]
-    );
+    assert_eq!(report["loop"]["iteration"], 2);
+    // Copilot's output does not tell.
+    if client != "copilot" {
+        assert_eq!([&agent["input_tokens"], &agent["output_tokens"]], [600, 30]);
+    }
     assert_eq!(agent["cost_usd"].as_f64().is_some_and(|cost| cost > 0.0), client == "claude");
     assert!(!project.sh("git status --porcelain").contains(".ralph"));
 }
@@ -49,6 +50,44 @@ fn codex() {
 #[test]
 fn gemini_cli() {
     takes_a_red_project_to_complete("gemini");
+}
+
+#[rstest::rstest]
+fn each_other_client_is_driven(#[values("copilot", "qwen", "opencode")] client: &str) {
+    takes_a_red_project_to_complete(client);
+}
+
+#[test]
+fn aider_is_driven_and_leaves_none_of_its_files() {
+    let project = red(project!("other-clients", "ty"), "skill");
+    let script = [say("All done."), say(&format!("src/app/core.py\n```\n{MENDED}```\n"))];
+    let talk = project.with_model(&["moai-loop", "run", "Mend it", "--agent", "aider"], &script);
+    talk.showed(0, "Iteration 1/10");
+    talk.outcome.exits(0);
+    assert_eq!(project.sh("git status --porcelain | cut -c4-"), "src/app/core.py\n");
+}
+
+#[rstest::rstest]
+fn a_turn_that_never_reached_its_model_completes_nothing(
+    #[values("aider", "copilot", "qwen", "opencode")] client: &str,
+) {
+    let project = project!("other-clients", "ty").python().committed();
+    let command = ["moai-loop", "run", "Add a module", "--agent", client, "--max-failures=1"];
+    project
+        .with_model(&command, &vec![json!({"refuse": 401}); 20])
+        .outcome
+        .exits(4)
+        .says("in a row");
+}
+
+#[test]
+fn gemini_works_in_a_new_worktree() {
+    full_only!();
+    let project = red(project!("clients", "ty"), "skill");
+    let script = [json!({"write": "src/app/core.py", "content": MENDED})];
+    let command = ["moai-loop", "run", "Mend it", "--agent", "gemini", "--worktree"];
+    project.with_model(&command, &script).outcome.exits(0);
+    assert!(!project.has("src/app/core.py"));
 }
 
 #[rstest::rstest]

@@ -6,6 +6,14 @@ use serde_json::{Value, json};
 
 use super::{Outcome, Project, REPOSITORY, tools};
 
+/// `opencode run` alone exits before a plugin can send the agent back, so it gets a server that
+/// lives until the loop has ended, as the terminal interface has. `$0` is the prompt.
+const OPENCODE_SESSION: &str = r#"opencode serve --port 4096 >../server.log 2>&1 &
+until grep -qs listening ../server.log; do sleep 0.2; done
+opencode run --attach http://127.0.0.1:4096 "$0"
+timeout 120 moai-loop status --watch
+kill $!"#;
+
 pub struct Conversation {
     pub outcome: Outcome,
     /// The text that the model was shown, request by request.
@@ -55,8 +63,8 @@ impl Project {
             "python3",
             &format!("{REPOSITORY}/tests/cli/support/scripted_model.py"),
         ]);
-        let mut child =
-            isolated.arg(tools().join("clients/bin")).arg(&log).args(command).spawn().unwrap();
+        let clients = format!("{0}/clients/bin:{0}/other-clients/bin", tools().display());
+        let mut child = isolated.arg(clients).arg(&log).args(command).spawn().unwrap();
         child.stdin.take().unwrap().write_all(json!(script).to_string().as_bytes()).unwrap();
         let outcome = Outcome::of(child);
         let shown = std::fs::read(log).unwrap_or_else(|_| panic!("{outcome}"));
@@ -79,7 +87,17 @@ impl Project {
             "codex" => {
                 &["codex", "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust"]
             }
-            _ => &["gemini", "--approval-mode", "auto_edit", "-p"],
+            "copilot" => &["copilot", "--allow-tool", "write", "-p"],
+            "qwen" => &["qwen", "--approval-mode", "auto-edit"],
+            "opencode" => &["sh", "-c", OPENCODE_SESSION],
+            _ => &[
+                "env",
+                "GEMINI_CLI_TRUST_WORKSPACE=true",
+                "gemini",
+                "--approval-mode",
+                "auto_edit",
+                "-p",
+            ],
         };
         self.with_model(&[command, &[prompt]].concat(), script)
     }

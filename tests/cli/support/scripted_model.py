@@ -1,6 +1,6 @@
 """Serves a scripted model on loopback while one command runs.
 
-    scripted_model.py CLIENTS_BIN LOG COMMAND... < script.json
+    scripted_model.py CLIENTS_PATH LOG COMMAND... < script.json
 
 It is started in a new network namespace, with an empty HOME and no inherited variables. Each step
 of the script is {"say": text}, {"run": command}, {"write": path, "content": text}, or
@@ -85,6 +85,47 @@ def for_gemini(step):
     return {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}
 
 
+def chat_tool_call(step, request):
+    """Each client that speaks OpenAI's chat completions is known by the tools that it offers."""
+    offered = {tool.get("function", {}).get("name") for tool in request["tools"]}
+    path, content = step.get("write"), step.get("content")
+    if "tool" in step:
+        return next(name for name in offered if name.endswith(step["tool"])), step["input"]
+    if "write_file" in offered:
+        return tool_call(step, "run_shell_command", "write_file")
+    if "run" in step:
+        return "bash", {"command": step["run"], "description": "Run it"}
+    if "write" in offered:
+        return "write", {"filePath": path, "content": content}
+    if Path(path).exists():
+        return "edit", {"path": path, "old_str": Path(path).read_text(), "new_str": content}
+    return "create", {"path": path, "file_text": content}
+
+
+def for_chat(step, number, request):
+    message = {"role": "assistant", "content": step.get("say")}
+    if "say" not in step:
+        name, call = chat_tool_call(step, request)
+        function = {"name": name, "arguments": json.dumps(call)}
+        message["tool_calls"] = [
+            {"index": 0, "id": f"c{number}", "type": "function", "function": function}
+        ]
+    reason = "stop" if "say" in step else "tool_calls"
+    usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}
+    header = {"id": f"r{number}", "created": 1, "model": "scripted"}
+    if not request.get("stream"):
+        choice = {"index": 0, "message": message, "finish_reason": reason}
+        whole = {**header, "object": "chat.completion", "choices": [choice], "usage": usage}
+        return json.dumps(whole), "application/json"
+    header["object"] = "chat.completion.chunk"
+    chunks = [
+        {**header, "choices": [{"index": 0, "delta": message}]},
+        {**header, "choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage},
+    ]
+    frames = [f"data: {json.dumps(chunk)}\n\n" for chunk in chunks]
+    return "".join(frames) + "data: [DONE]\n\n", "text/event-stream"
+
+
 class Model(BaseHTTPRequestHandler):
     def answer(self, body, kind="application/json", status=200):
         self.send_response(status)
@@ -104,13 +145,15 @@ class Model(BaseHTTPRequestHandler):
             return self.answer('{"input_tokens": 1, "totalTokens": 1}')
         # A question on the side, such as for a title, offers no tools and takes no step.
         step = {"say": "{}"}
-        if request.get("tools") or "responses" in self.path:
+        if request.get("tools") or "responses" in self.path or request.get("model") == "aider":
             said = [request.get(key) for key in ("messages", "input", "contents")]
             shown.append("\n".join(texts(said)))
             step = script.pop(0) if script else {"say": "Done."}
         if "refuse" in step:
             error = {"type": "rate_limit_error", "code": step["refuse"], "message": "Slow down."}
             return self.answer(json.dumps({"type": "error", "error": error}), status=step["refuse"])
+        if "chat/completions" in self.path:
+            return self.answer(*for_chat(step, len(shown), request))
         if "enerateContent" in self.path:
             reply = json.dumps(for_gemini(step))
             if "stream" not in self.path:
@@ -160,14 +203,45 @@ def point_clients_at(url):
     )
     os.environ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
     os.environ["CLAUDE_CODE_MAX_RETRIES"] = "0"
-    os.environ["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
-    os.environ["PATH"] = f"{sys.argv[1]}:{os.environ['PATH']}"
+
+
+def point_chat_clients_at(url):
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": url, "apiKey": "dummy"},
+        "models": {"scripted": {}},
+    }
+    opencode = {"provider": {"scripted": provider}, "model": "scripted/scripted"}
+    os.environ.update(
+        OPENAI_BASE_URL=url,
+        OPENAI_API_BASE=url,
+        OPENAI_API_KEY="dummy",
+        OPENAI_MODEL="scripted",
+        COPILOT_OFFLINE="true",
+        COPILOT_PROVIDER_BASE_URL=url,
+        COPILOT_PROVIDER_TYPE="openai",
+        COPILOT_MODEL="scripted",
+        GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS="true",
+        OPENCODE_CONFIG_CONTENT=json.dumps(opencode),
+        OPENCODE_DISABLE_MODELS_FETCH="true",
+        OPENCODE_DISABLE_AUTOUPDATE="true",
+        OPENCODE_DISABLE_LSP_DOWNLOAD="true",
+        npm_config_offline="true",
+        npm_config_fetch_retries="0",
+        AIDER_MODEL="openai/aider",
+        AIDER_EDIT_FORMAT="whole",
+        AIDER_CHECK_UPDATE="false",
+        AIDER_ANALYTICS="false",
+        LITELLM_LOCAL_MODEL_COST_MAP="true",
+    )
 
 
 raise_loopback()
 server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 point_clients_at(f"http://127.0.0.1:{server.server_port}")
+point_chat_clients_at(f"http://127.0.0.1:{server.server_port}/v1")
+os.environ["PATH"] = f"{sys.argv[1]}:{os.environ['PATH']}"
 ended = subprocess.run(sys.argv[3:], stdin=subprocess.DEVNULL, timeout=300)
 Path(sys.argv[2]).write_text(json.dumps(shown))
 sys.exit(ended.returncode)
