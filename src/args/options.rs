@@ -76,9 +76,9 @@ pub struct ReportArgs {
 
 #[derive(Debug, Args)]
 pub struct InstallArgs {
-    /// `skill` is the protocol for an agent that has no hooks
-    #[arg(value_parser = [agents::names_with_hooks(), vec!["skill"]].concat())]
-    pub client: String,
+    /// `mcp` and `skill` are for an agent that has no hooks [default: every client in use]
+    #[arg(value_parser = [agents::names_with_hooks(), vec!["mcp", "skill"]].concat())]
+    pub client: Option<String>,
     /// The team's settings, to be committed, in place of your own
     #[arg(long)]
     pub shared: bool,

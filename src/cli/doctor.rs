@@ -1,7 +1,7 @@
 //! The `doctor` command.
 
 use super::console::Console;
-use crate::app;
+use crate::app::{self, install::clients};
 use crate::model::{Error, Exit, ToolStatus, gate_names};
 use crate::project::{self, Context};
 use crate::render::{self, Audience};
@@ -11,9 +11,13 @@ pub async fn doctor(cx: &Context, console: &Console) -> Result<Exit, Error> {
     let settings = cx.settings()?;
     console.notes(&settings.warnings);
     let tree = project::scan_afresh(cx, &settings.tool_settings).await;
-    let examined = app::examine(cx, &tree, &settings.tool_settings).await;
+    let mut examined = app::examine(cx, &tree, &settings.tool_settings).await;
+    let has_tools = !examined.is_empty();
+    examined.extend(clients::examine(cx).await);
     let checks = app::find_own_checks(cx, &tree, &settings.tool_settings).await;
     let is_needed = |one: &ToolStatus| match one.gate {
+        clients::HOOKS => true,
+        clients::NO_HOOKS => false,
         gate_names::COVERAGE => settings.policy.coverage.is_some(),
         gate_names::TESTS => settings.policy.needs_test_run(),
         _ => settings.policy.needs_diagnostics(),
@@ -28,7 +32,6 @@ pub async fn doctor(cx: &Context, console: &Console) -> Result<Exit, Error> {
         },
         || render::setup::doctor_json(root, log_file.as_str(), &examined, &checks),
     );
-    let is_well =
-        !examined.is_empty() && examined.iter().all(|one| one.outcome.is_ok() || !is_needed(one));
+    let is_well = has_tools && examined.iter().all(|one| one.outcome.is_ok() || !is_needed(one));
     Ok(if is_well { Exit::Complete } else { Exit::Unmeasured })
 }

@@ -9,6 +9,7 @@ mod coverage_xml;
 pub mod events;
 pub mod findings;
 pub mod go_profile;
+pub mod json_edit;
 pub mod junit;
 pub mod lcov;
 pub mod peer_loops;

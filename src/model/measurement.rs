@@ -107,3 +107,8 @@ pub struct ToolStatus {
     pub version: Option<String>,
     pub outcome: Measured<String>,
 }
+
+impl ToolStatus {
+    /// Stands for the package of an agent client.
+    pub const CLIENTS: &str = "agent clients";
+}

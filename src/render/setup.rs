@@ -163,7 +163,7 @@ pub fn doctor(
             text += &tool_status(tool, is_needed(tool), audience);
         }
     }
-    if examined.is_empty() {
+    if examined.iter().all(|status| status.package == ToolStatus::CLIENTS) {
         text += "\nThere is nothing to measure here.\n";
     }
     text

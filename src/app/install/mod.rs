@@ -1,23 +1,37 @@
-//! Plans the files that wire a client to moai-loop, and writes them.
+//! Plans the files that wire a client to moai-loop.
 
-use std::io;
+mod changes;
+pub mod clients;
+mod program;
+mod settings_file;
 
-use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
+pub use self::changes::{FileChanges, Rewrite};
+use self::program::Program;
+use self::settings_file::SettingsFile;
 use crate::config::hook_config::{HookConfig, Hooks};
 use crate::model::Error;
 use crate::project::Context;
-use crate::sys::{self, fs};
+use crate::sys::fs;
 use crate::{agents, text};
 
-const SIGNATURE: &str = "<!-- Written by moai-loop.";
-const SKILL: (&str, &str) =
-    (".agents/skills/moai-loop/SKILL.md", include_str!("../../config/skill.md"));
+pub const SKILL: &str = "skill";
+pub const MCP: &str = "mcp";
+
+const SIGNATURE: &str = " Written by moai-loop.";
+const SKILL_FILE: (&str, &str) =
+    (".agents/skills/moai-loop/SKILL.md", include_str!("../../../config/skill.md"));
 const EXCLUDED_BY: &str = "# moai-loop";
 
+/// Each list of MCP servers, with the folder that shows that its client is in use. The first list is
+/// read by several clients, and is always written.
+const MCP_LISTS: [(&str, &str); 3] =
+    [(".mcp.json", ""), (".kiro/settings/mcp.json", ".kiro"), (".roo/mcp.json", ".roo")];
+
+#[derive(Clone, Copy)]
 pub struct Installation<'a> {
-    /// A client's name, or `skill`.
+    /// A client's name, `skill` or `mcp`.
     pub target: &'a str,
     pub action: InstallAction,
     /// Whether it is for the team's settings, and not the user's own.
@@ -26,127 +40,177 @@ pub struct Installation<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum InstallAction {
-    Install,
-    /// Also gates the turns outside a loop.
-    InstallAlways,
+    /// `always` says whether the turns outside a loop are gated too. `None` keeps the earlier choice.
+    Install {
+        always: Option<bool>,
+    },
     Uninstall,
 }
 
-/// A file before and after the change. `None` means that it does not exist.
-pub struct Rewrite {
-    pub path: Utf8PathBuf,
-    pub before: Option<String>,
-    pub after: Option<String>,
+impl Installation<'_> {
+    fn is_wanted(self) -> bool {
+        self.action != InstallAction::Uninstall
+    }
 }
 
-#[derive(Default)]
-pub struct FileChanges {
-    pub rewrites: Vec<Rewrite>,
-    pub notes: Vec<String>,
-}
-
-pub async fn plan(cx: &Context, installation: &Installation<'_>) -> Result<FileChanges, Error> {
-    let is_wanted = installation.action != InstallAction::Uninstall;
+pub async fn plan(cx: &Context, installation: Installation<'_>) -> Result<FileChanges, Error> {
     let mut changes = FileChanges::default();
     // The files that hold only what moai-loop wrote for this user.
     let mut own_files = Vec::new();
-    let client = agents::client(installation.target);
-    if let Some(hook_config) = client.and_then(|client| client.hook_config()) {
-        let settings_file = plan_hooks(cx, installation, hook_config, &mut changes).await?;
-        let team_file = &hook_config.shared;
-        if settings_file != team_file
-            && read(cx, team_file)?.is_some_and(|text| text.contains("moai-loop hook stop"))
+    let mut whole_files: &[(&str, &str)] = &[];
+    if let Some(client) = agents::client(installation.target)
+        && let Some(hook_config) = client.hook_config()
+    {
+        if let Some(settings_file) = plan_hooks(cx, installation, hook_config, &mut changes).await?
         {
-            if is_wanted {
-                return Err(Error::usage(
-                    format!("{team_file} has moai-loop's hooks already"),
-                    "Change them with --shared",
-                ));
-            }
-            changes
-                .notes
-                .push(format!("{team_file} still has the team's hooks; --shared takes them out."));
-            changes.rewrites.retain(|rewrite| rewrite.before != rewrite.after);
-            return Ok(changes);
+            own_files.push(settings_file);
+            whole_files = client.extra_files();
         }
-        own_files.push(settings_file);
+    } else if installation.target == MCP {
+        for (path, folder) in MCP_LISTS {
+            if cx.root.join(folder).is_dir() {
+                plan_mcp_server(cx, installation, path, &mut changes).await?;
+                own_files.push(path);
+            }
+        }
+    } else {
+        whole_files = &[SKILL_FILE];
     }
 
-    let files = client.map_or(&[SKILL][..], |client| client.extra_files());
-    for (path, content) in files {
-        let before = read(cx, path)?;
+    for (path, content) in whole_files {
+        let before = fs::if_present(fs::read_text(&cx.root.join(path)))?;
         if before.as_ref().is_some_and(|text| !text.contains(SIGNATURE)) {
             changes.notes.push(format!("{path} is not moai-loop's, and was left as it is."));
         } else if installation.shared || !cx.git().tracks(path).await {
-            let after = is_wanted.then(|| (*content).to_owned());
+            let after = installation.is_wanted().then(|| (*content).to_owned());
             changes.rewrites.push(Rewrite { path: path.into(), before, after });
             own_files.push(path);
         }
     }
-    changes.rewrites.extend(exclusions(cx, &own_files, is_wanted && !installation.shared).await?);
+    let are_hidden = installation.is_wanted() && !installation.shared;
+    changes.rewrites.extend(exclusions(cx, &own_files, are_hidden).await?);
     changes.rewrites.retain(|rewrite| rewrite.before != rewrite.after);
     Ok(changes)
 }
 
-/// Plans the change to the client's settings, and returns the file that the hooks belong in.
+/// Plans the change to the client's settings, and returns the file that the hooks belong in. It
+/// returns `None` if the team's hooks stay, and with them the client's other files.
 async fn plan_hooks<'a>(
     cx: &Context,
-    installation: &Installation<'_>,
-    hook_config: &'a HookConfig,
+    installation: Installation<'_>,
+    client: &'a HookConfig,
     changes: &mut FileChanges,
-) -> Result<&'a str, Error> {
-    let Installation { target, action, shared } = *installation;
-    let is_wanted = action != InstallAction::Uninstall;
-    let chosen = match &hook_config.personal {
+) -> Result<Option<&'a str>, Error> {
+    let Installation { target, action, shared } = installation;
+    let path = match &client.personal {
         Some(personal) if !shared => personal,
-        _ => &hook_config.shared,
+        _ => &client.shared,
     };
-    if is_wanted && !shared && cx.git().tracks(chosen).await {
+    let file = SettingsFile::read(cx, path)?;
+    let mut earlier = client.installed(&file.settings);
+    let team_file = SettingsFile::read(cx, &client.shared);
+    let has_team_hooks =
+        team_file.is_ok_and(|file| clients::are_shared(&client.installed(&file.settings)));
+    let without_hooks = |file: &SettingsFile| client.with_hooks(file.settings.clone(), None);
+
+    // Hooks in both files would play each round twice, so --shared takes the personal ones out.
+    if shared && let Some(personal) = &client.personal {
+        let personal = SettingsFile::read(cx, personal)?;
+        earlier.extend(client.installed(&personal.settings));
+        personal.plan(without_hooks(&personal), None, changes)?;
+    }
+    let InstallAction::Install { always } = action else {
+        file.plan(without_hooks(&file), None, changes)?;
+        if has_team_hooks && *path != client.shared {
+            let note =
+                format!("{} still has the team's hooks; --shared takes them out.", client.shared);
+            changes.notes.push(note);
+            return Ok(None);
+        }
+        return Ok(Some(path));
+    };
+    if has_team_hooks && !shared {
+        let cause = format!("{} has moai-loop's hooks already", client.shared);
+        return Err(Error::usage(cause, "Change them with --shared"));
+    }
+
+    let program = choose_program(cx, installation, path, changes).await?;
+    let always = always.unwrap_or(earlier.iter().any(|hook| hook.flags.contains("--always")));
+    let hooks = Hooks {
+        program: &text::shell_word(&program),
+        client: target,
+        always,
+        are_optional: shared,
+    };
+    let with_hooks = client.with_hooks(file.settings.clone(), Some(&hooks));
+    file.plan(without_hooks(&file), Some(with_hooks), changes)?;
+    changes.notes.push(if always {
+        "Every turn that changes a file is gated. `install --no-always` gates only those in a loop.".into()
+    } else {
+        "The hooks act only while a loop is active. `install --always` gates every turn that changes a file.".into()
+    });
+    Ok(Some(path))
+}
+
+async fn plan_mcp_server(
+    cx: &Context,
+    installation: Installation<'_>,
+    path: &str,
+    changes: &mut FileChanges,
+) -> Result<(), Error> {
+    const SERVERS: &str = "mcpServers";
+    let file = SettingsFile::read(cx, path)?;
+    let mut without = file.settings.clone();
+    if let Some(servers) = without.get_mut(SERVERS).and_then(Value::as_object_mut)
+        && servers.shift_remove(program::NAME).is_some()
+        && servers.is_empty()
+    {
+        without.as_object_mut().map(|top| top.shift_remove(SERVERS));
+    }
+    if !installation.is_wanted() {
+        return file.plan(Ok(without), None, changes);
+    }
+
+    let program = choose_program(cx, installation, path, changes).await?;
+    let mut with = file.settings.clone();
+    let is_list = with.is_object() && with.get(SERVERS).is_none_or(Value::is_object);
+    if !is_list {
+        return file.plan(Ok(without), Some(Err(format!("it has no object `{SERVERS}`"))), changes);
+    }
+    // An entry that is there keeps its arguments and variables.
+    let entry = &mut with[SERVERS][program::NAME];
+    if entry["command"].as_str().is_some_and(|command| command.ends_with(program::NAME)) {
+        entry["command"] = program.into();
+    } else {
+        *entry = json!({"type": "stdio", "command": program, "args": [MCP]});
+    }
+    file.plan(Ok(without), Some(Ok(with)), changes)
+}
+
+/// How the settings in `path` are to call moai-loop.
+async fn choose_program(
+    cx: &Context,
+    installation: Installation<'_>,
+    path: &str,
+    changes: &mut FileChanges,
+) -> Result<String, Error> {
+    if installation.shared {
+        return Ok(program::NAME.into());
+    }
+    if cx.git().tracks(path).await {
         return Err(Error::usage(
-            format!("{chosen} is in git, so it is the team's"),
+            format!("{path} is in git, so it is the team's"),
             "Add --shared to change it",
         ));
     }
-    let own_path = sys::own_path()?;
-    let program = if shared { "moai-loop".into() } else { text::shell_word(own_path.as_str()) };
-    let hooks =
-        Hooks { program: &program, client: target, always: action == InstallAction::InstallAlways };
-    // Hooks in both files would play each round twice, so --shared takes the personal ones out.
-    if shared && let Some(personal) = &hook_config.personal {
-        changes.rewrites.push(rewrite_settings(cx, hook_config, personal, None)?);
+    let program = changes.program.insert(Program::choose(cx)?);
+    if program.original.is_some() {
+        changes.notes.push(format!(
+            "This moai-loop runs from a cache, so the client calls a copy, {}. Installing again renews it.",
+            program.path
+        ));
     }
-    changes.rewrites.push(rewrite_settings(cx, hook_config, chosen, is_wanted.then_some(&hooks))?);
-    Ok(chosen)
-}
-
-fn rewrite_settings(
-    cx: &Context,
-    hook_config: &HookConfig,
-    path: &str,
-    hooks: Option<&Hooks>,
-) -> Result<Rewrite, Error> {
-    let refuse = |why: String| {
-        Error::configuration(format!("{path} was left as it is, because {why}"), "Repair it first")
-    };
-    let before = read(cx, path)?;
-    let settings: Value = match before.as_deref().map(str::trim) {
-        None | Some("") => json!({}),
-        Some(text) => serde_json::from_str(text)
-            .map_err(|error| refuse(format!("it is not plain JSON: {error}")))?,
-    };
-    let changed = hook_config.with_hooks(settings.clone(), hooks).map_err(refuse)?;
-    let after = if changed == settings {
-        before.clone()
-    } else if changed == json!({}) && !cx.root.join(path).is_symlink() {
-        None
-    } else {
-        Some(format!("{changed:#}\n"))
-    };
-    Ok(Rewrite { path: path.into(), before, after })
-}
-
-fn read(cx: &Context, path: &str) -> io::Result<Option<String>> {
-    fs::if_present(fs::read_text(&cx.root.join(path)))
+    Ok(program.path.to_string())
 }
 
 /// Keeps personal files out of `git status`, without touching the project's own `.gitignore`.
@@ -175,25 +239,4 @@ async fn exclusions(
         before,
         after,
     }))
-}
-
-pub fn apply(root: &Utf8Path, plan: &FileChanges) -> Result<(), Error> {
-    for Rewrite { path, after, .. } in &plan.rewrites {
-        let file = root.join(path);
-        match after {
-            // The write goes through a link, which may lead to a person's dotfiles.
-            Some(text) => {
-                fs::write_atomic(&file.canonicalize_utf8().unwrap_or(file), text.as_bytes())?
-            }
-            None => {
-                fs_err::remove_file(&file)?;
-                _ = file
-                    .ancestors()
-                    .skip(1)
-                    .take_while(|dir| *dir != root)
-                    .try_for_each(std::fs::remove_dir);
-            }
-        }
-    }
-    Ok(())
 }
