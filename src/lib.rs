@@ -18,6 +18,7 @@ pub mod hook;
 pub mod languages;
 pub mod loops;
 pub mod lsp;
+pub mod mcp;
 pub mod model;
 pub mod project;
 pub mod render;

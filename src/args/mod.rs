@@ -178,6 +178,9 @@ pub enum Command {
         #[arg(long, hide = true)]
         stdio: bool,
     },
+    /// Serve an agent that has no hooks, over MCP on standard input and output
+    #[command(after_help = "Example:\n  moai-loop -C ~/shop mcp")]
+    Mcp,
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  moai-loop completions bash > ~/.local/share/bash-completion/completions/moai-loop"
@@ -203,6 +206,9 @@ pub enum Command {
         /// Gate every turn that changes a file, and not only those in a loop
         #[arg(long)]
         always: bool,
+        /// Take back an earlier --always, which is otherwise kept
+        #[arg(long, conflicts_with = "always")]
+        no_always: bool,
     },
     /// Take out what `install` wrote
     #[command(after_help = "Example:\n  moai-loop uninstall claude --dry-run")]
@@ -307,6 +313,29 @@ pub fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
     Ok(cli)
 }
 
+/// Clients call hooks all the time, and building the parsers of all the other commands would take a
+/// good part of a call. They are built only for help and for errors.
+pub fn parse_hook(words: &[OsString]) -> Result<Cli, clap::Error> {
+    #[derive(Parser)]
+    struct HookLine {
+        #[command(subcommand)]
+        hook: OnlyHook,
+        #[command(flatten)]
+        global: Global,
+    }
+    #[derive(Subcommand)]
+    enum OnlyHook {
+        #[command(subcommand)]
+        Hook(HookCommand),
+    }
+    match HookLine::try_parse_from(words) {
+        Ok(HookLine { hook: OnlyHook::Hook(hook), global }) => {
+            Ok(Cli { command: Some(Command::Hook(hook)), run: RunArgs::default(), global })
+        }
+        Err(_) => Cli::try_parse_from(words),
+    }
+}
+
 /// A mistyped command is never taken for a prompt, but a prompt may be what was meant.
 fn suggest_run(mut error: clap::Error) -> clap::Error {
     let is_top_level = error
@@ -325,9 +354,12 @@ fn suggest_run(mut error: clap::Error) -> clap::Error {
 }
 
 impl Cli {
-    /// Whether this is a hook or the daemon, whose standard error nobody reads.
+    /// Whether this is a hook, the MCP server or the daemon, whose standard error nobody reads.
     pub fn runs_unattended(&self) -> bool {
-        matches!(self.command, Some(Command::Hook(_) | Command::Daemon(DaemonCommand::Serve)))
+        matches!(
+            self.command,
+            Some(Command::Hook(_) | Command::Mcp | Command::Daemon(DaemonCommand::Serve))
+        )
     }
 
     /// The folder that the command works from, which may be anywhere inside its project.

@@ -7,8 +7,7 @@ use std::process::ExitCode;
 
 use crate::args::{self, Cli, Command};
 use crate::model::{Error, ErrorKind, Exit};
-use crate::{cli, editor, hook, sys};
-use clap::Parser;
+use crate::{cli, editor, hook, mcp, sys};
 
 pub fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
@@ -18,7 +17,7 @@ pub fn main() -> ExitCode {
 
 /// A hook must never exit with 2 for a usage error, which clients take as an order to go on.
 fn run_hook(words: &[OsString]) -> Exit {
-    hook::guarded(|| match Cli::try_parse_from(words) {
+    hook::guarded(|| match args::parse_hook(words) {
         Ok(cli) => execute(cli).map_err(|error| error.to_string()),
         Err(usage) if usage.use_stderr() => Err(usage.to_string()),
         Err(help) => Ok(show(&help)),
@@ -72,6 +71,7 @@ async fn route(cli: Cli) -> Result<Exit, Error> {
             editor::serve(start, measuring).await;
             Ok(Exit::Complete)
         }
+        Some(Command::Mcp) => Box::pin(mcp::serve(start)).await.map(|()| Exit::Complete),
         _ => cli::run(cli, &start).await,
     }
 }

@@ -80,8 +80,8 @@ pub async fn run(cli: Cli, start: &Context) -> Result<Exit, Error> {
         Command::Check(args) => check::check(cx, console, args, dir).await,
         Command::Fix(args) => fix::fix(cx, console, args, dir).await,
         Command::Emit(args) => emit::emit(cx, console, args).await,
-        Command::Install { args, always } => {
-            let action = if always { InstallAction::InstallAlways } else { InstallAction::Install };
+        Command::Install { args, always, no_always } => {
+            let action = InstallAction::Install { always: (always || no_always).then_some(always) };
             install::install(cx, console, &args, action).await
         }
         Command::Uninstall(args) => {
@@ -124,7 +124,7 @@ pub async fn run(cli: Cli, start: &Context) -> Result<Exit, Error> {
         Command::Approve { yes, key, which } => {
             review::approve(cx, console, &which, yes, key.map(|key| dir.join(key))).await
         }
-        Command::Hook(_) | Command::Lsp { .. } => {
+        Command::Hook(_) | Command::Lsp { .. } | Command::Mcp => {
             unreachable!("these have front ends of their own")
         }
     }

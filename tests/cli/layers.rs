@@ -8,7 +8,7 @@ use regex::Regex;
 use crate::support::REPOSITORY;
 
 /// A module may import only those before it.
-const ORDER: [&str; 26] = [
+const ORDER: [&str; 27] = [
     "text",
     "model",
     "config",
@@ -34,6 +34,7 @@ const ORDER: [&str; 26] = [
     "args",
     "editor",
     "hook",
+    "mcp",
     "cli",
 ];
 
@@ -41,11 +42,12 @@ const ORDER: [&str; 26] = [
 const FIRST_IMPURE: &str = "sys";
 
 /// Foreign code, and the only modules that may name it.
-const HOMES: [(&str, &[&str]); 6] = [
+const HOMES: [(&str, &[&str]); 7] = [
     ("lsp_types", &["lsp", "editor"]),
     ("ast_grep_(core|config|language)", &["syntax", "declared", "languages"]),
     ("serde_saphyr", &["config"]),
-    (r"std::os::unix|rustix", &["sys", "daemon"]),
+    ("rmcp", &["mcp"]),
+    (r"std::os::unix|rustix|sysinfo|nix::unistd", &["sys", "daemon"]),
     (r"(tokio|std)::process::Command", &["sys"]),
     (r"thread_local|env::set_var", &[]),
 ];
