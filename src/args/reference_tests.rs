@@ -1,4 +1,4 @@
-//! Generates `docs/reference/commands.md` from the definitions of the commands.
+//! Generates `docs/reference/commands.md` and the man page from the definitions of the commands.
 
 use clap::{Arg, Command, CommandFactory};
 
@@ -54,6 +54,45 @@ fn the_reference_page_is_current() {
         sections(&cli, "")
     );
     crate::assert_generated("docs/reference/commands.md", &page);
+}
+
+/// clap_mangen has a page for each command. These are their options, as sections of one page.
+fn man_sections(parent: &Command, prefix: &str) -> String {
+    let mut text = String::new();
+    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let name = format!("{prefix}{}", command.get_name());
+        let man = clap_mangen::Man::new(command.clone().disable_help_flag(true));
+        let mut section = Vec::new();
+        man.render_description_section(&mut section).unwrap();
+        man.render_options_section(&mut section).unwrap();
+        text += &format!(".SS \"{name}\"\n");
+        text.extend(without_headings(&section));
+        text += &man_sections(command, &format!("{name} "));
+    }
+    text
+}
+
+fn without_headings(roff: &[u8]) -> impl Iterator<Item = &str> {
+    let is_heading =
+        |line: &&str| [".SH", ".ie", ".el"].iter().any(|start| line.starts_with(start));
+    str::from_utf8(roff).unwrap().split_inclusive('\n').filter(move |line| !is_heading(line))
+}
+
+#[test]
+fn the_man_page_is_current() {
+    let man = clap_mangen::Man::new(Cli::command());
+    let mut start = Vec::new();
+    man.render_title(&mut start).unwrap();
+    man.render_name_section(&mut start).unwrap();
+    start.extend(b".SH SYNOPSIS\n\\fBmoai\\-loop\\fR [\\fICOMMAND\\fR] [\\fIOPTIONS\\fR]\n.SH DESCRIPTION\n.nf\n");
+    let mut description = Vec::new();
+    man.render_extra_section(&mut description).unwrap();
+    start.extend(without_headings(&description).flat_map(str::bytes).chain(*b".fi\n"));
+    man.render_options_section(&mut start).unwrap();
+    let page = String::from_utf8(start).unwrap()
+        + ".SH COMMANDS\n"
+        + &man_sections(&Cli::command(), "moai-loop ");
+    crate::assert_generated("packaging/moai-loop.1", &page);
 }
 
 /// The dev profile turns off clap's own checks of the definition, which are slow.
