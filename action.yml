@@ -21,14 +21,10 @@ runs:
   steps:
     - name: Install moai-loop
       shell: bash
+      env:
+        RELEASES: ${{ github.action_repository && format('{0}/{1}/releases/download', github.server_url, github.action_repository) || '' }}
       run: |
-        if ! command -v moai-loop >/dev/null; then
-          # Away from the project, whose rust-toolchain.toml is not meant for this build.
-          cd "$GITHUB_ACTION_PATH"
-          cargo install --locked --path . --root "$RUNNER_TEMP/moai-loop" \
-            --target-dir "$RUNNER_TEMP/moai-loop/build"
-          echo "$RUNNER_TEMP/moai-loop/bin" >>"$GITHUB_PATH"
-        fi
+        "$GITHUB_ACTION_PATH/packaging/install-in-action"
     - name: Check
       shell: bash
       working-directory: ${{ inputs.working-directory }}
@@ -36,13 +32,17 @@ runs:
       env:
         ARGS: ${{ inputs.args }}
         BASE: ${{ inputs.integrity == 'true' && github.event.pull_request.base.sha || '' }}
+        PULL_REQUEST_HEAD: ${{ github.event.pull_request.head.sha }}
         LABELS: ${{ toJSON(github.event.pull_request.labels.*.name) }}
         PREFIX: ${{ inputs.label-prefix }}
       run: |
         read -r -d '' -a args <<<"$ARGS" || true
         if [[ -n $BASE ]]; then
+          # The checkout is usually a merge with the base's tip, which may be newer than the event says.
+          read -r first second < <(git cat-file -p HEAD | sed -n '/^$/q; s/^parent //p' | xargs) || true
+          if [[ -n $second && $second == "$PULL_REQUEST_HEAD" ]]; then BASE=$first; fi
           args+=(--since "$BASE" --integrity)
-          for kind in test-changes suppressions config-changes hollow-code old-failures; do
+          for kind in test-changes suppressions config-changes hollow-code old-failures missing-tests; do
             if grep -qxF -e "\"$PREFIX$kind\"" <(sed 's/^ *//; s/,$//' <<<"$LABELS"); then args+=(--allow "$kind"); fi
           done
         fi

@@ -6,11 +6,14 @@ moai-loop:
     GIT_DEPTH: "0"
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    # A merge request shows its findings only if the target branch has a report to compare with.
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   before_script:
     - (cd / && cargo install --locked --git "$MOAI_LOOP_GIT" moai-loop)
   script:
+    - base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
     - >-
-      moai-loop check --since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --integrity
+      moai-loop check ${base:+--since "$base" --integrity}
       --output junit=moai.xml --output gitlab=moai-quality.json --output html=moai.html
   artifacts:
     when: always

@@ -15,7 +15,7 @@ def test_hostile():
     raise ValueError('\n'.join(lines))
 "#;
 
-fn read_back(project: &Project, arguments: &str) -> Value {
+pub fn read_back(project: &Project, arguments: &str) -> Value {
     project
         .try_sh(&format!("reader {REPOSITORY}/tests/cli/support/read_back.py {arguments}"))
         .exits(0)
@@ -142,40 +142,6 @@ fn a_tests_message_stays_text_and_keeps_no_secret() {
             .stdout,
         ""
     );
-}
-
-#[test]
-fn the_action_passes_a_maintainers_label_and_nothing_else() {
-    let project = project!("reader");
-    project.write(
-        "step.sh",
-        read_back(&project, &format!("step {REPOSITORY}/action.yml Check")).as_str().unwrap(),
-    );
-    project.program("moai-loop", "echo \"$@\"");
-    let labels = json!(["moai-allow:test-changes", "x \"moai-allow:suppressions", "$(touch ran)"]);
-    let run = |base: &str| {
-        let vars = [
-            ("ARGS", "--tests-report\n*.sh"),
-            ("BASE", base),
-            ("LABELS", &format!("{labels:#}")),
-            ("PREFIX", "moai-allow:"),
-        ];
-        crate::support::Outcome::of(
-            project
-                .command("bash")
-                .args(["-eo", "pipefail", "step.sh"])
-                .envs(vars)
-                .spawn()
-                .unwrap(),
-        )
-        .exits(0)
-        .stdout
-    };
-    assert_eq!(
-        run("abc"),
-        "check --tests-report *.sh --since abc --integrity --allow test-changes\n"
-    );
-    assert_eq!(run(""), "check --tests-report *.sh\n");
 }
 
 #[test]

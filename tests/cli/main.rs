@@ -3,6 +3,7 @@
 #[macro_use]
 mod support;
 
+mod action;
 mod agent_worktrees;
 mod approvals;
 mod autofix;
@@ -47,6 +48,7 @@ mod losses;
 mod main_job;
 mod manual;
 mod many_loops;
+mod mcp;
 mod migration;
 mod mocha;
 mod monorepo;
@@ -63,6 +65,7 @@ mod php;
 mod plan_formats;
 mod planning;
 mod plans;
+mod platforms;
 mod processes;
 mod prompt_loop;
 mod python;
