@@ -237,10 +237,12 @@ impl From<String> for SettingsPlace {
 }
 
 impl SettingsPlace {
+    /// Case is ignored, since on macOS a tool also finds its file under another spelling.
     pub fn is_in(&self, name: &str) -> bool {
-        self.file.split_once('*').map_or(self.file == name, |(start, end)| {
-            name.starts_with(start) && name.ends_with(end)
-        })
+        let name = name.to_ascii_lowercase();
+        let file = self.file.to_ascii_lowercase();
+        file.split_once('*')
+            .map_or(file == name, |(start, end)| name.starts_with(start) && name.ends_with(end))
     }
 
     /// The file's name, taking `name` where that fits its pattern.

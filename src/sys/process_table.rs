@@ -73,6 +73,7 @@ fn read_with(pid: i32, wanted: ProcessRefreshKind) -> Option<Process> {
 }
 
 fn list(which: ProcessesToUpdate, wanted: ProcessRefreshKind) -> Vec<Process> {
+    // A `System` is never reused: on macOS, a second look can take a waiting process for a dead one.
     let Ok(mut system) = System::new() else { return Vec::new() };
     system.refresh_processes_specifics(which, false, wanted);
     let texts = |words: &[OsString]| -> Vec<String> {

@@ -16,6 +16,19 @@ fn a_file_whose_name_changed_only_in_case_is_restored() {
 }
 
 #[test]
+fn a_rename_in_case_is_committed_as_one_where_git_ignores_case() {
+    let project = project!().gated_by_a_file();
+    project.write("Lib/Notes.txt", "");
+    let project = project.committed();
+    project.sh("git config core.ignoreCase true");
+    project.run("run Rename --commit --agent-command 'mv Lib/Notes.txt Lib/notes.txt; mv Lib lib; touch done'").exits(0);
+    assert_eq!(
+        project.sh("git ls-tree -r --name-only HEAD | grep -i notes; git status --porcelain"),
+        "lib/notes.txt\n"
+    );
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn with_no_process_table_a_slow_server_is_waited_for() {
     full_only!();

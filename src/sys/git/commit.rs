@@ -75,9 +75,18 @@ impl Git {
                 .args(["-c", "core.splitIndex=false"])
         };
         run(own_index().args(["read-tree", "HEAD"])).await?;
+        // git would still find a file that was renamed in case under its old name.
+        let renames = self.renames_in_case().await;
+        let mut files = contents.files.clone();
+        let old_names =
+            Vec::from_iter(files.extract_if(.., |path| renames.iter().any(|(old, _)| old == path)));
+        if !old_names.is_empty() {
+            let remove = own_index().args(["update-index", "--force-remove", "-z", "--stdin"]);
+            run(remove.input(self.exact_names(&old_names).await?)).await?;
+        }
         let add =
             own_index().args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
-        run(add.input(self.exact_names(&contents.files).await?)).await?;
+        run(add.input(self.exact_names(&files).await?)).await?;
         for (path, content) in &contents.blended {
             let hash =
                 self.command().args(["hash-object", "-w", "--stdin", "--path", path.as_str()]);

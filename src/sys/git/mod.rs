@@ -177,9 +177,34 @@ impl Git {
             "HEAD",
             "--",
         ];
-        let (tracked, untracked) =
-            tokio::join!(self.ask_paths_deeply(&diff), self.untracked_files());
-        Some(tracked?.into_iter().chain(untracked?).collect())
+        let (tracked, untracked, renames) = tokio::join!(
+            self.ask_paths_deeply(&diff),
+            self.untracked_files(),
+            self.renames_in_case()
+        );
+        let renamed = renames.into_iter().flat_map(|(old, new)| [old, new]);
+        Some(tracked?.into_iter().chain(untracked?).chain(renamed).collect())
+    }
+
+    /// The old and the new name of each file whose name changed only in case. Where names ignore
+    /// case, as on macOS, git does not see that as a change.
+    async fn renames_in_case(&self) -> Vec<(Utf8PathBuf, Utf8PathBuf)> {
+        if self.ask(&["config", "--bool", "core.ignoreCase"]).await.as_deref() != Some("true\n") {
+            return Vec::new();
+        }
+        let mut tracked = std::collections::HashMap::new();
+        for path in self.ask_paths(&["ls-files", "-z"]).await.unwrap_or_default() {
+            tracked.insert(path.as_str().to_lowercase(), path);
+        }
+        let others =
+            ["-c", "core.ignoreCase=false", "ls-files", "-z", "--others", "--exclude-standard"];
+        let mut renames = Vec::new();
+        for new in self.ask_paths(&others).await.unwrap_or_default() {
+            if let Some(old) = tracked.remove(&new.as_str().to_lowercase()) {
+                renames.push((old, new));
+            }
+        }
+        renames
     }
 
     /// The files whose staged version differs from HEAD.
