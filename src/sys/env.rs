@@ -36,7 +36,15 @@ pub struct Env(Rc<BTreeMap<OsString, OsString>>);
 
 impl Env {
     pub fn of_process() -> Self {
-        std::env::vars_os().collect()
+        let mut env: Self = std::env::vars_os().collect();
+        // uvx puts an environment that holds only moai-loop first on PATH, which would hide the user's Python.
+        if let Some((first, others)) = env.var("PATH").and_then(|path| path.split_once(':'))
+            && first.contains("/archive-v")
+            && Utf8Path::new(first).join("moai-loop").exists()
+        {
+            env.set("PATH", format!("{others}:{first}"));
+        }
+        env
     }
 
     /// An empty variable counts as unset.
