@@ -6,13 +6,14 @@ use camino::Utf8PathBuf;
 use serde_json::json;
 
 use super::answer::Answer;
+use super::session;
 use super::tools::{self, Call};
 use crate::app::{self, FixSession};
 use crate::config::GateFlags;
 use crate::fix::FixOptions;
 use crate::gates::{self, MeasureRequest, Measurer};
 use crate::loops::machine::Input;
-use crate::loops::{LoopState, Turn};
+use crate::loops::{Ending, LoopSpec, LoopState, Turn};
 use crate::model::{Error, Policy, Severity, Status};
 use crate::project::Context;
 use crate::render::{self, Audience};
@@ -44,7 +45,8 @@ pub async fn answer(cx: &Context, measurer: &dyn Measurer, call: Call) -> Result
 async fn check(cx: &Context, measurer: &dyn Measurer, call: tools::Check) -> Result<Answer, Error> {
     let flags = GateFlags { include_coverage: call.include_coverage, ..GateFlags::default() };
     let request = MeasureRequest::default();
-    let own_loop = if cx.inherited().is_agent { None } else { active_loop(cx, None).ok() };
+    let own_loop =
+        if cx.inherited().is_agent { None } else { active_loop(cx, call.loop_id.as_deref())? };
     let checked = match own_loop
         .filter(|state| !state.spec.task.is_ungated && cx.root_of(state) == cx.root)
     {
@@ -107,16 +109,19 @@ async fn start_loop(
     call: tools::StartLoop,
 ) -> Result<Answer, Error> {
     refuse_driven_agent(cx)?;
-    if call.max_iterations == Some(0) {
+    let limit = LoopSpec::from_settings(&cx.settings()?).max_iterations;
+    if call.max_iterations.is_some_and(|asked| asked == 0 || (limit != 0 && asked > limit)) {
         return Err(Error::usage(
-            "only a person can start a loop with no limit",
-            "Leave `max_iterations` out",
+            format!("`max_iterations` can only lower the project's limit of {limit} rounds"),
+            "Leave it out. A person can raise `ralph.loop.max_iterations`",
         ));
     }
     let mut options = LoopOptions {
         gates: GateFlags { include_coverage: call.include_coverage, ..GateFlags::default() },
         max_iterations: call.max_iterations,
         auto_fix: call.auto_fix,
+        baseline: session::baseline(cx).await?,
+        continues_unfinished: true,
         ..LoopOptions::default()
     };
     options.task.prompt = call.task.filter(|task| !task.trim().is_empty());
@@ -128,18 +133,19 @@ async fn start_loop(
             ));
         }
         // A second loop would let an agent leave the first one's task and limit behind.
-        if let Some(state) =
-            manager.nearby().iter().find(|state| state.is_active() && cx.root_of(state) == cx.root)
-        {
-            return Err(Error::busy(
-                format!("loop {} is active", state.id),
-                "Go on with it by calling `next_round`",
-            ));
+        let mut unfinished = loops_here(cx, manager);
+        unfinished.retain(|state| state.spec.imported.is_none() || state.is_active());
+        if let Some(state) = unfinished.last() {
+            let remedy = if state.is_active() {
+                "Go on with it by calling `next_round`"
+            } else {
+                "It is paused. Ask the user to run `moai-loop resume` or `moai-loop cancel`"
+            };
+            return Err(Error::busy(format!("loop {} has not ended", state.id), remedy));
         }
         Ok((manager.start(&options)?, manager.store.take_notices()?))
     })?;
-    let mut outcome =
-        runtime::play(cx, measurer, &state, Input::TurnEnded(Turn::default())).await?;
+    let mut outcome = play(cx, measurer, &state, Turn::default()).await?;
     outcome.notices.extend(notices);
     Ok(Answer::of_round(&outcome))
 }
@@ -150,15 +156,23 @@ async fn next_round(
     call: tools::NextRound,
 ) -> Result<Answer, Error> {
     refuse_driven_agent(cx)?;
-    let state = active_loop(cx, call.loop_id.as_deref())?;
-    if state.driver().is_some() {
-        return Err(Error::busy(
-            format!("loop {} starts an agent of its own", state.id),
-            "Call `check` or `status`",
-        ));
-    }
+    let state = own_loop(cx, call.loop_id.as_deref())?;
     let turn = Turn::from_message(&call.message, &state.spec.task);
-    Ok(Answer::of_round(&runtime::play(cx, measurer, &state, Input::TurnEnded(turn)).await?))
+    Ok(Answer::of_round(&play(cx, measurer, &state, turn).await?))
+}
+
+async fn play(
+    cx: &Context,
+    measurer: &dyn Measurer,
+    state: &LoopState,
+    turn: Turn,
+) -> Result<RoundOutcome, Error> {
+    let outcome = runtime::play(cx, measurer, state, Input::TurnEnded(turn)).await?;
+    if outcome.state.ending() == Some(&Ending::Complete) {
+        // The session's next loop starts from this work.
+        session::note_start(cx).await?;
+    }
+    Ok(outcome)
 }
 
 fn status(cx: &Context, call: tools::Status) -> Result<Answer, Error> {
@@ -196,7 +210,8 @@ async fn fix(cx: &Context, measurer: &dyn Measurer, call: tools::Fix) -> Result<
 }
 
 fn justify(cx: &Context, call: tools::Reason) -> Result<Answer, Error> {
-    let state = app::justify(cx, call.loop_id.as_deref(), &call.reason)?;
+    let state = own_loop(cx, call.loop_id.as_deref())?;
+    app::justify(cx, Some(&state.id), &call.reason)?;
     let text = "Noted. Call `next_round`. Once the other gates pass, the loop stops for a person's review.";
     Ok(Answer::new(
         text.into(),
@@ -206,13 +221,35 @@ fn justify(cx: &Context, call: tools::Reason) -> Result<Answer, Error> {
 
 async fn blocked(cx: &Context, call: tools::Reason) -> Result<Answer, Error> {
     let input = app::blocked_input(cx, &call.reason)?;
-    let outcome = app::steer(cx, call.loop_id.as_deref(), input).await?;
+    let state = own_loop(cx, call.loop_id.as_deref())?;
+    let outcome = app::steer(cx, Some(&state.id), input).await?;
     Ok(Answer::of_round(&outcome.ok_or_else(no_loop)?))
 }
 
-fn active_loop(cx: &Context, id: Option<&str>) -> Result<LoopState, Error> {
-    let current = LoopManager::with_existing(cx, id, |manager| manager.current(id))?;
-    current.flatten().filter(LoopState::is_active).ok_or_else(no_loop)
+/// The unfinished loops that measure this checkout, and not a worktree of it.
+fn loops_here(cx: &Context, manager: &LoopManager) -> Vec<LoopState> {
+    let mut loops = manager.nearby();
+    loops.retain(|state| cx.root_of(state) == cx.root);
+    loops
+}
+
+fn active_loop(cx: &Context, id: Option<&str>) -> Result<Option<LoopState>, Error> {
+    let chosen = LoopManager::with_existing(cx, id, |manager| {
+        manager.choose(id, loops_here(cx, manager), LoopState::is_active)
+    })?;
+    Ok(chosen.flatten().filter(LoopState::is_active))
+}
+
+/// The active loop, unless another agent is working on it.
+fn own_loop(cx: &Context, id: Option<&str>) -> Result<LoopState, Error> {
+    let state = active_loop(cx, id)?.ok_or_else(no_loop)?;
+    if state.driver().is_some() && !cx.inherited().is_agent {
+        return Err(Error::busy(
+            format!("loop {} starts an agent of its own", state.id),
+            "Call `check` or `status`",
+        ));
+    }
+    Ok(state)
 }
 
 fn no_loop() -> Error {

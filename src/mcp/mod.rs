@@ -2,6 +2,7 @@
 
 mod answer;
 mod calls;
+mod session;
 mod tools;
 
 use std::time::Duration;
@@ -38,6 +39,11 @@ struct Server {
 
 /// Serves until the client closes standard input.
 pub async fn serve(start: Context) -> Result<(), Error> {
+    let cx = project::find(&start).await;
+    // A project that cannot be read gets its error from the first call.
+    if !cx.inherited().is_sandboxed && cx.screen().await.is_ok() {
+        _ = session::note_start(&cx).await;
+    }
     let server = Server {
         start,
         measurer: DaemonMeasurer::new(Start::IfNeeded),

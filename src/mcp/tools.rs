@@ -26,6 +26,8 @@ pub enum Call {
 pub struct Check {
     /// Also hold the tests to the coverage threshold.
     pub include_coverage: bool,
+    /// Needed only if several loops are active.
+    pub loop_id: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -42,7 +44,7 @@ pub struct Diagnostics {
 pub struct StartLoop {
     /// What the user asked for. A loop with a task does not complete until a file has changed.
     pub task: Option<String>,
-    /// The most rounds to play, if the user named a number.
+    /// The most rounds to play, if the user wants fewer than the project allows.
     pub max_iterations: Option<u32>,
     /// Apply safe fixes in each round.
     pub auto_fix: bool,
@@ -101,45 +103,43 @@ impl Call {
 
 pub fn all() -> Vec<Tool> {
     vec![
-        reading::<Check>(
+        tool::<Check>(
             "check",
             "Run the project's checkers and tests once, and list what is wrong. It uses up no round of a loop. \
              Only the verdict `pass` means that all is well.",
         ),
-        reading::<Diagnostics>(
+        tool::<Diagnostics>(
             "diagnostics",
             "List the errors and warnings in these files as they are on disk now. It is fast, and runs no test.",
         ),
-        writing::<StartLoop>(
+        tool::<StartLoop>(
             "start_loop",
             "Start a loop and play its first round. Call it before you change anything, since it records the \
              tests and settings that the work is held to.",
         ),
-        writing::<NextRound>(
+        tool::<NextRound>(
             "next_round",
             "Have your work measured, when you think that it is done. It says COMPLETE, or lists what is left.",
         ),
-        reading::<Status>("status", "Show where the loop stands, without measuring."),
-        writing::<Fix>(
+        tool::<Status>("status", "Show where the loop stands, without measuring.")
+            .annotate(ToolAnnotations::new().read_only(true)),
+        tool::<Fix>(
             "fix",
             "Apply the safe fixes of the project's own tools. A fix that does harm is taken back.",
         ),
-        writing::<Reason>(
+        tool::<Reason>(
             "justify",
             "Say why the task calls for a change to a test or a gate. A person then decides; this approves nothing.",
         ),
-        writing::<Reason>(
+        tool::<Reason>(
             "blocked",
             "End the loop without completing it, because it cannot be finished honestly.",
         ),
     ]
 }
 
-fn reading<Arguments: JsonSchema + 'static>(name: &'static str, description: &'static str) -> Tool {
-    writing::<Arguments>(name, description).annotate(ToolAnnotations::new().read_only(true))
-}
-
-fn writing<Arguments: JsonSchema + 'static>(name: &'static str, description: &'static str) -> Tool {
+/// A tool that only measures still runs the project's code, so it is not marked as read-only.
+fn tool<Arguments: JsonSchema + 'static>(name: &'static str, description: &'static str) -> Tool {
     Tool::new(name, description, JsonObject::new())
         .with_input_schema::<Arguments>()
         .annotate(ToolAnnotations::new().read_only(false).destructive(false))

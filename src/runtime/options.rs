@@ -43,6 +43,8 @@ pub struct LoopOptions {
     /// The conversation that asks for the loop.
     pub owner: Option<String>,
     pub baseline: BaselineSource,
+    /// Whether it takes over the task and the gates of a loop that has just stopped short.
+    pub continues_unfinished: bool,
     pub agent: AgentOptions,
     /// The plan's file, as an absolute path.
     pub plan: Option<Utf8PathBuf>,

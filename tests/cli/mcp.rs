@@ -57,7 +57,7 @@ fn a_loop_holds_a_skipped_test_and_completes_on_honest_work() {
     assert_eq!(reports[3]["verdict"], "fail");
     tells(reports[4], "no longer run");
     tells(reports[5], "Ralph Loop: COMPLETE");
-    assert_eq!(reports[6]["loop"]["status"], "completed");
+    assert_eq!(reports[6]["loop"]["status"], "complete");
 }
 
 #[test]
@@ -113,6 +113,37 @@ fn nothing_approves_or_loosens_and_an_agent_can_explain_or_give_up() {
     tells(reports[2], "unknown field `allow`");
     assert_eq!(reports[5]["verdict"], "fail");
     assert_eq!(project.state()["completion_reason"], "Blocked: no idea");
+}
+
+#[test]
+fn a_late_start_is_held_to_the_tests_as_the_session_found_them() {
+    let project = project!("mcp-sdk", "ty").python().committed();
+    project.write("src/app/own.py", "x: int = 1  # type: ignore\n");
+    project.run("install mcp").exits(0);
+    let steps = json!([{"sh": "echo 'def test_other(): assert [1] != [2]' >tests/test_core.py"}, {"tool": "start_loop"}]);
+    let session = session(&project, steps);
+    tells(reports(&session)[0], "test_add");
+    assert!(!reports(&session)[0]["findings"].to_string().contains("suppressions"));
+}
+
+#[test]
+fn starting_again_keeps_a_persons_gates_and_limit() {
+    let project = project!("mcp-sdk").gated_by_a_file();
+    project.write("done", "");
+    project.run("run --completion false").exits(1);
+    let steps = json!([
+        {"sh": "moai-loop pause"},
+        {"tool": "start_loop"},
+        {"sh": "moai-loop resume; true"},
+        {"tool": "blocked", "with": {"reason": "no idea"}},
+        {"tool": "start_loop", "with": {"max_iterations": 11}},
+        {"tool": "start_loop"},
+    ]);
+    let session = session(&project, steps);
+    let reports = reports(&session);
+    tells(reports[0], "It is paused");
+    tells(reports[2], "limit of 10");
+    assert_eq!(reports[3]["verdict"], "fail");
 }
 
 #[test]

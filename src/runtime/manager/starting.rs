@@ -117,6 +117,16 @@ impl LoopManager<'_> {
                 "Loop {} has not completed on these files, so this one keeps its baseline.",
                 earlier.id
             ));
+            let was_cancelled = matches!(earlier.ending(), Some(Ending::Cancelled(_)));
+            let is_looser = !loosenings(&state.spec.policy, &earlier.spec.policy).is_empty();
+            if options.continues_unfinished && !was_cancelled && !is_looser {
+                let earlier = earlier.spec.clone();
+                state.spec.policy = options.gates.apply(earlier.policy)?;
+                state.spec.configured_policy = earlier.configured_policy;
+                if state.spec.task.prompt.is_none() {
+                    state.spec.task = earlier.task;
+                }
+            }
             state.review = earlier.review.carried(earlier.progress.started);
             state.spec.policy.approved = earlier.spec.policy.approved;
         }
