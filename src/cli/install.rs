@@ -62,7 +62,7 @@ pub async fn install(
         |_| notes.iter().fold(changes, |text, note| format!("{text}{note}\n")),
         || json!({"schema": 1, "dry_run": args.dry_run, "clients": done, "files": files, "notes": notes}),
     );
-    Ok(if done.is_empty() { Exit::Usage } else { Exit::Complete })
+    Ok(if done == targets { Exit::Complete } else { Exit::Usage })
 }
 
 fn clients_in_use(cx: &Context, summary: &mut Summary) -> Result<Vec<&'static str>, Error> {

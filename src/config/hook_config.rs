@@ -54,6 +54,8 @@ pub struct InstalledHook {
     pub program: String,
     /// What follows the client's name, such as ` --always`.
     pub flags: String,
+    /// Whether it does nothing for someone who lacks the program.
+    pub is_optional: bool,
     timeout: Option<Value>,
 }
 
@@ -111,11 +113,13 @@ impl HookConfig {
         let form = regex!(
             r"^(?:if command -v .*; then )?(.*moai-loop[^\s/]*) hook [a-z-]+ --client \w+([\w =-]*?)(?: \|\| exit 1|; fi)?$"
         );
-        let (_, [program, flags]) = form.captures(hook[self.command_key()].as_str()?)?.extract();
+        let (command, [program, flags]) =
+            form.captures(hook[self.command_key()].as_str()?)?.extract();
         Some(InstalledHook {
             event: event.to_owned(),
             program: program.to_owned(),
             flags: flags.to_owned(),
+            is_optional: command.starts_with("if command -v "),
             timeout: hook.get(self.timeout_key()).cloned(),
         })
     }
@@ -149,11 +153,11 @@ impl HookConfig {
         for (event, name, seconds) in wanted {
             // A person may have given a hook more time.
             let earlier = earlier.iter().find(|hook| hook.event == *event);
-            let own_flags = earlier.map(|hook| hook.flags.replace(" --always", ""));
+
             let timeout = earlier.and_then(|hook| hook.timeout.clone());
             let mut entry = json!({
                 "type": "command",
-                self.command_key(): hooks.command(name, &own_flags.unwrap_or_default()),
+                self.command_key(): hooks.command(name, earlier),
                 self.timeout_key(): timeout.unwrap_or((seconds * self.timeout_unit).into()),
             });
             if !self.flat {
@@ -184,10 +188,16 @@ impl HookConfig {
 impl Hooks<'_> {
     /// The shell exits with 127 for a missing program, and Gemini CLI takes that as an order to go
     /// on. Every client takes 1 for an error to show.
-    fn command(&self, name: &str, own_flags: &str) -> String {
+    fn command(&self, name: &str, earlier: Option<&InstalledHook>) -> String {
         let Self { program, client, .. } = self;
+        let own_flags = earlier.map(|hook| hook.flags.replace(" --always", "")).unwrap_or_default();
+        // A person may have put a variable or a launcher ahead of the program.
+        let own_start = earlier.map(|hook| hook.program.as_str());
+        let start = own_start
+            .filter(|start| shlex::split(start).is_none_or(|words| words.len() > 1))
+            .unwrap_or(program);
         let always = if self.always { " --always" } else { "" };
-        let call = format!("{program} hook {name} --client {client}{always}{own_flags}");
+        let call = format!("{start} hook {name} --client {client}{always}{own_flags}");
         if self.are_optional {
             format!("if command -v {program} >/dev/null; then {call}; fi")
         } else {

@@ -202,7 +202,9 @@ pub fn doctor_json(
   let is_run = !matches!(check.means, Means::NotRun { .. });
   json!({"name": check.name, "origin": check.origin, "status": if is_run { "on" } else { "off" }, "reason": describe(&check.means)})
 });
-    let tools = examined.iter().map(|one| {
+    let (clients, tools): (Vec<_>, Vec<_>) =
+        examined.iter().partition(|one| one.package == ToolStatus::CLIENTS);
+    let row = |one: &ToolStatus| {
         json!({
             "package": one.package,
             "gate": one.gate,
@@ -212,12 +214,13 @@ pub fn doctor_json(
             "detail": one.outcome.as_ref().unwrap_or_else(|obstacle| &obstacle.cause),
             "remedy": one.outcome.as_ref().err().map(|obstacle| &obstacle.remedy),
         })
-    });
+    };
     json!({
         "schema": 1,
         "root": root,
         "log_file": log_file,
-        "tools": tools.collect::<Value>(),
+        "tools": tools.into_iter().map(row).collect::<Value>(),
+        "clients": clients.into_iter().map(row).collect::<Value>(),
         "checks": checks.collect::<Value>(),
     })
 }

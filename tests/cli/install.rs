@@ -116,6 +116,30 @@ fn earlier_choices_are_kept_also_from_the_first_release() {
     assert!(!project.read(".claude/settings.json").contains("--always"));
 }
 
+#[test]
+fn a_persons_own_way_to_start_it_is_kept() {
+    let project = project!();
+    let servers =
+        r#"{"mcpServers": {"moai-loop": {"command": "uvx", "args": ["moai-loop", "mcp"]}}}"#;
+    project.write(".mcp.json", servers);
+    project.run("install mcp").exits(0).says("left as it is");
+    assert_eq!(project.read(".mcp.json"), servers);
+    project.write(".codex/hooks.json", r#"{"hooks": {"Stop": [{"hooks": [{"command": "A=1 uvx moai-loop hook stop --client codex"}]}]}}"#);
+    project.run("install codex").exits(0);
+    assert!(project.read(".codex/hooks.json").contains("\"A=1 uvx moai-loop hook stop"));
+}
+
+#[test]
+fn uninstalling_leaves_what_the_team_has_committed() {
+    let project = project!();
+    for target in ["claude", "gemini", "opencode", "mcp"] {
+        project.run(&format!("install {target} --shared")).exits(0);
+    }
+    let project = project.committed();
+    project.run("uninstall").exits(0).says("--shared takes them out");
+    assert_eq!(project.sh("git status --porcelain"), "");
+}
+
 fn stop_hook_of_gemini(project: &crate::support::Project) -> String {
     let settings: serde_json::Value =
         serde_json::from_str(&project.read(".gemini/settings.json")).unwrap();
@@ -145,6 +169,15 @@ fn hooks_outlast_the_cache_that_installed_them() {
 }
 
 #[test]
+fn the_environment_of_uvx_hides_none_of_the_users_programs() {
+    let project = project!().gated_by_a_file();
+    project.replace("ralph.yaml", "test -f done", "python3");
+    project.program("python3", "exit 0");
+    project.sh("bin=$PWD/../uv/archive-v0/a/bin; mkdir -p $bin; ln -s /usr/bin/false $bin/python3; cp -P ../bin/moai-loop $bin");
+    project.try_sh("PATH=$PWD/../uv/archive-v0/a/bin:$PATH moai-loop check").exits(0);
+}
+
+#[test]
 fn with_no_name_it_sets_up_each_client_in_use() {
     let project = project!();
     project.run("install").exits(2).warns("no agent client was found");
@@ -154,7 +187,7 @@ fn with_no_name_it_sets_up_each_client_in_use() {
     let project = project.committed();
     project
         .run("install")
-        .exits(0)
+        .exits(2)
         .says("Found claude, gemini")
         .says("Passed over gemini")
         .says("Wrote .qwen/settings.json");

@@ -1,5 +1,6 @@
 //! Which agent clients are in use, and whether their hooks can work.
 
+use super::program;
 use super::settings_file::SettingsFile;
 use crate::config::catalog::CLIENTS;
 use crate::config::hook_config::{HookConfig, InstalledHook};
@@ -68,10 +69,18 @@ fn check_wiring(cx: &Context, name: &str, file: &SettingsFile) -> Measured<()> {
     let broken = |cause: String| {
         Err(Unavailable::new(cause, format!("Run `moai-loop install {name}{shared}`.")))
     };
-    if file.settings["disableAllHooks"] == true {
+    for path in client.personal.iter().chain([&client.shared]) {
+        if SettingsFile::read(cx, path).is_ok_and(|file| file.settings["disableAllHooks"] == true) {
+            return Err(Unavailable::new(
+                format!("{path} turns every hook off"),
+                "Remove `disableAllHooks`.",
+            ));
+        }
+    }
+    if hooks.iter().any(|hook| hook.program == program::NAME) && !program::is_on_path(cx) {
         return Err(Unavailable::new(
-            format!("{} turns every hook off", file.path),
-            "Remove `disableAllHooks`.",
+            "the team's hooks do nothing, since moai-loop is not on PATH",
+            "Put it on PATH.",
         ));
     }
     for event in [&client.events.stop, &client.events.edit] {
@@ -85,13 +94,7 @@ fn check_wiring(cx: &Context, name: &str, file: &SettingsFile) -> Measured<()> {
             && !program.contains(['$', '~'])
             && cx.command(program).find().is_none()
         {
-            if shared.is_empty() {
-                return broken(format!("its hooks call {program}, which is gone"));
-            }
-            return Err(Unavailable::new(
-                "the team's hooks do nothing, since moai-loop is not on PATH",
-                "Put it on PATH.",
-            ));
+            return broken(format!("its hooks call {program}, which is gone"));
         }
     }
     let extra_files = agents::client(name).map_or(&[][..], |client| client.extra_files());
@@ -108,7 +111,7 @@ fn check_wiring(cx: &Context, name: &str, file: &SettingsFile) -> Measured<()> {
 
 /// The team's hooks name the program, and a person's own give its path.
 pub fn are_shared(hooks: &[InstalledHook]) -> bool {
-    hooks.iter().any(|hook| hook.program == super::program::NAME)
+    hooks.iter().any(|hook| hook.is_optional || hook.program == program::NAME)
 }
 
 fn describe_version(client: &HookConfig, path: &str, installed: Option<&str>) -> Measured<String> {

@@ -111,17 +111,22 @@ async fn plan_hooks<'a>(
     let team_file = SettingsFile::read(cx, &client.shared);
     let has_team_hooks =
         team_file.is_ok_and(|file| clients::are_shared(&client.installed(&file.settings)));
-    let without_hooks = |file: &SettingsFile| client.with_hooks(file.settings.clone(), None);
+    let without_hooks = |file: &SettingsFile| {
+        client.with_hooks(file.settings.clone(), None).map_err(|why| file.refusal(why))
+    };
 
     // Hooks in both files would play each round twice, so --shared takes the personal ones out.
     if shared && let Some(personal) = &client.personal {
         let personal = SettingsFile::read(cx, personal)?;
         earlier.extend(client.installed(&personal.settings));
-        personal.plan(without_hooks(&personal), None, changes)?;
+        personal.plan_removal(&without_hooks(&personal)?, changes)?;
     }
     let InstallAction::Install { always } = action else {
-        file.plan(without_hooks(&file), None, changes)?;
-        if has_team_hooks && *path != client.shared {
+        let is_the_teams = !shared && !earlier.is_empty() && cx.git().tracks(path).await;
+        if !is_the_teams {
+            file.plan_removal(&without_hooks(&file)?, changes)?;
+        }
+        if is_the_teams || (has_team_hooks && *path != client.shared) {
             let note =
                 format!("{} still has the team's hooks; --shared takes them out.", client.shared);
             changes.notes.push(note);
@@ -142,8 +147,9 @@ async fn plan_hooks<'a>(
         always,
         are_optional: shared,
     };
-    let with_hooks = client.with_hooks(file.settings.clone(), Some(&hooks));
-    file.plan(without_hooks(&file), Some(with_hooks), changes)?;
+    let with_hooks =
+        client.with_hooks(file.settings.clone(), Some(&hooks)).map_err(|why| file.refusal(why))?;
+    file.plan_install(&with_hooks, &without_hooks(&file)?, changes)?;
     changes.notes.push(if always {
         "Every turn that changes a file is gated. `install --no-always` gates only those in a loop.".into()
     } else {
@@ -167,24 +173,39 @@ async fn plan_mcp_server(
     {
         without.as_object_mut().map(|top| top.shift_remove(SERVERS));
     }
+    let entry = &file.settings[SERVERS][program::NAME];
+    let calls_binary =
+        entry["command"].as_str().is_some_and(|command| command.ends_with(program::NAME));
+    if !entry.is_null() && !calls_binary {
+        changes
+            .notes
+            .push(format!("{path} starts moai-loop in a way of its own, and was left as it is."));
+        return Ok(());
+    }
     if !installation.is_wanted() {
-        return file.plan(Ok(without), None, changes);
+        if calls_binary && !installation.shared && cx.git().tracks(path).await {
+            changes
+                .notes
+                .push(format!("{path} still has the team's server; --shared takes it out."));
+            return Ok(());
+        }
+        return file.plan_removal(&without, changes);
     }
 
     let program = choose_program(cx, installation, path, changes).await?;
     let mut with = file.settings.clone();
     let is_list = with.is_object() && with.get(SERVERS).is_none_or(Value::is_object);
     if !is_list {
-        return file.plan(Ok(without), Some(Err(format!("it has no object `{SERVERS}`"))), changes);
+        return Err(file.refusal(format!("it has no object `{SERVERS}`")));
     }
     // An entry that is there keeps its arguments and variables.
     let entry = &mut with[SERVERS][program::NAME];
-    if entry["command"].as_str().is_some_and(|command| command.ends_with(program::NAME)) {
+    if calls_binary {
         entry["command"] = program.into();
     } else {
         *entry = json!({"type": "stdio", "command": program, "args": [MCP]});
     }
-    file.plan(Ok(without), Some(Ok(with)), changes)
+    file.plan_install(&with, &without, changes)
 }
 
 /// How the settings in `path` are to call moai-loop.
@@ -195,6 +216,9 @@ async fn choose_program(
     changes: &mut FileChanges,
 ) -> Result<String, Error> {
     if installation.shared {
+        if !program::is_on_path(cx) {
+            changes.notes.push("moai-loop is not on your own PATH, so this does nothing for you until you install it there.".into());
+        }
         return Ok(program::NAME.into());
     }
     if cx.git().tracks(path).await {

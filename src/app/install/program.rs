@@ -39,6 +39,15 @@ impl Program {
     }
 }
 
+/// Whether a client would find the program by its name. A launcher extends PATH only for this one call.
+pub fn is_on_path(cx: &Context) -> bool {
+    let mut found = which::which_in_all(NAME, cx.env.var("PATH"), &cx.root).into_iter().flatten();
+    found.any(|path| {
+        fs::utf8(path)
+            .is_ok_and(|path| !is_in_cache(&path) && !path.ends_with("node_modules/.bin/moai-loop"))
+    })
+}
+
 /// Whether the path is in a folder of uvx, `pipx run`, npx, pnpm or bunx, which may go at any time.
 fn is_in_cache(path: &Utf8Path) -> bool {
     regex!(r"/(\.cache|Caches|archive-v\d+|_npx|\.pnpm|bunx-[^/]*)/").is_match(path.as_str())

@@ -39,36 +39,44 @@ impl<'a> SettingsFile<'a> {
         Ok(Self { cx, path, text, settings: settings.map_err(|why| refusal(path, why))? })
     }
 
-    /// `without` is the settings with nothing of moai-loop's in them. `with` has its entries, unless
-    /// they are to be removed.
-    pub fn plan(
+    /// Plans to write the settings `with` moai-loop's entries, and to record the file `without` them.
+    pub fn plan_install(
         &self,
-        without: Result<Value, String>,
-        with: Option<Result<Value, String>>,
+        with: &Value,
+        without: &Value,
         changes: &mut FileChanges,
     ) -> Result<(), Error> {
-        let refuse = |why| refusal(self.path, why);
-        let record = self.record_file();
-        let stored = record.as_ref().and_then(|file| std::fs::read(file).ok());
-        let original = stored.and_then(|bytes| serde_json::from_slice::<Original>(&bytes).ok());
-        let original = match original {
-            Some(original) if Some(original.written) == self.text.as_ref().map(Hash::of) => {
-                original.text
-            }
-            _ => without.and_then(|without| self.text_with(&without)).map_err(refuse)?,
-        };
-
-        let (after, new_record) = match with {
-            Some(with) => {
-                let after = with.and_then(|with| self.text_with(&with)).map_err(refuse)?;
-                let written = Hash::of(after.as_deref().unwrap_or_default());
-                (after, Some(json!(Original { text: original, written }).to_string()))
-            }
-            None => (original, None),
-        };
-        changes.rewrites.push(Rewrite { path: self.path.into(), before: self.text.clone(), after });
-        changes.records.extend(record.map(|file| (file, new_record)));
+        let after = self.text_with(with).map_err(|why| self.refusal(why))?;
+        let written = Hash::of(after.as_deref().unwrap_or_default());
+        let record = json!(Original { text: self.original(without)?, written }).to_string();
+        self.plan(after, Some(record), changes);
         Ok(())
+    }
+
+    /// Plans to leave the settings `without` moai-loop's entries.
+    pub fn plan_removal(&self, without: &Value, changes: &mut FileChanges) -> Result<(), Error> {
+        self.plan(self.original(without)?, None, changes);
+        Ok(())
+    }
+
+    pub fn refusal(&self, why: String) -> Error {
+        refusal(self.path, why)
+    }
+
+    fn plan(&self, after: Option<String>, record: Option<String>, changes: &mut FileChanges) {
+        changes.rewrites.push(Rewrite { path: self.path.into(), before: self.text.clone(), after });
+        changes.records.extend(self.record_file().map(|file| (file, record)));
+    }
+
+    /// The recorded text if nobody has edited the file since, and otherwise the text `without` gives.
+    fn original(&self, without: &Value) -> Result<Option<String>, Error> {
+        let stored = self.record_file().and_then(|file| std::fs::read(file).ok());
+        match stored.and_then(|bytes| serde_json::from_slice::<Original>(&bytes).ok()) {
+            Some(original) if Some(original.written) == self.text.as_ref().map(Hash::of) => {
+                Ok(original.text)
+            }
+            _ => self.text_with(without).map_err(|why| self.refusal(why)),
+        }
     }
 
     /// Returns `None` if the file is to go.
