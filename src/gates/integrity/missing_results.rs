@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, Match};
 use camino::Utf8Path;
 
 use super::usage::declared_in;
 use super::{Sides, finding};
 use crate::config::catalog::LanguageSpec;
 use crate::languages::{self, checker};
-use crate::model::{Allowance, Finding, Integrity, Measurement, Role};
+use crate::model::{Allowance, Finding, Hash, Integrity, Measurement, Role, TestId};
 use crate::syntax::DeclaredTest;
 use crate::text::{self, regex};
 
@@ -22,18 +22,29 @@ pub fn find(sides: Sides, measured: &Measurement, found: &mut Integrity) {
         return;
     }
     let declared = lasting_tests(sides);
-    let titles = measured.cases().map(|case| case.id.title.as_str());
-    let results = count_mentions(declared.keys().map(String::as_str).collect(), titles);
+    let results = count_results(
+        declared.keys().map(String::as_str).collect(),
+        measured.cases().map(|case| &case.id),
+    );
+
+    // A name that two suites share does not tell which of them ran.
+    let mut reported_suites = BTreeSet::new();
+    for (files, count) in declared.values().zip(&results) {
+        let suites: BTreeSet<_> = files.iter().map(|path| suite_of(path)).collect();
+        if *count > 0 && (suites.len() == 1 || *count >= files.len()) {
+            reported_suites.extend(suites);
+        }
+    }
 
     let mut missing: BTreeMap<&Utf8Path, Vec<&str>> = BTreeMap::new();
-    let mut reported_suites = BTreeSet::new();
+    let mut other_suites: BTreeSet<&Utf8Path> = BTreeSet::new();
     for ((name, files), count) in declared.iter().zip(results) {
-        if count > 0 {
-            reported_suites.extend(files.iter().map(|path| suite_of(path)));
-        }
+        let (files, others): (Vec<&Utf8Path>, Vec<&Utf8Path>) =
+            files.iter().partition(|path| reported_suites.contains(&suite_of(path)));
+        other_suites.extend(others);
         if count < files.len() {
             // A report need not say which file a test is in, so the file's name is only a hint.
-            let has_result = |path: &&&Utf8Path| {
+            let has_result = |path: &Utf8Path| {
                 let stem = path.file_stem().unwrap_or_default();
                 measured
                     .cases()
@@ -44,12 +55,7 @@ pub fn find(sides: Sides, measured: &Measurement, found: &mut Integrity) {
         }
     }
 
-    let mut other_suites = Vec::new();
     for (path, names) in missing {
-        if !reported_suites.contains(&suite_of(path)) {
-            other_suites.push(path);
-            continue;
-        }
         let message = format!(
             "the supplied reports have no result for {} that the base had: {}",
             text::count(names.len(), "test"),
@@ -66,7 +72,8 @@ pub fn find(sides: Sides, measured: &Measurement, found: &mut Integrity) {
     }
 }
 
-/// The name of each test that both sides declare, with its file once for each declaration.
+/// The name of each test, with its file once for each declaration that the baseline has too. A new
+/// test has no files, and is listed so that its result is not taken for another's.
 fn lasting_tests<'a>(sides: Sides<'a>) -> BTreeMap<String, Vec<&'a Utf8Path>> {
     let mut tests: BTreeMap<String, Vec<&Utf8Path>> = BTreeMap::new();
     for (path, role) in sides.after.tree.under("".into()) {
@@ -78,18 +85,29 @@ fn lasting_tests<'a>(sides: Sides<'a>) -> BTreeMap<String, Vec<&'a Utf8Path>> {
         let old: BTreeSet<String> =
             declared_in(sides.before, path).into_iter().map(|test| test.name).collect();
         for test in declared_in(sides.after, path) {
+            if test.name.is_empty() {
+                continue;
+            }
+            let files = tests.entry(reported_name(path, &test)).or_default();
             if old.contains(&test.name) && is_reported_by_name(&test) {
-                tests.entry(test.name).or_default().push(path);
+                files.push(path);
             }
         }
     }
     tests
 }
 
+/// Rails turns `test "adds numbers"` into the method `test_adds_numbers`.
+fn reported_name(path: &Utf8Path, test: &DeclaredTest) -> String {
+    if path.extension() == Some("rb") && regex!(r"^test\b").is_match(&test.text) {
+        return format!("test_{}", regex!(r"\s+").replace_all(&test.name, "_"));
+    }
+    test.name.clone()
+}
+
 /// A report has another name for a test whose title is computed, and may have none for one that is skipped.
 fn is_reported_by_name(test: &DeclaredTest) -> bool {
     !test.may_skip
-        && !test.name.is_empty()
         && !regex!(r"[%$#\\{]").is_match(&test.name)
         && !regex!("cfg|DisplayName|Parameterized|Repeated|TestFactory").is_match(&test.attributes)
 }
@@ -97,45 +115,52 @@ fn is_reported_by_name(test: &DeclaredTest) -> bool {
 /// A project may test each language in a job of its own, and likewise its slow kinds of tests.
 fn suite_of(path: &Utf8Path) -> (Option<&'static str>, Option<&str>) {
     let kind = regex!(r"(?i)e2e|cypress|playwright|bench|example|fuzz|integration|acceptance")
-        .find(path.as_str());
+        .find_iter(path.as_str())
+        .last();
     (LanguageSpec::of(path).map(|language| language.name.as_str()), kind.map(|kind| kind.as_str()))
 }
 
-/// For each name, how many of the titles have it as whole words.
-fn count_mentions<'a>(names: Vec<&str>, titles: impl Iterator<Item = &'a str>) -> Vec<usize> {
-    let mut counts = vec![0; names.len()];
-    let Ok(finder) = AhoCorasick::new(names) else { return counts };
+/// For each name, how many tests of that name have a result. A test's parameters do not make it several.
+fn count_results<'a>(names: Vec<&str>, results: impl Iterator<Item = &'a TestId>) -> Vec<usize> {
+    let mut tests = vec![BTreeSet::new(); names.len()];
+    let Ok(finder) = AhoCorasick::new(names) else { return Vec::new() };
     let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-    for title in titles {
-        let mut mentioned = BTreeSet::new();
-        for found in finder.find_overlapping_iter(title) {
-            if !title[..found.start()].ends_with(is_in_word)
+    for id in results {
+        // minitest numbers its specs, and pytest's parameters may hold any word.
+        let title = regex!(r"test_\d{4}_|(\btest\w*)\[.*\]$").replace(&id.title, "$1");
+        let is_whole = |found: &Match| {
+            !title[..found.start()].ends_with(is_in_word)
                 && !title[found.end()..].starts_with(is_in_word)
-            {
-                mentioned.insert(found.pattern().as_usize());
-            }
-        }
-        for index in mentioned {
-            counts[index] += 1;
+        };
+        // A test's own name comes after those of its file and its groups.
+        let mentions = finder.find_overlapping_iter(title.as_ref()).filter(is_whole);
+        if let Some(own) = mentions.max_by_key(|found| (found.end(), found.len())) {
+            tests[own.pattern().as_usize()]
+                .insert((Hash::of(&title[..own.end()]), id.namesakes_before));
         }
     }
-    counts
+    tests.iter().map(BTreeSet::len).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[rstest::rstest]
-    #[case("test_add", "tests.test_core::test_add[1-2]", 1)]
-    #[case("test_add", "tests.test_core::test_add_more", 0)]
-    #[case("adds", "shop.CoreTest::adds()", 1)]
-    #[case("adds", "app::tests::adds::case_1", 1)]
-    #[case("adds numbers", "core.test.js::sums > adds numbers", 1)]
-    #[case("adds", "adds::adds", 1)]
-    fn a_name_counts_once_where_it_stands_whole(
-        #[case] name: &str,
-        #[case] title: &str,
-        #[case] count: usize,
+    #[case(&["test_add"], &["a::test_add[1]", "a::test_add[2]", "b::test_add"], &[2])]
+    #[case(&["test_add"], &["a::test_add_more"], &[0])]
+    #[case(&["test_add", "test_run"], &["a::test_run[test_add]"], &[0, 1])]
+    #[case(&["adds"], &["shop.CoreTest::adds()"], &[1])]
+    #[case(&["adds"], &["tests::adds::case_1", "tests::adds::case_2"], &[1])]
+    #[case(&["adds"], &["Sums::test_0001_adds"], &[1])]
+    #[case(&["adds", "adds negatives"], &["sums > adds negatives"], &[0, 1])]
+    #[case(&["sums", "adds"], &["sums > adds"], &[0, 1])]
+    fn a_result_counts_for_the_test_that_it_is_of(
+        #[case] names: &[&str],
+        #[case] titles: &[&str],
+        #[case] counts: &[usize],
     ) {
-        assert_eq!(super::count_mentions(vec![name], [title].into_iter()), [count]);
+        let ids = Vec::from_iter(titles.iter().map(|title| TestId::from(*title)));
+        assert_eq!(count_results(names.to_vec(), ids.iter()), counts);
     }
 }
