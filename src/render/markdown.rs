@@ -112,10 +112,14 @@ fn round_within(view: LoopView, audience: Audience, most_bytes: usize) -> String
     if assignment.len() + report.len() <= most_bytes {
         return assignment + &report;
     }
-    let pointer =
-        format!("…\n\nThe task is cut short here. Read all of it in {}.\n\n", view.report_path);
+    let pointer = format!("\n\nThe task is cut short. Read all of it in {}.\n\n", view.report_path);
     let room = most_bytes.saturating_sub(report.len() + pointer.len());
-    [&assignment[..assignment.floor_char_boundary(room)], &pointer, &report].concat()
+    // The prompt gives way first, since the agent has seen it before.
+    let prompt_bytes = state.spec.task.prompt.as_ref().map_or(0, String::len);
+    let (prompt, latest) = assignment.split_at(prompt_bytes);
+    let latest = &latest[..latest.floor_char_boundary(room)];
+    let prompt = &prompt[..prompt.floor_char_boundary(room - latest.len())];
+    [prompt, latest, &pointer, &report].concat()
 }
 
 fn undelivered(state: &LoopState, why: &str, audience: Audience) -> String {
