@@ -22,6 +22,7 @@ runs:
     - name: Install moai-loop
       shell: bash
       env:
+        REF: ${{ github.action_ref }}
         RELEASES: ${{ github.action_repository && format('{0}/{1}/releases/download', github.server_url, github.action_repository) || '' }}
       run: |
         "$GITHUB_ACTION_PATH/packaging/install-in-action"

@@ -65,24 +65,27 @@ fn a_released_binary_is_verified_and_installed_and_without_one_it_is_built() {
     let name = "moai-loop-aarch64-apple-darwin";
     let release = format!("releases/v{}", env!("CARGO_PKG_VERSION"));
     let root = project.root.to_str().unwrap();
-    let install = || {
+    let install = |reference: &str| {
         let vars = [
             ("RELEASES", &format!("file://{root}/releases")[..]),
             ("GITHUB_ACTION_PATH", REPOSITORY),
+            ("REF", reference),
             ("RUNNER_TEMP", root),
             ("GITHUB_PATH", &format!("{root}/path")),
         ];
         run_step(&project, "Install moai-loop", &vars)
     };
-    install().exits(0).says("cargo install --locked");
+    install("v0").exits(0).says("cargo install --locked");
 
-    project.write(&format!("{name}/moai-loop"), "released");
+    project.write(&format!("{name}/moai-loop"), "#!/bin/sh\necho released");
+    project.sh(&format!("chmod +x {name}/moai-loop"));
     project.sh(&format!(
         "mkdir -p {release} && tar -czf {release}/{name}.tar.gz {name} && cd {release} && shasum -a 256 *.gz >{name}.tar.gz.sha256"
     ));
-    install().exits(0).omits("cargo");
-    assert_eq!(project.sh("cat \"$(tail -n 1 path)/moai-loop\""), "released");
+    install("main").exits(0).says("cargo install --locked");
+    install("v0").exits(0).omits("cargo");
+    assert_eq!(project.sh("\"$(tail -n 1 path)/moai-loop\""), "released\n");
 
     project.sh(&format!("echo >>{release}/{name}.tar.gz"));
-    install().exits(1).says("FAILED");
+    install("v0").exits(1).says("FAILED");
 }
