@@ -88,13 +88,13 @@ devin:
   unattended: [--permission-mode, dangerous]
   prompt: [--prompt-file, "{file}"]
 
+# It would put quotes around a prompt that came as an argument, and escape those inside.
 opencode:
   command: [opencode, run, --format, json]
   model: [--model, "{}"]
   own_folders: [.config/opencode/, .local/share/opencode/, .local/state/opencode/]
   unattended: [--dangerously-skip-permissions]
   persona: [--agent, "{}"]
-  prompt: ["{prompt}"]
   dialect: opencode
   usage_reporting: cost
 
@@ -110,6 +110,7 @@ amp:
   unattended: [--dangerously-allow-all]
   prompt: [-x, "{prompt}"]
 
+# Its rules match a program's name, with a subcommand only for git and gh. Longer ones permit nothing.
 copilot:
   command: [copilot, -s]
   model: [--model, "{}"]

@@ -2,7 +2,7 @@
 
 # Not part of the project at all.
 skipped_folders:
-  - "{.git,.hg,.svn,.jj,.moai,.ralph,.aiwg,.cache,CMakeFiles,meson-private,.phpunit.cache}"
+  - "{.git,.hg,.svn,.jj,.moai,.ralph,.aiwg,.aider.tags.cache.v*,.cache,CMakeFiles,meson-private,.phpunit.cache}"
   - &generated_folders "{node_modules,__pycache__,site-packages,__pypackages__,.tox,.nox,.eggs,htmlcov,.hypothesis,.next,\
     .nuxt,.svelte-kit,.tap,.turbo,.gradle,.nyc_output,*.egg-info,.*_cache}"
 # The same, where the folder holds one of these.
@@ -10,7 +10,7 @@ skipped_if_holding: [pyvenv.cfg, conda-meta, CACHEDIR.TAG]
 # The same, where the folder lies beside a manifest.
 output_folders: [build, dist, target, coverage, builddir, "cmake-build-*"]
 skipped_files:
-  - "{*.log,*.tmp,*.swp,*~,.phpunit.result.cache}"
+  - "{*.log,*.tmp,*.swp,*~,.phpunit.result.cache,.aider.*.history,.aider.chat.history.md}"
   - &generated_files "{*.pyc,*.profraw,*.tsbuildinfo,.coverage,.coverage.*,.DS_Store}"
 # What only tools write, and can write again. Nothing else is ever deleted without a copy.
 disposable: [*generated_folders, *generated_files]

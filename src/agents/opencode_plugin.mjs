@@ -16,6 +16,10 @@ async function callHook(event, input, tool) {
     const hook = JSON.parse(settings).hooks[event]?.[0];
     if (!hook || (tool && !hook.matcher.split("|").includes(tool))) return {};
     const child = spawn("/bin/sh", ["-c", hook.command], { cwd: input.cwd, timeout: hook.timeout });
+    // A timeout ends only the shell, and the hook would keep these open.
+    child.on("exit", (_, signal) => {
+      if (signal) for (const pipe of [child.stdout, child.stderr]) pipe.destroy();
+    });
     let printed = "";
     let complaint = "";
     child.stdout.setEncoding("utf8").on("data", (text) => (printed += text));

@@ -32,16 +32,25 @@ fn each_backend_gets_its_own_flags() {
             "exec --json --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox - STDIN PROMPT",
         ),
         ("gemini", "--output-format stream-json --approval-mode yolo STDIN PROMPT"),
+        ("qwen", "--output-format stream-json --approval-mode yolo STDIN PROMPT"),
+        (
+            "cursor",
+            "-p --output-format stream-json --trust --force --sandbox disabled PROMPT STDIN",
+        ),
         ("kiro", "chat --no-interactive --trust-all-tools PROMPT STDIN"),
         ("devin", "-p --permission-mode dangerous --prompt-file FILE STDIN"),
-        ("opencode", "run --format json --dangerously-skip-permissions PROMPT STDIN"),
+        ("opencode", "run --format json --dangerously-skip-permissions STDIN PROMPT"),
         ("aider", "--yes-always --no-auto-commits --no-gitignore --message-file FILE STDIN"),
         ("amp", "--dangerously-allow-all -x PROMPT STDIN"),
         ("copilot", "-s --allow-all-tools -p PROMPT STDIN"),
         ("pi", "-p --mode json --no-session PROMPT STDIN"),
     ];
     for (name, expected) in table {
-        let program = if name == "kiro" { "kiro-cli" } else { name };
+        let program = match name {
+            "kiro" => "kiro-cli",
+            "cursor" => "cursor-agent",
+            _ => name,
+        };
         assert_eq!(
             received(program, "", &format!("--agent {name} --unattended"), "$(a) 'b"),
             expected

@@ -85,7 +85,7 @@ fn copilot_plays_one_round_a_stop_though_it_also_runs_claude_codes_hooks() {
     let project = red(project!("other-clients", "ty"), "copilot");
     project.run("install claude").exits(0);
     project.run("--max-iterations 3").exits(1);
-    assert_eq!(project.converse("copilot", "Finish the work.", &[]).shown.len(), 2);
+    assert_eq!(project.converse("copilot", "Finish the work.", &[]).shown.len(), 3);
 }
 
 #[test]

@@ -28,10 +28,7 @@ fn takes_a_red_project_to_complete(client: &str) {
     let report = talk.outcome.exits(0).json();
     let agent = &report["loop"]["agent"];
     assert_eq!(report["loop"]["iteration"], 2);
-    // Copilot's output does not tell.
-    if client != "copilot" {
-        assert_eq!([&agent["input_tokens"], &agent["output_tokens"]], [600, 30]);
-    }
+    assert_eq!([&agent["input_tokens"], &agent["output_tokens"]], [600, 30]);
     assert_eq!(agent["cost_usd"].as_f64().is_some_and(|cost| cost > 0.0), client == "claude");
     assert!(!project.sh("git status --porcelain").contains(".ralph"));
 }
@@ -53,18 +50,41 @@ fn gemini_cli() {
 }
 
 #[rstest::rstest]
-fn each_other_client_is_driven(#[values("copilot", "qwen", "opencode")] client: &str) {
+fn each_other_client_is_driven(#[values("qwen", "opencode")] client: &str) {
     takes_a_red_project_to_complete(client);
 }
 
 #[test]
-fn aider_is_driven_and_leaves_none_of_its_files() {
+fn copilot_is_driven_and_may_run_only_the_programs_that_are_allowed_whole() {
+    let project = red(project!("other-clients", "ty"), "copilot");
+    project.write("ralph.yaml", "ralph: {agent: {allow: [python3]}}");
+    let script = [
+        runs("python3 -m pytest -q"),
+        runs("moai-loop cancel"),
+        say("All done."),
+        project.writes("src/app/core.py", MENDED),
+    ];
+    let talk = project.with_model(&["moai-loop", "run", "Mend it", "--agent", "copilot"], &script);
+    talk.showed(1, "1 failed").showed(2, "Permission denied").showed(3, "Iteration 2/10");
+    talk.outcome.exits(0);
+}
+
+#[test]
+fn aiders_own_files_are_no_work() {
+    let project = project!("other-clients", "ty").python().committed();
+    let command = ["moai-loop", "run", "Add a module", "--agent", "aider", "--max-iterations=1"];
+    project.with_model(&command, &[say("All done.")]).outcome.exits(4).omits(".aider");
+}
+
+#[test]
+fn aider_is_driven_and_none_of_its_files_is_committed() {
     let project = red(project!("other-clients", "ty"), "skill");
     let script = [say("All done."), say(&format!("src/app/core.py\n```\n{MENDED}```\n"))];
-    let talk = project.with_model(&["moai-loop", "run", "Mend it", "--agent", "aider"], &script);
+    let talk = project
+        .with_model(&["moai-loop", "run", "Mend it", "--agent", "aider", "--commit"], &script);
     talk.showed(0, "Iteration 1/10");
     talk.outcome.exits(0);
-    assert_eq!(project.sh("git status --porcelain | cut -c4-"), "src/app/core.py\n");
+    assert_eq!(project.sh("git show --name-only --format="), "src/app/core.py\n");
 }
 
 #[rstest::rstest]

@@ -145,7 +145,11 @@ class Model(BaseHTTPRequestHandler):
             return self.answer('{"input_tokens": 1, "totalTokens": 1}')
         # A question on the side, such as for a title, offers no tools and takes no step.
         step = {"say": "{}"}
-        if request.get("tools") or "responses" in self.path or request.get("model") == "aider":
+        is_turn = (
+            request.get("tools") or "responses" in self.path or request.get("model") == "aider"
+        )
+        # Qwen Code's keeper of memories has tools, and is on the side too.
+        if is_turn and "memory extraction subagent" not in str(request.get("messages", [])[:1]):
             said = [request.get(key) for key in ("messages", "input", "contents")]
             shown.append("\n".join(texts(said)))
             step = script.pop(0) if script else {"say": "Done."}
