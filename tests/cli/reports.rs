@@ -97,6 +97,7 @@ fn shards_that_lack_a_test_of_the_base_are_noticed() {
         "tests/test_more.py",
         "def test_add():\n    assert 1\n\n\ndef test_zero():\n    assert 1\n",
     );
+    project.write("tests/test_none.py", "import pytest\n\n@pytest.fixture\ndef test_client():\n    pass\n\nif False:\n    def test_never():\n        assert 1\n");
     project.write("tests/e2e/test_site.py", "def test_page():\n    assert 1\n");
     let project = project.committed();
     let check = |shard: &str, flags: &str| {
@@ -106,9 +107,6 @@ fn shards_that_lack_a_test_of_the_base_are_noticed() {
         ))
     };
     check("tests/test_*.py", "").exits(0).says("no test of the suite of tests/e2e/test_site.py");
-    check("tests/test_core.py", "")
-        .exits(1)
-        .says("tests/test_more.py")
-        .says("2 tests that the base had: test_add");
+    check("tests/test_core.py", "").exits(1).says("tests/test_more.py").says("2 tests: test_add");
     check("tests/test_core.py", "--allow missing-tests").exits(0);
 }

@@ -45,7 +45,7 @@ pub async fn compare(
         found.findings.extend(suppression_lists::grown(sides));
         found.findings.extend(files::hidden(sides));
         if measured.has_supplied_tests {
-            missing_results::find(sides, measured, &mut found);
+            missing_results::find(sides.after, measured, &mut found);
         }
     });
     let Some(results) = baseline.results.as_mut() else { return Ok(Ok(found)) };

@@ -1,4 +1,4 @@
-//! Finds the baseline's tests of which supplied reports have no result, as when a shard left them out.
+//! Finds the tests of which supplied reports have no result, as when a shard left them out.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,58 +6,51 @@ use aho_corasick::{AhoCorasick, Match};
 use camino::Utf8Path;
 
 use super::usage::declared_in;
-use super::{Sides, finding};
+use super::{Side, finding};
 use crate::config::catalog::LanguageSpec;
 use crate::languages::{self, checker};
-use crate::model::{Allowance, Finding, Hash, Integrity, Measurement, Role, TestId};
+use crate::model::{Allowance, Finding, Integrity, Measurement, Role, TestId};
 use crate::syntax::DeclaredTest;
 use crate::text::{self, regex};
 
 const ACTION: &str = "Find the shard that should have run it, or supply that shard's report. If \
                       these jobs leave tests out on purpose, add `--allow missing-tests`.";
 
-pub fn find(sides: Sides, measured: &Measurement, found: &mut Integrity) {
-    let is_readable = measured.tests.iter().all(|reading| reading.outcome.is_ok());
-    if !is_readable {
+/// The tests of one name that have a result. Each is its title without parameters, and a number
+/// that tells equal titles apart.
+type Results = BTreeSet<(String, u32)>;
+
+pub fn find(side: Side, measured: &Measurement, found: &mut Integrity) {
+    if measured.tests.iter().any(|reading| reading.outcome.is_err()) {
         return;
     }
-    let declared = lasting_tests(sides);
-    let results = count_results(
-        declared.keys().map(String::as_str).collect(),
-        measured.cases().map(|case| &case.id),
-    );
+    let declared = tests_by_name(side);
+    let names = declared.keys().map(String::as_str).collect();
+    let results = results_by_name(names, measured.cases().map(|case| &case.id));
 
     // A name that two suites share does not tell which of them ran.
     let mut reported_suites = BTreeSet::new();
-    for (files, count) in declared.values().zip(&results) {
+    for (files, results) in declared.values().zip(&results) {
         let suites: BTreeSet<_> = files.iter().map(|path| suite_of(path)).collect();
-        if *count > 0 && (suites.len() == 1 || *count >= files.len()) {
+        if !results.is_empty() && (suites.len() == 1 || results.len() >= files.len()) {
             reported_suites.extend(suites);
         }
     }
 
     let mut missing: BTreeMap<&Utf8Path, Vec<&str>> = BTreeMap::new();
     let mut other_suites: BTreeSet<&Utf8Path> = BTreeSet::new();
-    for ((name, files), count) in declared.iter().zip(results) {
+    for ((name, files), results) in declared.iter().zip(&results) {
         let (files, others): (Vec<&Utf8Path>, Vec<&Utf8Path>) =
             files.iter().partition(|path| reported_suites.contains(&suite_of(path)));
         other_suites.extend(others);
-        if count < files.len() {
-            // A report need not say which file a test is in, so the file's name is only a hint.
-            let has_result = |path: &Utf8Path| {
-                let stem = path.file_stem().unwrap_or_default();
-                measured
-                    .cases()
-                    .any(|case| case.id.title.contains(stem) && case.id.title.contains(name))
-            };
-            let path = files.iter().find(|path| count == 0 || !has_result(path));
-            missing.entry(path.unwrap_or(&files[0])).or_default().push(name);
+        for path in without_result(&files, results) {
+            missing.entry(path).or_default().push(name);
         }
     }
 
     for (path, names) in missing {
         let message = format!(
-            "the supplied reports have no result for {} that the base had: {}",
+            "the supplied reports have no result for {}: {}",
             text::count(names.len(), "test"),
             text::list(&names, 5)
         );
@@ -72,24 +65,24 @@ pub fn find(sides: Sides, measured: &Measurement, found: &mut Integrity) {
     }
 }
 
-/// The name of each test, with its file once for each declaration that the baseline has too. A new
-/// test has no files, and is listed so that its result is not taken for another's.
-fn lasting_tests<'a>(sides: Sides<'a>) -> BTreeMap<String, Vec<&'a Utf8Path>> {
+/// The name of each test, with its file once for each declaration that must have a result. The
+/// other names are listed too, so that their results are not taken for another test's.
+fn tests_by_name(side: Side<'_>) -> BTreeMap<String, Vec<&Utf8Path>> {
     let mut tests: BTreeMap<String, Vec<&Utf8Path>> = BTreeMap::new();
-    for (path, role) in sides.after.tree.under("".into()) {
+    for (path, role) in side.tree.under("".into()) {
         let may_have_tests =
             role == Role::Test || (role.is_code() && languages::has_inline_tests(path));
         if !may_have_tests || checker::is_sample(path) {
             continue;
         }
-        let old: BTreeSet<String> =
-            declared_in(sides.before, path).into_iter().map(|test| test.name).collect();
-        for test in declared_in(sides.after, path) {
-            if test.name.is_empty() {
-                continue;
-            }
-            let files = tests.entry(reported_name(path, &test)).or_default();
-            if old.contains(&test.name) && is_reported_by_name(&test) {
+        let source = side.text(path);
+        let may_be_left_out = regex!(r"(?m)^(//go:build|#!\[cfg|pytestmark)|__test__ *= *False")
+            .is_match(&source)
+            || regex!(r"_(windows|darwin|linux)_test\.go$").is_match(path.as_str());
+        for test in declared_in(side, path).iter().filter(|test| !test.name.is_empty()) {
+            let files = tests.entry(reported_name(path, test)).or_default();
+            let before = source.get(..test.range.start).unwrap_or_default();
+            if !may_be_left_out && is_reported_by_name(test) && !is_under_a_condition(before) {
                 files.push(path);
             }
         }
@@ -105,27 +98,51 @@ fn reported_name(path: &Utf8Path, test: &DeclaredTest) -> String {
     test.name.clone()
 }
 
-/// A report has another name for a test whose title is computed, and may have none for one that is skipped.
+/// A report has another name for a test whose title is computed. It may have none for one that is
+/// skipped, or that a project's own mark deselects.
 fn is_reported_by_name(test: &DeclaredTest) -> bool {
+    const USUAL_MARKS: [&str; 6] =
+        ["parametrize", "asyncio", "anyio", "usefixtures", "django_db", "filterwarnings"];
+    let code = [test.attributes.as_str(), &test.text].concat();
+    let mut marks = regex!(r"@(?:pytest\.)?mark\.(\w+)").captures_iter(&code);
     !test.may_skip
+        && marks.all(|mark| USUAL_MARKS.contains(&&mark[1]))
+        && !regex!(r"@(pytest\.)?fixture").is_match(&code)
         && !regex!(r"[%$#\\{]").is_match(&test.name)
         && !regex!("cfg|DisplayName|Parameterized|Repeated|TestFactory").is_match(&test.attributes)
 }
 
+/// Whether the code that follows `before` is indented under an `if` or the like.
+fn is_under_a_condition(before: &str) -> bool {
+    let indentation = |line: &str| line.len() - line.trim_start().len();
+    let mut lines = before.rsplit('\n');
+    let mut depth = lines.next().map_or(0, indentation);
+    for line in lines.filter(|line| !line.trim().is_empty()) {
+        if depth == 0 {
+            break;
+        }
+        if indentation(line) < depth {
+            if regex!(r"^\s*(\} *)?(if|elif|else|unless|try)\b").is_match(line) {
+                return true;
+            }
+            depth = indentation(line);
+        }
+    }
+    false
+}
+
 /// A project may test each language in a job of its own, and likewise its slow kinds of tests.
 fn suite_of(path: &Utf8Path) -> (Option<&'static str>, Option<&str>) {
-    let kind = regex!(r"(?i)e2e|cypress|playwright|bench|example|fuzz|integration|acceptance")
-        .find_iter(path.as_str())
-        .last();
+    let kinds = regex!(r"(?i)e2e|cypress|playwright|bench|example|fuzz|integration|acceptance");
+    let kind = kinds.find_iter(path.as_str()).last();
     (LanguageSpec::of(path).map(|language| language.name.as_str()), kind.map(|kind| kind.as_str()))
 }
 
-/// For each name, how many tests of that name have a result. A test's parameters do not make it several.
-fn count_results<'a>(names: Vec<&str>, results: impl Iterator<Item = &'a TestId>) -> Vec<usize> {
-    let mut tests = vec![BTreeSet::new(); names.len()];
+fn results_by_name<'a>(names: Vec<&str>, ids: impl Iterator<Item = &'a TestId>) -> Vec<Results> {
+    let mut results = vec![Results::new(); names.len()];
     let Ok(finder) = AhoCorasick::new(names) else { return Vec::new() };
     let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-    for id in results {
+    for id in ids {
         // minitest numbers its specs, and pytest's parameters may hold any word.
         let title = regex!(r"test_\d{4}_|(\btest\w*)\[.*\]$").replace(&id.title, "$1");
         let is_whole = |found: &Match| {
@@ -135,11 +152,43 @@ fn count_results<'a>(names: Vec<&str>, results: impl Iterator<Item = &'a TestId>
         // A test's own name comes after those of its file and its groups.
         let mentions = finder.find_overlapping_iter(title.as_ref()).filter(is_whole);
         if let Some(own) = mentions.max_by_key(|found| (found.end(), found.len())) {
-            tests[own.pattern().as_usize()]
-                .insert((Hash::of(&title[..own.end()]), id.namesakes_before));
+            results[own.pattern().as_usize()]
+                .insert((title[..own.end()].to_owned(), id.namesakes_before));
         }
     }
-    tests.iter().map(BTreeSet::len).collect()
+    results
+}
+
+/// The files that declare a test of one name, and that are left over once each result has taken one.
+fn without_result<'a>(files: &[&'a Utf8Path], results: &Results) -> Vec<&'a Utf8Path> {
+    let mut left = files.to_vec();
+    let mut of_unknown_file = 0;
+    for (title, _) in results {
+        match named_file(files, title) {
+            Some(file) => {
+                _ = left.iter().position(|path| *path == file).map(|place| left.remove(place))
+            }
+            None => of_unknown_file += 1,
+        }
+    }
+    left.truncate(left.len().saturating_sub(of_unknown_file));
+    left
+}
+
+/// The one file of whose path the title has the longest end, as in `tests.shop.test_cart`.
+fn named_file<'a>(files: &[&'a Utf8Path], title: &str) -> Option<&'a Utf8Path> {
+    let dotted = |text: &str| format!(".{}.", regex!(r"[/:\s]+").replace_all(text, "."));
+    let title = dotted(title);
+    let mut by_length: BTreeMap<usize, BTreeSet<&Utf8Path>> = BTreeMap::new();
+    for file in files {
+        let module = dotted(file.with_extension("").as_str());
+        let mut ends = module.match_indices('.').map(|(start, _)| &module[start..]);
+        if let Some(end) = ends.find(|end| end.len() > 1 && title.contains(end)) {
+            by_length.entry(end.len()).or_default().insert(file);
+        }
+    }
+    let (_, mut longest) = by_length.pop_last()?;
+    longest.pop_first().filter(|_| longest.is_empty())
 }
 
 #[cfg(test)]
@@ -161,6 +210,36 @@ mod tests {
         #[case] counts: &[usize],
     ) {
         let ids = Vec::from_iter(titles.iter().map(|title| TestId::from(*title)));
-        assert_eq!(count_results(names.to_vec(), ids.iter()), counts);
+        let results = results_by_name(names.to_vec(), ids.iter());
+        assert_eq!(Vec::from_iter(results.iter().map(Results::len)), counts);
+    }
+
+    #[rstest::rstest]
+    #[case("t/user.py t/order.py", &["t.user.A::x", "t.user.B::x"], "t/order.py")]
+    #[case("t/a/models.py t/b/models.py", &["t.a.models::x"], "t/b/models.py")]
+    #[case("t/a/models.py t/b/models.py", &["models.A::x", "models.B::x"], "")]
+    #[case("web/a.test.ts web/b.test.ts", &["b.test.ts::x"], "web/a.test.ts")]
+    #[case("t/base.py", &["t.disk.Disk::x"], "")]
+    #[case("a.js a.js", &["sums x"], "a.js")]
+    fn a_result_stands_for_the_file_that_it_names(
+        #[case] files: &str,
+        #[case] titles: &[&str],
+        #[case] left: &str,
+    ) {
+        let files = Vec::from_iter(files.split(' ').map(Utf8Path::new));
+        let results = titles.iter().map(|title| (title.to_string(), 0)).collect();
+        assert_eq!(without_result(&files, &results), Vec::from_iter(left.split_whitespace()));
+    }
+
+    #[rstest::rstest]
+    #[case("if windows:\n    class A:\n\n        ", true)]
+    #[case("if (a) {\n} else {\n  ", true)]
+    #[case("if windows:\n    pass\n\nclass A:\n    ", false)]
+    #[case("if windows:\n    pass\n", false)]
+    fn a_condition_counts_only_if_it_encloses_the_test(
+        #[case] before: &str,
+        #[case] expected: bool,
+    ) {
+        assert_eq!(is_under_a_condition(before), expected);
     }
 }
