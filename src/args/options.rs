@@ -79,7 +79,7 @@ pub struct InstallArgs {
     /// `mcp` and `skill` are for an agent that has no hooks [default: every client in use]
     #[arg(value_parser = [agents::names_with_hooks(), vec!["mcp", "skill"]].concat())]
     pub client: Option<String>,
-    /// The team's settings, to be committed, in place of your own
+    /// Change the team's settings, which git tracks, in place of your own
     #[arg(long)]
     pub shared: bool,
     /// Show the change, and write nothing

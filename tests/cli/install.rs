@@ -130,6 +130,19 @@ fn a_persons_own_way_to_start_it_is_kept() {
 }
 
 #[test]
+fn an_edited_command_is_not_removed_and_a_link_into_git_is_not_written() {
+    let project = project!();
+    project.write("team.json", "{}");
+    let project = project.committed();
+    project.sh("mkdir .qwen && ln -s ../team.json .qwen/settings.json");
+    project.run("install qwen").exits(2).warns("is in git");
+    project.run("install claude").exits(0);
+    project.append(".claude/commands/moai/loop.md", "Mine");
+    project.run("uninstall claude").exits(0).says("left as it is");
+    assert!(project.read(".claude/commands/moai/loop.md").ends_with("Mine"));
+}
+
+#[test]
 fn uninstalling_leaves_what_the_team_has_committed() {
     let project = project!();
     for target in ["claude", "gemini", "opencode", "mcp"] {

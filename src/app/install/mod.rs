@@ -75,12 +75,21 @@ pub async fn plan(cx: &Context, installation: Installation<'_>) -> Result<FileCh
         }
     } else {
         whole_files = &[SKILL_FILE];
+        if installation.is_wanted() {
+            note_if_not_on_path(cx, &mut changes);
+        }
     }
 
     for (path, content) in whole_files {
         let before = fs::if_present(fs::read_text(&cx.root.join(path)))?;
         if before.as_ref().is_some_and(|text| !text.contains(SIGNATURE)) {
             changes.notes.push(format!("{path} is not moai-loop's, and was left as it is."));
+        } else if !installation.is_wanted()
+            && before.as_ref().is_some_and(|text| text.replace('\r', "") != *content)
+        {
+            changes.notes.push(format!(
+                "{path} was edited or is from another version, and was left as it is."
+            ));
         } else if installation.shared || !cx.git().tracks(path).await {
             let after = installation.is_wanted().then(|| (*content).to_owned());
             changes.rewrites.push(Rewrite { path: path.into(), before, after });
@@ -216,12 +225,11 @@ async fn choose_program(
     changes: &mut FileChanges,
 ) -> Result<String, Error> {
     if installation.shared {
-        if !program::is_on_path(cx) {
-            changes.notes.push("moai-loop is not on your own PATH, so this does nothing for you until you install it there.".into());
-        }
+        note_if_not_on_path(cx, changes);
         return Ok(program::NAME.into());
     }
-    if cx.git().tracks(path).await {
+    let behind_link = cx.path_from_root(&cx.root, path.into()).unwrap_or(path.into());
+    if cx.git().tracks(path).await || cx.git().tracks(behind_link.as_str()).await {
         return Err(Error::usage(
             format!("{path} is in git, so it is the team's"),
             "Add --shared to change it",
@@ -235,6 +243,13 @@ async fn choose_program(
         ));
     }
     Ok(program.path.to_string())
+}
+
+fn note_if_not_on_path(cx: &Context, changes: &mut FileChanges) {
+    if !program::is_on_path(cx) {
+        let note = "moai-loop is not on your own PATH, so this does nothing for you until you install it there.";
+        changes.notes.push(note.into());
+    }
 }
 
 /// Keeps personal files out of `git status`, without touching the project's own `.gitignore`.
