@@ -25,7 +25,7 @@ impl Answer {
     pub fn of_round(outcome: &RoundOutcome) -> Self {
         let mut text = render::round(outcome.view(), Audience::Agent);
         if outcome.state.is_active() {
-            text += "\nCall `next_round` when that is mended, with any tag as its `message`.\n";
+            text += "\nCall `next_round` when that is mended, with any tag as its `message`. `justify` and `blocked` are tools too.\n";
         }
         for notice in &outcome.notices {
             text += &format!("\nFor the user: {notice}\n");

@@ -47,16 +47,25 @@ async fn check(cx: &Context, measurer: &dyn Measurer, call: tools::Check) -> Res
     let request = MeasureRequest::default();
     let own_loop =
         if cx.inherited().is_agent { None } else { active_loop(cx, call.loop_id.as_deref())? };
+    let is_in_loop = own_loop.is_some() || cx.inherited().is_agent;
     let checked = match own_loop
         .filter(|state| !state.spec.task.is_ungated && cx.root_of(state) == cx.root)
     {
         Some(state) => app::check_loop(cx, measurer, state, &flags, request).await?,
         None => app::check(cx, measurer, &flags, request).await?,
     };
-    Ok(Answer::new(
-        render::check(&checked.verdict, Audience::Agent),
-        render::json::check(&checked.verdict),
-    ))
+    let mut text = render::check(&checked.verdict, Audience::Agent);
+    let mut report = render::json::check(&checked.verdict);
+    let is_here = |state: &LoopState| cx.root_of(state) == cx.root;
+    let last = LoopManager::with_existing(cx, None, |manager| manager.last_ended(is_here))?;
+    if let Some(held) = last.flatten().filter(|state| !is_in_loop && state.review.is_unresolved()) {
+        text += &format!(
+            "\nLoop {} holds changes to the gates for a person's review, so the work is not complete.\n",
+            held.id
+        );
+        report["awaiting_review"] = held.id.into();
+    }
+    Ok(Answer::new(text, report))
 }
 
 async fn diagnostics(

@@ -99,6 +99,7 @@ fn nothing_approves_or_loosens_and_an_agent_can_explain_or_give_up() {
         {"tool": "justify", "with": {"reason": "It is slow"}},
         {"tool": "next_round"},
         {"tool": "blocked", "with": {"reason": "no idea"}},
+        {"tool": "check"},
     ]);
     let session = session(&project, steps);
     let names =
@@ -112,6 +113,7 @@ fn nothing_approves_or_loosens_and_an_agent_can_explain_or_give_up() {
     tells(reports[1], "unknown field `only`");
     tells(reports[2], "unknown field `allow`");
     assert_eq!(reports[5]["verdict"], "fail");
+    tells(reports[7], "for a person's review");
     assert_eq!(project.state()["completion_reason"], "Blocked: no idea");
 }
 
