@@ -1,7 +1,10 @@
 # yaml-language-server: $schema=config/ralph.schema.json
 ralph:
-  # Faulty on purpose.
-  exclude: [fixtures/]
+  exclude:
+    # Faulty on purpose.
+    - fixtures/
+    # It only describes the wheel, and makes this no Python project.
+    - pyproject.toml
   loop:
     completion:
       zero_warnings: true
