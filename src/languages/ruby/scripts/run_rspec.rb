@@ -62,8 +62,6 @@ module MoaiLoop
   end
 end
 
-
-
 unless MoaiLoop::ONLY.empty?
   is_left_out = lambda do |name, metadata|
     is_example = metadata.key?(:execution_result)
