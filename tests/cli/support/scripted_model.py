@@ -155,6 +155,8 @@ class Model(BaseHTTPRequestHandler):
             step = script.pop(0) if script else {"say": "Done."}
         if "refuse" in step:
             error = {"type": "rate_limit_error", "code": step["refuse"], "message": "Slow down."}
+            if step["refuse"] == 401:
+                error.update(type="authentication_error", message="That key is wrong.")
             return self.answer(json.dumps({"type": "error", "error": error}), status=step["refuse"])
         if "chat/completions" in self.path:
             return self.answer(*for_chat(step, len(shown), request))
