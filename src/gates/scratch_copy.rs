@@ -116,12 +116,7 @@ impl ScratchCopy<'_> {
             .filter(|path| !version.contains_key(*path))
         {
             _ = std::fs::remove_file(root.join(path).components().collect::<Utf8PathBuf>());
-            _ = root
-                .join(path)
-                .ancestors()
-                .skip(1)
-                .take_while(|dir| *dir != root)
-                .try_for_each(std::fs::remove_dir);
+            fs::remove_emptied_folders(root, &root.join(path));
         }
         for (path, content) in version {
             let original = self.current.root.join(&path);

@@ -152,8 +152,7 @@ impl Transaction {
         }
         let Some(saved) = version else {
             fs_err::remove_file(&file)?;
-            let mut emptied = file.ancestors().skip(1).take_while(|dir| *dir != self.root);
-            _ = emptied.try_for_each(std::fs::remove_dir);
+            fs::remove_emptied_folders(&self.root, &file);
             return Ok(());
         };
         Ok(fs::write_as(&file, saved.kind, &self.objects.get(saved.hash)?)?)

@@ -47,6 +47,15 @@ pub fn touch(path: &Utf8Path) -> io::Result<()> {
     file.set_modified(std::time::SystemTime::now())
 }
 
+/// Removes the folders between `root` and a removed file, as far up as they are empty.
+pub fn remove_emptied_folders(root: &Utf8Path, file: &Utf8Path) {
+    for dir in file.ancestors().skip(1) {
+        if dir == root || std::fs::remove_dir(dir).is_err() {
+            break;
+        }
+    }
+}
+
 /// Whether a link leads from `root` to somewhere else on the way to `path`.
 pub fn is_behind_link(root: &Utf8Path, path: &Utf8Path) -> bool {
     path.ancestors().skip(1).any(|dir| dir != "" && root.join(dir).is_symlink())

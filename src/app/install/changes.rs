@@ -37,8 +37,7 @@ impl FileChanges {
                 }
                 None => {
                     fs_err::remove_file(&file)?;
-                    let mut emptied = file.ancestors().skip(1).take_while(|dir| *dir != root);
-                    _ = emptied.try_for_each(std::fs::remove_dir);
+                    fs::remove_emptied_folders(root, &file);
                 }
             }
         }
