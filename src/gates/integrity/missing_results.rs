@@ -164,11 +164,12 @@ fn without_result<'a>(files: &[&'a Utf8Path], results: &Results) -> Vec<&'a Utf8
     let mut left = files.to_vec();
     let mut of_unknown_file = 0;
     for (title, _) in results {
-        match named_file(files, title) {
-            Some(file) => {
-                _ = left.iter().position(|path| *path == file).map(|place| left.remove(place))
-            }
-            None => of_unknown_file += 1,
+        let Some(file) = named_file(files, title) else {
+            of_unknown_file += 1;
+            continue;
+        };
+        if let Some(place) = left.iter().position(|path| *path == file) {
+            left.remove(place);
         }
     }
     left.truncate(left.len().saturating_sub(of_unknown_file));
@@ -187,8 +188,11 @@ fn named_file<'a>(files: &[&'a Utf8Path], title: &str) -> Option<&'a Utf8Path> {
             by_length.entry(end.len()).or_default().insert(file);
         }
     }
-    let (_, mut longest) = by_length.pop_last()?;
-    longest.pop_first().filter(|_| longest.is_empty())
+    let (_, longest) = by_length.pop_last()?;
+    if longest.len() > 1 {
+        return None;
+    }
+    longest.first().copied()
 }
 
 #[cfg(test)]
