@@ -56,9 +56,7 @@ async fn check(cx: &Context, measurer: &dyn Measurer, call: tools::Check) -> Res
     };
     let mut text = render::check(&checked.verdict, Audience::Agent);
     let mut report = render::json::check(&checked.verdict);
-    let is_here = |state: &LoopState| cx.root_of(state) == cx.root;
-    let last = LoopManager::with_existing(cx, None, |manager| manager.last_ended(is_here))?;
-    if let Some(held) = last.flatten().filter(|state| !is_in_loop && state.review.is_unresolved()) {
+    if !is_in_loop && let Some(held) = awaiting_review(cx)? {
         text += &format!(
             "\nLoop {} holds changes to the gates for a person's review, so the work is not complete.\n",
             held.id
@@ -66,6 +64,13 @@ async fn check(cx: &Context, measurer: &dyn Measurer, call: tools::Check) -> Res
         report["awaiting_review"] = held.id.into();
     }
     Ok(Answer::new(text, report))
+}
+
+/// The loop that ended last in this checkout, if it left changes for a person to review.
+fn awaiting_review(cx: &Context) -> Result<Option<LoopState>, Error> {
+    let is_here = |state: &LoopState| cx.root_of(state) == cx.root;
+    let last = LoopManager::with_existing(cx, None, |manager| manager.last_ended(is_here))?;
+    Ok(last.flatten().filter(|state| state.review.is_unresolved()))
 }
 
 async fn diagnostics(
