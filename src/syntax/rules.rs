@@ -37,7 +37,7 @@ impl Rules {
         utilities: &[ConfigFile],
         grammars: &[SupportLang],
     ) -> Result<Self, String> {
-        let digest = Hash::of_parts(rules.iter().chain(utilities).map(|file| &file.text));
+        let digest = Self::digest_of(rules, utilities);
         let mut unreadable = Vec::new();
         let mut parsed_utilities = Vec::new();
         for document in documents(utilities)? {
@@ -58,6 +58,11 @@ impl Rules {
         }
         let collection = RuleCollection::try_new(compiled).map_err(|error| error.to_string())?;
         Ok(Self { digest, collection, unreadable })
+    }
+
+    pub fn digest_of(rules: &[ConfigFile], utilities: &[ConfigFile]) -> Hash {
+        let digest = |files: &[ConfigFile]| Hash::of_parts(files.iter().map(|file| &file.text));
+        Hash::of_parts([digest(rules).0, digest(utilities).0])
     }
 
     /// Whether a rule is meant for this file and cannot be run.

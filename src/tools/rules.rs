@@ -3,6 +3,7 @@
 use crate::languages;
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
@@ -22,9 +23,34 @@ struct SgConfig {
     custom_languages: Option<serde_json::Value>,
 }
 
-/// What each set of rules last found in each file.
+/// What is kept of each set of rules from one measurement to the next.
 #[derive(Default)]
-pub struct RuleMemo(RefCell<HashMap<(RuleSet, Utf8PathBuf), Scanned>>);
+pub struct RuleMemo {
+    compiled: RefCell<HashMap<RuleSet, Rc<Rules>>>,
+    /// What it last found in each file.
+    scanned: RefCell<HashMap<(RuleSet, Utf8PathBuf), Scanned>>,
+}
+
+impl RuleMemo {
+    /// Compiles the rules, unless their text is the same as last time.
+    fn compile(
+        &self,
+        set: RuleSet,
+        rules: &[ConfigFile],
+        utilities: &[ConfigFile],
+    ) -> Result<Rc<Rules>, String> {
+        if let Some(known) = self.compiled.borrow().get(&set)
+            && known.digest == Rules::digest_of(rules, utilities)
+        {
+            return Ok(known.clone());
+        }
+        let by_extension = languages::syntaxes().flat_map(|syntax| syntax.grammars());
+        let grammars: Vec<_> = by_extension.map(|(_, grammar)| *grammar).collect();
+        let compiled = Rc::new(Rules::read(rules, utilities, &grammars)?);
+        self.compiled.borrow_mut().insert(set, compiled.clone());
+        Ok(compiled)
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum RuleSet {
@@ -46,7 +72,7 @@ pub fn check(
     only: Option<&BTreeSet<Utf8PathBuf>>,
     memo: &RuleMemo,
 ) -> Measured<Diagnostics> {
-    memo.0.borrow_mut().retain(|(_, path), _| tree.files.contains_key(path));
+    memo.scanned.borrow_mut().retain(|(_, path), _| tree.files.contains_key(path));
     let scan = Scan { tree, only, memo };
     let broken = |error: String| Unavailable::broken_configuration("ast-grep", &error);
     let mut found = Diagnostics::default();
@@ -62,7 +88,7 @@ pub fn check(
     let mut candidates = candidates.map(|name| normalize_path(&tree.root.join(name)));
     if let Some(file) = candidates.find(|file| file.is_file()) {
         let home = file.parent().unwrap_or(&tree.root);
-        let rules = load(&tree.root, &file, home).map_err(broken)?;
+        let rules = load(&tree.root, &file, home, memo).map_err(broken)?;
         if let Some(path) = tree.files.keys().find(|path| rules.cannot_read(path)) {
             found.notes.push(format!(
                 "Rules for files such as {path} were not run: their grammar is not built in. \
@@ -71,8 +97,8 @@ pub fn check(
         }
         found.findings = scan.run(RuleSet::Project, &rules, home);
     }
-    let built_in =
-        compile(&built_in_rules(settings.security, settings.quality), &[]).map_err(broken)?;
+    let texts = built_in_rules(settings.security, settings.quality);
+    let built_in = memo.compile(RuleSet::BuiltIn, &texts, &[]).map_err(broken)?;
     found.findings.extend(scan.run(RuleSet::BuiltIn, &built_in, &tree.root));
     Ok(found)
 }
@@ -86,7 +112,7 @@ struct Scan<'a> {
 impl Scan<'_> {
     /// The rules name files from the folder `home`.
     fn run(&self, set: RuleSet, rules: &Rules, home: &Utf8Path) -> Vec<Finding> {
-        let mut memo = self.memo.0.borrow_mut();
+        let mut memo = self.memo.scanned.borrow_mut();
         let mut findings = Vec::new();
         for (path, entry) in &self.tree.files {
             let is_covered = match set {
@@ -123,14 +149,13 @@ impl Scan<'_> {
     }
 }
 
-fn compile(rules: &[ConfigFile], utilities: &[ConfigFile]) -> Result<Rules, String> {
-    let by_extension = languages::syntaxes().flat_map(|syntax| syntax.grammars());
-    let grammars: Vec<_> = by_extension.map(|(_, grammar)| *grammar).collect();
-    Rules::read(rules, utilities, &grammars)
-}
-
 /// Reads an `sgconfig.yml`, which is in the folder `home`, and the rules that it names.
-fn load(root: &Utf8Path, file: &Utf8Path, home: &Utf8Path) -> Result<Rules, String> {
+fn load(
+    root: &Utf8Path,
+    file: &Utf8Path,
+    home: &Utf8Path,
+    memo: &RuleMemo,
+) -> Result<Rc<Rules>, String> {
     let file = read_file(root, file)?;
     let settings: Option<SgConfig> =
         config::read_yaml(&file.name, &file.text).map_err(|error| error.to_string())?;
@@ -155,7 +180,7 @@ fn load(root: &Utf8Path, file: &Utf8Path, home: &Utf8Path) -> Result<Rules, Stri
         }
         Ok(files)
     };
-    compile(&files_in(&settings.rule_dirs)?, &files_in(&settings.util_dirs)?)
+    memo.compile(RuleSet::Project, &files_in(&settings.rule_dirs)?, &files_in(&settings.util_dirs)?)
 }
 
 fn read_file(root: &Utf8Path, path: &Utf8Path) -> Result<ConfigFile, String> {
