@@ -1,7 +1,7 @@
 //! Languages, tools and advice: data that ships inside the binary.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use camino::Utf8Path;
 use globset::{Glob, GlobSet};
@@ -254,11 +254,16 @@ impl SettingsPlace {
 /// Glob patterns for the name of a file or folder.
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-pub struct Names(GlobSet);
+pub struct Names {
+    globs: Vec<Glob>,
+    /// A command needs few of the catalog's many lists, so each is compiled when it is first used.
+    compiled: OnceLock<GlobSet>,
+}
 
 impl Names {
     pub fn matches(&self, name: &str) -> bool {
-        self.0.is_match(name)
+        let compile = || GlobSet::new(&self.globs).expect("a set of patterns of a modest size");
+        self.compiled.get_or_init(compile).is_match(name)
     }
 }
 
@@ -269,7 +274,7 @@ impl TryFrom<Vec<String>> for Names {
         let glob =
             |pattern: &String| globset::GlobBuilder::new(pattern).empty_alternates(true).build();
         let globs: Vec<Glob> = patterns.iter().map(glob).collect::<Result<_, _>>()?;
-        GlobSet::new(globs).map(Self)
+        Ok(Self { globs, compiled: OnceLock::new() })
     }
 }
 
