@@ -63,6 +63,10 @@ impl Index {
         self.files.get(path).copied()
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str)
+    }
+
     /// What the file holds. It is read unless its stamp shows that it is as it was.
     pub fn refresh(&mut self, root: &Utf8Path, path: &str, stamp: Stamp) -> Known {
         if let Some(known) = self.get(path)

@@ -1,12 +1,15 @@
 //! From a folder to a `Tree`. A file is read again only if its stamp has changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::index::{Index, Known};
-use super::survey::{Survey, can_matter, survey};
+use super::survey::{Survey, can_matter, for_each_file, survey};
 use super::{Context, Roles};
 use crate::config::catalog::{LAYOUT, LanguageSpec};
 use crate::model::{Entry, Hash, Role, ToolSettings, Tree};
@@ -37,21 +40,21 @@ pub async fn excluding_submodules(cx: &Context, tool_settings: &ToolSettings) ->
 pub struct Scanner {
     index: Index,
     last: Option<LastScan>,
+    hasher: RandomState,
 }
 
 struct LastScan {
     /// A digest of what decides which files are listed, apart from the files themselves.
     rules: Hash,
-    survey: Survey,
+    /// The sum of `name_digest` over every file on the disk.
+    names: u64,
     tree: Rc<Tree>,
-    /// The files that must be read again, whatever their stamps say.
-    young: Vec<String>,
 }
 
 impl Scanner {
     /// A scanner that starts from what earlier processes have read.
     pub fn remembering(cx: &Context) -> Self {
-        Self { index: Index::load(cx), last: None }
+        Self { index: Index::load(cx), ..Self::default() }
     }
 
     /// Lists and hashes the files that git does not ignore.
@@ -59,47 +62,58 @@ impl Scanner {
         let rules = rules_digest(&cx.root, tool_settings);
         let last = self.last.take().filter(|last| last.rules == rules);
         let is_first = last.is_none();
+        if let Some(updated) = last.and_then(|last| self.update(last)) {
+            self.index.save_if_due();
+            return self.last.insert(updated).tree.clone();
+        }
+
         let index = &self.index;
         let needs_stamp = |path: &str| is_first || index.get(path).is_some() || can_matter(path);
         let survey = survey(&cx.root, &needs_stamp);
-        let mut young = Vec::new();
-        let tree = match last.and_then(|last| self.update(last, &survey, &mut young)) {
-            Some(tree) => tree,
-            None => Rc::new(self.list(cx, tool_settings, &survey, &mut young).await),
-        };
+        let tree = Rc::new(self.list(cx, tool_settings, &survey).await);
+        // Git may list a file in a folder that a survey skips, and `update` would miss its edits.
+        if self.index.paths().all(|path| survey.contains_key(path)) {
+            let digests = survey.iter().map(|(path, stamp)| match self.index.get(path) {
+                Some(_) => name_digest(&self.hasher, path, None),
+                None => name_digest(&self.hasher, path, stamp.filter(|_| can_matter(path))),
+            });
+            let names = digests.fold(0, u64::wrapping_add);
+            self.last = Some(LastScan { rules, names, tree: tree.clone() });
+        }
+        drop(survey);
         self.index.save_if_due();
-        self.last = Some(LastScan { rules, survey, tree: tree.clone(), young });
         tree
     }
 
+    /// The listed files that must be read again. It returns `None` if anything else has changed.
+    fn stale_files(&self, last: &LastScan) -> Option<Vec<String>> {
+        let Self { index, hasher, .. } = self;
+        let names = AtomicU64::new(0);
+        let (stale, found) = mpsc::channel();
+        for_each_file(&last.tree.root, &|path, entry| {
+            let mut unlisted_stamp = None;
+            match index.get(path) {
+                Some(known) if known.is_young || Stamp::of_entry(entry) != Some(known.stamp) => {
+                    _ = stale.send(path.to_owned());
+                }
+                None if can_matter(path) => unlisted_stamp = Stamp::of_entry(entry),
+                _ => {}
+            }
+            names.fetch_add(name_digest(hasher, path, unlisted_stamp), Ordering::Relaxed);
+        });
+        (names.into_inner() == last.names).then(|| found.try_iter().collect())
+    }
+
     /// Brings the last tree up to date, if nothing has changed but the content of listed files.
-    fn update(
-        &mut self,
-        last: LastScan,
-        survey: &Survey,
-        young: &mut Vec<String>,
-    ) -> Option<Rc<Tree>> {
-        if survey.len() != last.survey.len() {
-            return None;
-        }
-        let mut stale = BTreeSet::from_iter(last.young);
-        for ((path, stamp), (old_path, old_stamp)) in survey.iter().zip(&last.survey) {
-            if path != old_path {
-                return None;
-            }
-            if stamp != old_stamp && (self.index.get(path).is_some() || can_matter(path)) {
-                stale.insert(path.clone());
-            }
-        }
+    fn update(&mut self, last: LastScan) -> Option<LastScan> {
+        let stale = self.stale_files(&last)?;
         let mut tree = last.tree;
         let mut has_changed = false;
         for path in stale {
             let old = self.index.get(&path)?;
             let new =
                 self.index.refresh(&tree.root, &path, Stamp::of_file(&tree.root.join(&path))?);
-            if new.is_young {
-                young.push(path.clone());
-            }
+
             if (old.stamp, old.hash) == (new.stamp, new.hash) {
                 continue;
             }
@@ -117,19 +131,11 @@ impl Scanner {
         if has_changed {
             Rc::make_mut(&mut tree).digest_contents();
         }
-        Some(tree)
+        Some(LastScan { tree, ..last })
     }
 
-    async fn list(
-        &mut self,
-        cx: &Context,
-        tool_settings: &ToolSettings,
-        survey: &Survey,
-        young: &mut Vec<String>,
-    ) -> Tree {
+    async fn list(&mut self, cx: &Context, tool_settings: &ToolSettings, survey: &Survey) -> Tree {
         let root = cx.root.as_path();
-        let mut stamps: HashMap<&str, Stamp> =
-            survey.iter().filter_map(|(path, stamp)| Some((path.as_str(), (*stamp)?))).collect();
         let git = cx.git();
         let (paths, submodules, tool_settings) =
             tokio::join!(git.files(), git.submodules(), excluding_submodules(cx, tool_settings));
@@ -143,8 +149,8 @@ impl Scanner {
         let mut touches = 0;
         let mut unreadable = Vec::new();
         for (path, role) in paths.iter().filter_map(|path| Some((path, roles.of(path)?))) {
-            let stamp = stamps.remove(path.as_str()).or_else(|| Stamp::of_file(&root.join(path)));
-            let Some(stamp) = stamp else {
+            let surveyed = survey.get(path.as_str()).copied().flatten();
+            let Some(stamp) = surveyed.or_else(|| stamp_of(path.as_str())) else {
                 if role.is_code() && path.as_str().contains(char::REPLACEMENT_CHARACTER) {
                     unreadable.push(format!("{path} has a name that is not UTF-8"));
                 }
@@ -158,9 +164,7 @@ impl Scanner {
                 continue;
             };
             let known = self.index.refresh(root, path.as_str(), stamp);
-            if known.is_young {
-                young.push(path.to_string());
-            }
+
             if !known.is_plain {
                 special.insert(path.clone());
             }
@@ -177,9 +181,14 @@ impl Scanner {
         self.index.retain(|path| listed.contains(path));
 
         let mut unlisted = BTreeMap::new();
-        for (path, stamp) in stamps.into_iter().filter(|(path, _)| can_matter(path)) {
-            let entry = Entry { hash: Hash::of(stamp.to_bytes()), role: Role::Foreign };
-            unlisted.insert(path.into(), entry);
+        for (path, stamp) in survey {
+            if let Some(stamp) = stamp
+                && !listed.contains(path.as_str())
+                && can_matter(path)
+            {
+                let entry = Entry { hash: Hash::of(stamp.to_bytes()), role: Role::Foreign };
+                unlisted.insert(path.into(), entry);
+            }
         }
         let mut tree = Tree { unreadable, special, ..Tree::new(root, files.into_iter().collect()) };
         tree.digests.touches = touches;
@@ -193,17 +202,16 @@ fn spelled_as_on_disk(
     survey: &Survey,
     are_one_file: impl Fn(&str, &str) -> bool,
 ) -> Vec<Utf8PathBuf> {
-    let on_disk: HashSet<&str> = survey.iter().map(|(path, _)| path.as_str()).collect();
     let mut doubtful = HashMap::new();
     for (position, path) in paths.iter().enumerate() {
-        if !on_disk.contains(path.as_str()) {
+        if !survey.contains_key(path.as_str()) {
             doubtful.insert(path.as_str().to_lowercase(), position);
         }
     }
     if doubtful.is_empty() {
         return paths;
     }
-    for name in on_disk {
+    for name in survey.keys() {
         if let Some(position) = doubtful.get(&name.to_lowercase())
             && are_one_file(paths[*position].as_str(), name)
         {
@@ -221,6 +229,12 @@ fn changes_the_listing(path: &str, old: Known, new: Known) -> bool {
         || path.ends_with(".gitmodules")
         || (old.is_generated, old.is_plain) != (new.is_generated, new.is_plain)
         || old.stamp.size.max(new.stamp.size) > fs::MAX_READ_BYTES
+}
+
+/// One file's share in `LastScan::names`. A stamp is given only for a file that is not listed and that
+/// tools may still read. The index has the stamps of the listed ones.
+fn name_digest(hasher: &RandomState, path: &str, unlisted_stamp: Option<Stamp>) -> u64 {
+    hasher.hash_one((path, unlisted_stamp))
 }
 
 /// One file's share in `Digests::touches`.
@@ -270,7 +284,8 @@ mod tests {
     use crate::sys::env::Env;
     use crate::sys::fs::{FileKind, Scratch};
 
-    const FILES: [&str; 5] = ["a.py", "src/b.py", "src/data.json", "hidden.py", ".gitignore"];
+    const FILES: [&str; 6] =
+        ["a.py", "src/b.py", "src/data.json", "hidden.py", ".gitignore", "src/pyvenv.cfg"];
     const CONTENTS: [&str; 4] = ["one", "two", "# @generated", "hidden.py"];
 
     #[rstest::rstest]
@@ -281,16 +296,31 @@ mod tests {
         #[case] expected: &str,
     ) {
         let listed = ["Src/Util.py", "a.py", "gone.py"].map(Utf8PathBuf::from).to_vec();
-        let survey = vec![("a.py".to_owned(), None), ("src/util.py".to_owned(), None)];
+        let survey = Survey::from([("a.py".to_owned(), None), ("src/util.py".to_owned(), None)]);
         let paths = spelled_as_on_disk(listed, &survey, |_, _| ignores_case);
         assert_eq!(paths, Vec::from_iter(expected.split(' ')));
+    }
+
+    #[tokio::test]
+    async fn an_ignored_cache_tag_hides_no_edit_to_a_tracked_file() {
+        let root = Scratch::new().unwrap();
+        let cx = Context::new(&root, Env::of_process());
+        let script = "git init -q && mkdir src && echo one >src/a.py && git add src/a.py \
+            && echo CACHEDIR.TAG >.gitignore && touch src/CACHEDIR.TAG";
+        assert!(cx.shell(script).run().await.unwrap().success());
+        let settings = ToolSettings::default();
+        let mut scanner = Scanner::default();
+        scanner.scan(&cx, &settings).await;
+        fs_err::write(root.join("src/a.py"), "two").unwrap();
+        let tree = scanner.scan(&cx, &settings).await;
+        assert_eq!(tree.files[Utf8Path::new("src/a.py")].hash, Hash::of("two"));
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
 
         #[test]
-        fn an_updated_tree_equals_a_new_one(edits in prop::collection::vec((0..5usize, 0..6usize), 12)) {
+        fn an_updated_tree_equals_a_new_one(edits in prop::collection::vec((0..FILES.len(), 0..6usize), 12)) {
             let root = Scratch::new().unwrap();
             let cx = Context::new(&root, Env::default());
             let settings = ToolSettings::default();

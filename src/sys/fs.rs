@@ -160,7 +160,7 @@ pub fn refuse_unwritable(path: &Utf8Path) -> io::Result<()> {
 }
 
 /// What the system knows of a file without reading it. Times are in nanoseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     pub size: u64,
     pub inode: u64,
@@ -182,13 +182,14 @@ impl Stamp {
         path.metadata().ok().filter(Metadata::is_file).map(Self::from)
     }
 
-    pub fn of_entry(entry: &camino::Utf8DirEntry) -> Option<Self> {
-        entry
-            .metadata()
-            .ok()
-            .filter(Metadata::is_file)
-            .map(Self::from)
-            .or_else(|| Self::of_file(entry.path()))
+    /// Like `of_file`, and quicker while a folder is being read. It also returns `None` for a name that
+    /// is not UTF-8, since no path of ours could open that file.
+    pub fn of_entry(entry: &std::fs::DirEntry) -> Option<Self> {
+        entry.file_name().to_str()?;
+        match entry.metadata() {
+            Ok(found) if found.is_file() => Some(found.into()),
+            _ => Self::of_file(&utf8(entry.path()).ok()?),
+        }
     }
 
     pub fn to_bytes(self) -> [u8; Self::BYTES] {

@@ -103,7 +103,7 @@ fn add_edited_files(
         }
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             add_edited_files(entry.path(), started, has_installed, edited);
-        } else if let Some(stamp) = Stamp::of_entry(&entry) {
+        } else if let Some(stamp) = Stamp::of_file(entry.path()) {
             has_old_file |= stamp.changed <= started;
             if stamp.modified > started && is_code(entry.path()) {
                 fresh.push(entry.into_path());
