@@ -232,6 +232,25 @@ fn a_long_suite_stops_after_the_file_that_fails() {
 }
 
 #[test]
+fn a_slow_file_is_left_soon_after_its_first_failure() {
+    let project = with_a_second_file(project!("pytest"));
+    project.change("src/app/words.py = WORD = 'Hello'\n");
+    project.write(
+        "tests/test_words.py",
+        "import time\nfrom app import words\n\
+         def test_first(): assert words.WORD == 'Hello'\n\
+         def test_slow(): time.sleep(0.6)\n\
+         def test_last(): assert words.WORD.startswith('H')\n",
+    );
+    project.run("run Work --only tests --completion-promise DONE").exits(1);
+    project.change("src/app/words.py: Hello => Bye");
+    let output = project.run("").exits(1).says("test_first failed");
+    output.says("of the tests likeliest").omits("test_last");
+    project.change("src/app/words.py: Bye => Hello");
+    project.run("").exits(1).says("5/5 passing");
+}
+
+#[test]
 fn the_worker_leaves_nothing_running_and_a_crash_in_it_is_no_pass() {
     let project = project!("pytest").python();
     project.change("src/app/core.py: a + b => a - b");

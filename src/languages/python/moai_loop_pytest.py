@@ -18,6 +18,8 @@ import pytest
 MAX_TEXT = 20_000
 # In a run that may stop early, later failures get no traceback. Each takes pytest a while to write.
 MOST_TRACEBACKS = 10
+# In such a run, the rest of a file gets this long after the first failure.
+GRACE_SECONDS = 0.5
 
 # This is set here and not by a variable, so that it does not reach what the tests start.
 if "MOAI_LOOP_BYTECODE" in os.environ:
@@ -34,6 +36,7 @@ class Recorder:
         self.encode = json.JSONEncoder().encode
         self.clock = time.monotonic
         self.started = self.clock()
+        self.first_failure: float | None = None
         self.seconds_by_file: dict[str, float] = defaultdict(float)
         self.is_worker = hasattr(config, "workerinput")
 
@@ -71,10 +74,15 @@ class Recorder:
             return
         if item.session.testsfailed >= MOST_TRACEBACKS:
             self.config.option.tbstyle = "no"
-        is_between_files = nextitem and self.file_of(nextitem) != self.file_of(item)
-        if is_between_files and self.clock() - self.started > stop_after:
+        now = self.clock()
+        if self.first_failure is None:
+            self.first_failure = now
+        if nextitem is None or now - self.started <= stop_after:
+            return
+        is_between_files = self.file_of(nextitem) != self.file_of(item)
+        if is_between_files or now - self.first_failure > GRACE_SECONDS:
             self.write("stopped")
-            item.session.shouldfail = "the other files are deferred"
+            item.session.shouldfail = "the other tests are deferred"
 
     def file_of(self, node: pytest.Item | pytest.Collector) -> str:
         return str(node.nodeid).partition("::")[0]
