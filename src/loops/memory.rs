@@ -54,7 +54,8 @@ pub struct Lesson {
 
 /// One test may fail in many ways, and each is a failure of its own.
 fn key(finding: &Finding) -> Hash {
-    let message = regex!(r"0x[0-9a-f]+|\d+\.\d+|\.\w+:\d+").replace_all(finding.headline(), "");
+    let message =
+        regex!(r"(?-u)0x[0-9a-f]+|\d+\.\d+|\.\w+:\d+").replace_all(finding.headline(), "");
     Hash::of_parts([finding.identity().to_string(), message.into()])
 }
 

@@ -159,7 +159,7 @@ impl Assessment {
         } = self;
         let objects = Objects::open(&cx.root)?;
         let tree = measurement.tree.clone();
-        let latest = store.checkpoint_records(&state.id)?.pop();
+        let latest = store.last_iteration_checkpoint(&state.id)?;
         let latest = latest.and_then(|record| Checkpoint::load(&objects, record.checkpoint).ok());
         let checkpoint = Checkpoint::take_after(&objects, &tree, latest)?;
         let changed_since = |listing: Hash| {
@@ -226,10 +226,10 @@ impl Assessment {
 
 /// Stores the snapshots that the work is compared with, before anything is measured or fixed.
 async fn take_missing_snapshots(cx: &Context, state: &mut LoopState) -> Result<(), Error> {
-    let objects = Objects::open(&cx.root)?;
     let LoopSpec { policy, tool_settings, .. } = &state.spec;
     let mut review = state.review.clone();
     if policy.integrity && review.baseline.is_none() {
+        let objects = Objects::open(&cx.root)?;
         let head = if review.starts_at_head { cx.git().head().await } else { None };
         review.baseline = Some(match head {
             Some(commit) => gates::snapshot_commit(cx, &commit, tool_settings, &objects).await?,
@@ -239,6 +239,7 @@ async fn take_missing_snapshots(cx: &Context, state: &mut LoopState) -> Result<(
     if let Some(base) = &policy.since
         && review.base.is_none()
     {
+        let objects = Objects::open(&cx.root)?;
         review.base =
             Some(gates::snapshot_commit(cx, &base.commit, tool_settings, &objects).await?);
     }
@@ -367,6 +368,6 @@ fn note_on_configuration(cx: &Context, state: &LoopState) -> Option<String> {
 }
 /// This goes by the name, so that it serves for languages that are not built in.
 fn may_hold_tests(path: &camino::Utf8Path) -> bool {
-    crate::text::regex!(r"(?i)test|spec|e2e|\.feature$").is_match(path.as_str())
+    crate::text::regex!(r"(?i-u)test|spec|e2e|\.feature$").is_match(path.as_str())
         || crate::languages::has_inline_tests(path)
 }

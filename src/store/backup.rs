@@ -38,9 +38,9 @@ pub struct ObjectBackup {
 }
 
 impl ObjectBackup {
-    pub fn of(root: &Utf8Path) -> Option<Self> {
-        let dir = separate_backup(root)?.join(OBJECTS);
-        Some(Self { dir, behind: place::store_dir(root).join(BEHIND) })
+    pub fn of(root: &Utf8Path, store: &Utf8Path) -> Option<Self> {
+        let dir = separate_backup(root, store)?.join(OBJECTS);
+        Some(Self { dir, behind: store.join(BEHIND) })
     }
 
     /// A sandbox may keep git's folder read-only. The next `update` outside it catches up.
@@ -53,8 +53,8 @@ impl ObjectBackup {
 }
 
 /// `None` outside git, and where the backup is itself the store.
-fn separate_backup(root: &Utf8Path) -> Option<Utf8PathBuf> {
-    place::backup_dir(root).filter(|backup| *backup != place::store_dir(root))
+fn separate_backup(root: &Utf8Path, store: &Utf8Path) -> Option<Utf8PathBuf> {
+    place::backup_dir(root).filter(|backup| backup != store)
 }
 
 pub fn exists(root: &Utf8Path) -> bool {
@@ -63,9 +63,9 @@ pub fn exists(root: &Utf8Path) -> bool {
 
 /// The caller must hold the lock on the loops.
 pub fn update(root: &Utf8Path, extras: Extras) -> io::Result<()> {
-    let Some(backup) = separate_backup(root) else { return Ok(()) };
-    fs_err::create_dir_all(&backup)?;
     let store = place::store_dir(root);
+    let Some(backup) = separate_backup(root, &store) else { return Ok(()) };
+    fs_err::create_dir_all(&backup)?;
     // When a loop ends, there is time to make sure.
     let has_all_objects =
         extras == Extras::Keep && backup.join(OBJECTS).exists() && !store.join(BEHIND).exists();
@@ -79,14 +79,13 @@ pub fn update(root: &Utf8Path, extras: Extras) -> io::Result<()> {
 }
 
 /// Brings back whatever has been deleted, if one of the store's main folders is gone.
-pub fn restore(root: &Utf8Path) -> io::Result<()> {
-    let store = place::store_dir(root);
+pub fn restore(root: &Utf8Path, store: &Utf8Path) -> io::Result<()> {
     let is_lost = |backup: &Utf8Path| {
         let mut folders = ["loops", "objects"].into_iter();
         store.join(RESTORING).exists()
             || folders.any(|name| !store.join(name).exists() && backup.join(name).exists())
     };
-    let Some(backup) = separate_backup(root).filter(|backup| is_lost(backup)) else {
+    let Some(backup) = separate_backup(root, store).filter(|backup| is_lost(backup)) else {
         return Ok(());
     };
     let _lock = Lock::take(&store.join("restore.lock"))?;
@@ -107,7 +106,7 @@ pub fn restore(root: &Utf8Path) -> io::Result<()> {
 }
 
 pub fn remove_object(root: &Utf8Path, name: &str) {
-    if let Some(backup) = separate_backup(root) {
+    if let Some(backup) = separate_backup(root, &place::store_dir(root)) {
         _ = std::fs::remove_file(backup.join("objects").join(name));
     }
 }

@@ -5,7 +5,6 @@ use std::io;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use crate::loops::LoopState;
-use crate::sys::fs;
 
 /// Whether a path stays below the folder that it starts from, and out of git's own files.
 pub fn is_inside(path: &Utf8Path) -> bool {
@@ -44,17 +43,26 @@ pub fn is_sound(state: &LoopState) -> bool {
 
 /// moai-loop makes no link at the top of a store, or among its loops.
 pub fn check_no_links(store: &Utf8Path) -> io::Result<()> {
-    let mut entries = fs::children(store);
-    for folder in fs::children(&store.join("loops")) {
-        entries.extend(fs::children(&folder));
-        entries.push(folder);
+    entries_without_links(store)?;
+    for folder in entries_without_links(&store.join("loops"))? {
+        entries_without_links(&folder)?;
     }
-    match entries.iter().find(|entry| entry.is_symlink()) {
-        Some(link) => Err(io::Error::other(format!(
-            "{link} is a link, and may lead out of the project. Remove it"
-        ))),
-        None => Ok(()),
+    Ok(())
+}
+
+/// What a folder holds. It fails if any of that is a link.
+fn entries_without_links(dir: &Utf8Path) -> io::Result<Vec<Utf8PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in dir.read_dir_utf8().into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+            let link = entry.path();
+            return Err(io::Error::other(format!(
+                "{link} is a link, and may lead out of the project. Remove it"
+            )));
+        }
+        paths.push(entry.into_path());
     }
+    Ok(paths)
 }
 
 #[cfg(test)]

@@ -89,6 +89,9 @@ impl Objects {
 
     /// Two stored trees, less any number of the files that they have in common.
     pub fn where_different(&self, one: Hash, other: Hash) -> io::Result<(Tree, Tree)> {
+        if one == other {
+            return Ok(Default::default());
+        }
         let one = BTreeSet::from_iter(self.parts_of(one)?);
         let other = BTreeSet::from_iter(self.parts_of(other)?);
         let only_in_one = Vec::from_iter(&one - &other);
@@ -105,9 +108,12 @@ impl Objects {
     }
 
     fn tree_of(&self, parts: &[Hash]) -> io::Result<Tree> {
-        let read = |part: &Hash| -> io::Result<BTreeMap<Utf8PathBuf, Entry>> {
-            let files: BTreeMap<Utf8PathBuf, Entry> = self.record(*part)?;
-            super::confine::check_paths(files.keys())?;
+        let read = |part: &Hash| -> io::Result<Vec<(Utf8PathBuf, Entry)>> {
+            // Strings are put in order far more quickly than paths.
+            let by_text: BTreeMap<String, Entry> = self.record(*part)?;
+            let files: Vec<(Utf8PathBuf, Entry)> =
+                by_text.into_iter().map(|(path, entry)| (path.into(), entry)).collect();
+            super::confine::check_paths(files.iter().map(|(path, _)| path))?;
             Ok(files)
         };
         let parts: Vec<_> = parts.par_iter().map(read).collect::<io::Result<_>>()?;

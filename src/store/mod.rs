@@ -109,7 +109,7 @@ pub fn open(root: &Utf8Path) -> io::Result<Utf8PathBuf> {
     let dir = place::store_dir(root);
     confine::check_no_links(&dir)?;
     hide_from_git(&dir)?;
-    backup::restore(root)?;
+    backup::restore(root, &dir)?;
     Ok(dir)
 }
 

@@ -20,8 +20,9 @@ pub struct Objects {
 impl Objects {
     pub fn open(root: &Utf8Path) -> io::Result<Self> {
         let main = super::main_root(root);
-        let dir = super::open(&main)?.join("objects");
-        Ok(Self { root: root.to_owned(), dir, backup: ObjectBackup::of(&main) })
+        let store = super::open(&main)?;
+        let backup = ObjectBackup::of(&main, &store);
+        Ok(Self { root: root.to_owned(), dir: store.join("objects"), backup })
     }
 
     /// In a folder of the caller's, for a command that leaves no trace in the project.

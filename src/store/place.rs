@@ -16,6 +16,7 @@ use crate::sys::git::{Checkout, Git};
 pub const STATE_FILE: &str = ".moai/cache/.moai_loop_state.json";
 pub const STORE: &str = ".moai/ralph";
 const TRACKED: &str = "tracked.json";
+const BACKUP: &str = "store";
 
 pub const STATE_FILE_BACKUP: &str = "state-file.json";
 
@@ -29,6 +30,13 @@ struct Tracked {
     legacy_file: bool,
 }
 
+impl Tracked {
+    fn read(private_dir: &Utf8Path) -> Self {
+        let bytes = std::fs::read(private_dir.join(TRACKED)).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+}
+
 /// moai-loop's folder for this project inside git's own folder.
 pub fn private_dir(root: &Utf8Path) -> Option<Utf8PathBuf> {
     let checkout = Checkout::of(root)?;
@@ -38,19 +46,19 @@ pub fn private_dir(root: &Utf8Path) -> Option<Utf8PathBuf> {
 }
 
 pub fn backup_dir(root: &Utf8Path) -> Option<Utf8PathBuf> {
-    Some(private_dir(root)?.join("store"))
+    Some(private_dir(root)?.join(BACKUP))
 }
 
 pub fn store_dir(root: &Utf8Path) -> Utf8PathBuf {
-    match backup_dir(root) {
-        Some(backup) if tracked(root).store => backup,
+    match private_dir(root) {
+        Some(dir) if Tracked::read(&dir).store => dir.join(BACKUP),
         _ => root.join(STORE),
     }
 }
 
 pub fn state_file(root: &Utf8Path) -> Utf8PathBuf {
     match private_dir(root) {
-        Some(dir) if tracked(root).state_file => dir.join("cache/state.json"),
+        Some(dir) if Tracked::read(&dir).state_file => dir.join("cache/state.json"),
         _ => root.join(STATE_FILE),
     }
 }
@@ -60,9 +68,7 @@ pub fn is_legacy_file_tracked(root: &Utf8Path) -> bool {
 }
 
 fn tracked(root: &Utf8Path) -> Tracked {
-    let read =
-        || serde_json::from_slice(&std::fs::read(private_dir(root)?.join(TRACKED)).ok()?).ok();
-    read().unwrap_or_default()
+    private_dir(root).map(|dir| Tracked::read(&dir)).unwrap_or_default()
 }
 
 /// Finds out what git tracks. Every command does this before it looks at a project's store.
@@ -112,7 +118,7 @@ pub async fn screen(env: &Env, root: &Utf8Path) -> Result<(), Error> {
     }
     // The state file has moved, and its absence from the new place would cancel a loop.
     if found.state_file != known.state_file
-        && let Ok(last) = std::fs::read(dir.join("store").join(STATE_FILE_BACKUP))
+        && let Ok(last) = std::fs::read(dir.join(BACKUP).join(STATE_FILE_BACKUP))
     {
         let file = state_file(root);
         super::hide_from_git(&file.with_file_name(""))?;

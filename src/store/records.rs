@@ -1,5 +1,7 @@
 //! What a loop keeps beside its state: rounds, checkpoints and memory.
 
+use std::collections::BTreeMap;
+
 use camino::Utf8PathBuf;
 
 use super::LoopStore;
@@ -69,6 +71,24 @@ impl LoopStore {
         }
         checkpoint_records.sort_by_key(|checkpoint_record| checkpoint_record.at);
         Ok(checkpoint_records)
+    }
+
+    /// The intact checkpoint with the highest number. A long loop has too many to read them all in
+    /// each round.
+    pub fn last_iteration_checkpoint(&self, id: &str) -> Result<Option<CheckpointRecord>, Error> {
+        let mut numbered = BTreeMap::new();
+        for file in fs::children(&self.folder(id).join("checkpoints")) {
+            let stem = file.file_name().and_then(|name| name.strip_suffix(".json"));
+            if let Some(number) = stem.and_then(|stem| stem.parse::<u32>().ok()) {
+                numbered.insert(number, file);
+            }
+        }
+        for file in numbered.values().rev() {
+            if let Some(record) = stored::read(file)?.intact() {
+                return Ok(Some(record));
+            }
+        }
+        Ok(None)
     }
 
     /// Passes the loop's memory and the shared one to `change`, and stores whichever it changed.
