@@ -4,7 +4,7 @@ use super::approvals;
 use crate::config::{self, ConfigFile, GateFlags, Settings};
 use crate::gates::{self, Baselines, Depth, MeasureRequest, Measurer};
 use crate::loops::LoopState;
-use crate::model::{Base, Error, Measurement, Policy, TestStatus, Verdict};
+use crate::model::{Base, Error, Measurement, Policy, TestRun, TestStatus, Verdict};
 use crate::project::Context;
 use crate::runtime::{self, LoopManager};
 use crate::store::Objects;
@@ -13,22 +13,25 @@ use crate::sys::secrets;
 
 pub struct Checked {
     pub verdict: Verdict,
-    pub tests: Vec<(String, TestStatus)>,
+    runs: Vec<TestRun>,
 }
 
 impl Checked {
     fn of(mut measurement: Measurement, policy: &Policy) -> Self {
         let verdict = gates::verdict(&mut measurement, policy);
+        let runs = measurement.tests.into_iter().flat_map(|reading| reading.outcome).collect();
+        Self { verdict, runs }
+    }
+
+    /// Every test, by a name that holds no secret.
+    pub fn tests(&self) -> Vec<(String, TestStatus)> {
         let mut tests = Vec::new();
-        // Each case is dropped as it is read, since a report may have hundreds of thousands.
-        for run in measurement.tests.into_iter().flat_map(|reading| reading.outcome) {
-            for case in run.cases {
-                let mut id = case.id.to_string();
-                secrets::redact(&mut id);
-                tests.push((id, case.status));
-            }
+        for case in self.runs.iter().flat_map(|run| &run.cases) {
+            let mut id = case.id.to_string();
+            secrets::redact(&mut id);
+            tests.push((id, case.status));
         }
-        Self { verdict, tests }
+        tests
     }
 }
 

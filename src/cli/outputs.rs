@@ -76,7 +76,7 @@ pub async fn write(
     let mut outcome = Ok(());
     for OutputFile { format, file } in outputs {
         let text = match format {
-            OutputFormat::Junit => ci::junit(verdict, &checked.tests),
+            OutputFormat::Junit => ci::junit(verdict, &checked.tests()),
             OutputFormat::Sarif => render::json::text(&ci::sarif(verdict, prefix)),
             OutputFormat::Gitlab => render::json::text(&ci::gitlab(verdict, prefix)),
             OutputFormat::Json => render::json::text(&render::json::check(verdict)),

@@ -73,10 +73,8 @@ pub fn each_line(
 ) -> Result<(), ReportError> {
     let mut bytes = Vec::new();
     while input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)? > 0 {
-        take(
-            String::from_utf8_lossy(&bytes).trim_start_matches(crate::text::BOM).trim(),
-            bytes.ends_with(b"\n"),
-        )?;
+        let line = bytes.strip_prefix(crate::text::BOM.as_bytes()).unwrap_or(&bytes);
+        take(&String::from_utf8_lossy(line.trim_ascii()), bytes.ends_with(b"\n"))?;
         bytes.clear();
     }
     Ok(())

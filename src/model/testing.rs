@@ -3,7 +3,6 @@
 use super::{TestId, TestKind};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
 
 /// What one runner reported.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -91,11 +90,13 @@ impl TestRun {
 
 /// Makes the ids unique by numbering the tests that share a title, in the order given.
 pub fn number_namesakes<'a>(cases: impl IntoIterator<Item = &'a mut TestCase>) {
-    let mut seen: HashMap<&str, u32> = HashMap::new();
-    for case in cases {
-        let count = seen.entry(&case.id.title).or_default();
-        case.id.namesakes_before = *count;
-        *count += 1;
+    let mut ids: Vec<&mut TestId> = cases.into_iter().map(|case| &mut case.id).collect();
+    // The sort is stable, so namesakes keep their order.
+    ids.sort_by(|one, other| one.title.cmp(&other.title));
+    for namesakes in ids.chunk_by_mut(|one, other| one.title == other.title) {
+        for (before, id) in (0..).zip(namesakes) {
+            id.namesakes_before = before;
+        }
     }
 }
 
