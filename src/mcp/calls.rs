@@ -48,9 +48,17 @@ async fn check(cx: &Context, measurer: &dyn Measurer, call: tools::Check) -> Res
     let own_loop =
         if cx.inherited().is_agent { None } else { active_loop(cx, call.loop_id.as_deref())? };
     let is_in_loop = own_loop.is_some() || cx.inherited().is_agent;
-    let checked = match own_loop
-        .filter(|state| !state.spec.task.is_ungated && cx.root_of(state) == cx.root)
+    let loop_here = own_loop.filter(|state| cx.root_of(state) == cx.root);
+    if let Some(id) = &call.loop_id
+        && loop_here.is_none()
+        && !cx.inherited().is_agent
     {
+        return Err(Error::usage(
+            format!("loop {id} is not active in this checkout, so its gates cannot be checked"),
+            "Call `status` for that loop, or leave `loop_id` out to check the project alone",
+        ));
+    }
+    let checked = match loop_here.filter(|state| !state.spec.task.is_ungated) {
         Some(state) => app::check_loop(cx, measurer, state, &flags, request).await?,
         None => app::check(cx, measurer, &flags, request).await?,
     };

@@ -129,6 +129,17 @@ fn a_late_start_is_held_to_the_tests_as_the_session_found_them() {
 }
 
 #[test]
+fn a_check_for_a_loop_that_has_ended_does_not_pass_without_its_gates() {
+    let project = project!("mcp-sdk");
+    let round = project.run("--only completion --completion false --format json").exits(1).json();
+    project.run("cancel").exits(0);
+    let steps = json!([{"tool": "check", "with": {"loop_id": round["loop"]["id"]}}]);
+    let session = session(&project, steps);
+    assert_eq!(session["results"][0]["isError"], true);
+    assert!(reports(&session)[0].to_string().contains("is not active in this checkout"));
+}
+
+#[test]
 fn starting_again_keeps_a_persons_gates_and_limit() {
     let project = project!("mcp-sdk").gated_by_a_file();
     project.write("done", "");
