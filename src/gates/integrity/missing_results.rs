@@ -140,7 +140,7 @@ fn suite_of(path: &Utf8Path) -> (Option<&'static str>, Option<&str>) {
 
 fn results_by_name<'a>(names: Vec<&str>, ids: impl Iterator<Item = &'a TestId>) -> Vec<Results> {
     let mut results = vec![Results::new(); names.len()];
-    let Ok(finder) = AhoCorasick::new(names) else { return Vec::new() };
+    let finder = AhoCorasick::new(names).expect("names that come to less than 2 GB");
     let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     for id in ids {
         // minitest numbers its specs, and pytest's parameters may hold any word.
