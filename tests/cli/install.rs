@@ -143,6 +143,20 @@ fn an_edited_command_is_not_removed_and_a_link_into_git_is_not_written() {
 }
 
 #[test]
+fn installing_again_keeps_a_copy_of_an_edited_command() {
+    let project = project!();
+    project.run("install claude").exits(0);
+    project.run("install claude").exits(0).omits("was edited");
+    project.append(".claude/commands/moai/loop.md", "Mine");
+    let edited = project.read(".claude/commands/moai/loop.md");
+    let outcome = project.run("install claude").exits(0);
+    let (_, rest) = outcome.stdout.split_once("keeps its text in ").unwrap();
+    let copy = rest.lines().next().unwrap().trim_end_matches('.');
+    assert_eq!(project.read(copy), edited);
+    assert!(!project.read(".claude/commands/moai/loop.md").ends_with("Mine"));
+}
+
+#[test]
 fn uninstalling_leaves_what_the_team_has_committed() {
     let project = project!();
     for target in ["claude", "gemini", "opencode", "mcp"] {

@@ -16,6 +16,8 @@ pub struct Rewrite {
 #[derive(Default)]
 pub struct FileChanges {
     pub rewrites: Vec<Rewrite>,
+    /// The texts that a rewrite would lose, each with the file outside the project that keeps it.
+    pub copies: Vec<(Utf8PathBuf, String)>,
     /// moai-loop's own records outside the project, each with its new text.
     pub records: Vec<(Utf8PathBuf, Option<String>)>,
     /// The binary that the rewritten files name by its path.
@@ -27,6 +29,9 @@ impl FileChanges {
     pub fn apply(&self, root: &Utf8Path) -> Result<(), Error> {
         if let Some(program) = &self.program {
             program.put_in_place()?;
+        }
+        for (file, text) in &self.copies {
+            fs::write_as(file, fs::FileKind::Private, text.as_bytes())?;
         }
         for Rewrite { path, after, .. } in &self.rewrites {
             let file = root.join(path);

@@ -11,7 +11,7 @@ pub use self::changes::{FileChanges, Rewrite};
 use self::program::Program;
 use self::settings_file::SettingsFile;
 use crate::config::hook_config::{HookConfig, Hooks};
-use crate::model::Error;
+use crate::model::{Error, Hash};
 use crate::project::Context;
 use crate::sys::fs;
 use crate::{agents, text};
@@ -82,15 +82,17 @@ pub async fn plan(cx: &Context, installation: Installation<'_>) -> Result<FileCh
 
     for (path, content) in whole_files {
         let before = fs::if_present(fs::read_text(&cx.root.join(path)))?;
+        let is_different = before.as_ref().is_some_and(|text| text.replace('\r', "") != *content);
         if before.as_ref().is_some_and(|text| !text.contains(SIGNATURE)) {
             changes.notes.push(format!("{path} is not moai-loop's, and was left as it is."));
-        } else if !installation.is_wanted()
-            && before.as_ref().is_some_and(|text| text.replace('\r', "") != *content)
-        {
+        } else if !installation.is_wanted() && is_different {
             changes.notes.push(format!(
                 "{path} was edited or is from another version, and was left as it is."
             ));
         } else if installation.shared || !cx.git().tracks(path).await {
+            if let Some(text) = before.as_ref().filter(|_| is_different) {
+                keep_copy(cx, path, text, &mut changes)?;
+            }
             let after = installation.is_wanted().then(|| (*content).to_owned());
             changes.rewrites.push(Rewrite { path: path.into(), before, after });
             own_files.push(path);
@@ -100,6 +102,16 @@ pub async fn plan(cx: &Context, installation: Installation<'_>) -> Result<FileCh
     changes.rewrites.extend(exclusions(cx, &own_files, are_hidden).await?);
     changes.rewrites.retain(|rewrite| rewrite.before != rewrite.after);
     Ok(changes)
+}
+
+/// An edit cannot be told from another version's text, so whatever is replaced is kept.
+fn keep_copy(cx: &Context, path: &str, text: &str, changes: &mut FileChanges) -> Result<(), Error> {
+    let copy = cx.env.data_dir()?.join("replaced").join(Hash::of(text).to_string());
+    changes.notes.push(format!(
+        "{path} was edited or is from another version. Installing replaces it, and keeps its text in {copy}."
+    ));
+    changes.copies.push((copy, text.to_owned()));
+    Ok(())
 }
 
 /// Plans the change to the client's settings, and returns the file that the hooks belong in. It
