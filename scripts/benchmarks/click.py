@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import time
 from pathlib import Path
 
-from .timing import HOOK, WORK, commit, edit, megabytes, replace, reset, row, run, timed
+from .timing import HOOK, WORK, Case, commit, edit, in_turns, megabytes, replace, reset, row, run
 
 PYTEST = ".venv/bin/python -m pytest -q -p no:cacheprovider --cov=src/click"
 BY_HAND = f"pyright --pythonpath .venv/bin/python; ruff check --no-fix --no-cache; {PYTEST}"
@@ -57,18 +56,15 @@ def fresh_click() -> Path:
 
 def rounds() -> None:
     click = fresh_click()
-    by_hand = timed(BY_HAND, click)
-    cold = timed("moai-loop check", click, before=lambda _: fresh_click())
+    by_hand, cold = in_turns(click, Case(BY_HAND), Case("moai-loop check", before=fresh_click))
     row("The first, cold `check`", cold, by_hand, faster=1)
-    red_rounds(by_hand, "", "")
-    red_rounds(by_hand, "--since HEAD", ", under `--since`")
+    red_rounds("", "")
+    red_rounds("--since HEAD", ", under `--since`")
 
-    nothing_changed = timed(HOOK, click, 1, before=lambda _: run(HOOK, edited(TYPE_ERROR), 1))
-    row("A round with a type error and nothing changed", nothing_changed, by_hand, faster=1000)
     reset(click)
     run("moai-loop --only completion --completion true", click)
-    idle = timed(HOOK, click, times=51)
-    row("A hook with no active loop", idle, timed("git status", click, times=51), at_most=2)
+    idle, status = in_turns(click, Case(HOOK), Case("git status"), times=51)
+    row("A hook with no active loop", idle, status, at_most=2)
     reset(click)
 
 
@@ -83,39 +79,42 @@ def edited(tail: str = "", old: str = "", new: str = "", file: str = EDITED) -> 
     return click
 
 
-def red_rounds(by_hand: list[float], flags: str, condition: str) -> None:
+def red_rounds(flags: str, condition: str) -> None:
     click = fresh_click()
     run(f"moai-loop run Work --completion-promise DONE --max-iterations 0 {flags}", click, 1)
     fails_a_test = f"{HOOK} | grep -q TEST"
 
-    def break_a_test(_turn: int) -> None:
+    def leave_a_test_failing() -> None:
+        run(fails_a_test, edited(old='_("Usage:")', new='_("Usage;")'))
         edited(old='_("Usage:")', new='_("Usage;")')
 
-    break_a_test(0)
-    run(fails_a_test, click)
-    seconds = timed(fails_a_test, click, before=break_a_test)
-    row(f"A round with last round's test still failing{condition}", seconds, by_hand, faster=30)
-
-    seconds = timed(f"{HOOK} | grep -q ERROR", click, before=lambda _: edited(TYPE_ERROR))
-    row(f"A round after a type error{condition}", seconds, by_hand, faster=30)
-
-    def break_a_far_test(_turn: int) -> None:
+    def break_a_far_test() -> None:
         # This round leaves the loop with no failing test to try first.
         run(HOOK, edited(TYPE_ERROR), 1)
         file, old, new = FAR_EDIT
         edited(old=old, new=new, file=file)
 
-    seconds = timed(fails_a_test, click, before=break_a_far_test)
+    by_hand, failing, error, unchanged, far = in_turns(
+        click,
+        Case(BY_HAND, before=edited),
+        Case(fails_a_test, before=leave_a_test_failing),
+        Case(f"{HOOK} | grep -q ERROR", before=lambda: edited(TYPE_ERROR)),
+        Case(HOOK, expect=1),
+        Case(fails_a_test, before=break_a_far_test),
+    )
+    row(f"A round with last round's test still failing{condition}", failing, by_hand, faster=30)
+    row(f"A round after a type error{condition}", error, by_hand, faster=30)
     what = f"A round after an edit that breaks a test of another name{condition}"
-    row(what, seconds, by_hand, faster=10)
+    row(what, far, by_hand, faster=10)
+    if not flags:
+        row("A round with a type error and nothing changed", unchanged, by_hand, faster=1000)
 
 
 def green_rounds() -> None:
     click = fresh_click()
-    pytest = timed(PYTEST, click)
 
-    def timed_green(changes_tests: bool, flags: str = "") -> list[float]:
-        def finish_the_work(_turn: int) -> None:
+    def compare(what: str, at_most: float, changes_tests: bool = False, flags: str = "") -> None:
+        def finish_the_work() -> None:
             run(HOOK, edited(TYPE_ERROR), 1)
             edited()
             if changes_tests:
@@ -124,31 +123,29 @@ def green_rounds() -> None:
 
         edited()
         run(f"moai-loop run Work --completion-promise DONE --max-iterations 0 {flags}", click, 1)
-        seconds = timed(f"{HOOK} | grep -q 'no gate was weakened'", click, before=finish_the_work)
+        green = Case(f"{HOOK} | grep -q 'no gate was weakened'", before=finish_the_work)
+        ours, pytest = in_turns(click, green, Case(PYTEST))
         run("moai-loop cancel", click)
-        return seconds
+        row(what, ours, pytest, at_most=at_most)
 
-    row("A green round", timed_green(False), pytest, at_most=1.05)
-    row("A green round that also changed tests", timed_green(True), pytest, at_most=1.2)
+    compare("A green round", 1.05)
+    compare("A green round that also changed tests", 1.2, changes_tests=True)
     (WORK / "parallel.yaml").write_text(SETTINGS.replace("{loop", "{parallel_tests: true, loop"))
     flags = f"--config '{WORK}/parallel.yaml'"
-    row(
-        "A green round with `ralph.parallel_tests`", timed_green(False, flags), pytest, at_most=0.75
-    )
+    compare("A green round with `ralph.parallel_tests`", 0.75, flags=flags)
     reset(click)
 
 
 def after_an_edit() -> None:
     click = fresh_click()
     payload = json.dumps({"tool_name": "Edit", "tool_input": {"file_path": EDITED}})
-
-    def add_an_error(_turn: int) -> None:
-        edited(TYPE_ERROR)
-        time.sleep(0.5)
-
     run("moai-loop --only errors", click)
-    ours = timed("moai-loop hook post-edit", click, 2, 9, add_an_error, payload)
-    pyright = timed(f"pyright --pythonpath .venv/bin/python {EDITED}", click, 1)
+    ours, pyright = in_turns(
+        click,
+        Case("moai-loop hook post-edit", 2, before=lambda: edited(TYPE_ERROR), feed=payload),
+        Case(f"pyright --pythonpath .venv/bin/python {EDITED}", 1),
+        times=9,
+    )
     row("`hook post-edit`, beside a cold pyright on that file", ours, pyright, faster=8)
     reset(click)
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
-from .timing import HOOK, REPOSITORY, WORK, commit, edit, reset, row, run, timed
+from .timing import HOOK, REPOSITORY, WORK, Case, commit, edit, in_turns, reset, row, run
 
 
 @dataclass
@@ -100,13 +100,16 @@ def measure(subject: Subject) -> None:
     run("moai-loop run Work --completion-promise DONE --max-iterations 0", project, 1)
 
     def compare(what: str, text: str, label: str, by_hand: str) -> None:
-        def write(_turn: int) -> None:
+        def write() -> None:
             edit(file, text, "//")
 
-        round_ = f"{HOOK} | grep -q {label}"
-        timed(round_, project, times=1, before=write)
-        ours = timed(round_, project, before=write)
-        theirs = timed(f"! {by_hand}", project, times=6, before=write)[1:]
+        cases = [
+            Case(f"{HOOK} | grep -q {label}", before=write),
+            Case(f"! {by_hand}", before=write),
+        ]
+        # The first run of each fills its caches.
+        in_turns(project, *cases, times=1)
+        ours, theirs = in_turns(project, *cases)
         row(f"{subject.name}: {what}, beside `{by_hand}`", ours, theirs, at_most=1.5)
 
     compare("a test still fails", source.replace(*subject.fault), "TEST", subject.failing_test)

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-import subprocess
+import sys
 import time
+from functools import partial
 
-from .timing import BINARY, HOOK, RUNS, WORK, commit, edit, megabytes, reset, row, run, show, timed
+from .timing import HOOK, WORK, Case, commit, edit, in_turns, megabytes, reset, row, run, show
+
+# A child's peak counts what its parent held when it forked, so the parent must be small.
+WITH_PEAK_KILOBYTES = (
+    f"{sys.executable} -S -c 'import os, sys; "
+    "print(os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)'"
+)
 
 
 def many_files() -> None:
@@ -23,11 +29,10 @@ def many_files() -> None:
         # A file is read again until its stamp is two seconds old, by git as by moai-loop.
         time.sleep(2)
         run("git status", folder)
-        status = timed("git status", folder, times=9)
         run("moai-loop --only completion --completion false --max-iterations 0", folder, 1)
         stored = int(run("du -sb .moai", folder).split()[0])
-        edited = folder / "src/p7/m700.py"
-        rounds = timed(HOOK, folder, 1, 9, lambda _, file=edited: edit(file, "value = 0\n"))
+        write = partial(edit, folder / "src/p7/m700.py", "value = 0\n")
+        rounds, status = in_turns(folder, Case(HOOK, 1, write), Case("git status"), times=9)
         added = (int(run("du -sb .moai", folder).split()[0]) - stored) / len(rounds)
         row(
             f"A round on {count:,} files with one edit, beside `git status`",
@@ -52,14 +57,9 @@ def reports() -> None:
         cases = "".join(case.format(n) for n in range(200_000 // share))
         (folder / "big.xml").write_text(f"<testsuite>{cases}</testsuite>")
         for gate, name in (("coverage", "big.lcov"), ("tests", "big.xml")):
-            command = [BINARY, "check", "--only", gate, f"--{gate}-report", name]
-            seconds: list[float] = []
-            peak = 0.0
-            for _ in range(RUNS):
-                started = time.perf_counter()
-                child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-                peak = max(peak, os.wait4(child.pid, 0)[2].ru_maxrss / 1024)
-                seconds.append(time.perf_counter() - started)
+            command = f"moai-loop check --only {gate} --{gate}-report {name}"
+            [seconds] = in_turns(folder, Case(command))
+            peak = int(run(f"{WITH_PEAK_KILOBYTES} {command}", folder).split()[-1]) / 1024
             size = (folder / name).stat().st_size / 1e6
             print(f"{name}, {size:.0f} MB: {show(seconds)}, {peak:.0f} MB of memory", flush=True)
     shutil.rmtree(folder)

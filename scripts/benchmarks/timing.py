@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -27,21 +28,27 @@ def run(command: str, folder: Path, expect: int | None = 0, feed: str = "") -> s
     return done.stdout
 
 
-def timed(
-    command: str,
-    folder: Path,
-    expect: int | None = 0,
-    times: int = RUNS,
-    before: Callable[[int], object] = lambda _: None,
-    feed: str = "",
-) -> list[float]:
-    """How many seconds each run took."""
-    seconds: list[float] = []
-    for turn in range(times):
-        before(turn)
+@dataclass
+class Case:
+    command: str
+    expect: int | None = 0
+    # What is done ahead of each run, and is not timed.
+    before: Callable[[], object] = lambda: None
+    feed: str = ""
+
+    def seconds(self, folder: Path) -> float:
+        self.before()
         started = time.perf_counter()
-        run(command, folder, expect, feed)
-        seconds.append(time.perf_counter() - started)
+        run(self.command, folder, self.expect, self.feed)
+        return time.perf_counter() - started
+
+
+def in_turns(folder: Path, *cases: Case, times: int = RUNS) -> list[list[float]]:
+    """The seconds of each case's runs. The cases take turns, since a machine's speed drifts."""
+    seconds: list[list[float]] = [[] for _ in cases]
+    for _ in range(times):
+        for case, own in zip(cases, seconds):
+            own.append(case.seconds(folder))
     return seconds
 
 
