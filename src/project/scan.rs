@@ -113,7 +113,6 @@ impl Scanner {
             let old = self.index.get(&path)?;
             let new =
                 self.index.refresh(&tree.root, &path, Stamp::of_file(&tree.root.join(&path))?);
-
             if (old.stamp, old.hash) == (new.stamp, new.hash) {
                 continue;
             }
