@@ -192,11 +192,14 @@ side effects:
 helpers:
   purpose: helps
   starts: [echo, printf, "true", ":", exit, cd, set, test, "[", cat, ls, sleep, which, command, source, ".", export,
+           return, shift, break, continue, read, trap, wait, kill, shopt, ulimit, umask, pushd, popd, getopts, type, pwd,
+           dirname, basename, realpath, readlink, uname, date, sed, tr, cut, sort, uniq, head, tail, wc,
            tap-spec, tap-min, tap-dot, tap-arc, faucet, snazzy]
 builds and task runners:
   purpose: helps
   writes: true
-  starts: [tee, mkdir, cp, mv, rm, touch, rimraf, del, del-cli, shx, babel, rollup, webpack, esbuild, tsup, tsdown,
+  starts: [tee, mkdir, mktemp, cp, mv, rm, rmdir, ln, chmod, touch, tar, unzip,
+           rimraf, del, del-cli, shx, babel, rollup, webpack, esbuild, tsup, tsdown,
            unbuild, swc, vite build, next build, next typegen, svelte-kit sync, nuxt prepare, sphinx-build, mkdocs,
            nyc report, c8 report, nyc check-coverage, c8 check-coverage, coverage, npm, pnpm, yarn, bun run,
            node --run, run-s, run-p, npm-run-all, npm-run-all2, concurrently, turbo, nx, lerna, make, just, tox, nox,

@@ -7,7 +7,7 @@ use globset::GlobBuilder;
 
 use super::invocation::{Invocation, Runnable};
 use super::program::{Recognised, recognise};
-use super::script::{Script, is_check_name, is_other_work, needs_services};
+use super::script::{Script, is_check_name, is_other_work, is_setup_name, needs_services};
 use crate::config::catalog::{PROGRAMS, Purpose};
 use crate::model::{Role, Tree};
 use crate::syntax::shell;
@@ -98,6 +98,9 @@ impl<'a> Reader<'a> {
                 _ if command.may_fail || !self.exists(&dir) => {}
                 _ => {
                     let Some(recognised) = recognise(&words) else { continue };
+                    if recognised.spec.is_none() && is_plumbing(&command, &recognised, script) {
+                        continue;
+                    }
                     let vars = [script.vars.clone(), assigned, recognised.vars.clone()].concat();
                     let known = self.found.len();
                     self.add_command(file, dir, script, vars, recognised);
@@ -122,9 +125,8 @@ impl<'a> Reader<'a> {
         command: Recognised,
     ) {
         if let Some((path, text)) = self.shell_script(&dir, &command) {
-            if !is_other_work(path.file_stem().unwrap_or_default())
-                && self.followed.insert(path.clone())
-            {
+            let name = path.file_stem().unwrap_or_default();
+            if !is_other_work(name) && !is_setup_name(name) && self.followed.insert(path.clone()) {
                 self.add_script(&path, &dir, &Script { text, vars, ..script.clone() });
             }
             return;
@@ -319,4 +321,14 @@ fn fill(word: &str, vars: &BTreeMap<String, String>) -> String {
 fn assignment(text: &str, vars: &BTreeMap<String, String>) -> Option<(String, String)> {
     let (name, value) = text.split_once('=')?;
     Some((name.to_owned(), shlex::split(&fill(value, vars))?.join(" ")))
+}
+
+/// Whether a command of an unknown program cannot be a check in its own right.
+fn is_plumbing(command: &shell::SimpleCommand, recognised: &Recognised, script: &Script) -> bool {
+    let has_lost_program = recognised.start[0].starts_with('-');
+    // A linter's output may be what is judged, as in `test -z "$(lint)"`.
+    let only_gives_a_value = command.is_substituted && !is_check_name(&script.name);
+    // A function's commands are read where it is defined, but its arguments may be another command.
+    let is_read_elsewhere = command.is_function_call && recognised.args.is_empty();
+    is_read_elsewhere || has_lost_program || only_gives_a_value
 }

@@ -61,6 +61,12 @@ pub fn is_other_work(name: &str) -> bool {
     has_word(name, other_work) && !also_checks
 }
 
+/// Whether the name says that the script only prepares the machine.
+pub fn is_setup_name(name: &str) -> bool {
+    let setup = regex!(r"^(install|setup|bootstrap|provision|deps|dependencies)$");
+    has_word(name, setup) && !is_check_name(name) && !is_test_name(name)
+}
+
 /// Whether the name says that the script only checks, as `lint` does and `format` does not.
 pub fn is_check_name(name: &str) -> bool {
     let checking = regex!(r"^(lint\w*|check\w*|typecheck|types|typing|verify|validate|style|qa)$");

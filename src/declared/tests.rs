@@ -17,6 +17,12 @@ fn found(path: &str, text: &str) -> Vec<String> {
         "scripts/check".into(),
         "#!/bin/sh -e\nexport FILES=\"src tests\"\n${PREFIX}mypy $FILES\n",
     );
+    texts.insert("scripts/install-tools".into(), "#!/bin/sh\nget-tools\n");
+    texts.insert(
+        "scripts/test".into(),
+        "#!/bin/sh\nsuite() { ./own-runner; return; }\nscripts/install-tools\nHOST=$(probe)\n\
+         shift\n$TOOL --version\ntar xf data.tar\nsuite\npytest\n",
+    );
     let entry = Entry { hash: Hash::default(), role: Role::Source };
     let tree = Tree::new("/p".into(), texts.keys().map(|path| (path.clone(), entry)).collect());
     let read = |path: &Utf8Path| texts.get(path).map(|text| text.to_string());
@@ -89,6 +95,7 @@ fn package_scripts(#[case] scripts: &str, #[case] expected: &[&str]) {
 #[case(".pre-commit-config.yaml", "exclude: b.py\nrepos:\n- hooks:\n  - {id: ruff, args: [--fix]}\n  - {id: black, files: ^src/}\n  - {id: mypy, stages: [manual]}\n",
     &["ruff: ruff check src/a.py tests/test_a.py", "black: black --check src/a.py"])]
 #[case("Makefile", "test:\n\tpython -W error -m pytest\n", &["test: PYTHONWARNINGS=error pytest"])]
+#[case("Makefile", "test:\n\t./scripts/test\n", &["test: ./own-runner", "test: pytest"])]
 #[case("tox.ini", "\u{0}[[[{{{", &[])]
 fn other_sources(#[case] path: &str, #[case] text: &str, #[case] expected: &[&str]) {
     assert_eq!(found(path, text), expected);

@@ -17,6 +17,8 @@ pub struct SimpleCommand {
     pub words: Vec<String>,
     /// Whether `|| true` or the like keeps its failure from mattering.
     pub may_fail: bool,
+    /// Whether it calls a function that the script defines.
+    pub is_function_call: bool,
     /// Whether it stands inside `$(...)`.
     pub is_substituted: bool,
     /// Where the innermost `(...)` around it ends. A `cd` has no effect beyond that.
@@ -26,8 +28,12 @@ pub struct SimpleCommand {
 /// The commands in the order in which they are written, whatever condition or loop they are in.
 pub fn commands(script: &str) -> Vec<SimpleCommand> {
     let tree = SupportLang::Bash.ast_grep(script);
+    let root = tree.root();
+    let definitions = root.dfs().filter(|node| node.kind() == "function_definition");
+    let functions: Vec<String> =
+        definitions.filter_map(|node| Some(node.field("name")?.text().into())).collect();
     let mut found = Vec::new();
-    for node in tree.root().dfs() {
+    for node in root.dfs() {
         let is_in_command = node.parent().is_some_and(|parent| parent.kind() == "command");
         let mut command = SimpleCommand { range: node.range(), ..SimpleCommand::default() };
         match &*node.kind() {
@@ -36,6 +42,8 @@ pub fn commands(script: &str) -> Vec<SimpleCommand> {
             _ => continue,
         }
         command.may_fail = is_allowed_to_fail(&node);
+        command.is_function_call =
+            command.words.first().is_some_and(|word| functions.contains(word));
         command.is_substituted =
             node.ancestors().any(|outer| outer.kind() == "command_substitution");
         let subshell = node.ancestors().find(|outer| outer.kind() == "subshell");
