@@ -9,6 +9,11 @@ pub trait AgentClient: Sync {
     /// Its name for `--client`, `--agent` and `install`, and its key in the catalogs.
     fn name(&self) -> &'static str;
 
+    /// Every hook asks this of every client, so it must not read the catalog.
+    fn has_hooks(&self) -> bool {
+        true
+    }
+
     /// Returns `None` if it has no hooks.
     fn hook_config(&self) -> Option<&'static HookConfig> {
         CLIENTS.get(self.name())

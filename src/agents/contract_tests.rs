@@ -6,13 +6,16 @@ use crate::config::catalog;
 use crate::model::{Exit, RunEnd};
 
 fn with_hooks() -> impl Iterator<Item = &'static dyn AgentClient> {
-    CLIENTS.iter().copied().filter(|client| client.hook_config().is_some())
+    CLIENTS.iter().copied().filter(|client| client.has_hooks())
 }
 
 #[test]
 fn the_catalogs_and_the_code_name_the_same_clients() {
     for name in catalog::CLIENTS.keys() {
         assert!(client(name).is_some(), "{name}");
+    }
+    for client in CLIENTS {
+        assert_eq!(client.has_hooks(), client.hook_config().is_some(), "{}", client.name());
     }
     for (name, backend) in BACKENDS.iter() {
         let has_reader =

@@ -41,7 +41,7 @@ pub fn client(name: &str) -> Option<&'static dyn AgentClient> {
 
 /// The names of the clients that can call moai-loop's hooks.
 pub fn names_with_hooks() -> Vec<&'static str> {
-    let with_hooks = CLIENTS.iter().filter(|client| client.hook_config().is_some());
+    let with_hooks = CLIENTS.iter().filter(|client| client.has_hooks());
     with_hooks.map(|client| client.name()).collect()
 }
 

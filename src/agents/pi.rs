@@ -12,6 +12,10 @@ impl AgentClient for Pi {
         "pi"
     }
 
+    fn has_hooks(&self) -> bool {
+        false
+    }
+
     fn event_reader(&self) -> Option<EventReader> {
         Some(read_event)
     }

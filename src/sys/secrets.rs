@@ -33,7 +33,9 @@ pub fn redact(text: &mut String) {
 /// Learns the secrets in the `.env` files of one folder. A template holds none.
 pub fn read_env_files(dir: &Utf8Path) {
     let is_env_file = |name: &str| {
-        regex!(r"^\.env(rc)?($|\.)|\.env$").is_match(name)
+        // Every hook comes through here, and most folders have no such file to compile patterns for.
+        name.contains(".env")
+            && regex!(r"^\.env(rc)?($|\.)|\.env$").is_match(name)
             && !regex!("example|sample|template|dist").is_match(name)
     };
     let mut found = BTreeSet::new();

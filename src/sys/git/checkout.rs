@@ -58,6 +58,10 @@ pub fn counterpart(root: &Utf8Path, dir: &Utf8Path) -> Option<Utf8PathBuf> {
 
 /// If `root` lies in a worktree, the folder that corresponds to it in the main checkout.
 pub fn in_main_checkout(root: &Utf8Path) -> Option<Utf8PathBuf> {
-    let common_dir = Checkout::of(root)?.common_dir()?;
+    let checkout = Checkout::of(root)?;
+    if checkout.git_dir == checkout.top.join(".git") {
+        return None;
+    }
+    let common_dir = checkout.common_dir()?;
     counterpart(root, common_dir.parent()?).filter(|main| main != root)
 }
