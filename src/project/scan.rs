@@ -40,15 +40,28 @@ pub async fn excluding_submodules(cx: &Context, tool_settings: &ToolSettings) ->
 pub struct Scanner {
     index: Index,
     last: Option<LastScan>,
-    hasher: RandomState,
+    hasher: SurveyHasher,
 }
 
 struct LastScan {
     /// A digest of what decides which files are listed, apart from the files themselves.
     rules: Hash,
-    /// The sum of `name_digest` over every file on the disk.
-    names: u64,
+    /// The sum of `SurveyHasher::hash` over the surveyed files, which come in no order.
+    survey_digest: u64,
     tree: Rc<Tree>,
+}
+
+/// Tells whether files came or went, so that the last survey need not be kept.
+#[derive(Default)]
+struct SurveyHasher(RandomState);
+
+impl SurveyHasher {
+    /// The stamp counts only for a file that is not listed and that tools may still read. The index
+    /// has the stamps of the listed ones.
+    fn hash(&self, path: &str, is_listed: bool, stamp: impl FnOnce() -> Option<Stamp>) -> u64 {
+        let stamp = if !is_listed && can_matter(path) { stamp() } else { None };
+        self.0.hash_one((path, stamp))
+    }
 }
 
 impl Scanner {
@@ -61,47 +74,46 @@ impl Scanner {
     pub async fn scan(&mut self, cx: &Context, tool_settings: &ToolSettings) -> Rc<Tree> {
         let rules = rules_digest(&cx.root, tool_settings);
         let last = self.last.take().filter(|last| last.rules == rules);
-        let is_first = last.is_none();
-        if let Some(updated) = last.and_then(|last| self.update(last)) {
-            self.index.save_if_due();
-            return self.last.insert(updated).tree.clone();
-        }
+        let tree = match last.and_then(|last| self.update(last)) {
+            Some(updated) => self.last.insert(updated).tree.clone(),
+            None => self.start_over(cx, tool_settings, rules).await,
+        };
+        self.index.save_if_due();
+        tree
+    }
 
+    async fn start_over(&mut self, cx: &Context, settings: &ToolSettings, rules: Hash) -> Rc<Tree> {
         let index = &self.index;
+        let is_first = index.paths().next().is_none();
         let needs_stamp = |path: &str| is_first || index.get(path).is_some() || can_matter(path);
         let survey = survey(&cx.root, &needs_stamp);
-        let tree = Rc::new(self.list(cx, tool_settings, &survey).await);
+        let tree = Rc::new(self.list(cx, settings, &survey).await);
         // Git may list a file in a folder that a survey skips, and `update` would miss its edits.
         if self.index.paths().all(|path| survey.contains_key(path)) {
-            let digests = survey.iter().map(|(path, stamp)| match self.index.get(path) {
-                Some(_) => name_digest(&self.hasher, path, None),
-                None => name_digest(&self.hasher, path, stamp.filter(|_| can_matter(path))),
-            });
-            let names = digests.fold(0, u64::wrapping_add);
-            self.last = Some(LastScan { rules, names, tree: tree.clone() });
+            let mut survey_digest = 0u64;
+            for (path, stamp) in &survey {
+                let hash = self.hasher.hash(path, self.index.get(path).is_some(), || *stamp);
+                survey_digest = survey_digest.wrapping_add(hash);
+            }
+            self.last = Some(LastScan { rules, survey_digest, tree: tree.clone() });
         }
-        drop(survey);
-        self.index.save_if_due();
         tree
     }
 
     /// The listed files that must be read again. It returns `None` if anything else has changed.
     fn stale_files(&self, last: &LastScan) -> Option<Vec<String>> {
         let Self { index, hasher, .. } = self;
-        let names = AtomicU64::new(0);
-        let (stale, found) = mpsc::channel();
-        for_each_file(&last.tree.root, &|path, entry| {
-            let mut unlisted_stamp = None;
-            match index.get(path) {
-                Some(known) if known.is_young || Stamp::of_entry(entry) != Some(known.stamp) => {
-                    _ = stale.send(path.to_owned());
-                }
-                None if can_matter(path) => unlisted_stamp = Stamp::of_entry(entry),
-                _ => {}
+        let survey_digest = AtomicU64::new(0);
+        let (sender, stale) = mpsc::channel();
+        for_each_file(&last.tree.root, &|file| {
+            let known = index.get(file.path);
+            if known.is_some_and(|known| known.is_young || file.stamp() != Some(known.stamp)) {
+                _ = sender.send(file.path.to_owned());
             }
-            names.fetch_add(name_digest(hasher, path, unlisted_stamp), Ordering::Relaxed);
+            let hash = hasher.hash(file.path, known.is_some(), || file.stamp());
+            survey_digest.fetch_add(hash, Ordering::Relaxed);
         });
-        (names.into_inner() == last.names).then(|| found.try_iter().collect())
+        (survey_digest.into_inner() == last.survey_digest).then(|| stale.try_iter().collect())
     }
 
     /// Brings the last tree up to date, if nothing has changed but the content of listed files.
@@ -230,12 +242,6 @@ fn changes_the_listing(path: &str, old: Known, new: Known) -> bool {
         || old.stamp.size.max(new.stamp.size) > fs::MAX_READ_BYTES
 }
 
-/// One file's share in `LastScan::names`. A stamp is given only for a file that is not listed and that
-/// tools may still read. The index has the stamps of the listed ones.
-fn name_digest(hasher: &RandomState, path: &str, unlisted_stamp: Option<Stamp>) -> u64 {
-    hasher.hash_one((path, unlisted_stamp))
-}
-
 /// One file's share in `Digests::touches`.
 fn touch(path: &str, known: Known) -> u128 {
     u128::from_le_bytes(Hash::of([path.as_bytes(), &known.stamp.to_bytes()].concat()).0)
@@ -277,6 +283,9 @@ fn walk(root: &Utf8Path) -> impl Iterator<Item = ignore::DirEntry> {
 
 #[cfg(test)]
 mod tests {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
     use proptest::prelude::*;
 
     use super::*;
@@ -313,6 +322,27 @@ mod tests {
         fs_err::write(root.join("src/a.py"), "two").unwrap();
         let tree = scanner.scan(&cx, &settings).await;
         assert_eq!(tree.files[Utf8Path::new("src/a.py")].hash, Hash::of("two"));
+    }
+
+    #[tokio::test]
+    async fn the_last_tree_is_used_again_until_a_file_comes() {
+        let root = Scratch::new().unwrap();
+        let cx = Context::new(&root, Env::default());
+        for name in ["a.py", "hidden.py", ".gitignore"] {
+            fs_err::write(root.join(name), "hidden.py").unwrap();
+        }
+        let settings = ToolSettings::default();
+        let mut scanner = Scanner::default();
+        let first = scanner.scan(&cx, &settings).await;
+        assert!(Rc::ptr_eq(&first, &scanner.scan(&cx, &settings).await));
+
+        // macOS refuses a name that is not UTF-8.
+        let folder = root.as_std_path().join(OsStr::from_bytes(b"caf\xe9"));
+        if std::fs::create_dir(&folder).is_ok() {
+            scanner.scan(&cx, &settings).await;
+            fs_err::write(folder.join("b.py"), "").unwrap();
+            assert_eq!(scanner.scan(&cx, &settings).await.unreadable.len(), 1);
+        }
     }
 
     proptest! {

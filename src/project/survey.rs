@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::fs::DirEntry;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use camino::Utf8Path;
@@ -14,27 +15,45 @@ use crate::sys::fs::Stamp;
 /// Each path from the root, with its stamp if that was taken.
 pub type Survey = HashMap<String, Option<Stamp>>;
 
+/// A file that has been come across.
+pub struct FoundFile<'a> {
+    /// From the root. It has replacement characters where a name is not UTF-8.
+    pub path: &'a str,
+    entry: &'a DirEntry,
+}
+
+impl FoundFile<'_> {
+    /// Returns `None` where `path` may not lead to the file.
+    pub fn stamp(&self) -> Option<Stamp> {
+        if self.path.contains(char::REPLACEMENT_CHARACTER) {
+            return None;
+        }
+        Stamp::of_entry(self.entry)
+    }
+}
+
 /// Only a file that `needs_stamp` gets one, since there may be a great deal of ignored data.
 pub fn survey(root: &Utf8Path, needs_stamp: &(dyn Fn(&str) -> bool + Sync)) -> Survey {
     let found = Mutex::new(Survey::new());
-    for_each_file(root, &|path, entry| {
-        let stamp = if needs_stamp(path) { Stamp::of_entry(entry) } else { None };
-        found.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned(), stamp);
+    for_each_file(root, &|file| {
+        let stamp = if needs_stamp(file.path) { file.stamp() } else { None };
+        found.lock().unwrap_or_else(PoisonError::into_inner).insert(file.path.to_owned(), stamp);
     });
     found.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Calls `visit` with each file's path from the root, on every core and in no order.
-pub fn for_each_file(root: &Utf8Path, visit: &(dyn Fn(&str, &DirEntry) + Sync)) {
-    visit_below(root, "", visit);
+/// Calls `visit` on every core, and in no order.
+pub fn for_each_file(root: &Utf8Path, visit: &(dyn Fn(FoundFile) + Sync)) {
+    visit_below(root.as_std_path(), "", visit);
 }
 
-/// `dir` is empty, or ends with a slash.
-fn visit_below(root: &Utf8Path, dir: &str, visit: &(dyn Fn(&str, &DirEntry) + Sync)) {
+/// `prefix` is the path of `dir` from the root. It is empty, or ends with a slash.
+fn visit_below(dir: &Path, prefix: &str, visit: &(dyn Fn(FoundFile) + Sync)) {
     let mut entries = Vec::new();
-    for entry in root.join(dir).read_dir().into_iter().flatten().flatten() {
+    for entry in dir.read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name();
-        if !dir.is_empty() && LAYOUT.skipped_if_holding.iter().any(|mark| name == mark.as_str()) {
+        let is_mark = LAYOUT.skipped_if_holding.iter().any(|mark| name == mark.as_str());
+        if is_mark && !prefix.is_empty() {
             return;
         }
         entries.push((name, entry));
@@ -42,14 +61,14 @@ fn visit_below(root: &Utf8Path, dir: &str, visit: &(dyn Fn(&str, &DirEntry) + Sy
     let mut dirs = Vec::new();
     for (name, entry) in entries {
         let name = name.to_string_lossy();
-        let path = [dir, &name].concat();
+        let path = [prefix, &name].concat();
         if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            visit(&path, &entry);
+            visit(FoundFile { path: &path, entry: &entry });
         } else if !LAYOUT.skipped_folders.matches(&name) {
-            dirs.push(path + "/");
+            dirs.push((entry.path(), path + "/"));
         }
     }
-    dirs.par_iter().for_each(|dir| visit_below(root, dir, visit));
+    dirs.par_iter().for_each(|(dir, prefix)| visit_below(dir, prefix, visit));
 }
 
 /// Whether a tool may read this file though the project does not list it. Installed packages are

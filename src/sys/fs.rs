@@ -182,10 +182,8 @@ impl Stamp {
         path.metadata().ok().filter(Metadata::is_file).map(Self::from)
     }
 
-    /// Like `of_file`, and quicker while a folder is being read. It also returns `None` for a name that
-    /// is not UTF-8, since no path of ours could open that file.
+    /// Like `of_file`, and quicker while a folder is being read.
     pub fn of_entry(entry: &std::fs::DirEntry) -> Option<Self> {
-        entry.file_name().to_str()?;
         match entry.metadata() {
             Ok(found) if found.is_file() => Some(found.into()),
             _ => Self::of_file(&utf8(entry.path()).ok()?),
