@@ -193,12 +193,12 @@ helpers:
   purpose: helps
   starts: [echo, printf, "true", ":", exit, cd, set, test, "[", cat, ls, sleep, which, command, source, ".", export,
            return, shift, break, continue, read, trap, wait, kill, shopt, ulimit, umask, pushd, popd, getopts, type, pwd,
-           dirname, basename, realpath, readlink, uname, date, sed, tr, cut, sort, uniq, head, tail, wc,
+           dirname, basename, realpath, readlink, uname, date, tr, cut, uniq, head, tail, wc,
            tap-spec, tap-min, tap-dot, tap-arc, faucet, snazzy]
 builds and task runners:
   purpose: helps
   writes: true
-  starts: [tee, mkdir, mktemp, cp, mv, rm, rmdir, ln, chmod, touch, tar, unzip,
+  starts: [tee, mkdir, mktemp, cp, mv, rm, rmdir, ln, chmod, touch,
            rimraf, del, del-cli, shx, babel, rollup, webpack, esbuild, tsup, tsdown,
            unbuild, swc, vite build, next build, next typegen, svelte-kit sync, nuxt prepare, sphinx-build, mkdocs,
            nyc report, c8 report, nyc check-coverage, c8 check-coverage, coverage, npm, pnpm, yarn, bun run,

@@ -81,6 +81,8 @@ impl<'a> Reader<'a> {
         let mut vars: BTreeMap<String, String> = script.vars.iter().cloned().collect();
         // Each folder that a `cd` has entered, with the place in the script where its effect ends.
         let mut dirs = vec![(start_dir.to_owned(), usize::MAX)];
+        let is_in_setup =
+            self.followed.contains(file) && is_setup_name(file.file_stem().unwrap_or_default());
         for command in shell::commands(&script.text) {
             dirs.retain(|(_, end)| command.range.start < *end);
             let dir = dirs.last().map_or(start_dir, |(dir, _)| dir).to_owned();
@@ -98,7 +100,10 @@ impl<'a> Reader<'a> {
                 _ if command.may_fail || !self.exists(&dir) => {}
                 _ => {
                     let Some(recognised) = recognise(&words) else { continue };
-                    if recognised.spec.is_none() && is_plumbing(&command, &recognised, script) {
+                    let is_unknown = recognised.spec.is_none()
+                        && self.shell_script(&dir, &recognised).is_none()
+                        && !is_check_name(&script.name);
+                    if is_unknown && (is_in_setup || is_plumbing(&command, &recognised)) {
                         continue;
                     }
                     let vars = [script.vars.clone(), assigned, recognised.vars.clone()].concat();
@@ -125,8 +130,9 @@ impl<'a> Reader<'a> {
         command: Recognised,
     ) {
         if let Some((path, text)) = self.shell_script(&dir, &command) {
-            let name = path.file_stem().unwrap_or_default();
-            if !is_other_work(name) && !is_setup_name(name) && self.followed.insert(path.clone()) {
+            if !is_other_work(path.file_stem().unwrap_or_default())
+                && self.followed.insert(path.clone())
+            {
                 self.add_script(&path, &dir, &Script { text, vars, ..script.clone() });
             }
             return;
@@ -323,12 +329,13 @@ fn assignment(text: &str, vars: &BTreeMap<String, String>) -> Option<(String, St
     Some((name.to_owned(), shlex::split(&fill(value, vars))?.join(" ")))
 }
 
-/// Whether a command of an unknown program cannot be a check in its own right.
-fn is_plumbing(command: &shell::SimpleCommand, recognised: &Recognised, script: &Script) -> bool {
-    let has_lost_program = recognised.start[0].starts_with('-');
-    // A linter's output may be what is judged, as in `test -z "$(lint)"`.
-    let only_gives_a_value = command.is_substituted && !is_check_name(&script.name);
+/// Whether a command of an unknown program only serves the rest of its script. That is not asked in
+/// a script that checks, where `sort -c` or `test -z "$(lint)"` may be the check.
+fn is_plumbing(command: &shell::SimpleCommand, recognised: &Recognised) -> bool {
+    let program = recognised.start[0].as_str();
+    let has_lost_program = program.starts_with('-');
+    let is_utility = matches!(program, "sed" | "sort" | "tar" | "unzip");
     // A function's commands are read where it is defined, but its arguments may be another command.
     let is_read_elsewhere = command.is_function_call && recognised.args.is_empty();
-    is_read_elsewhere || has_lost_program || only_gives_a_value
+    has_lost_program || is_utility || is_read_elsewhere || command.is_substituted
 }

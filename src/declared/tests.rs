@@ -17,7 +17,7 @@ fn found(path: &str, text: &str) -> Vec<String> {
         "scripts/check".into(),
         "#!/bin/sh -e\nexport FILES=\"src tests\"\n${PREFIX}mypy $FILES\n",
     );
-    texts.insert("scripts/install-tools".into(), "#!/bin/sh\nget-tools\n");
+    texts.insert("scripts/install-tools".into(), "#!/bin/sh\nget-tools\nmypy src\n");
     texts.insert(
         "scripts/test".into(),
         "#!/bin/sh\nsuite() { ./own-runner; return; }\nscripts/install-tools\nHOST=$(probe)\n\
@@ -42,6 +42,7 @@ fn found(path: &str, text: &str) -> Vec<String> {
 #[rstest]
 #[case("lint", "node lint.js", true)]
 #[case("check", "! grep -r TODO src", true)]
+#[case("lint", "sort -c words.txt", true)]
 #[case("types", "wrangler types", false)]
 #[case("lint", "shfmt -w .", false)]
 #[case("check", "generate-api -o src/api.ts", false)]
@@ -95,7 +96,7 @@ fn package_scripts(#[case] scripts: &str, #[case] expected: &[&str]) {
 #[case(".pre-commit-config.yaml", "exclude: b.py\nrepos:\n- hooks:\n  - {id: ruff, args: [--fix]}\n  - {id: black, files: ^src/}\n  - {id: mypy, stages: [manual]}\n",
     &["ruff: ruff check src/a.py tests/test_a.py", "black: black --check src/a.py"])]
 #[case("Makefile", "test:\n\tpython -W error -m pytest\n", &["test: PYTHONWARNINGS=error pytest"])]
-#[case("Makefile", "test:\n\t./scripts/test\n", &["test: ./own-runner", "test: pytest"])]
+#[case("Makefile", "test:\n\t./scripts/test\n", &["test: ./own-runner", "test: mypy src", "test: pytest"])]
 #[case("tox.ini", "\u{0}[[[{{{", &[])]
 fn other_sources(#[case] path: &str, #[case] text: &str, #[case] expected: &[&str]) {
     assert_eq!(found(path, text), expected);
