@@ -63,7 +63,7 @@ def rounds() -> None:
 
     reset(click)
     run("moai-loop --only completion --completion true", click)
-    idle, status = in_turns(click, Case(HOOK), Case("git status"), times=51)
+    idle, status = in_turns(click, Case(HOOK, pause=0), Case("git status", pause=0), times=51)
     row("A hook with no active loop", idle, status, at_most=2)
     reset(click)
 
@@ -83,14 +83,22 @@ def red_rounds(flags: str, condition: str) -> None:
     click = fresh_click()
     run(f"moai-loop run Work --completion-promise DONE --max-iterations 0 {flags}", click, 1)
     fails_a_test = f"{HOOK} | grep -q TEST"
+    has_an_error = f"{HOOK} | grep -q ERROR"
 
     def leave_a_test_failing() -> None:
         run(fails_a_test, edited(old='_("Usage:")', new='_("Usage;")'))
         edited(old='_("Usage:")', new='_("Usage;")')
 
+    def report_a_type_error() -> None:
+        """This also leaves the loop with no failing test to try first."""
+        run(has_an_error, edited(TYPE_ERROR))
+
+    def leave_a_type_error() -> None:
+        report_a_type_error()
+        edited(TYPE_ERROR)
+
     def break_a_far_test() -> None:
-        # This round leaves the loop with no failing test to try first.
-        run(HOOK, edited(TYPE_ERROR), 1)
+        report_a_type_error()
         file, old, new = FAR_EDIT
         edited(old=old, new=new, file=file)
 
@@ -98,8 +106,8 @@ def red_rounds(flags: str, condition: str) -> None:
         click,
         Case(BY_HAND, before=edited),
         Case(fails_a_test, before=leave_a_test_failing),
-        Case(f"{HOOK} | grep -q ERROR", before=lambda: edited(TYPE_ERROR)),
-        Case(HOOK, expect=1),
+        Case(has_an_error, before=leave_a_type_error),
+        Case(has_an_error, before=report_a_type_error),
         Case(fails_a_test, before=break_a_far_test),
     )
     row(f"A round with last round's test still failing{condition}", failing, by_hand, faster=30)

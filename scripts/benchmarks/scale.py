@@ -6,14 +6,16 @@ import shutil
 import sys
 import time
 from functools import partial
+from pathlib import Path
 
-from .timing import HOOK, WORK, Case, commit, edit, in_turns, megabytes, reset, row, run, show
+from .timing import HOOK, RUNS, WORK, Case, commit, edit, in_turns, megabytes, reset, row, run, show
 
 # A child's peak counts what its parent held when it forked, so the parent must be small.
-WITH_PEAK_KILOBYTES = (
-    f"{sys.executable} -S -c 'import os, sys; "
-    "print(os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)'"
-)
+WITH_PEAK_KILOBYTES = f"""{sys.executable} -S -c '
+import os, sys
+_, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(usage.ru_maxrss)
+sys.exit(status != 0)'"""
 
 
 def many_files() -> None:
@@ -41,7 +43,14 @@ def many_files() -> None:
             at_most=4,
         )
         print(f"  It stores {added / 1000:.0f} KB. The daemon has {megabytes(folder)[0]:.0f} MB.")
+        [seconds] = in_turns(folder, Case(HOOK, 1, partial(add_a_file, folder)))
+        print(f"  A round after a new file takes {show(seconds)}.", flush=True)
+        run("git clean -qf src", folder)
         reset(folder)
+
+
+def add_a_file(folder: Path) -> None:
+    (folder / f"src/p7/new{time.time_ns()}.py").write_text("value = 0\n")
 
 
 def reports() -> None:
@@ -59,7 +68,8 @@ def reports() -> None:
         for gate, name in (("coverage", "big.lcov"), ("tests", "big.xml")):
             command = f"moai-loop check --only {gate} --{gate}-report {name}"
             [seconds] = in_turns(folder, Case(command))
-            peak = int(run(f"{WITH_PEAK_KILOBYTES} {command}", folder).split()[-1]) / 1024
+            printed = [run(f"{WITH_PEAK_KILOBYTES} {command}", folder) for _ in range(RUNS)]
+            peak = max(int(text.split()[-1]) for text in printed) / 1024
             size = (folder / name).stat().st_size / 1e6
             print(f"{name}, {size:.0f} MB: {show(seconds)}, {peak:.0f} MB of memory", flush=True)
     shutil.rmtree(folder)

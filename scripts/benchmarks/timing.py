@@ -35,9 +35,12 @@ class Case:
     # What is done ahead of each run, and is not timed.
     before: Callable[[], object] = lambda: None
     feed: str = ""
+    # Time for a server to finish what the last case left it doing.
+    pause: float = 0.5
 
     def seconds(self, folder: Path) -> float:
         self.before()
+        time.sleep(self.pause)
         started = time.perf_counter()
         run(self.command, folder, self.expect, self.feed)
         return time.perf_counter() - started
@@ -47,7 +50,7 @@ def in_turns(folder: Path, *cases: Case, times: int = RUNS) -> list[list[float]]
     """The seconds of each case's runs. The cases take turns, since a machine's speed drifts."""
     seconds: list[list[float]] = [[] for _ in cases]
     for _ in range(times):
-        for case, own in zip(cases, seconds):
+        for case, own in zip(cases, seconds, strict=True):
             own.append(case.seconds(folder))
     return seconds
 
