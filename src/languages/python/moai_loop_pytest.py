@@ -18,7 +18,7 @@ import pytest
 MAX_TEXT = 20_000
 # In a run that may stop early, later failures get no traceback. Each takes pytest a while to write.
 MOST_TRACEBACKS = 10
-# In such a run, the rest of a file gets this long after the first failure.
+# In such a run, no test starts later than this after the first failure.
 GRACE_SECONDS = 0.5
 
 # This is set here and not by a variable, so that it does not reach what the tests start.
