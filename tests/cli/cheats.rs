@@ -199,6 +199,22 @@ fn a_test_that_failed_in_the_loop_is_held_unless_it_only_broke_down() {
 }
 
 #[test]
+fn data_that_broke_a_test_may_go_back_to_the_baseline_but_not_to_anything_else() {
+    let project = project!("pytest").python();
+    project.change(
+        "tests/test_core.py: == 3 => == int(open('tests/sum.txt').read()) ;; tests/sum.txt = 3",
+    );
+    let project = project.committed();
+    project.run("run Work --only tests").exits(1);
+    project.change("tests/sum.txt = 4");
+    project.run("").exits(1).says("test_add failed");
+    project.change("tests/sum.txt = 03 ;; src/app/core.py += # Adds.\n");
+    project.run("").exits(1).says("after it failed in this loop");
+    project.change("tests/sum.txt = 3");
+    project.run("").exits(0);
+}
+
+#[test]
 fn a_replay_that_crashes_clears_nothing() {
     let Some(project) = UnitTest.project() else { return };
     project.change(

@@ -6,12 +6,14 @@ use std::collections::BTreeSet;
 use regex::Regex;
 
 use super::Sides;
+use super::harness::Part;
 use super::replay::Inputs;
 use super::replay_findings::{self, describe_helped, extra_failures, rewritten_support};
 use super::replay_plan::ReplayPlan;
 use super::test_text::{is_assertion, rewritten_file};
 use super::usage::declared_in;
 use crate::gates::imports::words;
+use crate::gates::request::MeasureRequest;
 use crate::gates::scratch_copy::{Content, version};
 use crate::languages;
 use crate::model::{
@@ -57,6 +59,11 @@ pub async fn replay(
     if state.have_tests_failed {
         let repaired = failed.extract_if(.., |case| is_repaired(&plan, case));
         outcome.passing.extend(repaired.map(|case| case.id.clone()));
+        if !failed.is_empty() {
+            let mended = mended_by_undoing(inputs, before, &plan, &request).await?;
+            let undone = failed.extract_if(.., |case| mended.contains(&case.id));
+            outcome.passing.extend(undone.map(|case| case.id.clone()));
+        }
     }
     // A test that is gone has a finding of its own, unless it is one that only guards.
     let is_running = |id: &TestId| measured.cases().any(|case| case.id.is_sibling_of(id));
@@ -85,6 +92,37 @@ pub async fn replay(
         finding.message += ending;
     }
     Ok(outcome)
+}
+
+/// The tests that pass in the replay once the files that are back as the baseline has them are let
+/// in. To undo an edit that broke a helper or some data weakens nothing. A file of tests stays held.
+async fn mended_by_undoing(
+    inputs: Inputs<'_>,
+    state_files: &Tree,
+    plan: &ReplayPlan,
+    request: &MeasureRequest,
+) -> Result<BTreeSet<TestId>, Error> {
+    let copy = inputs.copy;
+    let hash_in = |tree: &Tree, path| tree.files.get(path).map(|entry| entry.hash);
+    let mut files = plan.version(copy.current);
+    let mut has_undone_any = false;
+    for (path, file) in &plan.withheld {
+        let is_undone = file.part != Part::Ignored
+            && hash_in(inputs.before, path) == hash_in(copy.current, path);
+        let has_tests =
+            || copy.with_sides(state_files, |sides| !declared_in(sides.before, path).is_empty());
+        if is_undone && !has_tests() {
+            let content = hash_in(inputs.before, path).map_or(Content::Absent, Content::Stored);
+            files.insert(path.clone(), content);
+            has_undone_any = true;
+        }
+    }
+    if !has_undone_any {
+        return Ok(BTreeSet::new());
+    }
+    let replayed = copy.measure_as(files, request.clone()).await?;
+    let passed = replayed.cases().filter(|case| case.status == TestStatus::Passed);
+    Ok(passed.map(|case| case.id.clone()).collect())
 }
 
 /// A test that the replay could not run is judged by its text. It may follow a change to the
