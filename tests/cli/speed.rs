@@ -232,6 +232,15 @@ fn a_long_suite_stops_after_the_file_that_fails() {
 }
 
 #[test]
+fn a_failure_whose_file_was_renamed_is_still_reported() {
+    let project = project!("pytest", "ty").python();
+    project.change("src/app/core.py: a + b => a - b ;; tests/test_a.py = def test_a(): assert 0\n");
+    project.run("--max-iterations 0").exits(1);
+    project.sh("mv tests/test_a.py tests/test_b.py");
+    project.run("").exits(1).says("test_b.py::test_a failed").says("test_add failed");
+}
+
+#[test]
 fn a_slow_file_is_left_soon_after_its_first_failure() {
     let project = with_a_second_file(project!("pytest"));
     project.change("src/app/words.py = WORD = 'Hello'\n");

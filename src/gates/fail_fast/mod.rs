@@ -5,6 +5,7 @@ mod edits;
 mod importers;
 mod likely_tests;
 
+use camino::Utf8Path;
 use futures_util::FutureExt;
 
 use self::edits::Edits;
@@ -37,7 +38,12 @@ fn may_stop_at_a_test(probe: Probe, previous: &PreviousRound, edits: &Edits) -> 
     // the agent may have found nothing wrong, and the whole suite decides.
     let is_disputed = previous.was_partial && edits.files.is_empty();
     let may_be_excused = settings.retries > 0 || policy.allow.contains(&Allowance::OldFailures);
-    policy.tests && settings.tests.is_none() && !may_be_excused && !is_disputed
+    // A failing test whose file was renamed cannot be asked for, and would be taken for mended.
+    let has_lost_test = previous.failing.iter().any(|id| {
+        let file = Utf8Path::new(&id.container);
+        edits.files.contains_key(file) && probe.tree.role(file).is_none()
+    });
+    policy.tests && settings.tests.is_none() && !may_be_excused && !is_disputed && !has_lost_test
 }
 
 /// One round's search for a failure.
