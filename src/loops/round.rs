@@ -1,6 +1,6 @@
 //! The record of one round.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
@@ -58,6 +58,8 @@ pub struct Delta {
     pub files: Vec<Utf8PathBuf>,
     pub resolved: usize,
     pub new: usize,
+    /// The findings that fail a gate which only one of the two rounds measured.
+    pub uncompared: usize,
 }
 
 impl Delta {
@@ -78,14 +80,22 @@ impl Delta {
             is_measured(before) && is_measured(after)
         };
         let mut balance: BTreeMap<Hash, isize> = BTreeMap::new();
+        let mut uncompared = BTreeSet::new();
         for (verdict, sign) in [(before, -1), (after, 1)] {
-            for finding in verdict.findings.iter().filter(|finding| is_comparable(&finding.gate)) {
-                *balance.entry(finding.identity()).or_default() += sign;
+            for finding in &verdict.findings {
+                let gate = finding.gate.as_str();
+                if is_comparable(gate) {
+                    *balance.entry(finding.identity()).or_default() += sign;
+                } else if gate != gate_names::COVERAGE
+                    && verdict.gate(gate).is_some_and(|gate| gate.status == Status::Fail)
+                {
+                    uncompared.insert(finding.identity());
+                }
             }
         }
         let total =
             |sign: isize| balance.values().map(|count| (count * sign).max(0) as usize).sum();
-        Self { files, resolved: total(-1), new: total(1) }
+        Self { files, resolved: total(-1), new: total(1), uncompared: uncompared.len() }
     }
 }
 
@@ -131,4 +141,35 @@ pub struct RoundFingerprint {
     pub obstacles: Vec<String>,
     /// Of the turn's events, the next hat and the plan's tasks.
     pub agenda: Hash,
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::model::{Finding, GateReport};
+
+    fn verdict(status: Status, messages: &[&str]) -> Verdict {
+        let name = gate_names::ERRORS.to_owned();
+        let finding =
+            |message: &&str| Finding { gate: name.clone(), ..Finding::error("ty", *message) };
+        let findings = messages.iter().map(finding).collect();
+        let gate = GateReport { name, status, detail: String::new(), obstacles: Vec::new() };
+        Verdict { gates: vec![gate], findings, ..Verdict::default() }
+    }
+
+    #[rstest]
+    #[case(verdict(Status::Fail, &["a", "b"]), verdict(Status::Fail, &["b", "c"]), [1, 1, 0])]
+    #[case(verdict(Status::Fail, &["a"]), verdict(Status::Pass, &[]), [1, 0, 0])]
+    #[case(verdict(Status::Fail, &["a"]), verdict(Status::Deferred, &[]), [0, 0, 1])]
+    #[case(verdict(Status::Deferred, &[]), verdict(Status::Fail, &["a"]), [0, 0, 1])]
+    fn a_finding_of_a_deferred_gate_is_neither_resolved_nor_new(
+        #[case] before: Verdict,
+        #[case] after: Verdict,
+        #[case] expected: [usize; 3],
+    ) {
+        let delta = Delta::between(&before, &after, Vec::new());
+        assert_eq!([delta.resolved, delta.new, delta.uncompared], expected);
+    }
 }

@@ -210,7 +210,11 @@ pub fn delta(delta: &Delta) -> String {
         [] => "no file changed".to_owned(),
         files => format!("changed {}", text::list(files, FILES_NAMED)),
     };
-    format!("Since the last round: {} resolved, {} new; {files}", delta.resolved, delta.new)
+    let mut counts = format!("{} resolved, {} new", delta.resolved, delta.new);
+    if delta.uncompared > 0 {
+        counts += &format!(", {} in gates that only one round measured", delta.uncompared);
+    }
+    format!("Since the last round: {counts}; {files}")
 }
 
 pub fn iteration(state: &LoopState) -> String {

@@ -173,6 +173,7 @@ record! { Delta {
     "files" => files: Vec<Utf8PathBuf>,
     "resolved" => resolved: usize,
     "new" => new: usize,
+    #[serde(default)] "uncompared" => uncompared: usize,
 } }
 
 record! { AgentRun {
