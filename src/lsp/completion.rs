@@ -45,6 +45,27 @@ impl Session {
         }
     }
 
+    /// Like `collect`, for a round that ends at its first error. gopls answers a pull from the
+    /// file's own package, far sooner than it checks the module. Such an answer can show an error, but
+    /// never that there is none.
+    pub async fn collect_until_error(
+        &mut self,
+        files: &Files,
+    ) -> Result<(Reports, &'static str), ServerError> {
+        if self.checker.tool.server == Some(DoneSignal::Gopls) {
+            let is_error = |found: &Diagnostic| found.severity == Some(DiagnosticSeverity::ERROR);
+            match self.pull(files).await {
+                Ok((reports, evidence)) if reports.iter().flatten().any(is_error) => {
+                    return Ok((reports, evidence));
+                }
+                // An older gopls has no pull.
+                Ok(_) | Err(ServerError::Refused { .. } | ServerError::Protocol(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.collect(files).await
+    }
+
     async fn pull(&mut self, files: &Files) -> Result<(Reports, &'static str), ServerError> {
         let questions = files.iter().map(|path| self.identify(path)).collect();
         let reports = self.client.request_all("textDocument/diagnostic", questions).await?;

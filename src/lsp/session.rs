@@ -69,14 +69,20 @@ impl Session {
         })
     }
 
-    /// Everything that the server finds in `files`.
+    /// Everything that the server finds in `files`. With `is_one_error_enough`, an answer that has an
+    /// error may lack other findings.
     pub async fn diagnose(
         &mut self,
         target: Target<'_>,
         files: &BTreeSet<Utf8PathBuf>,
+        is_one_error_enough: bool,
     ) -> Result<Diagnostics, ServerError> {
         self.catch_up(target, files)?;
-        let reports = self.collect(files).await;
+        let reports = if is_one_error_enough {
+            self.collect_until_error(files).await
+        } else {
+            self.collect(files).await
+        };
         self.check_configuration()?;
         let (reports, evidence) = reports?;
         let mut findings = Vec::new();

@@ -134,7 +134,8 @@ impl CheckRunner<'_> {
             return Err(Unavailable::new(cause, target.install_hint(&checker.tool)));
         }
         let is_server = checker.tool.server.is_some();
-        if matches!(self.file_scope, FileScope::ServersOnly(_)) && !is_server {
+        let is_first_look = matches!(self.file_scope, FileScope::ServersOnly(_));
+        if is_first_look && !is_server {
             return Ok(Diagnostics::default());
         }
         let mut files = self.files(target, checker, setup).await?;
@@ -147,7 +148,9 @@ impl CheckRunner<'_> {
         let mut found = if is_server {
             self.warm
                 .servers
-                .with(target, checker, async |session| session.diagnose(target, &files).await)
+                .with(target, checker, async |session| {
+                    session.diagnose(target, &files, is_first_look).await
+                })
                 .await?
         } else {
             checker::of(target, checker).check(target, checker, files).await?

@@ -192,6 +192,23 @@ fn a_round_checks_the_edited_files_their_users_and_the_faulty_ones(
 }
 
 #[test]
+fn gopls_shows_an_error_in_the_edited_package_and_then_one_elsewhere() {
+    let project = project!("gopls");
+    project.write("go.mod", "module app\n\ngo 1.22\n");
+    for number in 0..12 {
+        project.write(&format!("m{number}/m.go"), format!("package m{number}\n\nvar Value = 1\n"));
+    }
+    project.write("user/u.go", "package user\n\nimport \"app/m2\"\n\nvar Size int = m2.Value\n");
+    let project = project.committed();
+    project.run("run Work --only errors --completion-promise DONE").exits(1);
+
+    project.change("m1/m.go: Value = 1 => Value int = \"\" ;; m2/m.go: = 1 => = \"\"");
+    project.run("").exits(1).says("m1/m.go:3").says("The others are deferred");
+    project.sh("git checkout m1");
+    project.run("").exits(1).says("user/u.go:5").omits("m1/m.go:3");
+}
+
+#[test]
 fn an_old_error_does_not_end_a_round_under_since() {
     let project = project!("pytest", "ty").python().with_many_modules();
     project.change("src/app/m1.py: = 1 => = ''");
