@@ -37,6 +37,6 @@ fn same_code(finding: &Finding) -> Hash {
 
 /// A message may hold the number of another line, or a count that an edit nearby has changed.
 fn same_but_for_numbers(finding: &Finding) -> Hash {
-    let message = regex!(r"\d+").replace_all(finding.headline(), "").into_owned();
+    let message = regex!("[0-9]+").replace_all(finding.headline(), "").into_owned();
     same_code_and_file(&Finding { message, ..finding.clone() })
 }

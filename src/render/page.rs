@@ -108,10 +108,20 @@ impl Page {
 /// Quoted text must not pass for the title or the closing signal, which scripts look for, nor for a
 /// command to GitHub's runner.
 pub fn escape_markers(text: &str) -> String {
-    let text = regex!(r"Ralph (Loop|Check):")
-        .replace_all(text, "Ralph $1 -")
-        .replace("█RALPH_", "█RALPH ");
-    regex!(r"(?m)^(\s*):(:)").replace_all(&text, "$1: $2").replace("##[", "## [")
+    let text = text
+        .replace("Ralph Loop:", "Ralph Loop -")
+        .replace("Ralph Check:", "Ralph Check -")
+        .replace("█RALPH_", "█RALPH ")
+        .replace("##[", "## [");
+    let mut escaped = String::new();
+    for line in text.split_inclusive('\n') {
+        if line.trim_start().starts_with("::") {
+            escaped += &line.replacen("::", ": :", 1);
+        } else {
+            escaped += line;
+        }
+    }
+    escaped
 }
 
 /// An agent that repeats a test's message has not thereby promised, or given up. Guidance has `why`

@@ -368,6 +368,8 @@ fn note_on_configuration(cx: &Context, state: &LoopState) -> Option<String> {
 }
 /// This goes by the name, so that it serves for languages that are not built in.
 fn may_hold_tests(path: &camino::Utf8Path) -> bool {
-    crate::text::regex!(r"(?i-u)test|spec|e2e|\.feature$").is_match(path.as_str())
+    let name = path.as_str().to_ascii_lowercase();
+    ["test", "spec", "e2e"].iter().any(|word| name.contains(word))
+        || name.ends_with(".feature")
         || crate::languages::has_inline_tests(path)
 }

@@ -51,7 +51,7 @@ impl Objects {
         }
         let files: Vec<File> = tree.files.iter().collect();
         let parts = split(&files);
-        let hashes: Vec<Hash> = parts.par_iter().map(|part| Hash::of(encode(part))).collect();
+        let hashes: Vec<Hash> = map_on_every_core(&parts, |part| Hash::of(encode(part)));
         for (part, hash) in parts.iter().zip(&hashes) {
             if !stored_parts.contains(hash) {
                 unchecked.extend(*part);
@@ -116,9 +116,18 @@ impl Objects {
             super::confine::check_paths(files.iter().map(|(path, _)| path))?;
             Ok(files)
         };
-        let parts: Vec<_> = parts.par_iter().map(read).collect::<io::Result<_>>()?;
+        let parts: Vec<_> =
+            map_on_every_core(parts, read).into_iter().collect::<io::Result<_>>()?;
         Ok(Tree::new(self.root(), parts.into_iter().flatten().collect()))
     }
+}
+
+/// Most projects have one part, and starting the threads would take longer than working on it.
+fn map_on_every_core<P: Sync, T: Send>(parts: &[P], work: impl Fn(&P) -> T + Sync) -> Vec<T> {
+    if parts.len() <= 1 {
+        return parts.iter().map(work).collect();
+    }
+    parts.par_iter().map(&work).collect()
 }
 
 fn split<'a, 'b>(files: &'a [File<'b>]) -> Vec<&'a [File<'b>]> {
