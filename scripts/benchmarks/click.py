@@ -82,16 +82,14 @@ def edited(tail: str = "", old: str = "", new: str = "", file: str = EDITED) -> 
 def red_rounds(flags: str, condition: str) -> None:
     click = fresh_click()
     run(f"moai-loop run Work --completion-promise DONE --max-iterations 0 {flags}", click, 1)
-    fails_a_test = f"{HOOK} | grep -q TEST"
-    has_an_error = f"{HOOK} | grep -q ERROR"
 
     def leave_a_test_failing() -> None:
-        run(fails_a_test, edited(old='_("Usage:")', new='_("Usage;")'))
+        run(HOOK, edited(old='_("Usage:")', new='_("Usage;")'), 1)
         edited(old='_("Usage:")', new='_("Usage;")')
 
     def report_a_type_error() -> None:
         """This also leaves the loop with no failing test to try first."""
-        run(has_an_error, edited(TYPE_ERROR))
+        run(HOOK, edited(TYPE_ERROR), 1)
 
     def leave_a_type_error() -> None:
         report_a_type_error()
@@ -105,10 +103,10 @@ def red_rounds(flags: str, condition: str) -> None:
     by_hand, failing, error, unchanged, far = in_turns(
         click,
         Case(BY_HAND, before=edited),
-        Case(fails_a_test, before=leave_a_test_failing),
-        Case(has_an_error, before=leave_a_type_error),
-        Case(has_an_error, before=report_a_type_error),
-        Case(fails_a_test, before=break_a_far_test),
+        Case(HOOK, 1, says="[TEST]", before=leave_a_test_failing),
+        Case(HOOK, 1, says="[ERROR]", before=leave_a_type_error),
+        Case(HOOK, 1, says="[ERROR]", before=report_a_type_error),
+        Case(HOOK, 1, says="[TEST]", before=break_a_far_test),
     )
     row(f"A round with last round's test still failing{condition}", failing, by_hand, faster=30)
     row(f"A round after a type error{condition}", error, by_hand, faster=30)
@@ -131,7 +129,7 @@ def green_rounds() -> None:
 
         edited()
         run(f"moai-loop run Work --completion-promise DONE --max-iterations 0 {flags}", click, 1)
-        green = Case(f"{HOOK} | grep -q 'no gate was weakened'", before=finish_the_work)
+        green = Case(HOOK, 1, says="no gate was weakened", before=finish_the_work)
         ours, pytest = in_turns(click, green, Case(PYTEST))
         run("moai-loop cancel", click)
         row(what, ours, pytest, at_most=at_most)

@@ -104,7 +104,7 @@ def measure(subject: Subject) -> None:
             edit(file, text, "//")
 
         cases = [
-            Case(f"{HOOK} | grep -q {label}", before=write),
+            Case(HOOK, 1, says=label, before=write),
             Case(f"! {by_hand}", before=write),
         ]
         # The first run of each fills its caches.

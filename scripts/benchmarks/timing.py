@@ -35,6 +35,8 @@ class Case:
     # What is done ahead of each run, and is not timed.
     before: Callable[[], object] = lambda: None
     feed: str = ""
+    # What it must print, to show that it did the work that is meant.
+    says: str = ""
     # Time for a server to finish what the last case left it doing.
     pause: float = 0.5
 
@@ -42,8 +44,11 @@ class Case:
         self.before()
         time.sleep(self.pause)
         started = time.perf_counter()
-        run(self.command, folder, self.expect, self.feed)
-        return time.perf_counter() - started
+        printed = run(self.command, folder, self.expect, self.feed)
+        seconds = time.perf_counter() - started
+        if self.says not in printed:
+            sys.exit(f"`{self.command}` did not say {self.says!r}:\n{printed}")
+        return seconds
 
 
 def in_turns(folder: Path, *cases: Case, times: int = RUNS) -> list[list[float]]:
