@@ -9,8 +9,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::request::{MeasureRequest, Measurer, Probe};
 use super::{fail_fast, table};
 
-use crate::languages::Toolchains;
 use crate::languages::runner::Pace;
+use crate::languages::{PreparedPackage, Toolchains};
 use crate::model::{Error, Measurement, Role, Tree, Unavailable, number_namesakes};
 use crate::project::{Context, Scanner};
 use crate::store::Cache;
@@ -43,12 +43,18 @@ impl Measurer for LocalMeasurer {
         let may_cache = !request.is_cold && cx.env.flag("CI") != Some(true);
         let cache = if may_cache { Some(Cache::open(&cx.cache_dir()?)) } else { None };
 
-        let tree = self.scan(cx, request).await;
-        let (tree, unbuilt) = self.build_first(cx, request, tree).await;
-        if let Some(failure) = unbuilt {
-            return Ok(build_steps::failed(tree, &request.policy, failure));
+        let mut tree = self.scan(cx, request).await;
+        let mut packages = self.prepare(cx, request, &tree).await;
+        match Box::pin(self.build_first(cx, request, &tree, &packages)).await {
+            Ok(false) => {}
+            Ok(true) => {
+                tree = self.scan(cx, request).await;
+                packages = self.prepare(cx, request, &tree).await;
+            }
+            Err(failure) => return Ok(build_steps::failed(tree, &request.policy, failure)),
         }
-        let mut first = Box::pin(self.run_tools(cx, request, tree, cache.as_ref())).await;
+        let mut first =
+            Box::pin(self.run_tools(cx, request, tree, &packages, cache.as_ref())).await;
         let tree = self.scan(cx, request).await;
         let changed = tree.changed_files(&first.tree);
         // A new data file is taken for a tool's output. A change to one that was there may be
@@ -67,7 +73,8 @@ impl Measurer for LocalMeasurer {
             return Ok(first);
         }
         cx.note("Files changed during the measurement, so it is made again.");
-        let mut second = Box::pin(self.run_tools(cx, request, tree, None)).await;
+        let packages = self.prepare(cx, request, &tree).await;
+        let mut second = Box::pin(self.run_tools(cx, request, tree, &packages, None)).await;
         let tree = self.scan(cx, request).await;
         let is_work = |path: &Utf8PathBuf| {
             tree.role(path).or(second.tree.role(path)).is_some_and(Role::is_work)
@@ -115,27 +122,34 @@ impl LocalMeasurer {
         tree
     }
 
-    /// Runs the project's generators and builds that its checks depend on. Returns the tree with
-    /// what they wrote.
+    /// The packages with their toolchains. There are none if no tool of theirs is going to run.
+    async fn prepare(
+        &self,
+        cx: &Context,
+        request: &MeasureRequest,
+        tree: &Tree,
+    ) -> Vec<PreparedPackage> {
+        let needs_tools = request.policy.needs_diagnostics() || request.needs_runners();
+        if !needs_tools || !tree.unreadable.is_empty() {
+            return Vec::new();
+        }
+        Box::pin(self.toolchains.prepare(cx, tree, &request.tool_settings)).await
+    }
+
+    /// Runs the project's generators and builds that its checks depend on. Returns whether any ran.
     async fn build_first(
         &self,
         cx: &Context,
         request: &MeasureRequest,
-        tree: Rc<Tree>,
-    ) -> (Rc<Tree>, Option<FailedStep>) {
-        if !tree.unreadable.is_empty()
-            || !(request.policy.needs_diagnostics() || request.needs_runners())
-        {
-            return (tree, None);
-        }
+        tree: &Tree,
+        packages: &[PreparedPackage],
+    ) -> Result<bool, FailedStep> {
         let mut has_run = false;
-        for prepared in self.toolchains.prepare(cx, &tree, &request.tool_settings).await {
-            match self.build_steps.run(prepared.target(cx, &tree, &request.tool_settings)).await {
-                Ok(has_run_any) => has_run |= has_run_any,
-                Err(failure) => return (tree.clone(), Some(failure)),
-            }
+        for prepared in packages {
+            let target = prepared.target(cx, tree, &request.tool_settings);
+            has_run |= self.build_steps.run(target).await?;
         }
-        (if has_run { self.scan(cx, request).await } else { tree }, None)
+        Ok(has_run)
     }
 
     async fn run_tools(
@@ -143,6 +157,7 @@ impl LocalMeasurer {
         cx: &Context,
         request: &MeasureRequest,
         tree: Rc<Tree>,
+        packages: &[PreparedPackage],
         cache: Option<&Cache>,
     ) -> Measurement {
         if !tree.unreadable.is_empty() {
@@ -150,14 +165,10 @@ impl LocalMeasurer {
             let invalidated = Some(Unavailable::new(text::list(&tree.unreadable, 3), remedy));
             return Measurement { tree, invalidated, ..Measurement::default() };
         }
-        let mut packages = Vec::new();
-        if request.policy.needs_diagnostics() || request.needs_runners() {
-            packages = self.toolchains.prepare(cx, &tree, &request.tool_settings).await;
-        }
+
         let file_scope = request.only.as_ref().map_or(FileScope::Whole, FileScope::Files);
         let checkers = CheckRunner { warm: &self.warm, cache, file_scope };
-        let probe =
-            Probe { cx, request, tree: &tree, packages: &packages, checkers, pace: Pace::Fresh };
+        let probe = Probe { cx, request, tree: &tree, packages, checkers, pace: Pace::Fresh };
         let mut measurement = match &request.previous_round {
             Some(previous) => fail_fast::measure(probe, previous).await,
             None => table::collect_all(probe).await,
