@@ -76,7 +76,7 @@ impl Scanner {
         let last = self.last.take().filter(|last| last.rules == rules);
         let tree = match last.and_then(|last| self.update(last)) {
             Some(updated) => self.last.insert(updated).tree.clone(),
-            None => self.start_over(cx, tool_settings, rules).await,
+            None => Box::pin(self.start_over(cx, tool_settings, rules)).await,
         };
         self.index.save_if_due();
         tree

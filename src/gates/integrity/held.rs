@@ -60,7 +60,7 @@ pub async fn replay(
         let repaired = failed.extract_if(.., |case| is_repaired(&plan, case));
         outcome.passing.extend(repaired.map(|case| case.id.clone()));
         if !failed.is_empty() {
-            let mended = mended_by_undoing(inputs, before, &plan, &request).await?;
+            let mended = Box::pin(mended_by_undoing(inputs, before, &plan, &request)).await?;
             let undone = failed.extract_if(.., |case| mended.contains(&case.id));
             outcome.passing.extend(undone.map(|case| case.id.clone()));
         }
