@@ -25,15 +25,16 @@ impl Cache {
 
     /// `key` stands for everything that decides the result.
     pub fn get(&self, probe: &str, key: Hash) -> Option<Diagnostics> {
-        let (stored, found): (Hash, Diagnostics) =
-            serde_json::from_slice(&std::fs::read(self.file(probe)).ok()?).ok()?;
-        (stored == key).then_some(found)
+        let bytes = std::fs::read(self.file(probe)).ok()?;
+        serde_json::from_slice(bytes.strip_prefix(&key.0)?).ok()
     }
 
+    /// The file starts with the key, so that an outdated result need not be parsed.
     pub fn put(&self, probe: &str, key: Hash, found: &Diagnostics) {
-        self.pending
-            .borrow_mut()
-            .extend(serde_json::to_vec(&(key, found)).map(|bytes| (self.file(probe), bytes)));
+        let mut bytes = key.0.to_vec();
+        if serde_json::to_writer(&mut bytes, found).is_ok() {
+            self.pending.borrow_mut().push((self.file(probe), bytes));
+        }
     }
 
     /// Writes the results to the disk. Call this only once it is known that no file changed while
