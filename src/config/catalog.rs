@@ -33,6 +33,14 @@ pub static PROGRAMS: LazyLock<BTreeMap<String, ProgramSpec>> = embedded!("progra
 pub static LOOSENING_PHRASES: LazyLock<Vec<LooseningPhrases>> = embedded!("loosening_phrases.yaml");
 pub static ADVICE: LazyLock<Vec<Advice>> = embedded!("advice.yaml");
 
+/// Reads the files that judging a measurement needs, for a caller that has time to spare.
+pub fn preload() {
+    LazyLock::force(&ADVICE);
+    LazyLock::force(&LAYOUT);
+    LazyLock::force(&LOOSENING_PHRASES);
+    LazyLock::force(&WATCHED);
+}
+
 pub const PRESETS: [(&str, &str); 5] = [
     ("feature", include_str!("../../config/presets/feature.yaml")),
     ("bugfix", include_str!("../../config/presets/bugfix.yaml")),

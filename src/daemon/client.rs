@@ -13,6 +13,7 @@ use tokio::time::timeout;
 
 use super::frozen::{self, unless_frozen};
 use super::protocol::{self, Call, Reply, Status, receive, send};
+use crate::config::catalog;
 use crate::gates::{self, LocalMeasurer, MeasureRequest, Measurer};
 use crate::model::{Error, Measurement};
 use crate::project::Context;
@@ -60,6 +61,7 @@ impl DaemonMeasurer {
         let answer = async {
             if let Some(sent) = unless_frozen(cx, send(&mut output, &call)).await {
                 sent.ok()?;
+                catalog::preload();
                 while let Some(reply) = unless_frozen(cx, receive(&mut input)).await {
                     match reply? {
                         Reply::Progress(progress) => cx.report(progress),
