@@ -1,5 +1,7 @@
 //! pytest, with pytest-cov or coverage.py for coverage.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use camino::Utf8Path;
 use futures_util::future::join_all;
@@ -81,26 +83,28 @@ impl TestRunner for Pytest<'_> {
         }
 
         let may_split = request.only.is_empty() && !self.own.is_for_doctests;
-        let mut split = None;
         let mut own_split = Vec::new();
+        let mut is_split = false;
         if may_split
             && python.has_xdist
             && !(request.coverage && self.uses_coverage_alone())
             && let Some(processes) = &self.own.processes
         {
             own_split.push(format!("-n{processes}"));
-        } else if may_split && target.tool_settings.parallel_tests {
-            split = self.run_split(target, request).await;
+        } else {
+            is_split = may_split && target.tool_settings.parallel_tests;
         }
-        let mut run = match split {
-            Some(run) => run,
-            None => self.run_once(target, request, &own_split).await?.0,
+        let mut run = if is_split {
+            Box::pin(self.run_split(target, request)).await?
+        } else {
+            self.run_once(target, request, &own_split).await?.0
         };
         if let Ok(tests) = &mut run.tests {
             if self.own.is_implied {
                 excuse_old_doctests(target, tests).await;
             } else if !self.own.is_for_doctests && !tests.has_stopped_early {
-                tests.notes = unrun_django_files(target, tests);
+                let notes = unrun_django_files(target, tests);
+                tests.notes.extend(notes);
             }
         }
         Ok(run)
@@ -108,8 +112,8 @@ impl TestRunner for Pytest<'_> {
 }
 
 impl Pytest<'_> {
-    /// Returns `None` unless the suite passes when it is split over the cores.
-    async fn run_split(&self, target: Target<'_>, request: RunRequest<'_>) -> Option<Run> {
+    /// Runs the suite over the cores. Unless that passes, it is run again in one process.
+    async fn run_split(&self, target: Target<'_>, request: RunRequest<'_>) -> Measured<Run> {
         // Plugins give each of xdist's workers a database of its own.
         let mut arguments_by_shard = vec![vec!["-nauto".to_owned()]];
         if !self.python.has_xdist || (request.coverage && self.uses_coverage_alone()) {
@@ -118,16 +122,30 @@ impl Pytest<'_> {
             arguments_by_shard = shards::plan(target).into_iter().map(ignoring).collect();
         }
         let running = arguments_by_shard.iter().map(|extra| self.run_once(target, request, extra));
-        let mut runs = Vec::new();
-        let mut seconds = shards::Seconds::new();
-        for outcome in join_all(running).await {
-            let (run, own_seconds) = outcome.ok()?;
-            runs.push(run);
-            seconds.extend(own_seconds);
+        let outcomes: Measured<Vec<_>> = join_all(running).await.into_iter().collect();
+        let (runs, seconds_by_shard): (Vec<Run>, Vec<_>) =
+            outcomes.unwrap_or_default().into_iter().unzip();
+        let cases = runs.iter().flat_map(|run| &run.tests).flat_map(|tests| &tests.cases);
+        let failed = cases.filter(|case| case.status == TestStatus::Failed);
+        let failed_files: BTreeSet<String> = failed.map(|case| case.id.container.clone()).collect();
+        if let Some(run) = shards::merge(runs) {
+            shards::remember_if_uneven(target, seconds_by_shard);
+            return Ok(run);
         }
-        let run = shards::merge(runs)?;
-        shards::remember(target, seconds);
-        Some(run)
+
+        let (mut whole, seconds) = self.run_once(target, request, &[]).await?;
+        if let Ok(tests) = &mut whole.tests
+            && !tests.has_failed_case()
+            && !failed_files.is_empty()
+        {
+            // Other times give another split, which may pass.
+            shards::remember(target, seconds);
+            tests.notes.push(format!(
+                "The suite ran twice, since {} failed only under `ralph.parallel_tests`. A test there may need what another file does first.",
+                text::list(failed_files, 3)
+            ));
+        }
+        Ok(whole)
     }
 
     /// Starts pytest once. It also returns how long each file took.

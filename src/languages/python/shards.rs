@@ -1,4 +1,4 @@
-//! Splits a pytest suite over the cores, by how long each of its files took last time.
+//! Splits a pytest suite over the cores, by how long each of its files takes.
 
 use std::collections::BTreeMap;
 
@@ -16,12 +16,13 @@ pub type Seconds = BTreeMap<String, f64>;
 const MOST_SHARDS: usize = 8;
 /// What a file that has never run is taken to cost.
 const USUAL_SECONDS: f64 = 0.1;
+/// A split is kept while no shard takes more than this many times as long as another.
+const MOST_IMBALANCE: f64 = 1.5;
 
 /// For each process, the test files that it leaves to the others. There are none if the suite cannot
 /// be split.
 pub fn plan(target: Target) -> Vec<Vec<String>> {
-    let known = std::fs::read(record(target).unwrap_or_default()).unwrap_or_default();
-    let mut seconds: Seconds = serde_json::from_slice(&known).unwrap_or_default();
+    let mut seconds = recall(target);
     seconds.retain(|file, _| target.dir().join(file).is_file());
     for file in target.test_files().filter_map(|path| target.own_file(path)) {
         // Leaving one of these out would leave out its whole folder.
@@ -53,6 +54,23 @@ fn balanced(seconds: &Seconds, count: usize) -> Vec<Vec<&String>> {
     shards.into_iter().map(|(_, files)| files).collect()
 }
 
+/// New times deal the files anew, which may part a test from a file that it needs. So a split that
+/// has passed is kept, unless it is uneven.
+pub fn remember_if_uneven(target: Target, seconds_by_shard: Vec<Seconds>) {
+    let loads = seconds_by_shard.iter().map(|seconds| seconds.values().sum::<f64>());
+    let longest = loads.clone().fold(0.0, f64::max);
+    let shortest = loads.fold(f64::INFINITY, f64::min);
+    if longest > shortest * MOST_IMBALANCE {
+        remember(target, seconds_by_shard.into_iter().flatten().collect());
+    }
+}
+
+fn recall(target: Target) -> Seconds {
+    let known = std::fs::read(record(target).unwrap_or_default()).unwrap_or_default();
+    serde_json::from_slice(&known).unwrap_or_default()
+}
+
+/// Has the next split follow these times.
 pub fn remember(target: Target, mut seconds: Seconds) {
     seconds.retain(|file, _| !file.ends_with("__init__.py"));
     if let (Some(file), Ok(json)) = (record(target), serde_json::to_vec(&seconds)) {
