@@ -63,6 +63,8 @@ pub struct Supplied {
 pub struct PreviousRound {
     /// The stored listing of its files.
     pub listing: Hash,
+    /// That of the last round which ran any tests.
+    pub tested_listing: Hash,
     pub failing: Vec<TestId>,
     /// Where its checkers found what failed a gate.
     pub faults: BTreeSet<Fault>,

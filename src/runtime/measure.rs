@@ -6,7 +6,7 @@ use super::{LoopManager, checkpoint, lifecycle, losses, plan_file};
 use crate::fix::{self, FixOptions};
 use crate::gates::{self, Baselines, Depth, Fault, MeasureRequest, Measurer, PreviousRound};
 use crate::loops::machine::{Observation, PreviousVerdict};
-use crate::loops::{Counts, LoopSpec, LoopState};
+use crate::loops::{Counts, LoopSpec, LoopState, Round};
 use crate::model::{
     BaselineResults, CommandGate, Error, Finding, FixReport, Hash, Measurement, Policy, Severity,
     Status, TestStatus, Verdict, gate_names,
@@ -291,7 +291,8 @@ fn previous_round(cx: &Context, state: &LoopState) -> Result<Option<PreviousRoun
     if may_be_last || has_excuses {
         return Ok(None);
     }
-    let Some(round) = LoopStore::open(&cx.root)?.round(&state.id, state.progress.rounds)? else {
+    let store = LoopStore::open(&cx.root)?;
+    let Some(round) = store.round(&state.id, state.progress.rounds)? else {
         return Ok(None);
     };
     let policy = &state.spec.policy;
@@ -309,6 +310,7 @@ fn previous_round(cx: &Context, state: &LoopState) -> Result<Option<PreviousRoun
     }
     Ok(Some(PreviousRound {
         listing: round.tree,
+        tested_listing: tested_listing(&store, &state.id, &round)?,
         faults,
         baseline: if policy.since.is_some() { state.review.base } else { state.review.baseline },
         failing: state.progress.failing_tests.clone(),
@@ -316,6 +318,23 @@ fn previous_round(cx: &Context, state: &LoopState) -> Result<Option<PreviousRoun
         was_partial: round.verdict.is_partial,
         ignored: state.ignored_files(),
     }))
+}
+
+/// The files of the latest round that did not defer its tests. After many that did, the last one's
+/// serve.
+fn tested_listing(store: &LoopStore, id: &str, last: &Round) -> Result<Hash, Error> {
+    const MOST_ROUNDS_READ: usize = 10;
+    let has_deferred = |round: &Round| {
+        round.verdict.gate(gate_names::TESTS).is_some_and(|gate| gate.status == Status::Deferred)
+    };
+    if has_deferred(last) {
+        for number in (1..last.number).rev().take(MOST_ROUNDS_READ) {
+            if let Some(round) = store.round(id, number)?.filter(|round| !has_deferred(round)) {
+                return Ok(round.tree);
+            }
+        }
+    }
+    Ok(last.tree)
 }
 
 /// Points to `--since` when a loop's first report has errors in files that nobody has touched.

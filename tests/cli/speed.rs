@@ -230,6 +230,18 @@ fn a_test_of_another_name_is_tried_ahead_of_the_suite() {
 }
 
 #[test]
+fn an_edit_whose_tests_were_deferred_still_chooses_the_likeliest_tests() {
+    let project = with_a_second_file(project!("pytest", "ty")).with_many_modules();
+    project.change("src/app/words.py = WORD = 'Hello'\n ;; \
+        tests/test_words.py = from app import words\ndef test_word(): assert words.WORD == 'Hello'\n");
+    project.run("run Work --completion-promise DONE").exits(1);
+    project.change("src/app/words.py: Hello => Bye ;; src/app/m1.py: = 1 => = ''");
+    project.run("").says("Tests: deferred");
+    project.change("src/app/m1.py: = '' => = 1");
+    project.run("").says("test_word failed").says("0/1 passing, 1 failing, of the tests likeliest");
+}
+
+#[test]
 fn a_long_suite_stops_after_the_file_that_fails() {
     full_only!();
     let project = with_a_second_file(project!("pytest"));
@@ -330,6 +342,12 @@ fn a_split_suite_counts_as_the_whole_one_does(#[values(true, false)] has_xdist: 
         tests/test_more.py +=     assert __import__('os').environ['READY']\n",
     );
     assert_eq!(figures(), whole);
+    if !has_xdist {
+        project
+            .run("check --only tests")
+            .exits(0)
+            .says("since tests/test_more.py failed only under");
+    }
     project.change("src/app/more.py: 1 => 0");
     project.run("check --only tests").exits(1).says("1/2 passing");
 }

@@ -1,11 +1,10 @@
-//! What the agent has edited since the last round.
+//! What the agent has edited since an earlier round.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
 
-use crate::gates::request::PreviousRound;
-use crate::model::Tree;
+use crate::model::{Hash, Tree};
 use crate::store::Objects;
 use crate::sys::fs;
 use crate::text;
@@ -27,12 +26,12 @@ pub struct Edit {
 }
 
 impl Edits {
-    pub fn since(tree: &Tree, previous: &PreviousRound) -> Self {
+    pub fn since(tree: &Tree, listing: Hash, ignored: &BTreeSet<Utf8PathBuf>) -> Self {
         let mut edits = Self::default();
         let Ok(objects) = Objects::open(&tree.root) else { return edits };
-        let Ok(earlier) = objects.listing(previous.listing) else { return edits };
+        let Ok(earlier) = objects.listing(listing) else { return edits };
         let mut changed = tree.changed_files(&earlier);
-        changed.retain(|path| !previous.ignored.contains(path));
+        changed.retain(|path| !ignored.contains(path));
         for path in changed {
             let mut edit = Edit::default();
             if edits.files.len() < MOST_FILES_READ {

@@ -25,7 +25,7 @@ pub async fn measure(probe: Probe<'_>, previous: &PreviousRound) -> Measurement 
     if !probe.request.policy.needs_diagnostics() && !probe.request.needs_runners() {
         return table::collect_all(probe).await;
     }
-    let edits = Edits::since(probe.tree, previous);
+    let edits = Edits::since(probe.tree, previous.listing, &previous.ignored);
     let pace =
         if may_stop_at_a_test(probe, previous, &edits) { Pace::UntilFailure } else { Pace::Warm };
     Search { probe: Probe { pace, ..probe }, previous, edits }.run().await
@@ -170,11 +170,9 @@ impl Search<'_> {
     }
 
     fn likeliest_files(&self) -> Selection {
-        Selection::Files(likely_tests::files(
-            self.probe.tree,
-            &self.edits,
-            &self.previous.test_files,
-        ))
+        let PreviousRound { tested_listing, ignored, test_files, .. } = self.previous;
+        let untested = Edits::since(self.probe.tree, *tested_listing, ignored);
+        Selection::Files(likely_tests::files(self.probe.tree, &untested, test_files))
     }
 
     /// Returns `None` unless a selected test fails. Whatever else goes wrong with a partial run is
