@@ -167,7 +167,8 @@ impl<'a> Reader<'a> {
         }
         vars.retain(|(name, value)| is_portable(name, value));
         let mut settings = command.spec.into_iter().flat_map(|spec| &spec.writes_if_set);
-        let runnable = if settings.any(|marker| self.marked_file(&dir, marker).is_some()) {
+        let writes = settings.any(|marker| self.marked_file(&dir, marker).is_some());
+        let runnable = if writes || self.is_built_program(&dir, &command) {
             Runnable::No
         } else {
             super::runnable::of(&command, script, super::script::is_ci_file(file))
@@ -187,6 +188,13 @@ impl<'a> Reader<'a> {
             command,
             files,
         });
+    }
+
+    /// Whether the command runs something like `./app`, which the project does not list. A build
+    /// makes that, and may be writing it while the checks run.
+    fn is_built_program(&self, dir: &Utf8Path, command: &Recognised) -> bool {
+        let Some(name) = command.start[0].strip_prefix("./") else { return false };
+        command.spec.is_none() && !name.contains('/') && self.tree.role(&dir.join(name)).is_none()
     }
 
     /// The path and the text of the project's own shell script, if that is what the command runs.

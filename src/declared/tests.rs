@@ -43,6 +43,7 @@ fn found(path: &str, text: &str) -> Vec<String> {
 #[case("lint", "node lint.js", true)]
 #[case("check", "! grep -r TODO src", true)]
 #[case("lint", "sort -c words.txt", true)]
+#[case("check", "./app", false)]
 #[case("types", "wrangler types", false)]
 #[case("lint", "shfmt -w .", false)]
 #[case("check", "generate-api -o src/api.ts", false)]

@@ -7,8 +7,10 @@ fn the_lines_to_paste_and_the_file_that_init_writes_both_work() {
     project.write("app.c", "int main(void) { return 0; }\n");
     project.write(".gitignore", "app\n");
     let message = project.run("check").exits(3).stdout;
-    project
-        .write("ralph.yaml", message.split('`').find(|part| part.starts_with("ralph: {")).unwrap());
+    project.write(
+        "ralph.yaml",
+        message.split('`').find(|part| part.starts_with("ralph: {checkers")).unwrap(),
+    );
     project.run("check").exits(0);
 
     project.sh("rm ralph.yaml");
