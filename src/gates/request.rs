@@ -41,6 +41,12 @@ impl MeasureRequest {
         self.policy.coverage.is_some() && self.supplied.coverage.is_empty()
     }
 
+    /// Whether the project names both a tool and a test command of its own. Those may write the same
+    /// files, as `make` and `make check` do, so they take turns.
+    pub fn may_build_twice(&self) -> bool {
+        !self.tool_settings.own_tools.is_empty() && self.tool_settings.tests.is_some()
+    }
+
     /// Whether the built-in runners run them, and not a command of the project's own.
     pub fn needs_runners(&self) -> bool {
         self.needs_test_run() && self.tool_settings.tests.is_none()

@@ -25,8 +25,12 @@ pub async fn collect(stage: Stage, probe: Probe<'_>) -> Measurement {
     measurement
 }
 
-/// Runs the tools of both stages that have any, at the same time.
+/// Runs the tools of both stages that have any, at the same time if they can.
 pub async fn collect_all(probe: Probe<'_>) -> Measurement {
+    if probe.request.may_build_twice() {
+        let checked = Box::pin(collect(Stage::Static, probe)).await;
+        return Box::pin(collect(Stage::Dynamic, probe)).await.merge(checked);
+    }
     let (checked, tested) =
         tokio::join!(collect(Stage::Static, probe), collect(Stage::Dynamic, probe));
     tested.merge(checked)
