@@ -170,7 +170,10 @@ impl Search<'_> {
     }
 
     fn likeliest_files(&self) -> Selection {
-        let PreviousRound { tested_listing, ignored, test_files, .. } = self.previous;
+        let PreviousRound { listing, tested_listing, ignored, test_files, .. } = self.previous;
+        if tested_listing == listing {
+            return Selection::Files(likely_tests::files(self.probe.tree, &self.edits, test_files));
+        }
         let untested = Edits::since(self.probe.tree, *tested_listing, ignored);
         Selection::Files(likely_tests::files(self.probe.tree, &untested, test_files))
     }
