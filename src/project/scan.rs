@@ -175,7 +175,6 @@ impl Scanner {
                 continue;
             };
             let known = self.index.refresh(root, path.as_str(), stamp);
-
             if !known.is_plain {
                 special.insert(path.clone());
             }

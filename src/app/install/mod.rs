@@ -90,7 +90,7 @@ pub async fn plan(cx: &Context, installation: Installation<'_>) -> Result<FileCh
                 "{path} was edited or is from another version, and was left as it is."
             ));
         } else if installation.shared || !cx.git().tracks(path).await {
-            if let Some(text) = before.as_ref().filter(|_| is_different) {
+            if is_different && let Some(text) = &before {
                 keep_copy(cx, path, text, &mut changes)?;
             }
             let after = installation.is_wanted().then(|| (*content).to_owned());
