@@ -51,8 +51,7 @@ pub fn record_start(cx: &Context, state: &LoopState, tree: &Tree) -> Result<Hash
 
 /// Puts the files of the loop's last iteration into a checkout that has just been made again.
 pub async fn restore_latest(cx: &Context, state: &LoopState) -> Result<(), Error> {
-    let records = LoopStore::open(&cx.root)?.checkpoint_records(&state.id)?;
-    let Some(latest) = records.iter().rfind(|record| record.name.parse::<u32>().is_ok()) else {
+    let Some(latest) = LoopStore::open(&cx.root)?.last_iteration_checkpoint(&state.id)? else {
         return Ok(());
     };
     let objects = Objects::open(&cx.root)?;
