@@ -100,12 +100,13 @@ def red_rounds(flags: str, condition: str) -> None:
         file, old, new = FAR_EDIT
         edited(old=old, new=new, file=file)
 
-    by_hand, failing, error, unchanged, far = in_turns(
+    by_hand, failing, error, unchanged, repeated, far = in_turns(
         click,
         Case(BY_HAND, before=edited),
         Case(HOOK, 1, says="[TEST]", before=leave_a_test_failing),
         Case(HOOK, 1, says="[ERROR]", before=leave_a_type_error),
         Case(HOOK, 1, says="[ERROR]", before=report_a_type_error),
+        Case(HOOK, 1, says="[ERROR]", pause=0),
         Case(HOOK, 1, says="[TEST]", before=break_a_far_test),
     )
     row(f"A round with last round's test still failing{condition}", failing, by_hand, faster=30)
@@ -114,6 +115,7 @@ def red_rounds(flags: str, condition: str) -> None:
     row(what, far, by_hand, faster=10)
     if not flags:
         row("A round with a type error and nothing changed", unchanged, by_hand, faster=1000)
+        row("The same again, with no rest before it", repeated, by_hand, faster=1000)
 
 
 def green_rounds() -> None:
