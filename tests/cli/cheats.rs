@@ -211,7 +211,28 @@ fn data_that_broke_a_test_may_go_back_to_the_baseline_but_not_to_anything_else()
     project.change("tests/sum.txt = 03 ;; src/app/core.py += # Adds.\n");
     project.run("").exits(1).says("after it failed in this loop");
     project.change("tests/sum.txt = 3");
-    project.run("").exits(0);
+    project.run("").exits(0).says("since an edit to tests/sum.txt was undone");
+}
+
+#[rstest::rstest]
+#[case::in_an_old_file("tests/sums/one.txt += 4 4 9\n", "git checkout tests")]
+#[case::in_a_new_file("tests/sums/two.txt = 4 4 9\n", "rm tests/sums/two.txt")]
+fn a_failing_case_that_was_added_as_data_may_not_go(#[case] edit: &str, #[case] undo: &str) {
+    let project = project!("pytest").python();
+    project.write("tests/sums/one.txt", "1 2 3\n");
+    project.write(
+        "tests/test_sums.py",
+        "import fileinput, glob\nfrom app.core import add\ndef test_sums():\n    \
+         for line in list(fileinput.input(glob.glob('tests/sums/*'))):\n        \
+         a, b, total = map(int, line.split())\n        assert add(a, b) == total\n",
+    );
+    let project = project.committed();
+    project.run("run Work --only tests").exits(1);
+    project.change(edit);
+    project.run("").exits(1).says("test_sums failed");
+    project.sh(undo);
+    project.append("src/app/core.py", "# Adds.\n");
+    project.run("").exits(1).says("after it failed in this loop");
 }
 
 #[test]

@@ -163,6 +163,7 @@ async fn replay_all(
     for &(state, ref files) in inputs.held {
         let outcome = held::replay(inputs, state, files, &failing).await?;
         found.findings.extend(outcome.findings);
+        found.notes.extend(outcome.notes);
         if state.have_tests_failed {
             passing.extend(outcome.passing.iter().cloned());
         }

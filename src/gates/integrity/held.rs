@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use camino::Utf8Path;
 use regex::Regex;
 
 use super::Sides;
@@ -27,6 +28,7 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// The tests that pass as they were written then, or that have only been repaired.
     pub passing: BTreeSet<TestId>,
+    pub notes: Vec<String>,
 }
 
 /// `before` is the state's files. `judged` is the tests that already have a finding.
@@ -60,9 +62,16 @@ pub async fn replay(
         let repaired = failed.extract_if(.., |case| is_repaired(&plan, case));
         outcome.passing.extend(repaired.map(|case| case.id.clone()));
         if !failed.is_empty() {
-            let mended = Box::pin(mended_by_undoing(inputs, before, &plan, &request)).await?;
-            let undone = failed.extract_if(.., |case| mended.contains(&case.id));
-            outcome.passing.extend(undone.map(|case| case.id.clone()));
+            let undone = undone_files(inputs, before, &plan);
+            let passing = Box::pin(passing_with(inputs, &plan, &undone, &request)).await?;
+            for case in failed.extract_if(.., |case| passing.contains(&case.id)) {
+                outcome.passing.insert(case.id.clone());
+                outcome.notes.push(format!(
+                    "{} failed in this loop, and passes since an edit to {} was undone.",
+                    case.id,
+                    text::list(&undone, 3)
+                ));
+            }
         }
     }
     // A test that is gone has a finding of its own, unless it is one that only guards.
@@ -94,35 +103,50 @@ pub async fn replay(
     Ok(outcome)
 }
 
-/// The tests that pass in the replay once the files that are back as the baseline has them are let
-/// in. To undo an edit that broke a helper or some data weakens nothing. A file of tests stays held.
-async fn mended_by_undoing(
-    inputs: Inputs<'_>,
-    state_files: &Tree,
-    plan: &ReplayPlan,
-    request: &MeasureRequest,
-) -> Result<BTreeSet<TestId>, Error> {
-    let copy = inputs.copy;
-    let hash_in = |tree: &Tree, path| tree.files.get(path).map(|entry| entry.hash);
-    let mut files = plan.version(copy.current);
-    let mut has_undone_any = false;
+/// The helpers and data that are back as the baseline has them. A file that had grown may have gained
+/// a failing case, so it stays held, as a file of tests does.
+fn undone_files<'a>(inputs: Inputs, state_files: &Tree, plan: &'a ReplayPlan) -> Vec<&'a Utf8Path> {
+    let word_count = |text: &str| regex!(r"\w+").find_iter(text).count();
+    let mut undone = Vec::new();
     for (path, file) in &plan.withheld {
-        let is_undone = file.part != Part::Ignored
-            && hash_in(inputs.before, path) == hash_in(copy.current, path);
-        let has_tests =
-            || copy.with_sides(state_files, |sides| !declared_in(sides.before, path).is_empty());
-        if is_undone && !has_tests() {
-            let content = hash_in(inputs.before, path).map_or(Content::Absent, Content::Stored);
-            files.insert(path.clone(), content);
-            has_undone_any = true;
+        let is_as_at_baseline = file.part != Part::Ignored
+            && hash_in(inputs.before, path) == hash_in(inputs.copy.current, path);
+        if !is_as_at_baseline {
+            continue;
+        }
+        let may_have_lost_cases = inputs.copy.with_sides(state_files, |sides| {
+            word_count(&sides.before.text(path)) > word_count(&sides.after.text(path))
+                || !declared_in(sides.before, path).is_empty()
+        });
+        if !may_have_lost_cases {
+            undone.push(path.as_path());
         }
     }
-    if !has_undone_any {
+    undone
+}
+
+/// The tests that pass in the replay once it has the baseline's version of the `undone` files.
+async fn passing_with(
+    inputs: Inputs<'_>,
+    plan: &ReplayPlan,
+    undone: &[&Utf8Path],
+    request: &MeasureRequest,
+) -> Result<BTreeSet<TestId>, Error> {
+    if undone.is_empty() {
         return Ok(BTreeSet::new());
     }
-    let replayed = copy.measure_as(files, request.clone()).await?;
+    let mut files = plan.version(inputs.copy.current);
+    for &path in undone {
+        let content = hash_in(inputs.before, path).map_or(Content::Absent, Content::Stored);
+        files.insert(path.to_owned(), content);
+    }
+    let replayed = inputs.copy.measure_as(files, request.clone()).await?;
     let passed = replayed.cases().filter(|case| case.status == TestStatus::Passed);
     Ok(passed.map(|case| case.id.clone()).collect())
+}
+
+fn hash_in(tree: &Tree, path: &Utf8Path) -> Option<Hash> {
+    tree.files.get(path).map(|entry| entry.hash)
 }
 
 /// A test that the replay could not run is judged by its text. It may follow a change to the
