@@ -129,12 +129,13 @@ impl Pytest<'_> {
         let failed = cases.filter(|case| case.status == TestStatus::Failed);
         let failed_files: BTreeSet<String> = failed.map(|case| case.id.container.clone()).collect();
         if let Some(run) = shards::merge(runs) {
-            shards::remember_if_uneven(target, seconds_by_shard);
+            shards::remember_if_quicker(target, seconds_by_shard);
             return Ok(run);
         }
 
         let (mut whole, seconds) = self.run_once(target, request, &[]).await?;
         if let Ok(tests) = &mut whole.tests
+            && tests.fault.is_none()
             && !tests.has_failed_case()
             && !failed_files.is_empty()
         {

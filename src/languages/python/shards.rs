@@ -16,8 +16,8 @@ pub type Seconds = BTreeMap<String, f64>;
 const MOST_SHARDS: usize = 8;
 /// What a file that has never run is taken to cost.
 const USUAL_SECONDS: f64 = 0.1;
-/// A split is kept while no shard takes more than this many times as long as another.
-const MOST_IMBALANCE: f64 = 1.5;
+/// A split is kept unless it takes more than this many times as long as a new one would.
+const MOST_SLOWDOWN: f64 = 1.2;
 
 /// For each process, the test files that it leaves to the others. There are none if the suite cannot
 /// be split.
@@ -55,14 +55,19 @@ fn balanced(seconds: &Seconds, count: usize) -> Vec<Vec<&String>> {
 }
 
 /// New times deal the files anew, which may part a test from a file that it needs. So a split that
-/// has passed is kept, unless it is uneven.
-pub fn remember_if_uneven(target: Target, seconds_by_shard: Vec<Seconds>) {
-    let loads = seconds_by_shard.iter().map(|seconds| seconds.values().sum::<f64>());
-    let longest = loads.clone().fold(0.0, f64::max);
-    let shortest = loads.fold(f64::INFINITY, f64::min);
-    if longest > shortest * MOST_IMBALANCE {
+/// has passed is kept, unless a new one would be clearly quicker.
+pub fn remember_if_quicker(target: Target, seconds_by_shard: Vec<Seconds>) {
+    if is_new_split_quicker(&seconds_by_shard) {
         remember(target, seconds_by_shard.into_iter().flatten().collect());
     }
+}
+
+fn is_new_split_quicker(seconds_by_shard: &[Seconds]) -> bool {
+    let seconds: Seconds = seconds_by_shard.iter().flat_map(Seconds::clone).collect();
+    let old_loads = seconds_by_shard.iter().map(|shard| shard.values().sum());
+    let new_shards = balanced(&seconds, seconds_by_shard.len());
+    let new_loads = new_shards.iter().map(|files| files.iter().map(|file| seconds[*file]).sum());
+    old_loads.fold(0.0, f64::max) > new_loads.fold(0.0, f64::max) * MOST_SLOWDOWN
 }
 
 fn recall(target: Target) -> Seconds {
@@ -109,6 +114,20 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[rstest::rstest]
+    #[case::even([("a", 5.0), ("b", 5.0)], [("c", 4.0), ("d", 5.0)], false)]
+    #[case::uneven([("a", 5.0), ("b", 5.0)], [("c", 1.0), ("d", 1.0)], true)]
+    #[case::one_slow_file([("a", 9.0), ("b", 0.1)], [("c", 1.0), ("d", 1.0)], false)]
+    fn a_split_is_replaced_only_by_a_clearly_quicker_one(
+        #[case] first: [(&str, f64); 2],
+        #[case] second: [(&str, f64); 2],
+        #[case] is_replaced: bool,
+    ) {
+        let shards = [first, second]
+            .map(|files| Seconds::from(files.map(|(file, seconds)| (file.into(), seconds))));
+        assert_eq!(is_new_split_quicker(&shards), is_replaced);
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]
