@@ -41,10 +41,11 @@ impl MeasureRequest {
         self.policy.coverage.is_some() && self.supplied.coverage.is_empty()
     }
 
-    /// Whether the project names both a tool and a test command of its own. Those may write the same
-    /// files, as `make` and `make check` do, so they take turns.
-    pub fn may_build_twice(&self) -> bool {
-        !self.tool_settings.own_tools.is_empty() && self.tool_settings.tests.is_some()
+    /// Whether the checkers must finish before the tests start. A project's own commands for the two
+    /// may write the same files, as `make` and `make check` do.
+    pub fn must_take_turns(&self) -> bool {
+        let settings = &self.tool_settings;
+        settings.tests.is_some() && settings.own_tools.values().any(|tool| tool.server.is_none())
     }
 
     /// Whether the built-in runners run them, and not a command of the project's own.
@@ -69,7 +70,7 @@ pub struct Supplied {
 pub struct PreviousRound {
     /// The stored listing of its files.
     pub listing: Hash,
-    /// That of the last round which ran any tests.
+    /// The stored listing of the last round that ran tests.
     pub tested_listing: Hash,
     pub failing: Vec<TestId>,
     /// Where its checkers found what failed a gate.

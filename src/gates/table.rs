@@ -27,7 +27,7 @@ pub async fn collect(stage: Stage, probe: Probe<'_>) -> Measurement {
 
 /// Runs the tools of both stages that have any, at the same time if they can.
 pub async fn collect_all(probe: Probe<'_>) -> Measurement {
-    if probe.request.may_build_twice() {
+    if probe.request.must_take_turns() {
         let checked = Box::pin(collect(Stage::Static, probe)).await;
         return Box::pin(collect(Stage::Dynamic, probe)).await.merge(checked);
     }

@@ -135,7 +135,7 @@ impl Search<'_> {
         });
         let is_one_at_a_time =
             probe.targets().all(|target| target.toolchain.builds_one_at_a_time());
-        let may_overlap = !is_likely_red && !is_one_at_a_time && !probe.request.may_build_twice();
+        let may_overlap = !is_likely_red && !is_one_at_a_time && !probe.request.must_take_turns();
         tokio::select! {
             biased;
             checked = &mut checking => {
