@@ -320,8 +320,8 @@ fn previous_round(cx: &Context, state: &LoopState) -> Result<Option<PreviousRoun
     }))
 }
 
-/// The files of the latest round that did not defer its tests. After many that did, the last one's
-/// serve.
+/// The listing of the latest round that did not defer its tests. If that round is far back, this is
+/// the listing of the last round.
 fn tested_listing(store: &LoopStore, id: &str, last: &Round) -> Result<Hash, Error> {
     const MOST_ROUNDS_READ: usize = 10;
     let has_deferred = |round: &Round| {

@@ -270,6 +270,15 @@ fn a_failure_whose_file_was_renamed_is_still_reported() {
 }
 
 #[test]
+fn renaming_one_failing_test_hides_no_other() {
+    let project = project!("pytest").python();
+    project.change("src/app/core.py: a + b => a - b ;; tests/test_a.py = def test_a(): assert 0\n");
+    project.run("--only tests").exits(1);
+    project.change("tests/test_a.py: test_a => test_b");
+    project.run("").exits(1).says("test_a.py::test_b failed").says("test_add failed");
+}
+
+#[test]
 fn a_slow_file_is_left_soon_after_its_first_failure() {
     let project = with_a_second_file(project!("pytest"));
     project.change("src/app/words.py = WORD = 'Hello'\n");

@@ -5,7 +5,6 @@ mod edits;
 mod importers;
 mod likely_tests;
 
-use camino::Utf8Path;
 use futures_util::FutureExt;
 
 use self::edits::Edits;
@@ -13,9 +12,9 @@ use super::baseline_findings::{self, OldFindings};
 use super::gate::Stage;
 use super::request::{PreviousRound, Probe};
 use super::{since, table, tests};
-use crate::languages::Files;
 use crate::languages::runner::{Pace, Selection};
-use crate::model::{Allowance, Measurement, Status, TestRun};
+use crate::languages::{self, Files};
+use crate::model::{Allowance, Measurement, Role, Status, TestId, TestRun, Tree};
 use crate::tools::checks::{CheckRunner, FileScope};
 
 /// A project with no more code files than this is checked whole about as quickly as in part.
@@ -38,12 +37,24 @@ fn may_stop_at_a_test(probe: Probe, previous: &PreviousRound, edits: &Edits) -> 
     // the agent may have found nothing wrong, and the whole suite decides.
     let is_disputed = previous.was_partial && edits.files.is_empty();
     let may_be_excused = settings.retries > 0 || policy.allow.contains(&Allowance::OldFailures);
-    // A failing test whose file was renamed cannot be asked for, and would be taken for mended.
-    let has_lost_test = previous.failing.iter().any(|id| {
-        let file = Utf8Path::new(&id.container);
-        edits.files.contains_key(file) && probe.tree.role(file).is_none()
-    });
+    // A failing test that was renamed cannot be asked for, and would be taken for mended.
+    let has_lost_test = previous.failing.iter().any(|id| is_lost(probe.tree, edits, id));
     policy.tests && settings.tests.is_none() && !may_be_excused && !is_disputed && !has_lost_test
+}
+
+/// Whether an edit took away the test's file, or its declaration.
+fn is_lost(tree: &Tree, edits: &Edits, id: &TestId) -> bool {
+    edits.files.iter().any(|(path, edit)| {
+        let declares_it = |text: &str| {
+            let file = languages::parse(path, text);
+            file.and_then(|file| file.find_test(|name| id.is_declared_as(name))).is_some()
+        };
+        match tree.role(path) {
+            None => *path == id.container || declares_it(&edit.old),
+            Some(Role::Test) => !declares_it(&edit.new) && declares_it(&edit.old),
+            Some(_) => false,
+        }
+    })
 }
 
 /// One round's search for a failure.
