@@ -141,7 +141,9 @@ fn failures<'a>(
 fn excused(measurement: &Measurement, policy: &Policy) -> Option<String> {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     for finding in measurement.findings() {
-        if finding.standing == Standing::Lint && !policy.fails_lint(finding) {
+        let is_counted_as_warning = policy.warnings && finding.severity == Severity::Warning;
+        let is_counted = is_counted_as_warning || policy.fails_lint(finding);
+        if finding.standing == Standing::Lint && !is_counted {
             *counts.entry(&finding.source).or_default() += 1;
         }
     }

@@ -20,6 +20,7 @@ fn a_chosen_linter_fails_a_loop_on_new_findings_only() {
     project.append("src/app/core.py", "old = lambda: 1\n");
     let project = project.committed();
     project.run("check").exits(0).says("older than this work: 1 finding of ruff");
+    project.run("check --only warnings,checks").exits(1).says("Warnings: 1").omits("Not counted");
     project.run("run 'Add more.'").exits(1);
     project.append("src/app/core.py", "new = lambda: 2\n");
     project.run("").exits(1).says("src/app/core.py:4").omits("src/app/core.py:3");
