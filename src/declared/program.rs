@@ -159,7 +159,7 @@ pub fn recognise(words: &[String]) -> Option<Recognised> {
     let mut is_for_python = false;
     loop {
         let first = rest.first()?;
-        if let Some(found) = regex!(r"^([A-Za-z_]\w*)=(.*)").captures(first) {
+        if let Some(found) = regex!(r"^([A-Za-z_](?-u:\w*))=(.*)").captures(first) {
             vars.push((found[1].to_owned(), found[2].to_owned()));
             rest = &rest[1..];
             continue;

@@ -211,7 +211,7 @@ impl<'a> Reader<'a> {
     /// The arguments that name files or folders to work on. A pattern stands for its folder.
     fn named_paths(&self, dir: &Utf8Path, words: &[String]) -> Vec<Utf8PathBuf> {
         let takes_other_path = regex!(
-            r"^(-[cp]|--[\w-]*(config|exclude|ignore|project|cov|deselect|dir|rcfile|skip|workspace)[\w-]*)$"
+            r"(?-u)^(-[cp]|--[\w-]*(config|exclude|ignore|project|cov|deselect|dir|rcfile|skip|workspace)[\w-]*)$"
         );
         let is_switch = regex!("^--(no-|ignore-missing|force-|cov-(branch|append))");
         let mut paths = Vec::new();
@@ -261,11 +261,11 @@ impl<'a> Reader<'a> {
             let mut filled = fill(raw, vars);
             if words.is_empty() {
                 // Scripts often put an optional prefix, such as a folder, ahead of the program.
-                filled = regex!(r"^\$\{\w+\}/?(\w)").replace(&filled, "$1").into_owned();
+                filled = regex!(r"(?-u)^\$\{\w+\}/?(\w)").replace(&filled, "$1").into_owned();
             }
             if filled.contains(['$', '`']) && !raw.starts_with('\'') {
                 let is_extra_arguments =
-                    regex!(r#"(?i)^"?\$(@|\*|\{?\w*(args|opts|options|flags)\}?)"?$"#)
+                    regex!(r#"(?i-u)^"?\$(@|\*|\{?\w*(args|opts|options|flags)\}?)"?$"#)
                         .is_match(&filled);
                 if !is_extra_arguments && !filled.starts_with('-') {
                     let is_switch = regex!("^(-l|-d|-s|--check.*|--diff|--strict)$");
@@ -323,7 +323,8 @@ fn fill(word: &str, vars: &BTreeMap<String, String>) -> String {
     if word.starts_with('\'') {
         return word.to_owned();
     }
-    let variable = regex!(r"\$(?:(?<bare>\w+)|\{(?<name>\w+)(?::?-(?<default>[^}]*))?\})");
+    let variable =
+        regex!(r"\$(?:(?<bare>(?-u:\w+))|\{(?<name>(?-u:\w+))(?::?-(?<default>[^}]*))?\})");
     let filled = variable.replace_all(word, |found: &regex::Captures| {
         let name = found.name("bare").or(found.name("name")).map_or("", |name| name.as_str());
         let default = found.name("default").map(|default| default.as_str());

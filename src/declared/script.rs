@@ -51,7 +51,7 @@ fn has_word(name: &str, words: &Regex) -> bool {
 /// Whether the script is for something other than checking, so that nothing in it is a check.
 pub fn is_other_work(name: &str) -> bool {
     let other_work = regex!(
-        r"(?x)^( fix\w* | \w*fix | write | release | publish | deploy | upload | version | bump | watch | dev | start
+        r"(?x-u)^( fix\w* | \w*fix | write | release | publish | deploy | upload | version | bump | watch | dev | start
         | serve | debug | clean | bench\w* | perf | profile | fuzz\w* | mutation | update\w* | upgrade | generate
         | nightly | miri | downstream | examples? | docs? | prepublish\w* | prepack | postinstall | staged )$"
     );
@@ -69,7 +69,8 @@ pub fn is_setup_name(name: &str) -> bool {
 
 /// Whether the name says that the script only checks, as `lint` does and `format` does not.
 pub fn is_check_name(name: &str) -> bool {
-    let checking = regex!(r"^(lint\w*|check\w*|typecheck|types|typing|verify|validate|style|qa)$");
+    let checking =
+        regex!(r"(?-u)^(lint\w*|check\w*|typecheck|types|typing|verify|validate|style|qa)$");
     has_word(name, checking) && !is_other_work(name)
 }
 
@@ -80,7 +81,7 @@ pub fn is_test_name(name: &str) -> bool {
 /// Whether the name says that the script needs a browser, a server or the network.
 pub fn needs_services(name: &str) -> bool {
     let outside = regex!(
-        r"(?x)^( e2e | integration\w* | int | browsers? | playwright | cypress | karma | selenium | smoke | live
+        r"(?x-u)^( e2e | integration\w* | int | browsers? | playwright | cypress | karma | selenium | smoke | live
         | docker | network | online | ui | visual | acceptance | storybook | postgres\w* | mysql | redis )$"
     );
     has_word(name, outside)

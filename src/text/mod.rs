@@ -39,7 +39,8 @@ pub fn normalize_path(path: &Utf8Path) -> Utf8PathBuf {
     normal
 }
 
-/// A regular expression that is compiled once.
+/// A regular expression that is compiled once. Each `\w` in it can take 100 KB or more, so a pattern
+/// for ASCII names turns Unicode off with `(?-u)`.
 macro_rules! regex {
     ($pattern:expr) => {{
         static COMPILED: std::sync::LazyLock<regex::Regex> =

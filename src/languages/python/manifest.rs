@@ -100,7 +100,7 @@ pub fn provides(requirement: &str, module: &str) -> bool {
 pub fn modules_not_found(failure: &str) -> Vec<&str> {
     let not_found = regex!(
         r#"(?x) (?: No\ module\ named | Import | imported\ module | library\ stub\ for\ module\ named
-            | stubs\ not\ installed\ for ) \ ["'`] ([\w.]+)"#
+            | stubs\ not\ installed\ for ) \ ["'`] ([^"'`\ \n]+)"#
     );
     not_found.captures_iter(failure).map(|found| found.extract::<1>().1[0]).collect()
 }
