@@ -84,8 +84,7 @@ impl CheckRunner<'_> {
         Self { cache: None, ..self }
     }
 
-    /// Also returns whether the result came from the cache. Only a result for the whole package is
-    /// kept, and never a failure to measure.
+    /// Also returns whether the result came from the cache. A failure to measure is never kept.
     async fn cached(
         self,
         task: &str,
@@ -100,8 +99,14 @@ impl CheckRunner<'_> {
             tree.digests.names.0,
             crate::sys::build().0,
         ]);
+        // A result for some of the files has an entry of its own, so it never stands for the whole.
+        let mut entries = vec![(task.to_owned(), key)];
+        if !self.file_scope.is_whole() {
+            let scope = Hash::of(format!("{:?}", self.file_scope));
+            entries.push((format!("{task}, in part"), Hash::of_parts([key.0, scope.0])));
+        }
         if let Some(cache) = self.cache {
-            if let Some(found) = cache.get(task, key) {
+            if let Some(found) = entries.iter().find_map(|(name, key)| cache.get(name, *key)) {
                 return (Ok(found), true);
             }
             tracing::info!(target: "moai_loop::cache", "miss: {task}");
@@ -109,8 +114,8 @@ impl CheckRunner<'_> {
         let mut outcome = work.await.and_then(|found| within_limit(task, found));
         if let Ok(found) = &mut outcome {
             quote_lines(&tree.root, &mut found.findings);
-            if let (Some(cache), FileScope::Whole) = (self.cache, self.file_scope) {
-                cache.put(task, key, found);
+            if let (Some(cache), Some((name, key))) = (self.cache, entries.last()) {
+                cache.put(name, *key, found);
             }
         }
         (outcome, false)
@@ -224,7 +229,7 @@ fn summary(outcome: &Measured<Diagnostics>) -> String {
     summary
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum FileScope<'a> {
     Whole,
     /// At least these files.

@@ -192,6 +192,23 @@ fn a_round_checks_the_edited_files_their_users_and_the_faulty_ones(
 }
 
 #[test]
+fn a_result_for_some_files_is_reused_but_never_for_the_whole() {
+    let project = project!("pytest", "ty").python().with_many_modules();
+    project.write("src/app/far.py", "from app.m2 import VALUE\nsize: int = VALUE\n");
+    project.write("ralph.yaml", "ralph: {daemon: false}");
+    project.run("run Work --only errors --completion-promise DONE").exits(1);
+    project.change("src/app/m1.py: = 1 => = '' ;; src/app/m2.py: int = 1 => str = ''");
+    let misses = || {
+        let log = project.run("--verbose").exits(1).says("m1.py:1").omits("far.py:2").stderr;
+        log.matches("miss: ty").count()
+    };
+    assert_eq!(misses(), 1);
+    misses();
+    assert_eq!(misses(), 0);
+    project.run("check --only errors").exits(1).says("far.py:2");
+}
+
+#[test]
 fn gopls_shows_an_error_in_the_edited_package_and_then_one_elsewhere() {
     let project = project!("gopls");
     project.write("go.mod", "module app\n\ngo 1.22\n");
