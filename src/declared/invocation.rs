@@ -29,6 +29,9 @@ pub struct Invocation {
     pub runnable: Runnable,
     /// Whether no script runs it, and only its settings show that the project uses the tool.
     pub is_implied: bool,
+    /// The command that starts its shell script, if it cannot be run without the rest of that
+    /// script. It may call one of the script's functions, or need the lines before it.
+    pub whole_script: Option<String>,
 }
 
 /// How a command can be run without changing the project.
@@ -213,6 +216,9 @@ impl Invocation {
     /// The same, by the name of its script where there is a command for that. `script_runner` is
     /// the program that runs the scripts of a `package.json`.
     pub fn turn_on_command(&self, script_runner: &str) -> String {
+        if let Some(call) = &self.whole_script {
+            return call.clone();
+        }
         let runner = match self.file.file_name() {
             Some("package.json") => format!("{script_runner} run"),
             Some("composer.json") => "composer run-script".into(),
@@ -231,6 +237,6 @@ impl Invocation {
     }
 }
 
-fn in_dir(dir: &Utf8Path, line: String) -> String {
+pub(super) fn in_dir(dir: &Utf8Path, line: String) -> String {
     if dir == "" { line } else { format!("(cd {} && {line})", text::shell_word(dir.as_str())) }
 }

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::{Utf8Path, Utf8PathBuf};
 use globset::GlobBuilder;
 
-use super::invocation::{Invocation, Runnable};
+use super::invocation::{Invocation, Runnable, in_dir};
 use super::program::{Recognised, recognise};
 use super::script::{Script, is_check_name, is_other_work, is_setup_name, needs_services};
 use crate::config::catalog::{PROGRAMS, Purpose};
 use crate::model::{Role, Tree};
 use crate::syntax::shell;
-use crate::text::{normalize_path, regex};
+use crate::text::{normalize_path, regex, shell_line};
 
 struct Expanded {
     words: Vec<String>,
@@ -133,7 +133,8 @@ impl<'a> Reader<'a> {
             if !is_other_work(path.file_stem().unwrap_or_default())
                 && self.followed.insert(path.clone())
             {
-                self.add_script(&path, &dir, &Script { text, vars, ..script.clone() });
+                let call = Some(in_dir(&dir, shell_line(&command.line("python", &[]))));
+                self.add_script(&path, &dir, &Script { text, vars, call, ..script.clone() });
             }
             return;
         }
@@ -173,6 +174,7 @@ impl<'a> Reader<'a> {
         } else {
             super::runnable::of(&command, script, super::script::is_ci_file(file))
         };
+        let needs_whole_script = command.spec.is_none() && runnable == Runnable::No;
         self.found.push(Invocation {
             file: file.to_owned(),
             script: script.name.clone(),
@@ -182,6 +184,7 @@ impl<'a> Reader<'a> {
             version: script.version.clone(),
             runnable,
             is_implied: false,
+            whole_script: script.call.clone().filter(|_| needs_whole_script),
             paths,
             dir,
             vars,

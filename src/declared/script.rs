@@ -20,6 +20,8 @@ pub struct Script {
     pub file_filter: Option<FileFilter>,
     /// The version of its tool that the project pins, if the file says.
     pub version: Option<String>,
+    /// For a shell script of the project's, the command that starts it, as typed at the root.
+    pub call: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]

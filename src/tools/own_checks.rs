@@ -20,22 +20,26 @@ pub fn find<'a>(target: Target<'a>) -> Vec<(OwnCheck, Option<&'a Invocation>)> {
     let mut found: Vec<(OwnCheck, Option<&Invocation>)> = Vec::new();
     for invocation in target.declared {
         let Some(means) = means(target, &selection, invocation) else { continue };
+        let command = Some(invocation.turn_on_command(target.toolchain.script_runner()));
         let is_repeat = |(known, other): &(OwnCheck, Option<&Invocation>)| {
-            other.is_some_and(|other| {
-                invocation.repeats(other)
-                    || (known.means == means
-                        && is_built_in(&means)
-                        && other.dir == invocation.dir
-                        && other.is_of(&invocation.command.name))
-            })
+            let Some(other) = other else { return false };
+            let is_same_check = match means {
+                Means::Checker(_) | Means::Tests => {
+                    other.dir == invocation.dir && other.is_of(&invocation.command.name)
+                }
+                // One command turns on every line of a script, so the script is named once.
+                Means::NotRun { .. } => known.command == command,
+                Means::Command => false,
+            };
+            invocation.repeats(other) || (known.means == means && is_same_check)
         };
         if !found.iter().any(is_repeat) {
             let is_free = |name: &str| found.iter().all(|(known, _)| known.name != name);
             let mut name = invocation.name();
             if !is_free(&name) {
-                name = text::free_name(&text::clip(&invocation.pasteable(), LONGEST_NAME), is_free);
+                let typed = invocation.whole_script.clone().unwrap_or(invocation.pasteable());
+                name = text::free_name(&text::clip(&typed, LONGEST_NAME), is_free);
             }
-            let command = Some(invocation.turn_on_command(target.toolchain.script_runner()));
             found.push((
                 OwnCheck { name, origin: invocation.origin(), command, means },
                 Some(invocation),
@@ -72,10 +76,6 @@ fn coverage_threshold(invocation: &Invocation) -> Option<OwnCheck> {
         command: None,
         means,
     })
-}
-
-fn is_built_in(means: &Means) -> bool {
-    matches!(means, Means::Checker(_) | Means::Tests)
 }
 
 fn from_settings(target: Target, checker: &SelectedTool, means: Means) -> OwnCheck {

@@ -91,6 +91,23 @@ fn every_declared_check_is_run_or_named_and_nothing_else_is_run() {
 }
 
 #[test]
+fn a_shell_script_that_is_not_run_is_named_once_with_a_command_that_works() {
+    let project = project!("node").javascript("node");
+    project.write("Makefile", "test-data:\n\tsh compare.sh data\n");
+    project.write(
+        "compare.sh",
+        "same() { own-compare \"$1\" \"$2\"; }\nsame a.txt b.txt\nsame c.txt d.txt\n",
+    );
+    project.program("own-compare", "exit 0");
+    let project = project.committed();
+    assert_eq!(checks(&project), ["test: pass", "test-data: off"]);
+    project.run("check").exits(0).says(r#"{commands: {test-data: "sh compare.sh data"}}"#);
+
+    project.write("ralph.yaml", "ralph: {commands: {test-data: sh compare.sh data}}");
+    assert_eq!(checks(&project), ["test: pass", "test-data: pass"]);
+}
+
+#[test]
 fn a_check_may_not_be_dropped_to_finish() {
     let project = project!("node").javascript("node");
     project.write("Makefile", "lint:\n\t! grep -r TODO src\n");
