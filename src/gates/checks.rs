@@ -172,7 +172,7 @@ fn report(
         let status = verdict.gate(name).map_or(Status::Off, |gate| gate.status);
         (status, format!("the {name} gate runs it"))
     };
-    let runs_it = |command: &str| check.command.as_ref().is_some_and(|own| command.contains(own));
+    let runs_it = |command: &str| check.command.as_ref().is_some_and(|own| includes(command, own));
     let (status, reason) = match &check.means {
         Means::Tests => of_gate(gate_names::TESTS),
         Means::Checker(tool) => of_tool(tool, measurement, policy, failures),
@@ -185,6 +185,12 @@ fn report(
         }
     };
     CheckReport { name: check.name.clone(), origin: check.origin.clone(), status, reason }
+}
+
+/// Whether `line` has the whole of `command` in it. `make test-docs` does not include `make test`.
+fn includes(line: &str, command: &str) -> bool {
+    let continues_name = |next: char| next.is_alphanumeric() || "-_:./".contains(next);
+    line.split(command).skip(1).any(|rest| !rest.starts_with(continues_name))
 }
 
 fn of_tool(

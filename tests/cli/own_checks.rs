@@ -105,6 +105,8 @@ fn a_shell_script_that_is_not_run_is_named_once_with_a_command_that_works() {
 
     project.write("ralph.yaml", "ralph: {commands: {test-data: sh compare.sh data}}");
     assert_eq!(checks(&project), ["test: pass", "test-data: pass"]);
+    project.write("ralph.yaml", "ralph: {commands: {other: sh compare.sh data-2}}");
+    assert_eq!(checks(&project), ["test: pass", "test-data: off"]);
 }
 
 #[test]
