@@ -133,7 +133,8 @@ impl<'a> Reader<'a> {
             if !is_other_work(path.file_stem().unwrap_or_default())
                 && self.followed.insert(path.clone())
             {
-                let call = Some(in_dir(&dir, shell_line(&command.line("python", &[]))));
+                let words = [command.start, command.args].concat();
+                let call = Some(in_dir(&dir, shell_line(&words)));
                 self.add_script(&path, &dir, &Script { text, vars, call, ..script.clone() });
             }
             return;

@@ -66,6 +66,26 @@ fn a_command_is_run_only_if_it_is_whole_and_writes_nothing(
 }
 
 #[rstest]
+#[case("scripts/test --fast", "scripts/test --fast")]
+#[case("bash scripts/test", "bash scripts/test")]
+#[case("cd scripts && ./test", "(cd scripts && ./test)")]
+#[case("own-runner", "npm run test")]
+fn a_line_of_a_shell_script_is_turned_on_as_the_script_is_started(
+    #[case] command: &str,
+    #[case] expected: &str,
+) {
+    let manifest = serde_json::json!({"scripts": {"test": command}}).to_string();
+    let texts = BTreeMap::from([
+        ("package.json", manifest.as_str()),
+        ("scripts/test", "#!/bin/sh\nown-runner data\n"),
+    ]);
+    let entry = Entry { hash: Hash::default(), role: Role::Config };
+    let tree = Tree::new("/p".into(), texts.keys().map(|path| (path.into(), entry)).collect());
+    let read = |path: &Utf8Path| texts.get(path.as_str()).map(|text| text.to_string());
+    assert_eq!(invocations(&tree, &["".into()], &read)[0].turn_on_command("npm"), expected);
+}
+
+#[rstest]
 #[case(r#""lint": "eslint --fix -f stylish . --ext .js,.ts""#, &["lint: eslint . --ext .js,.ts"])]
 #[case(r#""lint": "prettier --write . && tsc -b""#, &["lint: prettier --check .", "lint: tsc -b"])]
 #[case(r#""format": "prettier --write .", "lint:fix": "xo --fix""#, &[])]
