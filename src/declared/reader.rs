@@ -176,6 +176,7 @@ impl<'a> Reader<'a> {
             super::runnable::of(&command, script, super::script::is_ci_file(file))
         };
         let needs_whole_script = command.spec.is_none() && runnable == Runnable::No;
+        let whole_script = if needs_whole_script { script.call.clone() } else { None };
         self.found.push(Invocation {
             file: file.to_owned(),
             script: script.name.clone(),
@@ -185,7 +186,7 @@ impl<'a> Reader<'a> {
             version: script.version.clone(),
             runnable,
             is_implied: false,
-            whole_script: script.call.clone().filter(|_| needs_whole_script),
+            whole_script,
             paths,
             dir,
             vars,
